@@ -4,26 +4,23 @@ project('p11bench', 'cpp',
   default_options: ['cpp_std=c++20', 'buildtype=release', 'warning_level=2'],
 )
 
-threads_dep = dependency('threads')
-dl_dep = meson.get_compiler('cpp').find_library('dl', required: false)
-crypto_dep = dependency('libcrypto', version: '>=3.0')
-p11kit_dep = dependency('p11-kit-1')
-benchmark_dep = dependency('benchmark')
-json_dep = dependency('nlohmann_json')
-toml_dep = dependency('tomlplusplus')
-mpi_dep = dependency('ompi-c', required: get_option('mpi'))
-
-absl_deps = []
-foreach name : ['flags', 'flags_reflection', 'status', 'statusor', 'str_format', 'strings', 'time']
-  absl_deps += dependency('absl_' + name)
-endforeach
+# Defines every NAME_dep, and absl_deps.
+subdir('packaging/dependencies')
 
 root_include = include_directories('.')
 
 subdir('src')
 subdir('bench')
+subdir('packaging')
 if get_option('tests')
-  gtest_dep = dependency('gtest', main: true)
-  gmock_dep = dependency('gmock')
   subdir('tests')
 endif
+
+# Links that let the program run straight from the build folder: a short path
+# to it, and the report package beside it, where it looks.
+foreach link, target : {
+  'p11bench': 'bench/p11bench',
+  'bench/p11bench_report': meson.current_source_dir() / 'scripts/p11bench_report',
+}
+  run_command('ln', '-sfn', target, meson.current_build_dir() / link, check: true)
+endforeach

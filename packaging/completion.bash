@@ -1,0 +1,39 @@
+# shellcheck shell=bash
+# Bash completion for p11bench. Flags, suites and algorithms come from the
+# program itself, so they cannot fall behind it.
+
+_p11bench() {
+  # shellcheck disable=SC2034  # _init_completion sets them all.
+  local cur prev words cword split
+  _init_completion -s -n : || return
+  local program=${1/#\~/$HOME} choices listed='' subcommand=()
+  case ${words[1]} in
+    report | compare) ((cword > 1)) && subcommand=("${words[1]}") ;;
+  esac
+
+  if [[ $prev == --suite ]]; then
+    choices=$("$program" --list_suites 2>/dev/null | awk '/^[^ ]/ { print $1 }')
+  elif [[ $prev == --algorithms ]]; then
+    [[ $cur == *,* ]] && listed=${cur%,*},
+    choices=$("$program" --list_algorithms 2>/dev/null |
+      awk 'NR > 1 && /^[^ ]/ && !seen[$1]++ { print $1 }')
+  elif [[ $split == true ]]; then
+    _filedir
+    return
+  elif [[ $cur == -* ]]; then
+    choices=$("$program" "${subcommand[@]}" --help 2>/dev/null |
+      sed -nE 's/^  (--[A-Za-z0-9_-]+)(=| [A-Z])?.*/\1\2/p' | sed 's/ .$/=/')
+  elif ((${#subcommand[@]})); then
+    _filedir json
+    return
+  else
+    choices='openssl softhsm null pkcs11:'
+    ((cword == 1)) && choices+=' run probe clean report compare'
+  fi
+
+  mapfile -t COMPREPLY < <(compgen -P "$listed" -W "$choices" -- "${cur#"$listed"}")
+  [[ ${COMPREPLY[0]-} == *[=:] ]] && compopt -o nospace
+  __ltrim_colon_completions "$cur"
+}
+
+complete -F _p11bench p11bench
