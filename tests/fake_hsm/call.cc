@@ -1,0 +1,92 @@
+#include "tests/fake_hsm/call.h"
+
+#include <atomic>
+
+#include "tests/fake_hsm/counts.h"
+#include "tests/fake_hsm/faults.h"
+#include "tests/fake_hsm/keys.h"
+#include "tests/fake_hsm/objects.h"
+#include "tests/fake_hsm/operations.h"
+#include "tests/fake_hsm/settings.h"
+#include "tests/fake_hsm/timing.h"
+
+namespace fake_hsm {
+namespace {
+
+std::atomic<int64_t> calls_inside = 0;
+
+CK_MECHANISM_TYPE MechanismOf(const Call& call, const Session* session) {
+  if (call.mechanism != nullptr) return call.mechanism->mechanism;
+  if (session != nullptr && call.ends_operation && session->operation)
+    return session->operation->mechanism;
+  return kNoMechanism;
+}
+
+CK_RV Corrupt(const Call& call, Session& session) {
+  if (call.output != nullptr && *call.output_length > 0) {
+    call.output[*call.output_length / 2] ^= 1;
+  } else if (call.secret_template != nullptr) {
+    return ReplaceWithWrongKey(session, *call.secret_template, call.new_object);
+  }
+  return CKR_OK;
+}
+
+CK_RV WorkOrFail(const Call& call, Session* session,
+                 const std::function<CK_RV()>& work) {
+  const Sabotage sabotage =
+      FireFaults(call.function, MechanismOf(call, session));
+  if (session == nullptr) return sabotage.answer ? *sabotage.answer : work();
+  if (sabotage.answer) {
+    if (call.ends_operation && sabotage.answer != CKR_BUFFER_TOO_SMALL)
+      AbortOperation(*session);
+    return *sabotage.answer;
+  }
+  FAKE_HSM_RETURN_IF_ERROR(work());
+  if (sabotage.corrupt) FAKE_HSM_RETURN_IF_ERROR(Corrupt(call, *session));
+  for (const CK_OBJECT_HANDLE* object :
+       {call.new_object, call.second_new_object}) {
+    if (object != nullptr) RecordNewObject({session->handle, *object});
+  }
+  return CKR_OK;
+}
+
+CK_RV Dispatch(const Call& call, Session* session,
+               const std::function<CK_RV()>& work) {
+  if (GetSettings().unsupported[call.function.index])
+    return CKR_FUNCTION_NOT_SUPPORTED;
+  // A vendor's library answers these without asking its device.
+  if (call.output == nullptr && call.output_length != nullptr) {
+    Add(Counter::kLengthQueries);
+    return work();
+  }
+  const bool does_work = DoesWork(call.function);
+  if (does_work) RaiseTo(Counter::kPeakInside, ++calls_inside);
+  AwaitRendezvous(call.function);
+  const std::optional<Time> finish = BookCall(call.function);
+  const CK_RV code = WorkOrFail(call, session, work);
+  if (finish) SleepUntil(*finish);
+  if (does_work) --calls_inside;
+  return code;
+}
+
+}  // namespace
+
+CK_RV Serve(const Call& call, const std::function<CK_RV()>& work) {
+  CountCall(call.function);
+  return Dispatch(call, nullptr, work);
+}
+
+CK_RV Serve(const Call& call, CK_SESSION_HANDLE handle,
+            const std::function<CK_RV(Session&)>& work) {
+  CountCall(call.function);
+  const std::shared_ptr<Session> session = FindSession(handle);
+  if (session == nullptr) return CKR_SESSION_HANDLE_INVALID;
+  std::unique_lock lock(session->in_use, std::try_to_lock);
+  if (!lock) {
+    Add(Counter::kSessionClashes);
+    lock.lock();
+  }
+  return Dispatch(call, session.get(), [&] { return work(*session); });
+}
+
+}  // namespace fake_hsm

@@ -1,0 +1,105 @@
+#include "tests/fake_hsm/counts.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cstdio>
+#include <cstdlib>
+#include <string>
+
+#include "tests/fake_hsm/settings.h"
+
+namespace fake_hsm {
+namespace {
+
+// In the order of Counter.
+constexpr auto kCounterNames = std::to_array<std::string_view>(
+    {"logins_good", "logins_bad", "pin_failures", "peak_inside",
+     "peak_sessions", "session_clashes", "objects_made", "live_session_objects",
+     "live_token_objects", "peak_objects", "length_queries", "faults_fired",
+     "rendezvous_met", "rendezvous_missed"});
+
+struct Record {
+  char name[56];
+  std::atomic<int64_t> number;
+};
+static_assert(sizeof(Record) == 64 &&
+              std::atomic<int64_t>::is_always_lock_free);
+
+struct CountsFile {
+  Record counters[kCounterNames.size()];
+  Record calls[kFunctionNames.size()];
+};
+
+// A test that went on without its counts could pass for the wrong reason.
+void Require(bool succeeded) {
+  if (succeeded) return;
+  std::perror("fake HSM: cannot write in the state folder");
+  std::abort();
+}
+
+int OpenStateFile(const char* name, int flags) {
+  const std::string path = GetSettings().state_folder + "/" + name;
+  const int file = open(path.c_str(), flags | O_CREAT | O_CLOEXEC, 0666);
+  Require(file >= 0);
+  return file;
+}
+
+CountsFile* MapCounts() {
+  if (GetSettings().state_folder.empty()) return new CountsFile();
+  const int file = OpenStateFile("counts", O_RDWR);
+  Require(ftruncate(file, sizeof(CountsFile)) == 0);
+  void* memory = mmap(nullptr, sizeof(CountsFile), PROT_READ | PROT_WRITE,
+                      MAP_SHARED, file, 0);
+  Require(memory != MAP_FAILED);
+  close(file);
+
+  // Every process writes the same names, so they need no lock.
+  auto* counts = static_cast<CountsFile*>(memory);
+  for (size_t i = 0; i < kCounterNames.size(); ++i)
+    kCounterNames[i].copy(counts->counters[i].name, sizeof(Record::name));
+  for (size_t i = 0; i < kFunctionNames.size(); ++i)
+    kFunctionNames[i].copy(counts->calls[i].name, sizeof(Record::name));
+  return counts;
+}
+
+CountsFile& Counts() {
+  static CountsFile& counts = *MapCounts();
+  return counts;
+}
+
+std::atomic<int64_t>& NumberOf(Counter counter) {
+  return Counts().counters[static_cast<size_t>(counter)].number;
+}
+
+}  // namespace
+
+void CountCall(Function function) { ++Counts().calls[function.index].number; }
+
+void Add(Counter counter, int64_t amount) { NumberOf(counter) += amount; }
+
+void RaiseTo(Counter counter, int64_t level) {
+  std::atomic<int64_t>& peak = NumberOf(counter);
+  int64_t seen = peak;
+  while (seen < level && !peak.compare_exchange_weak(seen, level)) {
+  }
+}
+
+void Reset(Counter counter) { NumberOf(counter) = 0; }
+
+int64_t Read(Counter counter) { return NumberOf(counter); }
+
+void LogGcmIv(ByteView iv) {
+  if (!GetSettings().log_ivs) return;
+  static const int file = OpenStateFile("gcm-ivs", O_WRONLY | O_APPEND);
+  constexpr std::string_view kDigits = "0123456789abcdef";
+  std::string line;
+  for (const CK_BYTE byte : iv)
+    line += {kDigits[byte >> 4], kDigits[byte & 15]};
+  line += '\n';
+  Require(write(file, line.data(), line.size()) > 0);
+}
+
+}  // namespace fake_hsm

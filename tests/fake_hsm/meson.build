@@ -1,0 +1,14 @@
+fake_hsm = shared_module('fake_hsm',
+  'aes_wrap.cc', 'backend.cc', 'call.cc', 'counts.cc', 'faults.cc', 'gcm.cc', 'keys.cc',
+  'login.cc', 'mechanisms.cc', 'module.cc', 'names.cc', 'objects.cc', 'operations.cc',
+  'post_quantum.cc', 'rsa_oaep.cc', 'sessions.cc', 'settings.cc', 'timing.cc', 'token_info.cc',
+  name_prefix: '',
+  include_directories: root_include,
+  dependencies: [crypto_dep, threads_dep, dl_dep,
+                 p11kit_dep.partial_dependency(compile_args: true, includes: true)],
+  gnu_symbol_visibility: 'hidden',
+  # Threads may still hang inside the module when it is unloaded.
+  link_args: ['-Wl,-z,nodelete'],
+  # Python loads it too, and has no sanitizer runtime.
+  override_options: ['b_sanitize=none', 'optimization=1'],
+)

@@ -1,0 +1,345 @@
+#include "tests/fake_hsm/settings.h"
+
+#include <dlfcn.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <fstream>
+#include <string_view>
+#include <utility>
+
+namespace fake_hsm {
+namespace {
+
+using Text = std::string_view;
+
+template <typename T>
+struct Named {
+  Text name;
+  T meaning;
+};
+
+constexpr Named<Text> kPersonalities[] = {
+    {"luna",
+     "manufacturer=Safenet, Inc.;model=LunaSA 7;slot-description=Net Token "
+     "Slot;"
+     "hardware-slot;vendor-codes;crypto-user;lockout=10;no-plaintext-import;"
+     "sensitive-keys-only;gcm=caller;check-iv-bits;"
+     "oaep=sha1,sha224,sha256,sha384,sha512;kw=0x80000170;kwp=0x80000171;"
+     "kw-needs-value-len;aes-wrap-encrypts"},
+    {"luna-fips",
+     "personality=luna;gcm=appended;fips-rsa-keygen;no-pkcs1-encryption"},
+    {"luna-ha",
+     "personality=luna;model=LunaVirtual;slot-description=HA Virtual Card Slot;"
+     "serial=1234567890123"},
+    {"cloudhsm",
+     "manufacturer=Marvell;model=CloudHSM;hardware-slot;pin-has-user;"
+     "rw-sessions-only;max-sessions=1024;gcm=in-place;gcm=0x80001087:prepended;"
+     "max-gcm-payload=16000;oaep=sha1,sha224,sha256,sha384,sha512;"
+     "rsa-aes-wrap=right;kw=0x80002109;kwp=0x8000216F;pkcs7-wrap=0x8000210A"},
+    {"google",
+     "manufacturer=Google;model=Cloud KMS;ignore-pin;absent=CKM_AES_GCM;"
+     "gcm=0x8001E101:in-place;oaep=sha256,sha512;kw=;kwp=;"
+     "unsupported=C_WrapKey,C_UnwrapKey,C_CreateObject"},
+};
+
+constexpr Named<bool Settings::*> kSwitches[] = {
+    {"aes-wrap-encrypts", &Settings::aes_wrap_encrypts},
+    {"check-iv-bits", &Settings::check_iv_bits},
+    {"crypto-user", &Settings::crypto_user},
+    {"fips-rsa-keygen", &Settings::fips_rsa_keygen},
+    {"hardware-slot", &Settings::hardware_slot},
+    {"hide-max-sessions", &Settings::hide_max_sessions},
+    {"hide-pin-flags", &Settings::hide_pin_flags},
+    {"ignore-pin", &Settings::ignore_pin},
+    {"kw-needs-value-len", &Settings::kw_needs_value_len},
+    {"log-ivs", &Settings::log_ivs},
+    {"no-pkcs1-encryption", &Settings::no_pkcs1_encryption},
+    {"no-plaintext-import", &Settings::no_plaintext_import},
+    {"pin-has-user", &Settings::pin_has_user},
+    {"post-quantum", &Settings::post_quantum},
+    {"rw-sessions-only", &Settings::rw_sessions_only},
+    {"sensitive-keys-only", &Settings::sensitive_keys_only},
+    {"vendor-codes", &Settings::vendor_codes},
+};
+
+constexpr Named<std::string Settings::*> kTexts[] = {
+    {"backend", &Settings::backend},
+    {"backend-pin", &Settings::backend_pin},
+    {"manufacturer", &Settings::manufacturer},
+    {"model", &Settings::model},
+    {"serial", &Settings::serial},
+    {"slot-description", &Settings::slot_description},
+    {"state", &Settings::state_folder},
+};
+
+constexpr Named<CK_ULONG Settings::*> kLimits[] = {
+    {"engines", &Settings::engines},
+    {"lockout", &Settings::lockout},
+    {"max-gcm-payload", &Settings::max_gcm_payload},
+    {"max-payload", &Settings::max_payload},
+    {"max-sessions", &Settings::max_sessions},
+};
+
+constexpr Named<MechanismSet Settings::*> kMechanismSets[] = {
+    {"absent", &Settings::absent},
+    {"pkcs7-wrap", &Settings::pkcs7_wrap},
+    {"refused", &Settings::refused},
+    {"unlisted", &Settings::unlisted},
+};
+
+constexpr Named<bool> kSwitchPositions[] = {
+    {"", true}, {"on", true}, {"off", false}};
+
+constexpr Named<CK_FLAGS> kPinFlags[] = {
+    {"count-low", CKF_USER_PIN_COUNT_LOW},
+    {"final-try", CKF_USER_PIN_FINAL_TRY},
+    {"locked", CKF_USER_PIN_LOCKED},
+    {"protected-path", CKF_PROTECTED_AUTHENTICATION_PATH},
+    {"to-be-changed", CKF_USER_PIN_TO_BE_CHANGED},
+};
+
+constexpr Named<CK_MECHANISM_TYPE> kHashes[] = {
+    {"sha1", CKM_SHA_1},    {"sha224", CKM_SHA224}, {"sha256", CKM_SHA256},
+    {"sha384", CKM_SHA384}, {"sha512", CKM_SHA512},
+};
+
+constexpr Named<GcmIv> kGcmIvs[] = {
+    {"appended", GcmIv::kAppended},   {"caller", GcmIv::kCaller},
+    {"in-place", GcmIv::kInPlace},    {"overwritten", GcmIv::kOverwritten},
+    {"prepended", GcmIv::kPrepended},
+};
+
+constexpr Named<RsaAesWrap> kRsaAesWraps[] = {
+    {"absent", RsaAesWrap::kAbsent},
+    {"ignores-hash", RsaAesWrap::kIgnoresHash},
+    {"right", RsaAesWrap::kRight},
+};
+
+constexpr Named<Fault::Action> kActions[] = {
+    {"corrupt", Fault::Action::kCorrupt}, {"crash", Fault::Action::kCrash},
+    {"hang", Fault::Action::kHang},       {"noise", Fault::Action::kNoise},
+    {"skip", Fault::Action::kSkip},
+};
+
+constexpr Named<Duration> kTimeUnits[] = {
+    {"us", std::chrono::microseconds(1)},
+    {"ms", std::chrono::milliseconds(1)},
+    {"s", std::chrono::seconds(1)},
+};
+
+template <typename T, size_t kSize>
+std::optional<T> Lookup(const Named<T> (&table)[kSize], Text name) {
+  for (const Named<T>& entry : table) {
+    if (entry.name == name) return entry.meaning;
+  }
+  return std::nullopt;
+}
+
+template <typename T>
+bool Assign(T& target, const std::optional<T>& parsed) {
+  if (parsed) target = *parsed;
+  return parsed.has_value();
+}
+
+// Removes and returns what comes before the first separator, or all of `text`.
+Text Take(Text& text, char separator) {
+  const size_t end = text.find(separator);
+  const Text first = text.substr(0, end);
+  text = end == Text::npos ? Text() : text.substr(end + 1);
+  return first;
+}
+
+std::optional<Duration> ParseDuration(Text text) {
+  const size_t digits = text.find_first_not_of("0123456789");
+  if (digits == Text::npos) return std::nullopt;
+  const auto number = ParseNumber(text.substr(0, digits));
+  const auto unit = Lookup(kTimeUnits, text.substr(digits));
+  if (!number || !unit) return std::nullopt;
+  return *unit * static_cast<Duration::rep>(*number);
+}
+
+bool AddMechanisms(Text list, MechanismSet& mechanisms) {
+  while (!list.empty()) {
+    const auto mechanism = ParseMechanism(Take(list, ','));
+    if (!mechanism) return false;
+    mechanisms.insert(*mechanism);
+  }
+  return true;
+}
+
+bool SetOaepHashes(Text list, Settings& settings) {
+  settings.oaep_hashes.clear();
+  while (!list.empty()) {
+    const auto hash = Lookup(kHashes, Take(list, ','));
+    if (!hash) return false;
+    settings.oaep_hashes.insert(*hash);
+  }
+  return true;
+}
+
+bool AddPinFlags(Text list, Settings& settings) {
+  while (!list.empty()) {
+    const auto flag = Lookup(kPinFlags, Take(list, ','));
+    if (!flag) return false;
+    settings.pin_flags |= *flag;
+  }
+  return true;
+}
+
+bool AddUnsupported(Text list, Settings& settings) {
+  while (!list.empty()) {
+    const auto function = ParseFunction(Take(list, ','));
+    if (!function) return false;
+    settings.unsupported[function->index] = true;
+  }
+  return true;
+}
+
+bool AddGcm(Text text, Settings& settings) {
+  CK_MECHANISM_TYPE mechanism = CKM_AES_GCM;
+  if (text.find(':') != Text::npos &&
+      !Assign(mechanism, ParseMechanism(Take(text, ':'))))
+    return false;
+  return Assign(settings.gcm[mechanism], Lookup(kGcmIvs, text));
+}
+
+bool AddTrigger(Text text, Fault& fault) {
+  if (text == "once") {
+    fault.once = true;
+    return true;
+  }
+  const Text name = Take(text, '=');
+  if (name == "after") return Assign(fault.after, ParseNumber(text));
+  if (name == "every")
+    return Assign(fault.every, ParseNumber(text)) && fault.every > 0;
+  if (name == "times") return Assign(fault.times, ParseNumber(text));
+  return name == "mechanism" && Assign(fault.mechanism, ParseMechanism(text));
+}
+
+bool AddFault(Text text, Settings& settings) {
+  const auto function = ParseFunction(Take(text, ':'));
+  if (!function) return false;
+  Fault fault = {.function = *function};
+  const Text action = Take(text, ':');
+  if (!Assign(fault.action, Lookup(kActions, action)) &&
+      !Assign(fault.code, ParseReturnCode(action)))
+    return false;
+  while (!text.empty()) {
+    if (!AddTrigger(Take(text, ':'), fault)) return false;
+  }
+  settings.faults.push_back(fault);
+  return true;
+}
+
+bool AddDelay(Text text, Settings& settings) {
+  if (text.find(':') != Text::npos) {
+    const auto function = ParseFunction(Take(text, ':'));
+    return function &&
+           Assign(settings.delays[function->index], ParseDuration(text));
+  }
+  const auto delay = ParseDuration(text);
+  if (!delay) return false;
+  for (const Text name : kFunctionNames) {
+    const Function function = name.data();
+    if (DoesWork(function)) settings.delays[function.index] = *delay;
+  }
+  return true;
+}
+
+bool SetFreeze(Text text, Settings& settings) {
+  return Assign(settings.freeze_length, ParseDuration(Take(text, '/'))) &&
+         Assign(settings.freeze_period, ParseDuration(text)) &&
+         settings.freeze_length < settings.freeze_period;
+}
+
+bool SetRendezvous(Text text, Settings& settings) {
+  const auto function = ParseFunction(Take(text, ':'));
+  const auto size = ParseNumber(Take(text, ':'));
+  if (!function || !size) return false;
+  Rendezvous rendezvous = {.function = *function, .size = *size};
+  while (!text.empty()) {
+    Text option = Take(text, ':');
+    const Text name = Take(option, '=');
+    const bool understood =
+        name == "after" ? Assign(rendezvous.after, ParseNumber(option))
+                        : name == "give-up" &&
+                              Assign(rendezvous.give_up, ParseDuration(option));
+    if (!understood) return false;
+  }
+  settings.rendezvous = rendezvous;
+  return true;
+}
+
+void ApplyAll(Text text, Settings& settings);
+
+bool Apply(Text text, Settings& settings) {
+  const Text name = Take(text, '=');
+  if (const auto member = Lookup(kSwitches, name))
+    return Assign(settings.**member, Lookup(kSwitchPositions, text));
+  if (const auto member = Lookup(kLimits, name))
+    return Assign(settings.**member, ParseNumber(text)) &&
+           settings.**member > 0;
+  if (const auto member = Lookup(kMechanismSets, name))
+    return AddMechanisms(text, settings.**member);
+  if (const auto member = Lookup(kTexts, name)) {
+    settings.** member = text;
+    return true;
+  }
+  if (name == "personality") {
+    const auto personality = Lookup(kPersonalities, text);
+    if (personality) ApplyAll(*personality, settings);
+    return personality.has_value();
+  }
+  if (name == "delay") return AddDelay(text, settings);
+  if (name == "fault") return AddFault(text, settings);
+  if (name == "freeze") return SetFreeze(text, settings);
+  if (name == "gcm") return AddGcm(text, settings);
+  if (name == "kw") return AddMechanisms(text, settings.kw.emplace());
+  if (name == "kwp") return AddMechanisms(text, settings.kwp.emplace());
+  if (name == "oaep") return SetOaepHashes(text, settings);
+  if (name == "pin-flags") return AddPinFlags(text, settings);
+  if (name == "rendezvous") return SetRendezvous(text, settings);
+  if (name == "unsupported") return AddUnsupported(text, settings);
+  return name == "rsa-aes-wrap" &&
+         Assign(settings.rsa_aes_wrap, Lookup(kRsaAesWraps, text));
+}
+
+void Reject(Text setting, Settings& settings) {
+  std::fprintf(stderr, "fake HSM: bad setting: %s\n",
+               std::string(setting).c_str());
+  settings.valid = false;
+}
+
+void ApplyAll(Text text, Settings& settings) {
+  while (!text.empty()) {
+    const Text setting = Take(text, ';');
+    if (!setting.empty() && !Apply(setting, settings))
+      Reject(setting, settings);
+  }
+}
+
+Settings ReadSettings() {
+  Settings settings;
+  Dl_info library;
+  if (dladdr(kPersonalities, &library) != 0) {
+    std::ifstream file(std::string(library.dli_fname) + ".conf");
+    for (std::string line; std::getline(file, line);) ApplyAll(line, settings);
+  }
+  if (const char* text = std::getenv("FAKE_HSM")) ApplyAll(text, settings);
+
+  bool needs_state = settings.log_ivs;
+  for (const Fault& fault : settings.faults) needs_state |= fault.once;
+  if (needs_state && settings.state_folder.empty())
+    Reject("once and log-ivs need state=FOLDER", settings);
+  return settings;
+}
+
+}  // namespace
+
+const Settings& GetSettings() {
+  static const Settings& settings = *new Settings(ReadSettings());
+  return settings;
+}
+
+}  // namespace fake_hsm

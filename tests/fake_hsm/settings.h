@@ -1,0 +1,110 @@
+// How the fake behaves in this process. README.md describes each setting.
+
+#ifndef P11BENCH_TESTS_FAKE_HSM_SETTINGS_H_
+#define P11BENCH_TESTS_FAKE_HSM_SETTINGS_H_
+
+#include <chrono>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "tests/fake_hsm/cryptoki.h"
+#include "tests/fake_hsm/names.h"
+
+namespace fake_hsm {
+
+using Duration = std::chrono::nanoseconds;
+using MechanismSet = std::set<CK_MECHANISM_TYPE>;
+
+inline constexpr CK_ULONG kUnlimited = ~0UL;
+
+enum class GcmIv { kCaller, kAppended, kPrepended, kInPlace, kOverwritten };
+enum class RsaAesWrap { kAbsent, kRight, kIgnoresHash };
+
+struct Fault {
+  enum class Action { kReturnCode, kCrash, kHang, kCorrupt, kSkip, kNoise };
+
+  Function function;
+  Action action = Action::kReturnCode;
+  CK_RV code = CKR_OK;
+  CK_MECHANISM_TYPE mechanism = kNoMechanism;
+  CK_ULONG after = 0;
+  CK_ULONG every = 1;
+  CK_ULONG times = kUnlimited;
+  bool once = false;
+};
+
+struct Rendezvous {
+  Function function;
+  CK_ULONG size = 0;
+  CK_ULONG after = 0;
+  Duration give_up = std::chrono::seconds(20);
+};
+
+struct Settings {
+  // False if a setting was not understood; stderr says which.
+  bool valid = true;
+
+  std::string backend = "/usr/lib/softhsm/libsofthsm2.so";
+  std::string backend_pin;
+  std::string state_folder;
+  bool log_ivs = false;
+
+  std::string manufacturer = "p11bench";
+  std::string model = "HSM";
+  std::string slot_description = "Fake slot";
+  std::string serial;
+  bool hardware_slot = false;
+  bool vendor_codes = false;
+
+  CK_FLAGS pin_flags = 0;
+  bool hide_pin_flags = false;
+  CK_ULONG lockout = kUnlimited;
+  bool pin_has_user = false;
+  bool ignore_pin = false;
+  bool crypto_user = false;
+
+  CK_ULONG max_sessions = kUnlimited;
+  bool hide_max_sessions = false;
+  bool rw_sessions_only = false;
+
+  bool no_plaintext_import = false;
+  bool sensitive_keys_only = false;
+  bool fips_rsa_keygen = false;
+
+  MechanismSet absent;
+  MechanismSet refused;
+  MechanismSet unlisted;
+  std::array<bool, kFunctionNames.size()> unsupported = {};
+  bool no_pkcs1_encryption = false;
+  CK_ULONG max_payload = kUnlimited;
+  CK_ULONG max_gcm_payload = kUnlimited;
+  std::map<CK_MECHANISM_TYPE, GcmIv> gcm;
+  bool check_iv_bits = false;
+  MechanismSet oaep_hashes;
+  // Unset leaves SoftHSM's own mechanism in place.
+  std::optional<MechanismSet> kw;
+  std::optional<MechanismSet> kwp;
+  MechanismSet pkcs7_wrap;
+  bool kw_needs_value_len = false;
+  bool aes_wrap_encrypts = false;
+  RsaAesWrap rsa_aes_wrap = RsaAesWrap::kAbsent;
+  bool post_quantum = false;
+
+  std::vector<Fault> faults;
+
+  std::array<Duration, kFunctionNames.size()> delays = {};
+  CK_ULONG engines = kUnlimited;
+  Duration freeze_length = {};
+  Duration freeze_period = {};
+  std::optional<Rendezvous> rendezvous;
+};
+
+// Read on first use from the file "<this library>.conf", then from FAKE_HSM.
+const Settings& GetSettings();
+
+}  // namespace fake_hsm
+
+#endif  // P11BENCH_TESTS_FAKE_HSM_SETTINGS_H_
