@@ -1,0 +1,1 @@
+"""Reports and a regression gate for p11bench results files."""

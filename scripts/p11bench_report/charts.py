@@ -1,0 +1,70 @@
+"""What a chart shows, apart from how it is drawn."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from .model import Series
+
+Point = tuple[float, float]
+
+
+class Axis(NamedTuple):
+    """`level` and `size` are settings, so they get ticks at the values that were run.
+
+    A `percentile` axis takes 1 / (1 - p).
+    """
+
+    label: str
+    quantity: Literal["time", "delay", "rate", "level", "clients", "size", "percentile"]
+
+
+THROUGHPUT_AXIS = Axis("Throughput (requests/s)", "rate")
+
+
+@dataclass
+class Line:
+    series: Series
+    label: str
+    points: list[Point]
+    faint: list[Point] = field(default_factory=list)  # Search steps.
+    ringed: Point | None = None  # The capacity.
+
+
+@dataclass(eq=False)
+class LineChart:
+    title: str
+    subtitle: str
+    x_axis: Axis
+    y_axis: Axis
+    lines: Sequence[Line]
+    limit: tuple[float, str] | None = None
+
+
+class Dot(NamedTuple):
+    series: Series
+    row: str
+    value: float
+
+
+@dataclass(eq=False)
+class DotChart:
+    """A labelled row for each thing compared, and in it a dot for each series."""
+
+    title: str
+    subtitle: str
+    x_axis: Axis
+    dots: Sequence[Dot]
+
+
+Chart = LineChart | DotChart
+
+
+def dot_charts(title: str, subtitle: str, x_axis: Axis, dots: Sequence[Dot]) -> list[DotChart]:
+    """As many as it takes for each to fit on a printed page."""
+    rows_a_chart = 24
+    rows = {row: index for index, row in enumerate(dict.fromkeys(dot.row for dot in dots))}
+    pages: dict[int, list[Dot]] = {}
+    for dot in dots:
+        pages.setdefault(rows[dot.row] // rows_a_chart, []).append(dot)
+    return [DotChart(title, subtitle, x_axis, page) for page in pages.values()]

@@ -1,0 +1,125 @@
+"""The compare command: picks the sources, runs the gate and words its findings."""
+
+import re
+from collections.abc import Iterator, Sequence
+from difflib import get_close_matches
+from os.path import exists
+from pathlib import Path
+from typing import NamedTuple
+
+from . import units
+from .gate import Difference, Findings, Gate, Verdict
+from .inputs import InputError, printable
+from .merge import find_source
+from .model import THROUGHPUT, Results, Source, distinct, group_by
+from .results_file import RATES, TIMES, read_results
+
+DEFAULT_METRICS = f"{THROUGHPUT},latency_p90_us"
+
+
+class Side(NamedTuple):
+    results: Results
+    chosen: Source | None
+
+
+def parse_threshold(text: str) -> float:
+    match = re.fullmatch(r"\s*(\d{1,9}(?:\.\d+)?|\.\d+)\s*%\s*|0", text)
+    if not match:
+        raise InputError(f"--threshold is '{text}'; write a percentage with its sign, as in 5%")
+    return round(float(match[1] or 0) / 100, 12)
+
+
+def parse_metrics(text: str) -> list[str]:
+    metrics = distinct(part.strip().lower().replace("-", "_") for part in text.split(","))
+    for metric in metrics:
+        if metric not in RATES + TIMES:
+            choices = get_close_matches(metric, RATES + TIMES) or RATES + TIMES
+            raise InputError(f"--metrics: '{metric}' is not a metric; try {', '.join(choices)}")
+    return metrics
+
+
+def _read_side(argument: str) -> Side:
+    path, colon, name = argument.rpartition(":")
+    if not colon or exists(argument) or "/" in name or "\\" in name:
+        return Side(read_results(Path(argument)), None)
+    results = read_results(Path(path))
+    return Side(results, find_source(results.sources, name, path))
+
+
+def _pair_sources(base: Side, new: Side) -> list[tuple[Source | None, Source | None]]:
+    """By name, unless each side comes down to one source."""
+    before, after = ([side.chosen] if side.chosen else side.results.sources for side in (base, new))
+    if len(before) == len(after) == 1:
+        return [(before[0], after[0])]
+    if base.chosen:
+        return [(base.chosen, find_source(after, base.chosen.name, "NEW"))]
+    if new.chosen:
+        return [(find_source(before, new.chosen.name, "BASE"), new.chosen)]
+    old, fresh = ({source.name: source for source in side} for side in (before, after))
+    return [(old.get(name), fresh.get(name)) for name in old | fresh]
+
+
+def compare(base_argument: str, new_argument: str, metrics: Sequence[str],
+            threshold: float) -> Findings:
+    base, new = _read_side(base_argument), _read_side(new_argument)
+    gate = Gate(metrics, threshold)
+    for before, after in _pair_sources(base, new):
+        gate.compare(base.results, before, new.results, after)
+    findings = gate.findings
+    if not findings.differences and not findings.newly_failing:
+        examples = [f"{where}: {lines[0]}" for where, lines in (
+            ("Not compared", findings.not_compared), ("Only in BASE", findings.only_in_base),
+            ("Only in NEW", findings.only_in_new)) if lines]
+        raise InputError(". ".join([
+            f"{base_argument} and {new_argument} have no figure in common", *examples,
+            "FILE.json:SOURCE pairs sources with different names"]))
+    findings.cautions += [f"{name} is partial: its run was interrupted or is still going"
+                          for name, side in (("BASE", base), ("NEW", new))
+                          if not side.results.runs[0].complete]
+    return findings
+
+
+def _cells(difference: Difference) -> list[str]:
+    unit = {THROUGHPUT: units.rate, "bytes_per_second": units.byte_rate}.get(
+        difference.metric, units.duration)
+    estimate, interval = difference.change
+    return [difference.metric, unit(difference.base), unit(difference.new), f"{estimate:+.1%}",
+            f"{interval[0]:+.1%} to {interval[1]:+.1%}" if interval else "none",
+            difference.verdict.value]
+
+
+def _table(differences: Sequence[Difference]) -> Iterator[str]:
+    heading = ["Case", "Metric", "BASE", "NEW", "Change", "95% interval", "Verdict"]
+    rows = [heading] + [[difference.case, *_cells(difference)] for difference in differences]
+    widths = [max(map(len, column)) for column in zip(*rows)]
+    for row in rows:
+        yield "  " + "  ".join(f"{cell:{side}{width}}"
+                               for cell, side, width in zip(row, "<<>>>><", widths)).rstrip()
+
+
+def describe(findings: Findings, threshold: float) -> str:
+    lines = []
+    for series, differences in group_by(findings.differences, lambda each: each.series).items():
+        lines += [series, *_table(differences), ""]
+    for heading, entries in (
+            ("Only in BASE", findings.only_in_base), ("Only in NEW", findings.only_in_new),
+            ("Not compared", findings.not_compared),
+            ("Take care (NEW against BASE)", findings.cautions),
+            ("Measured before and now failing", findings.newly_failing)):
+        if entries:
+            lines += [f"{heading}:", *(f"  {entry}" for entry in distinct(entries)), ""]
+    single = sum(each.change.interval is None for each in findings.differences)
+    if single:
+        lines.append(f"Single runs cannot tell noise from change: {single} of "
+                     f"{len(findings.differences)} figures are gated on the threshold alone. "
+                     "Measure with --repetitions=5.")
+    if findings.count(Verdict.INCONCLUSIVE):
+        lines.append("Inconclusive: the interval holds both a slowdown beyond the threshold and "
+                     "none. More repetitions narrow it.")
+    lines.append(
+        f"{'FAIL' if findings.regressed else 'PASS'} at a threshold of {threshold * 100:g}%: "
+        f"{findings.count(Verdict.REGRESSION)} regressed, {len(findings.newly_failing)} now "
+        f"failing, {findings.count(Verdict.INCONCLUSIVE)} inconclusive, "
+        f"{findings.count(Verdict.IMPROVED)} improved, {findings.count(Verdict.UNCHANGED)} within "
+        "the threshold.")
+    return "\n".join(map(printable, lines))

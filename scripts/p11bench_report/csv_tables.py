@@ -1,0 +1,84 @@
+"""results.csv and capacity.csv: the figures at full precision, for spreadsheets and scripts."""
+
+import csv
+import io
+from collections.abc import Iterable, Mapping, Sequence
+
+from .labels import series_label
+from .model import THROUGHPUT, Capacity, Measurement, Row, Series, Work
+from .results_file import FIGURES
+
+Value = str | float | bool | None
+
+_IDENTITY = (
+    "series", "source", "file", "workload", "algorithm", "operation", "parameter_set", "key_bits",
+    "payload_bytes", "aad_bytes", "documents", "fields", "population", "key_storage", "key_lookup",
+    "added_rtt_us", "load", "think_us", "arrivals", "concurrency",
+)
+_RESULTS = (*_IDENTITY, "offered_rate", "name", "search", *FIGURES, "rank_items_per_second",
+            "variant", "verified", "warnings", "complete")
+_CAPACITY = (*_IDENTITY, "slo", "met", THROUGHPUT, "max_concurrency", "max_rate", "limited_by",
+             "searched", "required_rate", "required_rate_met", "per_person_rate",
+             "people_supported", "note")
+
+
+def _cell(value: Value) -> str:
+    if value is None:
+        return ""
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, str):
+        # A spreadsheet would run it as a formula.
+        return f"'{value}" if value.lstrip().startswith(("=", "+", "-", "@")) else value
+    return repr(value).removesuffix(".0")
+
+
+def _table(columns: Sequence[str], records: Iterable[Mapping[str, Value]]) -> str:
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(columns)
+    writer.writerows([_cell(record.get(column)) for column in columns] for record in records)
+    return text.getvalue()
+
+
+def _identity(series: Series, work: Work | None) -> dict[str, Value]:
+    record: dict[str, Value] = {"series": series_label(series), "source": series.source.name,
+                                "file": series.source.run.file_name, "load": "users"}
+    if work:
+        record |= work._asdict() | series.setup._asdict()
+        record["concurrency"] = work.most_in_flight or None
+    return record
+
+
+def _result(point: Measurement, row: Row) -> dict[str, Value]:
+    series, work, level = point.case
+    return {
+        **_identity(series, work), **row.figures,
+        "offered_rate" if work.load == "rate" else "concurrency": level,
+        "name": row.name, "search": row.search, "verified": row.verified,
+        "rank_items_per_second": " ".join(map(_cell, row.rank_rates)),
+        "variant": " ".join(f"{key}={value}" for key, value in row.variant.items()),
+        "warnings": " ".join(row.warnings), "complete": series.source.run.complete,
+    }
+
+
+def _capacity(capacity: Capacity) -> dict[str, Value]:
+    is_rate = capacity.work is not None and capacity.work.load == "rate"
+    return {
+        **_identity(capacity.series, capacity.work), "slo": capacity.limit.flag,
+        "met": capacity.throughput is not None if capacity.judged else None,
+        THROUGHPUT: capacity.throughput,
+        "max_rate" if is_rate else "max_concurrency": capacity.max_level,
+        "limited_by": capacity.limited_by, "searched": capacity.searched,
+        "required_rate": capacity.required_rate, "required_rate_met": capacity.meets_required_rate,
+        "per_person_rate": capacity.per_person_rate, "people_supported": capacity.people_supported,
+        "note": capacity.note,
+    }
+
+
+def results_csv(measurements: Iterable[Measurement]) -> str:
+    return _table(_RESULTS, (_result(point, row) for point in measurements for row in point.rows))
+
+
+def capacity_csv(capacities: Iterable[Capacity]) -> str:
+    return _table(_CAPACITY, map(_capacity, capacities))

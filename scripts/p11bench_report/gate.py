@@ -1,0 +1,215 @@
+"""Decides what changed between two sets of results."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from enum import Enum
+from statistics import fmean
+from typing import TypeVar
+
+from .intervals import Change, relative_change
+from .labels import case_label, series_label, work_label
+from .matching import compatible, row_differences, series_differences
+from .model import (THROUGHPUT, Capacity, Case, Measurement, Results, Series, Source, distinct,
+                    group_by)
+from .results_file import RATES
+
+Entry = TypeVar("Entry", "_Outcome", "_Search")
+
+
+class Verdict(Enum):
+    REGRESSION = "REGRESSION"
+    INCONCLUSIVE = "inconclusive"
+    IMPROVED = "improved"
+    UNCHANGED = "within threshold"
+
+
+@dataclass
+class Difference:
+    """One metric of one case on both sides."""
+
+    series: str
+    case: str
+    metric: str
+    base: float
+    new: float
+    change: Change
+    verdict: Verdict
+
+
+@dataclass
+class Findings:
+    differences: list[Difference] = field(default_factory=list)
+    newly_failing: list[str] = field(default_factory=list)
+    only_in_base: list[str] = field(default_factory=list)
+    only_in_new: list[str] = field(default_factory=list)
+    not_compared: list[str] = field(default_factory=list)
+    cautions: list[str] = field(default_factory=list)
+
+    def count(self, verdict: Verdict) -> int:
+        return sum(difference.verdict is verdict for difference in self.differences)
+
+    @property
+    def regressed(self) -> bool:
+        return bool(self.newly_failing or self.count(Verdict.REGRESSION))
+
+
+@dataclass(eq=False)
+class _Outcome:
+    """What became of a case on one side. Some repetitions may be measured and others fail."""
+
+    series: Series
+    key: object
+    label: str
+    point: Measurement | None = None
+    failure: str = ""
+    skip: str = ""
+
+    def __str__(self) -> str:
+        state = (f" (fails: {self.failure})" if self.failure
+                 else f" (skipped: {self.skip})" if self.skip else "")
+        return f"{series_label(self.series)}: {self.label}{state}"
+
+
+@dataclass(eq=False)
+class _Search:
+    series: Series
+    key: object
+    label: str
+    capacity: Capacity
+    samples: list[float]
+
+    def __str__(self) -> str:
+        return f"{series_label(self.series)}: {self.label}"
+
+
+def judge(change: Change, metric: str, threshold: float) -> Verdict:
+    """A change counts only if its whole interval lies beyond the threshold."""
+    sign = -1 if metric in RATES else 1
+    bounds = change.interval or (change.estimate, change.estimate)
+    # Rounded, so that a change of exactly the threshold is not beyond it.
+    least, most = sorted(round(sign * bound, 12) for bound in bounds)
+    if least > threshold:
+        return Verdict.REGRESSION
+    if most < -threshold:
+        return Verdict.IMPROVED
+    return Verdict.INCONCLUSIVE if most > threshold else Verdict.UNCHANGED
+
+
+class Gate:
+    """Compares each source of `base` with its partner in `new`, into `findings`."""
+
+    def __init__(self, metrics: Sequence[str], threshold: float) -> None:
+        self.metrics = metrics
+        self.threshold = threshold
+        self.findings = Findings()
+
+    def compare(self, base: Results, base_source: Source | None,
+                new: Results, new_source: Source | None) -> None:
+        """A source that is None has nothing, so its partner's cases are on one side only."""
+        for before, after in self._pair(_outcomes(base, base_source), _outcomes(new, new_source)):
+            self._compare_case(before, after)
+        if THROUGHPUT in self.metrics:
+            for old, fresh in self._pair(_searches(base, base_source), _searches(new, new_source)):
+                self._compare_search(old, fresh)
+
+    def _pair(self, base: list[Entry], new: list[Entry]) -> Iterator[tuple[Entry, Entry]]:
+        by_key = group_by(base, lambda entry: entry.key)
+        paired = set()
+        for after in new:
+            setup = after.series.setup
+            alike = [entry for entry in by_key.get(after.key, [])
+                     if compatible(entry.series.setup, setup)]
+            if not alike:
+                self.findings.only_in_new.append(str(after))
+            for before in [entry for entry in alike if entry.series.setup == setup] or alike:
+                paired.add(before)
+                yield before, after
+        self.findings.only_in_base += [str(entry) for entry in base if entry not in paired]
+
+    def _compare_case(self, before: _Outcome, after: _Outcome) -> None:
+        if before.point and not before.failure and after.failure:
+            self.findings.newly_failing.append(str(after))
+        if before.point and after.point:
+            series = self._pair_label(before.series, after.series,
+                                      row_differences([after.point], [before.point]))
+            for metric in self.metrics:
+                self._add(series, after.label, metric, before.point.samples(metric),
+                          after.point.samples(metric))
+        elif before.point and (before.failure or not after.failure):
+            self.findings.only_in_base.append(f"{before}; in NEW, {after.failure or after.skip}")
+        elif after.point:
+            self.findings.only_in_new.append(f"{after}; in BASE, {before.failure or before.skip}")
+        elif after.failure and not before.point:
+            self.findings.not_compared.append(f"{after}: measured on neither side")
+
+    def _compare_search(self, before: _Search, after: _Search) -> None:
+        if before.samples and after.samples:
+            bounded = [side.capacity.limited_by for side in (before, after)
+                       if side.capacity.is_lower_bound]
+            series = self._pair_label(before.series, after.series, [
+                f"a capacity limited by {cause} is a lower bound" for cause in distinct(bounded)])
+            self._add(series, after.label, THROUGHPUT, before.samples, after.samples)
+        elif before.samples:
+            self.findings.newly_failing.append(f"{after} (no load meets the limit)")
+        elif after.samples:
+            self.findings.only_in_new.append(f"{after}; in BASE, no load met the limit")
+        else:
+            self.findings.not_compared.append(f"{after}: met on neither side")
+
+    def _pair_label(self, before: Series, after: Series, cautions: list[str]) -> str:
+        label = " -> ".join(distinct([series_label(before), series_label(after)]))
+        self.findings.cautions += [f"{label}: {caution}"
+                                   for caution in series_differences(after, before) + cautions]
+        return label
+
+    def _add(self, series: str, case: str, metric: str, base: list[float],
+             new: list[float]) -> None:
+        lacking = [side for side, samples in (("BASE", base), ("NEW", new)) if not any(samples)]
+        if lacking:
+            self.findings.not_compared.append(
+                f"{series}: {case}: no {metric} in {' or '.join(lacking)}")
+            return
+        change = relative_change(base, new)
+        self.findings.differences.append(Difference(
+            series, case, metric, fmean(base), fmean(new), change,
+            judge(change, metric, self.threshold)))
+
+
+def _outcomes(results: Results, source: Source | None) -> list[_Outcome]:
+    outcomes: dict[Case, _Outcome] = {}
+
+    def outcome(case: Case) -> _Outcome:
+        return outcomes.setdefault(
+            case, _Outcome(case.series, (case.work, case.level), case_label(case)))
+
+    for point in results.measurements:
+        if point.case.series.source is source and not point.is_step:
+            outcome(point.case).point = point
+            if point.total("errors"):
+                codes = distinct(code for row in point.rows for code in row.errors_by_code)
+                outcome(point.case).failure = ", ".join(
+                    [f"{point.total('errors'):,.0f} of its requests", *codes])
+    for absence in results.failed:
+        if absence.case.series.source is source:
+            outcome(absence.case).failure = absence.reason or "no reason given"
+    for absence in results.skipped:
+        if absence.case.series.source is source:
+            outcome(absence.case).skip = absence.reason
+    return list(outcomes.values())
+
+
+def _searches(results: Results, source: Source | None) -> list[_Search]:
+    points = group_by(results.measurements, lambda point: (point.case.series, point.case.work))
+    searches = []
+    for capacity in results.capacities:
+        if not (capacity.searched and capacity.work and capacity.series.source is source):
+            continue
+        samples = []
+        if capacity.throughput is not None:
+            # The confirming run's repetitions, where there are any, give the interval.
+            point = capacity.point_among(points.get((capacity.series, capacity.work), []))
+            samples = point.samples(THROUGHPUT) if point else [capacity.throughput]
+        searches.append(_Search(
+            capacity.series, (capacity.work, capacity.limit),
+            f"{work_label(capacity.work)}, capacity at {capacity.limit.flag}", capacity, samples))
+    return searches

@@ -1,0 +1,78 @@
+"""Names for works, series and loads, the same in every table and chart."""
+
+from collections.abc import Sequence
+
+from . import units
+from .model import Case, Series, Setup, Work
+
+LEVEL_HEADINGS = {"burst": "Requests at once", "users": "Users",
+                  "rate": "Offered requests a second"}
+
+
+def _joined(*parts: object) -> str:
+    return ", ".join(str(part) for part in parts if part)
+
+
+def key_size(work: Work) -> str:
+    return work.parameter_set or (f"{work.key_bits}-bit" if work.key_bits else "")
+
+
+def work_label(work: Work) -> str:
+    """Leaves out the fields that are empty or zero, so a blanked work names a group."""
+    return (f"{work.workload}: " if work.workload else "") + _joined(
+        f"{work.algorithm} {work.operation}".strip(),
+        key_size(work),
+        work.payload_bytes and units.size(work.payload_bytes),
+        work.aad_bytes and f"{units.size(work.aad_bytes)} AAD",
+        work.documents * work.fields > 1
+        and f"{units.counted(work.documents, 'document')} of {units.counted(work.fields, 'field')}",
+        work.population and f"{units.counted(work.population, 'key')} kept",
+        work.think_us and f"{units.exact_duration(work.think_us)} think time",
+        work.arrivals and f"{work.arrivals} arrivals",
+        work.most_in_flight and f"at most {units.exact(work.most_in_flight)} in flight",
+    )
+
+
+def setup_label(setup: Setup) -> str:
+    """Only what is not the default."""
+    return _joined(
+        setup.key_storage not in ("", "session") and f"{setup.key_storage} keys",
+        setup.key_lookup not in ("", "once") and f"{setup.key_lookup} lookup",
+        setup.added_rtt_us and f"+{units.exact_duration(setup.added_rtt_us)} simulated",
+        setup.chosen_hash,
+    )
+
+
+def series_label(series: Series) -> str:
+    return _joined(series.source.label, setup_label(series.setup))
+
+
+def level_label(load: str, level: float) -> str:
+    if load == "burst":
+        return f"burst of {units.exact(level)}"
+    return units.counted(level, "user") if load == "users" else f"{units.exact(level)}/s offered"
+
+
+def levels_label(load: str, levels: Sequence[float]) -> str:
+    if len(levels) == 1:
+        return level_label(load, levels[0])
+    # No thousands separators, which would read as more loads.
+    numbers = units.listed([units.exact(level).replace(",", "") for level in levels])
+    return {"burst": f"bursts of {numbers}", "users": f"{numbers} users"}.get(
+        load, f"{numbers}/s offered")
+
+
+def case_label(case: Case) -> str:
+    """Without the series."""
+    return _joined(work_label(case.work), case.level and level_label(case.work.load, case.level))
+
+
+def time_heading(work: Work) -> str:
+    return "Burst time" if work.load == "burst" else "Mean latency"
+
+
+def key_storage_label(series: Series) -> str:
+    """Stated beside every ratio, since token keys can be many times slower than session keys."""
+    if series.setup.key_storage:
+        return f"{series.setup.key_storage} keys"
+    return "in-memory keys" if series.source.kind == "openssl" else ""

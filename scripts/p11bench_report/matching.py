@@ -1,0 +1,78 @@
+"""Which figures are like for like, and what still differs between them."""
+
+from collections.abc import Sequence
+
+from . import units
+from .model import Measurement, Series, Setup, setup_order
+
+_VARIANT_NAMES = {"oaep_hash": "OAEP hash", "gcm_iv": "GCM IV"}
+
+
+def compatible(one: Setup, other: Setup) -> bool:
+    """True if they agree on every field that both have."""
+    return all(mine == theirs or mine in ("", None) or theirs in ("", None)
+               for mine, theirs in zip(one, other))
+
+
+def nearest_baseline(series: Series, measured: Sequence[Series]) -> Series | None:
+    """The first source's setup that is most like that of `series`; None for the baseline itself.
+
+    The first source's other setups are held against its own first, to show what they cost.
+    """
+    first = measured[0]
+    if series.source is first.source:
+        return None if series == first else first
+    return min((each for each in measured if each.source is first.source), key=lambda each: (
+        not compatible(series.setup, each.setup),
+        sum(mine != theirs for mine, theirs in zip(series.setup, each.setup)),
+        setup_order(each.setup)))
+
+
+def variants(points: Sequence[Measurement]) -> dict[str, str]:
+    values: dict[str, set[str]] = {}
+    for point in points:
+        for row in point.rows:
+            for key, value in row.variant.items():
+                values.setdefault(key, set()).add(value)
+    return {key: " or ".join(sorted(found)) for key, found in values.items()}
+
+
+def variant_name(key: str) -> str:
+    return _VARIANT_NAMES.get(key, key.replace("_", " "))
+
+
+def series_differences(series: Series, baseline: Series) -> list[str]:
+    """Each reads 'ours against the baseline's'."""
+    found = []
+    if series.source.is_reference or baseline.source.is_reference:
+        found.append("measured elsewhere")
+    elif series.source.run.machine != baseline.source.run.machine:
+        found.append("another machine")
+    ours, theirs = series.setup, baseline.setup
+    # A source that lacks a field is like the default; only a departure from it is flagged.
+    if (ours.key_storage or "session") != (theirs.key_storage or "session"):
+        found.append(f"{ours.key_storage or 'in-memory'} keys against "
+                     f"{theirs.key_storage or 'in-memory'} keys")
+    if (ours.key_lookup or "once") != (theirs.key_lookup or "once"):
+        found.append(f"key lookup {ours.key_lookup or 'none'} against "
+                     f"{theirs.key_lookup or 'none'}")
+    delays = [setup.added_rtt_us or 0 for setup in (ours, theirs)]
+    if delays[0] != delays[1]:
+        found.append("simulated round trip " + " against ".join(
+            units.exact_duration(delay) if delay else "none" for delay in delays))
+    return found
+
+
+def variant_differences(points: Sequence[Measurement],
+                        baseline: Sequence[Measurement]) -> list[str]:
+    ours, theirs = variants(points), variants(baseline)
+    return [f"{variant_name(key)} {value} against {theirs[key]}"
+            for key, value in ours.items() if theirs.get(key, value) != value]
+
+
+def row_differences(points: Sequence[Measurement], baseline: Sequence[Measurement]) -> list[str]:
+    found = variant_differences(points, baseline)
+    ranks = [max((point.ranks for point in side), default=0) for side in (points, baseline)]
+    if all(ranks) and ranks[0] != ranks[1]:
+        found.append(f"{units.counted(ranks[0], 'client')} against {ranks[1]}")
+    return found

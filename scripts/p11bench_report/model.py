@@ -1,0 +1,296 @@
+"""Results in memory. A case is a series (who), a work (what) and a level (how much load)."""
+
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass, field
+from fractions import Fraction
+from functools import cached_property
+from math import isclose
+from pathlib import Path
+from statistics import fmean
+from typing import NamedTuple, TypeVar
+
+from .histogram import Histogram
+from .inputs import printable
+from .limits import Limit
+
+Item = TypeVar("Item")
+Key = TypeVar("Key", bound=Hashable)
+
+THROUGHPUT = "items_per_second"
+TIME = "real_time"
+STORED_PERCENTILES = {
+    Fraction(50): "latency_p50_us", Fraction(90): "latency_p90_us", Fraction(95): "latency_p95_us",
+    Fraction(99): "latency_p99_us", Fraction("99.9"): "latency_p999_us",
+}
+
+
+def group_by(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
+    """Groups keep the order in which they first appear, which is the plan's."""
+    groups: dict[Key, list[Item]] = {}
+    for item in items:
+        groups.setdefault(key(item), []).append(item)
+    return groups
+
+
+def distinct(items: Iterable[Key]) -> list[Key]:
+    return list(dict.fromkeys(items))
+
+
+@dataclass(eq=False)
+class Run:
+    """One input file. `context` holds its plain values, as text."""
+
+    path: Path
+    context: dict[str, str] = field(default_factory=dict)
+    complete: bool = True
+    hosts: list[str] = field(default_factory=list)
+
+    @property
+    def file_name(self) -> str:
+        return printable(self.path.name)
+
+    @property
+    def machine(self) -> tuple[str | None, ...]:
+        return tuple(self.context.get(key) for key in ("host_name", "cpu_model", "usable_cores"))
+
+
+@dataclass(eq=False)
+class Source:
+    """`name` is the file's; `label` is unique among all the files of a report."""
+
+    name: str
+    label: str
+    kind: str
+    run: Run
+    details: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def is_reference(self) -> bool:
+        return self.kind == "reference"
+
+
+class Setup(NamedTuple):
+    """The identity fields that some sources lack. Empty text and None mean absent."""
+
+    key_storage: str = ""
+    key_lookup: str = ""
+    added_rtt_us: float | None = None
+    chosen_hash: str = ""
+
+
+class Series(NamedTuple):
+    source: Source
+    setup: Setup = Setup()
+
+    def without_delay(self) -> "Series":
+        return Series(self.source, self.setup._replace(added_rtt_us=None))
+
+
+class Work(NamedTuple):
+    """The identity fields that must agree for two figures to be compared."""
+
+    algorithm: str
+    operation: str
+    key_bits: int
+    payload_bytes: int
+    load: str
+    workload: str = ""
+    parameter_set: str = ""
+    aad_bytes: int = 0
+    think_us: float = 0
+    arrivals: str = ""
+    most_in_flight: int = 0
+    documents: int = 0
+    fields: int = 0
+    population: int = 0
+
+    @property
+    def is_part_of_mix(self) -> bool:
+        """One operation of the key lifecycle, whose rate is only its share of the mix."""
+        return self.algorithm == "key-lifecycle" and self.operation != "all"
+
+
+class Case(NamedTuple):
+    series: Series
+    work: Work
+    level: float  # The burst's size, the users, or the offered rate.
+
+
+@dataclass
+class Row:
+    """One repetition. `figures` holds its numeric fields under the file's names."""
+
+    name: str
+    figures: dict[str, float]
+    latencies: Histogram = Histogram([])
+    unfinished_ages: Histogram = Histogram([])
+    search: str = ""
+    verified: str = ""
+    variant: dict[str, str] = field(default_factory=dict)
+    warnings: dict[str, str] = field(default_factory=dict)
+    errors_by_code: dict[str, float] = field(default_factory=dict)
+    rank_rates: list[float] = field(default_factory=list)
+    computes_on_client: bool = False
+    workers_limited_by: str = ""
+
+
+@dataclass(eq=False)
+class Measurement:
+    """All repetitions of one case."""
+
+    case: Case
+    rows: list[Row]
+
+    def samples(self, figure: str) -> list[float]:
+        """Empty unless every repetition has the figure."""
+        values = [row.figures[figure] for row in self.rows if figure in row.figures]
+        return values if len(values) == len(self.rows) else []
+
+    def total(self, count: str) -> float:
+        return sum(row.figures.get(count, 0) for row in self.rows)
+
+    @cached_property
+    def throughput(self) -> float:
+        return fmean(self.samples(THROUGHPUT))
+
+    @property
+    def time_us(self) -> float:
+        return fmean(self.samples(TIME))
+
+    @property
+    def is_step(self) -> bool:
+        return self.rows[0].search == "step"
+
+    @property
+    def ranks(self) -> int:
+        return int(self.rows[0].figures.get("ranks", 1))
+
+    @property
+    def warning_codes(self) -> list[str]:
+        return distinct(code for row in self.rows for code in row.warnings)
+
+    @cached_property
+    def latencies(self) -> Histogram:
+        return Histogram(bucket for row in self.rows for bucket in row.latencies.buckets)
+
+    def percentile(self, percent: Fraction) -> float | None:
+        """Over the requests of all repetitions, since percentiles cannot be averaged."""
+        stored = self.samples(STORED_PERCENTILES.get(percent, ""))
+        if len(stored) == 1:
+            return stored[0]
+        middle = self.latencies.percentile(percent)
+        if middle is None:
+            return None
+        least = min(self.samples("latency_min_us"), default=middle)
+        most = max(self.samples("latency_max_us"), default=middle)
+        return min(max(middle, least), most)
+
+
+@dataclass(eq=False)
+class Sweep:
+    """One series doing one work, in order of rising load."""
+
+    series: Series
+    work: Work
+    points: list[Measurement]
+
+    @cached_property
+    def by_level(self) -> dict[float, Measurement]:
+        """Without search steps, which are too short to quote."""
+        return {point.case.level: point for point in self.points if not point.is_step}
+
+    @property
+    def searched(self) -> bool:
+        return any(row.search for point in self.points for row in point.rows)
+
+
+class Absence(NamedTuple):
+    """A skipped or failed case."""
+
+    case: Case
+    name: str
+    reason: str
+
+
+class LoadPoint(NamedTuple):
+    users: float
+    throughput: float
+    latency_us: float
+
+
+@dataclass
+class LoadTest:
+    """A series measured elsewhere. `percent` is None where its file does not say."""
+
+    source: Source
+    percent: Fraction | None
+    points: list[LoadPoint]
+
+
+@dataclass
+class Capacity:
+    """`work` is None for a load test made elsewhere. `throughput` is None if no load met it."""
+
+    series: Series
+    work: Work | None
+    limit: Limit
+    throughput: float | None = None
+    max_level: float | None = None
+    limited_by: str = ""
+    note: str = ""
+    searched: bool = False
+    judged: bool = True
+    required_rate: float | None = None
+    per_person_rate: float | None = None
+
+    def point_among(self, points: Iterable[Measurement]) -> Measurement | None:
+        """The load that gave this answer."""
+        return next((point for point in points if self.throughput and not point.is_step
+                     and isclose(point.throughput, self.throughput, rel_tol=1e-6)), None)
+
+    @property
+    def is_lower_bound(self) -> bool:
+        return self.limited_by in ("client", "load-limit")
+
+    @property
+    def meets_required_rate(self) -> bool | None:
+        if self.required_rate is None:
+            return None
+        return self.throughput is not None and self.throughput >= self.required_rate
+
+    @property
+    def people_supported(self) -> int | None:
+        if self.throughput is None or not self.per_person_rate:
+            return None
+        # Rounded first, or 0.3 / 0.1 would come to two people.
+        return int(round(self.throughput / self.per_person_rate, 6))
+
+
+@dataclass
+class Results:
+    runs: list[Run] = field(default_factory=list)
+    sources: list[Source] = field(default_factory=list)
+    measurements: list[Measurement] = field(default_factory=list)
+    skipped: list[Absence] = field(default_factory=list)
+    failed: list[Absence] = field(default_factory=list)
+    capacities: list[Capacity] = field(default_factory=list)
+    load_tests: list[LoadTest] = field(default_factory=list)
+
+    def in_order(self, series: Iterable[Series]) -> list[Series]:
+        """The baseline source first, and each source's default setup before its others."""
+        return sorted(series, key=lambda each: (self.sources.index(each.source),
+                                                setup_order(each.setup)))
+
+    def sweeps_by_work(self) -> dict[Work, list[Sweep]]:
+        sweeps = {}
+        for work, points in group_by(self.measurements, lambda point: point.case.work).items():
+            points.sort(key=lambda point: (point.case.level, not point.is_step))
+            by_series = group_by(points, lambda point: point.case.series)
+            sweeps[work] = [Sweep(series, work, by_series[series])
+                            for series in self.in_order(by_series)]
+        return sweeps
+
+
+def setup_order(setup: Setup) -> tuple[str, str, float, str]:
+    """Puts the defaults (session keys, found once, no added delay) first."""
+    return setup.key_storage, setup.key_lookup, setup.added_rtt_us or 0, setup.chosen_hash

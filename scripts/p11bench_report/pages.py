@@ -1,0 +1,45 @@
+"""Renders a document as one self-contained HTML page, and as Markdown."""
+
+import base64
+import re
+from collections.abc import Mapping
+
+import jinja2
+
+from .charts import Chart
+from .document import Cell, Document
+
+
+def slug(text: str) -> str:
+    """Safe as a file name or an anchor, whatever the text."""
+    return re.sub(r"[^a-z0-9]+", "-", text.lower())[:90].strip("-")
+
+
+def _markdown_text(text: str) -> str:
+    """Escapes markup, and what would turn into a link, a list or a heading."""
+    return re.sub(r"[\\`*_\[\]<>|&~$#@]|:(?=//)|(?<=www)\.|^[-+]|(?<=^\d)[.)](?= )",
+                  r"\\\g<0>", text)
+
+
+def _markdown_cell(cell: Cell) -> str:
+    text, note, caution = map(_markdown_text, (cell.text, cell.note, cell.caution))
+    return " ".join(filter(None, [text, note and f"({note})", caution and f"**⚠ {caution}**"]))
+
+
+def _template(name: str) -> jinja2.Template:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("p11bench_report"), autoescape=name.endswith(".html.j2"),
+        undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True,
+        keep_trailing_newline=True)
+    environment.filters.update(slug=slug, md=_markdown_text, md_cell=_markdown_cell,
+                               kind=lambda block: type(block).__name__)
+    return environment.get_template(name)
+
+
+def html_page(document: Document, svgs: Mapping[Chart, bytes]) -> str:
+    images = {chart: base64.b64encode(svg).decode() for chart, svg in svgs.items()}
+    return _template("index.html.j2").render(document=document, images=images)
+
+
+def markdown_page(document: Document, chart_paths: Mapping[Chart, str]) -> str:
+    return _template("report.md.j2").render(document=document, paths=chart_paths)

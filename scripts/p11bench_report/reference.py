@@ -1,0 +1,87 @@
+"""Reads measurements made elsewhere: a load test, or a table of burst times."""
+
+from collections.abc import Iterable
+from fractions import Fraction
+from pathlib import Path
+from typing import TypeVar
+
+from .inputs import printable
+from .limits import parse_percentile
+from .model import (THROUGHPUT, TIME, Case, Key, LoadPoint, LoadTest, Measurement, Results, Row,
+                    Run, Series, Source, Work, distinct, group_by)
+from .spreadsheet import Layout, Record, Sheet, read_sheet
+
+Figures = TypeVar("Figures")
+
+_LOAD_TEST = Layout(("series",), ("users", "throughput_per_s", "latency_ms"), ("percentile",))
+_BURSTS = Layout(("algorithm", "operation"), ("key_bits", "payload_bytes", "requests", "time_us"),
+                 ("series",))
+_ALGORITHM_ALIASES = {"rsa-aes-key-wrap": "rsa-aes-wrap", "rsa-pkcs1v15": "rsa-pkcs1"}
+_WRAP_ALIASES = {"encrypt": "wrap", "decrypt": "unwrap"}
+
+
+def read_reference(path: Path, our_works: Iterable[Work] = ()) -> Results:
+    """A burst takes the workload name of its like in `our_works`, to stand beside it."""
+    sheet = read_sheet(path, (_LOAD_TEST, _BURSTS))
+    run = Run(path)
+    sources: dict[str, Source] = {}
+    owners = []
+    for record in sheet.records:
+        name = record.cells.get("series") or printable(path.stem)
+        owners.append(sources.setdefault(name.casefold(), Source(name, name, "reference", run)))
+    results = Results(runs=[run], sources=distinct(owners))
+    if sheet.layout is _LOAD_TEST:
+        results.load_tests = _load_tests(sheet, owners)
+    else:
+        named = {work._replace(workload=""): work for work in our_works}
+        results.measurements = _bursts(sheet, owners, named)
+    return results
+
+
+def _one_each(sheet: Sheet, rows: list[tuple[Key, Figures]], what: str) -> dict[Key, Figures]:
+    """`rows` has an entry for each record. A line pasted twice is harmless; a rival is not."""
+    first: dict[Key, tuple[Record, Figures]] = {}
+    for record, (key, figures) in zip(sheet.records, rows):
+        earlier, earlier_figures = first.setdefault(key, (record, figures))
+        if earlier_figures != figures:
+            raise sheet.error(record, f"line {earlier.line} has other figures for the same {what}; "
+                                      "keep one, or give each its own series")
+    return dict(rows)
+
+
+def _percentile(sheet: Sheet, record: Record) -> Fraction | None:
+    text = record.cells.get("percentile")
+    if not text:
+        return None
+    percent = parse_percentile(text.replace(",", "."))
+    if percent is None or percent < 1:
+        raise sheet.error(record, f"percentile is '{text}'; write it as p90 or 99.9")
+    return percent
+
+
+def _load_tests(sheet: Sheet, owners: list[Source]) -> list[LoadTest]:
+    rows = []
+    for source, record in zip(owners, sheet.records):
+        point = LoadPoint(sheet.whole(record, "users"), sheet.number(record, "throughput_per_s"),
+                          round(sheet.number(record, "latency_ms") * 1000, 6))
+        rows.append(((source, _percentile(sheet, record), point.users), point))
+    points = _one_each(sheet, rows, "series and users")
+    return [LoadTest(source, percent, sorted(points[key] for key in keys))
+            for (source, percent), keys in group_by(points, lambda key: key[:2]).items()]
+
+
+def _bursts(sheet: Sheet, owners: list[Source], named: dict[Work, Work]) -> list[Measurement]:
+    rows = []
+    for source, record in zip(owners, sheet.records):
+        algorithm, operation = record.cells["algorithm"].lower(), record.cells["operation"].lower()
+        algorithm = _ALGORITHM_ALIASES.get(algorithm, algorithm)
+        if algorithm == "rsa-aes-wrap":
+            operation = _WRAP_ALIASES.get(operation, operation)
+        work = Work(algorithm, operation, sheet.whole(record, "key_bits"),
+                    sheet.whole(record, "payload_bytes"), "burst")
+        requests, time_us = sheet.whole(record, "requests"), sheet.number(record, "time_us")
+        if not requests or not time_us:
+            raise sheet.error(record, "requests and time_us must be above zero")
+        rows.append((Case(Series(source), named.get(work, work), requests), time_us))
+    return [Measurement(case, [Row("", {TIME: time_us, THROUGHPUT: case.level / time_us * 1e6})])
+            for case, time_us in _one_each(sheet, rows, "case").items()]

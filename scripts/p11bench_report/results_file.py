@@ -1,0 +1,173 @@
+"""Reads one results file, as docs/results.md describes it."""
+
+import json
+import re
+from pathlib import Path
+
+from .histogram import Histogram
+from .inputs import InputError, printable, read_text
+from .json_object import JsonObject, is_figure
+from .limits import parse_limit
+from .model import (STORED_PERCENTILES, THROUGHPUT, TIME, Absence, Capacity, Case, Measurement,
+                    Results, Row, Run, Series, Setup, Source, Work)
+
+SCHEMA_VERSION = 1
+RATES = (THROUGHPUT, "bytes_per_second")
+TIMES = (
+    TIME, "cpu_time", "latency_min_us", "latency_mean_us", *STORED_PERCENTILES.values(),
+    "latency_max_us", "service_mean_us", "service_p50_us", "service_p99_us",
+    "start_lag_mean_us", "start_lag_p50_us", "start_lag_p99_us",
+)
+FIGURES = (
+    "repetition_index", "ranks", "requests", "window_us", *RATES, *TIMES, "errors",
+    "window_errors", "unfinished", "workers", "peak_in_flight", "round_trips", "cpu_utilization",
+)
+_REQUIRED_FIGURES = (THROUGHPUT, TIME, "requests")
+
+
+def read_results(path: Path) -> Results:
+    document = _open_document(path)
+    context = document.child("context")
+    run = Run(path, context.plain_values(), context.flag("complete"),
+              [printable(str(host)) for host in context.array("hosts")])
+    sources: dict[str, Source] = {}
+    for entry in context.children("sources"):
+        name = entry.text("name")
+        if name in sources:
+            raise InputError(f"{entry.place}: a second source is named '{name}'")
+        sources[name] = Source(name, name, entry.text("kind"), run, entry.plain_values())
+    return Results(
+        runs=[run],
+        sources=list(sources.values()),
+        measurements=_measurements(document.children("benchmarks"), sources),
+        skipped=[_absence(entry, sources) for entry in document.children("skipped")],
+        failed=[_absence(entry, sources) for entry in document.children("failed")],
+        capacities=[_capacity(entry, sources) for entry in document.children("capacity")],
+    )
+
+
+def _open_document(path: Path) -> JsonObject:
+    text = read_text(path)
+    if not text.lstrip().startswith(("{", "[")):
+        hint = "; give a CSV file to report's --reference" if path.suffix.lower() == ".csv" else ""
+        raise InputError(f"{path} is not a p11bench results file: it is not JSON{hint}")
+    try:
+        parsed = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is truncated or damaged JSON: {error}") from error
+    context = parsed.get("context") if isinstance(parsed, dict) else None
+    if not isinstance(context, dict) or "p11bench_schema" not in context:
+        raise InputError(f"{path} is not a p11bench results file: "
+                         "it has no context.p11bench_schema")
+    document = JsonObject(parsed, str(path))
+    version = document.child("context").whole("p11bench_schema")
+    if version > SCHEMA_VERSION:
+        raise InputError(f"{path} is in results format {version} and this p11bench reads format "
+                         f"{SCHEMA_VERSION}; use a newer p11bench")
+    if version < 1:
+        raise document.child("context").wrong("p11bench_schema", "1 or more")
+    if "benchmarks" not in document.values:
+        raise document.wrong("benchmarks", "a list")
+    return document
+
+
+def _series(entry: JsonObject, sources: dict[str, Source]) -> Series:
+    source = sources.get(entry.text("source"))
+    if source is None:
+        raise entry.wrong("source", "one of context.sources")
+    chosen_hash = re.search(r"/hash:([^/]+)", entry.text("name"))
+    # Zero is left out of the file, so only the kind tells "no delay" from "cannot have one".
+    added_rtt_us = None if source.kind == "openssl" else entry.number("added_rtt_us", 0)
+    return Series(source, Setup(entry.text("key_storage", ""), entry.text("key_lookup", ""),
+                                added_rtt_us, chosen_hash[1] if chosen_hash else ""))
+
+
+def _work(entry: JsonObject) -> Work:
+    load = entry.text("load")
+    if load not in ("burst", "users", "rate"):
+        raise entry.wrong("load", "burst, users or rate")
+    return Work(
+        entry.text("algorithm"), entry.text("operation"), entry.whole("key_bits"),
+        entry.whole("payload_bytes"), load,
+        workload=entry.text("workload", ""), parameter_set=entry.text("parameter_set", ""),
+        aad_bytes=entry.whole("aad_bytes", 0), think_us=entry.number("think_us", 0),
+        arrivals=entry.text("arrivals", ""),
+        most_in_flight=entry.whole("concurrency", 0) if load == "rate" else 0,
+        documents=entry.whole("documents", 0), fields=entry.whole("fields", 0),
+        population=entry.whole("population", 0),
+    )
+
+
+def _case(entry: JsonObject, sources: dict[str, Source], default_level: int | None = None) -> Case:
+    work = _work(entry)
+    level = entry.number("offered_rate" if work.load == "rate" else "concurrency", default_level)
+    return Case(_series(entry, sources), work, level)
+
+
+def _absence(entry: JsonObject, sources: dict[str, Source]) -> Absence:
+    # A search that never began has no load.
+    return Absence(_case(entry, sources, 0), entry.text("name"), entry.text("reason"))
+
+
+def _measurements(entries: list[JsonObject], sources: dict[str, Source]) -> list[Measurement]:
+    found: dict[tuple[Case, bool], Measurement] = {}
+    for entry in entries:
+        if entry.text("run_type") != "iteration":
+            continue
+        case, row = _case(entry, sources), _row(entry)
+        rows = found.setdefault((case, row.search == "step"), Measurement(case, [])).rows
+        if rows and rows[0].name != row.name:
+            raise InputError(f"{entry.place}: '{row.name}' has the same identity fields as "
+                             f"'{rows[0].name}', so the two cannot be told apart")
+        rows.append(row)
+    return list(found.values())
+
+
+def _row(entry: JsonObject) -> Row:
+    if entry.text("time_unit") != "us":
+        raise entry.wrong("time_unit", '"us"')
+    rank_rates = entry.array("rank_items_per_second")
+    if not all(map(is_figure, rank_rates)):
+        raise entry.wrong("rank_items_per_second", "a list of rates")
+    errors = entry.child("errors_by_code")
+    return Row(
+        name=entry.text("name"),
+        figures={key: entry.number(key) for key in FIGURES
+                 if key in entry.values or key in _REQUIRED_FIGURES},
+        latencies=_histogram(entry, "latency_histogram"),
+        unfinished_ages=_histogram(entry, "unfinished_histogram"),
+        search=entry.text("search", ""),
+        verified=entry.text("verified", ""),
+        variant=entry.child("variant").plain_values(),
+        warnings={warning.text("code"): warning.text("message")
+                  for warning in entry.children("warnings")},
+        errors_by_code={printable(code): errors.number(code) for code in errors.values},
+        rank_rates=rank_rates,
+        computes_on_client=entry.flag("computes_on_client", False),
+        workers_limited_by=entry.text("workers_limited_by", ""),
+    )
+
+
+def _histogram(entry: JsonObject, key: str) -> Histogram:
+    buckets = entry.array(key)
+    for bucket in buckets:
+        if not (isinstance(bucket, list) and len(bucket) == 3 and all(map(is_figure, bucket))):
+            raise entry.wrong(key, "a list of [low_us, high_us, count]")
+    return Histogram((low, high, int(count)) for low, high, count in buckets)
+
+
+def _capacity(entry: JsonObject, sources: dict[str, Source]) -> Capacity:
+    slo, work = entry.text("slo"), _work(entry)
+    try:
+        limit = parse_limit(slo)
+    except InputError as error:
+        raise InputError(f"{entry.place}: {error}") from error
+    return Capacity(
+        _series(entry, sources), work, limit,
+        throughput=entry.number(THROUGHPUT) if entry.flag("met") else None,
+        max_level=entry.optional_number("max_rate" if work.load == "rate" else "max_concurrency"),
+        limited_by=entry.text("limited_by", ""), note=entry.text("note", ""),
+        searched=entry.flag("searched", False),
+        required_rate=entry.optional_number("required_rate"),
+        per_person_rate=entry.optional_number("per_person_rate"),
+    )

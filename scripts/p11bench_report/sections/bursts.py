@@ -1,0 +1,82 @@
+"""Bursts: requests down, key size and direction across."""
+
+from collections.abc import Sequence
+
+from .. import units
+from ..charts import THROUGHPUT_AXIS, Axis, LineChart
+from ..document import Band, Block, Cell, Gallery, Section, Table, section
+from ..labels import LEVEL_HEADINGS, key_size, series_label, work_label
+from ..model import Case, Measurement, Sweep, Work, distinct, group_by
+from ..study import Study
+from .cells import absent, lines_of, marked, time_text, trouble, with_differences
+from .latency import distribution_charts, latency_charts
+
+_MOST_COLUMNS = 6
+
+
+def _family(work: Work) -> Work:
+    return work._replace(operation="", key_bits=0, parameter_set="", payload_bytes=0)
+
+
+def _column(work: Work) -> Work:
+    return work._replace(payload_bytes=0)
+
+
+def _tables(study: Study, family: Work, cases: Sequence[Case],
+            points: dict[Case, Measurement]) -> list[Table]:
+    def cell(case: Case) -> Cell:
+        point = points.get(case)
+        if point is None:
+            return absent(study, case)
+        return Cell(marked(time_text(point), point), units.rate(point.throughput),
+                    trouble(study, point))
+
+    payloads = distinct(case.work.payload_bytes for case in cases)
+    by_payload = len(payloads) > 1
+    title = work_label(family if by_payload else family._replace(payload_bytes=payloads[0]))
+    columns = sorted(distinct(_column(case.work) for case in cases), key=lambda work: work.key_bits)
+    by_series = group_by(cases, lambda case: case.series)
+    tables = []
+    for start in range(0, len(columns), _MOST_COLUMNS):
+        shown = columns[start:start + _MOST_COLUMNS]
+        bands = [Band(series_label(series), [
+            [Cell(units.size(payload) if by_payload else ""), Cell(units.exact(level)),
+             *(cell(Case(series, work._replace(payload_bytes=payload), level)) for work in shown)]
+            for payload, level in sorted({(case.work.payload_bytes, case.level)
+                                          for case in by_series[series]})
+        ]) for series in study.results.in_order(by_series)]
+        headings = [f"{key_size(work)} {work.operation}".strip() for work in shown]
+        tables.append(Table(title, ["Payload", LEVEL_HEADINGS["burst"], *headings], bands,
+                            text_columns=2).without_empty_columns())
+    return tables
+
+
+def _charts(study: Study, sweeps: Sequence[Sweep]) -> list[LineChart]:
+    if all(len(sweep.by_level) < 2 for sweep in sweeps):
+        return []
+    subtitle = with_differences(work_label(sweeps[0].work), sweeps)
+    requests = Axis(LEVEL_HEADINGS["burst"], "level")
+    return [
+        LineChart("Burst time", subtitle, requests, Axis("Time for the whole burst", "time"),
+                  lines_of(sweeps, lambda point: point.time_us)),
+        LineChart("Burst throughput", subtitle, requests, THROUGHPUT_AXIS,
+                  lines_of(sweeps, lambda point: point.throughput)),
+        *distribution_charts(sweeps),
+        *(latency_charts(study, sweeps) if study.limits_of(sweeps[0].work) else []),
+    ]
+
+
+def bursts(study: Study) -> Section:
+    results = study.results
+    points = {point.case: point for point in results.measurements
+              if point.case.work.load == "burst" and not point.is_step}
+    missing = group_by((absence.case for absence in results.failed + results.skipped),
+                       lambda case: _family(case.work))
+    blocks: list[Block] = []
+    for family, cases in group_by(points, lambda case: _family(case.work)).items():
+        blocks += _tables(study, family, cases + missing.get(family, []), points)
+        works = filter(study.is_featured, distinct(case.work for case in cases))
+        blocks.append(Gallery([chart for work in works
+                               for chart in _charts(study, study.sweeps[work])]))
+    return section("Bursts", "All of a burst's requests are due at the same instant. Each cell "
+                   "gives the time until the last is done and, under it, the throughput.", blocks)

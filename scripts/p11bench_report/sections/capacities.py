@@ -1,0 +1,112 @@
+"""Capacity at each limit, ours and that of load tests made elsewhere."""
+
+from collections.abc import Sequence
+
+from .. import units
+from ..charts import THROUGHPUT_AXIS, Dot, dot_charts
+from ..document import Band, Block, Cell, Gallery, Section, Table, section
+from ..labels import key_storage_label, level_label, series_label, work_label
+from ..limits import Limit
+from ..matching import nearest_baseline, row_differences, series_differences
+from ..model import Capacity, Measurement, Work, group_by
+from ..study import Study
+from .cells import ABSENT, marked
+
+_CAUSES = {"latency": "latency", "errors": "errors", "cpu": "this machine's cores",
+           "client": "the client", "load-limit": "the loads tried"}
+_HEADINGS = ["Source", "Limited by", "Capacity", "Largest load", "÷ baseline's", "Required rate",
+             "People supported"]
+
+
+def _points(study: Study, capacity: Capacity) -> list[Measurement]:
+    sweeps = study.sweeps.get(capacity.work, []) if capacity.work else []
+    return [point for sweep in sweeps if sweep.series == capacity.series for point in sweep.points]
+
+
+def _answer(study: Study, capacity: Capacity) -> Cell:
+    if not capacity.judged:
+        return Cell("not judged")
+    if capacity.throughput is None:
+        return Cell("not met", tone="bad")
+    text = ("≥ " if capacity.is_lower_bound else "") + units.rate(capacity.throughput)
+    point = capacity.point_among(_points(study, capacity))
+    return Cell(marked(text, point) if point else text, "searched" if capacity.searched else "")
+
+
+def _ratio(study: Study, capacity: Capacity, peers: Sequence[Capacity]) -> Cell:
+    if capacity.work is None or len(peers) == 1:
+        return Cell()
+    storage = key_storage_label(capacity.series)
+    nearest = nearest_baseline(capacity.series, [peer.series for peer in peers])
+    if nearest is None:
+        return Cell("baseline", storage)
+    baseline = next(peer for peer in peers if peer.series == nearest)
+    if not capacity.throughput or not baseline.throughput:
+        return ABSENT
+    if capacity.is_lower_bound and baseline.is_lower_bound:
+        return Cell(ABSENT.text, "both are lower bounds")
+    bound = "≥ " if capacity.is_lower_bound else "≤ " if baseline.is_lower_bound else ""
+    cautions = (series_differences(capacity.series, nearest)
+                + row_differences(_points(study, capacity), _points(study, baseline)))
+    return Cell(bound + units.ratio(capacity.throughput / baseline.throughput), storage,
+                "; ".join(cautions))
+
+
+def _required_rate(capacity: Capacity) -> Cell:
+    if capacity.required_rate is None:
+        return Cell()
+    goal = f"{units.exact(capacity.required_rate)}/s"
+    if capacity.meets_required_rate:
+        return Cell("met", goal, tone="good")
+    if capacity.is_lower_bound:
+        return Cell("not shown", goal, tone="warn")
+    return Cell("not met", goal, tone="bad")
+
+
+def _row(study: Study, capacity: Capacity, peers: Sequence[Capacity]) -> list[Cell]:
+    load = capacity.work.load if capacity.work else "users"
+    people = Cell()
+    if capacity.people_supported is not None and capacity.per_person_rate:
+        people = Cell(("≥ " if capacity.is_lower_bound else "") + f"{capacity.people_supported:,}",
+                      f"at {units.exact(capacity.per_person_rate)}/s each")
+    return [
+        Cell(series_label(capacity.series)),
+        Cell(_CAUSES.get(capacity.limited_by, capacity.limited_by), capacity.note),
+        _answer(study, capacity),
+        Cell(level_label(load, capacity.max_level)) if capacity.max_level else ABSENT,
+        _ratio(study, capacity, peers), _required_rate(capacity), people,
+    ]
+
+
+def _group_title(capacity: Capacity) -> str:
+    if capacity.work:
+        return work_label(capacity.work)
+    return f"Measured elsewhere: {capacity.series.source.run.file_name}"
+
+
+def _at_limit(study: Study, limit: Limit, capacities: Sequence[Capacity]) -> list[Block]:
+    groups: dict[tuple[Work | None, str], list[Capacity]] = group_by(
+        capacities, lambda capacity: (capacity.work, _group_title(capacity)))
+    bands, dots = [], []
+    for (work, title), peers in groups.items():
+        order = study.results.in_order(peer.series for peer in peers)
+        peers.sort(key=lambda peer: order.index(peer.series))
+        bands.append(Band(title, [_row(study, capacity, peers) for capacity in peers]))
+        dots += [Dot(peer.series, title if work else series_label(peer.series), peer.throughput)
+                 for peer in peers if peer.throughput and not (work and work.is_part_of_mix)]
+    charts = dot_charts(
+        f"Capacity at {limit}", "The best throughput within the limit. Further right is better."
+        + (" Some are lower bounds." if any(each.is_lower_bound for each in capacities) else ""),
+        THROUGHPUT_AXIS, dots)
+    return [Table(f"At {limit}", _HEADINGS, bands, text_columns=2).without_empty_columns(),
+            Gallery(charts if len({dot.row for dot in dots}) > 1 else [])]
+
+
+def capacities(study: Study) -> Section:
+    by_limit = group_by(study.capacities, lambda capacity: capacity.limit)
+    return section(
+        "Capacity",
+        "The best throughput among the loads that kept within the limit. Failed and overdue "
+        "requests count as misses. ≥ marks a lower bound: the source may do more than it was "
+        "asked to.",
+        [block for limit, own in by_limit.items() for block in _at_limit(study, limit, own)])

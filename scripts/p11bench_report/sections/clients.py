@@ -1,0 +1,69 @@
+"""Several client processes: how throughput scales with them, and what each one gave."""
+
+from collections.abc import Sequence
+from statistics import fmean
+
+from .. import units
+from ..charts import THROUGHPUT_AXIS, Axis, Line, LineChart
+from ..document import Band, Block, Cell, Gallery, Section, Table, section
+from ..labels import level_label, series_label, setup_label, work_label
+from ..matching import series_differences, variant_differences
+from ..model import Measurement, Sweep, Work, distinct, group_by
+from ..study import Study
+from .cells import marked, throughput_text
+
+_SLOW_SHARE = 0.8
+
+
+def _best(sweep: Sweep) -> Measurement:
+    """Among the loads that every client took part in: a burst of 1 has only one."""
+    return max(sweep.by_level.values(), key=lambda point: (point.ranks, point.throughput))
+
+
+def _scaling(work: Work, peaks: Sequence[Measurement]) -> list[LineChart]:
+    """A line joins the files' sources of one name."""
+    lines, cautions = [], []
+    groups = group_by(peaks, lambda peak: (peak.case.series.source.name, peak.case.series.setup))
+    for (name, setup), own in groups.items():
+        if len({peak.ranks for peak in own}) < 2:
+            continue
+        first = own[0]
+        lines.append(Line(first.case.series, ", ".join(filter(None, [name, setup_label(setup)])),
+                          sorted((peak.ranks, peak.throughput) for peak in own)))
+        cautions += [f"{name}: {difference}" for peak in own for difference in
+                     series_differences(peak.case.series, first.case.series)
+                     + variant_differences([peak], [first])]
+    subtitle = ". ".join([f"{work_label(work)}, each at its best load", *distinct(cautions)])
+    return [LineChart("Throughput against clients", subtitle, Axis("Client processes", "clients"),
+                      THROUGHPUT_AXIS, lines)] if lines else []
+
+
+def _rank_rows(peak: Measurement) -> list[list[Cell]]:
+    rates = [fmean(own) for own in zip(*(row.rank_rates for row in peak.rows))]
+    hosts = dict(enumerate(peak.case.series.source.run.hosts))
+    rows = [[Cell(f"rank {rank}"), Cell(hosts.get(rank, "")),
+             Cell(units.rate(rate),
+                  caution="well below the mean" if rate < _SLOW_SHARE * fmean(rates) else ""),
+             Cell(f"{rate / sum(rates):.1%}" if any(rates) else "")]
+            for rank, rate in enumerate(rates)]
+    return rows + [[Cell("all" if rates else units.counted(peak.ranks, "client")), Cell(),
+                    Cell(marked(throughput_text(peak), peak)), Cell()]]
+
+
+def clients(study: Study) -> Section:
+    charts: list[LineChart] = []
+    tables: list[Block] = []
+    for work in filter(study.is_featured, study.sweeps):
+        peaks = [_best(sweep) for sweep in study.sweeps[work]
+                 if sweep.by_level and not sweep.series.source.is_reference]
+        if all(peak.ranks == 1 for peak in peaks):
+            continue
+        charts += _scaling(work, peaks)
+        bands = [Band(f"{series_label(peak.case.series)}, "
+                      f"{level_label(work.load, peak.case.level)}", _rank_rows(peak))
+                 for peak in sorted(peaks, key=lambda peak: peak.ranks)]
+        tables.append(Table(work_label(work), ["Client", "Host", "Throughput", "Share"], bands,
+                            text_columns=2).without_empty_columns())
+    return section("Clients", "The load was split across client processes. Each run is shown at "
+                   "the load that gave its best throughput with all of them taking part.",
+                   [Gallery(charts), *tables])

@@ -1,0 +1,85 @@
+"""How it was measured: the machine, the command, and each source's library, token and variants."""
+
+from collections.abc import Sequence
+
+from .. import units
+from ..document import Band, Block, Cell, Code, Paragraph, Section, Table
+from ..matching import variant_name, variants
+from ..model import Measurement, Run, Source, distinct, group_by
+from ..study import Study
+
+_CONTEXT_NAMES = {
+    "date": "Date", "suite": "Suite", "host_name": "Host", "cpu_model": "Processor",
+    "usable_cores": "Usable cores", "kernel": "Kernel", "governor": "Frequency governor",
+    "ranks": "Client processes", "oaep_hash": "Agreed OAEP hash", "p11bench_version": "p11bench",
+}
+# Shown another way, or of no use to a reader. Any other key is the user's own, and is shown.
+_UNLISTED_CONTEXT = {
+    "command", "complete", "p11bench_schema", "plan_digest", "executable", "num_cpus",
+    "mhz_per_cpu", "cpu_scaling_enabled", "library_build_type", "library_version",
+    "json_schema_version", "aslr_enabled",
+}
+_SOURCE_NAMES = {
+    "kind": "Kind", "spec": "Given as", "library": "Library", "library_version": "Library version",
+    "module_path": "Module", "cryptoki_version": "PKCS#11 version", "token": "Token",
+    "manufacturer": "Manufacturer", "model": "Model", "firmware": "Firmware", "serial": "Serial",
+    "slot_description": "Slot", "transport": "Transport", "role": "Role",
+    "hardware": "Claims to be hardware", "high_availability": "High availability",
+    "max_sessions": "Most sessions",
+}
+_CHECKS = {"openssl": "against OpenSSL", "known-answer": "against known answers",
+           "round-trip": "by a round trip", "checked": "by its properties", "none": "not verified"}
+
+
+def _facts(values: dict[str, str], names: dict[str, str]) -> list[tuple[str, str]]:
+    return [(names.get(key, key), values[key]) for key in names | values if values.get(key)]
+
+
+def _band(title: str, facts: Sequence[tuple[str, str]]) -> Band:
+    return Band(title, [[Cell(name), Cell(value)] for name, value in facts])
+
+
+def _by_algorithm(values: dict[str, str]) -> str:
+    """`values` is keyed by algorithm."""
+    return "; ".join(f"{value} ({', '.join(algorithms)})"
+                     for value, algorithms in group_by(values, values.__getitem__).items())
+
+
+def _source_band(source: Source, points: Sequence[Measurement]) -> Band:
+    facts = _facts({key: value for key, value in source.details.items() if key != "name"},
+                   _SOURCE_NAMES)
+    facts.append(("Key storage", ", ".join(filter(None, distinct(
+        point.case.series.setup.key_storage for point in points)))))
+    used = {algorithm: variants(own) for algorithm, own in
+            group_by(points, lambda point: point.case.work.algorithm).items()}
+    for key in distinct(key for own in used.values() for key in own):
+        facts.append((f"Variant: {variant_name(key)}", _by_algorithm(
+            {algorithm: own[key] for algorithm, own in used.items() if key in own})))
+    checks = distinct(row.verified for point in points for row in point.rows if row.verified)
+    facts.append(("Output verified", ", ".join(_CHECKS.get(check, check) for check in checks)))
+    return _band(f"Source {source.label}", [fact for fact in facts if fact[1]])
+
+
+def _run_blocks(run: Run, sources: Sequence[Source],
+                points: dict[Source, list[Measurement]]) -> list[Block]:
+    if sources and sources[0].is_reference:
+        return [Paragraph(f"{run.file_name} was measured elsewhere and does not say how.")]
+    facts = _facts({key: value for key, value in run.context.items()
+                    if key not in _UNLISTED_CONTEXT}, _CONTEXT_NAMES)
+    if len(run.hosts) > 1:
+        facts.append(("Client hosts", units.listed(distinct(run.hosts))))
+    bands = [_band("Run", facts),
+             *(_source_band(source, points.get(source, [])) for source in sources)]
+    blocks: list[Block] = [Table(run.file_name + ("" if run.complete else " (partial)"), [], bands,
+                                 text_columns=2)]
+    if run.context.get("command"):
+        blocks.append(Code(run.context["command"]))
+    return blocks
+
+
+def method(study: Study) -> Section:
+    results = study.results
+    sources = group_by(results.sources, lambda source: source.run)
+    points = group_by(results.measurements, lambda point: point.case.series.source)
+    return Section("How it was measured", [
+        block for run in results.runs for block in _run_blocks(run, sources.get(run, []), points)])

@@ -1,0 +1,86 @@
+"""Whatever should make a reader careful: partial runs, failures, skips and warnings."""
+
+from collections.abc import Sequence
+
+from .. import units
+from ..document import Block, Bullets, Paragraph, Section, Tone
+from ..labels import levels_label, series_label, work_label
+from ..model import Absence, Case, Measurement, distinct, group_by
+from ..study import Study
+
+TITLE = "Warnings, skips and failures"
+
+
+def _warned(study: Study) -> list[Measurement]:
+    """Search steps are short by design and no figure rests on them."""
+    return [point for point in study.results.measurements
+            if point.warning_codes and not point.is_step]
+
+
+def _with_errors(study: Study) -> list[Measurement]:
+    return [point for point in study.results.measurements if point.total("errors")]
+
+
+def alerts(study: Study) -> list[Paragraph]:
+    found = [Paragraph(f"Partial results: the run in {run.file_name} was interrupted or is still "
+                       "going, so cases may be missing.", "warn")
+             for run in study.results.runs if not run.complete]
+    if not study.results.measurements and not study.results.load_tests:
+        found.append(Paragraph("Nothing was measured.", "bad"))
+    errors = _with_errors(study)
+    counts = [f"{units.counted(count, 'case')} {what}" for count, what in (
+        (len(study.failed), "failed"), (len(errors), "had failed requests"),
+        (len(study.skipped), "could not run (skipped)"), (len(_warned(study)), "drew a warning"),
+    ) if count]
+    if counts:
+        found.append(Paragraph(f"{units.listed(counts)}. See “{TITLE}”.",
+                               "bad" if study.failed or errors else "warn"))
+    return found
+
+
+def _case_list(cases: Sequence[Case]) -> list[str]:
+    """A line for each set of loads, since one cause tends to strike the same loads throughout."""
+    levels = {work: tuple(sorted({case.level for case in own if case.level}))
+              for work, own in group_by(cases, lambda case: case.work).items()}
+    return [(f"{levels_label(load, own)}: " if own else "") + "; ".join(map(work_label, works))
+            for (load, own), works in
+            group_by(levels, lambda work: (work.load, levels[work])).items()]
+
+
+def _absences(verb: str, absences: Sequence[Absence], tone: Tone) -> list[Block]:
+    groups = group_by(absences, lambda absence: (absence.case.series, absence.reason))
+    return [Bullets(f"{verb} on {series_label(series)}: {reason}",
+                    _case_list([absence.case for absence in own]), tone)
+            for (series, reason), own in groups.items()]
+
+
+def _errors(study: Study) -> list[Block]:
+    blocks: list[Block] = []
+    for series, points in group_by(_with_errors(study), lambda point: point.case.series).items():
+        codes = distinct(code for point in points for row in point.rows
+                         for code in row.errors_by_code)
+        count = units.counted(sum(point.total("errors") for point in points), "request")
+        blocks.append(Bullets(f"{count} failed on {series_label(series)}: {'; '.join(codes)}",
+                              _case_list([point.case for point in points]), "bad"))
+    return blocks
+
+
+def _warnings(study: Study) -> list[Block]:
+    occurrences = [(point.case, code, message) for point in _warned(study) for row in point.rows
+                   for code, message in row.warnings.items()]
+    blocks: list[Block] = []
+    groups = group_by(occurrences, lambda each: (each[0].series, each[1]))
+    for (series, code), own in groups.items():
+        messages = distinct(message for _, _, message in own)
+        cases = distinct(case for case, _, _ in own)
+        blocks.append(Bullets(
+            f"† {code} on {series_label(series)}, {units.counted(len(cases), 'case')}"
+            f"{'. For example' if len(messages) > 1 else ''}: {messages[0]}",
+            _case_list(cases), "warn"))
+    return blocks
+
+
+def notices(study: Study) -> Section:
+    return Section(TITLE, [*_absences("Failed", study.results.failed, "bad"), *_errors(study),
+                           *_absences("Skipped", study.results.skipped, "warn"),
+                           *_warnings(study)])

@@ -1,0 +1,143 @@
+"""The answer: each source's single-request latency, peak throughput and ratio to the baseline."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from .. import units
+from ..charts import THROUGHPUT_AXIS, Dot, dot_charts
+from ..document import Band, Block, Bullets, Cell, Gallery, Paragraph, Section, Table
+from ..labels import key_storage_label, level_label, series_label, work_label
+from ..matching import nearest_baseline, row_differences, series_differences
+from ..model import Measurement, Sweep, Work, group_by
+from ..study import Study, shared_levels
+from .cells import ABSENT, MARK_LEGEND, marked, throughput_text, time_text, trouble
+
+_LOAD_NAMES = {"burst": "bursts", "users": "sustained users", "rate": "offered rate"}
+_BACKLOG_SHARE = 0.02
+
+
+class _Ratio(NamedTuple):
+    sweep: Sweep
+    baseline: Sweep
+    value: float
+    is_flagged: bool
+
+
+def _peak(sweep: Sweep, levels: Sequence[float] = ()) -> Measurement:
+    return max((sweep.by_level[level] for level in levels or sweep.by_level),
+               key=lambda point: point.throughput)
+
+
+def _is_paced(point: Measurement) -> bool:
+    """True if the load, and not the source, set the throughput."""
+    if point.case.work.load == "rate":
+        return point.total("unfinished") <= _BACKLOG_SHARE * point.total("requests")
+    return point.case.work.think_us > point.time_us
+
+
+def _single(sweep: Sweep) -> Measurement | None:
+    return None if sweep.work.load == "rate" else sweep.by_level.get(1)
+
+
+def _row(study: Study, sweep: Sweep, ratio: Cell, baseline: Sweep | None) -> list[Cell]:
+    single, peak = _single(sweep), _peak(sweep)
+    single_cell = Cell()
+    if single:
+        other = baseline and _single(baseline)
+        single_cell = Cell(
+            marked(time_text(single), single), caution=trouble(study, single),
+            note=f"{units.ratio(single.time_us / other.time_us)} as long"
+            if other and other.time_us else "")
+    load = level_label(sweep.work.load, peak.case.level)
+    return [Cell(series_label(sweep.series)), single_cell,
+            Cell(marked(throughput_text(peak), peak), caution=trouble(study, peak),
+                 note=f"{load}, set by the load" if _is_paced(peak) else load),
+            ratio]
+
+
+def _compare(sweep: Sweep, baseline: Sweep) -> tuple[Cell, _Ratio | None]:
+    """Peaks are compared over the loads that both ran, or a longer sweep would win."""
+    levels = shared_levels([sweep, baseline])
+    if not levels:
+        return Cell(ABSENT.text, note="no load in common"), None
+    ours, theirs = _peak(sweep, levels), _peak(baseline, levels)
+    if _is_paced(ours) or _is_paced(theirs) or not theirs.throughput:
+        return Cell(ABSENT.text, note="needs both at their peak"), None
+    cautions = (series_differences(sweep.series, baseline.series)
+                + row_differences([ours], [theirs]))
+    if ours is not _peak(sweep) or theirs is not _peak(baseline):
+        cautions.append("over the loads that both ran")
+    value = ours.throughput / theirs.throughput
+    return (Cell(marked(units.ratio(value), ours, theirs), key_storage_label(sweep.series),
+                 "; ".join(cautions)), _Ratio(sweep, baseline, value, bool(cautions)))
+
+
+def _band(study: Study, title: str, sweeps: Sequence[Sweep], ratios: list[_Ratio]) -> Band:
+    rows = []
+    by_series = {sweep.series: sweep for sweep in sweeps}
+    for sweep in sweeps:
+        nearest = nearest_baseline(sweep.series, list(by_series))
+        baseline = by_series[nearest] if nearest else None
+        cell = Cell("baseline", key_storage_label(sweep.series)) if len(sweeps) > 1 else Cell()
+        if baseline:
+            cell, ratio = _compare(sweep, baseline)
+            ratios += [ratio] if ratio else []
+        rows.append(_row(study, sweep, cell, baseline))
+    return Band(title, rows)
+
+
+def _headline(ratios: Sequence[_Ratio]) -> str:
+    least, most = (pick(ratios, key=lambda ratio: ratio.value) for pick in (min, max))
+    ours, theirs = least.sweep.series, least.baseline.series
+    storage = "" if ours.setup.key_storage == "token" else key_storage_label(ours)
+    ends = [f"{units.ratio(end.value)} ({work_label(end.sweep.work)})"
+            for end in ([least] if least is most else [least, most])]
+    flagged = sum(ratio.is_flagged for ratio in ratios)
+    return (f"{series_label(ours)}{f' ({storage})' if storage else ''} against "
+            f"{series_label(theirs)}: {'from ' if len(ends) > 1 else ''}{' to '.join(ends)}."
+            + (f" Not like for like in {flagged} of {len(ratios)}: see the table."
+               if flagged else ""))
+
+
+def summary(study: Study) -> Section:
+    # A search has no peak to show: its answer is the capacity.
+    works: dict[Work, list[Sweep]] = {}
+    for work in filter(study.is_featured, study.sweeps):
+        if fixed := [sweep for sweep in study.sweeps[work] if not sweep.searched]:
+            works[work] = fixed
+    if not works:
+        return Section("Summary")
+    several_loads = len({work.load for work in works}) > 1
+    titles = {work: work_label(work) + (f" ({_LOAD_NAMES[work.load]})" if several_loads else "")
+              for work in works}
+    ratios: list[_Ratio] = []
+    tables = [
+        Table(algorithm, ["Source", "Single request", "Peak throughput", "Peak ÷ baseline's"],
+              [_band(study, titles[work], works[work], ratios) for work in own]
+              ).without_empty_columns()
+        for algorithm, own in group_by(works, lambda work: work.algorithm).items()]
+    blocks: list[Block] = []
+    if ratios:
+        pairs = group_by(ratios, lambda ratio: (ratio.sweep.series, ratio.baseline.series))
+        blocks.append(Bullets("Peak throughput as a multiple of the baseline's",
+                              [_headline(own) for own in pairs.values()]))
+    if len(works) > 1:
+        blocks.append(Gallery(dot_charts(
+            "Peak throughput", "The best of the loads measured. Further right is faster.",
+            THROUGHPUT_AXIS, [Dot(sweep.series, titles[work], _peak(sweep).throughput)
+                              for work, sweeps in works.items() for sweep in sweeps])))
+    blocks += [*tables, Paragraph(_legend(study, [s for own in works.values() for s in own]))]
+    return Section("Summary", blocks)
+
+
+def _legend(study: Study, sweeps: Sequence[Sweep]) -> str:
+    points = [point for sweep in sweeps for point in sweep.points]
+    return " ".join(sentence for sentence, applies in (
+        ("Peak throughput is the best among the loads measured, whatever its latency.", True),
+        ("The baseline is the first source that measured the case.",
+         len(study.results.sources) > 1),
+        ("± is the 95% interval over repetitions.", any(len(point.rows) > 1 for point in points)),
+        (MARK_LEGEND, any(point.warning_codes for point in points)),
+        ("Of several payloads, the smallest and the largest are shown here.",
+         any(len(family) > 2 for family in study.payload_families.values())),
+    ) if applies)

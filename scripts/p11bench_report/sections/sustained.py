@@ -1,0 +1,108 @@
+"""Sustained load: users or offered rate down; operations, throughput and percentiles across."""
+
+from collections.abc import Sequence
+from fractions import Fraction
+
+from .. import units
+from ..capacity import Verdict
+from ..charts import THROUGHPUT_AXIS, Axis, Chart, Dot, LineChart, dot_charts
+from ..document import Band, Block, Cell, Gallery, Section, Table, section
+from ..labels import LEVEL_HEADINGS, level_label, series_label, work_label
+from ..limits import Limit, percentile_name
+from ..model import Measurement, Sweep, Work, distinct, group_by
+from ..study import Study, shared_levels
+from .cells import ABSENT, lines_of, marked, throughput_text, time_text, trouble, with_differences
+from .latency import distribution_charts, latency_charts
+
+_MIX_PERCENT = Fraction(95)
+_MISSES = {Verdict.TOO_FEW_REQUESTS: "too few requests", Verdict.TOO_SLOW: "",
+           Verdict.ERRORS: "errors", Verdict.CLIENT_SATURATED: "client saturated"}
+
+
+def _family(work: Work) -> Work:
+    """The operations of the key lifecycle ran together, so they share a table."""
+    return work._replace(operation="") if work.algorithm == "key-lifecycle" else work
+
+
+def _verdict(study: Study, point: Measurement, limit: Limit) -> Cell:
+    if point.is_step:
+        return ABSENT
+    verdict = study.judge.verdict(point, limit)
+    if verdict is Verdict.MET:
+        return Cell("met", tone="good")
+    return Cell("not met", _MISSES[verdict], tone="bad")
+
+
+def _table(study: Study, family: Work, works: Sequence[Work]) -> Table:
+    is_mix = not family.operation
+    limits = distinct(limit for work in works for limit in study.limits_of(work))
+    percents = sorted({Fraction(50), _MIX_PERCENT if is_mix else Fraction(90), Fraction(99),
+                       *(limit.percent for limit in limits)})
+
+    def row(point: Measurement) -> list[Cell]:
+        latencies = [point.percentile(percent) for percent in percents]
+        unfinished = point.total("unfinished")
+        return [
+            Cell(units.exact(point.case.level), "search step" if point.is_step else ""),
+            Cell(point.case.work.operation if is_mix else ""),
+            Cell(units.exact(point.total("requests")),
+                 f"in {len(point.rows)} runs" if len(point.rows) > 1 else "",
+                 trouble(study, point)),
+            Cell(units.exact(unfinished) if unfinished else ""),
+            Cell(throughput_text(point) if point.is_step
+                 else marked(throughput_text(point), point)),
+            Cell(time_text(point)) if point.total("requests") else ABSENT,
+            *(ABSENT if value is None else Cell(units.duration(value)) for value in latencies),
+            *(_verdict(study, point, limit) for limit in limits),
+        ]
+
+    points = [point for work in works for sweep in study.sweeps[work] for point in sweep.points]
+    by_series = group_by(sorted(points, key=lambda point: point.case.level),
+                         lambda point: point.case.series)
+    headings = [LEVEL_HEADINGS[family.load], "Operation", "Total operations", "Unfinished",
+                "Throughput", "Mean", *map(percentile_name, percents), *map(str, limits)]
+    return Table(work_label(family), headings,
+                 [Band(series_label(series), [row(point) for point in by_series[series]])
+                  for series in study.results.in_order(by_series)],
+                 text_columns=2).without_empty_columns()
+
+
+def _charts(study: Study, sweeps: Sequence[Sweep]) -> list[Chart]:
+    work = sweeps[0].work
+    charts: list[Chart] = [*latency_charts(study, sweeps)]
+    if any(len(sweep.by_level) > 1 and not sweep.searched for sweep in sweeps):
+        charts.append(LineChart(
+            "Throughput against load", with_differences(work_label(work), sweeps),
+            Axis(LEVEL_HEADINGS[work.load], "level"), THROUGHPUT_AXIS,
+            lines_of(sweeps, lambda point: point.throughput)))
+    return charts + [*distribution_charts(sweeps)]
+
+
+def _mix_charts(study: Study, family: Work, works: Sequence[Work]) -> Sequence[Chart]:
+    sweeps = [sweep for work in works if work.is_part_of_mix for sweep in study.sweeps[work]]
+    shared = shared_levels(sweeps) if sweeps else []
+    if not shared:
+        return []
+    name = f"{percentile_name(_MIX_PERCENT)} latency"
+    return dot_charts(
+        f"{name} by operation", f"{work_label(family)}, {level_label(family.load, shared[-1])}",
+        Axis(name, "time"),
+        [Dot(sweep.series, sweep.work.operation, latency) for sweep in sweeps
+         if (latency := sweep.by_level[shared[-1]].percentile(_MIX_PERCENT)) is not None])
+
+
+def sustained(study: Study) -> Section:
+    blocks: list[Block] = []
+    families = group_by((work for work in study.sweeps if work.load != "burst"), _family)
+    for family, works in families.items():
+        blocks += [
+            _table(study, family, works),
+            Gallery([chart for work in works
+                     if study.is_featured(work) or (study.limits_of(work) and family.operation)
+                     for chart in _charts(study, study.sweeps[work])]),
+            Gallery(_mix_charts(study, family, works)),
+        ]
+    return section(
+        "Sustained load", "Latency runs from when a request was due until it was done. A "
+        "percentile with too few requests behind it is left out. Unfinished requests were still "
+        "waiting or running when the measuring ended.", blocks)

@@ -1,0 +1,154 @@
+"""Reads CSV as spreadsheets save it, and refuses to guess where it is ambiguous."""
+
+import csv
+import io
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from .inputs import InputError, printable, read_text
+from .json_object import is_figure
+
+_DELIMITERS = ",;\t|"
+_MARK_NAMES = {".": "decimal point", ",": "decimal comma"}
+
+
+class Record(NamedTuple):
+    line: int
+    cells: dict[str, str]
+
+
+class Layout(NamedTuple):
+    """The columns that a table must have, and may have."""
+
+    texts: tuple[str, ...]
+    numbers: tuple[str, ...]
+    optional: tuple[str, ...]
+
+    @property
+    def required(self) -> tuple[str, ...]:
+        return self.texts + self.numbers
+
+
+@dataclass
+class Sheet:
+    path: Path
+    layout: Layout
+    records: list[Record]
+    decimal_marks: str  # Both, if the file does not show which it uses.
+
+    def error(self, record: Record, cause: str) -> InputError:
+        return InputError(f"{self.path}, line {record.line}: {cause}")
+
+    def number(self, record: Record, column: str) -> float:
+        text = record.cells[column]
+        readings = {_read_number(text, mark) for mark in self.decimal_marks}
+        values = sorted(value for value in readings if value is not None)
+        if not values or not is_figure(values[0]):
+            raise self.error(record, f"{column} is '{text}'; it must be a number, zero or more, "
+                                     "with no unit")
+        if len(values) > 1:
+            raise self.error(record, f"{column} '{text}' could be {values[0]:g} or {values[1]:g}; "
+                                     "save it with no thousands separator, or with other than "
+                                     "three decimals")
+        return values[0]
+
+    def whole(self, record: Record, column: str) -> int:
+        value = self.number(record, column)
+        if not value.is_integer():
+            raise self.error(record, f"{column} is '{record.cells[column]}'; it must be a whole "
+                                     "number")
+        return int(value)
+
+
+def read_sheet(path: Path, layouts: Sequence[Layout]) -> Sheet:
+    """Finds the header of one of `layouts`, whatever stands above it."""
+    text = read_text(path)
+    nearest_size, nearest_miss = 1, "no header found"
+    for delimiter in _DELIMITERS:
+        lines = _split(text, delimiter, path)
+        for index, (line, cells) in enumerate(lines):
+            header = [_column_name(cell) for cell in cells]
+            for layout in layouts:
+                missing = [column for column in layout.required if column not in header]
+                if not missing:
+                    records = _records(path, layout, lines[index:])
+                    return Sheet(path, layout, records,
+                                 _decimal_marks(path, layout, records, delimiter))
+                if len(layout.required) - len(missing) > nearest_size:
+                    nearest_size = len(layout.required) - len(missing)
+                    nearest_miss = f"the header on line {line} lacks {', '.join(missing)}"
+    expected = "; or ".join(", ".join(layout.required) for layout in layouts)
+    raise InputError(f"{path}: {nearest_miss}. A reference needs the columns {expected}")
+
+
+def _column_name(cell: str) -> str:
+    return re.sub(r"[\W_]+", "_", cell.lower().replace("µ", "u").replace("/", " per ")).strip("_")
+
+
+def _split(text: str, delimiter: str, path: Path) -> list[tuple[int, list[str]]]:
+    """The rows that are not empty, each with the line on which it starts."""
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+    lines, line = [], 1
+    try:
+        for row in reader:
+            cells = [" ".join(cell.split()) for cell in row]
+            if any(cells):
+                lines.append((line, cells))
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(f"{path}, line {line}: not CSV: {error}") from error
+    return lines
+
+
+def _records(path: Path, layout: Layout, lines: list[tuple[int, list[str]]]) -> list[Record]:
+    header_line, header_cells = lines[0]
+    header = [_column_name(cell) for cell in header_cells]
+    for column in layout.required + layout.optional:
+        if header.count(column) > 1:
+            raise InputError(f"{path}, line {header_line}: two columns are named {column}")
+    width = max(index for index, cell in enumerate(header_cells) if cell) + 1
+    records = []
+    for line, cells in lines[1:]:
+        if cells == header_cells or (cells[0].startswith("#") and not any(cells[1:])):
+            continue
+        if any(cells[width:]):
+            raise InputError(f"{path}, line {line}: more cells than the header has columns; "
+                             "quote a value that holds the separator, such as a decimal comma")
+        values = {column: printable(cell) for column, cell in zip(header, cells)}
+        for column in layout.required:
+            if not values.get(column):
+                raise InputError(f"{path}, line {line}: {column} is empty; fill it in, or remove "
+                                 "the line if it is a note or a total")
+        records.append(Record(line, values))
+    if not records:
+        raise InputError(f"{path} has no rows below its header on line {header_line}")
+    return records
+
+
+def _read_number(text: str, decimal_mark: str) -> float | None:
+    grouping = f"[ '’{',' if decimal_mark == '.' else '.'}]"
+    whole = rf"(?:\d*|[1-9]\d{{0,2}}(?:{grouping}\d{{3}})+)"
+    if not re.fullmatch(rf"\+?(?=\D?\d){whole}(?:[{decimal_mark}]\d*)?(?:[eE][-+]?\d+)?", text):
+        return None
+    return float(re.sub(grouping, "", text).replace(",", "."))
+
+
+def _decimal_marks(path: Path, layout: Layout, records: Sequence[Record], delimiter: str) -> str:
+    """A number that reads only one way, such as 38,2, settles 160,425 for the whole file."""
+    evidence: dict[str, str] = {}
+    for record in records:
+        for column in layout.numbers:
+            text = record.cells[column]
+            marks = [mark for mark in _MARK_NAMES if _read_number(text, mark) is not None]
+            if len(marks) == 1:
+                evidence.setdefault(marks[0], f"'{text}' on line {record.line} implies a "
+                                              f"{_MARK_NAMES[marks[0]]}")
+    if len(evidence) > 1:
+        raise InputError(f"{path}: {' but '.join(evidence.values())}; use one of them throughout")
+    if evidence:
+        return next(iter(evidence))
+    has_commas = any("," in record.cells[column] for record in records for column in layout.numbers)
+    return "." if delimiter == "," and not has_commas else ".,"

@@ -1,0 +1,36 @@
+"""Results with all that the report's sections need to look up in them."""
+
+from collections.abc import Sequence
+
+from .capacity import Judge
+from .limits import Limit
+from .model import Results, Sweep, Work, distinct, group_by
+
+
+class Study:
+    def __init__(self, results: Results, limits: Sequence[Limit] = ()) -> None:
+        self.results = results
+        self.sweeps = results.sweeps_by_work()
+        self.judge = Judge(results)
+        self.capacities = self.judge.capacities(limits)
+        self.limits = distinct([*limits, *(capacity.limit for capacity in self.capacities)])
+        self.capacities_by_work = group_by(self.capacities, lambda capacity: capacity.work)
+        self.failed = {absence.case for absence in results.failed}
+        self.skipped = {absence.case for absence in results.skipped}
+        # Works that differ in payload alone, smallest first.
+        self.payload_families = group_by(sorted(self.sweeps, key=lambda work: work.payload_bytes),
+                                         lambda work: work._replace(payload_bytes=0))
+
+    def limits_of(self, work: Work) -> list[Limit]:
+        return distinct(capacity.limit for capacity in self.capacities_by_work.get(work, []))
+
+    def is_featured(self, work: Work) -> bool:
+        """Of many payloads only the ends get charts and a summary; of a mix, only the whole."""
+        family = self.payload_families[work._replace(payload_bytes=0)]
+        return work in (family[0], family[-1]) and not work.is_part_of_mix
+
+
+def shared_levels(sweeps: Sequence[Sweep]) -> list[float]:
+    """The loads at which every one of `sweeps` was measured, in rising order."""
+    return [level for level in sweeps[0].by_level
+            if all(level in sweep.by_level for sweep in sweeps)]

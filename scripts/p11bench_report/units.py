@@ -1,0 +1,65 @@
+"""Figures as people read them: three significant digits and a unit."""
+
+import math
+from collections.abc import Callable, Sequence
+
+Formatter = Callable[[float], str]
+
+
+def significant(value: float) -> str:
+    """Three significant digits, but a whole number is never rounded to tens."""
+    if value == 0:
+        return "0"
+    decimals = max(0, 2 - math.floor(math.log10(abs(float(f"{value:.3g}")))))
+    return f"{value:,.{decimals}f}"
+
+
+def exact(value: float) -> str:
+    """A setting or a count, which has no measuring error to round away."""
+    return f"{value:,.6f}".rstrip("0").rstrip(".")
+
+
+def _time_unit(microseconds: float) -> tuple[float, str]:
+    for size, unit in ((1e6, "s"), (1e3, "ms"), (1.0, "µs")):
+        if microseconds >= size * 0.9995:
+            return size, unit
+    return (1e-3, "ns") if microseconds else (1.0, "µs")
+
+
+def duration(microseconds: float, digits: Formatter = significant) -> str:
+    size, unit = _time_unit(microseconds)
+    return f"{digits(microseconds / size)} {unit}"
+
+
+def exact_duration(microseconds: float) -> str:
+    return duration(microseconds, exact)
+
+
+def rate(per_second: float) -> str:
+    return f"{significant(per_second)}/s"
+
+
+def size(byte_count: float) -> str:
+    for unit_size, unit in ((10**6, "MB"), (2**20, "MiB"), (10**3, "KB"), (2**10, "KiB")):
+        if byte_count and byte_count % unit_size == 0:
+            return f"{exact(byte_count / unit_size)} {unit}"
+    return f"{exact(byte_count)} B"
+
+
+def byte_rate(per_second: float) -> str:
+    for unit_size, unit in ((1e9, "GB"), (1e6, "MB"), (1e3, "KB")):
+        if per_second >= unit_size:
+            return f"{significant(per_second / unit_size)} {unit}/s"
+    return f"{significant(per_second)} B/s"
+
+
+def ratio(value: float) -> str:
+    return f"{significant(value)}×"
+
+
+def counted(count: float, noun: str) -> str:
+    return f"{exact(count)} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(names: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
