@@ -1,0 +1,291 @@
+"""Holds the fake HSM to its manual, so that tests which rely on it mean something."""
+
+import concurrent.futures
+import contextlib
+import ctypes
+import hashlib
+import os
+import pathlib
+import signal
+import subprocess
+import sys
+
+import pytest
+
+import cryptoki
+from cryptoki import CKM, Session, Struct, mechanism, template
+
+KNOWN_ANSWERS = pathlib.Path(__file__).parents[2] / "src/source/openssl/known_answers.txt"
+AES = {"object_class": cryptoki.CKO_SECRET_KEY, "key_type": cryptoki.CKK_AES}
+SECRET = {**AES, "key_type": cryptoki.CKK_GENERIC_SECRET, "extractable": True}
+ECB = mechanism(CKM.AES_ECB)
+OAEP_PARAMETERS = {"sha1": Struct(0x220, 1, 1, 0, 0), "sha256": Struct(0x250, 2, 1, 0, 0)}
+BLOCK = bytes(range(16))
+LUNA_CRYPTO_USER = 0x80000001
+
+CKR_ATTRIBUTE_VALUE_INVALID = 0x13
+CKR_DATA_LEN_RANGE = 0x21
+CKR_DEVICE_ERROR = 0x30
+CKR_MECHANISM_INVALID = 0x70
+CKR_MECHANISM_PARAM_INVALID = 0x71
+CKR_PIN_INCORRECT = 0xA0
+CKR_PIN_LOCKED = 0xA4
+CKR_SESSION_COUNT = 0xB1
+CKR_TEMPLATE_INCOMPLETE = 0xD0
+CKR_TEMPLATE_INCONSISTENT = 0xD1
+
+
+def known_answer(prefix):
+    lines = KNOWN_ANSWERS.read_text().splitlines()
+    fields = next(line for line in lines if line.startswith(prefix + " ")).split()[2:]
+    return {name: bytes.fromhex(digits) for name, digits in (each.split("=") for each in fields)}
+
+
+@contextlib.contextmanager
+def connect(fake, login=True):
+    with cryptoki.Module(fake.module).initialized(fake.token.environment) as module:
+        session = Session(module, module.find_slot(fake.label))
+        if login:
+            session.login(fake.pin)
+        yield session
+
+
+@contextlib.contextmanager
+def refused(code):
+    with pytest.raises(cryptoki.Pkcs11Error) as error:
+        yield
+    assert error.value.code == code
+
+
+def import_key(session, kind, secret, **attributes):
+    return session.call_for_handle(
+        "CreateObject", *template({**kind, "value": secret, **attributes}))
+
+
+def unwrap(session, how, key, wrapped, attributes):
+    return session.call_for_handle(
+        "UnwrapKey", how, key, wrapped, len(wrapped), *template(attributes))
+
+
+def generate_rsa(session, number=CKM.RSA_PKCS_KEY_PAIR_GEN, crypts=True):
+    public = {"modulus_bits": 2048, "public_exponent": b"\x01\x00\x01", "encrypt": crypts}
+    return session.generate_key_pair(number, public, {"decrypt": crypts})
+
+
+def gcm(iv, aad=b"", iv_bits=None):
+    return Struct(iv, len(iv), 8 * len(iv) if iv_bits is None else iv_bits, aad, len(aad), 128)
+
+
+def oaep_encrypt(public_key, hash_name, message):
+    """RFC 8017, section 7.1.1."""
+    def masked(data, seed):
+        mask = b"".join(hashlib.new(hash_name, seed + i.to_bytes(4, "big")).digest()
+                        for i in range(len(data)))
+        return bytes(a ^ b for a, b in zip(data, mask))
+
+    size = len(public_key["modulus"])
+    label_hash = hashlib.new(hash_name).digest()
+    seed = os.urandom(len(label_hash))
+    block = masked(label_hash + (b"\x01" + message).rjust(size - 2 * len(seed) - 1, b"\0"), seed)
+    numbers = (masked(seed, block) + block, public_key["public_exponent"], public_key["modulus"])
+    return pow(*(int.from_bytes(number, "big") for number in numbers)).to_bytes(size, "big")
+
+
+@pytest.mark.parametrize("personality", ["luna", "luna-fips", "luna-ha", "cloudhsm", "google"])
+def test_every_personality_says_that_it_is_a_fake(fake_hsm, personality):
+    with connect(fake_hsm(f"personality={personality}")) as session:
+        assert session.module.token_info(session.slot)["model"].startswith("Fake ")
+
+
+@pytest.mark.parametrize("setting", ["colour=red", "delay=5", "fault=C_Encrypt:explode"])
+def test_a_bad_setting_is_refused(fake_hsm, setting):
+    with pytest.raises(ValueError):
+        fake_hsm(setting)
+
+
+@pytest.mark.parametrize("style, offered_iv, split", [
+    ("caller", BLOCK[:12], lambda output, parameters: (BLOCK[:12], output)),
+    ("appended", b"", lambda output, parameters: (output[-16:], output[:-16])),
+    ("prepended", b"", lambda output, parameters: (output[:12], output[12:])),
+    ("in-place", bytes(12), lambda output, parameters: (parameters.buffers[0][0].raw, output)),
+])
+def test_gcm_puts_the_iv_where_the_style_says(fake_hsm, style, offered_iv, split):
+    fake = fake_hsm(f"gcm=0x80001087:{style};log-ivs")
+    with connect(fake) as session:
+        key = session.generate_aes_key(256)
+        parameters = gcm(offered_iv, b"header")
+        output = session.run("Encrypt", mechanism(0x80001087, parameters), key, b"message")
+        iv, sealed = split(output, parameters)
+        softhsm_gcm = mechanism(CKM.AES_GCM, gcm(iv, b"header"))
+        assert session.run("Decrypt", softhsm_gcm, key, sealed) == b"message"
+        own_gcm = mechanism(0x80001087, gcm(b"" if style == "prepended" else iv, b"header"))
+        sealed = output if style == "prepended" else sealed
+        assert session.run("Decrypt", own_gcm, key, sealed) == b"message"
+    assert fake.gcm_ivs() == [iv]
+
+
+@pytest.mark.parametrize("personality, parameters, size, code", [
+    ("luna", gcm(BLOCK[:12], iv_bits=0), 16, CKR_MECHANISM_PARAM_INVALID),
+    ("luna-fips", gcm(BLOCK[:12]), 16, CKR_MECHANISM_PARAM_INVALID),
+    ("cloudhsm", gcm(BLOCK[:12]), 16, CKR_MECHANISM_PARAM_INVALID),
+    ("cloudhsm", gcm(bytes(12)), 16_001, CKR_DATA_LEN_RANGE),
+    ("google", gcm(bytes(12)), 16, CKR_MECHANISM_INVALID),
+])
+def test_gcm_refuses_what_the_vendor_would(fake_hsm, personality, parameters, size, code):
+    with connect(fake_hsm(f"personality={personality}")) as session:
+        key = session.generate_aes_key(256)
+        with refused(code):
+            session.run("Encrypt", mechanism(CKM.AES_GCM, parameters), key, bytes(size))
+        assert len(session.run("Encrypt", ECB, key, BLOCK)) == 16
+
+
+@pytest.mark.parametrize("name", ["kw", "kwp"])
+def test_aes_wraps_match_the_known_answers(fake_hsm, name):
+    answer = known_answer(f"aes-{name} 256")
+    how = mechanism(0x80000171)
+    with connect(fake_hsm(f"{name}=0x80000171")) as session:
+        key = import_key(session, AES, answer["key"], encrypt=False, decrypt=False)
+        secret = import_key(session, SECRET, answer["input"], sensitive=True)
+        assert session.call_for_bytes("WrapKey", how, key, secret) == answer["output"]
+        unwrapped = unwrap(session, how, key, answer["output"], SECRET)
+        assert session.attributes(unwrapped)["value"] == answer["input"]
+        assert sorted(session.find_all()) == sorted([key, secret, unwrapped])
+
+
+def test_pkcs7_wrap_is_rfc_3394_of_the_padded_key(fake_hsm):
+    with connect(fake_hsm("pkcs7-wrap=0x210A")) as session:
+        key = session.generate_aes_key(256)
+        secret = import_key(session, SECRET, BLOCK)
+        wrapped = session.call_for_bytes("WrapKey", mechanism(0x210A), key, secret)
+        for number, expected in ((0x2109, BLOCK + b"\x08" * 8), (0x210A, BLOCK)):
+            unwrapped = unwrap(session, mechanism(number), key, wrapped, SECRET)
+            assert session.attributes(unwrapped)["value"] == expected
+
+
+@pytest.mark.parametrize("behaviour, hash_used", [("right", "sha256"), ("ignores-hash", "sha1")])
+def test_rsa_aes_wrap_uses_the_hash_that_its_setting_says(fake_hsm, behaviour, hash_used):
+    answer = known_answer("aes-kwp 256")
+    how = mechanism(CKM.RSA_AES_KEY_WRAP, Struct(256, OAEP_PARAMETERS["sha256"]))
+    with connect(fake_hsm(f"rsa-aes-wrap={behaviour}")) as session:
+        public, private = generate_rsa(session, crypts=False)
+        ours = oaep_encrypt(session.attributes(public), hash_used, answer["key"]) + answer["output"]
+        secret = unwrap(session, how, private, ours, SECRET)
+        theirs = session.call_for_bytes("WrapKey", how, public, secret)
+        again = unwrap(session, how, private, theirs, SECRET)
+        assert session.attributes(again)["value"] == answer["input"]
+
+
+def test_luna_fips_takes_a_known_key_only_by_unwrapping(fake_hsm):
+    answer = known_answer("aes-ecb 256")
+    with connect(fake_hsm("personality=luna-fips")) as session:
+        with refused(CKR_TEMPLATE_INCONSISTENT):
+            import_key(session, AES, answer["key"])
+        with refused(CKR_ATTRIBUTE_VALUE_INVALID):
+            session.generate_aes_key(256, sensitive=False)
+        with refused(CKR_MECHANISM_INVALID):
+            generate_rsa(session)
+        public, private = generate_rsa(session, 0x80000143)
+        with refused(0x80000030):
+            session.run("Encrypt", mechanism(CKM.RSA_PKCS), public, BLOCK)
+        assert len(session.run("Sign", mechanism(CKM.RSA_PKCS), private, BLOCK)) == 256
+
+        wrapped = oaep_encrypt(session.attributes(public), "sha256", answer["key"])
+        oaep = mechanism(CKM.RSA_PKCS_OAEP, OAEP_PARAMETERS["sha256"])
+        key = unwrap(session, oaep, private, wrapped, AES)
+        assert "value" not in session.attributes(key)
+        assert session.run("Encrypt", ECB, key, answer["input"]) == answer["output"]
+        with refused(CKR_TEMPLATE_INCOMPLETE):
+            unwrap(session, mechanism(0x80000170), key, bytes(40), AES)
+
+
+def test_the_crypto_user_can_use_keys_but_make_none(fake_hsm, token):
+    token.add_aes_key("theirs")
+    with connect(fake_hsm("personality=luna"), login=False) as session:
+        session.login(token.pin, LUNA_CRYPTO_USER)
+        with refused(0x8000001A):
+            session.generate_aes_key(256)
+        key, = session.find_all()
+        assert len(session.run("Encrypt", ECB, key, BLOCK)) == 16
+
+
+def test_wrong_pins_lock_the_token(fake_hsm):
+    fake = fake_hsm("lockout=2")
+    with connect(fake, login=False) as session:
+        for flag in (0x20000, 0x40000):  # Final try, then locked.
+            with refused(CKR_PIN_INCORRECT):
+                session.login("wrong")
+            assert session.module.token_info(session.slot)["flags"] & 0x60000 == flag
+        with refused(CKR_PIN_LOCKED):
+            session.login(fake.pin)
+    assert (fake.count("logins_bad"), fake.count("logins_good")) == (3, 0)
+
+
+@pytest.mark.parametrize("hidden, advertised", [("off", 1), ("on", 0)])
+def test_the_session_limit_holds(fake_hsm, hidden, advertised):
+    with connect(fake_hsm(f"max-sessions=1;hide-max-sessions={hidden}")) as session:
+        assert session.module.token_info(session.slot)["max_sessions"] == advertised
+        with refused(CKR_SESSION_COUNT):
+            Session(session.module, session.slot)
+
+
+def test_an_injected_error_follows_its_triggers_and_ends_the_operation(fake_hsm):
+    fake = fake_hsm("fault=C_Encrypt:CKR_DEVICE_ERROR:after=1:every=2:times=2;"
+                    "fault=C_Encrypt:crash:mechanism=CKM_AES_GCM")
+    codes = []
+    with connect(fake) as session:
+        key = session.generate_aes_key(256)
+        for _ in range(7):
+            try:
+                session.run("Encrypt", ECB, key, BLOCK)
+                codes.append(0)
+            except cryptoki.Pkcs11Error as error:
+                codes.append(error.code)
+    assert codes == [0, 0, CKR_DEVICE_ERROR, 0, CKR_DEVICE_ERROR, 0, 0]
+
+
+def test_corruption_changes_outputs_and_unwrapped_keys(fake_hsm):
+    answer = known_answer("aes-kw 256")
+    with connect(fake_hsm("fault=C_WrapKey:corrupt;fault=C_UnwrapKey:corrupt")) as session:
+        key = import_key(session, AES, answer["key"])
+        secret = import_key(session, SECRET, answer["input"])
+        wrapped = session.call_for_bytes("WrapKey", mechanism(0x2109), key, secret)
+        assert sum(a != b for a, b in zip(wrapped, answer["output"])) == 1
+        unwrapped = unwrap(session, mechanism(0x2109), key, answer["output"], SECRET)
+        assert session.attributes(unwrapped)["value"] != answer["input"]
+
+
+def test_a_crash_happens_once_across_processes_and_counts_survive_it(fake_hsm, token):
+    fake = fake_hsm("fault=C_Initialize:crash:once")
+    program = "import cryptoki, sys; cryptoki.Module(sys.argv[1]).call('Initialize', None)"
+    statuses = [
+        subprocess.run([sys.executable, "-c", program, fake.module], check=False,
+                       cwd=pathlib.Path(__file__).parent,
+                       env={**os.environ, **token.environment}).returncode
+        for _ in range(2)]
+    assert statuses == [-signal.SIGSEGV, 0]
+    assert fake.count("C_Initialize") == 2
+
+
+def test_the_rendezvous_gathers_calls(fake_hsm):
+    fake = fake_hsm("rendezvous=C_GenerateRandom:20:after=1:give-up=300s")
+
+    def draw(session):
+        session.call("GenerateRandom", ctypes.create_string_buffer(8), 8)
+
+    with connect(fake) as first, concurrent.futures.ThreadPoolExecutor(20) as pool:
+        draw(first)
+        list(pool.map(draw, [Session(first.module, first.slot) for _ in range(20)]))
+    names = ("peak_inside", "peak_sessions", "rendezvous_met", "session_clashes")
+    assert [fake.count(name) for name in names] == [20, 21, 1, 0]
+
+
+def test_objects_are_counted_until_they_are_gone(fake_hsm, token):
+    fake = fake_hsm()
+    with connect(fake) as session:
+        session.call("DestroyObject", session.generate_aes_key(128))
+        session.generate_aes_key(128)
+        session.generate_aes_key(128, token=True, label="left behind")
+        assert fake.count("live_session_objects") == 1
+    names = ("objects_made", "peak_objects", "live_session_objects", "live_token_objects")
+    assert [fake.count(name) for name in names] == [3, 2, 0, 1]
+    assert [each["label"] for each in token.objects()] == ["left behind"]
