@@ -15,6 +15,8 @@ from .model import THROUGHPUT, Results, Source, distinct, group_by
 from .results_file import RATES, TIMES, read_results
 
 DEFAULT_METRICS = f"{THROUGHPUT},latency_p90_us"
+_RATE_UNITS: dict[str, units.Formatter] = {THROUGHPUT: units.rate,
+                                           "bytes_per_second": units.byte_rate}
 
 
 class Side(NamedTuple):
@@ -80,8 +82,7 @@ def compare(base_argument: str, new_argument: str, metrics: Sequence[str],
 
 
 def _cells(difference: Difference) -> list[str]:
-    unit = {THROUGHPUT: units.rate, "bytes_per_second": units.byte_rate}.get(
-        difference.metric, units.duration)
+    unit = _RATE_UNITS.get(difference.metric, units.duration)
     estimate, interval = difference.change
     return [difference.metric, unit(difference.base), unit(difference.new), f"{estimate:+.1%}",
             f"{interval[0]:+.1%} to {interval[1]:+.1%}" if interval else "none",

@@ -5,6 +5,7 @@ import textwrap
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 import matplotlib
@@ -14,13 +15,13 @@ from matplotlib.lines import Line2D
 
 from .charts import Axis, Chart, DotChart, LineChart
 from .labels import series_label
-from .model import Results, Series, Source, distinct
+from .model import Results, Series, Source, distinct, group_by
 from .scales import choose_scale
 
-# Okabe and Ito's colours, without the yellow that is lost on white. The two counts share no
-# factor, so 63 sources go by before a pair comes round again.
+# Okabe and Ito's colours, without the yellow that is lost on white. The count of markers is
+# prime, so that many sources go by before a pair comes round again.
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
-_MARKERS = "os^DvPX<>"
+_MARKERS = "os^DvPX<>ph"
 _DASHES = ("-", (0, (4, 2)), (0, (1, 1.5)), (0, (5, 1.5, 1, 1.5)), (0, (9, 2)),
            (0, (4, 1.5, 1, 1.5, 1, 1.5)), (0, (2, 4)), (0, (9, 2, 2, 2)))
 _FILLS = ("full", "none", "left", "right", "bottom", "top")
@@ -33,8 +34,9 @@ _STYLE = {
     "svg.fonttype": "none", "svg.hashsalt": "p11bench",
 }
 # In inches.
-_LINE_CHART_WIDTH, _DOT_CHART_WIDTH, _PLOT_HEIGHT = 5.0, 8.0, 2.3
+_LINE_CHART_WIDTH, _DOT_CHART_WIDTH, _PLOT_HEIGHT = 5.0, 6.4, 2.4
 _EDGE, _TEXT_LINE, _CHARACTER, _X_AXIS_ROOM, _LEGEND_HANDLE = 0.1, 0.18, 0.074, 0.55, 0.6
+_DOT_STAGGER = 0.05
 
 Style = dict[str, Any]
 
@@ -58,6 +60,9 @@ class Painter:
 
     def __init__(self, results: Results) -> None:
         self._results = results
+        # References keep off the colours of our own sources, while enough others remain.
+        ours = sum(not source.is_reference for source in results.sources)
+        self._reference_colours = _COLOURS[ours:] if ours <= 3 else _COLOURS
 
     def draw(self, chart: Chart) -> Picture:
         with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
@@ -77,8 +82,9 @@ class Painter:
         styles = {}
         for each in self._results.in_order(distinct(series)):
             position, variation = self._results.sources.index(each.source), seen[each.source]
+            colours = self._reference_colours if each.source.is_reference else _COLOURS
             seen[each.source] += 1
-            styles[each] = {"color": _COLOURS[position % len(_COLOURS)],
+            styles[each] = {"color": colours[position % len(colours)],
                             "marker": _MARKERS[position % len(_MARKERS)],
                             "linestyle": _DASHES[variation % len(_DASHES)],
                             "fillstyle": _FILLS[variation % len(_FILLS)]}
@@ -87,7 +93,7 @@ class Painter:
     def _lines(self, chart: LineChart) -> Any:
         styles = self.styles(line.series for line in chart.lines)
         legend = [(line.label, styles[line.series]) for line in chart.lines]
-        faint: Style = {"linestyle": "", "markersize": 4, "alpha": 0.4}
+        faint: Style = {"linewidth": 0.9, "markersize": 4, "alpha": 0.4}
         ring: Style = {"linestyle": "", "marker": "o", "markersize": 12, "fillstyle": "none",
                        "color": _INK, "zorder": 3, "clip_on": False}
         rule: Style = {"color": _INK, "linewidth": 1, "linestyle": (0, (6, 3)), "zorder": 1.5}
@@ -117,19 +123,24 @@ class Painter:
         styles = {series: style | {"linestyle": "", "markersize": 7}
                   for series, style in self.styles(dot.series for dot in chart.dots).items()}
         rows = distinct(dot.row for dot in chart.dots)
-        names = [_wrapped(row, 3.2) for row in rows]
+        names = [_wrapped(row, 2.9) for row in rows]
         room = 2 * _EDGE + _CHARACTER * max(len(line) for name in names for line in name)
-        row_height = 0.1 + 0.15 * max(map(len, names))
+        by_row = group_by(chart.dots, lambda dot: dot.row).values()
+        heights = [0.08 + max(0.15 * len(name), _DOT_STAGGER * len(dots))
+                   for name, dots in zip(names, by_row)]
+        middles = [end - height / 2 for end, height in zip(accumulate(heights), heights)]
         # Where each row is a series of its own, the rows' names are the legend.
         legend = [(series_label(series), style) for series, style in styles.items()
                   if series_label(series) not in rows]
-        axes = _frame(chart, _DOT_CHART_WIDTH, room, row_height * len(rows), legend)
-        for series, style in styles.items():
-            own = [dot for dot in chart.dots if dot.series == series]
-            axes.plot([dot.value for dot in own], [rows.index(dot.row) for dot in own], **style)
+        axes = _frame(chart, _DOT_CHART_WIDTH, room, sum(heights), legend)
+        # Staggered within the row, so that equal values do not hide each other.
+        places = [(dot, middle + _DOT_STAGGER * (index - (len(dots) - 1) / 2))
+                  for middle, dots in zip(middles, by_row) for index, dot in enumerate(dots)]
+        for series, own in group_by(places, lambda place: place[0].series).items():
+            axes.plot([dot.value for dot, _ in own], [y for _, y in own], **styles[series])
         _set_axis(axes, "x", chart.x_axis, [dot.value for dot in chart.dots])
-        axes.set_yticks(range(len(rows)), [_literal(name) for name in names], color=_INK)
-        axes.set_ylim(len(rows) - 0.5, -0.5)
+        axes.set_yticks(middles, [_literal(name) for name in names], color=_INK)
+        axes.set_ylim(sum(heights), 0)
         return axes.figure
 
 

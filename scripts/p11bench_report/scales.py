@@ -23,7 +23,7 @@ class Scale(NamedTuple):
 
 def _short_count(value: float) -> str:
     for unit_size, suffix in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
-        if value >= max(unit_size, 1e4):
+        if value >= unit_size and value % (unit_size / 10) == 0:
             return f"{units.exact(value / unit_size)}{suffix}"
     return units.exact(value)
 

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +13,7 @@ from .inputs import InputError, printable, read_text
 from .json_object import is_figure
 
 _DELIMITERS = ",;\t|"
+_TOTAL = re.compile(r"(grand )?totals?:?|sum|average", re.IGNORECASE)
 _MARK_NAMES = {".": "decimal point", ",": "decimal comma"}
 
 
@@ -85,7 +87,7 @@ def read_sheet(path: Path, layouts: Sequence[Layout]) -> Sheet:
 
 
 def _column_name(cell: str) -> str:
-    return re.sub(r"[\W_]+", "_", cell.lower().replace("µ", "u").replace("/", " per ")).strip("_")
+    return re.sub(r"[\W_]+", "_", cell.lower().replace("μ", "u").replace("/", " per ")).strip("_")
 
 
 def _split(text: str, delimiter: str, path: Path) -> list[tuple[int, list[str]]]:
@@ -94,7 +96,7 @@ def _split(text: str, delimiter: str, path: Path) -> list[tuple[int, list[str]]]
     lines, line = [], 1
     try:
         for row in reader:
-            cells = [" ".join(cell.split()) for cell in row]
+            cells = [" ".join(unicodedata.normalize("NFKC", cell).split()) for cell in row]
             if any(cells):
                 lines.append((line, cells))
             line = reader.line_num + 1
@@ -110,8 +112,13 @@ def _records(path: Path, layout: Layout, lines: list[tuple[int, list[str]]]) -> 
         if header.count(column) > 1:
             raise InputError(f"{path}, line {header_line}: two columns are named {column}")
     width = max(index for index, cell in enumerate(header_cells) if cell) + 1
+    body = lines[1:]
+    # A sum under the table is no measurement. A series named "total" would have more rows.
+    totals = [entry for entry in body if _TOTAL.fullmatch(next(filter(None, entry[1])))]
+    if len(body) > 1 and totals == body[-1:]:
+        body.pop()
     records = []
-    for line, cells in lines[1:]:
+    for line, cells in body:
         if cells == header_cells or (cells[0].startswith("#") and not any(cells[1:])):
             continue
         if any(cells[width:]):
@@ -121,7 +128,7 @@ def _records(path: Path, layout: Layout, lines: list[tuple[int, list[str]]]) -> 
         for column in layout.required:
             if not values.get(column):
                 raise InputError(f"{path}, line {line}: {column} is empty; fill it in, or remove "
-                                 "the line if it is a note or a total")
+                                 "the line if it is a note")
         records.append(Record(line, values))
     if not records:
         raise InputError(f"{path} has no rows below its header on line {header_line}")

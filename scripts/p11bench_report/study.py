@@ -1,5 +1,6 @@
 """Results with all that the report's sections need to look up in them."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from .capacity import Judge
@@ -17,6 +18,10 @@ class Study:
         self.capacities_by_work = group_by(self.capacities, lambda capacity: capacity.work)
         self.failed = {absence.case for absence in results.failed}
         self.skipped = {absence.case for absence in results.skipped}
+        self.absences = group_by((absence.case for absence in results.skipped + results.failed),
+                                 lambda case: case.work)
+        self.work_counts = Counter((work.algorithm, work.load)
+                                   for work in {*self.sweeps, *self.absences})
         # Works that differ in payload alone, smallest first.
         self.payload_families = group_by(sorted(self.sweeps, key=lambda work: work.payload_bytes),
                                          lambda work: work._replace(payload_bytes=0))

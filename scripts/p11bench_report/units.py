@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 
 Formatter = Callable[[float], str]
+Unit = Callable[[float, Formatter], str]
 
 
 def significant(value: float) -> str:
@@ -35,8 +36,20 @@ def exact_duration(microseconds: float) -> str:
     return duration(microseconds, exact)
 
 
-def rate(per_second: float) -> str:
-    return f"{significant(per_second)}/s"
+def rate(per_second: float, digits: Formatter = significant) -> str:
+    return f"{digits(per_second)}/s"
+
+
+def plus_minus(mean: float, half_width: float, unit: Unit) -> str:
+    """Both in one unit, and to as many digits as keep rounding below the interval."""
+    def both(scaled_mean: float) -> str:
+        scaled_width = half_width * scaled_mean / mean if mean else 0
+        decimals = len(significant(scaled_mean).partition(".")[2])
+        if scaled_width:
+            decimals = min(max(decimals, -math.floor(math.log10(scaled_width))), decimals + 3)
+        return f"{scaled_mean:,.{decimals}f} ± {scaled_width:,.{decimals}f}"
+
+    return unit(mean, both)
 
 
 def size(byte_count: float) -> str:

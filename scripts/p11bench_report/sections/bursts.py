@@ -51,9 +51,7 @@ def _tables(study: Study, family: Work, cases: Sequence[Case],
     return tables
 
 
-def _charts(study: Study, sweeps: Sequence[Sweep]) -> list[LineChart]:
-    if all(len(sweep.by_level) < 2 for sweep in sweeps):
-        return []
+def _concurrency_charts(sweeps: Sequence[Sweep]) -> list[LineChart]:
     subtitle = with_differences(work_label(sweeps[0].work), sweeps)
     requests = Axis(LEVEL_HEADINGS["burst"], "level")
     return [
@@ -61,9 +59,18 @@ def _charts(study: Study, sweeps: Sequence[Sweep]) -> list[LineChart]:
                   lines_of(sweeps, lambda point: point.time_us)),
         LineChart("Burst throughput", subtitle, requests, THROUGHPUT_AXIS,
                   lines_of(sweeps, lambda point: point.throughput)),
-        *distribution_charts(sweeps),
-        *(latency_charts(study, sweeps) if study.limits_of(sweeps[0].work) else []),
     ]
+
+
+def _gallery(study: Study, works: Sequence[Work]) -> Gallery:
+    featured = [study.sweeps[work] for work in works if study.is_featured(work)]
+    varied = [sweeps for sweeps in featured if any(len(sweep.by_level) > 1 for sweep in sweeps)]
+    return Gallery([
+        *(chart for sweeps in varied for chart in _concurrency_charts(sweeps)),
+        *(chart for work in works if study.limits_of(work)
+          for chart in latency_charts(study, study.sweeps[work])),
+        *(chart for sweeps in featured for chart in distribution_charts(sweeps)),
+    ])
 
 
 def bursts(study: Study) -> Section:
@@ -75,8 +82,6 @@ def bursts(study: Study) -> Section:
     blocks: list[Block] = []
     for family, cases in group_by(points, lambda case: _family(case.work)).items():
         blocks += _tables(study, family, cases + missing.get(family, []), points)
-        works = filter(study.is_featured, distinct(case.work for case in cases))
-        blocks.append(Gallery([chart for work in works
-                               for chart in _charts(study, study.sweeps[work])]))
+        blocks.append(_gallery(study, distinct(case.work for case in cases)))
     return section("Bursts", "All of a burst's requests are due at the same instant. Each cell "
-                   "gives the time until the last is done and, under it, the throughput.", blocks)
+                   "gives the time until the last is done and then the throughput.", blocks)

@@ -14,7 +14,7 @@ from .cells import ABSENT, marked
 
 _CAUSES = {"latency": "latency", "errors": "errors", "cpu": "this machine's cores",
            "client": "the client", "load-limit": "the loads tried"}
-_HEADINGS = ["Source", "Limited by", "Capacity", "Largest load", "÷ baseline's", "Required rate",
+_HEADINGS = ["Source", "Limited by", "Capacity", "Largest load", "÷ baseline", "Required rate",
              "People supported"]
 
 
@@ -71,7 +71,8 @@ def _row(study: Study, capacity: Capacity, peers: Sequence[Capacity]) -> list[Ce
                       f"at {units.exact(capacity.per_person_rate)}/s each")
     return [
         Cell(series_label(capacity.series)),
-        Cell(_CAUSES.get(capacity.limited_by, capacity.limited_by), capacity.note),
+        Cell(_CAUSES.get(capacity.limited_by, capacity.limited_by),
+             capacity.note if capacity.work else ""),
         _answer(study, capacity),
         Cell(level_label(load, capacity.max_level)) if capacity.max_level else ABSENT,
         _ratio(study, capacity, peers), _required_rate(capacity), people,
@@ -81,7 +82,8 @@ def _row(study: Study, capacity: Capacity, peers: Sequence[Capacity]) -> list[Ce
 def _group_title(capacity: Capacity) -> str:
     if capacity.work:
         return work_label(capacity.work)
-    return f"Measured elsewhere: {capacity.series.source.run.file_name}"
+    note = f" ({capacity.note})" if capacity.note else ""
+    return f"Measured elsewhere: {capacity.series.source.run.file_name}{note}"
 
 
 def _at_limit(study: Study, limit: Limit, capacities: Sequence[Capacity]) -> list[Block]:

@@ -20,10 +20,10 @@ def marked(text: str, *points: Measurement) -> str:
     return f"{text} †" if any(point.warning_codes for point in points) else text
 
 
-def with_interval(samples: Sequence[float], unit: units.Formatter, confidence: float = 0.95) -> str:
+def with_interval(samples: Sequence[float], unit: units.Unit, confidence: float = 0.95) -> str:
     if len(samples) < 2:
-        return unit(samples[0])
-    return f"{unit(fmean(samples))} ± {unit(half_width(samples, confidence))}"
+        return unit(samples[0], units.significant)
+    return units.plus_minus(fmean(samples), half_width(samples, confidence), unit)
 
 
 def time_text(point: Measurement) -> str:

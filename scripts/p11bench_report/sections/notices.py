@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from .. import units
 from ..document import Block, Bullets, Paragraph, Section, Tone
 from ..labels import levels_label, series_label, work_label
-from ..model import Absence, Case, Measurement, distinct, group_by
+from ..model import Absence, Case, Measurement, Work, distinct, group_by
 from ..study import Study
 
 TITLE = "Warnings, skips and failures"
@@ -38,19 +38,29 @@ def alerts(study: Study) -> list[Paragraph]:
     return found
 
 
-def _case_list(cases: Sequence[Case]) -> list[str]:
+def _work_names(study: Study, works: Sequence[Work]) -> list[str]:
+    """An algorithm's name stands for all of its operations and sizes."""
+    names: list[str] = []
+    for (algorithm, load), own in group_by(works, lambda work: (work.algorithm, work.load)).items():
+        is_whole = len(own) > 1 and len(own) == study.work_counts[algorithm, load]
+        names += [f"all of {algorithm}"] if is_whole else map(work_label, own)
+    return names
+
+
+def _case_list(study: Study, cases: Sequence[Case]) -> list[str]:
     """A line for each set of loads, since one cause tends to strike the same loads throughout."""
     levels = {work: tuple(sorted({case.level for case in own if case.level}))
               for work, own in group_by(cases, lambda case: case.work).items()}
-    return [(f"{levels_label(load, own)}: " if own else "") + "; ".join(map(work_label, works))
+    return [(f"{levels_label(load, own)}: " if own else "")
+            + "; ".join(_work_names(study, works))
             for (load, own), works in
             group_by(levels, lambda work: (work.load, levels[work])).items()]
 
 
-def _absences(verb: str, absences: Sequence[Absence], tone: Tone) -> list[Block]:
+def _absences(study: Study, verb: str, absences: Sequence[Absence], tone: Tone) -> list[Block]:
     groups = group_by(absences, lambda absence: (absence.case.series, absence.reason))
     return [Bullets(f"{verb} on {series_label(series)}: {reason}",
-                    _case_list([absence.case for absence in own]), tone)
+                    _case_list(study, [absence.case for absence in own]), tone)
             for (series, reason), own in groups.items()]
 
 
@@ -61,7 +71,7 @@ def _errors(study: Study) -> list[Block]:
                          for code in row.errors_by_code)
         count = units.counted(sum(point.total("errors") for point in points), "request")
         blocks.append(Bullets(f"{count} failed on {series_label(series)}: {'; '.join(codes)}",
-                              _case_list([point.case for point in points]), "bad"))
+                              _case_list(study, [point.case for point in points]), "bad"))
     return blocks
 
 
@@ -76,11 +86,11 @@ def _warnings(study: Study) -> list[Block]:
         blocks.append(Bullets(
             f"† {code} on {series_label(series)}, {units.counted(len(cases), 'case')}"
             f"{'. For example' if len(messages) > 1 else ''}: {messages[0]}",
-            _case_list(cases), "warn"))
+            _case_list(study, cases), "warn"))
     return blocks
 
 
 def notices(study: Study) -> Section:
-    return Section(TITLE, [*_absences("Failed", study.results.failed, "bad"), *_errors(study),
-                           *_absences("Skipped", study.results.skipped, "warn"),
-                           *_warnings(study)])
+    return Section(TITLE, [
+        *_absences(study, "Failed", study.results.failed, "bad"), *_errors(study),
+        *_absences(study, "Skipped", study.results.skipped, "warn"), *_warnings(study)])

@@ -1,5 +1,6 @@
 """The answer: each source's single-request latency, peak throughput and ratio to the baseline."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ from ..labels import key_storage_label, level_label, series_label, work_label
 from ..matching import nearest_baseline, row_differences, series_differences
 from ..model import Measurement, Sweep, Work, group_by
 from ..study import Study, shared_levels
-from .cells import ABSENT, MARK_LEGEND, marked, throughput_text, time_text, trouble
+from .cells import ABSENT, MARK_LEGEND, absent, marked, throughput_text, time_text, trouble
 
 _LOAD_NAMES = {"burst": "bursts", "users": "sustained users", "rate": "offered rate"}
 _BACKLOG_SHARE = 0.02
@@ -20,7 +21,7 @@ class _Ratio(NamedTuple):
     sweep: Sweep
     baseline: Sweep
     value: float
-    is_flagged: bool
+    cautions: list[str]
 
 
 def _peak(sweep: Sweep, levels: Sequence[float] = ()) -> Measurement:
@@ -62,14 +63,14 @@ def _compare(sweep: Sweep, baseline: Sweep) -> tuple[Cell, _Ratio | None]:
         return Cell(ABSENT.text, note="no load in common"), None
     ours, theirs = _peak(sweep, levels), _peak(baseline, levels)
     if _is_paced(ours) or _is_paced(theirs) or not theirs.throughput:
-        return Cell(ABSENT.text, note="needs both at their peak"), None
+        return Cell(ABSENT.text, note="the load set the pace"), None
     cautions = (series_differences(sweep.series, baseline.series)
                 + row_differences([ours], [theirs]))
     if ours is not _peak(sweep) or theirs is not _peak(baseline):
         cautions.append("over the loads that both ran")
     value = ours.throughput / theirs.throughput
     return (Cell(marked(units.ratio(value), ours, theirs), key_storage_label(sweep.series),
-                 "; ".join(cautions)), _Ratio(sweep, baseline, value, bool(cautions)))
+                 "; ".join(cautions)), _Ratio(sweep, baseline, value, cautions))
 
 
 def _band(study: Study, title: str, sweeps: Sequence[Sweep], ratios: list[_Ratio]) -> Band:
@@ -83,7 +84,10 @@ def _band(study: Study, title: str, sweeps: Sequence[Sweep], ratios: list[_Ratio
             cell, ratio = _compare(sweep, baseline)
             ratios += [ratio] if ratio else []
         rows.append(_row(study, sweep, cell, baseline))
-    return Band(title, rows)
+    missing = {case.series: absent(study, case) for case in study.absences.get(sweeps[0].work, [])
+               if all(case.series != sweep.series for sweep in study.sweeps[case.work])}
+    return Band(title, rows + [[Cell(series_label(series)), Cell(), missing[series], Cell()]
+                               for series in study.results.in_order(missing)])
 
 
 def _headline(ratios: Sequence[_Ratio]) -> str:
@@ -92,11 +96,13 @@ def _headline(ratios: Sequence[_Ratio]) -> str:
     storage = "" if ours.setup.key_storage == "token" else key_storage_label(ours)
     ends = [f"{units.ratio(end.value)} ({work_label(end.sweep.work)})"
             for end in ([least] if least is most else [least, most])]
-    flagged = sum(ratio.is_flagged for ratio in ratios)
+    flags = Counter(caution for ratio in ratios for caution in ratio.cautions)
+    notes = "; ".join(
+        caution + (f" (in {count} of {len(ratios)})" if count < len(ratios) else "")
+        for caution, count in flags.items())
     return (f"{series_label(ours)}{f' ({storage})' if storage else ''} against "
             f"{series_label(theirs)}: {'from ' if len(ends) > 1 else ''}{' to '.join(ends)}."
-            + (f" Not like for like in {flagged} of {len(ratios)}: see the table."
-               if flagged else ""))
+            + (f" Note: {notes}." if notes else ""))
 
 
 def summary(study: Study) -> Section:
@@ -112,7 +118,7 @@ def summary(study: Study) -> Section:
               for work in works}
     ratios: list[_Ratio] = []
     tables = [
-        Table(algorithm, ["Source", "Single request", "Peak throughput", "Peak ÷ baseline's"],
+        Table(algorithm, ["Source", "Single request", "Peak throughput", "Peak ÷ baseline"],
               [_band(study, titles[work], works[work], ratios) for work in own]
               ).without_empty_columns()
         for algorithm, own in group_by(works, lambda work: work.algorithm).items()]
@@ -121,13 +127,14 @@ def summary(study: Study) -> Section:
         pairs = group_by(ratios, lambda ratio: (ratio.sweep.series, ratio.baseline.series))
         blocks.append(Bullets("Peak throughput as a multiple of the baseline's",
                               [_headline(own) for own in pairs.values()]))
-    if len(works) > 1:
+    dots = [Dot(sweep.series, titles[work], _peak(sweep).throughput)
+            for work, sweeps in works.items() for sweep in sweeps if not _is_paced(_peak(sweep))]
+    if len({dot.row for dot in dots}) > 1:
         blocks.append(Gallery(dot_charts(
             "Peak throughput", "The best of the loads measured. Further right is faster.",
-            THROUGHPUT_AXIS, [Dot(sweep.series, titles[work], _peak(sweep).throughput)
-                              for work, sweeps in works.items() for sweep in sweeps])))
-    blocks += [*tables, Paragraph(_legend(study, [s for own in works.values() for s in own]))]
-    return Section("Summary", blocks)
+            THROUGHPUT_AXIS, dots)))
+    legend = _legend(study, [sweep for sweeps in works.values() for sweep in sweeps])
+    return Section("Summary", [*blocks, Paragraph(legend), *tables])
 
 
 def _legend(study: Study, sweeps: Sequence[Sweep]) -> str:

@@ -1,0 +1,88 @@
+"""The page in headless Chromium: CHROMIUM names the browser, else it is looked for on PATH."""
+
+import html
+import json
+import os
+import re
+import shutil
+import subprocess
+
+import pytest
+
+from p11bench_report.cli import main
+from synthetic import every_kind, results, row, save
+
+BROWSER = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
+pytestmark = pytest.mark.skipif(not BROWSER, reason="Chromium is not installed")
+
+# The page has no script and allows none, so its parent frame does the looking.
+INSPECTOR = """<!DOCTYPE html><meta charset="utf-8">%s<script>
+function spills(element) { return element.scrollWidth > element.clientWidth + 1; }
+function chartFaults(image) {
+  const holder = document.body.appendChild(document.createElement("div"));
+  const bytes = Uint8Array.from(atob(image.src.split(",")[1]), char => char.charCodeAt(0));
+  holder.innerHTML = new TextDecoder().decode(bytes);
+  const edge = holder.querySelector("svg").getBoundingClientRect();
+  const labels = [...holder.querySelectorAll("text")]
+      .map(text => [text.textContent, text.getBoundingClientRect()]);
+  const faults = labels.flatMap(([text, a], index) => [
+    ...(a.left < edge.left - 1 || a.right > edge.right + 1 || a.top < edge.top - 1 ||
+        a.bottom > edge.bottom + 1 ? [`${text} is cut off`] : []),
+    ...labels.slice(0, index).filter(([, b]) =>
+        Math.min(a.right, b.right) - Math.max(a.left, b.left) > 1 &&
+        Math.min(a.bottom, b.bottom) - Math.max(a.top, b.top) > 3)
+      .map(([other]) => `${text} overlaps ${other}`)]);
+  holder.remove();
+  return faults;
+}
+onload = () => {
+  const found = [...document.querySelectorAll("iframe")].map(frame => {
+    const page = frame.contentDocument, all = selector => [...page.querySelectorAll(selector)];
+    return {
+      page_scrolls_sideways: spills(page.documentElement),
+      spilling: all("td, thead th, p, li, pre").filter(spills).map(each => each.textContent),
+      images: page.images.length,
+      broken_images: all("img").filter(image => !image.naturalWidth).length,
+      dead_links: all("a").filter(link => !page.querySelector(link.getAttribute("href"))).length,
+      chart_faults: all("img").flatMap(chartFaults),
+    };
+  });
+  document.body.textContent = JSON.stringify(found);
+};
+</script>"""
+
+
+@pytest.fixture(scope="module")
+def page(tmp_path_factory, published):
+    folder = tmp_path_factory.mktemp("page")
+    long_name = [row("a_partition_with_a_very_long_name_" * 2, concurrency=size) for size in (1, 9)]
+    inputs = [save(folder / "all.json", every_kind()),
+              save(folder / "long.json", results(long_name))]
+    assert main(["report", *map(str, inputs), f"--reference={published / 'drive.csv'}",
+                 f"--out={folder / 'out'}"]) == 0
+    return folder / "out" / "index.html"
+
+
+def browse(path, profile, *flags):
+    as_root = ["--no-sandbox"] if os.geteuid() == 0 else []
+    return subprocess.run(
+        [BROWSER, "--headless", "--disable-gpu", "--disable-quic", "--no-first-run",
+         "--disable-background-networking", "--disable-component-update", "--disable-sync",
+         f"--user-data-dir={profile}", *as_root, *flags, path.as_uri()],
+        check=True, capture_output=True, encoding="utf-8", timeout=120).stdout
+
+
+def test_nothing_overlaps_at_laptop_and_phone_width_and_it_prints(page, tmp_path):
+    source = html.escape(page.read_text("utf-8"))
+    inspector = tmp_path / "inspector.html"
+    inspector.write_text(INSPECTOR % "".join(
+        f'<iframe width="{width}" height="800" srcdoc="{source}"></iframe>'
+        for width in (1280, 375)), "utf-8")
+    dom = browse(inspector, tmp_path / "profile", "--dump-dom")
+    laptop, phone = json.loads(html.unescape(re.search(r"<body>(.*)</body>", dom, re.S)[1]))
+    assert laptop == phone == {
+        "page_scrolls_sideways": False, "spilling": [], "broken_images": 0, "dead_links": 0,
+        "chart_faults": [], "images": len(list(page.parent.glob("charts/*.svg")))}
+
+    browse(page, tmp_path / "profile", f"--print-to-pdf={tmp_path / 'page.pdf'}")
+    assert len(re.findall(rb"/Type /Page\b", (tmp_path / "page.pdf").read_bytes())) > 5

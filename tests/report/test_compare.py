@@ -1,0 +1,139 @@
+import os
+import random
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from scipy import stats
+
+import p11bench_report
+from p11bench_report.gate import Verdict, judge
+from p11bench_report.intervals import half_width, relative_change
+from synthetic import absence, capacity, repeated, results, row
+
+
+@pytest.fixture
+def compare(run, save):
+    return lambda base, new, *flags: run("compare", save(base, "base.json"), save(new, "new.json"),
+                                         *flags)
+
+
+@pytest.mark.parametrize("rate, flags, status", [
+    (1000, [], 0), (2000, [], 0), (940, [], 3), (940, ["--threshold=10%"], 0),
+    (950, ["--metrics=items-per-second"], 0), (949, ["--metrics=items_per_second"], 3),
+])
+def test_single_runs_gate_on_the_threshold_and_say_so(compare, rate, flags, status):
+    done = compare([row(rate=1000)], [row(rate=rate)], *flags)
+    assert done.status == status
+    assert "cannot tell noise from change" in done.out
+
+
+def test_slower_tail_alone_is_a_regression(compare):
+    done = compare([row(latencies=[100] * 100)], [row(latencies=[100] * 80 + [150] * 20)])
+    assert done.status == 3
+    (line,) = [line for line in done.out.splitlines() if "REGRESSION" in line]
+    assert "latency_p90_us" in line and "+50.0%" in line
+
+
+@pytest.mark.parametrize("rates, status, verdict", [
+    ([800, 805, 795], 3, "REGRESSION"), ([700, 1100, 900], 0, "inconclusive"),
+    ([1001, 999, 1000], 0, "within threshold"), ([1300, 1310, 1290], 0, "improved"),
+    ([800], 3, "REGRESSION"), ([940], 0, "inconclusive"),
+])
+def test_repetitions_must_support_the_slowdown(compare, rates, status, verdict):
+    done = compare(repeated([1000, 1010, 990]), repeated(rates), "--metrics=items_per_second")
+    assert done.status == status
+    assert done.out.splitlines()[2].endswith(verdict)
+    assert "cannot tell" not in done.out
+
+
+def test_half_width_is_student_t():
+    samples = [101.2, 103.0, 99.8, 102.1, 100.4]
+    assert half_width(samples, 0.999) == pytest.approx(8.610 * stats.sem(samples), rel=1e-3)
+
+
+@pytest.mark.parametrize("new_count", [1, 5])
+def test_interval_covers_the_truth_and_noise_seldom_trips_the_gate(new_count):
+    noise = random.Random(1)
+    changes = [relative_change([noise.gauss(100, 8) for _ in range(5)],
+                               [noise.gauss(100, 8) for _ in range(new_count)])
+               for _ in range(1000)]
+    assert 930 <= sum(low <= 0 <= high for _, (low, high) in changes) <= 975
+    assert sum(judge(each, "real_time", 0.05) is Verdict.REGRESSION for each in changes) <= 15
+
+
+def test_measured_before_and_now_failing(compare):
+    done = compare([row()], results([], failed=[absence("C_Encrypt: CKR_DEVICE_ERROR")]))
+    assert done.status == 3
+    assert "now failing:\n  hsm: aes-gcm" in done.out and "CKR_DEVICE_ERROR" in done.out
+    assert compare([row()], [row(extra={"errors": 2})]).status == 3
+
+
+def test_one_sided_cases_are_listed_and_do_not_gate(compare):
+    old_failure = absence("hung", concurrency=5)
+    base = results([row(), row(concurrency=2), row(concurrency=4), row("gone")],
+                   failed=[old_failure])
+    new = results([row(), row(concurrency=3)], skipped=[absence("no mechanism", concurrency=4)],
+                  failed=[old_failure], complete=False)
+    done = compare(base, new)
+    assert done.status == 0
+    only_base, only_new = done.out.split("Only in BASE:")[1].split("Only in NEW:")
+    assert "burst of 2" in only_base and "no mechanism" in only_base and "gone:" in only_base
+    assert "burst of 3" in only_new and "NEW is partial" in done.out
+
+
+def test_two_sources_of_one_file_match_despite_fields_that_one_lacks(run, save):
+    path = save([row("openssl", extra={"variant": {"wrap": "native"}}),
+                 row(rate=500, key_storage="token", added_rtt_us=5000,
+                     extra={"variant": {"wrap": "composed"}})], "odd:name.json")
+    done = run("compare", f"{path}:openssl", f"{path}:hsm")
+    assert done.status == 3
+    for flag in ("-50.0%", "token keys against in-memory", "5 ms against none",
+                 "composed against native"):
+        assert flag in done.out
+    assert run("compare", path, path).status == 0
+    assert "the sources are 'openssl', 'hsm'" in run("compare", f"{path}:luna", path).err
+
+
+@pytest.mark.parametrize("other", [{"key_storage": "token"}, {"added_rtt_us": 5000},
+                                   {"hash": "sha256"}, {"payload_bytes": 65}])
+def test_unlike_cases_are_not_compared(compare, other):
+    done = compare([row(hash="sha1")], [row(rate=1, **{"hash": "sha1"} | other)])
+    assert done.status == 2
+    assert "no figure in common" in done.err
+
+
+@pytest.mark.parametrize("rate, status", [(199, 0), (150, 3), (None, 3)])
+def test_search_capacities_are_matched_and_steps_ignored(compare, rate, status):
+    def searched(found, step_rate):
+        step = row(rate=step_rate, load="users", concurrency=8, extra={"search": "step"})
+        return results([step], capacities=[capacity(found)])
+
+    done = compare(searched(200, 1000), searched(rate, 10))
+    assert done.status == status
+    assert "capacity at p90:250ms" in done.out and "8 users" not in done.out
+
+
+def test_missing_percentile_is_reported(compare):
+    done = compare([row()], [row(latencies=[5] * 3)])
+    assert (done.status, "no latency_p90_us in NEW" in done.out) == (0, True)
+
+
+@pytest.mark.parametrize("flag, message", [
+    ("--threshold=5", "as in 5%"), ("--threshold=-5%", "as in 5%"),
+    ("--metrics=latency_p9_us", "latency_p90_us"), ("--thresh=5%", "unrecognized"),
+])
+def test_bad_flags(compare, flag, message):
+    done = compare([row()], [row()], flag)
+    assert done.status == 2 and message in done.err
+
+
+def test_runs_as_a_module_without_matplotlib(save):
+    base, new = save([row()], "base.json"), save([row(rate=10)], "new.json")
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "p11bench_report", "compare", base, new],
+        env=os.environ | {"PYTHONPATH": str(Path(p11bench_report.__file__).parent.parent)},
+        capture_output=True, text=True)
+    assert done.returncode == 3
+    assert "p11bench_report.gate" in done.stderr and "matplotlib" not in done.stderr

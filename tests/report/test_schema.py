@@ -1,0 +1,105 @@
+"""The published schema, against invented results and against the real program's (P11BENCH)."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+from jsonschema import Draft202012Validator
+
+from p11bench_report.intervals import half_width
+from p11bench_report.merge import read_all
+from p11bench_report.study import Study
+from synthetic import absence, capacity, every_kind, on_ranks, results, row
+
+SCHEMA = json.loads((Path(__file__).parents[2] / "docs" / "results.schema.json").read_text())
+BINARY = os.environ.get("P11BENCH")
+needs_binary = pytest.mark.skipif(not BINARY, reason="P11BENCH does not name the program")
+
+AES = "--algorithms=aes-gcm --operations=encrypt --key_bits=256"
+RUNS = {
+    "burst": f"openssl softhsm {AES} --concurrency=1,10",
+    "repetitions": f"openssl null {AES} --concurrency=2 --repetitions=3",
+    "users": f"openssl softhsm {AES} --load=users --concurrency=1,2 --slo=p90:10s,p50:1ns",
+    "rate": f"null {AES} --load=rate --rate=1000,2000 --arrivals=poisson --concurrency=4 "
+            "--added_rtt=1ms --slo=p50:10s",
+    "search": f"null {AES} --load=users --concurrency=8 --added_rtt=1ms --slo=p50:10s --search",
+    # SoftHSM's OAEP has only SHA-1.
+    "skipped": "openssl softhsm --algorithms=rsa-oaep --operations=encrypt --key_bits=2048 "
+               "--concurrency=1 --oaep_hash=sha256",
+}
+
+
+def faults(document):
+    return [f"{list(error.absolute_path)}: {error.message[:200]}"
+            for error in Draft202012Validator(SCHEMA).iter_errors(document)]
+
+
+def test_schema_is_valid_and_the_test_data_fits_it():
+    Draft202012Validator.check_schema(SCHEMA)
+    assert faults(on_ranks([1, 2])) == []
+    document = every_kind()
+    assert faults(document | {"benchmarks": document["benchmarks"][::5]}) == []
+
+
+@pytest.mark.parametrize("document", [
+    results([], p11bench_schema=2), results([row(extra={"real_time": None})]),
+    results([row(extra={"latency_histogram": [[1, 2, 0]]})]), results([row(load="rate")]),
+    results([row(extra={"run_type": "aggregate"})]), results([], failed=[absence("")]),
+    results([], capacities=[capacity(None, extra={"met": True})]),
+])
+def test_schema_refuses(document):
+    assert faults(document)
+
+
+def measure(kind, folder):
+    path = folder / f"{kind}.json"
+    done = subprocess.run([BINARY, *RUNS[kind].split(), "--duration=50ms", "--warmup=5ms",
+                           f"--out={path}"], capture_output=True, text=True, timeout=300)
+    # 3 says that no load met a limit, which one run asks for.
+    assert done.returncode in (0, 3), done.stderr
+    return path, json.loads(path.read_text())
+
+
+@needs_binary
+@pytest.mark.parametrize("kind", RUNS)
+def test_real_output_fits_the_schema_and_renders(kind, run, tmp_path, read_csv):
+    path, document = measure(kind, tmp_path)
+    assert faults(document) == []
+    rows = document["benchmarks"]
+    assert {
+        "burst": {each["load"] for each in rows} == {"burst"},
+        "repetitions": any(each["run_type"] == "aggregate" for each in rows),
+        "users": {each["met"] for each in document["capacity"]} >= {False},
+        "rate": any("start_lag_mean_us" in each for each in rows),
+        "search": {each.get("search") for each in rows} == {"step", "confirm"},
+        "skipped": [each["source"] for each in document["skipped"]] == ["softhsm"],
+    }[kind]
+    assert run("report", path, "--out", tmp_path / "out").status == 0
+    assert len(read_csv(tmp_path / "out" / "results.csv")) == sum(
+        each["run_type"] == "iteration" for each in rows)
+    assert run("compare", path, path).status == 0
+
+
+@needs_binary
+@pytest.mark.parametrize("kind", ["users", "rate"])
+def test_judging_afresh_agrees_with_the_program(kind, tmp_path):
+    stored = Study(read_all([measure(kind, tmp_path)[0]]))
+
+    def answers(study):
+        return {(each.series, each.work, each.limit):
+                (pytest.approx(each.throughput), each.max_level, each.limited_by)
+                for each in study.capacities}
+
+    assert stored.capacities and answers(Study(stored.results, stored.limits)) == answers(stored)
+
+
+@needs_binary
+def test_intervals_agree_with_the_program(tmp_path):
+    path, document = measure("repetitions", tmp_path)
+    stored = {each["name"]: each["real_time"] for each in document["benchmarks"]}
+    first = read_all([path]).measurements[0]
+    for name, confidence in (("ci95", 0.95), ("ci999", 0.999)):
+        assert half_width(first.samples("real_time"), confidence) == pytest.approx(
+            stored[f"{first.rows[0].name}_{name}"], rel=0.01, abs=1e-3)
