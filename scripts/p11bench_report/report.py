@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from . import units
-from .charts import Chart
+from .charts import Chart, LineChart
 from .csv_tables import capacity_csv, results_csv
 from .document import Document
 from .drawing import Painter
@@ -47,11 +47,12 @@ def build_document(study: Study) -> Document:
 
 
 def _chart_stems(charts: Iterable[Chart]) -> dict[Chart, str]:
-    """Named for the title and the subtitle's first sentence, which is the subject."""
     stems = {}
     taken: Counter[str] = Counter()
     for chart in charts:
-        stem = slug(f"{chart.title} {chart.subtitle.split('. ')[0]}")
+        # A line chart is about one case, which its subtitle's first sentence names.
+        subject = chart.subtitle.split(". ")[0] if isinstance(chart, LineChart) else ""
+        stem = slug(f"{chart.title} {subject}")
         taken[stem] += 1
         # A slug has no double hyphen, so a numbered name cannot be another chart's.
         stems[chart] = f"charts/{stem}" + (f"--{taken[stem]}" if taken[stem] > 1 else "")

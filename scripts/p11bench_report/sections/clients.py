@@ -25,11 +25,13 @@ def _scaling(work: Work, peaks: Sequence[Measurement]) -> list[LineChart]:
     lines, cautions = [], []
     groups = group_by(peaks, lambda peak: (peak.case.series.source.name, peak.case.series.setup))
     for (name, setup), own in groups.items():
-        if len({peak.ranks for peak in own}) < 2:
+        by_ranks = group_by(own, lambda peak: peak.ranks)
+        if len(by_ranks) < 2:
             continue
         first = own[0]
         lines.append(Line(first.case.series, ", ".join(filter(None, [name, setup_label(setup)])),
-                          sorted((peak.ranks, peak.throughput) for peak in own)))
+                          sorted((ranks, max(peak.throughput for peak in runs))
+                                 for ranks, runs in by_ranks.items())))
         cautions += [f"{name}: {difference}" for peak in own for difference in
                      series_differences(peak.case.series, first.case.series)
                      + variant_differences([peak], [first])]

@@ -100,7 +100,7 @@ def _headline(ratios: Sequence[_Ratio]) -> str:
     notes = "; ".join(
         caution + (f" (in {count} of {len(ratios)})" if count < len(ratios) else "")
         for caution, count in flags.items())
-    return (f"{series_label(ours)}{f' ({storage})' if storage else ''} against "
+    return (f"{series_label(ours)}{f' with {storage}' if storage else ''} against "
             f"{series_label(theirs)}: {'from ' if len(ends) > 1 else ''}{' to '.join(ends)}."
             + (f" Note: {notes}." if notes else ""))
 
