@@ -1,0 +1,24 @@
+suite_files = []
+foreach name : ['matrix', 'xks', 'drive', 'envelope', 'lifecycle', 'signing', 'symmetric', 'keygen', 'pqc']
+  suite_files += 'suites' / name + '.toml'
+endforeach
+
+p11bench_exe = executable('p11bench',
+  'google_benchmark.cc', 'help.cc', 'invocation.cc', 'main.cc', 'report_command.cc',
+  'run_command.cc', 'token_commands.cc',
+  custom_target(input: suite_files, output: 'suites.inc', command: [embed, '@OUTPUT@', '@INPUT@']),
+  cpp_args: '-DP11BENCH_VERSION="@0@"'.format(meson.project_version()),
+  dependencies: [project_deps['run'], benchmark_dep],
+  override_options: untimed_options,
+  install: true,
+)
+
+if mpi_dep.found()
+  shared_module('p11bench-mpi', '../src/run/mpi_plugin.cc',
+    name_prefix: '',
+    include_directories: root_include,
+    dependencies: mpi_dep,
+    install: true,
+    install_dir: 'lib/p11bench',
+  )
+endif

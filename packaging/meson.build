@@ -17,7 +17,7 @@ install_data('completion.bash',
   rename: 'p11bench',
 )
 
-if is_variable('p11bench_exe') and meson.can_run_host_binaries()
+if meson.can_run_host_binaries()
   custom_target('manual',
     input: ['manual.py', 'p11bench.1.in'],
     output: 'p11bench.1',

@@ -10,7 +10,7 @@ from .limits import Limit, percentile_name
 from .model import (Capacity, Case, LoadTest, Measurement, Results, Row, Series, Sweep, Work,
                     distinct)
 
-_ALL_CORES_BUSY = 0.9
+_ALL_CORES_BUSY = 0.85
 _UNHURRIED_SLOWDOWN = 1.25
 
 
@@ -118,7 +118,8 @@ def _queued_for_workers(point: Measurement, lightest: Measurement) -> bool:
     service, unloaded = (fmean(each.samples("service_mean_us") or [0])
                          for each in (point, lightest))
     return service < _UNHURRIED_SLOWDOWN * unloaded and any(
-        row.workers_limited_by in ("option", "default")
+        (row.workers_limited_by in ("option", "default")
+         or (not row.workers_limited_by and "start_lag_mean_us" in row.figures))
         and row.figures.get("peak_in_flight", 0) >= row.figures.get("workers", 1)
         for row in point.rows)
 

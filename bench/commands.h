@@ -1,0 +1,35 @@
+// The commands. Each returns the exit status, or an error for main to print.
+
+#ifndef P11BENCH_BENCH_COMMANDS_H_
+#define P11BENCH_BENCH_COMMANDS_H_
+
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "bench/invocation.h"
+
+namespace p11bench {
+
+inline constexpr int kExitFailed = 1;
+inline constexpr int kExitUsage = 2;
+inline constexpr int kExitLimitMissed = 3;
+
+absl::StatusOr<int> RunCommand(Invocation invocation);
+absl::StatusOr<int> ProbeCommand(const Invocation& invocation);
+absl::StatusOr<int> CleanCommand(const Invocation& invocation);
+
+// `report` and `compare`: becomes the Python program, or returns why not.
+absl::Status ExecReportPackage(const std::vector<std::string>& arguments);
+
+// --help, and the flags that list things. ListIfAsked says whether one was
+// given.
+void PrintHelp();
+absl::StatusOr<bool> ListIfAsked(const RunSettings& settings);
+
+// Prints the error, if it is one, and gives the exit status.
+int Conclude(const absl::StatusOr<int>& result);
+
+}  // namespace p11bench
+
+#endif  // P11BENCH_BENCH_COMMANDS_H_

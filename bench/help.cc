@@ -1,0 +1,130 @@
+#include <iostream>
+
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
+#include "bench/commands.h"
+#include "src/base/status_macros.h"
+#include "src/plan/catalogue.h"
+
+namespace p11bench {
+namespace {
+
+constexpr char kIntroduction[] = R"(Usage:
+  p11bench [run] [FLAG...] [SOURCE...]
+      Measure. With no source: openssl and softhsm.
+  p11bench probe [FLAG...] [SOURCE...]
+      Show what works, in which variant, or why not. With no source: list the
+      tokens that p11-kit knows.
+  p11bench clean SOURCE
+      Remove the token objects that a killed run left.
+  p11bench report RESULTS.json... --out=DIR
+      Draw charts and tables; see p11bench report --help.
+  p11bench compare BASE.json NEW.json [--threshold=5%]
+      Fail on a regression; see p11bench compare --help.
+
+Sources, written [NAME=]SPEC[?option=value&...]:
+  openssl
+      libcrypto in process. Options: provider, properties.
+  softhsm
+      A throw-away SoftHSM token.
+  pkcs11:token=LABEL?module-path=FILE.so
+      An RFC 7512 URI; object= or id= uses an existing key. Options:
+      module-path, module-name, pin-source, pin-env, pin-value, role,
+      transport, gcm-iv, init-reserved. With no PIN option: P11BENCH_PIN, a
+      prompt, or the token's PIN pad.
+  null
+      Does nothing, to show the harness's floor. Every source takes the option
+      workers: the most requests inside it at once, up to 10000.
+)";
+
+constexpr char kClosing[] = R"(  --benchmark_min_time=SECONDS
+      The same as --duration.
+  --benchmark_min_warmup_time=SECONDS
+      The same as --warmup.
+  --benchmark_repetitions=N
+      The same as --repetitions.
+  --benchmark_out=FILE
+      The same as --out with --overwrite.
+  --version
+      Print the version.
+  --help
+      Print this.
+
+Exit status:
+  0
+      Every case was measured, or skipped as unsupported.
+  1
+      A source, a case or requests failed, or nothing was measured.
+  2
+      Wrong usage, or a bad input or output file.
+  3
+      No load met the --slo, or compare found a regression.
+  130, 143
+      Interrupted.
+)";
+
+std::string Wrapped(const std::string& text) {
+  constexpr size_t kColumns = 79;
+  std::string lines;
+  size_t column = kColumns;
+  for (const absl::string_view word : absl::StrSplit(text, ' ')) {
+    const bool breaks = column + 1 + word.size() > kColumns;
+    absl::StrAppend(&lines, breaks ? "\n      " : " ", word);
+    column = (breaks ? 6 : column + 1) + word.size();
+  }
+  return lines + "\n";
+}
+
+void PrintAlgorithms() {
+  constexpr char kFormat[] = "%-16s %-24s %-30s %s\n";
+  std::cout << absl::StrFormat(kFormat, "algorithm", "operations",
+                               "key_bits or parameter_sets", "what");
+  for (const Algorithm& algorithm : Catalogue()) {
+    const std::string sizes = absl::StrJoin(
+        algorithm.sizes, ",", [](std::string* out, const KeySize& size) {
+          out->append(!size.parameter_set.empty() ? size.parameter_set
+                      : size.bits > 0             ? absl::StrCat(size.bits)
+                                                  : "-");
+        });
+    std::cout << absl::StrFormat(kFormat, algorithm.name,
+                                 absl::StrJoin(algorithm.operations, ","),
+                                 sizes, algorithm.description);
+  }
+}
+
+}  // namespace
+
+void PrintHelp() {
+  std::cout << kIntroduction;
+  for (const bool per_workload : {true, false}) {
+    std::cout << (per_workload ? "\nWhat to measure (lists are "
+                                 "comma-separated, and multiply):\n"
+                               : "\nThe run:\n");
+    for (const SettingInfo& setting : AllSettings()) {
+      if (setting.per_workload != per_workload) continue;
+      std::cout << "  --" << setting.name
+                << (setting.value_hint.empty() ? "" : "=") << setting.value_hint
+                << Wrapped(setting.help);
+    }
+  }
+  std::cout << kClosing;
+}
+
+absl::StatusOr<bool> ListIfAsked(const RunSettings& settings) {
+  if (settings.list_algorithms) PrintAlgorithms();
+  for (const std::string& name :
+       settings.list_suites ? SuiteNames() : std::vector<std::string>()) {
+    ASSIGN_OR_RETURN(const PlanFile suite,
+                     ParsePlanFile(*SuiteText(name), name));
+    std::cout << absl::StrFormat("%-10s  %s\n", name, suite.description);
+  }
+  if (!settings.print_suite.empty()) {
+    ASSIGN_OR_RETURN(const std::string text, SuiteText(settings.print_suite));
+    std::cout << text;
+  }
+  return settings.list_algorithms || settings.list_suites ||
+         !settings.print_suite.empty();
+}
+
+}  // namespace p11bench

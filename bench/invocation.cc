@@ -1,0 +1,82 @@
+#include "bench/invocation.h"
+
+#include <utility>
+
+#include "absl/strings/str_join.h"
+#include "src/base/errors.h"
+#include "src/base/files.h"
+#include "src/base/status_macros.h"
+#include "src/base/text.h"
+#include "src/plan/command_line.h"
+
+namespace p11bench {
+namespace {
+
+constexpr std::pair<const char*, const char*> kSuites[] = {
+#include "bench/suites.inc"
+};
+
+absl::StatusOr<PlanFile> ReadPlan(const RunSettings& settings) {
+  constexpr size_t kLongestPlan = size_t{1} << 20;
+  if (settings.plan.empty()) {
+    const std::string name =
+        settings.suite.empty() ? "matrix" : Normalized(settings.suite, '-');
+    ASSIGN_OR_RETURN(const std::string text, SuiteText(name));
+    return ParsePlanFile(text, name);
+  }
+  if (!settings.suite.empty())
+    return UsageError(
+        "give --suite or --plan, not both; --print_suite=NAME starts a plan "
+        "from a suite");
+  const absl::StatusOr<std::string> text =
+      ReadFile(settings.plan, kLongestPlan);
+  RETURN_IF_ERROR(
+      Annotate(text.status(), "cannot read the plan " + Quoted(settings.plan)));
+  return ParsePlanFile(*text, settings.plan);
+}
+
+}  // namespace
+
+absl::StatusOr<Invocation> ReadInvocation(
+    const std::vector<std::string>& arguments, size_t skip) {
+  ASSIGN_OR_RETURN(CommandLine line, ParseCommandLine({arguments.begin() + skip,
+                                                       arguments.end()}));
+  Invocation invocation;
+  invocation.command_line = "p11bench";
+  for (const std::string& argument : arguments)
+    invocation.command_line += " " + ShellQuoted(WithoutPin(argument));
+  invocation.flags = std::move(line.assignments);
+
+  ASSIGN_OR_RETURN(const Settings from_flags, ReadSettings(invocation.flags));
+  ASSIGN_OR_RETURN(invocation.plan_file, ReadPlan(from_flags.run));
+  std::vector<Assignment> all = invocation.plan_file.defaults;
+  all.insert(all.end(), invocation.flags.begin(), invocation.flags.end());
+  ASSIGN_OR_RETURN(const Settings settings, ReadSettings(all));
+  invocation.settings = settings.run;
+  if (from_flags.run.resume != from_flags.run.overwrite) {
+    invocation.settings.resume = from_flags.run.resume;
+    invocation.settings.overwrite = from_flags.run.overwrite;
+  }
+
+  invocation.sources =
+      line.sources.empty() ? invocation.plan_file.sources : line.sources;
+  RETURN_IF_ERROR(MakeNamesUnique(invocation.sources));
+  return invocation;
+}
+
+absl::StatusOr<std::string> SuiteText(const std::string& name) {
+  for (const auto& [suite, text] : kSuites) {
+    if (suite == name) return text;
+  }
+  return UsageError("unknown suite ", Quoted(name), "; did you mean '",
+                    Nearest(name, SuiteNames()), "'? The suites are ",
+                    absl::StrJoin(SuiteNames(), ", "));
+}
+
+std::vector<std::string> SuiteNames() {
+  std::vector<std::string> names;
+  for (const auto& [suite, text] : kSuites) names.emplace_back(suite);
+  return names;
+}
+
+}  // namespace p11bench

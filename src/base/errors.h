@@ -1,0 +1,54 @@
+// What the status codes mean in this project.
+
+#ifndef P11BENCH_SRC_BASE_ERRORS_H_
+#define P11BENCH_SRC_BASE_ERRORS_H_
+
+#include "absl/status/status.h"
+#include "absl/strings/str_cat.h"
+
+namespace p11bench {
+
+// The user's mistake: exit status 2.
+template <typename... Parts>
+absl::Status UsageError(const Parts&... parts) {
+  return absl::InvalidArgumentError(absl::StrCat(parts...));
+}
+
+// The source cannot do this: the case is skipped.
+template <typename... Parts>
+absl::Status Unsupported(const Parts&... parts) {
+  return absl::UnimplementedError(absl::StrCat(parts...));
+}
+
+// The source claimed success and gave the wrong answer: the case fails.
+template <typename... Parts>
+absl::Status WrongBytes(const Parts&... parts) {
+  return absl::DataLossError(absl::StrCat("wrong bytes: ", parts...));
+}
+
+// The session, login, device or process is gone: only a fresh runner helps.
+template <typename... Parts>
+absl::Status SourceLost(const Parts&... parts) {
+  return absl::AbortedError(absl::StrCat(parts...));
+}
+
+// Any other failure. kUnavailable is the kind that is worth another try.
+template <typename... Parts>
+absl::Status Failure(const Parts&... parts) {
+  return absl::InternalError(absl::StrCat(parts...));
+}
+
+inline absl::Status Interrupted() {
+  return absl::CancelledError("interrupted");
+}
+
+// Puts `context` in front of an error's message.
+inline absl::Status Annotate(const absl::Status& status,
+                             absl::string_view context) {
+  if (status.ok()) return status;
+  return {status.code(), absl::StrCat(context, ": ", status.message())};
+}
+
+}  // namespace p11bench
+
+#endif  // P11BENCH_SRC_BASE_ERRORS_H_

@@ -1,0 +1,23 @@
+#ifndef P11BENCH_SRC_BASE_INTERRUPTION_H_
+#define P11BENCH_SRC_BASE_INTERRUPTION_H_
+
+#include <atomic>
+
+namespace p11bench {
+
+// Whether this process has been asked to stop, and by which signal.
+class Interruption {
+ public:
+  // Safe in a signal handler.
+  static void Request(int signal) { signal_.store(signal); }
+
+  static bool requested() { return signal_.load() != 0; }
+  static int signal() { return signal_.load(); }
+
+ private:
+  static inline std::atomic<int> signal_ = 0;
+};
+
+}  // namespace p11bench
+
+#endif  // P11BENCH_SRC_BASE_INTERRUPTION_H_

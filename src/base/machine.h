@@ -1,0 +1,26 @@
+// What this process may use of the machine. `root` is for tests.
+
+#ifndef P11BENCH_SRC_BASE_MACHINE_H_
+#define P11BENCH_SRC_BASE_MACHINE_H_
+
+#include <cstdint>
+#include <string>
+
+namespace p11bench {
+
+// Cores' worth of CPU time that the affinity mask and cgroup quotas allow.
+double CpuBudget(const std::string& root = "");
+
+// The budget rounded up: how many threads can usefully compute at once.
+int UsableCores();
+
+// Bytes of memory available, within cgroup limits.
+int64_t AvailableMemory(const std::string& root = "");
+
+std::string HostName();
+std::string CpuModel();
+std::string KernelRelease();
+
+}  // namespace p11bench
+
+#endif  // P11BENCH_SRC_BASE_MACHINE_H_

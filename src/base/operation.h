@@ -1,0 +1,65 @@
+// The contract between a source and the load engine.
+
+#ifndef P11BENCH_SRC_BASE_OPERATION_H_
+#define P11BENCH_SRC_BASE_OPERATION_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+
+namespace p11bench {
+
+inline constexpr size_t kCacheLine =
+    128;  // Two lines: CPUs fetch them in pairs.
+
+// How a call on the timed path ended. It fits two registers.
+struct [[nodiscard]] Outcome {
+  static constexpr uint64_t kWrongBytes = UINT64_MAX;
+
+  // `what` completes the sentence "wrong bytes: ...".
+  static Outcome Wrong(const char* what) { return {what, kWrongBytes}; }
+
+  bool ok() const { return code == 0; }
+
+  const char* call = nullptr;  // A string literal.
+  uint64_t code = 0;           // The source's own return code.
+};
+
+#define RETURN_IF_FAILED(expression)                                    \
+  do {                                                                  \
+    if (const Outcome failed = (expression); !failed.ok()) [[unlikely]] \
+      return failed;                                                    \
+  } while (false)
+
+// One worker's way to serve requests. Run and Finish must not allocate.
+class alignas(kCacheLine) Operation {
+ public:
+  virtual ~Operation() = default;
+
+  // The timed part of a request.
+  virtual Outcome Run() = 0;
+
+  // The untimed part, after every Run: checks the output and destroys what the
+  // request made.
+  virtual Outcome Finish(bool /*succeeded*/) { return {}; }
+
+  // After the load: opens the outputs that were kept.
+  virtual absl::Status Audit() { return absl::OkStatus(); }
+
+  // Names a failure. kAborted and kDataLoss end the case; others are counted.
+  virtual absl::Status Explain(Outcome outcome) const = 0;
+
+  // True if Finish calls the source, so its time must never pass as latency.
+  virtual bool FinishCallsSource() const { return false; }
+
+  // For a mix of requests: their names, and which the last Run was.
+  virtual std::vector<std::string> Parts() const { return {}; }
+  virtual size_t LastPart() const { return 0; }
+};
+
+}  // namespace p11bench
+
+#endif  // P11BENCH_SRC_BASE_OPERATION_H_

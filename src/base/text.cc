@@ -1,0 +1,136 @@
+#include "src/base/text.h"
+
+#include <iconv.h>
+#include <openssl/sha.h>
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/escaping.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/strip.h"
+
+namespace p11bench {
+namespace {
+
+// The length of the printable character that starts `text`, or 0.
+size_t PrintableLength(absl::string_view text) {
+  const auto byte = [&](size_t index) {
+    return static_cast<unsigned char>(text[index]);
+  };
+  if (byte(0) < 0x80) return absl::ascii_isprint(byte(0)) ? 1 : 0;
+  if (byte(0) < 0xC2 || byte(0) > 0xF4) return 0;
+  const size_t length = byte(0) < 0xE0 ? 2 : byte(0) < 0xF0 ? 3 : 4;
+  if (text.size() < length) return 0;
+  for (size_t index = 1; index < length; ++index) {
+    if ((byte(index) & 0xC0) != 0x80) return 0;
+  }
+  const bool c1_control = byte(0) == 0xC2 && byte(1) < 0xA0;
+  return c1_control ? 0 : length;
+}
+
+size_t EditDistance(absl::string_view from, absl::string_view to) {
+  std::vector<size_t> row(to.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : from) {
+    size_t diagonal = row[0]++;
+    for (size_t column = 1; column < row.size(); ++column) {
+      const size_t replaced = diagonal + (letter == to[column - 1] ? 0 : 1);
+      diagonal = row[column];
+      row[column] = std::min({replaced, row[column] + 1, row[column - 1] + 1});
+    }
+  }
+  return row.back();
+}
+
+}  // namespace
+
+std::string Printable(absl::string_view text) {
+  std::string result;
+  while (!text.empty()) {
+    const size_t length = PrintableLength(text);
+    if (length == 0) {
+      absl::StrAppendFormat(&result, "\\x%02x",
+                            static_cast<unsigned char>(text[0]));
+    } else {
+      result.append(text.data(), length);
+    }
+    text.remove_prefix(std::max<size_t>(length, 1));
+  }
+  return result;
+}
+
+std::string Quoted(absl::string_view text) {
+  constexpr size_t kLongest = 200;
+  return absl::StrCat("'", Printable(text.substr(0, kLongest)),
+                      text.size() > kLongest ? "...'" : "'");
+}
+
+std::string ShellQuoted(absl::string_view word) {
+  const bool plain =
+      !word.empty() && std::all_of(word.begin(), word.end(), [](char letter) {
+        return absl::ascii_isalnum(letter) ||
+               absl::StrContains("_-+=:,./%@", letter);
+      });
+  if (plain) return std::string(word);
+  return absl::StrCat("'", absl::StrReplaceAll(word, {{"'", "'\\''"}}), "'");
+}
+
+std::string Normalized(absl::string_view word, char separator) {
+  std::string result = absl::AsciiStrToLower(absl::StripAsciiWhitespace(word));
+  std::replace_if(
+      result.begin(), result.end(),
+      [](char letter) { return letter == '-' || letter == '_'; }, separator);
+  return result;
+}
+
+std::string Nearest(absl::string_view word,
+                    const std::vector<std::string>& candidates) {
+  word = word.substr(0, 64);
+  // Half a name, such as "bits", is nearer than its edit count says.
+  const auto distance = [&](const std::string& candidate) {
+    const bool part = word.size() >= 3 && (absl::StrContains(candidate, word) ||
+                                           absl::StrContains(word, candidate));
+    return EditDistance(word, candidate) * (part ? 1 : 4);
+  };
+  const auto nearest =
+      std::min_element(candidates.begin(), candidates.end(),
+                       [&](const std::string& a, const std::string& b) {
+                         return distance(a) < distance(b);
+                       });
+  return nearest == candidates.end() ? "" : *nearest;
+}
+
+std::string DecodeTextFile(absl::string_view content) {
+  if (!absl::StartsWith(content, "\xFF\xFE") &&
+      !absl::StartsWith(content, "\xFE\xFF")) {
+    return std::string(absl::StripPrefix(content, "\xEF\xBB\xBF"));
+  }
+  std::string input(content);
+  std::string output(2 * input.size(), '\0');
+  char* from = input.data();
+  char* to = output.data();
+  size_t from_left = input.size();
+  size_t to_left = output.size();
+  iconv_t converter = iconv_open("UTF-8", "UTF-16");
+  if (reinterpret_cast<intptr_t>(converter) == -1) return input;
+  iconv(converter, &from, &from_left, &to, &to_left);
+  iconv_close(converter);
+  output.resize(output.size() - to_left);
+  return from_left == 0 ? output : input;
+}
+
+std::string Digest(absl::string_view text) {
+  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
+  SHA256(reinterpret_cast<const unsigned char*>(text.data()), text.size(),
+         digest.data());
+  return absl::BytesToHexString(
+      {reinterpret_cast<const char*>(digest.data()), digest.size()});
+}
+
+}  // namespace p11bench

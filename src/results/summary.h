@@ -1,0 +1,16 @@
+#ifndef P11BENCH_SRC_RESULTS_SUMMARY_H_
+#define P11BENCH_SRC_RESULTS_SUMMARY_H_
+
+#include <string>
+
+#include "src/results/results.h"
+
+namespace p11bench {
+
+// What closes a run: the sources side by side, capacities, warnings, and what
+// was skipped or failed.
+std::string SummaryText(const Results& results);
+
+}  // namespace p11bench
+
+#endif  // P11BENCH_SRC_RESULTS_SUMMARY_H_

@@ -1,0 +1,139 @@
+#include "src/results/warnings.h"
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "src/plan/units.h"
+
+namespace p11bench {
+namespace {
+
+std::optional<Warning> Saturation(const CombinedObservation& observation) {
+  if (!observation.client_saturated) return std::nullopt;
+  return Warning{
+      "client-saturated",
+      absl::StrFormat(
+          "more threads than cores used %.0f%% of this machine's CPU, so its "
+          "scheduler shaped the percentiles; %s",
+          100 * observation.cpu_utilization,
+          observation.total.computes_on_client
+              ? "set the source's workers option to the number of cores"
+              : "use a larger client, or several with mpirun")};
+}
+
+std::optional<Warning> HarnessFloor(const CombinedObservation& observation) {
+  const Measurement& measurement = observation.total.measurement;
+  // Under saturation a late start is the scheduler's doing, and is reported so.
+  const double waking =
+      observation.client_saturated
+          ? 0
+          : static_cast<double>(measurement.wake_lag) /
+                std::max(1.0, measurement.whole.latency.sum());
+  const double timing = observation.total.loop_cost /
+                        std::max(1.0, measurement.whole.service.Mean());
+  if (waking + timing <= 0.1) return std::nullopt;
+  return Warning{
+      "harness-floor",
+      absl::StrFormat(
+          "the harness (%s) is about %.0f%% of the latency; %s",
+          waking > timing ? "waking its threads" : "reading the clock",
+          100 * std::min(1.0, waking + timing),
+          waking > timing
+              ? "read service_*_us for the source alone"
+              : "compare with the null source, or use a larger payload")};
+}
+
+std::optional<Warning> FewSamples(const Tally& tally,
+                                  const std::vector<Slo>& slos) {
+  double percentile = 99;
+  for (const Slo& slo : slos) percentile = std::max(percentile, slo.percentile);
+  const int64_t needed = Histogram::SamplesNeeded(percentile);
+  if (tally.requests() >= needed) return std::nullopt;
+  return Warning{"few-samples",
+                 absl::StrCat("p", FormatNumber(percentile), " needs ", needed,
+                              " requests and is left out; raise --duration")};
+}
+
+std::optional<Warning> Drift(const Measurement& measurement) {
+  const Nanos second_half = measurement.window - measurement.first_half;
+  if (measurement.first_half == 0 || second_half == 0) return std::nullopt;
+  const auto early = static_cast<double>(measurement.first_half_requests);
+  const auto late = static_cast<double>(measurement.whole.requests()) - early;
+  const double expected_late = early * static_cast<double>(second_half) /
+                               static_cast<double>(measurement.first_half);
+  // Requests that finish in step can all fall on either side of the middle.
+  const double chance =
+      3 * std::sqrt(early + late) +
+      (measurement.bursts > 0 ? 0 : measurement.peak_in_flight);
+  if (std::abs(late - expected_late) <=
+      std::max(0.15 * std::max(late, expected_late), chance))
+    return std::nullopt;
+  return Warning{
+      "drift",
+      absl::StrFormat(
+          "throughput went from %.0f/s to %.0f/s between the halves of the "
+          "window; raise --warmup or --duration, or quieten the machine",
+          early / ToSeconds(measurement.first_half),
+          late / ToSeconds(second_half))};
+}
+
+std::optional<Warning> FewerWorkers(const Case& measured,
+                                    const Observation& total) {
+  const std::string& cause = total.workers_limited_by;
+  const int workers = total.measurement.workers;
+  const std::string lead = absl::StrCat(
+      "only ", workers, " of ", measured.load.concurrency,
+      " requests could be inside the source at once, and the rest queued");
+  if (cause == "sessions")
+    return Warning{"fewer-workers",
+                   lead +
+                       ": the token gave no more sessions; raise its limit, or "
+                       "lower --concurrency"};
+  // A core each is all that a computing source can use.
+  if (cause.empty() || cause == "cores" ||
+      total.measurement.peak_in_flight < workers)
+    return std::nullopt;
+  return Warning{"fewer-workers", lead + "; raise the source's workers option"};
+}
+
+std::optional<Warning> Errors(const Tally& tally) {
+  if (tally.Errors() == 0) return std::nullopt;
+  return Warning{
+      "errors",
+      absl::StrCat(
+          tally.Errors(),
+          " requests failed and are in neither throughput nor latency (",
+          absl::StrJoin(tally.errors_by_code, ", ", absl::PairFormatter(" x ")),
+          "); check the device's log")};
+}
+
+}  // namespace
+
+std::vector<Warning> WarningsFor(const Case& measured,
+                                 const CombinedObservation& observation,
+                                 const Tally& tally,
+                                 const std::vector<Slo>& slos,
+                                 Nanos planned_window) {
+  std::vector<Warning> warnings;
+  for (const std::optional<Warning>& warning :
+       {Errors(tally), Saturation(observation),
+        FewerWorkers(measured, observation.total), HarnessFloor(observation),
+        FewSamples(tally, slos), Drift(observation.total.measurement)}) {
+    if (warning) warnings.push_back(*warning);
+  }
+  if (measured.load.duration > planned_window) {
+    warnings.push_back(
+        {"window-extended",
+         absl::StrCat("no request finished within ",
+                      FormatDuration(planned_window), ", so the window was ",
+                      FormatDuration(measured.load.duration),
+                      "; raise --duration")});
+  }
+  return warnings;
+}
+
+}  // namespace p11bench

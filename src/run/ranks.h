@@ -1,0 +1,43 @@
+#ifndef P11BENCH_SRC_RUN_RANKS_H_
+#define P11BENCH_SRC_RUN_RANKS_H_
+
+#include <optional>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "src/results/json.h"
+#include "src/run/mpi_plugin.h"
+
+namespace p11bench {
+
+// The client processes of a run: one, or those that mpirun started.
+class Ranks {
+ public:
+  // From the launcher's variables, without starting MPI.
+  static int LaunchedRank();
+
+  // Starts MPI if there are several. Refuses if this build has none.
+  static absl::StatusOr<Ranks> Join();
+
+  int rank() const { return rank_; }
+  int size() const { return size_; }
+
+  // Set if this rank has been left on fewer cores than its host has.
+  const std::string& binding_warning() const { return binding_warning_; }
+
+  void Send(int to, const Json& message) const;
+  std::optional<Json> Poll(int from) const;
+
+  void Leave() const;
+  void Abort(int status) const;
+
+ private:
+  const P11benchMpi* mpi_ = nullptr;
+  int rank_ = 0;
+  int size_ = 1;
+  std::string binding_warning_;
+};
+
+}  // namespace p11bench
+
+#endif  // P11BENCH_SRC_RUN_RANKS_H_

@@ -1,0 +1,27 @@
+// How many workers a case gets, and what they cost in memory.
+
+#ifndef P11BENCH_SRC_RUN_STAFFING_H_
+#define P11BENCH_SRC_RUN_STAFFING_H_
+
+#include <string>
+
+#include "absl/status/status.h"
+#include "src/plan/plan.h"
+
+namespace p11bench {
+
+struct Staffing {
+  int workers = 1;
+  std::string limited_by{};  // Empty if there is one for each request.
+};
+
+// `computes` gives a worker for each core, and otherwise for each request.
+Staffing StaffingFor(const SourceSpec& source, int64_t concurrency,
+                     bool computes, int cores);
+
+// Refuses a plan with a case whose buffers exceed `available` bytes.
+absl::Status CheckMemory(const Plan& plan, int cores, int64_t available);
+
+}  // namespace p11bench
+
+#endif  // P11BENCH_SRC_RUN_STAFFING_H_

@@ -1,0 +1,158 @@
+#include "src/run/watchdog.h"
+
+#include <poll.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <cstdio>
+#include <cstring>
+#include <filesystem>
+#include <thread>
+
+#include "absl/strings/str_cat.h"
+#include "src/base/files.h"
+#include "src/base/interruption.h"
+#include "src/plan/units.h"
+#include "src/run/protocol.h"
+#include "src/source/activity.h"
+
+namespace p11bench {
+namespace {
+
+constexpr Nanos kWatchPeriod = 100 * kMillisecond;
+constexpr Nanos kPulsePeriod = kSecond;
+constexpr Nanos kLimitOnceStopping = 2 * kSecond;
+
+void SayLastWords(std::initializer_list<const char*> words) {
+  std::array<char, 256> line{};
+  size_t size = 0;
+  const auto append = [&](const char* text) {
+    for (; *text != '\0' && size < line.size(); ++text) line[size++] = *text;
+  };
+  append("{\"died\":\"");
+  for (const char* word : words) append(word);
+  append("\"}\n");
+  WriteAll(kRunnerSocket, {line.data(), size});
+}
+
+void OnCrash(int signal) {
+  const char* call = CallScope::CurrentCall();
+  SayLastWords({"the runner crashed with ", SignalName(signal),
+                call != nullptr ? " in " : "", call != nullptr ? call : ""});
+  raise(signal);  // The default action is back, and applies on return.
+}
+
+void OnExit() {
+  if (const char* call = CallScope::CurrentCall())
+    SayLastWords({"the module ended the runner in ", call});
+}
+
+sigset_t StopSignals() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP})
+    sigaddset(&signals, signal);
+  return signals;
+}
+
+bool SupervisorIsGone() {
+  pollfd socket{kRunnerSocket, POLLRDHUP, 0};
+  return poll(&socket, 1, 0) > 0;
+}
+
+}  // namespace
+
+const char* SignalName(int signal) {
+  constexpr std::pair<int, const char*> kNames[] = {
+      {SIGSEGV, "SIGSEGV"}, {SIGABRT, "SIGABRT"}, {SIGBUS, "SIGBUS"},
+      {SIGFPE, "SIGFPE"},   {SIGILL, "SIGILL"},   {SIGKILL, "SIGKILL"},
+      {SIGTERM, "SIGTERM"}, {SIGTRAP, "SIGTRAP"}, {SIGSYS, "SIGSYS"},
+      {SIGALRM, "SIGALRM"}};
+  for (const auto& [number, name] : kNames) {
+    if (number == signal) return name;
+  }
+  return "a signal";
+}
+
+Watchdog& Watchdog::Start() {
+  // Blocked everywhere, so that they interrupt none of a module's system calls.
+  const sigset_t stop_signals = StopSignals();
+  pthread_sigmask(SIG_BLOCK, &stop_signals, nullptr);
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGTTOU, SIG_IGN);
+  struct sigaction action {};
+  action.sa_handler = &OnCrash;
+  action.sa_flags = SA_RESETHAND;
+  for (const int signal : {SIGSEGV, SIGABRT, SIGBUS, SIGFPE, SIGILL})
+    sigaction(signal, &action, nullptr);
+  std::atexit(&OnExit);
+  const rlimit no_core{};  // A core file would hold the PIN.
+  setrlimit(RLIMIT_CORE, &no_core);
+
+  auto* watchdog = new Watchdog;
+  std::thread(&Watchdog::Watch, watchdog).detach();
+  return *watchdog;
+}
+
+void Watchdog::Configure(Nanos timeout, const std::string& scratch_folder) {
+  const std::lock_guard lock(mutex_);
+  timeout_ = timeout;
+  scratch_folder_ = scratch_folder;
+}
+
+void Watchdog::Send(const std::string& line) {
+  const std::lock_guard lock(mutex_);
+  WriteAll(kRunnerSocket, line + "\n");
+}
+
+void Watchdog::Exit(int status) {
+  if (SupervisorIsGone()) {
+    const std::lock_guard lock(mutex_);
+    std::error_code ignored;
+    if (!scratch_folder_.empty())
+      std::filesystem::remove_all(scratch_folder_, ignored);
+  }
+  _exit(status);
+}
+
+void Watchdog::Watch() {
+  const sigset_t stop_signals = StopSignals();
+  const timespec period{0, kWatchPeriod};
+  uint64_t returns = 0;
+  Nanos last_progress = MonotonicNow();
+  Nanos last_pulse = last_progress;
+  for (bool orphaned = false;;) {
+    if (const int signal = sigtimedwait(&stop_signals, nullptr, &period);
+        signal > 0)
+      Interruption::Request(signal);
+    orphaned = orphaned || SupervisorIsGone();
+    if (orphaned) Interruption::Request(SIGHUP);
+
+    const Nanos now = MonotonicNow();
+    const Activity activity = CurrentActivity();
+    // An orphan goes once it has nothing more to clean up, in a call or not.
+    if (activity.returns != returns ||
+        (activity.outstanding == nullptr && !orphaned))
+      last_progress = now;
+    returns = activity.returns;
+    Nanos limit =
+        activity.slow ? std::max(10 * timeout_, 60 * kSecond) : timeout_.load();
+    if (Interruption::requested()) limit = std::min(limit, kLimitOnceStopping);
+    if (now - last_progress >= limit) {
+      SayLastWords({"hung in ",
+                    activity.outstanding != nullptr ? activity.outstanding
+                                                    : "the runner",
+                    ": no call returned for ", FormatDuration(limit).c_str(),
+                    " (--timeout)"});
+      Exit(1);
+    }
+    if (now - last_pulse >= kPulsePeriod) {
+      last_pulse = now;
+      Send(R"({"pulse":true})");
+    }
+  }
+}
+
+}  // namespace p11bench

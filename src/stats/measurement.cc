@@ -1,0 +1,36 @@
+#include "src/stats/measurement.h"
+
+#include <algorithm>
+
+namespace p11bench {
+
+void Tally::Merge(const Tally& other) {
+  latency.Merge(other.latency);
+  service.Merge(other.service);
+  for (const auto& [code, count] : other.errors_by_code)
+    errors_by_code[code] += count;
+  window_errors += other.window_errors;
+}
+
+int64_t Tally::Errors() const {
+  int64_t errors = 0;
+  for (const auto& [code, count] : errors_by_code) errors += count;
+  return errors;
+}
+
+void Measurement::Merge(const Measurement& other) {
+  whole.Merge(other.whole);
+  for (const auto& [name, part] : other.parts) parts[name].Merge(part);
+  start_lag.Merge(other.start_lag);
+  unfinished.Merge(other.unfinished);
+  // The longest, so that a client that stopped early cannot inflate the rate.
+  window = std::max(window, other.window);
+  bursts = std::max(bursts, other.bursts);
+  first_half = std::max(first_half, other.first_half);
+  first_half_requests += other.first_half_requests;
+  wake_lag += other.wake_lag;
+  workers += other.workers;
+  peak_in_flight += other.peak_in_flight;
+}
+
+}  // namespace p11bench

@@ -1,0 +1,52 @@
+#ifndef P11BENCH_SRC_STATS_MEASUREMENT_H_
+#define P11BENCH_SRC_STATS_MEASUREMENT_H_
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "src/base/clock.h"
+#include "src/stats/histogram.h"
+
+namespace p11bench {
+
+// What became of one kind of request.
+struct Tally {
+  void Merge(const Tally& other);
+  int64_t Errors() const;
+  int64_t requests() const { return latency.count(); }
+
+  Histogram latency;
+  Histogram service;
+  std::map<std::string, int64_t> errors_by_code;  // Warm-up included.
+  int64_t window_errors = 0;
+};
+
+// What one run of one load showed.
+struct Measurement {
+  // Adds the counts of a worker or a client that ran at the same time.
+  void Merge(const Measurement& other);
+
+  double ItemsPerSecond() const {
+    return static_cast<double>(whole.requests()) / ToSeconds(window);
+  }
+
+  Tally whole;
+  std::map<std::string, Tally> parts;  // Only for a mix of requests.
+  Histogram start_lag;                 // Only for a rate.
+  Histogram unfinished;                // Ages when the window closed.
+
+  Nanos window = 0;  // For bursts, their summed times.
+  int64_t bursts = 0;
+  Nanos first_half = 0;
+  int64_t first_half_requests = 0;
+  // How long requests waited although a worker was free: the harness's doing.
+  Nanos wake_lag = 0;
+  int workers = 0;
+  int peak_in_flight = 0;
+};
+
+}  // namespace p11bench
+
+#endif  // P11BENCH_SRC_STATS_MEASUREMENT_H_
