@@ -48,12 +48,20 @@ def parsing_flags(command: str) -> tuple[str, ...]:
     )
 
 
+def sources_in(compiled: Path) -> list[Path]:
+    """The file itself, or those that one of Meson's unity files includes."""
+    if not re.search(r"-unity\d+\.cpp$", compiled.name):
+        return [compiled]
+    included = re.findall(r"#include<(.*)>", compiled.read_text(encoding="utf-8"))
+    return [(compiled.parent / name).resolve() for name in included]
+
+
 def plan_units(build: Path) -> list[Unit]:
     flags_of: dict[Path, tuple[str, ...]] = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
-        file = (build / entry["file"]).resolve()
-        if any(file.is_relative_to(ROOT / folder) for folder in FOLDERS):
-            flags_of.setdefault(file, parsing_flags(entry["command"]))
+        for file in sources_in((build / entry["file"]).resolve()):
+            if any(file.is_relative_to(ROOT / folder) for folder in FOLDERS):
+                flags_of.setdefault(file, parsing_flags(entry["command"]))
 
     groups: dict[tuple[Path, tuple[str, ...]], list[Unit]] = defaultdict(list)
     for file, flags in sorted(flags_of.items()):

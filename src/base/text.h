@@ -1,11 +1,11 @@
 #ifndef P11BENCH_SRC_BASE_TEXT_H_
 #define P11BENCH_SRC_BASE_TEXT_H_
 
+#include <algorithm>
 #include <string>
 #include <vector>
 
 #include "absl/strings/string_view.h"
-#include <algorithm>
 
 namespace p11bench {
 
@@ -30,7 +30,7 @@ std::string Nearest(absl::string_view word,
 // Windows editors save.
 std::string DecodeTextFile(absl::string_view content);
 
-template <typename Range, typename Value>
+template <typename Range = std::vector<std::string>, typename Value>
 bool Lists(const Range& values, const Value& value) {
   return std::find(values.begin(), values.end(), value) != values.end();
 }

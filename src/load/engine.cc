@@ -208,7 +208,8 @@ double MeasureLoopCost() {
   Nanos fastest = kNever;
   for (int round = 0; round < 10; ++round) {
     const Nanos start = worker.ReadClock();
-    for (int request = 0; request < kRequests; ++request) worker.Serve(worker.now());
+    for (int request = 0; request < kRequests; ++request)
+      worker.Serve(worker.now());
     fastest = std::min(fastest, worker.now() - start);
   }
   return static_cast<double>(fastest) / kRequests;

@@ -1,5 +1,6 @@
 #include "src/plan/settings.h"
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/flags/commandlineflag.h"
 #include "absl/flags/flag.h"
 #include "absl/flags/reflection.h"
@@ -191,7 +192,12 @@ namespace p11bench {
 
 absl::StatusOr<Settings> ReadSettings(
     const std::vector<Assignment>& assignments) {
-  const absl::FlagSaver restore_defaults;
+  // Not absl::FlagSaver, which logs each value that it restores.
+  const absl::Cleanup restore_defaults = [&] {
+    std::string ignored;
+    for (const Assignment& assignment : assignments)
+      absl::FindCommandLineFlag(assignment.name)->ParseFrom("", &ignored);
+  };
   for (const Assignment& assignment : assignments) {
     if (absl::StripAsciiWhitespace(assignment.value).empty())
       return UsageError(assignment.origin, " needs a value");

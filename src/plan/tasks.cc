@@ -4,10 +4,10 @@
 #include <utility>
 
 #include "src/base/errors.h"
+#include "src/base/text.h"
 #include "src/plan/catalogue.h"
 #include "src/plan/multiply.h"
 #include "src/plan/plan.h"
-#include "src/base/text.h"
 
 namespace p11bench {
 namespace {

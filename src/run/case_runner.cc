@@ -165,8 +165,9 @@ absl::Status CaseRunner::CheckStillWorks() {
   for (int attempt = 0;
        attempt < kAttempts && (attempt == 0 || MonotonicNow() < give_up);
        ++attempt) {
-    status = Interruption::requested() ? Interrupted()
-                                       : WholeRequest(operation, operation.Run());
+    status = Interruption::requested()
+                 ? Interrupted()
+                 : WholeRequest(operation, operation.Run());
     if (status.ok() || EndsCase(status) || absl::IsCancelled(status))
       return status;
   }
