@@ -58,7 +58,14 @@ absl::StatusOr<std::unique_ptr<RunnerProcess>> RunnerProcess::Spawn(
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
   // In a group of its own, Ctrl-C reaches the supervisor alone.
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
+  // SIGTERM waits until the runner can take it, or one started to clean up
+  // after Ctrl-C would die at birth.
+  sigset_t held;
+  sigemptyset(&held);
+  sigaddset(&held, SIGTERM);
+  posix_spawnattr_setsigmask(&attributes, &held);
+  posix_spawnattr_setflags(&attributes,
+                           POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK);
 
   std::vector<std::string> entries = Environment(set, unset);
   std::vector<char*> environment;

@@ -56,6 +56,7 @@ absl::Status SourceControl::LogIn(bool cleans_up) {
 
 absl::Status SourceControl::Stop() {
   if (!std::exchange(running_, false)) return absl::OkStatus();
+  runner_has_worked_ = false;
   const absl::StatusOr<std::vector<Json>> replies =
       fleet_.CallAll(index_, {{"do", "stop"}});
   const bool all_closed =
@@ -104,6 +105,9 @@ absl::Status SourceControl::Guarded(
   uses_token_objects_ |= task.on_token() && spec_.kind == SourceKind::kPkcs11 &&
                          !spec_.existing_key;
   if (status.ok()) status = attempt();
+  // A runner that lost its login sees no private keys, and would report a
+  // clean token.
+  needs_sweep_ |= uses_token_objects_ && absl::IsAborted(status);
   if (Interruption::requested() && !status.ok()) return Interrupted();
 
   if (absl::IsAborted(status)) {
@@ -111,7 +115,12 @@ absl::Status SourceControl::Guarded(
     deaths.push_back(status);
     if (++deaths_in_a_row_ >= kDeathsOfASource)
       given_up_.Update(Annotate(status, "it keeps dying"));
+  } else if (absl::IsUnavailable(status) && runner_has_worked_) {
+    // An error that outlasted every retry may be a connection that broke
+    // between cases, and would fail all the rest.
+    Stop().IgnoreError();
   } else if (status.ok()) {
+    runner_has_worked_ = true;
     deaths.clear();
     deaths_in_a_row_ = 0;
   }
@@ -128,6 +137,10 @@ absl::StatusOr<Json> SourceControl::Check(const Task& task) {
     return absl::OkStatus();
   }));
   return answer;
+}
+
+void SourceControl::Blame(const Task& task, const absl::Status& death) {
+  blamed_.emplace(TaskName(task), death);
 }
 
 // Each rank's part of the load. One with no user or request to its name sits
@@ -155,6 +168,8 @@ std::vector<Json> SourceControl::Shares(const Trial& trial) const {
 }
 
 absl::StatusOr<CombinedObservation> SourceControl::Measure(const Trial& trial) {
+  if (auto blamed = blamed_.extract(TaskName(trial.subject.task)))
+    return blamed.mapped();
   std::vector<Observation> observations;
   RETURN_IF_ERROR(Guarded(trial.subject.task, [&]() -> absl::Status {
     std::vector<Json> requests = Shares(trial);
@@ -187,6 +202,7 @@ absl::Status SourceControl::Close() {
   if (needs_sweep_) {
     const absl::Status swept = Restart(/*cleans_up=*/true);
     Stop().IgnoreError();
+    needs_sweep_ = false;
     if (!swept.ok())
       return Failure("token objects may be left (", swept.message(),
                      "); remove them with p11bench clean");

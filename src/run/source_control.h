@@ -29,6 +29,9 @@ class SourceControl {
   // {"variant", "verified"} if the task works.
   absl::StatusOr<Json> Check(const Task& task);
 
+  // Makes the task's next case fail with a death that no case has reported.
+  void Blame(const Task& task, const absl::Status& death);
+
   absl::StatusOr<CombinedObservation> Measure(const Trial& trial);
 
   // Any other request, on rank 0.
@@ -59,11 +62,13 @@ class SourceControl {
   SourceInfo info_;
   bool has_pin_ = false;
   bool running_ = false;
+  bool runner_has_worked_ = false;
   bool uses_token_objects_ = false;
   bool needs_sweep_ = false;
   absl::Status given_up_;
   int deaths_in_a_row_ = 0;
   std::map<std::string, std::vector<absl::Status>> deaths_by_task_;
+  std::map<std::string, absl::Status> blamed_;
 };
 
 }  // namespace p11bench

@@ -6,25 +6,40 @@
 #include "src/base/errors.h"
 #include "src/base/interruption.h"
 #include "src/base/status_macros.h"
+#include "src/run/console.h"
 
 namespace p11bench {
 namespace {
 
 // True only if the source shows that it has OAEP, but not with SHA-256.
 bool NeedsSha1(SourceControl& source, const std::vector<Task>& tasks) {
-  std::set<std::string> broken;
-  for (Task task : tasks) {
-    if (broken.contains(task.operation) || Interruption::requested()) continue;
-    for (const char* hash : {"sha256", "sha1"}) {
-      task.oaep_hash = hash;
-      const absl::Status status = source.Check(task).status();
-      if (status.ok()) return task.oaep_hash == "sha1";
-      // Its own case will report the failure; a death says nothing of the hash.
-      if (!absl::IsUnimplemented(status)) broken.insert(task.operation);
-      // A module that fails only with SHA-1 has at least taken it.
-      if (!absl::IsUnimplemented(status) && task.oaep_hash == "sha1")
-        return true;
+  // Too few for the source to be given up before its first case.
+  int deaths_left = 3;
+  // A death says nothing of the hash, so it earns one more try.
+  const auto check = [&](Task task, const char* hash) {
+    task.oaep_hash = hash;
+    absl::Status status;
+    for (int tries = 0; tries < 2; ++tries) {
+      status = source.Check(task).status();
+      if (!absl::IsAborted(status)) break;
+      source.Blame(task, status);
+      --deaths_left;
     }
+    return status;
+  };
+  std::set<std::string> broken;
+  for (const Task& task : tasks) {
+    if (deaths_left <= 0 || Interruption::requested()) break;
+    if (broken.contains(task.operation)) continue;
+    const absl::Status sha256 = check(task, "sha256");
+    if (sha256.ok()) return false;
+    const absl::Status sha1 = check(task, "sha1");
+    // A module that refuses SHA-256 and fails with SHA-1 has at least taken it.
+    if (sha1.ok() ||
+        (absl::IsUnimplemented(sha256) && !absl::IsUnimplemented(sha1)))
+      return true;
+    // Its own case will report the failure.
+    if (!absl::IsUnimplemented(sha256)) broken.insert(task.operation);
   }
   return false;
 }
@@ -37,7 +52,10 @@ SourceSet::SourceSet(Fleet& fleet, const std::vector<SourceSpec>& specs) {
 }
 
 SourceSet::~SourceSet() {
-  for (SourceControl& source : sources_) source.Close().IgnoreError();
+  for (SourceControl& source : sources_) {
+    if (const absl::Status closed = source.Close(); !closed.ok())
+      Complain(absl::StrCat(source.spec().name, ": ", closed.message()));
+  }
 }
 
 absl::Status SourceSet::ForEach(

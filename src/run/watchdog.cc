@@ -41,7 +41,9 @@ void OnCrash(int signal) {
   const char* call = CallScope::CurrentCall();
   SayLastWords({"the runner crashed with ", SignalName(signal),
                 call != nullptr ? " in " : "", call != nullptr ? call : ""});
-  raise(signal);  // The default action is back, and applies on return.
+  // Only now, or a second thread's crash would end the runner unheard.
+  std::signal(signal, SIG_DFL);
+  raise(signal);
 }
 
 void OnExit() {
@@ -84,7 +86,6 @@ Watchdog& Watchdog::Start() {
   std::signal(SIGTTOU, SIG_IGN);
   struct sigaction action {};
   action.sa_handler = &OnCrash;
-  action.sa_flags = SA_RESETHAND;
   for (const int signal : {SIGSEGV, SIGABRT, SIGBUS, SIGFPE, SIGILL})
     sigaction(signal, &action, nullptr);
   std::atexit(&OnExit);

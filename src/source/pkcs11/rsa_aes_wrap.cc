@@ -34,8 +34,8 @@ class ComposedWrap final : public KeyWrap {
     RETURN_IF_FAILED(public_key_.Resolve(session_, key));
     CK_MECHANISM generation = Mechanism(CKM_AES_KEY_GEN);
     RETURN_IF_FAILED(MakeObject([&](CK_OBJECT_HANDLE& made) {
-      return SESSION_GENERATE(session_, C_GenerateKey, &generation,
-                              fresh_key_.data(), fresh_key_.size(), &made);
+      return SESSION_WORK(session_, C_GenerateKey, &generation,
+                          fresh_key_.data(), fresh_key_.size(), &made);
     }));
     const std::span<uint8_t> out = output.storage;
     size_t head = 0;

@@ -4,6 +4,7 @@
 
 #include "src/base/errors.h"
 #include "src/base/status_macros.h"
+#include "src/source/run_tag.h"
 #include "src/source/verification.h"
 
 namespace p11bench::pkcs11 {
@@ -16,6 +17,16 @@ Outcome TakeLength(Outcome outcome, CK_ULONG length, std::span<uint8_t> out,
              ? Outcome::Wrong(
                    "a call reported more output than its buffer holds")
              : outcome;
+}
+
+// Session objects are all this process's own, and its token objects have
+// labels.
+bool IsForeign(Session& session, CK_OBJECT_HANDLE object) {
+  if (session.Attribute(object, CKA_TOKEN).value_or(Bytes()) != Bytes{CK_TRUE})
+    return false;
+  const absl::StatusOr<Bytes> label = session.Attribute(object, CKA_LABEL);
+  return label.ok() && OwnerOf(std::string(label->begin(), label->end())) ==
+                           LabelOwner::kNotOurs;
 }
 
 }  // namespace
@@ -154,8 +165,10 @@ Outcome Session::FindSome(Attributes& attributes,
 Outcome Session::Destroy(CK_OBJECT_HANDLE object) {
   Outcome destroyed = SESSION_WORK(*this, C_DestroyObject, object);
   for (int attempt = 1; attempt < 8 && !destroyed.ok(); ++attempt) {
+    // The attempt that reported an error may have worked, and the token may
+    // since have given the handle to another client's key.
+    if (IsForeign(*this, object)) return {};
     destroyed = SESSION_WORK(*this, C_DestroyObject, object);
-    // The attempt that reported an error may have worked.
     if (destroyed.code == CKR_OBJECT_HANDLE_INVALID) return {};
   }
   return destroyed;

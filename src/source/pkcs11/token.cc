@@ -6,6 +6,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "src/base/errors.h"
+#include "src/base/interruption.h"
 #include "src/base/status_macros.h"
 #include "src/base/text.h"
 #include "src/source/verification.h"
@@ -103,6 +104,7 @@ absl::Status Token::LogIn(CK_USER_TYPE role,
 absl::StatusOr<int> Token::ReserveSessions(int wanted) {
   const int64_t stated = slot_.Describe().max_sessions;
   while (std::ssize(sessions_) < wanted) {
+    if (Interruption::requested()) return Interrupted();
     const absl::Status opened = stated > 0 && std::ssize(sessions_) >= stated
                                     ? Failure("no more sessions")
                                     : OpenSession();
@@ -133,6 +135,7 @@ Attributes Token::NewObject(CK_OBJECT_CLASS object_class, bool on_token) {
 absl::StatusOr<int> Token::DestroyByLabel(
     const std::function<bool(const std::string&)>& doomed) {
   int destroyed = 0;
+  absl::Status kept;
   // Private halves go first: some modules store a pair as one object.
   for (const CK_OBJECT_CLASS object_class :
        {CKO_SECRET_KEY, CKO_PRIVATE_KEY, CKO_PUBLIC_KEY}) {
@@ -147,10 +150,14 @@ absl::StatusOr<int> Token::DestroyByLabel(
           absl::IsUnavailable(label.status()))
         return label.status();
       if (!label.ok() || !doomed({label->begin(), label->end()})) continue;
-      RETURN_IF_ERROR(session().Explain(session().Destroy(object)));
+      // One key that will not go is no reason to leave the others.
+      const absl::Status status = session().Explain(session().Destroy(object));
+      if (absl::IsAborted(status)) return status;
+      kept.Update(status);
       ++destroyed;
     }
   }
+  RETURN_IF_ERROR(kept);
   return destroyed;
 }
 
@@ -163,8 +170,14 @@ absl::Status Token::DestroyOwnObjects() {
 
 absl::Status Token::Close() {
   if (sessions_.empty()) return absl::OkStatus();
-  for (const CK_OBJECT_HANDLE object : token_objects_)
-    strays_ |= !session().Destroy(object).ok();
+  for (const CK_OBJECT_HANDLE object : token_objects_) {
+    // After a reconnection, a handle may have come to mean someone else's key.
+    const Bytes label =
+        session().Attribute(object, CKA_LABEL).value_or(Bytes());
+    strays_ |=
+        !absl::StartsWith(std::string(label.begin(), label.end()), run_tag_) ||
+        !session().Destroy(object).ok();
+  }
   // Only then by label, which reads every key's on what may be a full token.
   absl::Status status = strays_ ? DestroyOwnObjects() : absl::OkStatus();
   for (; !sessions_.empty(); sessions_.pop_back())
