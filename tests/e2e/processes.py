@@ -30,6 +30,15 @@ def kill_group(process):
     process.wait()
 
 
+def has_ended(process_id):
+    """An orphan counts as ended though nothing has reaped it."""
+    try:
+        status = pathlib.Path(f"/proc/{process_id}/stat").read_text()
+    except (FileNotFoundError, ProcessLookupError):
+        return True
+    return status.rpartition(")")[2].split()[0] == "Z"
+
+
 def _refuse_constant(name):
     raise AssertionError(f"the results hold {name}, which is not JSON")
 
