@@ -19,6 +19,7 @@ Recorder::Recorder(const Operation& operation, LoadKind kind,
     parts_.push_back(reserve(counts_.parts[name]));
   if (has_start_lag_) counts_.start_lag.Reserve();
   detailed_ = has_start_lag_ || !parts_.empty();
+  if (!detailed_) prompt_.Reserve();
 }
 
 void Recorder::Follow(const Timeline& timeline) {
@@ -33,7 +34,7 @@ void Recorder::CrossBoundaries(Nanos now) {
   measuring_ = now < close_;
   if (now >= middle_ && !past_middle_) {
     past_middle_ = true;
-    counts_.first_half_requests = counts_.whole.requests();
+    counts_.first_half_requests = requests();
   }
   if (!measuring_) control_.CloseWindow();
   next_boundary_ = !measuring_ ? kNever : past_middle_ ? close_ : middle_;
@@ -72,7 +73,9 @@ void Recorder::RecordDetail(Nanos due, Nanos start, Nanos end) {
 
 void Recorder::AddTo(Measurement& total) const {
   total.Merge(counts_);
-  if (!past_middle_) total.first_half_requests += counts_.whole.requests();
+  total.whole.latency.Merge(prompt_);
+  total.whole.service.Merge(prompt_);
+  if (!past_middle_) total.first_half_requests += requests();
 }
 
 }  // namespace p11bench

@@ -40,6 +40,7 @@ class Recorder {
     successes_.store(successes + 1, std::memory_order_relaxed);
     if (!measuring_) return RecordUnserved(due, end);
     recent_[successes % recent_.size()] = {start, end};
+    if (start == due && !detailed_) return prompt_.Record(end - start);
     counts_.whole.latency.Record(end - due);
     counts_.whole.service.Record(end - start);
     if (detailed_) [[unlikely]]
@@ -76,6 +77,9 @@ class Recorder {
     int64_t* in_part;
   };
 
+  int64_t requests() const {
+    return counts_.whole.requests() + prompt_.count();
+  }
   void CrossBoundaries(Nanos now);
   void RecordFailure(Nanos due, Nanos end, Outcome outcome);
   void RecordDetail(Nanos due, Nanos start, Nanos end);
@@ -92,6 +96,8 @@ class Recorder {
   Nanos close_ = kNever;
   std::atomic<int64_t> successes_ = 0;
   std::atomic<int64_t> failures_ = 0;
+  // Requests that did not wait, whose latency and service time are one figure.
+  Histogram prompt_;
   Measurement counts_;
   std::vector<Tally*> parts_;
   std::vector<ErrorCount> errors_;

@@ -2,6 +2,8 @@
 
 #include <sys/prctl.h>
 
+#include <algorithm>
+#include <bit>
 #include <chrono>
 #include <cstring>
 #include <utility>
@@ -10,6 +12,18 @@
 #include "src/base/errors.h"
 
 namespace p11bench {
+namespace {
+
+// Since Linux 6.17 a process's futex table is sized by its cores, so each wake
+// walks a long chain when 1000 threads sleep. Older kernels refuse the call.
+void WidenFutexTable(int threads) {
+  constexpr int kFutexHash = 78;  // PR_FUTEX_HASH
+  constexpr unsigned long kSetSlots = 1;
+  prctl(kFutexHash, kSetSlots, std::bit_ceil(4UL * std::max(threads, 256)), 0UL,
+        0UL);
+}
+
+}  // namespace
 
 ThreadPool::~ThreadPool() {
   job_ = nullptr;
@@ -20,6 +34,7 @@ ThreadPool::~ThreadPool() {
 absl::Status ThreadPool::Grow(int count) {
   // Ample for a module, and under the 2 MiB that would draw a huge page.
   constexpr size_t kStackBytes = size_t{1536} * 1024;
+  if (std::ssize(threads_) < count) WidenFutexTable(count);
   while (std::ssize(threads_) < count) {
     Thread& thread = threads_.emplace_back();
     thread.pool = this;

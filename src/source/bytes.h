@@ -34,8 +34,12 @@ class IvCounter {
 
   // The first 8 bytes change every time, so any IV length may be cut from it.
   void Next(Iv& iv) {
-    if (++words_[0] == 0) ++words_[1];
-    std::memcpy(iv.data(), words_.data(), iv.size());
+    // Word by word: one wide load of a word just stored would stall.
+    const uint64_t low = ++words_[0];
+    if (low == 0) [[unlikely]]
+      ++words_[1];
+    std::memcpy(iv.data(), &low, sizeof(low));
+    std::memcpy(iv.data() + sizeof(low), &words_[1], sizeof(low));
   }
 
  private:

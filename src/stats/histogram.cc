@@ -28,7 +28,9 @@ int64_t Histogram::CountAt(size_t index) const {
 }
 
 void Histogram::AddAt(size_t index, int64_t count) {
-  Reserve();
+  if (index >= counts_.size())
+    counts_.resize(index < IndexOf(kUsualLimit) ? IndexOf(kUsualLimit)
+                                                : kBuckets);
   const int64_t total = counts_[index] + count;
   counts_[index] = static_cast<uint32_t>(total);
   if (total >> 32 != 0) wraps_[index] += total >> 32;

@@ -34,12 +34,16 @@ class Histogram {
   // How many samples the percentile (0 to 100) needs to mean anything.
   static int64_t SamplesNeeded(double percentile);
 
-  // Makes room now, so that Record need not. An unused histogram takes none.
-  void Reserve() { counts_.resize(kBuckets); }
+  // Makes room for times up to 8 s, in 7 KB, so that Record need not. An
+  // unused histogram takes none.
+  void Reserve() {
+    counts_.resize(std::max(counts_.size(), IndexOf(kUsualLimit)));
+  }
 
   // The timed path's entry; needs Reserve.
   void Record(Nanos time) {
-    time = std::clamp<Nanos>(time, 0, kLongest);
+    if (static_cast<uint64_t>(time) >= kUsualLimit) [[unlikely]]
+      return Add(time, 1);
     const size_t index = IndexOf(time);
     if (++counts_[index] == 0) [[unlikely]]
       ++wraps_[index];
@@ -71,6 +75,7 @@ class Histogram {
   std::vector<Bucket> Buckets() const;
 
  private:
+  static constexpr Nanos kUsualLimit = Nanos{1} << 33;
   static constexpr size_t kBuckets = size_t{kRangeBits - kSubBucketBits + 1}
                                      << kSubBucketBits;
 
