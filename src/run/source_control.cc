@@ -56,7 +56,7 @@ absl::Status SourceControl::LogIn(bool cleans_up) {
 
 absl::Status SourceControl::Stop() {
   if (!std::exchange(running_, false)) return absl::OkStatus();
-  runner_has_worked_ = false;
+  last_good_task_.reset();
   const absl::StatusOr<std::vector<Json>> replies =
       fleet_.CallAll(index_, {{"do", "stop"}});
   const bool all_closed =
@@ -115,12 +115,16 @@ absl::Status SourceControl::Guarded(
     deaths.push_back(status);
     if (++deaths_in_a_row_ >= kDeathsOfASource)
       given_up_.Update(Annotate(status, "it keeps dying"));
-  } else if (absl::IsUnavailable(status) && runner_has_worked_) {
-    // An error that outlasted every retry may be a connection that broke
-    // between cases, and would fail all the rest.
-    Stop().IgnoreError();
+  } else if (absl::IsUnavailable(status) && last_good_task_) {
+    // If what worked fails too, the connection broke between cases, and every
+    // later one would fail.
+    if (!fleet_
+             .CallAll(index_,
+                      {{"do", "check"}, {"task", Encode(*last_good_task_)}})
+             .ok())
+      Stop().IgnoreError();
   } else if (status.ok()) {
-    runner_has_worked_ = true;
+    last_good_task_ = task;
     deaths.clear();
     deaths_in_a_row_ = 0;
   }

@@ -2,6 +2,7 @@
 #define P11BENCH_SRC_RUN_SOURCE_CONTROL_H_
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -62,9 +63,9 @@ class SourceControl {
   SourceInfo info_;
   bool has_pin_ = false;
   bool running_ = false;
-  bool runner_has_worked_ = false;
   bool uses_token_objects_ = false;
   bool needs_sweep_ = false;
+  std::optional<Task> last_good_task_;  // Of the present runners.
   absl::Status given_up_;
   int deaths_in_a_row_ = 0;
   std::map<std::string, std::vector<absl::Status>> deaths_by_task_;

@@ -110,10 +110,11 @@ def test_device_that_stops_working_gets_no_figure(p11bench, fake_hsm, duration):
         outcome, "failed")["aes-gcm/encrypt"]
 
 
-def test_connection_that_breaks_between_cases_is_made_anew(p11bench, fake_hsm):
-    # Each process can make one key, and then fails however it is asked.
-    hsm = fake_hsm("fault=C_CreateObject:CKR_DEVICE_ERROR:after=1;"
-                   "fault=C_GenerateKey:CKR_DEVICE_ERROR;fault=C_GenerateKeyPair:CKR_DEVICE_ERROR")
-    outcome = p11bench(hsm.uri(), *cases(operations="encrypt", key_bits="128,192,256"))
-    assert [row["key_bits"] for row in outcome.results["benchmarks"]] == [128, 256]
+@pytest.mark.parametrize("trigger, logins", [("after=5", 2), ("mechanism=CKM_AES_GCM", 1)])
+def test_runner_is_replaced_if_what_worked_fails_too(p11bench, fake_hsm, trigger, logins):
+    # A case of one request makes five calls, so the errors begin between two cases.
+    hsm = fake_hsm(f"fault=C_Encrypt:CKR_DEVICE_ERROR:{trigger}")
+    outcome = p11bench(hsm.uri(), *cases("aes-ecb,aes-gcm,aes-cbc", "encrypt", 1, duration="1us"))
+    assert list(rows(outcome)) == ["aes-ecb/encrypt", "aes-cbc/encrypt"]
     assert "CKR_DEVICE_ERROR" in reasons(outcome, "failed")["aes-gcm/encrypt"]
+    assert hsm.count("C_Login") == logins

@@ -35,6 +35,13 @@ def test_run_leaves_nothing(p11bench, fake_hsm, token, found, storage):
     assert [hsm.count(call) for call in ("C_InitToken", "C_InitPIN", "C_SetPIN")] == [0] * 3
 
 
+def test_session_keys_are_destroyed_and_not_left_to_the_module(p11bench, fake_hsm):
+    # tpm2-pkcs11 keeps an imported session key for good.
+    hsm = fake_hsm()
+    assert measured(p11bench(hsm.uri(), *cases("aes-gcm,rsa-oaep")))
+    assert hsm.count("C_DestroyObject") == hsm.count("objects_made") == 4
+
+
 @pytest.mark.parametrize("fault", [
     "C_Encrypt:crash:after=20:once",
     "C_Decrypt:crash",  # In the last case, so that only the clean-up needs a runner.

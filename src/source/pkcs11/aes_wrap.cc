@@ -34,6 +34,8 @@ bool IsAnotherPadding(ByteView wrapped, const Bytes& wrapping_key,
   Bytes pkcs7_padded = secret;
   pkcs7_padded.resize(secret.size() / 8 * 8 + 8,
                       static_cast<uint8_t>(8 - secret.size() % 8));
+  // No padding makes it longer than this; a call that did nothing does.
+  if (wrapped.size() > pkcs7_padded.size() + 16) return false;
   return wrapped.size() != zero_padded.size() + 8 ||
          SameBytes(wrapped, SoftwareWrap(true, wrapping_key, zero_padded)) ||
          SameBytes(wrapped, SoftwareWrap(false, wrapping_key, zero_padded)) ||

@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "absl/strings/match.h"
 #include "src/base/errors.h"
 #include "src/base/status_macros.h"
 #include "src/source/openssl/implementation.h"
@@ -68,7 +69,7 @@ absl::Status KeyStore::Making(bool on_token,
 }
 
 KeyRef KeyStore::Keep(CK_OBJECT_HANDLE handle, Attributes& attributes) {
-  if (attributes[CKA_TOKEN][0] == CK_TRUE) token_.Remember(handle);
+  token_.Remember(handle, attributes[CKA_TOKEN][0] == CK_TRUE);
   KeyRef key{.handle = handle};
   for (const CK_ATTRIBUTE_TYPE type : {CKA_CLASS, CKA_LABEL, CKA_TOKEN})
     key.search.Data(type, attributes[type]);
@@ -228,6 +229,11 @@ absl::StatusOr<CaseKey> KeyStore::GeneratePair(const Task& task,
           "the token made a key that is not of the size or curve asked for");
     return key;
   }
+  if (!task.on_token() &&
+      absl::EndsWith(first_refusal.message(), "CKR_ATTRIBUTE_VALUE_INVALID"))
+    return Unsupported(
+        first_refusal.message(),
+        " (if the token has no session keys, try --key_storage=token)");
   return first_refusal;
 }
 

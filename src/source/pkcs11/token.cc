@@ -141,8 +141,7 @@ absl::StatusOr<int> Token::DestroyByLabel(
        {CKO_SECRET_KEY, CKO_PRIVATE_KEY, CKO_PUBLIC_KEY}) {
     ASSIGN_OR_RETURN(
         const std::vector<CK_OBJECT_HANDLE> objects,
-        session().FindAll(
-            Attributes().Number(CKA_CLASS, object_class).Flag(CKA_TOKEN)));
+        session().FindAll(Attributes().Number(CKA_CLASS, object_class)));
     for (const CK_OBJECT_HANDLE object : objects) {
       const absl::StatusOr<Bytes> label =
           session().Attribute(object, CKA_LABEL);
@@ -170,13 +169,19 @@ absl::Status Token::DestroyOwnObjects() {
 
 absl::Status Token::Close() {
   if (sessions_.empty()) return absl::OkStatus();
-  for (const CK_OBJECT_HANDLE object : token_objects_) {
+  bool answers = true;
+  for (const auto& [key, on_token] : keys_) {
     // After a reconnection, a handle may have come to mean someone else's key.
-    const Bytes label =
-        session().Attribute(object, CKA_LABEL).value_or(Bytes());
-    strays_ |=
-        !absl::StartsWith(std::string(label.begin(), label.end()), run_tag_) ||
-        !session().Destroy(object).ok();
+    const absl::StatusOr<Bytes> label =
+        answers ? session().Attribute(key, CKA_LABEL) : Bytes();
+    // Each call to a device that is gone can take its client's whole timeout.
+    answers &= !absl::IsUnavailable(label.status()) &&
+               !absl::IsAborted(label.status());
+    const bool destroyed =
+        label.ok() &&
+        absl::StartsWith(std::string(label->begin(), label->end()), run_tag_) &&
+        session().Destroy(key).ok();
+    strays_ |= on_token && !destroyed;
   }
   // Only then by label, which reads every key's on what may be a full token.
   absl::Status status = strays_ ? DestroyOwnObjects() : absl::OkStatus();

@@ -6,6 +6,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -44,13 +45,16 @@ class Token {
   // The start of every template: class, storage, privacy and a fresh label.
   Attributes NewObject(CK_OBJECT_CLASS object_class, bool on_token);
 
-  // Records a token object, to be destroyed at the end.
-  void Remember(CK_OBJECT_HANDLE object) { token_objects_.push_back(object); }
+  // Records a key, to be destroyed at the end. A session key too, since
+  // tpm2-pkcs11 stores those for good.
+  void Remember(CK_OBJECT_HANDLE key, bool on_token) {
+    keys_.emplace_back(key, on_token);
+  }
 
   // Says that token objects may exist which were not remembered.
   void ExpectStrays() { strays_ = true; }
 
-  // Destroys the token objects whose label `doomed` accepts, and counts them.
+  // Destroys the keys whose label `doomed` accepts, and counts them.
   absl::StatusOr<int> DestroyByLabel(
       const std::function<bool(const std::string&)>& doomed);
   absl::Status DestroyOwnObjects();
@@ -73,7 +77,7 @@ class Token {
   int64_t labels_ = 0;
   std::set<CK_MECHANISM_TYPE> listed_;
   std::deque<Session> sessions_;
-  std::vector<CK_OBJECT_HANDLE> token_objects_;
+  std::vector<std::pair<CK_OBJECT_HANDLE, bool>> keys_;
 };
 
 }  // namespace p11bench::pkcs11
