@@ -100,6 +100,11 @@ absl::Status ForEachAttribute(absl::string_view text, char separator,
           "shown: it may be part of the PIN); check its spelling, and in a PIN "
           "write & as %26 and ; as %3B");
     }
+    if (absl::IsNotFound(status) &&
+        absl::StartsWith(Normalized(pair.first, '-'), "pin-value") &&
+        Normalized(pair.first, '-') != "pin-value") {
+      return UsageError("pin-value needs an = before the PIN");
+    }
     if (!status.ok()) return UsageError(status.message());
     after_pin = Normalized(pair.first, '-') == "pin-value";
   }
@@ -255,6 +260,11 @@ absl::StatusOr<SourceSpec> ParseSourceSpec(absl::string_view text) {
   if (const size_t mark = text.find_first_of("=:?");
       mark != absl::string_view::npos && text[mark] == '=') {
     chosen_name = std::string(text.substr(0, mark));
+    if (absl::StrContains(Normalized(chosen_name, '-'), "pin-value")) {
+      return UsageError(
+          "pin-value is an option; put it after a ?, as in "
+          "'pkcs11:token=NAME?pin-value=...'");
+    }
     RETURN_IF_ERROR(CheckName(chosen_name));
     text.remove_prefix(mark + 1);
   }
@@ -333,15 +343,19 @@ std::string PercentEncoded(absl::string_view text) {
 std::string WithoutPin(absl::string_view argument) {
   const std::string lowered =
       absl::StrReplaceAll(absl::AsciiStrToLower(argument), {{"_", "-"}});
-  const size_t key = lowered.find("pin-value");
-  const size_t equals = lowered.find('=', key);
-  if (equals == std::string::npos) return std::string(argument);
-  // The PIN runs to the separator of the part that it stands in.
-  const bool in_query = lowered.find('?') < key;
-  const size_t end = std::min(
-      lowered.size(), lowered.find_first_of(in_query ? "&" : ";?", equals));
-  return absl::StrCat(argument.substr(0, equals + 1), "REDACTED",
-                      argument.substr(end));
+  std::string result;
+  for (size_t from = 0;;) {
+    const size_t key = lowered.find("pin-value", from);
+    const size_t equals = lowered.find('=', key);
+    if (equals == std::string::npos)
+      return absl::StrCat(result, argument.substr(from));
+    absl::StrAppend(&result, argument.substr(from, equals + 1 - from),
+                    "REDACTED");
+    // The PIN runs to the separator of the part that it stands in.
+    const bool in_query = lowered.find('?') < key;
+    from = std::min(lowered.size(),
+                    lowered.find_first_of(in_query ? "&" : ";?", equals));
+  }
 }
 
 }  // namespace p11bench
