@@ -1,6 +1,6 @@
 #include "src/run/protocol.h"
 
-#include <cmath>
+#include <algorithm>
 #include <stdexcept>
 #include <utility>
 
@@ -67,9 +67,21 @@ template <typename T>
 constexpr bool kIsPlain = std::is_scalar_v<T> || std::is_same_v<T, std::string>;
 
 template <typename T>
+constexpr bool kIsNumber = std::is_scalar_v<T> && !std::is_same_v<T, bool>;
+
+// Every number in a message is a size, a count or a time. This bound leaves
+// room to add up a thousand ranks.
+template <typename T>
+constexpr int64_t kLargest = (int64_t{1} << (sizeof(T) < 8 ? 21 : 53)) - 1;
+
+template <typename T>
 Json Write(T& value) {
   Json json = Json::object();
-  if constexpr (kIsPlain<T>) {
+  if constexpr (std::is_same_v<T, int64_t>) {
+    // Two cores' clocks can make a lag negative, and a token can state any
+    // limit on sessions.
+    json = std::clamp<int64_t>(value, 0, kLargest<T>);
+  } else if constexpr (kIsPlain<T>) {
     json = value;
   } else if constexpr (kIsMap<T>) {
     for (auto& [key, item] : value) json[key] = Write(item);
@@ -98,7 +110,16 @@ int64_t ReadCount(const Json& json) {
   return json.get<int64_t>();
 }
 
+template <typename T>
+void CheckNumber(const Json& json) {
+  Require(std::is_floating_point_v<T> ? json.is_number()
+                                      : json.is_number_integer());
+  Require(json.get<double>() >= 0 &&
+          json.get<double>() <= static_cast<double>(kLargest<T>));
+}
+
 void ReadHistogram(const Json& json, Histogram& histogram) {
+  Require(json.at("buckets").is_array() && json.at("sum").get<double>() >= 0);
   for (const Json& bucket : json.at("buckets")) {
     histogram.Add(ReadCount(bucket.at(0)), ReadCount(bucket.at(1)));
     Require(histogram.count() < int64_t{1} << 50);
@@ -114,10 +135,10 @@ void ReadHistogram(const Json& json, Histogram& histogram) {
 template <typename T>
 void Read(const Json& json, T& value) {
   if constexpr (kIsPlain<T>) {
-    if constexpr (!std::is_floating_point_v<T>)
-      Require(!json.is_number_float());
+    if constexpr (kIsNumber<T>) CheckNumber<T>(json);
     json.get_to(value);
   } else if constexpr (kIsMap<T>) {
+    Require(json.is_object());
     for (const auto& item : json.items()) Read(item.value(), value[item.key()]);
   } else if constexpr (std::is_same_v<T, Histogram>) {
     ReadHistogram(json, value);
@@ -125,6 +146,30 @@ void Read(const Json& json, T& value) {
     Fields(value,
            [&](const char* name, auto& field) { Read(json.at(name), field); });
   }
+}
+
+// What the receiver relies on, beyond each field's own range.
+bool MakesSense(const Task& task) {
+  return FindAlgorithm(task.algorithm) != nullptr;
+}
+bool MakesSense(const Load& load) {
+  return load.kind <= LoadKind::kRate && load.concurrency <= kMaxConcurrency;
+}
+bool MakesSense(const SourceInfo& /*info*/) { return true; }
+bool MakesSense(const Tally& tally) {
+  int64_t errors = 0;
+  for (const auto& [code, count] : tally.errors_by_code) {
+    if ((errors += count) > kLargest<int64_t>) return false;
+  }
+  return true;
+}
+bool MakesSense(const Observation& observation) {
+  const Measurement& measurement = observation.measurement;
+  for (const auto& [name, part] : measurement.parts) {
+    if (!MakesSense(part)) return false;
+  }
+  return MakesSense(measurement.whole) && measurement.window > 0 &&
+         observation.cpu_budget > 0;
 }
 
 template <typename T>
@@ -148,7 +193,7 @@ absl::StatusOr<Json> DecodeReply(const Json& message) {
   if (message.contains("ok"))
     return absl::StatusOr<Json>(absl::in_place, message["ok"]);
   if (!message.contains("code") || !message.contains("error") ||
-      !message["error"].is_string() || !message["code"].is_number_unsigned())
+      !message["error"].is_string() || !message["code"].is_number_integer())
     return Garbled();
   const uint64_t code = message["code"];
   if (code == 0 ||
@@ -168,10 +213,7 @@ absl::StatusOr<T> Decode(const Json& json) {
   try {
     T value;
     Read(json, value);
-    if constexpr (std::is_same_v<T, Task>)
-      Require(FindAlgorithm(value.algorithm) != nullptr);
-    if constexpr (std::is_same_v<T, Observation>)
-      Require(value.measurement.window > 0 && value.cpu_budget > 0);
+    Require(MakesSense(value));
     return value;
   } catch (const std::exception&) {
     return Garbled();
@@ -185,7 +227,8 @@ template absl::StatusOr<Observation> Decode(const Json&);
 
 std::optional<absl::StatusOr<Json>> MessageReader::Next() {
   constexpr size_t kLongestLine = size_t{64} << 20;
-  const size_t end = buffer_.find('\n');
+  const size_t end = buffer_.find('\n', searched_);
+  searched_ = end == std::string::npos ? buffer_.size() : 0;
   if (end == std::string::npos)
     return buffer_.size() > kLongestLine
                ? std::optional<absl::StatusOr<Json>>(Garbled())

@@ -44,6 +44,7 @@ class MessageReader {
 
  private:
   std::string buffer_;
+  size_t searched_ = 0;  // So that a long line is not searched over and over.
 };
 
 }  // namespace p11bench
