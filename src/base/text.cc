@@ -30,8 +30,13 @@ size_t PrintableLength(absl::string_view text) {
   for (size_t index = 1; index < length; ++index) {
     if ((byte(index) & 0xC0) != 0x80) return 0;
   }
-  const bool c1_control = byte(0) == 0xC2 && byte(1) < 0xA0;
-  return c1_control ? 0 : length;
+  // C1 controls, overlong forms, surrogates and what lies beyond U+10FFFF.
+  const bool excluded = (byte(0) == 0xC2 && byte(1) < 0xA0) ||
+                        (byte(0) == 0xE0 && byte(1) < 0xA0) ||
+                        (byte(0) == 0xF0 && byte(1) < 0x90) ||
+                        (byte(0) == 0xED && byte(1) >= 0xA0) ||
+                        (byte(0) == 0xF4 && byte(1) >= 0x90);
+  return excluded ? 0 : length;
 }
 
 size_t EditDistance(absl::string_view from, absl::string_view to) {
