@@ -23,6 +23,7 @@ Verdict Judge(const Evidence& evidence, const Slo& slo) {
 JudgedLoad JudgeLoad(double level, const std::vector<Evidence>& repetitions,
                      const Slo& slo) {
   JudgedLoad load{.level = level};
+  if (repetitions.empty()) load.verdict = Verdict::kTooFewSamples;
   const auto count = static_cast<double>(repetitions.size());
   for (const Evidence& evidence : repetitions) {
     load.verdict = std::max(load.verdict, Judge(evidence, slo));

@@ -1,6 +1,15 @@
 #include "src/load/run_control.h"
 
 namespace p11bench {
+namespace {
+
+// Copies of a Status share a reference count that lives in abseil's own
+// library, where ThreadSanitizer cannot see it. So none crosses threads.
+absl::Status Unshared(const absl::Status& status) {
+  return {status.code(), status.message()};
+}
+
+}  // namespace
 
 void RunControl::Advance(Stage stage) {
   if (stage_.load() >= stage) return;
@@ -13,19 +22,19 @@ void RunControl::Advance(Stage stage) {
 
 void RunControl::Stop(const absl::Status& reason) {
   const std::lock_guard lock(mutex_);
-  status_.Update(reason);
+  status_.Update(Unshared(reason));
   stopped_ = true;
 }
 
 absl::Status RunControl::status() const {
   const std::lock_guard lock(mutex_);
-  return status_;
+  return Unshared(status_);
 }
 
 void RunControl::NoteError(const absl::Status& error) {
   if (absl::IsAborted(error) || absl::IsDataLoss(error)) Stop(error);
   const std::lock_guard lock(mutex_);
-  last_error_ = error;
+  last_error_ = Unshared(error);
 }
 
 void RunControl::AddUnfinished(Nanos age) {
@@ -35,7 +44,7 @@ void RunControl::AddUnfinished(Nanos age) {
 
 absl::Status RunControl::last_error() const {
   const std::lock_guard lock(mutex_);
-  return last_error_;
+  return Unshared(last_error_);
 }
 
 }  // namespace p11bench

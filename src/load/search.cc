@@ -20,8 +20,11 @@ bool KeepsUp(const Load& load, const Evidence& evidence) {
   const auto served = static_cast<double>(evidence.latency.count());
   const double offered = load.rate * served / evidence.items_per_second;
   const double chance = 2 + (load.poisson ? 3 * std::sqrt(offered) : 0);
+  // Where a call outlasts the warm-up, the window opens before any can end.
+  const double filling = load.rate * std::max(0.0, evidence.service_us / 1e6 -
+                                                       ToSeconds(load.warmup));
   return served + static_cast<double>(evidence.window_errors) >=
-         0.99 * offered - chance;
+         0.99 * offered - chance - filling;
 }
 
 }  // namespace
@@ -64,7 +67,7 @@ JudgedLoad CapacitySearch::Assess(
     const std::vector<Evidence>& repetitions) const {
   JudgedLoad load = JudgeLoad(level_, repetitions, slo_);
   for (const Evidence& evidence : repetitions) {
-    if (!KeepsUp(full_.AtLevel(level_), evidence))
+    if (!KeepsUp(Next()->load, evidence))
       load.verdict = std::max(load.verdict, Verdict::kLatency);
   }
   return load;
