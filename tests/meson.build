@@ -1,1 +1,34 @@
+# Compiling takes far longer than running, so it is done in one piece and plain.
+test_options = ['unity=on', 'unity_size=20', 'optimization=0']
+
+engine_args = ['-DPUBLISHED_DATA="@0@"'.format(meson.current_source_dir() / 'data/published')]
+if get_option('b_sanitize').contains('address') or get_option('b_sanitize').contains('thread')
+  engine_args += '-DSANITIZER_OWNS_HEAP'
+endif
+engine_test = executable('engine_test',
+  'engine/accuracy_test.cc', 'engine/allocation_count.cc', 'engine/capacity_test.cc',
+  'engine/engine_test.cc', 'engine/histogram_test.cc', 'engine/schedule_test.cc',
+  'engine/search_test.cc', 'engine/simulation.cc', 'engine/summary_test.cc',
+  cpp_args: engine_args,
+  dependencies: [project_deps['load'], gtest_dep],
+  override_options: test_options,
+)
+test('engine', engine_test, suite: 'engine', timeout: 120)
+
+unit_test = executable('unit_test',
+  'unit/fuzz_seeds_test.cc', 'unit/machine_test.cc', 'unit/openssl_source_test.cc',
+  'unit/output_file_test.cc', 'unit/plan_test.cc', 'unit/protocol_test.cc', 'unit/results_test.cc',
+  'unit/source_spec_test.cc', 'unit/text_test.cc', 'unit/units_test.cc',
+  'unit/verification_test.cc',
+  'fuzz/entry.cc', 'fuzz/pipe_target.cc', 'fuzz/source_target.cc', 'fuzz/units_target.cc',
+  cpp_args: [
+    '-DFUZZ_SEEDS="@0@"'.format(meson.current_source_dir() / 'fuzz/seeds'),
+    '-DFUZZ_TARGET=FuzzUnits',  # Only so that entry.cc compiles and is linted.
+  ],
+  dependencies: [project_deps['run'], gtest_dep],
+  override_options: test_options,
+)
+test('unit', unit_test, suite: 'unit', timeout: 120)
+
 subdir('fake_hsm')
+subdir('performance')
