@@ -108,6 +108,9 @@ class Gate:
         """A source that is None has nothing, so its partner's cases are on one side only."""
         for before, after in self._pair(_outcomes(base, base_source), _outcomes(new, new_source)):
             self._compare_case(before, after)
+        self.findings.cautions += [f"{source.label} failed outside any case: {reason}"
+                                   for source, reason in new.source_failures
+                                   if source is new_source]
         if THROUGHPUT in self.metrics:
             for old, fresh in self._pair(_searches(base, base_source), _searches(new, new_source)):
                 self._compare_search(old, fresh)

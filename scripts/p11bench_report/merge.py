@@ -25,6 +25,7 @@ def read_all(results_paths: Sequence[Path], reference_paths: Sequence[Path] = ()
         merged.measurements += part.measurements
         merged.skipped += part.skipped
         merged.failed += part.failed
+        merged.source_failures += part.source_failures
         merged.capacities += part.capacities
         merged.load_tests += part.load_tests
     _tell_apart(merged.sources)

@@ -212,6 +212,13 @@ class Absence(NamedTuple):
     reason: str
 
 
+class SourceFailure(NamedTuple):
+    """A failure outside any case, such as a crash while the module is finalised."""
+
+    source: Source
+    reason: str
+
+
 class LoadPoint(NamedTuple):
     users: float
     throughput: float
@@ -273,6 +280,7 @@ class Results:
     measurements: list[Measurement] = field(default_factory=list)
     skipped: list[Absence] = field(default_factory=list)
     failed: list[Absence] = field(default_factory=list)
+    source_failures: list[SourceFailure] = field(default_factory=list)
     capacities: list[Capacity] = field(default_factory=list)
     load_tests: list[LoadTest] = field(default_factory=list)
 

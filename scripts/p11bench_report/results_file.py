@@ -9,7 +9,7 @@ from .inputs import InputError, printable, read_text
 from .json_object import JsonObject, is_figure
 from .limits import parse_limit
 from .model import (STORED_PERCENTILES, THROUGHPUT, TIME, Absence, Capacity, Case, Measurement,
-                    Results, Row, Run, Series, Setup, Source, Work)
+                    Results, Row, Run, Series, Setup, Source, SourceFailure, Work)
 
 SCHEMA_VERSION = 1
 RATES = (THROUGHPUT, "bytes_per_second")
@@ -36,12 +36,15 @@ def read_results(path: Path) -> Results:
         if name in sources:
             raise InputError(f"{entry.place}: a second source is named '{name}'")
         sources[name] = Source(name, name, entry.text("kind"), run, entry.plain_values())
+    failed = document.children("failed")
     return Results(
         runs=[run],
         sources=list(sources.values()),
         measurements=_measurements(document.children("benchmarks"), sources),
         skipped=[_absence(entry, sources) for entry in document.children("skipped")],
-        failed=[_absence(entry, sources) for entry in document.children("failed")],
+        failed=[_absence(entry, sources) for entry in failed if "algorithm" in entry.values],
+        source_failures=[SourceFailure(_source(entry, sources), entry.text("reason"))
+                         for entry in failed if "algorithm" not in entry.values],
         capacities=[_capacity(entry, sources) for entry in document.children("capacity")],
     )
 
@@ -71,10 +74,15 @@ def _open_document(path: Path) -> JsonObject:
     return document
 
 
-def _series(entry: JsonObject, sources: dict[str, Source]) -> Series:
+def _source(entry: JsonObject, sources: dict[str, Source]) -> Source:
     source = sources.get(entry.text("source"))
     if source is None:
         raise entry.wrong("source", "one of context.sources")
+    return source
+
+
+def _series(entry: JsonObject, sources: dict[str, Source]) -> Series:
+    source = _source(entry, sources)
     chosen_hash = re.search(r"/hash:([^/]+)", entry.text("name"))
     # Zero is left out of the file, so only the kind tells "no delay" from "cannot have one".
     added_rtt_us = None if source.kind == "openssl" else entry.number("added_rtt_us", 0)

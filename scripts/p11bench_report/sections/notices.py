@@ -27,6 +27,8 @@ def alerts(study: Study) -> list[Paragraph]:
              for run in study.results.runs if not run.complete]
     if not study.results.measurements and not study.results.load_tests:
         found.append(Paragraph("Nothing was measured.", "bad"))
+    found += [Paragraph(f"{source.label} failed outside any case: {reason}", "bad")
+              for source, reason in study.results.source_failures]
     errors = _with_errors(study)
     counts = [f"{units.counted(count, 'case')} {what}" for count, what in (
         (len(study.failed), "failed"), (len(errors), "had failed requests"),
