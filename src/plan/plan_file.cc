@@ -9,6 +9,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
+#include "absl/strings/strip.h"
 #include "src/base/errors.h"
 #include "src/base/status_macros.h"
 #include "src/base/text.h"
@@ -229,6 +230,29 @@ class PlanReader {
   PlanFile plan_;
 };
 
+// Text pasted from a web page has no-break spaces, which TOML refuses. Quoted
+// text is left alone: it may be a PIN.
+std::string WithPlainSpaces(absl::string_view text) {
+  std::string plain;
+  char quote = 0;
+  while (!text.empty()) {
+    if (quote == 0 && absl::ConsumePrefix(&text, "\u00a0")) {
+      plain += ' ';
+      continue;
+    }
+    const char letter = text.front();
+    const size_t size = quote == '"' && letter == '\\' ? 2 : 1;
+    if (quote == 0 && (letter == '"' || letter == '\'')) {
+      quote = letter;
+    } else if (letter == quote || letter == '\n') {
+      quote = 0;
+    }
+    absl::StrAppend(&plain, text.substr(0, size));
+    text.remove_prefix(std::min(size, text.size()));
+  }
+  return plain;
+}
+
 }  // namespace
 
 absl::StatusOr<PlanFile> ParsePlanFile(absl::string_view content,
@@ -236,7 +260,13 @@ absl::StatusOr<PlanFile> ParsePlanFile(absl::string_view content,
   const std::string text = absl::StrReplaceAll(DecodeTextFile(content),
                                                {{"\r\n", "\n"}, {"\r", "\n"}});
   try {
-    return PlanReader(name).Read(toml::parse(text));
+    const toml::table root = toml::parse(WithPlainSpaces(text));
+    // It would otherwise run the default matrix under the plan's name.
+    if (root.empty())
+      return UsageError(Printable(name),
+                        " has no settings; --print_suite=matrix prints a plan "
+                        "to start from");
+    return PlanReader(name).Read(root);
   } catch (const toml::parse_error& error) {
     // The parser quotes what it saw, which could be part of a PIN.
     const bool may_hold_pin =

@@ -18,7 +18,7 @@
     "Each algorithm takes the sizes that fit it. Default: 128,256,2048,4096.") \
   X(parameter_sets, List<ParameterSet>, "LIST",                                \
     "Curves and post-quantum sets, such as P-256 or ML-KEM-768. Default: "     \
-    "all.")                                                                    \
+    "the curves that --key_bits picks, or else all.")                          \
   X(payload, List<Bytes>, "SIZES",                                             \
     "Bytes a request, up to 64MiB; KB and MB are decimal. Default: 64 for "    \
     "AES, 32 for RSA.")                                                        \
