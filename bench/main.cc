@@ -5,8 +5,10 @@
 
 #include "bench/commands.h"
 #include "bench/google_benchmark.h"
+#include "src/base/clock.h"
 #include "src/base/errors.h"
 #include "src/base/interruption.h"
+#include "src/base/machine.h"
 #include "src/base/status_macros.h"
 #include "src/base/text.h"
 #include "src/run/console.h"
@@ -47,22 +49,26 @@ absl::StatusOr<int> Dispatch(const std::vector<std::string>& arguments) {
   };
   // Under mpirun only a run needs every rank; one wrong PIN must not become
   // many.
-  if (Ranks::LaunchedRank() > 0 && (first == "probe" || first == "clean" ||
-                                    first == "report" || first == "compare"))
+  const bool only_tells =
+      first == "help" || has("--help") || has("-h") || has("--version");
+  if (Ranks::LaunchedRank() > 0 &&
+      (only_tells || first == "probe" || first == "clean" ||
+       first == "report" || first == "compare"))
     return 0;
   if (first == "report" || first == "compare")
     return ExecReportPackage(arguments);
-  if (first == "help" || has("--help") || has("-h")) {
-    PrintHelp();
-    return 0;
-  }
   if (has("--version")) {
     std::cout << "p11bench " << P11BENCH_VERSION << "\n";
+    return 0;
+  }
+  if (only_tells) {
+    PrintHelp();
     return 0;
   }
 
   ASSIGN_OR_RETURN(Invocation invocation,
                    ReadInvocation(arguments, named ? 1 : 0));
+  if (Ranks::LaunchedRank() > 0) std::cout.setstate(std::ios::failbit);
   ASSIGN_OR_RETURN(const bool listed, ListIfAsked(invocation.settings));
   if (listed) return 0;
   CatchSignals();
@@ -71,10 +77,24 @@ absl::StatusOr<int> Dispatch(const std::vector<std::string>& arguments) {
                           : RunCommand(std::move(invocation));
 }
 
+// A mistake that every rank sees is told once: rank 0 tells it and exits, and
+// mpirun ends the others. A rank that outlives the wait has one of its own.
+void ComplainOnce(const absl::Status& status) {
+  const int rank = Ranks::LaunchedRank();
+  const Nanos patience = MonotonicNow() + (rank > 0 ? 5 * kSecond : 0);
+  while (MonotonicNow() < patience) {
+    if (Interruption::requested()) return;
+    SleepFor(20 * kMillisecond);
+  }
+  Complain(absl::StrCat(
+      rank > 0 ? absl::StrCat("rank ", rank, " on ", HostName(), ": ") : "",
+      status.message()));
+}
+
 }  // namespace
 
 int Conclude(const absl::StatusOr<int>& result) {
-  if (!result.ok()) Complain(std::string(result.status().message()));
+  if (!result.ok()) ComplainOnce(result.status());
   if (Interruption::requested()) return 128 + Interruption::signal();
   if (result.ok()) return *result;
   return absl::IsInvalidArgument(result.status()) ? kExitUsage : kExitFailed;

@@ -7,6 +7,7 @@
 #include "src/base/machine.h"
 #include "src/base/status_macros.h"
 #include "src/base/text.h"
+#include "src/run/console.h"
 
 namespace p11bench {
 namespace {
@@ -47,12 +48,14 @@ void Fleet::Serve(const Ranks& ranks, Station& station) {
     if (!order->contains("request")) return;
     Nanos next_pulse =
         MonotonicNow() + order->at("quiet_for").get<Nanos>() + kSecond;
-    ranks.Send(0, EncodeReply(station.Handle(
-                      order->at("source"), order->at("request"), [&] {
-                        if (MonotonicNow() < next_pulse) return;
-                        next_pulse = MonotonicNow() + kSecond;
-                        ranks.Send(0, {{"pulse", true}});
-                      })));
+    Json reply = EncodeReply(
+        station.Handle(order->at("source"), order->at("request"), [&] {
+          if (MonotonicNow() < next_pulse) return;
+          next_pulse = MonotonicNow() + kSecond;
+          ranks.Send(0, {{"pulse", true}});
+        }));
+    if (Interruption::requested()) reply["signal"] = Interruption::signal();
+    ranks.Send(0, reply);
   }
 }
 
@@ -61,6 +64,9 @@ absl::StatusOr<Json> Fleet::Await(int rank, Nanos silent_until) {
   Nanos last_heard = std::max(silent_until, MonotonicNow());
   while (!lost_[rank] && MonotonicNow() - last_heard < patience) {
     if (const std::optional<Json> message = ranks_.Poll(rank)) {
+      // A signal to any rank stops the run, instead of failing every case.
+      if (message->contains("signal") && !Interruption::requested())
+        Interruption::Request(message->at("signal"));
       if (!message->contains("pulse")) return DecodeReply(*message);
       last_heard = MonotonicNow();
     }
@@ -114,7 +120,10 @@ absl::Status Fleet::CallInTurn(size_t source, const Json& request) {
 }
 
 void DismissRanks(const Ranks& ranks, bool healthy, int exit_status) {
-  if (!healthy) ranks.Abort(exit_status);
+  if (!healthy) {
+    Complain("mpirun may go on waiting for the lost host; it is safe to kill");
+    ranks.Abort(exit_status);
+  }
   for (int rank = 1; rank < ranks.size(); ++rank)
     ranks.Send(rank, Json::object());
   ranks.Leave();
