@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <optional>
 #include <set>
 #include <utility>
 #include <vector>
@@ -23,12 +24,20 @@ struct Sweep {
   struct Point {
     double latency_us = 0;
     double items_per_second = 0;
+    std::optional<double> latency_ci999_us;
   };
   double Peak() const {
     double peak = 0;
     for (const auto& [level, point] : points)
       peak = std::max(peak, point.items_per_second);
     return peak;
+  }
+  std::string LightestLatency() const {
+    const Point& point = points.begin()->second;
+    return FormatMicros(point.latency_us) +
+           (point.latency_ci999_us
+                ? " +- " + FormatMicros(*point.latency_ci999_us)
+                : "");
   }
 
   std::map<double, Point> points;
@@ -52,8 +61,8 @@ std::string PlainName(const std::string& sweep) {
 }
 
 std::string Ratio(double ratio) {
-  return ratio >= 100 ? absl::StrFormat("%.0fx", ratio)
-                      : absl::StrFormat("%.3gx", ratio);
+  return ratio >= 99.95 ? absl::StrFormat("%.0fx", ratio)
+                        : absl::StrFormat("%.3gx", ratio);
 }
 
 bool VariantsDiffer(const Json& a, const Json& b) {
@@ -69,16 +78,20 @@ class SideBySide {
     for (const Json& source : results.context.value("sources", Json::array()))
       sources_.push_back(source["name"]);
     for (const Json* row : results.Rows()) {
-      if ((*row)["run_type"] != "iteration" || row->contains("search"))
-        continue;
-      const std::string name = SweepName((*row)["name"]);
+      if (row->contains("search")) continue;
+      const std::string name = SweepName((*row)["run_name"]);
       if (!sweeps_.contains(name)) order_.push_back(name);
       Sweep& sweep = sweeps_[name][(*row)["source"]];
       sweep.variant = (*row)["variant"];
-      const auto count =
-          static_cast<double>(results.Repetitions((*row)["name"]).size());
       Sweep::Point& point = sweep.points[row->value(
           "offered_rate", (*row)["concurrency"].get<double>())];
+      if (row->value("aggregate_name", "") == "ci999") {
+        point.latency_ci999_us = row->value("latency_mean_us", 0.0);
+        has_intervals_ = true;
+      }
+      if ((*row)["run_type"] != "iteration") continue;
+      const auto count =
+          static_cast<double>(results.Repetitions((*row)["name"]).size());
       point.latency_us += (*row)["latency_mean_us"].get<double>() / count;
       point.items_per_second +=
           (*row)["items_per_second"].get<double>() / count;
@@ -100,7 +113,9 @@ class SideBySide {
       for (const std::string& source : sources_) AddCells(name, source, cells);
     }
     return absl::StrCat(
-        "\nMean latency at the lightest load, and peak throughput",
+        "\nMean latency at the lightest load",
+        has_intervals_ ? " (+- its 99.9% interval)" : "",
+        ", and peak throughput",
         sources_.size() > 1 ? "; x is the ratio to " + sources_.front() : "",
         ":\n", Aligned(lines),
         flagged_ ? "* The two sources ran different variants; see `variant` in "
@@ -119,9 +134,7 @@ class SideBySide {
   void AddCells(const std::string& name, const std::string& source,
                 std::vector<std::string>& cells) {
     const Sweep* sweep = Find(name, source);
-    cells.push_back(sweep != nullptr
-                        ? FormatMicros(sweep->points.begin()->second.latency_us)
-                        : "-");
+    cells.push_back(sweep != nullptr ? sweep->LightestLatency() : "-");
     cells.push_back(sweep != nullptr ? FormatRate(sweep->Peak()) : "-");
     if (source == sources_.front()) return;
     const Sweep* baseline = Find(name, sources_.front());
@@ -149,6 +162,7 @@ class SideBySide {
   std::vector<std::string> order_;
   std::map<std::string, std::map<std::string, Sweep>> sweeps_;
   bool flagged_ = false;
+  bool has_intervals_ = false;
 };
 
 std::string CapacityLine(const Json& entry) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 #include <list>
+#include <set>
 
 #include "absl/strings/str_format.h"
 #include "src/base/errors.h"
@@ -14,6 +15,22 @@
 #include "src/run/series_job.h"
 
 namespace p11bench {
+namespace {
+
+// Removes a case's rows, and those of its parts if it is a mix.
+void Withdraw(const Trial& trial, Results& results) {
+  std::set<std::string> names = {trial.Name()};
+  if (trial.subject.task.operation == "all") {
+    for (const Json* row : results.Rows()) {
+      Trial part = trial;
+      part.subject.task.operation = row->at("operation");
+      names.insert(part.Name());
+    }
+  }
+  for (const std::string& name : names) results.RemoveRows(name);
+}
+
+}  // namespace
 
 absl::Status Supervisor::Run(const Plan& plan) {
   std::vector<Nanos> estimates;
@@ -129,7 +146,7 @@ void Supervisor::Report(const Trial& trial, const absl::Status& status) {
     entry["repetition_index"] = trial.repetition;
     results_.AddFailed(std::move(entry));
     // After wrong bytes, the earlier repetitions cannot be trusted either.
-    if (absl::IsDataLoss(status)) results_.RemoveRows(trial.Name());
+    if (absl::IsDataLoss(status)) Withdraw(trial, results_);
   }
   console_.Print(absl::StrFormat(
       "%-*s %s: %s\n", name_width_,

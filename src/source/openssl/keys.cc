@@ -1,12 +1,14 @@
 #include "src/source/openssl/keys.h"
 
 #include <openssl/core_names.h>
+#include <openssl/crypto.h>
 #include <openssl/err.h>
 #include <openssl/param_build.h>
 #include <openssl/rsa.h>
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/match.h"
+#include "src/base/errors.h"
 #include "src/base/status_macros.h"
 
 namespace p11bench::openssl {
@@ -39,10 +41,14 @@ absl::StatusOr<Owned<EVP_PKEY_CTX>> NewGenerator(
   const std::string type = set.empty() ? "RSA" : IsCurve(set) ? "EC" : set;
   Owned<EVP_PKEY_CTX> context(
       EVP_PKEY_CTX_new_from_name(nullptr, type.c_str(), Query(properties)));
-  if (context == nullptr)
-    return Lacks(absl::StartsWith(type, "ML-")
-                     ? type + ", which needs OpenSSL 3.5 or later"
-                     : type);
+  if (context == nullptr) {
+    const absl::Status lacking = Lacks(type);
+    const bool too_old =
+        absl::StartsWith(type, "ML-") && OpenSSL_version_num() < 0x30500000;
+    return too_old ? Unsupported("it needs OpenSSL 3.5 or later, and this is ",
+                                 OpenSSL_version(OPENSSL_VERSION_STRING))
+                   : lacking;
+  }
   OPENSSL_SET_UP(EVP_PKEY_keygen_init, context.get());
   if (set.empty())
     OPENSSL_SET_UP(EVP_PKEY_CTX_set_rsa_keygen_bits, context.get(),
