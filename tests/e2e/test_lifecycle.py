@@ -1,0 +1,50 @@
+"""The mix of list, create, get, rename and delete."""
+
+import pytest
+
+from cases import LOADS, measured, values
+
+SMALL = ("--suite=lifecycle", "--population=10", "--duration=100ms")
+PARTS = {"list", "create", "get", "rename", "delete"}
+
+
+@pytest.mark.parametrize("load", LOADS)
+def test_each_operation_has_a_row_and_they_add_up(p11bench, load):
+    outcome = p11bench(*SMALL, *LOADS[load], "--concurrency=5")
+    *parts, whole = measured(outcome)
+    assert values([whole], "source", "operation", "population") == [("softhsm", "all", 10)]
+    counts = values(parts, "requests")
+    assert sum(counts) == whole["requests"]
+    # Each worker goes through the five in turn.
+    assert max(counts) - min(counts) <= whole["workers"]
+    assert set(values(parts, "operation")) == PARTS or whole["requests"] < 5 * whole["workers"]
+    assert values(outcome.results["skipped"], "source", "reason") == [
+        ("openssl", "OpenSSL has no key store")]
+
+
+@pytest.mark.parametrize("storage", ["session", "token"])
+def test_the_population_is_steady_and_other_keys_are_untouched(p11bench, fake_hsm, storage):
+    hsm = fake_hsm()
+    hsm.token.add_aes_key("payroll")
+    before = hsm.token.objects()
+    rows = measured(p11bench(hsm.uri(), *SMALL, "--concurrency=2", f"--key_storage={storage}"))
+    assert rows[-1]["key_storage"] == storage
+    assert 10 < hsm.count("peak_objects") <= 10 + 2
+    assert hsm.token.objects() == before
+
+
+@pytest.mark.parametrize("function", ["C_SetAttributeValue", "C_DestroyObject"])
+def test_a_call_that_only_claims_success_fails_the_case(p11bench, fake_hsm, function):
+    outcome = p11bench(fake_hsm(f"fault={function}:skip").uri(), *SMALL, "--concurrency=2")
+    assert measured(outcome, status=1) == []
+    assert values(outcome.results["failed"], "operation") == ["all"]
+
+
+def test_wrong_answers_withdraw_the_earlier_repetitions_parts(p11bench, fake_hsm):
+    hsm = fake_hsm()
+    flags = (*SMALL, "--load=burst", "--concurrency=5", "--duration=1us", "--warmup=0")
+    measured(p11bench(hsm.uri(), *flags))
+    hsm.configure(f"fault=C_SetAttributeValue:skip:after={hsm.count('C_SetAttributeValue')}")
+    outcome = p11bench(hsm.uri(), *flags, "--repetitions=3")
+    assert measured(outcome, status=1) == []
+    assert outcome.results["failed"][0]["repetition_index"] > 0
