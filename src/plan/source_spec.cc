@@ -8,7 +8,6 @@
 #include <utility>
 
 #include "absl/strings/ascii.h"
-#include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_format.h"
@@ -17,6 +16,7 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "src/base/errors.h"
+#include "src/base/hex.h"
 #include "src/base/status_macros.h"
 #include "src/base/text.h"
 #include "src/plan/units.h"
@@ -55,7 +55,7 @@ absl::StatusOr<std::string> PercentDecoded(absl::string_view option,
     } else if (index + 2 < text.size() &&
                absl::ascii_isxdigit(text[index + 1]) &&
                absl::ascii_isxdigit(text[index + 2])) {
-      decoded += absl::HexStringToBytes(text.substr(index + 1, 2));
+      decoded += FromHex(text.substr(index + 1, 2));
       index += 2;
     } else {
       return UsageError(Quoted(option),

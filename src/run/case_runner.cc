@@ -1,5 +1,6 @@
 #include "src/run/case_runner.h"
 
+#include <malloc.h>
 #include <sys/resource.h>
 
 #include <algorithm>
@@ -190,6 +191,8 @@ double CaseRunner::CoresUsed(const Measurement& measurement,
 void CaseRunner::Reset() {
   operations_.clear();
   prepared_.reset();
+  // Or each thread's arena would keep the most that any case had asked of it.
+  malloc_trim(0);
   source_.ReleaseWorkers();
 }
 

@@ -190,8 +190,7 @@ Json EncodeReply(const absl::StatusOr<Json>& reply) {
 }
 
 absl::StatusOr<Json> DecodeReply(const Json& message) {
-  if (message.contains("ok"))
-    return absl::StatusOr<Json>(absl::in_place, message["ok"]);
+  if (message.contains("ok")) return message["ok"];
   if (!message.contains("code") || !message.contains("error") ||
       !message["error"].is_string() || !message["code"].is_number_integer())
     return Garbled();
@@ -236,7 +235,7 @@ std::optional<absl::StatusOr<Json>> MessageReader::Next() {
   Json message = Parse({buffer_.data(), end});
   buffer_.erase(0, end + 1);
   if (!message.is_object()) return absl::StatusOr<Json>(Garbled());
-  return absl::StatusOr<Json>(absl::in_place, std::move(message));
+  return absl::StatusOr<Json>(std::move(message));
 }
 
 }  // namespace p11bench

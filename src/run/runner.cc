@@ -9,8 +9,8 @@
 #include <cstdio>
 #include <memory>
 
-#include "absl/strings/escaping.h"
 #include "src/base/errors.h"
+#include "src/base/hex.h"
 #include "src/base/machine.h"
 #include "src/base/status_macros.h"
 #include "src/run/protocol.h"
@@ -54,10 +54,10 @@ class Runner {
  private:
   absl::Status Perform(const std::string& action, const Json& request) {
     if (action == "login") {
-      return source_->LogIn(request.contains("pin")
-                                ? std::optional(absl::HexStringToBytes(
-                                      request["pin"].get<std::string>()))
-                                : std::nullopt);
+      return source_->LogIn(
+          request.contains("pin")
+              ? std::optional(FromHex(request["pin"].get<std::string>()))
+              : std::nullopt);
     }
     if (action == "prepare") {
       ASSIGN_OR_RETURN(const Task task, Decode<Task>(request.at("task")));

@@ -38,11 +38,11 @@ sources = [
 
 
 def compare_thirds(table: Table, who: str, looks: list[Usage], allowance_mb: float) -> None:
-    """The first third warms up; the last must not exceed the second."""
-    third = len(looks) // 3
+    """The first third warms up. A leak raises the last one's floor above the second's."""
+    third = len(looks) // 3 - 2  # The last looks may catch it closing.
     for what, slack in (("resident_mb", allowance_mb), ("threads", 0), ("descriptors", 1)):
-        middle, last = (max(getattr(look, what) for look in part)
-                        for part in (looks[third:2 * third], looks[2 * third:]))
+        middle, last = (min(getattr(look, what) for look in part)
+                        for part in (looks[third:2 * third], looks[2 * third:3 * third]))
         table.add(f"{who}: {what}", f"{middle:.5g} then {last:.5g}", f"at most +{slack:.2g}",
                   last <= middle + slack)
 
@@ -57,8 +57,8 @@ def main() -> int:
     print(f"{supervisor[-1].seconds:.0f} s, {len(results['benchmarks'])} rows, "
           f"{megabytes:.1f} MB of results\n")
     table = Table()
-    # The supervisor holds every row, in about eight times its size on disk.
-    compare_thirds(table, "Supervisor", supervisor, 10 * megabytes / 3)
+    # The supervisor holds every row, so it may grow by 40 KB for each.
+    compare_thirds(table, "Supervisor", supervisor, 0.04 * len(results["benchmarks"]) / 3)
     processes = list(dict.fromkeys(look.process for look in runners))
     table.add("Runners started", str(len(processes)), "3", len(processes) == 3)
     for source, process in zip(results["context"]["sources"], processes):

@@ -8,7 +8,6 @@
 #include <utility>
 #include <vector>
 
-#include "absl/strings/escaping.h"
 #include "absl/strings/str_split.h"
 #include "src/base/errors.h"
 #include "src/base/status_macros.h"
@@ -19,6 +18,7 @@ namespace p11bench::openssl {
 namespace {
 
 constexpr std::pair<const char*, const char*> kEmbedded[] = {
+#include "src/base/hex.h"
 #include "src/known_answers.inc"
 };
 
@@ -36,7 +36,7 @@ std::optional<Record> FindRecord(const std::string& algorithm,
     for (size_t index = 2; index < words.size(); ++index) {
       const std::pair<std::string, absl::string_view> field =
           absl::StrSplit(words[index], '=');
-      const std::string bytes = absl::HexStringToBytes(field.second);
+      const std::string bytes = FromHex(field.second);
       record[field.first].assign(bytes.begin(), bytes.end());
     }
     return record;
