@@ -9,6 +9,8 @@ namespace {
 
 constexpr double kFirstRate = 20;
 constexpr double kResolution = 0.02;
+// How far above a lone failure the step that tests it lies.
+constexpr double kSecondOpinion = 1.25;
 // How far each confirming run falls back from the one that failed.
 constexpr std::array kRetreats = {0.02, 0.05, 0.1, 0.2, 0.4, 0.6, 0.9};
 
@@ -86,8 +88,11 @@ void CapacitySearch::TakeStep(const Evidence& evidence) {
   if (tried_.back().verdict <= Verdict::kTooFewSamples) {
     passed_ = level_;
     passed_items_per_second_ = evidence.items_per_second;
+    if (passed_ > failed_) failed_ = 0;
   } else {
-    failed_ = level_;
+    // Only slowness is doubted: errors are not provoked with a heavier load.
+    doubtful_ = failed_ == 0 && tried_.back().verdict == Verdict::kLatency;
+    failed_ = failed_ == 0 ? level_ : std::min(failed_, level_);
   }
 
   if (failed_ == 0 && passed_ < full_.level()) {
@@ -110,6 +115,9 @@ void CapacitySearch::TakeStep(const Evidence& evidence) {
   } else if (failed_ - passed_ > std::max(1.0, kResolution * passed_)) {
     level_ = std::clamp(std::round(std::sqrt(passed_ * failed_)), passed_ + 1,
                         std::ceil(failed_) - 1);
+  } else if (doubtful_ && failed_ > 0 && failed_ < full_.level()) {
+    // Everything below one failure passed, so it may have been a passing stall.
+    level_ = std::min(full_.level(), std::ceil(kSecondOpinion * failed_));
   } else {
     level_ = passed_;
     stage_ = Stage::kConfirming;
@@ -117,6 +125,14 @@ void CapacitySearch::TakeStep(const Evidence& evidence) {
 }
 
 void CapacitySearch::TakeConfirmation() {
+  if (tried_.back().verdict == Verdict::kMet && level_ == failed_ &&
+      level_ < full_.level()) {
+    // The long run overruled the lightest step, so the search has yet to begin.
+    failed_ = 0;
+    level_ = std::min(full_.level(), 2 * level_);
+    stage_ = Stage::kStepping;
+    return;
+  }
   if (tried_.back().verdict <= Verdict::kTooFewSamples || level_ <= 1 ||
       retreats_ == std::ssize(kRetreats)) {
     stage_ = Stage::kDone;

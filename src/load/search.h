@@ -45,8 +45,9 @@ class CapacitySearch {
   Slo slo_;
   Stage stage_ = Stage::kStepping;
   double level_;
-  double passed_ = 0;  // The highest level that passed, or 0.
-  double failed_ = 0;  // The lowest that failed, or 0.
+  double passed_ = 0;      // The highest level that passed, or 0.
+  double failed_ = 0;      // The lowest that failed, or 0.
+  bool doubtful_ = false;  // No second step has borne that failure out.
   double passed_items_per_second_ = 0;
   int retreats_ = 0;
   std::vector<JudgedLoad> tried_;

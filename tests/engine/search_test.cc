@@ -164,6 +164,42 @@ TEST(Search, TooFewWorkersAreNotTheDevicesLimit) {
   EXPECT_EQ(found.limited_by, "load-limit");
 }
 
+TEST(Search, OneStalledStepDoesNotDecideTheAnswer) {
+  for (const Load& full : {kAnyUsers, kAnyRate}) {
+    const double truth = Search(full, kXksLimit, kFourEngines).max_level;
+    for (const int stalled : {0, 1}) {
+      int steps = 0;
+      const Searched found =
+          Search(full, kXksLimit, kFourEngines,
+                 [&](const CapacitySearch::Step& /*step*/, Evidence& evidence) {
+                   if (steps++ == stalled) evidence.latency.Add(kSecond, 1000);
+                 });
+      EXPECT_NEAR(found.max_level, truth, 0.03 * truth) << stalled;
+      EXPECT_EQ(found.limited_by, "latency");
+    }
+  }
+}
+
+TEST(Search, AlwaysEndsWhateverTheEvidence) {
+  for (uint64_t seed = 0; seed < 300; ++seed) {
+    std::mt19937_64 random(seed);
+    const Load full = (seed % 2 == 0 ? kAnyUsers : kAnyRate)
+                          .AtLevel(static_cast<double>(1 + random() % 3000));
+    CapacitySearch search(full, kXksLimit);
+    bool last_passed = false;
+    for (int steps = 0; const auto step = search.Next(); ++steps) {
+      ASSERT_LT(steps, 60) << "seed " << seed;
+      ASSERT_GE(step->load.level(), 1) << "seed " << seed;
+      ASSERT_LE(step->load.level(), full.level()) << "seed " << seed;
+      last_passed = random() % 3 != 0;
+      Evidence evidence;
+      evidence.latency.Add(last_passed ? kMillisecond : kSecond, 100);
+      search.Take({evidence});
+    }
+    EXPECT_EQ(search.Answer().met, last_passed) << "seed " << seed;
+  }
+}
+
 TEST(Search, RetreatsUntilALongRunHolds) {
   const Searched found =
       Search(kAnyUsers, kXksLimit, kFourEngines,
