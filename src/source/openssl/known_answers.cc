@@ -10,6 +10,7 @@
 
 #include "absl/strings/str_split.h"
 #include "src/base/errors.h"
+#include "src/base/hex.h"
 #include "src/base/status_macros.h"
 #include "src/source/openssl/implementation.h"
 #include "src/source/verification.h"
@@ -18,7 +19,6 @@ namespace p11bench::openssl {
 namespace {
 
 constexpr std::pair<const char*, const char*> kEmbedded[] = {
-#include "src/base/hex.h"
 #include "src/known_answers.inc"
 };
 
