@@ -93,6 +93,17 @@ def test_sporadic_errors_in_set_up_are_ridden_out(p11bench, fake_hsm):
     assert hsm.count("faults_fired") == 10
 
 
+@pytest.mark.parametrize("settings, algorithm, operation, call", [
+    ("personality=luna-fips", "aes-gcm", "encrypt", "C_Encrypt"),
+    ("personality=luna", "rsa-aes-wrap", "wrap", "C_UnwrapKey"),
+    ("rsa-aes-wrap=right;kwp=", "rsa-aes-wrap", "unwrap", "C_UnwrapKey")])
+def test_device_error_is_not_taken_for_lack_of_support(
+        p11bench, fake_hsm, settings, algorithm, operation, call):
+    hsm = fake_hsm(f"{settings};fault={call}:CKR_DEVICE_ERROR")
+    outcome = p11bench(hsm.uri(), *cases(algorithm, operation), "--oaep_hash=sha1")
+    assert f"{call}: CKR_DEVICE_ERROR" in reasons(outcome, "failed")[f"{algorithm}/{operation}"]
+
+
 @pytest.mark.parametrize("code", [
     "CKR_SESSION_HANDLE_INVALID", "CKR_USER_NOT_LOGGED_IN", "CKR_DEVICE_REMOVED"])
 def test_lost_session_login_or_device_fails_the_case(p11bench, fake_hsm, code):

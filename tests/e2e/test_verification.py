@@ -40,6 +40,13 @@ def test_native_wrap_is_checked_while_timed(p11bench, fake_hsm, operation, call)
     assert_wrong_bytes(p11bench(hsm.uri(workers=2), *cases("rsa-aes-wrap", operation, 40)))
 
 
+@pytest.mark.parametrize("personality", ["luna-fips", "cloudhsm"])
+def test_wrong_output_is_not_taken_for_another_iv_style(p11bench, fake_hsm, personality):
+    hsm = fake_hsm(f"personality={personality};fault=C_Encrypt:corrupt")
+    outcome = p11bench(hsm.uri(), *cases(operations="encrypt"))
+    assert_wrong_bytes(outcome)
+
+
 def test_samples_catch_a_fault_that_passes_before_the_end(p11bench, fake_hsm):
     hsm = fake_hsm("fault=C_Encrypt:corrupt:after=30:times=300")
     assert_wrong_bytes(p11bench(hsm.uri(workers=1), *cases(operations="encrypt", concurrency=400,

@@ -137,14 +137,10 @@ absl::StatusOr<Scheme> BuildGcm(const Context& context, const Task& task) {
     if (!context.token.MayTry(dialect.mechanism) ||
         (!automatic && chosen != dialect.name))
       continue;
-    trials.Try(dialect.name,
-               !automatic || dialect.style == IvStyle::kCaller
-                   ? Trials::kStandard
-                   : Trials::kGuess,
-               [&] {
-                 found = &dialect;
-                 return scheme_for(small, dialect);
-               });
+    trials.Try(dialect.name, Trials::kStandard, [&] {
+      found = &dialect;
+      return scheme_for(small, dialect);
+    });
   }
   RETURN_IF_ERROR(std::move(trials).Result().status());
   return scheme_for(task, *found);

@@ -100,7 +100,14 @@ absl::StatusOr<CK_OBJECT_HANDLE> KeyStore::Import(const Attributes& attributes,
   if (!Refused(created.status())) return created;
   absl::StatusOr<CK_OBJECT_HANDLE> unwrapped =
       ImportByUnwrapping(attributes, secret);
-  return Refused(unwrapped.status()) ? created : unwrapped;
+  if (!Refused(unwrapped.status())) return unwrapped;
+  // It is a refusal only if both ways were refused.
+  return absl::Status(
+      (absl::IsUnimplemented(created.status()) ? unwrapped : created)
+          .status()
+          .code(),
+      absl::StrCat(created.status().message(), ", and by unwrapping, ",
+                   unwrapped.status().message()));
 }
 
 absl::StatusOr<CK_OBJECT_HANDLE> KeyStore::ImportByUnwrapping(
@@ -229,7 +236,7 @@ absl::StatusOr<CaseKey> KeyStore::GeneratePair(const Task& task,
           "the token made a key that is not of the size or curve asked for");
     return key;
   }
-  if (!task.on_token() &&
+  if (task.key_storage == "session" &&
       absl::EndsWith(first_refusal.message(), "CKR_ATTRIBUTE_VALUE_INVALID"))
     return Unsupported(
         first_refusal.message(),

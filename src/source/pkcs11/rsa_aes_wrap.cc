@@ -125,7 +125,8 @@ absl::StatusOr<Scheme> BuildRsaAesWrap(const Context& context,
   // A guess, because some modules take any hash here and compute SHA-1.
   TryWrap(context, task, key,
           {CKM_RSA_AES_KEY_WRAP, OaepWith(task.oaep_hash), target}, "native",
-          Trials::kGuess, trials);
+          task.oaep_hash == "sha1" ? Trials::kStandard : Trials::kGuess,
+          trials);
   TryComposed(context, task, key, target, trials);
   return std::move(trials).Result();
 }
