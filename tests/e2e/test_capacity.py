@@ -59,11 +59,11 @@ def test_a_search_stops_below_what_the_device_can_serve(p11bench, fake_hsm):
 
 
 def test_a_search_by_rate_answers_with_a_rate(p11bench):
-    outcome = p11bench("null", *ONE_TASK, "--load=rate", "--rate=20", "--search", f"--slo={EASY}",
-                       "--duration=200ms")
+    outcome = p11bench("null", *ONE_TASK, "--load=rate", "--rate=100", "--search",
+                       f"--slo={EASY}", "--duration=300ms")
     rows = measured(outcome)
     (capacity,) = outcome.results["capacity"]
-    assert capacity["max_rate"] == rows[-1]["offered_rate"] <= 20
+    assert capacity["max_rate"] == rows[-1]["offered_rate"] <= 100
     assert "offered_rate" not in capacity and "max_concurrency" not in capacity
 
 

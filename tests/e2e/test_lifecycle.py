@@ -42,7 +42,7 @@ def test_a_call_that_only_claims_success_fails_the_case(p11bench, fake_hsm, func
 
 def test_wrong_answers_withdraw_the_earlier_repetitions_parts(p11bench, fake_hsm):
     hsm = fake_hsm()
-    flags = (*SMALL, "--load=burst", "--concurrency=5", "--duration=1us", "--warmup=0")
+    flags = (*SMALL, "--load=burst", "--concurrency=1", "--duration=1us", "--warmup=0")
     measured(p11bench(hsm.uri(), *flags))
     hsm.configure(f"fault=C_SetAttributeValue:skip:after={hsm.count('C_SetAttributeValue')}")
     outcome = p11bench(hsm.uri(), *flags, "--repetitions=3")

@@ -1,5 +1,6 @@
 """The default run and its outputs: console, results file and Google Benchmark's flags."""
 
+import contextlib
 import csv
 import itertools
 import json
@@ -103,13 +104,16 @@ def test_google_benchmarks_compare_reads_the_file(p11bench):
 
 def test_progress_shows_only_on_a_terminal(p11bench):
     ours, theirs = pty.openpty()
-    with open(ours, "rb", buffering=0) as terminal, open(theirs, "wb"):
-        outcome = p11bench("null", *SMALL,
-                           launcher=("sh", "-c", f'exec "$@" 2>{os.ttyname(theirs)}', "sh"))
-        assert len(measured(outcome)) == 2
+    with open(ours, "rb", buffering=0) as terminal:
+        with open(theirs, "wb"):
+            outcome = p11bench("null", *SMALL,
+                               launcher=("sh", "-c", f'exec "$@" 2>{os.ttyname(theirs)}', "sh"))
         shown = b""
-        while b"burst:4" not in shown:
-            shown += terminal.read(4096)
+        # A terminal that nobody holds ends with an error.
+        with contextlib.suppress(OSError):
+            while block := terminal.read(4096):
+                shown += block
+    assert len(measured(outcome)) == 2
     assert b"%] about" in shown and b" left: null/" in shown
     assert "\r" not in outcome.stdout + p11bench("null", *SMALL).stderr
 

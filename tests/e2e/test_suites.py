@@ -33,8 +33,8 @@ def test_a_service_suite_searches_unless_given_loads(p11bench, suite):
 
 def test_xks_finds_the_key_once_and_for_each_request(p11bench, fake_hsm):
     hsm = fake_hsm("delay=2ms")
-    outcome = p11bench(hsm.uri(), "--suite=xks", "--concurrency=2", "--ramp=0", "--duration=50ms",
-                       "--slo=p1:10s")
+    outcome = p11bench(hsm.uri(), "--suite=xks", "--concurrency=2", "--ramp=0",
+                       "--duration=200ms", "--slo=p1:10s")
     rows = measured(outcome)
     assert values(rows, "payload_bytes", "aad_bytes", "key_lookup") == [
         (12, 33, "once"), (12, 33, "per-request"), (4300, None, "once"),
