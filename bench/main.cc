@@ -37,7 +37,7 @@ void HidePin(char* argument) {
   if (shown == argument) return;
   const size_t size = std::strlen(argument);
   std::memset(argument, ' ', size);
-  std::memcpy(argument, shown.data(), std::min(size, shown.size()));
+  shown.copy(argument, size);
 }
 
 absl::StatusOr<int> Dispatch(const std::vector<std::string>& arguments) {

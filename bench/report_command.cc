@@ -69,16 +69,15 @@ absl::Status ExecReportPackage(const std::vector<std::string>& arguments) {
     return Failure("the report package is missing from ", home.string(),
                    "; install p11bench again");
 
+  constexpr char kStart[] =
+      "import runpy, sys; sys.path[0] = sys.argv.pop(1); "
+      "runpy.run_module('p11bench_report', run_name='__main__')";
   const std::string modules = "matplotlib, jinja2, scipy";
   for (const std::string& python : Pythons()) {
     if (!HasModules(python, modules)) continue;
     // Our folder replaces the working one on the module path, so that no file
     // beside the results is imported. -B leaves the installation untouched.
-    std::vector<std::string> words = {
-        python, "-B", "-c",
-        "import runpy, sys; sys.path[0] = sys.argv.pop(1); "
-        "runpy.run_module('p11bench_report', run_name='__main__')",
-        home};
+    std::vector<std::string> words = {python, "-B", "-c", kStart, home};
     words.insert(words.end(), arguments.begin(), arguments.end());
     execvp(python.c_str(), Pointers(words).data());
   }

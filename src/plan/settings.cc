@@ -24,11 +24,11 @@
     "AES, 32 for RSA.")                                                        \
   X(aad, List<Bytes>, "SIZES",                                                 \
     "Bytes of additional data for aes-gcm. Default: 0.")                       \
-  X(documents, List<UpToAThousand>, "LIST",                                    \
+  X(documents, List<kUpToAThousand>, "LIST",                                   \
     "Documents a request, for envelope encryption. Default: 1.")               \
-  X(fields, List<UpToAThousand>, "LIST",                                       \
+  X(fields, List<kUpToAThousand>, "LIST",                                      \
     "Fields a document, each of --payload bytes. Default: 1.")                 \
-  X(population, List<Population>, "LIST",                                      \
+  X(population, List<kPopulation>, "LIST",                                     \
     "Keys that key-lifecycle keeps. Default: 100.")                            \
   X(oaep_hash, List<HashName>, "LIST",                                         \
     "sha1, sha224, sha256, sha384, sha512, or auto (the default): SHA-256 if " \
@@ -42,7 +42,7 @@
     "sources only. Default: 0.")                                               \
   X(load, List<LoadKindName>, "LIST",                                          \
     "burst (the default), users (a closed loop) or rate (an open loop).")      \
-  X(concurrency, List<Concurrency>, "LIST",                                    \
+  X(concurrency, List<kConcurrency>, "LIST",                                   \
     "Burst size or users, up to 1000000 (default: 1,10,50,100,500,1000); for " \
     "rate, the most requests in flight (default: 1000).")                      \
   X(rate, List<ParseRate>, "LIST", "Requests a second, for --load=rate.")      \
@@ -57,7 +57,7 @@
   X(warmup, ParseDuration, "TIME",                                             \
     "Unmeasured time before it. Default: a fifth of the duration, at most "    \
     "1s.")                                                                     \
-  X(repetitions, UpToAThousand, "N",                                           \
+  X(repetitions, kUpToAThousand, "N",                                          \
     "Rounds, interleaved across sources. Default: 1.")                         \
   X(slo, List<ParseSlo>, "LIST",                                               \
     "Latency limits to judge each load by, such as p90:250ms.")                \
@@ -100,12 +100,9 @@
 
 namespace p11bench::setting {
 
-constexpr auto UpToAThousand =
-    Count<1, 1000>;  // NOLINT(readability-identifier-naming)
-constexpr auto Population =
-    Count<1, 100'000>;  // NOLINT(readability-identifier-naming)
-constexpr auto Concurrency =
-    Count<1, kMaxConcurrency>;  // NOLINT(readability-identifier-naming)
+constexpr auto kUpToAThousand = Count<1, 1000>;
+constexpr auto kPopulation = Count<1, 100'000>;
+constexpr auto kConcurrency = Count<1, kMaxConcurrency>;
 
 #define P11BENCH_FLAG_TYPE(name, parser, hint, help) \
   using name##_type = Value<parser>;

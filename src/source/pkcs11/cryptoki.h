@@ -76,12 +76,15 @@ struct EcdhParameters {
 
 // The calls of PKCS#11 3.2 that are used; null in an older module.
 struct KemFunctions {
-  CK_RV (*encapsulate)
-  (CK_SESSION_HANDLE, CK_MECHANISM*, CK_OBJECT_HANDLE, CK_ATTRIBUTE*, CK_ULONG,
-   CK_BYTE*, CK_ULONG*, CK_OBJECT_HANDLE*) = nullptr;
-  CK_RV (*decapsulate)
-  (CK_SESSION_HANDLE, CK_MECHANISM*, CK_OBJECT_HANDLE, CK_ATTRIBUTE*, CK_ULONG,
-   CK_BYTE*, CK_ULONG, CK_OBJECT_HANDLE*) = nullptr;
+  using Encapsulate = CK_RV(CK_SESSION_HANDLE, CK_MECHANISM*, CK_OBJECT_HANDLE,
+                            CK_ATTRIBUTE*, CK_ULONG, CK_BYTE*, CK_ULONG*,
+                            CK_OBJECT_HANDLE*);
+  using Decapsulate = CK_RV(CK_SESSION_HANDLE, CK_MECHANISM*, CK_OBJECT_HANDLE,
+                            CK_ATTRIBUTE*, CK_ULONG, CK_BYTE*, CK_ULONG,
+                            CK_OBJECT_HANDLE*);
+
+  Encapsulate* encapsulate = nullptr;
+  Decapsulate* decapsulate = nullptr;
 };
 
 inline CK_MECHANISM Mechanism(CK_MECHANISM_TYPE type) {

@@ -208,7 +208,7 @@ absl::Status Modules::Load(const SourceSpec& spec) {
     std::string reserved = spec.Option("init-reserved");
     if (reserved.empty())
       reserved = Adopt(p11_kit_config_option(*registered, "x-init-reserved"));
-    const absl::Status status = Initialize(
+    absl::Status status = Initialize(
         *registered, Adopt(p11_kit_module_get_filename(*registered)), reserved);
     if (!wanted.empty()) return status;
     if (!status.ok()) passed_over_.push_back(names.back());
