@@ -1,27 +1,16 @@
 #include "src/source/openssl/implementation.h"
 
-#include <map>
+#include "src/source/registry.h"
 
 namespace p11bench::openssl {
-namespace {
-
-std::map<std::string, Implementation>& Registry() {
-  static auto& registry = *new std::map<std::string, Implementation>;
-  return registry;
-}
-
-}  // namespace
 
 bool Register(std::initializer_list<const char*> algorithms,
               const Implementation& implementation) {
-  for (const char* algorithm : algorithms)
-    Registry()[algorithm] = implementation;
-  return true;
+  return Registry<Implementation>::Add(algorithms, implementation);
 }
 
 const Implementation* FindImplementation(const std::string& algorithm) {
-  const auto found = Registry().find(algorithm);
-  return found == Registry().end() ? nullptr : &found->second;
+  return Registry<Implementation>::Find(algorithm);
 }
 
 absl::Status CheckFits(const Task& task) {

@@ -1,12 +1,12 @@
 #include "src/source/pkcs11/implementation.h"
 
 #include <algorithm>
-#include <map>
 #include <utility>
 
 #include "absl/strings/str_join.h"
 #include "src/base/errors.h"
 #include "src/plan/catalogue.h"
+#include "src/source/registry.h"
 #include "src/source/verification.h"
 
 namespace p11bench::pkcs11 {
@@ -14,23 +14,16 @@ namespace {
 
 constexpr char kCleanUp[] = "C_DestroyObject, after a request";
 
-std::map<std::string, Implementation>& Registry() {
-  static auto& registry = *new std::map<std::string, Implementation>;
-  return registry;
-}
-
 }  // namespace
 
 bool Register(std::initializer_list<const char*> algorithms,
               const Implementation& implementation) {
-  for (const char* algorithm : algorithms)
-    Registry()[algorithm] = implementation;
-  return true;
+  return Registry<Implementation>::Add(algorithms, implementation);
 }
 
 Implementation FindImplementation(const std::string& algorithm) {
-  const auto found = Registry().find(algorithm);
-  return found == Registry().end() ? Implementation{} : found->second;
+  const Implementation* found = Registry<Implementation>::Find(algorithm);
+  return found != nullptr ? *found : Implementation{};
 }
 
 Outcome TokenPrimitive::Release() {
