@@ -73,8 +73,10 @@ void Recorder::RecordDetail(Nanos due, Nanos start, Nanos end) {
 
 void Recorder::AddTo(Measurement& total) const {
   total.Merge(counts_);
-  total.whole.latency.Merge(prompt_);
-  total.whole.service.Merge(prompt_);
+  for (Histogram* times : {&total.whole.latency, &total.whole.service}) {
+    times->Merge(prompt_);
+    if (last_prompt_ != kNever) times->Add(last_prompt_, 1);
+  }
   if (!past_middle_) total.first_half_requests += requests();
 }
 

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <cstdint>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "src/base/load.h"
@@ -40,7 +41,13 @@ class Recorder {
     successes_.store(successes + 1, std::memory_order_relaxed);
     if (!measuring_) return RecordUnserved(due, end);
     recent_[successes % recent_.size()] = {start, end};
-    if (start == due && !detailed_) return prompt_.Record(end - start);
+    if (start == due && !detailed_) {
+      // One behind: a store whose address waits for the clock stalls the loads
+      // that follow it.
+      const Nanos previous = std::exchange(last_prompt_, end - start);
+      if (previous != kNever) prompt_.Record(previous);
+      return;
+    }
     counts_.whole.latency.Record(end - due);
     counts_.whole.service.Record(end - start);
     if (detailed_) [[unlikely]]
@@ -78,7 +85,8 @@ class Recorder {
   };
 
   int64_t requests() const {
-    return counts_.whole.requests() + prompt_.count();
+    return counts_.whole.requests() + prompt_.count() +
+           (last_prompt_ != kNever ? 1 : 0);
   }
   void CrossBoundaries(Nanos now);
   void RecordFailure(Nanos due, Nanos end, Outcome outcome);
@@ -98,6 +106,7 @@ class Recorder {
   std::atomic<int64_t> failures_ = 0;
   // Requests that did not wait, whose latency and service time are one figure.
   Histogram prompt_;
+  Nanos last_prompt_ = kNever;  // Not yet in it.
   Measurement counts_;
   std::vector<Tally*> parts_;
   std::vector<ErrorCount> errors_;
