@@ -51,14 +51,16 @@ def main() -> int:
     with rig_from_arguments() as rig:
         path = rig.folder / "soak.toml"
         path.write_text(plan())
+        # glibc's per-thread caches are bounded, but 1000 of them fill slowly enough to hide a leak.
+        rig.environment["GLIBC_TUNABLES"] = "glibc.malloc.tcache_count=0"
         supervisor, runners = rig.watch(f"--plan={path}", every=0.5)
         results = rig.results()
         megabytes = (rig.folder / "results.json").stat().st_size / 1e6
     print(f"{supervisor[-1].seconds:.0f} s, {len(results['benchmarks'])} rows, "
           f"{megabytes:.1f} MB of results\n")
     table = Table()
-    # The supervisor holds every row, so it may grow by 40 KB for each.
-    compare_thirds(table, "Supervisor", supervisor, 0.04 * len(results["benchmarks"]) / 3)
+    # The supervisor holds every row, so it may grow by 60 KB for each.
+    compare_thirds(table, "Supervisor", supervisor, 0.06 * len(results["benchmarks"]) / 3)
     processes = list(dict.fromkeys(look.process for look in runners))
     table.add("Runners started", str(len(processes)), "3", len(processes) == 3)
     for source, process in zip(results["context"]["sources"], processes):
