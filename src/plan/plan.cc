@@ -89,7 +89,7 @@ absl::StatusOr<std::vector<Series>> SweepsOf(const WorkloadSettings& settings,
                                 : LoadKind::kRate;
   const Nanos sustained = settings.search ? 10 * kSecond : 3 * kSecond;
   load.duration = settings.duration.value_or(
-      load.kind == LoadKind::kBurst ? 200 * kMillisecond : sustained);
+      load.kind == LoadKind::kBurst ? 100 * kMillisecond : sustained);
   load.warmup = settings.warmup.value_or(std::min(load.duration / 5, kSecond));
   if (load.kind != LoadKind::kBurst) load.ramp = settings.ramp.value_or(0);
 

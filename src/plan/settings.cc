@@ -52,7 +52,7 @@
   X(ramp, ParseDuration, "TIME",                                               \
     "Untimed ramp up and down, for users and rate. Default: 0.")               \
   X(duration, PositiveDuration, "TIME",                                        \
-    "Measured time a case. Default: 200ms for bursts (and at least one "       \
+    "Measured time a case. Default: 100ms for bursts (and at least one "       \
     "burst), 3s otherwise, 10s to confirm a search.")                          \
   X(warmup, ParseDuration, "TIME",                                             \
     "Unmeasured time before it. Default: a fifth of the duration, at most "    \
