@@ -77,7 +77,11 @@ void Results::Append(Json row) {
   row["family_index"] = families_.emplace(name, families_.size()).first->second;
   row["per_family_instance_index"] = 0;
   std::string text = Dump(row);
+  text.shrink_to_fit();
+  for (const char* field : {"latency_histogram", "unfinished_histogram"})
+    row.erase(field);
   const Row& stored = rows_.emplace_back(Row{std::move(row), std::move(text)});
+  texts_[&stored.json] = &stored.text;
   if (stored.json["run_type"] == "iteration")
     repetitions_[name].push_back(&stored.json);
 }
@@ -112,6 +116,13 @@ const std::vector<const Json*>& Results::Repetitions(
   static const auto& none = *new std::vector<const Json*>;
   const auto found = repetitions_.find(name);
   return found == repetitions_.end() ? none : found->second;
+}
+
+std::vector<Json> Results::WholeRepetitions(const std::string& name) const {
+  std::vector<Json> rows;
+  for (const Json* row : Repetitions(name))
+    rows.push_back(Parse(*texts_.at(row)));
+  return rows;
 }
 
 std::vector<const Json*> Results::Rows() const {

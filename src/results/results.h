@@ -31,8 +31,11 @@ class Results {
   void AddFailed(Json entry);
   void AddCapacity(Json entry) { capacity_.push_back(std::move(entry)); }
 
-  // The measured repetitions of a case.
+  // The measured repetitions of a case. Like Rows, they lack their histograms,
+  // which as JSON values would take most of a long run's memory.
   const std::vector<const Json*>& Repetitions(const std::string& name) const;
+  std::vector<Json> WholeRepetitions(const std::string& name) const;
+
   bool IsSkipped(const std::string& name) const {
     return ended_.contains(name) && !ended_.at(name);
   }
@@ -59,6 +62,7 @@ class Results {
 
   std::list<Row> rows_;
   std::map<std::string, std::vector<const Json*>> repetitions_;
+  std::map<const Json*, const std::string*> texts_;
   std::map<std::string, size_t> families_;
   std::map<std::string, bool> ended_;  // True if failed, false if skipped.
   std::vector<Json> skipped_;

@@ -30,8 +30,8 @@ Evidence EvidenceOf(const Json& row) {
 std::vector<Evidence> EvidenceOf(const Results& results,
                                  const std::string& name) {
   std::vector<Evidence> evidence;
-  for (const Json* row : results.Repetitions(name))
-    evidence.push_back(EvidenceOf(*row));
+  for (const Json& row : results.WholeRepetitions(name))
+    evidence.push_back(EvidenceOf(row));
   if (results.IsFailed(name)) evidence.emplace_back().window_errors = 1;
   return evidence;
 }
