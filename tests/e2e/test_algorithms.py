@@ -53,11 +53,12 @@ def test_a_payload_that_an_algorithm_cannot_take_is_skipped(p11bench):
     assert values(rows, "algorithm", "payload_bytes").count(("aes-gcm", 1001)) == 2
 
 
-@pytest.mark.parametrize("storage", ["session", "token"])
-def test_requests_leave_no_object(p11bench, fake_hsm, storage):
+# SoftHSM 2.6.1 has a race in making token objects.
+@pytest.mark.parametrize("storage, users", [("session", 2), ("token", 1)])
+def test_requests_leave_no_object(p11bench, fake_hsm, storage, users):
     hsm = fake_hsm()
     rows = measured(p11bench(
-        hsm.uri(), SMALL_KEYS, "--load=users", "--concurrency=2", "--duration=60ms",
+        hsm.uri(), SMALL_KEYS, "--load=users", f"--concurrency={users}", "--duration=60ms",
         "--algorithms=aes-kw,aes-kwp,rsa-aes-wrap,rsa-oaep-wrap,ecdh,aes-keygen,ec-keygen",
         f"--key_storage={storage}"))
     assert hsm.count("objects_made") >= sum(
