@@ -33,8 +33,12 @@ std::optional<Warning> HarnessFloor(const CombinedObservation& observation) {
           ? 0
           : static_cast<double>(measurement.wake_lag) /
                 std::max(1.0, measurement.whole.latency.sum());
-  const double timing = observation.total.loop_cost /
-                        std::max(1.0, measurement.whole.service.Mean());
+  // One stall can lift the mean far above the usual request.
+  const Histogram& service = measurement.whole.service;
+  const double usual = std::min(
+      service.Mean(),
+      static_cast<double>(service.Percentile(50).value_or(service.min())));
+  const double timing = observation.total.loop_cost / std::max(1.0, usual);
   if (waking + timing <= 0.1) return std::nullopt;
   return Warning{
       "harness-floor",

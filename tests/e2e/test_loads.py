@@ -79,7 +79,7 @@ def test_a_window_shorter_than_a_request_is_extended(p11bench):
 
 
 def test_the_harness_floor_is_warned_of(p11bench):
-    (row,) = measured(p11bench("null", *ONE_TASK, *BRIEF, "--load=rate", "--rate=1000"))
+    (row,) = measured(p11bench("null", *ONE_TASK, *BRIEF, "--concurrency=1000"))
     assert row["verified"] == "none" and "harness-floor" in warning_codes(row)
 
 

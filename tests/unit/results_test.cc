@@ -92,6 +92,37 @@ TEST(Row, WarnsOfASaturatedClient) {
   EXPECT_TRUE(HasWarning(RowFrom({observation}), "client-saturated"));
 }
 
+TEST(Row, WarnsOfTheClocksCostThoughAStallLiftsTheMean) {
+  Observation observation = Steady(500, 200);
+  observation.loop_cost = 19;
+  EXPECT_FALSE(HasWarning(RowFrom({observation}), "harness-floor"));
+  observation.loop_cost = 21;
+  EXPECT_TRUE(HasWarning(RowFrom({observation}), "harness-floor"));
+  observation.measurement.whole.latency.Add(10 * kMillisecond, 1);
+  observation.measurement.whole.service.Add(10 * kMillisecond, 1);
+  EXPECT_TRUE(HasWarning(RowFrom({observation}), "harness-floor"));
+}
+
+TEST(Row, WarnsOfLateWakeUps) {
+  Observation observation = Steady(500, kMillisecond);
+  observation.measurement.wake_lag = 49 * kMillisecond;
+  EXPECT_FALSE(HasWarning(RowFrom({observation}), "harness-floor"));
+  observation.measurement.wake_lag = 51 * kMillisecond;
+  EXPECT_TRUE(HasWarning(RowFrom({observation}), "harness-floor"));
+}
+
+TEST(Row, WarnsOfDriftBeyondChance) {
+  const auto drifts = [](int64_t early, int64_t late) {
+    Observation observation = Steady(early + late, kMillisecond);
+    observation.measurement.first_half_requests = early;
+    return HasWarning(RowFrom({observation}), "drift");
+  };
+  EXPECT_TRUE(drifts(10'000, 8000));
+  EXPECT_TRUE(drifts(8000, 10'000));
+  EXPECT_FALSE(drifts(10'000, 9000));
+  EXPECT_FALSE(drifts(100, 80));
+}
+
 TEST(Results, AggregatesFollowTheLastRepetition) {
   Results results;
   const auto add = [&](int64_t requests) {
