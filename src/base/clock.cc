@@ -1,5 +1,8 @@
 #include "src/base/clock.h"
 
+#include <sys/prctl.h>
+
+#include <algorithm>
 #include <cerrno>
 #include <cmath>
 #include <ctime>
@@ -19,6 +22,11 @@ void SleepFor(Nanos duration) {
   timespec left{duration / kSecond, duration % kSecond};
   while (nanosleep(&left, &left) != 0 && errno == EINTR) {
   }
+}
+
+void SetTimerSlack(Nanos slack) {
+  // Zero would mean the default.
+  prctl(PR_SET_TIMERSLACK, std::max<Nanos>(slack, 1));
 }
 
 RequestClock::RequestClock() {

@@ -24,6 +24,9 @@ Nanos MonotonicNow();
 
 void SleepFor(Nanos duration);
 
+// Lets this thread's sleeps end up to `slack` late. The default is 50 us.
+void SetTimerSlack(Nanos slack);
+
 inline void SpinPause() {
 #if defined(__x86_64__)
   __builtin_ia32_pause();

@@ -14,6 +14,7 @@
 #include "src/load/lane_bursts.h"
 #include "src/load/queue_bursts.h"
 #include "src/load/rate_schedule.h"
+#include "src/load/shared_schedule.h"
 #include "src/load/user_schedule.h"
 #include "src/load/worker.h"
 
@@ -35,6 +36,7 @@ class LoadRun {
     workers_.resize(count_);
     // Each thread makes its own worker, which keeps its memory near its core.
     RETURN_IF_ERROR(pool_.Run(count_, [&](int index) {
+      SetTimerSlack(options_.timer_slack);
       workers_[index] = std::make_unique<RealWorker>(
           *operations[index], load_.kind, control_, gauged ? &gauge_ : nullptr,
           options_.lanes);
@@ -87,17 +89,16 @@ class LoadRun {
       std::mutex draining;
       pool_.Start(count_, [&](int index) {
         Schedule schedule(load_, timeline, Lane{index, count_}, extra...);
-        workers_[index]->ServeSchedule(schedule, timeline, nullptr);
+        workers_[index]->ServeLane(schedule, timeline);
         const std::lock_guard lock(draining);
         schedule.Drain(total_.unfinished);
       });
       Supervise(&timeline);
     } else {
       Schedule schedule(load_, timeline, Lane{}, extra...);
-      std::mutex taking;
-      pool_.Start(count_, [&](int index) {
-        workers_[index]->ServeSchedule(schedule, timeline, &taking);
-      });
+      SharedSchedule shared(schedule, timeline, count_);
+      pool_.Start(count_,
+                  [&](int index) { shared.Serve(*workers_[index], index); });
       Supervise(&timeline);
       schedule.Drain(total_.unfinished);
     }

@@ -16,6 +16,7 @@ struct EngineOptions {
   // The source computes on the calling thread, and there is a core for each
   // worker: each gets a lane of its own.
   bool lanes = false;
+  Nanos timer_slack = 0;  // How late the workers' sleeps may end.
   // The case ends if requests fail, and none succeeds, for this long.
   Nanos failure_patience = 5 * kSecond;
   // Told when the window opens and closes, on whichever thread sees it first.

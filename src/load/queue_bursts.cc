@@ -1,7 +1,6 @@
 #include "src/load/queue_bursts.h"
 
 #include <algorithm>
-#include <array>
 
 namespace p11bench {
 
@@ -10,9 +9,8 @@ QueueBursts::QueueBursts(BurstSchedule& schedule, const Timeline& timeline,
     : schedule_(schedule),
       begin_(timeline.begin),
       control_(control),
-      wakes_(workers) {
-  sleepers_.reserve(workers);
-}
+      worker_for_each_(workers >= schedule.size()),
+      sleepers_(workers) {}
 
 void QueueBursts::Release(RealWorker& worker) {
   if (schedule_.Opens(worker.ReadClock())) control_.OpenWindow();
@@ -29,40 +27,26 @@ void QueueBursts::FinishRequest(RealWorker& worker, Nanos end) {
     return Release(worker);
   control_.CloseWindow();
   over_ = true;
-  for (const int sleeper : sleepers_) wakes_[sleeper].Post();
+  sleepers_.WakeAll();
 }
 
 void QueueBursts::Serve(RealWorker& worker, int index) {
-  const bool worker_for_each = std::ssize(wakes_) >= schedule_.size();
   if (index == 0) worker.WaitUntil(begin_);
   std::unique_lock lock(mutex_);
   if (index == 0) Release(worker);
   while (!over_) {
     if (unclaimed_ == 0) {
-      sleepers_.push_back(index);
-      lock.unlock();
-      wakes_[index].Wait();
-      lock.lock();
-      --waking_;
+      sleepers_.Sleep(index, lock);
       continue;
     }
     --unclaimed_;
     ++inside_;
-    std::array<int, kFanOut> helpers{};
-    int helper_count = 0;
-    for (; helper_count < kFanOut && waking_ < unclaimed_ && !sleepers_.empty();
-         ++waking_) {
-      helpers[helper_count++] = sleepers_.back();
-      sleepers_.pop_back();
-    }
     const Nanos due = due_;
     worker.recorder().set_measuring(schedule_.measuring());
-    lock.unlock();
+    sleepers_.UnlockAndWake(unclaimed_, lock);
 
-    for (int helper = 0; helper < helper_count; ++helper)
-      wakes_[helpers[helper]].Post();
     worker.ReadClock();
-    if (worker_for_each) worker.recorder().RecordWakeLag(worker.now() - due);
+    if (worker_for_each_) worker.recorder().RecordWakeLag(worker.now() - due);
     const Nanos end = worker.Serve(due);
 
     lock.lock();

@@ -3,10 +3,9 @@
 
 #include <cstdint>
 #include <mutex>
-#include <vector>
 
 #include "src/load/burst_schedule.h"
-#include "src/load/semaphore.h"
+#include "src/load/sleepers.h"
 #include "src/load/worker.h"
 
 namespace p11bench {
@@ -23,8 +22,6 @@ class QueueBursts {
   void Serve(RealWorker& worker, int index);
 
  private:
-  static constexpr int kFanOut = 2;
-
   // These need the lock.
   void Release(RealWorker& worker);
   void FinishRequest(RealWorker& worker, Nanos end);
@@ -32,11 +29,10 @@ class QueueBursts {
   BurstSchedule& schedule_;
   const Nanos begin_;
   RunControl& control_;
-  std::vector<Semaphore> wakes_;
+  const bool worker_for_each_;
 
   std::mutex mutex_;
-  std::vector<int> sleepers_;  // A stack, so that warm threads go first.
-  int waking_ = 0;
+  Sleepers sleepers_;
   int64_t unclaimed_ = 0;
   int64_t inside_ = 0;
   Nanos due_ = 0;

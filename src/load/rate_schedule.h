@@ -17,6 +17,9 @@ class RateSchedule {
   RateSchedule(const Load& load, const Timeline& timeline, Lane lane,
                uint64_t seed);
 
+  static constexpr bool kOpenLoop = true;
+  static bool IsOneEagerUser() { return false; }
+
   // Removes the earliest request and says when it is due, or kNever.
   Nanos Take() {
     const Nanos due = DueAt(next_);

@@ -5,7 +5,7 @@
 namespace p11bench {
 
 Recorder::Recorder(const Operation& operation, LoadKind kind,
-                   RunControl& control)
+                   RunControl& control, bool few)
     : operation_(operation),
       control_(control),
       has_start_lag_(kind == LoadKind::kRate) {
@@ -19,7 +19,7 @@ Recorder::Recorder(const Operation& operation, LoadKind kind,
     parts_.push_back(reserve(counts_.parts[name]));
   if (has_start_lag_) counts_.start_lag.Reserve();
   detailed_ = has_start_lag_ || !parts_.empty();
-  if (!detailed_) prompt_.Reserve();
+  if (few) short_ = std::make_unique<Short>();
 }
 
 void Recorder::Follow(const Timeline& timeline) {
@@ -73,9 +73,10 @@ void Recorder::RecordDetail(Nanos due, Nanos start, Nanos end) {
 
 void Recorder::AddTo(Measurement& total) const {
   total.Merge(counts_);
-  for (Histogram* times : {&total.whole.latency, &total.whole.service}) {
-    times->Merge(prompt_);
-    if (last_prompt_ != kNever) times->Add(last_prompt_, 1);
+  if (short_ != nullptr) {
+    short_->prompt.AddTo(total.whole.latency);
+    short_->prompt.AddTo(total.whole.service);
+    short_->service.AddTo(total.whole.service);
   }
   if (!past_middle_) total.first_half_requests += requests();
 }

@@ -4,8 +4,8 @@
 #include <array>
 #include <atomic>
 #include <cstdint>
+#include <memory>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "src/base/load.h"
@@ -13,6 +13,7 @@
 #include "src/load/run_control.h"
 #include "src/load/timeline.h"
 #include "src/stats/measurement.h"
+#include "src/stats/short_times.h"
 
 namespace p11bench {
 
@@ -24,7 +25,9 @@ class Recorder {
     Nanos end = 0;
   };
 
-  Recorder(const Operation& operation, LoadKind kind, RunControl& control);
+  // Room for short times is worth its 16 KB only where workers are `few`.
+  Recorder(const Operation& operation, LoadKind kind, RunControl& control,
+           bool few);
 
   // Sustained loads: a request counts if it ends inside the timeline's window.
   void Follow(const Timeline& timeline);
@@ -37,22 +40,30 @@ class Recorder {
       CrossBoundaries(end);
     if (!outcome.ok()) [[unlikely]]
       return RecordFailure(due, end, outcome);
-    const int64_t successes = successes_.load(std::memory_order_relaxed);
-    successes_.store(successes + 1, std::memory_order_relaxed);
+    AddSuccesses(1);
     if (!measuring_) return RecordUnserved(due, end);
-    recent_[successes % recent_.size()] = {start, end};
-    if (start == due && !detailed_) {
-      // One behind: a store whose address waits for the clock stalls the loads
-      // that follow it.
-      const Nanos previous = std::exchange(last_prompt_, end - start);
-      if (previous != kNever) prompt_.Record(previous);
-      return;
-    }
+    RecordBusy(start, end);
     counts_.whole.latency.Record(end - due);
-    counts_.whole.service.Record(end - start);
+    if (short_ != nullptr && ShortTimes::Holds(end - start)) {
+      short_->service.Record(end - start);
+    } else {
+      counts_.whole.service.Record(end - start);
+    }
     if (detailed_) [[unlikely]]
       RecordDetail(due, start, end);
   }
+
+  // A spell is a row of short, successful requests that did not wait. It needs
+  // a recorder that takes_spells() and is measuring(), and must end before
+  // next_boundary().
+  void RecordInSpell(Nanos time) { short_->prompt.Record(time); }
+  void RecordSpell(Nanos start, Nanos end, int64_t requests) {
+    AddSuccesses(requests);
+    RecordBusy(start, end);
+  }
+  bool takes_spells() const { return short_ != nullptr && !detailed_; }
+  bool measuring() const { return measuring_; }
+  Nanos next_boundary() const { return next_boundary_; }
 
   // A request that was not served by `now`: unfinished if the window has
   // closed.
@@ -71,7 +82,7 @@ class Recorder {
   }
   int64_t failures() const { return failures_.load(std::memory_order_relaxed); }
 
-  // When the last few measured requests were inside the source.
+  // When the last few measured requests or spells were inside the source.
   const auto& recent() const { return recent_; }
 
   void AddTo(Measurement& total) const;
@@ -84,9 +95,20 @@ class Recorder {
     int64_t* in_part;
   };
 
+  struct alignas(kCacheLine) Short {
+    ShortTimes service;
+    ShortTimes prompt;  // Latency and service time are one figure.
+  };
+
   int64_t requests() const {
-    return counts_.whole.requests() + prompt_.count() +
-           (last_prompt_ != kNever ? 1 : 0);
+    return counts_.whole.requests() +
+           (short_ != nullptr ? short_->prompt.count() : 0);
+  }
+  void AddSuccesses(int64_t count) {
+    successes_.store(successes() + count, std::memory_order_relaxed);
+  }
+  void RecordBusy(Nanos start, Nanos end) {
+    recent_[next_recent_++ % recent_.size()] = {start, end};
   }
   void CrossBoundaries(Nanos now);
   void RecordFailure(Nanos due, Nanos end, Outcome outcome);
@@ -104,9 +126,8 @@ class Recorder {
   Nanos close_ = kNever;
   std::atomic<int64_t> successes_ = 0;
   std::atomic<int64_t> failures_ = 0;
-  // Requests that did not wait, whose latency and service time are one figure.
-  Histogram prompt_;
-  Nanos last_prompt_ = kNever;  // Not yet in it.
+  std::unique_ptr<Short> short_;
+  size_t next_recent_ = 0;
   Measurement counts_;
   std::vector<Tally*> parts_;
   std::vector<ErrorCount> errors_;

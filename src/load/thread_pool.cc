@@ -85,8 +85,6 @@ absl::Status ThreadPool::Run(int count,
 void* ThreadPool::Main(void* argument) {
   Thread& thread = *static_cast<Thread*>(argument);
   ThreadPool& pool = *thread.pool;
-  prctl(PR_SET_TIMERSLACK,
-        1);  // The default makes every sleep up to 50 us late.
   for (thread.wake.Wait(); pool.job_; thread.wake.Wait()) {
     pool.job_(thread.index);
     const std::lock_guard lock(pool.mutex_);

@@ -16,6 +16,11 @@ class UserSchedule {
  public:
   UserSchedule(const Load& load, const Timeline& timeline, Lane lane);
 
+  static constexpr bool kOpenLoop = false;
+
+  // True if each request is due the moment that the last one ends.
+  bool IsOneEagerUser() const { return users_ == 1 && think_ == 0; }
+
   // Removes the earliest request and says when it is due, or kNever.
   Nanos Take() {
     if (waiting_ == 0 || next_first_ <= queue_[head_]) [[unlikely]]

@@ -2,7 +2,6 @@
 #define P11BENCH_SRC_LOAD_WORKER_H_
 
 #include <algorithm>
-#include <mutex>
 
 #include "src/base/operation.h"
 #include "src/load/recorder.h"
@@ -24,20 +23,16 @@ class alignas(kCacheLine) Worker {
         control_(control),
         gauge_(gauge),
         spin_(spins ? kSpin : 0),
-        chain_below_(operation.FinishCallsSource() ? 0 : kChainBelow),
-        recorder_(operation, kind, control) {}
+        chain_below_(operation.FinishCallsSource() ? 0 : ShortTimes::kLimit),
+        recorder_(operation, kind, control, /*few=*/gauge == nullptr) {}
 
   // Serves a request that starts now(), and returns when its timed part ended.
   Nanos Serve(Nanos due) {
-    const Nanos start = now_;
     if (gauge_ != nullptr) gauge_->Enter();
     const Outcome ran = operation_.Run();
     const Nanos end = clock_.Now();
     if (gauge_ != nullptr) gauge_->Leave();
-    const Outcome finished = operation_.Finish(ran.ok());
-    // A failed clean-up or check matters more than the failure before it.
-    recorder_.Record(due, start, end, finished.ok() ? ran : finished);
-    now_ = end - start < chain_below_ ? end : clock_.Now();
+    Conclude(due, end, ran, operation_.Finish(ran.ok()));
     return end;
   }
 
@@ -52,36 +47,42 @@ class alignas(kCacheLine) Worker {
     }
   }
 
-  // Serves `schedule` first come, first served, until the timeline stops.
-  // `mutex` is null if this worker has the schedule to itself.
+  // False if the run is stopped, or the timeline has: the request goes
+  // unserved.
+  bool MayStart(Nanos due, const Timeline& timeline) {
+    if (stopped()) [[unlikely]]
+      return false;
+    if (now_ < timeline.stop) [[likely]]
+      return true;
+    control_.CloseWindow();
+    recorder_.RecordUnserved(due, now_);
+    return false;
+  }
+
+  // Serves a schedule that it has to itself, until the timeline stops.
   template <typename Schedule>
-  void ServeSchedule(Schedule& schedule, const Timeline& timeline,
-                     std::mutex* mutex) {
+  void ServeLane(Schedule& schedule, const Timeline& timeline) {
     recorder_.Follow(timeline);
-    const auto next = [&](bool served) {
-      if (mutex != nullptr) mutex->lock();
-      if (served) schedule.Done(now_);
-      const Nanos due = schedule.Take();
-      if (mutex != nullptr) {
-        mutex->unlock();
-        ReadClock();
-      }
-      return due;
-    };
+    const bool repeats = schedule.IsOneEagerUser() && recorder_.takes_spells();
+    Nanos overslept = 0;
     ReadClock();
-    // A worker claims a request before it is due and sleeps on it alone, which
-    // costs one wake-up and no hand-over.
-    for (Nanos due = next(false); due < timeline.stop; due = next(true)) {
+    for (Nanos due = schedule.Take(); due < timeline.stop;
+         due = schedule.Take()) {
       if (due > now_) {
         WaitUntil(due);
-        recorder_.RecordWakeLag(now_ - due);
+        overslept = now_ - due;
       }
-      if (stopped()) return;
-      if (now_ >= timeline.stop) {
-        control_.CloseWindow();
-        return recorder_.RecordUnserved(due, now_);
+      if (!MayStart(due, timeline)) return;
+      overslept = std::min(overslept, now_ - due);
+      if (repeats && due == now_ && recorder_.measuring()) {
+        ServeRepeatedly();
+      } else {
+        Serve(due);
       }
-      Serve(due);
+      recorder_.RecordWakeLag(overslept);
+      // In an open loop a late start delays the whole backlog behind it.
+      if (!Schedule::kOpenLoop) overslept = 0;
+      schedule.Done(now_);
     }
   }
 
@@ -91,9 +92,36 @@ class alignas(kCacheLine) Worker {
   Recorder& recorder() { return recorder_; }
 
  private:
-  // After a request this short, its end serves as the next one's start: a
-  // second clock read would cost more than the bookkeeping that it keeps out.
-  static constexpr Nanos kChainBelow = kMicrosecond;
+  void Conclude(Nanos due, Nanos end, Outcome ran, Outcome finished) {
+    // A failed clean-up or check matters more than the failure before it.
+    recorder_.Record(due, now_, end, finished.ok() ? ran : finished);
+    // After a short request, its end serves as the next one's start: a second
+    // clock read would cost more than the bookkeeping that it keeps out.
+    now_ = end - now_ < chain_below_ ? end : clock_.Now();
+  }
+
+  // Serve, over and over, for requests that are each due when the last ends.
+  // While they are short and succeed, their times are all there is to record.
+  void ServeRepeatedly() {
+    const Nanos until =
+        std::min(recorder_.next_boundary(), now_ + kLongestSpell);
+    Nanos start = now_;
+    for (int64_t served = 0;; ++served) {
+      const Outcome ran = operation_.Run();
+      const Nanos end = clock_.Now();
+      const Outcome finished = operation_.Finish(ran.ok());
+      if (!ran.ok() || !finished.ok() || end < start ||
+          end - start >= chain_below_ || end >= until) [[unlikely]] {
+        if (served > 0) recorder_.RecordSpell(now_, start, served);
+        now_ = start;
+        return Conclude(start, end, ran, finished);
+      }
+      recorder_.RecordInSpell(end - start);
+      start = end;
+    }
+  }
+
+  static constexpr Nanos kLongestSpell = 100 * kMicrosecond;
   static constexpr Nanos kSpin = 200 * kMicrosecond;
   static constexpr Nanos kLongestSleep = 500 * kMillisecond;
 

@@ -129,10 +129,12 @@ absl::StatusOr<Observation> CaseRunner::Measure() {
   absl::StatusOr<Measurement> measurement;
   source_.SimulateRoundTrip(order_.task.added_rtt);
   const CpuUse use = host_(order_.name, [&](const WindowHook& on_window) {
-    measurement = RunLoad(order_.load, operations, pool_,
-                          {.lanes = lanes_,
-                           .failure_patience = std::min(timeout_, 5 * kSecond),
-                           .on_window = on_window});
+    measurement = RunLoad(
+        order_.load, operations, pool_,
+        {.lanes = lanes_,
+         .timer_slack = TimerSlackFor(order_.load, order_.task.added_rtt),
+         .failure_patience = std::min(timeout_, 5 * kSecond),
+         .on_window = on_window});
   });
   source_.SimulateRoundTrip(0);
   RETURN_IF_ERROR(measurement.status());

@@ -17,6 +17,26 @@ Staffing StaffingFor(const SourceSpec& source, int64_t concurrency,
                                      : most;
 }
 
+Nanos TimerSlackFor(const Load& load, Nanos added_rtt) {
+  constexpr int kManyInStep = 16;
+  constexpr double kManyASecond = 20'000;
+  const Nanos small_beside_delay = added_rtt > 0 ? added_rtt / 50 : kNever;
+  if (load.kind == LoadKind::kBurst ||
+      (load.kind == LoadKind::kUsers && load.think == 0)) {
+    // Only the simulated delays sleep, and they end together.
+    return added_rtt > 0 && load.concurrency >= kManyInStep
+               ? std::min(100 * kMicrosecond, small_beside_delay)
+               : 0;
+  }
+  const double requests = load.kind == LoadKind::kRate
+                              ? load.rate
+                              : static_cast<double>(load.concurrency) /
+                                    ToSeconds(load.think + added_rtt);
+  return requests * (added_rtt > 0 ? 2 : 1) >= kManyASecond
+             ? std::min(40 * kMicrosecond, small_beside_delay)
+             : 0;
+}
+
 absl::Status CheckMemory(const Plan& plan, int cores, int64_t available) {
   for (const SeriesGroup& group : plan.groups) {
     for (const Series& series : group) {

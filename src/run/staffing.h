@@ -19,6 +19,11 @@ struct Staffing {
 Staffing StaffingFor(const SourceSpec& source, int64_t concurrency,
                      bool computes, int cores);
 
+// How late workers' sleeps may end. None, unless they are so many that each
+// cannot have its own timer interrupt: the kernel would take that for a storm
+// and hold every timer back for milliseconds.
+Nanos TimerSlackFor(const Load& load, Nanos added_rtt);
+
 // Refuses a plan with a case whose buffers exceed `available` bytes.
 absl::Status CheckMemory(const Plan& plan, int cores, int64_t available);
 

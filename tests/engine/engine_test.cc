@@ -150,6 +150,23 @@ TEST_P(Engine, ABurstHasAllItsRequestsInsideAtOnce) {
   EXPECT_EQ(result->workers, size);
 }
 
+TEST_P(Engine, AStalledSourceDrawsInEveryWorker) {
+  const int size = GetParam().workers;
+  for (const Load& load :
+       {Load{.kind = LoadKind::kRate, .rate = 2000, .duration = kEndless},
+        Load{.kind = LoadKind::kUsers,
+        .concurrency = 2000,
+        .think = kSecond,
+        .duration = kEndless}}) {
+    Rendezvous rendezvous(size);
+    const auto result = Measure(
+        load, {[&](int64_t call) {
+          return call < size ? rendezvous.Meet() : Outcome::Wrong("all met");
+        }});
+    EXPECT_EQ(result.status(), absl::DataLossError("all met"));
+  }
+}
+
 TEST_P(Engine, EveryRequestOfABurstIsServedOnce) {
   const auto result = Measure({.concurrency = 101, .duration = kBrief}, {});
   ASSERT_EQ(result.status(), absl::OkStatus());
@@ -275,7 +292,7 @@ TEST_P(Engine, OnlyAWorkersFirstErrorOfAKindAllocates) {
 
 INSTANTIATE_TEST_SUITE_P(, Engine,
                          testing::Values(Staff{1, false}, Staff{3, false},
-                                         Staff{24, false}, Staff{1, true},
+                                         Staff{40, false}, Staff{1, true},
                                          Staff{2, true}),
                          [](const testing::TestParamInfo<Staff>& staff) {
                            return std::to_string(staff.param.workers) +

@@ -64,6 +64,8 @@ class DeviceCalls final : public Operation {
 
 // Gives a worker one request, so that one thread can interleave many workers.
 struct OneRequest {
+  static constexpr bool kOpenLoop = false;
+  static bool IsOneEagerUser() { return false; }
   Nanos Take() { return std::exchange(due, kNever); }
   void Done(Nanos now) { done = now; }
 
@@ -108,7 +110,7 @@ Measurement SimulateSchedule(const Load& load, const Device& device, int count,
       continue;
     }
     OneRequest request{std::exchange(held[index], kNever)};
-    workers[index]->ServeSchedule(request, timeline, nullptr);
+    workers[index]->ServeLane(request, timeline);
     if (request.done != kNever) events.emplace(request.done, index);
   }
 
