@@ -14,6 +14,12 @@ constexpr double kSecondOpinion = 1.25;
 // How far each confirming run falls back from the one that failed.
 constexpr std::array kRetreats = {0.02, 0.05, 0.1, 0.2, 0.4, 0.6, 0.9};
 
+Nanos LatencyAt(const Evidence& evidence, const Slo& slo) {
+  return std::max<Nanos>(evidence.latency.Percentile(slo.percentile)
+                             .value_or(evidence.latency.max()),
+                         1);
+}
+
 // A rate just over the source's builds its backlog too slowly to break the
 // limit within one run, and still cannot be sustained.
 bool KeepsUp(const Load& load, const Evidence& evidence) {
@@ -80,7 +86,7 @@ void CapacitySearch::Take(const std::vector<Evidence>& repetitions) {
   if (stage_ == Stage::kStepping) {
     TakeStep(repetitions.front());
   } else {
-    TakeConfirmation();
+    TakeConfirmation(repetitions.front());
   }
 }
 
@@ -97,10 +103,8 @@ void CapacitySearch::TakeStep(const Evidence& evidence) {
 
   if (failed_ == 0 && passed_ < full_.level()) {
     // Latency grows at most in step with the users, so headroom is a safe leap.
-    const Nanos latency = evidence.latency.Percentile(slo_.percentile)
-                              .value_or(evidence.latency.max());
     const double headroom =
-        ToSeconds(slo_.limit) / ToSeconds(std::max<Nanos>(latency, 1));
+        ToSeconds(slo_.limit) / ToSeconds(LatencyAt(evidence, slo_));
     level_ = std::min(full_.level(),
                       std::floor(level_ * std::clamp(headroom, 2.0, 8.0)));
   } else if (passed_ == 0) {
@@ -124,10 +128,22 @@ void CapacitySearch::TakeStep(const Evidence& evidence) {
   }
 }
 
-void CapacitySearch::TakeConfirmation() {
-  if (tried_.back().verdict == Verdict::kMet && level_ == failed_ &&
-      level_ < full_.level()) {
-    // The long run overruled the lightest step, so the search has yet to begin.
+// Whether a long run that passed shows that the steps that failed were stalls.
+bool CapacitySearch::BeliesFailure(const Evidence& evidence) const {
+  if (level_ == failed_) return true;
+  if (reopened_ || retreats_ > 0 || full_.kind != LoadKind::kUsers ||
+      LimitAbove(level_, tried_) != "latency")
+    return false;
+  // A user's round, thinking included, grows at most in step with the users.
+  const double think = ToSeconds(full_.think);
+  const double round = ToSeconds(LatencyAt(evidence, slo_)) + think;
+  return round * failed_ / level_ - think < ToSeconds(slo_.limit) / 2;
+}
+
+void CapacitySearch::TakeConfirmation(const Evidence& evidence) {
+  if (tried_.back().verdict == Verdict::kMet && level_ < full_.level() &&
+      BeliesFailure(evidence)) {
+    reopened_ = level_ != failed_;
     failed_ = 0;
     level_ = std::min(full_.level(), 2 * level_);
     stage_ = Stage::kStepping;

@@ -38,7 +38,8 @@ class CapacitySearch {
   enum class Stage { kStepping, kConfirming, kDone };
 
   void TakeStep(const Evidence& evidence);
-  void TakeConfirmation();
+  void TakeConfirmation(const Evidence& evidence);
+  bool BeliesFailure(const Evidence& evidence) const;
   JudgedLoad Assess(const std::vector<Evidence>& repetitions) const;
 
   Load full_;
@@ -48,6 +49,7 @@ class CapacitySearch {
   double passed_ = 0;      // The highest level that passed, or 0.
   double failed_ = 0;      // The lowest that failed, or 0.
   bool doubtful_ = false;  // No second step has borne that failure out.
+  bool reopened_ = false;
   double passed_items_per_second_ = 0;
   int retreats_ = 0;
   std::vector<JudgedLoad> tried_;

@@ -180,6 +180,32 @@ TEST(Search, OneStalledStepDoesNotDecideTheAnswer) {
   }
 }
 
+TEST(Search, ALongRunWithRoomToSpareOverrulesStalledSteps) {
+  const Searched found =
+      Search(kAnyUsers, kXksLimit, kFourEngines,
+             [steps = 0](const CapacitySearch::Step& step,
+                         Evidence& evidence) mutable {
+               if (steps >= 0 && steps++ > 0 && !step.confirming)
+                 evidence.latency.Add(kSecond, 1000);
+               if (step.confirming) steps = -1;
+             });
+  EXPECT_NEAR(found.max_level, 49, 1);
+  EXPECT_EQ(found.limited_by, "latency");
+}
+
+TEST(Search, ARealCliffIsDoubtedOnlyOnce) {
+  int confirmations = 0;
+  const Searched found =
+      Search(kAnyUsers, kXksLimit, kFourEngines,
+             [&](const CapacitySearch::Step& step, Evidence& evidence) {
+               confirmations += step.confirming ? 1 : 0;
+               if (step.load.concurrency > 10)
+                 evidence.latency.Add(kSecond, 1000);
+             });
+  EXPECT_EQ(found.max_level, 10);
+  EXPECT_EQ(confirmations, 2);
+}
+
 TEST(Search, AlwaysEndsWhateverTheEvidence) {
   for (uint64_t seed = 0; seed < 300; ++seed) {
     std::mt19937_64 random(seed);
