@@ -27,7 +27,7 @@ bool AllNamed(const std::vector<SourceSpec>& sources) {
       [](const SourceSpec& source) { return source.name.empty(); });
 }
 
-absl::StatusOr<Plan> MakePlan(const Invocation& invocation,
+absl::StatusOr<Plan> MakePlan(const Invocation& invocation, const Fleet& fleet,
                               const std::vector<SourceSpec>& sources) {
   ASSIGN_OR_RETURN(Plan plan,
                    BuildPlan(invocation.plan_file, invocation.flags, sources));
@@ -37,7 +37,7 @@ absl::StatusOr<Plan> MakePlan(const Invocation& invocation,
     plan.Filter([&](const std::string& name) { return kept.contains(name); });
   }
   if (!invocation.settings.list)
-    RETURN_IF_ERROR(CheckMemory(plan, UsableCores(), AvailableMemory()));
+    RETURN_IF_ERROR(CheckMemory(plan, fleet.clients()));
   return plan;
 }
 
@@ -57,7 +57,8 @@ absl::StatusOr<Json> NewContext(const Invocation& invocation,
     context["governor"] = governor;
   context["usable_cores"] = UsableCores();
   context["ranks"] = fleet.size();
-  context["hosts"] = fleet.hosts();
+  for (const Client& client : fleet.clients())
+    context["hosts"].push_back(client.host);
   for (const auto& [key, value] : invocation.settings.context) {
     if (context.contains(key) || key == "sources" || key == "plan_digest" ||
         key == "oaep_hash" || key == "governor") {
@@ -113,7 +114,7 @@ class LeadRun {
 
   absl::StatusOr<int> Run() {
     // All that can be wrong with the input is found before a module is loaded.
-    ASSIGN_OR_RETURN(plan_, MakePlan(invocation_, invocation_.sources));
+    ASSIGN_OR_RETURN(plan_, MakePlan(invocation_, fleet_, invocation_.sources));
     if (settings_.list) return List();
     ASSIGN_OR_RETURN(context_, NewContext(invocation_, fleet_));
     RETURN_IF_ERROR(OpenResults());
@@ -123,7 +124,7 @@ class LeadRun {
     for (const std::string& note : plan_.notes) Complain("note: " + note);
 
     RETURN_IF_ERROR(sources_.Attach());
-    ASSIGN_OR_RETURN(plan_, MakePlan(invocation_, sources_.Specs()));
+    ASSIGN_OR_RETURN(plan_, MakePlan(invocation_, fleet_, sources_.Specs()));
     context_["plan_digest"] = plan_.Fingerprint();
     for (const SourceControl& source : sources_)
       context_["sources"].push_back(source.Describe());
@@ -147,7 +148,7 @@ class LeadRun {
   absl::StatusOr<int> List() {
     if (!AllNamed(invocation_.sources)) {
       RETURN_IF_ERROR(sources_.Attach());
-      ASSIGN_OR_RETURN(plan_, MakePlan(invocation_, sources_.Specs()));
+      ASSIGN_OR_RETURN(plan_, MakePlan(invocation_, fleet_, sources_.Specs()));
     }
     for (const std::string& note : plan_.notes) Complain("note: " + note);
     for (const std::string& name : plan_.Names()) std::cout << name << "\n";

@@ -17,6 +17,13 @@ int UsableCores();
 // Bytes of memory available, within cgroup limits.
 int64_t AvailableMemory(const std::string& root = "");
 
+// What one client process has to work with.
+struct Client {
+  std::string host;
+  int cores = 1;
+  int64_t memory = 0;  // Shared with the host's other clients.
+};
+
 std::string HostName();
 std::string CpuModel();
 std::string KernelRelease();

@@ -15,6 +15,8 @@ namespace {
 // MPI's own waits spin. This bounds how far apart the ranks start a case.
 constexpr Nanos kRankPoll = 500 * kMicrosecond;
 
+Client ThisClient() { return {HostName(), UsableCores(), AvailableMemory()}; }
+
 // Of several ranks' failures, the one that says most.
 int Gravity(const absl::Status& status) {
   if (status.ok()) return 0;
@@ -29,16 +31,21 @@ Fleet::Fleet(const Ranks& ranks, Station& station, Nanos timeout)
     : ranks_(ranks),
       station_(station),
       timeout_(timeout),
-      hosts_(ranks.size(), HostName()),
+      clients_(ranks.size(), ThisClient()),
       lost_(ranks.size()) {
   for (int rank = 1; rank < size(); ++rank) {
     const absl::StatusOr<Json> greeting = Await(rank, MonotonicNow());
-    if (greeting.ok()) hosts_[rank] = greeting->get<std::string>();
+    if (greeting.ok())
+      clients_[rank] = {greeting->at("host"), greeting->at("cores"),
+                        greeting->at("memory")};
   }
 }
 
 void Fleet::Serve(const Ranks& ranks, Station& station) {
-  ranks.Send(0, EncodeReply(Json(HostName())));
+  const Client client = ThisClient();
+  ranks.Send(0, EncodeReply(Json{{"host", client.host},
+                                 {"cores", client.cores},
+                                 {"memory", client.memory}}));
   while (true) {
     const std::optional<Json> order = ranks.Poll(0);
     if (!order) {
@@ -74,7 +81,7 @@ absl::StatusOr<Json> Fleet::Await(int rank, Nanos silent_until) {
     if (on_wait) on_wait();
   }
   lost_[rank] = true;
-  health_.Update(Failure("rank ", rank, " on ", Printable(hosts_[rank]),
+  health_.Update(Failure("rank ", rank, " on ", Printable(clients_[rank].host),
                          " stopped answering; finish the run with --resume"));
   return Failure("it stopped answering");
 }
@@ -99,11 +106,10 @@ absl::StatusOr<std::vector<Json>> Fleet::Call(size_t source,
     if (reply.ok()) {
       replies.push_back(*std::move(reply));
     } else if (Gravity(reply.status()) > Gravity(gravest)) {
-      gravest =
-          rank == 0
-              ? reply.status()
-              : Annotate(reply.status(),
-                         absl::StrCat("rank ", rank, " on ", hosts_[rank]));
+      gravest = rank == 0 ? reply.status()
+                          : Annotate(reply.status(),
+                                     absl::StrCat("rank ", rank, " on ",
+                                                  clients_[rank].host));
     }
   }
   RETURN_IF_ERROR(gravest);

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "src/base/machine.h"
 #include "src/run/ranks.h"
 #include "src/run/station.h"
 
@@ -34,7 +35,7 @@ class Fleet {
   absl::Status CallInTurn(size_t source, const Json& request);
 
   int size() const { return ranks_.size(); }
-  const std::vector<std::string>& hosts() const { return hosts_; }
+  const std::vector<Client>& clients() const { return clients_; }
 
   // Not OK once a rank has stopped answering. The run cannot go on.
   const absl::Status& health() const { return health_; }
@@ -48,7 +49,7 @@ class Fleet {
   const Ranks& ranks_;
   Station& station_;
   Nanos timeout_;
-  std::vector<std::string> hosts_;
+  std::vector<Client> clients_;
   std::vector<bool> lost_;
   absl::Status health_;
 };

@@ -1,12 +1,57 @@
 #include "src/run/staffing.h"
 
 #include <algorithm>
+#include <map>
 
 #include "src/base/errors.h"
+#include "src/base/status_macros.h"
+#include "src/base/text.h"
 #include "src/plan/catalogue.h"
 #include "src/source/primitive.h"
 
 namespace p11bench {
+namespace {
+
+int64_t BufferBytes(const Task& task, int64_t workers) {
+  // A worker has two outputs and a buffer to check them in, or one buffer to
+  // decrypt into; the rest is the payload, samples and references.
+  const int64_t buffers =
+      workers * (task.Consumes() ? 1 : 3) + std::min<int64_t>(workers, 8) + 4;
+  return buffers * static_cast<int64_t>(MessageCapacity(task)) + task.aad_bytes;
+}
+
+absl::Status CheckBuffers(const Case& subject, const SourceSpec& source,
+                          const std::vector<Client>& clients) {
+  struct Demand {
+    int64_t workers = 0;
+    int64_t bytes = 0;
+  };
+  std::map<std::string, Demand> by_host;
+  for (int rank = 0; rank < std::ssize(clients); ++rank) {
+    const int64_t share =
+        Share(subject.load.concurrency, std::ssize(clients), rank);
+    if (share == 0) break;
+    const Client& client = clients[rank];
+    const int workers =
+        StaffingFor(source, share, !source.is_pkcs11(), client.cores).workers;
+    Demand& demand = by_host[client.host];
+    demand.workers += workers;
+    demand.bytes += BufferBytes(subject.task, workers);
+  }
+  for (const Client& client : clients) {
+    const Demand& demand = by_host[client.host];
+    if (demand.bytes <= client.memory) continue;
+    return UsageError(subject.Name(), " needs ", demand.bytes >> 20,
+                      " MiB of buffers for its ", demand.workers, " workers",
+                      clients.size() > 1 ? " on " + Printable(client.host) : "",
+                      ", and ", client.memory >> 20,
+                      " MiB of memory is available; lower --payload, "
+                      "--concurrency or the source's workers option");
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
 
 Staffing StaffingFor(const SourceSpec& source, int64_t concurrency,
                      bool computes, int cores) {
@@ -37,30 +82,15 @@ Nanos TimerSlackFor(const Load& load, Nanos added_rtt) {
              : 0;
 }
 
-absl::Status CheckMemory(const Plan& plan, int cores, int64_t available) {
+absl::Status CheckMemory(const Plan& plan, const std::vector<Client>& clients) {
   for (const SeriesGroup& group : plan.groups) {
     for (const Series& series : group) {
       const SourceSpec& source = plan.sources[series.source_index];
       if (source.kind == SourceKind::kNull) continue;
-      const Case heaviest = series.At(
-          *std::max_element(series.levels.begin(), series.levels.end()));
-      const int64_t workers = StaffingFor(source, heaviest.load.concurrency,
-                                          !source.is_pkcs11(), cores)
-                                  .workers;
-      // A worker has two outputs and a buffer to check them in, or one buffer
-      // to decrypt into; the rest is the payload, samples and references.
-      const int64_t buffers = workers * (heaviest.task.Consumes() ? 1 : 3) +
-                              std::min<int64_t>(workers, 8) + 4;
-      const int64_t needed =
-          buffers * static_cast<int64_t>(MessageCapacity(heaviest.task)) +
-          heaviest.task.aad_bytes;
-      if (needed > available) {
-        return UsageError(heaviest.Name(), " needs ", needed >> 20,
-                          " MiB of buffers for its ", workers, " workers, and ",
-                          available >> 20,
-                          " MiB of memory is available; lower --payload, "
-                          "--concurrency or the source's workers option");
-      }
+      RETURN_IF_ERROR(
+          CheckBuffers(series.At(*std::max_element(series.levels.begin(),
+                                                   series.levels.end())),
+                       source, clients));
     }
   }
   return absl::OkStatus();

@@ -4,8 +4,10 @@
 #define P11BENCH_SRC_RUN_STAFFING_H_
 
 #include <string>
+#include <vector>
 
 #include "absl/status/status.h"
+#include "src/base/machine.h"
 #include "src/plan/plan.h"
 
 namespace p11bench {
@@ -24,8 +26,8 @@ Staffing StaffingFor(const SourceSpec& source, int64_t concurrency,
 // and hold every timer back for milliseconds.
 Nanos TimerSlackFor(const Load& load, Nanos added_rtt);
 
-// Refuses a plan with a case whose buffers exceed `available` bytes.
-absl::Status CheckMemory(const Plan& plan, int cores, int64_t available);
+// Refuses a plan with a case whose buffers exceed some host's memory.
+absl::Status CheckMemory(const Plan& plan, const std::vector<Client>& clients);
 
 }  // namespace p11bench
 

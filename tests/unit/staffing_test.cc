@@ -1,5 +1,6 @@
 #include "src/run/staffing.h"
 
+#include "src/plan/command_line.h"
 #include "tests/unit/support.h"
 
 namespace p11bench {
@@ -28,6 +29,23 @@ TEST(TimerSlack, IsAtMostAFiftiethOfASimulatedDelay) {
   }
   EXPECT_EQ(TimerSlackFor({.kind = LoadKind::kRate, .rate = 50'000}, 0),
             40 * kMicrosecond);
+}
+
+TEST(CheckMemory, CountsTheRanksOfEachHost) {
+  const CommandLine line = Must(ParseCommandLine(
+      {"softhsm", "--algorithms=aes-gcm", "--operations=decrypt",
+       "--payload=1MiB", "--concurrency=1,1000"}));
+  const Plan plan = Must(BuildPlan({}, line.assignments, line.sources));
+  constexpr int64_t kEnoughForHalf = int64_t{600} << 20;
+  const Client north{"north", 2, kEnoughForHalf};
+  EXPECT_TRUE(Refused(CheckMemory(plan, {north}), "1000 workers, and 600 MiB"));
+  EXPECT_TRUE(
+      Refused(CheckMemory(plan, {north, north}), "1000 workers on north"));
+  EXPECT_EQ(CheckMemory(plan, {north, {"south", 2, kEnoughForHalf}}),
+            absl::OkStatus());
+  EXPECT_TRUE(
+      Refused(CheckMemory(plan, {north, {"south", 2, kEnoughForHalf / 2}}),
+              "500 workers on south"));
 }
 
 }  // namespace
