@@ -20,9 +20,12 @@ class RateSchedule {
   static constexpr bool kOpenLoop = true;
   static bool IsOneEagerUser() { return false; }
 
-  // Removes the earliest request and says when it is due, or kNever.
+  // When the earliest request is due, or kNever.
+  Nanos Peek() const { return DueAt(next_); }
+
+  // The same, and removes it.
   Nanos Take() {
-    const Nanos due = DueAt(next_);
+    const Nanos due = Peek();
     next_ += Gap();
     return due;
   }

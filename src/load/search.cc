@@ -86,7 +86,8 @@ void CapacitySearch::Take(const std::vector<Evidence>& repetitions) {
   if (stage_ == Stage::kStepping) {
     TakeStep(repetitions.front());
   } else {
-    TakeConfirmation(repetitions.front());
+    belied_ = BeliesFailure(repetitions.front());
+    TakeConfirmation();
   }
 }
 
@@ -128,22 +129,19 @@ void CapacitySearch::TakeStep(const Evidence& evidence) {
   }
 }
 
-// Whether a long run that passed shows that the steps that failed were stalls.
-bool CapacitySearch::BeliesFailure(const Evidence& evidence) const {
-  if (level_ == failed_) return true;
-  if (reopened_ || retreats_ > 0 || full_.kind != LoadKind::kUsers ||
-      LimitAbove(level_, tried_) != "latency")
+bool CapacitySearch::BeliesFailure(const Evidence& confirming) const {
+  if (full_.kind != LoadKind::kUsers || retreats_ > 0 || failed_ <= level_)
     return false;
   // A user's round, thinking included, grows at most in step with the users.
   const double think = ToSeconds(full_.think);
-  const double round = ToSeconds(LatencyAt(evidence, slo_)) + think;
+  const double round = ToSeconds(LatencyAt(confirming, slo_)) + think;
   return round * failed_ / level_ - think < ToSeconds(slo_.limit) / 2;
 }
 
-void CapacitySearch::TakeConfirmation(const Evidence& evidence) {
-  if (tried_.back().verdict == Verdict::kMet && level_ < full_.level() &&
-      BeliesFailure(evidence)) {
-    reopened_ = level_ != failed_;
+void CapacitySearch::TakeConfirmation() {
+  if (tried_.back().verdict == Verdict::kMet && level_ == failed_ &&
+      level_ < full_.level()) {
+    // The long run overruled the lightest step, so the search has yet to begin.
     failed_ = 0;
     level_ = std::min(full_.level(), 2 * level_);
     stage_ = Stage::kStepping;
@@ -160,6 +158,10 @@ void CapacitySearch::TakeConfirmation(const Evidence& evidence) {
 Capacity CapacitySearch::Answer() const {
   Capacity capacity = BestOf({tried_.back()});
   capacity.limited_by = LimitAbove(capacity.max_level, tried_);
+  if (capacity.met && belied_ && capacity.limited_by == "latency")
+    capacity.note =
+        "this load left over half the limit unused, so passing stalls may have "
+        "failed the heavier ones; repeat the search";
   return capacity;
 }
 

@@ -38,8 +38,8 @@ class CapacitySearch {
   enum class Stage { kStepping, kConfirming, kDone };
 
   void TakeStep(const Evidence& evidence);
-  void TakeConfirmation(const Evidence& evidence);
-  bool BeliesFailure(const Evidence& evidence) const;
+  void TakeConfirmation();
+  bool BeliesFailure(const Evidence& confirming) const;
   JudgedLoad Assess(const std::vector<Evidence>& repetitions) const;
 
   Load full_;
@@ -49,7 +49,7 @@ class CapacitySearch {
   double passed_ = 0;      // The highest level that passed, or 0.
   double failed_ = 0;      // The lowest that failed, or 0.
   bool doubtful_ = false;  // No second step has borne that failure out.
-  bool reopened_ = false;
+  bool belied_ = false;    // The confirming run says it was a stall.
   double passed_items_per_second_ = 0;
   int retreats_ = 0;
   std::vector<JudgedLoad> tried_;

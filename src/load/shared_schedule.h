@@ -1,6 +1,7 @@
 #ifndef P11BENCH_SRC_LOAD_SHARED_SCHEDULE_H_
 #define P11BENCH_SRC_LOAD_SHARED_SCHEDULE_H_
 
+#include <algorithm>
 #include <atomic>
 #include <mutex>
 
@@ -28,12 +29,15 @@ class SharedSchedule {
     worker.recorder().Follow(timeline_);
     std::unique_lock lock(mutex_);
     while (true) {
-      const bool stands_by =
-          ahead_ >= kMostAhead && last_due_ > worker.ReadClock();
+      // In a ramp, a user's next request can come before others' first ones.
+      const bool stands_by = ahead_ >= kMostAhead &&
+                             schedule_.Peek() >= latest_claim_ &&
+                             latest_claim_ > worker.ReadClock();
       if (stands_by) standby_.Sleep(index, lock);
       if (over_) return;
-      const Nanos due = last_due_ = schedule_.Take();
+      const Nanos due = schedule_.Take();
       if (due >= timeline_.stop) break;
+      latest_claim_ = std::max(latest_claim_, due);
       const bool had_spare = stands_by || standby_.count() > 0;
       ++ahead_;
       lock.unlock();
@@ -54,8 +58,11 @@ class SharedSchedule {
   bool ServeWhenDue(RealWorker& worker, Nanos due, bool had_spare) {
     const bool early = worker.ReadClock() < due;
     if (early) worker.WaitUntil(due);
+    // The first to fall short takes the lock regardless: a worker that holds it
+    // may be about to stand by.
     if (const int ahead = --ahead_;
-        ahead < kFewestAhead && standby_.count() > 0) {
+        ahead == kFewestAhead - 1 ||
+        (ahead < kFewestAhead && standby_.count() > 0)) {
       std::unique_lock lock(mutex_);
       standby_.UnlockAndWake(kFewestAhead - ahead, lock);
       worker.ReadClock();
@@ -72,7 +79,7 @@ class SharedSchedule {
   std::atomic<int> ahead_ = 0;  // Requests claimed and not yet started.
 
   std::mutex mutex_;
-  Nanos last_due_ = 0;
+  Nanos latest_claim_ = 0;
   int present_;
   bool over_ = false;
   Sleepers standby_;

@@ -1,6 +1,7 @@
 #ifndef P11BENCH_SRC_LOAD_USER_SCHEDULE_H_
 #define P11BENCH_SRC_LOAD_USER_SCHEDULE_H_
 
+#include <algorithm>
 #include <cstdint>
 #include <vector>
 
@@ -21,7 +22,12 @@ class UserSchedule {
   // True if each request is due the moment that the last one ends.
   bool IsOneEagerUser() const { return users_ == 1 && think_ == 0; }
 
-  // Removes the earliest request and says when it is due, or kNever.
+  // When the earliest request is due, or kNever.
+  Nanos Peek() const {
+    return waiting_ == 0 ? next_first_ : std::min(next_first_, queue_[head_]);
+  }
+
+  // The same, and removes it.
   Nanos Take() {
     if (waiting_ == 0 || next_first_ <= queue_[head_]) [[unlikely]]
       return TakeFirstRequest();

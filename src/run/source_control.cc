@@ -6,6 +6,7 @@
 #include "src/base/interruption.h"
 #include "src/base/status_macros.h"
 #include "src/base/text.h"
+#include "src/run/staffing.h"
 
 namespace p11bench {
 namespace {
@@ -153,21 +154,19 @@ std::vector<Json> SourceControl::Shares(const Trial& trial) const {
   const Load& total = trial.subject.load;
   const int clients =
       static_cast<int>(std::min<int64_t>(fleet_.size(), total.concurrency));
-  const auto first = fleet_.clients().begin();
   std::vector<Json> requests(fleet_.size());
   for (int rank = 0; rank < clients; ++rank) {
     Load share = total;
     share.concurrency = Share(total.concurrency, clients, rank);
     share.rate = total.rate / clients;
     share.phase = static_cast<double>(rank) / clients;
-    requests[rank] = {{"do", "prepare"},
-                      {"name", trial.Name()},
-                      {"task", Encode(trial.subject.task)},
-                      {"load", Encode(share)},
-                      {"judged", !trial.slos.empty()},
-                      {"clients_on_host",
-                       std::ranges::count(first, first + clients,
-                                          first[rank].host, &Client::host)}};
+    requests[rank] = {
+        {"do", "prepare"},
+        {"name", trial.Name()},
+        {"task", Encode(trial.subject.task)},
+        {"load", Encode(share)},
+        {"judged", !trial.slos.empty()},
+        {"clients_on_host", ClientsOnHost(fleet_.clients(), clients, rank)}};
   }
   return requests;
 }

@@ -27,13 +27,15 @@ absl::Status CheckBuffers(const Case& subject, const SourceSpec& source,
     int64_t bytes = 0;
   };
   std::map<std::string, Demand> by_host;
-  for (int rank = 0; rank < std::ssize(clients); ++rank) {
-    const int64_t share =
-        Share(subject.load.concurrency, std::ssize(clients), rank);
-    if (share == 0) break;
+  const int64_t active =
+      std::min<int64_t>(std::ssize(clients), subject.load.concurrency);
+  for (int rank = 0; rank < active; ++rank) {
+    const int64_t share = Share(subject.load.concurrency, active, rank);
     const Client& client = clients[rank];
+    const int cores =
+        std::max(1, client.cores / ClientsOnHost(clients, active, rank));
     const int workers =
-        StaffingFor(source, share, !source.is_pkcs11(), client.cores).workers;
+        StaffingFor(source, share, !source.is_pkcs11(), cores).workers;
     Demand& demand = by_host[client.host];
     demand.workers += workers;
     demand.bytes += BufferBytes(subject.task, workers);
@@ -60,6 +62,13 @@ Staffing StaffingFor(const SourceSpec& source, int64_t concurrency,
                                      : Staffing{kDefaultWorkers, "default"};
   return concurrency <= most.workers ? Staffing{static_cast<int>(concurrency)}
                                      : most;
+}
+
+int ClientsOnHost(const std::vector<Client>& clients, int64_t active,
+                  int rank) {
+  return static_cast<int>(
+      std::ranges::count(clients.begin(), clients.begin() + active,
+                         clients[rank].host, &Client::host));
 }
 
 Nanos TimerSlackFor(const Load& load, Nanos added_rtt) {

@@ -21,6 +21,10 @@ struct Staffing {
 Staffing StaffingFor(const SourceSpec& source, int64_t concurrency,
                      bool computes, int cores);
 
+// How many of the first `active` ranks share this rank's cores, itself
+// included.
+int ClientsOnHost(const std::vector<Client>& clients, int64_t active, int rank);
+
 // How late workers' sleeps may end. None, unless they are so many that each
 // cannot have its own timer interrupt: the kernel would take that for a storm
 // and hold every timer back for milliseconds.

@@ -144,7 +144,8 @@ TEST(UserSchedule, UsersJoinAndLeaveEvenlyOverTheRamps) {
   UserSchedule schedule(load, timeline, {});
   // Each request takes 10 ms, so a user makes 100 a second.
   std::vector<Nanos> times;
-  for (Nanos due = schedule.Take(); due != kNever; due = schedule.Take()) {
+  for (Nanos due = schedule.Peek(); due != kNever; due = schedule.Peek()) {
+    ASSERT_EQ(schedule.Take(), due);
     times.push_back(due);
     schedule.Done(due + 10 * kMillisecond);
   }

@@ -4,8 +4,11 @@
 
 #include <algorithm>
 #include <functional>
+#include <map>
 #include <optional>
 #include <random>
+#include <string>
+#include <utility>
 
 #include "tests/engine/simulation.h"
 
@@ -35,6 +38,7 @@ Searched Search(const Load& full, const Slo& slo, const Device& device,
   CapacitySearch search(full, slo);
   int steps = 0;
   bool confirmed = false;
+  std::map<std::pair<double, bool>, Evidence> measured;
   while (const std::optional<CapacitySearch::Step> step = search.Next()) {
     if (++steps > 50) break;
     EXPECT_LE(step->load.level(), full.level());
@@ -45,7 +49,10 @@ Searched Search(const Load& full, const Slo& slo, const Device& device,
     Evidence evidence =
         EvidenceFrom(Simulate(step->load, device, workers, false, steps));
     if (tamper) tamper(*step, evidence);
-    search.Take({evidence});
+    // As in a results file, a load that comes up again is not measured again.
+    search.Take(
+        {measured.try_emplace({step->load.level(), step->confirming}, evidence)
+             .first->second});
     confirmed = step->confirming && step->load.duration >= full.duration;
   }
   EXPECT_TRUE(confirmed) << "the answer must come from a full-length run";
@@ -180,30 +187,16 @@ TEST(Search, OneStalledStepDoesNotDecideTheAnswer) {
   }
 }
 
-TEST(Search, ALongRunWithRoomToSpareOverrulesStalledSteps) {
+TEST(Search, AnAnswerThatManyStalledStepsDecidedSaysSo) {
+  EXPECT_EQ(Search(kAnyUsers, kXksLimit, kFourEngines).note, "");
   const Searched found =
       Search(kAnyUsers, kXksLimit, kFourEngines,
-             [steps = 0](const CapacitySearch::Step& step,
-                         Evidence& evidence) mutable {
-               if (steps >= 0 && steps++ > 0 && !step.confirming)
-                 evidence.latency.Add(kSecond, 1000);
-               if (step.confirming) steps = -1;
-             });
-  EXPECT_NEAR(found.max_level, 49, 1);
-  EXPECT_EQ(found.limited_by, "latency");
-}
-
-TEST(Search, ARealCliffIsDoubtedOnlyOnce) {
-  int confirmations = 0;
-  const Searched found =
-      Search(kAnyUsers, kXksLimit, kFourEngines,
-             [&](const CapacitySearch::Step& step, Evidence& evidence) {
-               confirmations += step.confirming ? 1 : 0;
+             [](const CapacitySearch::Step& step, Evidence& evidence) {
                if (step.load.concurrency > 10)
                  evidence.latency.Add(kSecond, 1000);
              });
   EXPECT_EQ(found.max_level, 10);
-  EXPECT_EQ(confirmations, 2);
+  EXPECT_NE(found.note.find("repeat the search"), std::string::npos);
 }
 
 TEST(Search, AlwaysEndsWhateverTheEvidence) {

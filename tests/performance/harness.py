@@ -6,6 +6,7 @@ import shutil
 import sys
 import time
 from collections.abc import Callable
+from pathlib import Path
 from statistics import median
 
 from rig import AES_GCM, PIN, SOFTHSM, Rig, Table, rig_from_arguments
@@ -14,6 +15,8 @@ CORES = len(os.sched_getaffinity(0))
 # The machine's speed wanders, so many short pairs beat a few long ones.
 SHORT_SECONDS, SHORT_ROUNDS = 0.1, 31
 LONG_ROUNDS = 5
+# RSA's targets are within 3% of the other tool, which few pairs cannot resolve.
+RSA_ROUNDS = 15
 
 Rate = Callable[[], float]
 
@@ -60,7 +63,7 @@ def openssl_rsa(rig: Rig, table: Table) -> None:
                     f"`openssl speed{' -multi' if count > 1 else ''}`",
                     users(rig, "openssl", count, 1, *case),
                     lambda: number_in(r"^\+F2:\d+:\d+:([\d.]+)", rig.output(*speed)),
-                    LONG_ROUNDS, 0.97)
+                    RSA_ROUNDS, 0.97)
 
 
 def softhsm_gcm(rig: Rig, table: Table) -> None:
@@ -86,7 +89,7 @@ def softhsm_rsa(rig: Rig, table: Table) -> None:
         speed = f"ods-hsmspeed -c {configuration} -r bench -i 400 -s 2048 -t {count}".split()
         compare(table, f"SoftHSM RSA-2048 signing, {count} worker(s), beside `ods-hsmspeed`",
                 users(rig, rig.token(), count, 0.5, *case),
-                lambda: number_in(r"([\d.]+) sig/s", rig.output(*speed)), 2 * LONG_ROUNDS - 1, 0.99)
+                lambda: number_in(r"([\d.]+) sig/s", rig.output(*speed)), RSA_ROUNDS, 0.99)
 
 
 def engine(rig: Rig, table: Table) -> None:
@@ -100,6 +103,12 @@ def engine(rig: Rig, table: Table) -> None:
             users(rig, "openssl", 1000, SHORT_SECONDS, *AES_GCM), per_core, SHORT_ROUNDS, 0.9)
 
 
+def stolen_seconds() -> float:
+    """How long a hypervisor has kept each core waiting, on average."""
+    ticks = int(Path("/proc/stat").read_text().split()[8])
+    return ticks / os.sysconf("SC_CLK_TCK") / os.sysconf("SC_NPROCESSORS_ONLN")
+
+
 def waking(rig: Rig, table: Table) -> None:
     rows = [rig.row("null", "--added_rtt=25ms", "--concurrency=1000", "--duration=500ms", *AES_GCM)
             for _ in range(LONG_ROUNDS)]
@@ -109,12 +118,16 @@ def waking(rig: Rig, table: Table) -> None:
               f"{median(row['peak_in_flight'] for row in rows)} in flight)",
               "1.2 or less", millis / 25 <= 1.2)
     for rate, limit in ((17_000, 250), (50_000, 1000)):
+        start, stolen_before = time.monotonic(), stolen_seconds()
         rows = [rig.row("null", "--added_rtt=2ms", "--load=rate", f"--rate={rate}",
                         "--duration=1s", *AES_GCM) for _ in range(LONG_ROUNDS)]
+        # Above 1%, it sets the p99.
+        stolen = (stolen_seconds() - stolen_before) / (time.monotonic() - start)
         error = median(abs(row["items_per_second"] / rate - 1) for row in rows)
         lag = median(row["start_lag_p99_us"] for row in rows)
         table.add(f"`null` with 2 ms added, {rate:,}/s offered",
-                  f"rate off by {error:.3%}, p99 start lag {lag:.0f} µs",
+                  f"rate off by {error:.3%}, p99 start lag {lag:.0f} µs, "
+                  f"{stolen:.1%} of the time stolen",
                   f"0.5%, {limit} µs", error <= 0.005 and lag < limit)
 
 

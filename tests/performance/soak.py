@@ -59,8 +59,8 @@ def main() -> int:
     print(f"{supervisor[-1].seconds:.0f} s, {len(results['benchmarks'])} rows, "
           f"{megabytes:.1f} MB of results\n")
     table = Table()
-    # The supervisor holds every row, so it may grow by 60 KB for each.
-    compare_thirds(table, "Supervisor", supervisor, 0.06 * len(results["benchmarks"]) / 3)
+    # The supervisor holds every row, so it may grow by 30 KB for each.
+    compare_thirds(table, "Supervisor", supervisor, 0.03 * len(results["benchmarks"]) / 3)
     processes = list(dict.fromkeys(look.process for look in runners))
     table.add("Runners started", str(len(processes)), "3", len(processes) == 3)
     for source, process in zip(results["context"]["sources"], processes):

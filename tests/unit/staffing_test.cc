@@ -48,5 +48,15 @@ TEST(CheckMemory, CountsTheRanksOfEachHost) {
               "500 workers on south"));
 }
 
+TEST(CheckMemory, RanksOnOneHostShareItsCores) {
+  const CommandLine line =
+      Must(ParseCommandLine({"openssl", "--payload=1MiB",
+                             "--algorithms=aes-gcm", "--concurrency=1000"}));
+  const Plan plan = Must(BuildPlan({}, line.assignments, line.sources));
+  EXPECT_TRUE(
+      Refused(CheckMemory(plan, std::vector<Client>(4, {"north", 16, 1})),
+              "its 16 workers"));
+}
+
 }  // namespace
 }  // namespace p11bench
