@@ -13,7 +13,7 @@ from rig import AES_GCM, PIN, SOFTHSM, Rig, Table, rig_from_arguments
 
 CORES = len(os.sched_getaffinity(0))
 # The machine's speed wanders, so many short pairs beat a few long ones.
-SHORT_SECONDS, SHORT_ROUNDS = 0.1, 31
+SHORT_SECONDS, SHORT_ROUNDS = 0.1, 101
 LONG_ROUNDS = 5
 # RSA's targets are within 3% of the other tool, which few pairs cannot resolve.
 RSA_ROUNDS = 15
