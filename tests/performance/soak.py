@@ -6,17 +6,21 @@ import sys
 from rig import Table, Usage, rig_from_arguments
 
 ROUNDS = 10
-# One slice of each suite, under each load. A round takes about a minute.
+USERS = 'load = "users"\nthink = "500ms"'
+# One slice of each suite, and its load. A round takes about a minute.
 WORKLOADS = {
-    "matrix": 'algorithms = "aes-gcm, rsa-oaep"\nduration = "100ms"',
-    "xks": 'algorithms = "aes-gcm"\noperations = "encrypt"\nkey_lookup = "per-request"\n'
-           'load = "rate"\nrate = 1000',
-    "envelope": 'algorithms = "envelope"\nload = "users"',
-    "signing": 'algorithms = "ecdsa"\noperations = "sign"\nload = "rate"\nrate = 200',
-    "symmetric": 'algorithms = "aes-kwp"\nload = "users"',
-    "keygen": 'algorithms = "aes-keygen"\nload = "users"',
-    "lifecycle": 'algorithms = "key-lifecycle"\nload = "users"',
+    "matrix": ('algorithms = "aes-gcm, rsa-oaep"', 'duration = "100ms"'),
+    "xks": ('algorithms = "aes-gcm"\noperations = "encrypt"\nkey_lookup = "per-request"',
+            'load = "rate"\nrate = 1000'),
+    "envelope": ('algorithms = "envelope"', USERS),
+    "signing": ('algorithms = "ecdsa"\noperations = "sign"', 'load = "rate"\nrate = 200'),
+    "symmetric": ('algorithms = "aes-kwp"', USERS),
+    "keygen": ('algorithms = "aes-keygen"', USERS),
+    "lifecycle": ('algorithms = "key-lifecycle"', USERS),
 }
+# A thread's first request of a kind deepens its stack and makes the library's state for it.
+# Light loads reach a few new threads each round, which looks like a leak, so this goes first.
+EVERY_THREAD = 'load = "users"\nduration = "3s"'
 
 
 def plan() -> str:
@@ -25,7 +29,6 @@ def plan() -> str:
     text = f"""
 concurrency = 1000
 key_bits = [256, 2048]
-think = "500ms"
 duration = "2s"
 sources = [
   "openssl?workers=1000",
@@ -33,8 +36,9 @@ sources = [
   {{ spec = "nss=pkcs11:slot-id=1?module-path={nss}", init-reserved = "flags=noCertDB,noModDB" }},
 ]
 """
-    return text + "".join(f'[[workload]]\nname = "{name}-{index}"\n{settings}\n'
-                          for index in range(ROUNDS) for name, settings in WORKLOADS.items())
+    return text + "".join(
+        f'[[workload]]\nname = "{name}-{index}"\n{task}\n{load if index else EVERY_THREAD}\n'
+        for index in range(ROUNDS) for name, (task, load) in WORKLOADS.items())
 
 
 def compare_thirds(table: Table, who: str, looks: list[Usage], allowance_mb: float) -> None:
