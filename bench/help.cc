@@ -5,7 +5,7 @@
 #include "absl/strings/str_split.h"
 #include "bench/commands.h"
 #include "src/base/status_macros.h"
-#include "src/plan/catalogue.h"
+#include "src/model/catalogue.h"
 
 namespace p11bench {
 namespace {

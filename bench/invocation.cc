@@ -7,7 +7,7 @@
 #include "src/base/files.h"
 #include "src/base/status_macros.h"
 #include "src/base/text.h"
-#include "src/plan/command_line.h"
+#include "src/config/command_line.h"
 
 namespace p11bench {
 namespace {

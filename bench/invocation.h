@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "src/plan/plan_file.h"
+#include "src/config/plan_file.h"
 
 namespace p11bench {
 

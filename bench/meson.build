@@ -8,7 +8,7 @@ p11bench_exe = executable('p11bench',
   'run_command.cc', 'token_commands.cc',
   custom_target(input: suite_files, output: 'suites.inc', command: [embed, '@OUTPUT@', '@INPUT@']),
   cpp_args: '-DP11BENCH_VERSION="@0@"'.format(meson.project_version()),
-  dependencies: [project_deps['run'], benchmark_dep],
+  dependencies: [core_dep, benchmark_dep],
   override_options: untimed_options,
   install: true,
 )

@@ -11,7 +11,7 @@
 #include "src/base/interruption.h"
 #include "src/base/status_macros.h"
 #include "src/base/text.h"
-#include "src/plan/catalogue.h"
+#include "src/model/catalogue.h"
 #include "src/results/output_file.h"
 #include "src/run/console.h"
 #include "src/run/source_set.h"

@@ -1,101 +1,66 @@
 embed = find_program('../bench/embed.py')
 
-# Third-party headers take most of the compiler's time, so files are compiled in
-# groups, and code that is off the timed path is barely optimised.
-timed_options = ['unity=on', 'unity_size=8']
-untimed_options = timed_options + (get_option('optimization') in ['2', '3'] ? ['optimization=1'] : [])
+timed_sources = [
+  'base/clock.cc', 'base/files.cc', 'base/machine.cc', 'base/text.cc',
+  'stats/histogram.cc', 'stats/measurement.cc', 'stats/statistics.cc',
+  'engine/engine.cc', 'engine/lane_bursts.cc', 'engine/queue_bursts.cc', 'engine/rate_schedule.cc',
+  'engine/recorder.cc', 'engine/run_control.cc', 'engine/thread_pool.cc', 'engine/user_schedule.cc',
+  'crypto/bytes.cc', 'crypto/checked_operation.cc', 'crypto/primitive.cc',
+  'crypto/variant_search.cc', 'crypto/verification.cc',
+  'sources/activity.cc', 'sources/envelope.cc', 'sources/key_source.cc', 'sources/run_tag.cc',
+  'sources/spec.cc',
+  'sources/null/source.cc',
+  'sources/openssl/aes_gcm.cc', 'sources/openssl/block_cipher.cc', 'sources/openssl/common.cc',
+  'sources/openssl/digest.cc', 'sources/openssl/ecdh.cc', 'sources/openssl/hmac.cc',
+  'sources/openssl/implementation.cc', 'sources/openssl/keygen.cc', 'sources/openssl/keys.cc',
+  'sources/openssl/known_answers.cc', 'sources/openssl/ml_kem.cc', 'sources/openssl/random.cc',
+  'sources/openssl/rsa_cipher.cc', 'sources/openssl/signature.cc', 'sources/openssl/source.cc',
+  'sources/pkcs11/aes_gcm.cc', 'sources/pkcs11/aes_wrap.cc', 'sources/pkcs11/attributes.cc',
+  'sources/pkcs11/cipher.cc', 'sources/pkcs11/ecdh.cc', 'sources/pkcs11/existing_key.cc',
+  'sources/pkcs11/generate.cc', 'sources/pkcs11/implementation.cc', 'sources/pkcs11/key_store.cc',
+  'sources/pkcs11/key_types.cc', 'sources/pkcs11/key_wrap.cc', 'sources/pkcs11/lifecycle.cc',
+  'sources/pkcs11/ml_kem.cc', 'sources/pkcs11/module.cc', 'sources/pkcs11/result_key.cc',
+  'sources/pkcs11/return_codes.cc', 'sources/pkcs11/rsa_aes_wrap.cc', 'sources/pkcs11/session.cc',
+  'sources/pkcs11/signature.cc', 'sources/pkcs11/source.cc', 'sources/pkcs11/throwaway_token.cc',
+  'sources/pkcs11/token.cc',
+]
+untimed_sources = [
+  'model/case.cc', 'model/catalogue.cc', 'model/units.cc',
+  'config/command_line.cc', 'config/plan.cc', 'config/plan_file.cc', 'config/setting_values.cc',
+  'config/settings.cc', 'config/tasks.cc',
+  'analysis/judge.cc', 'analysis/search.cc',
+  'results/json.cc', 'results/observation.cc', 'results/output_file.cc', 'results/results.cc',
+  'results/row.cc', 'results/summary.cc', 'results/table.cc', 'results/warnings.cc',
+  'run/case_runner.cc', 'run/console.cc', 'run/fleet.cc', 'run/pin.cc', 'run/protocol.cc',
+  'run/ranks.cc', 'run/resume.cc', 'run/runner.cc', 'run/runner_process.cc', 'run/series_job.cc',
+  'run/source_control.cc', 'run/source_set.cc', 'run/staffing.cc', 'run/station.cc',
+  'run/supervisor.cc', 'run/watchdog.cc',
+]
 
-# Each library names only the ones that docs/architecture.md lets it use.
-libraries = {
-  'base': {
-    'uses': [],
-    'external': absl_deps + [crypto_dep, threads_dep],
-    'sources': ['clock.cc', 'files.cc', 'machine.cc', 'text.cc'],
-  },
-  'stats': {
-    'uses': ['base'],
-    'external': [boost_dep],
-    'sources': ['histogram.cc', 'measurement.cc', 'summary.cc'],
-  },
-  'load': {
-    'uses': ['stats'],
-    'sources': [
-      'capacity.cc', 'engine.cc', 'lane_bursts.cc', 'queue_bursts.cc', 'rate_schedule.cc',
-      'recorder.cc', 'run_control.cc', 'search.cc', 'thread_pool.cc', 'user_schedule.cc',
-    ],
-  },
-  'plan': {
-    'uses': ['base'],
-    'external': [p11kit_dep, toml_dep],
-    'sources': [
-      'case.cc', 'catalogue.cc', 'command_line.cc', 'plan.cc', 'plan_file.cc', 'setting_values.cc',
-      'settings.cc', 'source_spec.cc', 'tasks.cc', 'units.cc',
-    ],
-  },
-  'source': {
-    'uses': ['plan'],
-    'external': [dl_dep],
-    'generated': custom_target(
-      input: 'source/openssl/known_answers.txt',
-      output: 'known_answers.inc',
-      command: [embed, '@OUTPUT@', '@INPUT@'],
-    ),
-    'sources': [
-      'activity.cc', 'bytes.cc', 'checked_operation.cc', 'envelope.cc', 'key_source.cc',
-      'null_source.cc', 'primitive.cc', 'run_tag.cc', 'verification.cc',
+known_answers = custom_target(
+  input: 'sources/openssl/known_answers.txt',
+  output: 'known_answers.inc',
+  command: [embed, '@OUTPUT@', '@INPUT@'],
+)
+external_deps = absl_deps + [
+  boost_dep, crypto_dep, dl_dep, json_dep, p11kit_dep, threads_dep, toml_dep,
+]
+header_deps = declare_dependency(dependencies: external_deps).partial_dependency(compile_args: true, includes: true)
 
-      'openssl/common.cc', 'openssl/digest.cc', 'openssl/implementation.cc', 'openssl/keys.cc',
-      'openssl/known_answers.cc', 'openssl/source.cc',
+# Optimising takes most of the compiler's time, so code that is off the timed path gets little.
+untimed_options = get_option('optimization') in ['2', '3'] ? ['optimization=1'] : []
 
-      'openssl/aes_gcm.cc', 'openssl/block_cipher.cc', 'openssl/ecdh.cc', 'openssl/hmac.cc',
-      'openssl/keygen.cc', 'openssl/ml_kem.cc', 'openssl/random.cc', 'openssl/rsa_cipher.cc',
-      'openssl/signature.cc',
-
-      'pkcs11/attributes.cc', 'pkcs11/existing_key.cc', 'pkcs11/implementation.cc',
-      'pkcs11/key_store.cc', 'pkcs11/key_types.cc', 'pkcs11/module.cc', 'pkcs11/result_key.cc',
-      'pkcs11/return_codes.cc', 'pkcs11/session.cc', 'pkcs11/source.cc',
-      'pkcs11/throwaway_token.cc', 'pkcs11/token.cc',
-
-      'pkcs11/aes_gcm.cc', 'pkcs11/aes_wrap.cc', 'pkcs11/cipher.cc', 'pkcs11/ecdh.cc',
-      'pkcs11/generate.cc', 'pkcs11/key_wrap.cc', 'pkcs11/lifecycle.cc', 'pkcs11/ml_kem.cc',
-      'pkcs11/rsa_aes_wrap.cc', 'pkcs11/signature.cc',
-    ],
-  },
-  'results': {
-    'uses': ['plan', 'stats'],
-    'external': [json_dep],
-    'sources': [
-      'json.cc', 'observation.cc', 'output_file.cc', 'results.cc', 'row.cc', 'summary.cc', 'table.cc',
-      'warnings.cc',
-    ],
-  },
-  'run': {
-    'uses': ['load', 'results', 'source'],
-    'sources': [
-      'case_runner.cc', 'console.cc', 'fleet.cc', 'pin.cc', 'protocol.cc', 'ranks.cc', 'resume.cc',
-      'runner.cc', 'runner_process.cc', 'series_job.cc', 'source_control.cc', 'source_set.cc',
-      'staffing.cc', 'station.cc', 'supervisor.cc', 'watchdog.cc',
-    ],
-  },
-}
-
-project_deps = {}
-foreach name, library : libraries
-  dependencies = library.get('external', [])
-  foreach used : library['uses']
-    dependencies += project_deps[used]
-  endforeach
-  sources = [library.get('generated', [])]
-  foreach source : library['sources']
-    sources += name / source
-  endforeach
-  built = static_library(name, sources,
+core_libraries = [
+  static_library('untimed', untimed_sources,
     include_directories: root_include,
-    dependencies: declare_dependency(dependencies: dependencies).partial_dependency(compile_args: true, includes: true),
-    override_options: name in ['plan', 'results', 'run'] ? untimed_options : timed_options,
-  )
-  # Whole, since nothing refers to an algorithm's file: it registers itself.
-  project_deps += {
-    name: declare_dependency(link_whole: built, include_directories: root_include, dependencies: dependencies),
-  }
-endforeach
+    dependencies: header_deps,
+    cpp_pch: 'pch/third_party.h',
+    override_options: untimed_options,
+  ),
+  static_library('timed', timed_sources, known_answers,
+    include_directories: root_include,
+    dependencies: header_deps,
+    cpp_pch: 'pch/third_party.h',
+  ),
+]
+core_dep = declare_dependency(link_with: core_libraries, include_directories: root_include, dependencies: external_deps)

@@ -6,12 +6,12 @@ if get_option('b_sanitize').contains('address') or get_option('b_sanitize').cont
   engine_args += '-DSANITIZER_OWNS_HEAP'
 endif
 engine_test = executable('engine_test',
-  'engine/accuracy_test.cc', 'engine/allocation_count.cc', 'engine/capacity_test.cc',
+  'engine/accuracy_test.cc', 'engine/allocation_count.cc', 'engine/judge_test.cc',
   'engine/engine_test.cc', 'engine/histogram_test.cc', 'engine/schedule_test.cc',
-  'engine/search_test.cc', 'engine/simulation.cc', 'engine/summary_test.cc',
+  'engine/search_test.cc', 'engine/simulation.cc', 'engine/statistics_test.cc',
   'engine/worker_test.cc',
   cpp_args: engine_args,
-  dependencies: [project_deps['load'], gtest_dep],
+  dependencies: [core_dep, gtest_dep],
   override_options: test_options,
 )
 test('engine', engine_test, suite: 'engine', timeout: 120)
@@ -26,7 +26,7 @@ unit_test = executable('unit_test',
     '-DFUZZ_SEEDS="@0@"'.format(meson.current_source_dir() / 'fuzz/seeds'),
     '-DFUZZ_TARGET=FuzzUnits',  # Only so that entry.cc compiles and is linted.
   ],
-  dependencies: [project_deps['run'], gtest_dep],
+  dependencies: [core_dep, gtest_dep],
   override_options: test_options,
 )
 test('unit', unit_test, suite: 'unit', timeout: 120)

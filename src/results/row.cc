@@ -5,7 +5,7 @@
 
 #include "absl/strings/match.h"
 #include "src/results/warnings.h"
-#include "src/stats/summary.h"
+#include "src/stats/statistics.h"
 
 namespace p11bench {
 namespace {
@@ -180,12 +180,12 @@ std::vector<Json> AggregatesOf(const std::vector<const Json*>& repetitions) {
   shared["aggregate_unit"] = "time";
   shared["iterations"] = repetitions.size();
 
-  const std::vector<std::pair<std::string, double Summary::*>> statistics = {
-      {"mean", &Summary::mean},
-      {"median", &Summary::median},
-      {"stddev", &Summary::stddev},
-      {"ci95", &Summary::ci95},
-      {"ci999", &Summary::ci999}};
+  const std::vector<std::pair<std::string, double Statistics::*>> statistics = {
+      {"mean", &Statistics::mean},
+      {"median", &Statistics::median},
+      {"stddev", &Statistics::stddev},
+      {"ci95", &Statistics::ci95},
+      {"ci999", &Statistics::ci999}};
   std::vector<Json> rows;
   for (const auto& [name, statistic] : statistics) {
     Json& row = rows.emplace_back(shared);
@@ -200,7 +200,7 @@ std::vector<Json> AggregatesOf(const std::vector<const Json*>& repetitions) {
         values.push_back((*repetition)[field.key()].get<double>());
     }
     if (values.size() < repetitions.size()) continue;
-    const Summary summary = Summarize(values);
+    const Statistics summary = StatisticsOf(values);
     for (size_t index = 0; index < rows.size(); ++index)
       rows[index][field.key()] = summary.*statistics[index].second;
   }

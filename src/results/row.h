@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "src/plan/case.h"
+#include "src/model/case.h"
 #include "src/results/json.h"
 #include "src/results/observation.h"
 

@@ -13,7 +13,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "src/base/text.h"
-#include "src/plan/units.h"
+#include "src/model/units.h"
 #include "src/results/table.h"
 
 namespace p11bench {

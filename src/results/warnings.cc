@@ -7,7 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
-#include "src/plan/units.h"
+#include "src/model/units.h"
 
 namespace p11bench {
 namespace {

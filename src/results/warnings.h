@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "src/plan/case.h"
+#include "src/model/case.h"
 #include "src/results/observation.h"
 
 namespace p11bench {

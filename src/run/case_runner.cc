@@ -10,9 +10,9 @@
 #include "src/base/interruption.h"
 #include "src/base/machine.h"
 #include "src/base/status_macros.h"
-#include "src/load/engine.h"
+#include "src/engine/engine.h"
 #include "src/run/staffing.h"
-#include "src/source/activity.h"
+#include "src/sources/activity.h"
 
 namespace p11bench {
 namespace {

@@ -9,9 +9,9 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "src/load/thread_pool.h"
+#include "src/engine/thread_pool.h"
 #include "src/results/observation.h"
-#include "src/source/key_source.h"
+#include "src/sources/key_source.h"
 
 namespace p11bench {
 

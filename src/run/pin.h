@@ -5,7 +5,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "src/plan/source_spec.h"
+#include "src/sources/spec.h"
 
 namespace p11bench {
 

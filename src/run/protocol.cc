@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "src/base/errors.h"
-#include "src/plan/catalogue.h"
+#include "src/model/catalogue.h"
 
 namespace p11bench {
 namespace {

@@ -10,10 +10,10 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "src/plan/case.h"
+#include "src/model/case.h"
 #include "src/results/json.h"
 #include "src/results/observation.h"
-#include "src/source/key_source.h"
+#include "src/sources/key_source.h"
 
 namespace p11bench {
 

@@ -15,8 +15,8 @@
 #include "src/base/status_macros.h"
 #include "src/run/protocol.h"
 #include "src/run/watchdog.h"
-#include "src/source/openssl/implementation.h"
-#include "src/source/pkcs11/source.h"
+#include "src/sources/openssl/implementation.h"
+#include "src/sources/pkcs11/source.h"
 
 namespace p11bench {
 namespace {
@@ -36,7 +36,7 @@ class Runner {
       return Encode(observation);
     }
     if (action == "clean") {
-      ASSIGN_OR_RETURN(const Sweep sweep,
+      ASSIGN_OR_RETURN(const Leftovers sweep,
                        source_->RemoveLeftovers(request.at("all_hosts")));
       return Json{{"removed", sweep.removed},
                   {"in_use", sweep.in_use},

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "src/plan/units.h"
+#include "src/model/units.h"
 
 namespace p11bench {
 namespace {

@@ -4,8 +4,8 @@
 #include <optional>
 #include <vector>
 
-#include "src/load/search.h"
-#include "src/plan/plan.h"
+#include "src/analysis/search.h"
+#include "src/config/plan.h"
 #include "src/results/results.h"
 #include "src/results/row.h"
 

@@ -4,7 +4,7 @@
 #include <deque>
 #include <vector>
 
-#include "src/plan/plan.h"
+#include "src/config/plan.h"
 #include "src/run/source_control.h"
 
 namespace p11bench {

@@ -6,8 +6,8 @@
 #include "src/base/errors.h"
 #include "src/base/status_macros.h"
 #include "src/base/text.h"
-#include "src/plan/catalogue.h"
-#include "src/source/primitive.h"
+#include "src/crypto/primitive.h"
+#include "src/model/catalogue.h"
 
 namespace p11bench {
 namespace {

@@ -8,7 +8,7 @@
 
 #include "absl/status/status.h"
 #include "src/base/machine.h"
-#include "src/plan/plan.h"
+#include "src/config/plan.h"
 
 namespace p11bench {
 

@@ -10,7 +10,7 @@
 #include "src/base/status_macros.h"
 #include "src/base/text.h"
 #include "src/run/pin.h"
-#include "src/source/run_tag.h"
+#include "src/sources/run_tag.h"
 
 namespace p11bench {
 namespace {

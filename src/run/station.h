@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "src/plan/source_spec.h"
 #include "src/run/runner_process.h"
+#include "src/sources/spec.h"
 
 namespace p11bench {
 

@@ -10,7 +10,7 @@
 #include "src/base/interruption.h"
 #include "src/base/status_macros.h"
 #include "src/base/text.h"
-#include "src/plan/units.h"
+#include "src/model/units.h"
 #include "src/results/table.h"
 #include "src/run/series_job.h"
 

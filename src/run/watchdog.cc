@@ -14,9 +14,9 @@
 #include "absl/strings/str_cat.h"
 #include "src/base/files.h"
 #include "src/base/interruption.h"
-#include "src/plan/units.h"
+#include "src/model/units.h"
 #include "src/run/protocol.h"
-#include "src/source/activity.h"
+#include "src/sources/activity.h"
 
 namespace p11bench {
 namespace {

@@ -15,7 +15,7 @@ import pytest
 import cryptoki
 from cryptoki import CKM, Session, Struct, mechanism, template
 
-KNOWN_ANSWERS = pathlib.Path(__file__).parents[2] / "src/source/openssl/known_answers.txt"
+KNOWN_ANSWERS = pathlib.Path(__file__).parents[2] / "src/sources/openssl/known_answers.txt"
 AES = {"object_class": cryptoki.CKO_SECRET_KEY, "key_type": cryptoki.CKK_AES}
 SECRET = {**AES, "key_type": cryptoki.CKK_GENERIC_SECRET, "extractable": True}
 ECB = mechanism(CKM.AES_ECB)

@@ -1,6 +1,6 @@
 // The engine on real threads. Only counts are asserted, never times.
 
-#include "src/load/engine.h"
+#include "src/engine/engine.h"
 
 #include <gtest/gtest.h>
 

@@ -6,10 +6,10 @@
 #include <cmath>
 #include <vector>
 
-#include "src/load/burst_schedule.h"
-#include "src/load/rate_schedule.h"
-#include "src/load/user_schedule.h"
-#include "src/stats/summary.h"
+#include "src/engine/burst_schedule.h"
+#include "src/engine/rate_schedule.h"
+#include "src/engine/user_schedule.h"
+#include "src/stats/statistics.h"
 
 namespace p11bench {
 namespace {
@@ -23,11 +23,11 @@ std::vector<Nanos> AllDue(auto schedule) {
 }
 
 std::vector<Nanos> Arrivals(const Load& load, Lane lane = {}) {
-  return AllDue(RateSchedule(load, Timeline(load, 0), lane, 7));
+  return AllDue(RateSchedule(load, Phases(load, 0), lane, 7));
 }
 
 std::vector<Nanos> FirstRequests(const Load& load, Lane lane = {}) {
-  return AllDue(UserSchedule(load, Timeline(load, 0), lane));
+  return AllDue(UserSchedule(load, Phases(load, 0), lane));
 }
 
 std::vector<Nanos> OverLanes(auto due_times, const Load& load, int lanes) {
@@ -44,11 +44,11 @@ int64_t DueInSecond(const std::vector<Nanos>& times, int second) {
                        [&](Nanos time) { return time / kSecond == second; });
 }
 
-Summary GapsOf(const std::vector<Nanos>& times) {
+Statistics GapsOf(const std::vector<Nanos>& times) {
   std::vector<double> gaps;
   for (size_t index = 1; index < times.size(); ++index)
     gaps.push_back(ToSeconds(times[index] - times[index - 1]));
-  return Summarize(gaps);
+  return StatisticsOf(gaps);
 }
 
 TEST(RateSchedule, SpacesRequestsEvenlyFromItsPhase) {
@@ -78,11 +78,11 @@ TEST(RateSchedule, PoissonHasItsMeanAndVariance) {
                   .rate = 1000,
                   .poisson = true,
                   .duration = 40 * kSecond};
-  const Summary gaps = GapsOf(Arrivals(load));
+  const Statistics gaps = GapsOf(Arrivals(load));
   EXPECT_NEAR(gaps.mean, 1e-3, 2e-5);
   EXPECT_NEAR(gaps.stddev, 1e-3, 3e-5);
   // A lane's gap is four of the stream's.
-  const Summary lane = GapsOf(Arrivals(load, {1, 4}));
+  const Statistics lane = GapsOf(Arrivals(load, {1, 4}));
   EXPECT_NEAR(lane.mean, 4e-3, 8e-5);
   EXPECT_NEAR(lane.stddev, 2e-3, 8e-5);
 }
@@ -107,13 +107,13 @@ TEST(RateSchedule, DrainingGivesTheAgesThatTakingWould) {
                     .rate = 7001,
                     .ramp = ramp,
                     .duration = kSecond};
-    const Timeline timeline(load, 0);
+    const Phases phases(load, 0);
     Histogram taken;
     for (const Nanos due : Arrivals(load)) {
-      if (due < timeline.close) taken.Add(timeline.close - due, 1);
+      if (due < phases.close) taken.Add(phases.close - due, 1);
     }
     Histogram drained;
-    RateSchedule(load, timeline, {}, 7).Drain(drained);
+    RateSchedule(load, phases, {}, 7).Drain(drained);
     EXPECT_EQ(drained.count(), taken.count());
     for (Nanos age = kMillisecond; age < 2 * kSecond; age *= 3)
       EXPECT_NEAR(drained.CountAbove(age), taken.CountAbove(age), 1) << age;
@@ -129,7 +129,7 @@ TEST(RateSchedule, DrainsAnyBacklogInBoundedWork) {
                     .duration = 3600 * kSecond};
     Histogram ages;
     for (int lane = 0; lane < 3; ++lane)
-      RateSchedule(load, Timeline(load, 0), {lane, 3}, 7).Drain(ages);
+      RateSchedule(load, Phases(load, 0), {lane, 3}, 7).Drain(ages);
     EXPECT_NEAR(ages.count(), 3.6e12, 2e7);
     EXPECT_NEAR(ToSeconds(ages.Percentile(50).value_or(0)), 1800, 18);
   }
@@ -140,8 +140,8 @@ TEST(UserSchedule, UsersJoinAndLeaveEvenlyOverTheRamps) {
                   .concurrency = 40,
                   .ramp = 4 * kSecond,
                   .duration = kSecond};
-  const Timeline timeline(load, 0);
-  UserSchedule schedule(load, timeline, {});
+  const Phases phases(load, 0);
+  UserSchedule schedule(load, phases, {});
   // Each request takes 10 ms, so a user makes 100 a second.
   std::vector<Nanos> times;
   for (Nanos due = schedule.Peek(); due != kNever; due = schedule.Peek()) {
@@ -156,7 +156,7 @@ TEST(UserSchedule, UsersJoinAndLeaveEvenlyOverTheRamps) {
 
 TEST(BurstSchedule, CountsWholeBurstsAfterTheWarmUp) {
   const Load load{.concurrency = 5, .warmup = 25, .duration = 100};
-  BurstSchedule schedule(load, Timeline(load, 0));
+  BurstSchedule schedule(load, Phases(load, 0));
   int opened = 0;
   // Bursts of 10 ns, 10 ns apart: those from 40 to 150 count.
   for (Nanos now = 0;; now += 20) {

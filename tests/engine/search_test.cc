@@ -1,4 +1,4 @@
-#include "src/load/search.h"
+#include "src/analysis/search.h"
 
 #include <gtest/gtest.h>
 

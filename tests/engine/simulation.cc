@@ -8,9 +8,9 @@
 #include <utility>
 #include <vector>
 
-#include "src/load/rate_schedule.h"
-#include "src/load/user_schedule.h"
-#include "src/load/worker.h"
+#include "src/engine/rate_schedule.h"
+#include "src/engine/user_schedule.h"
+#include "src/engine/worker.h"
 
 namespace p11bench {
 namespace {
@@ -76,7 +76,7 @@ struct OneRequest {
 template <typename Schedule, typename... Extra>
 Measurement SimulateSchedule(const Load& load, const Device& device, int count,
                              bool lanes, uint64_t seed, Extra... extra) {
-  const Timeline timeline(load, 0);
+  const Phases phases(load, 0);
   Nanos time = 0;
   DeviceCalls calls(device, time, seed);
   RunControl control;
@@ -88,12 +88,12 @@ Measurement SimulateSchedule(const Load& load, const Device& device, int count,
   EarliestFirst<std::pair<Nanos, int>> events;
   const auto claim = [&](int index) {
     held[index] = schedules[lanes ? index : 0].Take();
-    if (held[index] < timeline.stop)
+    if (held[index] < phases.stop)
       events.emplace(std::max(time, held[index]), index);
   };
   for (int index = 0; index < count; ++index) {
     if (lanes || index == 0)
-      schedules.emplace_back(load, timeline, Lane{index, lanes ? count : 1},
+      schedules.emplace_back(load, phases, Lane{index, lanes ? count : 1},
                              extra...);
     workers.push_back(std::make_unique<Worker<SimulatedClock>>(
         calls, load.kind, control, nullptr, false, SimulatedClock{&time}));
@@ -110,7 +110,7 @@ Measurement SimulateSchedule(const Load& load, const Device& device, int count,
       continue;
     }
     OneRequest request{std::exchange(held[index], kNever)};
-    workers[index]->ServeLane(request, timeline);
+    workers[index]->ServeLane(request, phases);
     if (request.done != kNever) events.emplace(request.done, index);
   }
 

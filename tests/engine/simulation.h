@@ -6,8 +6,8 @@
 
 #include <cstdint>
 
-#include "src/base/load.h"
-#include "src/load/capacity.h"
+#include "src/analysis/judge.h"
+#include "src/model/load.h"
 #include "src/stats/measurement.h"
 
 namespace p11bench {

@@ -1,6 +1,6 @@
 // One worker on its own lane, on a simulated clock.
 
-#include "src/load/worker.h"
+#include "src/engine/worker.h"
 
 #include <gtest/gtest.h>
 
@@ -8,8 +8,8 @@
 #include <random>
 #include <utility>
 
-#include "src/load/rate_schedule.h"
-#include "src/load/user_schedule.h"
+#include "src/engine/rate_schedule.h"
+#include "src/engine/user_schedule.h"
 
 namespace p11bench {
 namespace {
@@ -36,7 +36,7 @@ class Played final : public Operation {
   std::function<Outcome()> run_;
 };
 
-// Keeps the worker from serving in spells.
+// Keeps the worker from serving in streaks.
 struct OneByOne : UserSchedule {
   using UserSchedule::UserSchedule;
   static bool IsOneEagerUser() { return false; }
@@ -46,10 +46,10 @@ template <typename Schedule, typename... Extra>
 Measurement ServeAlone(const Load& load, const SleepyClock& clock,
                        Played operation, Extra... extra) {
   RunControl control;
-  const Timeline timeline(load, kMillisecond);
-  Schedule schedule(load, timeline, Lane{}, extra...);
+  const Phases phases(load, kMillisecond);
+  Schedule schedule(load, phases, Lane{}, extra...);
   Worker worker(operation, load.kind, control, nullptr, false, clock);
-  worker.ServeLane(schedule, timeline);
+  worker.ServeLane(schedule, phases);
   Measurement total;
   worker.recorder().AddTo(total);
   total.unfinished.Merge(control.unfinished());
@@ -82,19 +82,19 @@ void ExpectSameTimes(const Histogram& a, const Histogram& b) {
     EXPECT_EQ(a.CountAbove(bucket.low), b.CountAbove(bucket.low));
 }
 
-TEST(Worker, SpellsGiveTheSameFiguresAsSingleRequests) {
+TEST(Worker, StreaksGiveTheSameFiguresAsSingleRequests) {
   for (uint64_t seed = 0; seed < 20; ++seed) {
     SCOPED_TRACE(seed);
-    const Measurement spells = ServeMixture<UserSchedule>(seed);
+    const Measurement streaks = ServeMixture<UserSchedule>(seed);
     const Measurement singly = ServeMixture<OneByOne>(seed);
     EXPECT_GT(singly.whole.requests(), 5000);
-    ExpectSameTimes(spells.whole.latency, singly.whole.latency);
-    ExpectSameTimes(spells.whole.service, singly.whole.latency);
+    ExpectSameTimes(streaks.whole.latency, singly.whole.latency);
+    ExpectSameTimes(streaks.whole.service, singly.whole.latency);
     ExpectSameTimes(singly.whole.service, singly.whole.latency);
-    ExpectSameTimes(spells.unfinished, singly.unfinished);
-    EXPECT_EQ(spells.first_half_requests, singly.first_half_requests);
-    EXPECT_EQ(spells.whole.errors_by_code, singly.whole.errors_by_code);
-    EXPECT_EQ(spells.whole.window_errors, singly.whole.window_errors);
+    ExpectSameTimes(streaks.unfinished, singly.unfinished);
+    EXPECT_EQ(streaks.first_half_requests, singly.first_half_requests);
+    EXPECT_EQ(streaks.whole.errors_by_code, singly.whole.errors_by_code);
+    EXPECT_EQ(streaks.whole.window_errors, singly.whole.window_errors);
   }
 }
 

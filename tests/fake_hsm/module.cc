@@ -4,6 +4,7 @@
 #include <cstring>
 #include <type_traits>
 
+#include "src/sources/pkcs11/function_lists.h"
 #include "tests/fake_hsm/backend.h"
 #include "tests/fake_hsm/call.h"
 #include "tests/fake_hsm/keys.h"
@@ -16,11 +17,8 @@
 
 namespace fake_hsm {
 
-struct Interface {
-  const char* name;
-  const void* functions;
-  CK_FLAGS flags;
-};
+using p11bench::pkcs11::FunctionList32;
+using p11bench::pkcs11::Interface;
 
 // Exported under the standard names, which newer headers declare with types
 // that older ones lack.
@@ -307,23 +305,15 @@ constexpr List MakeList(CK_VERSION version) {
   };
 }
 
-// CK_FUNCTION_LIST_3_2.
-struct List32 {
-  using Missing = CK_RV (*)();
-
-  List32() {
-    std::ranges::fill(rest_of_3_0, Unsupported<>);
-    std::ranges::fill(rest_of_3_2, Unsupported<>);
-  }
-
-  List common = MakeList({3, 2});
-  decltype(&OnGetInterfaceList) get_interface_list = OnGetInterfaceList;
-  decltype(&OnGetInterface) get_interface = OnGetInterface;
-  Missing rest_of_3_0[22];
-  decltype(&OnEncapsulateKey) encapsulate_key = OnEncapsulateKey;
-  decltype(&OnDecapsulateKey) decapsulate_key = OnDecapsulateKey;
-  Missing rest_of_3_2[10];
-};
+FunctionList32 MakeList32() {
+  FunctionList32 list{};
+  list.v3_0.v2_40 = MakeList({3, 2});
+  list.v3_0.C_GetInterfaceList = OnGetInterfaceList;
+  list.v3_0.C_GetInterface = OnGetInterface;
+  list.C_EncapsulateKey = OnEncapsulateKey;
+  list.C_DecapsulateKey = OnDecapsulateKey;
+  return list;
+}
 
 List list_2_40 = MakeList({2, 40});
 
@@ -331,7 +321,7 @@ bool IsUsable() { return GetSettings().valid && LoadBackend() != nullptr; }
 
 // The default one comes first.
 std::span<const Interface> Interfaces() {
-  static List32 list_3_2;
+  static FunctionList32 list_3_2 = MakeList32();
   static const Interface interfaces[] = {{"PKCS 11", &list_3_2, 0},
                                          {"PKCS 11", &list_2_40, 0}};
   return std::span(interfaces).subspan(GetSettings().post_quantum ? 0 : 1);

@@ -4,7 +4,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_replace.h"
 #include "src/base/text.h"
-#include "src/plan/source_spec.h"
+#include "src/sources/spec.h"
 #include "tests/fuzz/targets.h"
 
 namespace p11bench {

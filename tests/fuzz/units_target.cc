@@ -1,7 +1,7 @@
 #include <string>
 
 #include "src/base/text.h"
-#include "src/plan/units.h"
+#include "src/model/units.h"
 #include "tests/fuzz/targets.h"
 
 namespace p11bench {

@@ -16,7 +16,7 @@
 #include <string>
 #include <thread>
 
-#include "src/source/pkcs11/cryptoki.h"
+#include "src/sources/pkcs11/cryptoki.h"
 
 namespace {
 

@@ -3,9 +3,9 @@
 #include <string>
 #include <vector>
 
-#include "src/plan/catalogue.h"
-#include "src/plan/plan.h"
-#include "src/source/openssl/implementation.h"
+#include "src/config/plan.h"
+#include "src/model/catalogue.h"
+#include "src/sources/openssl/implementation.h"
 #include "tests/unit/support.h"
 
 namespace p11bench {

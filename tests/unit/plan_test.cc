@@ -1,10 +1,10 @@
-#include "src/plan/plan.h"
+#include "src/config/plan.h"
 
 #include <string>
 #include <vector>
 
 #include "src/base/status_macros.h"
-#include "src/plan/command_line.h"
+#include "src/config/command_line.h"
 #include "tests/unit/support.h"
 
 namespace p11bench {

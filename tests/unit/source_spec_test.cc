@@ -1,9 +1,8 @@
-#include "src/plan/source_spec.h"
-
 #include <random>
 #include <string>
 #include <vector>
 
+#include "src/sources/spec.h"
 #include "tests/unit/support.h"
 
 namespace p11bench {

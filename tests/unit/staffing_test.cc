@@ -1,6 +1,6 @@
 #include "src/run/staffing.h"
 
-#include "src/plan/command_line.h"
+#include "src/config/command_line.h"
 #include "tests/unit/support.h"
 
 namespace p11bench {

@@ -1,4 +1,4 @@
-#include "src/plan/units.h"
+#include "src/model/units.h"
 
 #include <random>
 

@@ -1,13 +1,13 @@
 // A toy cipher with one fault at a time: none may be timed as a success.
 
-#include "src/source/verification.h"
+#include "src/crypto/verification.h"
 
 #include <memory>
 #include <string>
 
 #include "src/base/errors.h"
 #include "src/base/status_macros.h"
-#include "src/source/checked_operation.h"
+#include "src/crypto/checked_operation.h"
 #include "tests/unit/support.h"
 
 namespace p11bench {

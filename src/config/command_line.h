@@ -1,0 +1,24 @@
+#ifndef P11BENCH_SRC_CONFIG_COMMAND_LINE_H_
+#define P11BENCH_SRC_CONFIG_COMMAND_LINE_H_
+
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "src/config/settings.h"
+#include "src/sources/spec.h"
+
+namespace p11bench {
+
+struct CommandLine {
+  std::vector<Assignment> assignments;
+  std::vector<SourceSpec> sources;
+};
+
+// Parses what follows the command's name. Values are checked by ReadSettings.
+absl::StatusOr<CommandLine> ParseCommandLine(
+    const std::vector<std::string>& arguments);
+
+}  // namespace p11bench
+
+#endif  // P11BENCH_SRC_CONFIG_COMMAND_LINE_H_

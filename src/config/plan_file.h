@@ -1,0 +1,34 @@
+#ifndef P11BENCH_SRC_CONFIG_PLAN_FILE_H_
+#define P11BENCH_SRC_CONFIG_PLAN_FILE_H_
+
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "src/config/settings.h"
+#include "src/sources/spec.h"
+
+namespace p11bench {
+
+// A TOML plan, as written.
+struct PlanFile {
+  struct Workload {
+    std::string name;
+    std::vector<Assignment> assignments;
+  };
+
+  std::string name;
+  std::string description;
+  std::vector<Assignment> defaults;
+  std::vector<Workload> workloads;
+  std::vector<SourceSpec> sources;
+};
+
+// `name` is what messages call the file.
+absl::StatusOr<PlanFile> ParsePlanFile(absl::string_view content,
+                                       const std::string& name);
+
+}  // namespace p11bench
+
+#endif  // P11BENCH_SRC_CONFIG_PLAN_FILE_H_

@@ -1,0 +1,39 @@
+#include "src/crypto/variant_search.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_join.h"
+#include "src/base/errors.h"
+#include "src/crypto/verification.h"
+
+namespace p11bench {
+
+void VariantSearch::Try(const std::string& name, Kind kind,
+                        const std::function<absl::StatusOr<Scheme>()>& build) {
+  if (winner_ || absl::IsAborted(fault_)) return;
+  absl::StatusOr<Scheme> scheme = build();
+  const absl::Status status =
+      scheme.ok() ? Verify(task_, *scheme).status() : scheme.status();
+  if (status.ok()) {
+    winner_ = *std::move(scheme);
+  } else if (absl::IsAborted(status)) {
+    fault_ = status;
+  } else if (kind == kStandard && !absl::IsUnimplemented(status)) {
+    fault_.Update(status);
+  } else if (std::none_of(refusals_.begin(), refusals_.end(),
+                          [&](const auto& refusal) {
+                            return refusal.first == name ||
+                                   refusal.second == status.message();
+                          })) {
+    refusals_.emplace_back(name, status.message());
+  }
+}
+
+absl::StatusOr<Scheme> VariantSearch::Result() && {
+  if (winner_) return *std::move(winner_);
+  if (!fault_.ok()) return fault_;
+  if (refusals_.size() == 1) return Unsupported(refusals_.front().second);
+  return Unsupported(absl::StrJoin(refusals_, "; ", absl::PairFormatter(": ")));
+}
+
+}  // namespace p11bench

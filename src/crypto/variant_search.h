@@ -1,0 +1,37 @@
+#ifndef P11BENCH_SRC_CRYPTO_VARIANT_SEARCH_H_
+#define P11BENCH_SRC_CRYPTO_VARIANT_SEARCH_H_
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "src/crypto/primitive.h"
+
+namespace p11bench {
+
+// Finds the first variant of a task whose bytes are right.
+class VariantSearch {
+ public:
+  // A variant that is only a guess may give other bytes without being at fault.
+  enum Kind { kStandard, kGuess };
+
+  explicit VariantSearch(const Task& task) : task_(task) {}
+
+  // Does nothing once a variant has won, or the source is lost.
+  void Try(const std::string& name, Kind kind,
+           const std::function<absl::StatusOr<Scheme>()>& build);
+
+  absl::StatusOr<Scheme> Result() &&;
+
+ private:
+  const Task& task_;
+  std::optional<Scheme> winner_;
+  absl::Status fault_;
+  std::vector<std::pair<std::string, std::string>> refusals_;
+};
+
+}  // namespace p11bench
+
+#endif  // P11BENCH_SRC_CRYPTO_VARIANT_SEARCH_H_

@@ -1,0 +1,53 @@
+// Proves a scheme right before it is timed, and opens its outputs afterwards.
+
+#ifndef P11BENCH_SRC_CRYPTO_VERIFICATION_H_
+#define P11BENCH_SRC_CRYPTO_VERIFICATION_H_
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "src/crypto/primitive.h"
+
+namespace p11bench {
+
+// Runs `attempt` again while it fails with kUnavailable, a few times, so that a
+// sporadic device error is never mistaken for a missing feature.
+absl::Status WithRetries(const std::function<absl::Status()>& attempt);
+
+// Whole untimed steps, with their clean-up and retries.
+absl::Status ProduceOne(Primitive& primitive, ByteView input, Message& output);
+absl::Status ConsumeOne(Primitive& primitive, ByteView input,
+                        const Message& message);
+
+// Opens a message that the source produced: with the reference if that knows
+// the key, and else with `own`.
+class Opener {
+ public:
+  static absl::StatusOr<Opener> For(const Scheme& scheme, Primitive& own,
+                                    int worker);
+  absl::Status Open(const Message& message);
+
+ private:
+  Opener(const Scheme& scheme, Primitive& own)
+      : input_(scheme.input), own_(&own) {}
+
+  std::shared_ptr<const Bytes> input_;
+  Primitive* own_;
+  std::unique_ptr<Primitive> reference_;
+};
+
+// True if `task` must never give the same message twice.
+bool OutputsMustDiffer(const Task& task);
+
+struct Proof {
+  std::string verified;                   // The row's `verified` field.
+  std::shared_ptr<const Message> sample;  // A message known to be good.
+};
+
+absl::StatusOr<Proof> Verify(const Task& task, const Scheme& scheme);
+
+}  // namespace p11bench
+
+#endif  // P11BENCH_SRC_CRYPTO_VERIFICATION_H_

@@ -1,0 +1,73 @@
+#ifndef P11BENCH_SRC_ENGINE_BURST_SCHEDULE_H_
+#define P11BENCH_SRC_ENGINE_BURST_SCHEDULE_H_
+
+#include <cstdint>
+
+#include "src/engine/phases.h"
+#include "src/engine/run_control.h"
+#include "src/model/load.h"
+#include "src/stats/measurement.h"
+
+namespace p11bench {
+
+// Which bursts warm up, which count, and when there have been enough. Reads no
+// clock.
+class BurstSchedule {
+ public:
+  BurstSchedule(const Load& load, const Phases& phases)
+      : size_(load.concurrency),
+        duration_(load.duration),
+        warm_until_(phases.begin + load.warmup) {}
+
+  // True if the warm-up is over at `now`. Its last burst is cut short, since
+  // one burst of slow requests can take seconds.
+  bool CutsOff(Nanos now) const { return now >= warm_until_; }
+
+  // Call between bursts. True, once, when the next burst is the first to count.
+  bool Opens(Nanos now) {
+    if (measuring_ || !CutsOff(now)) return false;
+    measuring_ = true;
+    opened_ = now;
+    return true;
+  }
+
+  // Records a burst, and says whether another follows.
+  bool Done(Nanos due, Nanos end) {
+    if (!measuring_) return true;
+    ++bursts_;
+    summed_ += end - due;
+    if (end - opened_ <= duration_ / 2) {
+      first_half_bursts_ = bursts_;
+      first_half_ = summed_;
+    }
+    return end - opened_ < duration_;
+  }
+
+  void AddTo(Measurement& total) const {
+    total.window = summed_;
+    total.bursts = bursts_;
+    total.first_half = first_half_;
+    // Failures are taken to fall evenly.
+    total.first_half_requests = static_cast<int64_t>(
+        static_cast<double>(total.whole.requests()) *
+        static_cast<double>(first_half_bursts_) / static_cast<double>(bursts_));
+  }
+
+  int64_t size() const { return size_; }
+  bool measuring() const { return measuring_; }
+
+ private:
+  int64_t size_;
+  Nanos duration_;
+  Nanos warm_until_;
+  bool measuring_ = false;
+  Nanos opened_ = 0;
+  int64_t bursts_ = 0;
+  Nanos summed_ = 0;
+  int64_t first_half_bursts_ = 0;
+  Nanos first_half_ = 0;
+};
+
+}  // namespace p11bench
+
+#endif  // P11BENCH_SRC_ENGINE_BURST_SCHEDULE_H_

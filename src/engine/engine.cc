@@ -1,0 +1,219 @@
+#include "src/engine/engine.h"
+
+#include <algorithm>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <random>
+#include <utility>
+#include <vector>
+
+#include "src/base/errors.h"
+#include "src/base/interruption.h"
+#include "src/base/status_macros.h"
+#include "src/engine/lane_bursts.h"
+#include "src/engine/queue_bursts.h"
+#include "src/engine/rate_schedule.h"
+#include "src/engine/shared_schedule.h"
+#include "src/engine/user_schedule.h"
+#include "src/engine/worker.h"
+
+namespace p11bench {
+namespace {
+
+class LoadRun {
+ public:
+  LoadRun(const Load& load, ThreadPool& pool, const EngineOptions& options)
+      : control_(options.on_window),
+        load_(load),
+        pool_(pool),
+        options_(options) {}
+
+  absl::StatusOr<Measurement> Run(std::span<Operation* const> operations) {
+    count_ = static_cast<int>(operations.size());
+    RETURN_IF_ERROR(pool_.Grow(count_));
+    const bool gauged = !options_.lanes && count_ > 1;
+    workers_.resize(count_);
+    // Each thread makes its own worker, which keeps its memory near its core.
+    RETURN_IF_ERROR(pool_.Run(count_, [&](int index) {
+      SetTimerSlack(options_.timer_slack);
+      workers_[index] = std::make_unique<RealWorker>(
+          *operations[index], load_.kind, control_, gauged ? &gauge_ : nullptr,
+          options_.lanes);
+      return absl::OkStatus();
+    }));
+
+    if (load_.kind == LoadKind::kBurst) {
+      RunBursts();
+    } else if (load_.kind == LoadKind::kUsers) {
+      // With a worker for each user nothing queues, so nothing need be shared.
+      RunSustained<UserSchedule>(options_.lanes || count_ == load_.concurrency);
+    } else {
+      RunSustained<RateSchedule>(options_.lanes || count_ == 1,
+                                 uint64_t{std::random_device()()});
+    }
+    control_.CloseWindow();
+    RETURN_IF_ERROR(control_.status());
+    total_.workers = count_;
+    total_.peak_in_flight = gauged ? gauge_.peak() : RecentOverlap();
+    return std::move(total_);
+  }
+
+ private:
+  // Leaves time for every thread to wake, and for a million users' queue.
+  Phases NewPhases() const {
+    return {load_, clock_.Now() + kMillisecond + 30 * kMicrosecond * count_ +
+                       20 * load_.concurrency};
+  }
+
+  void RunBursts() {
+    const Phases phases = NewPhases();
+    alignas(kCacheLine) BurstSchedule schedule(load_, phases);
+    const auto serve = [&](auto&& bursts) {
+      pool_.Start(count_,
+                  [&](int index) { bursts.Serve(*workers_[index], index); });
+      Supervise(nullptr);
+    };
+    if (options_.lanes || count_ == 1) {
+      serve(LaneBursts(schedule, phases, control_, count_));
+    } else {
+      serve(QueueBursts(schedule, phases, control_, count_));
+    }
+    if (!control_.stopped()) schedule.AddTo(total_);
+  }
+
+  template <typename Schedule, typename... Extra>
+  void RunSustained(bool lane_each, Extra... extra) {
+    const Phases phases = NewPhases();
+    if (lane_each) {
+      std::mutex draining;
+      pool_.Start(count_, [&](int index) {
+        Schedule schedule(load_, phases, Lane{index, count_}, extra...);
+        workers_[index]->ServeLane(schedule, phases);
+        const std::lock_guard lock(draining);
+        schedule.Drain(total_.unfinished);
+      });
+      Supervise(&phases);
+    } else {
+      Schedule schedule(load_, phases, Lane{}, extra...);
+      SharedSchedule shared(schedule, phases, count_);
+      pool_.Start(count_,
+                  [&](int index) { shared.Serve(*workers_[index], index); });
+      Supervise(&phases);
+      schedule.Drain(total_.unfinished);
+    }
+    total_.unfinished.Merge(control_.unfinished());
+    total_.window = load_.duration;
+    total_.first_half = phases.middle() - phases.open;
+  }
+
+  // Waits for the workers and collects their counts. It also marks the window
+  // for a load so light that no worker is awake to see it pass.
+  void Supervise(const Phases* phases) {
+    constexpr Nanos kPoll = 100 * kMillisecond;
+    for (bool done = false;;) {
+      const Nanos now = clock_.Now();
+      if (Interruption::requested()) control_.Stop(Interrupted());
+      StopIfNothingSucceeds(now);
+      Nanos next_moment = kNever;
+      if (phases != nullptr && !control_.stopped()) {
+        if (now >= phases->open) control_.OpenWindow();
+        if (now >= phases->close) control_.CloseWindow();
+        if (now < phases->close)
+          next_moment = now < phases->open ? phases->open : phases->close;
+      }
+      if (done && next_moment == kNever) break;
+      const Nanos pause = std::min(kPoll, next_moment - now);
+      if (done) {
+        SleepFor(pause);
+      } else {
+        done = pool_.WaitFor(pause);
+      }
+    }
+    for (const auto& worker : workers_) worker->recorder().AddTo(total_);
+  }
+
+  void StopIfNothingSucceeds(Nanos now) {
+    const absl::Status error = control_.last_error();
+    if (error.ok()) return;
+    Progress current{now, 0, 0};
+    for (const auto& worker : workers_) {
+      current.successes += worker->recorder().successes();
+      current.failures += worker->recorder().failures();
+    }
+    if (!last_success_ || current.successes > last_success_->successes)
+      last_success_ = current;
+    // Slow successes may all still be in flight, so every worker must have had
+    // its turn to fail.
+    if (now - last_success_->time >= options_.failure_patience &&
+        current.failures - last_success_->failures >=
+            std::max(20, 2 * count_)) {
+      control_.Stop(SourceLost("nothing succeeds any more: ", error.message()));
+    }
+  }
+
+  // The most requests that overlapped among each worker's last few: lanes
+  // cannot share a gauge.
+  int RecentOverlap() const {
+    std::vector<std::pair<Nanos, int>> changes;
+    for (const auto& worker : workers_) {
+      for (const Recorder::Interval& interval : worker->recorder().recent()) {
+        changes.emplace_back(interval.start, 1);
+        changes.emplace_back(interval.end, -1);
+      }
+    }
+    std::sort(changes.begin(), changes.end());
+    int inside = 0;
+    int peak = 1;
+    for (const auto& [time, change] : changes)
+      peak = std::max(peak, inside += change);
+    return peak;
+  }
+
+  struct Progress {
+    Nanos time;
+    int64_t successes;
+    int64_t failures;
+  };
+
+  RunControl control_;
+  InFlightGauge gauge_;
+  const Load& load_;
+  ThreadPool& pool_;
+  const EngineOptions& options_;
+  RequestClock clock_;
+  int count_ = 0;
+  std::vector<std::unique_ptr<RealWorker>> workers_;
+  std::optional<Progress> last_success_;
+  Measurement total_;
+};
+
+}  // namespace
+
+absl::StatusOr<Measurement> RunLoad(const Load& load,
+                                    std::span<Operation* const> operations,
+                                    ThreadPool& pool,
+                                    const EngineOptions& options) {
+  return LoadRun(load, pool, options).Run(operations);
+}
+
+double MeasureLoopCost() {
+  struct Nothing final : Operation {
+    Outcome Run() override { return {}; }
+    absl::Status Explain(Outcome /*outcome*/) const override { return {}; }
+  } nothing;
+  RunControl control;
+  RealWorker worker(nothing, LoadKind::kBurst, control, nullptr, false);
+  worker.recorder().set_measuring(true);
+  constexpr int kRequests = 1000;
+  Nanos fastest = kNever;
+  for (int round = 0; round < 10; ++round) {
+    const Nanos start = worker.ReadClock();
+    for (int request = 0; request < kRequests; ++request)
+      worker.Serve(worker.now());
+    fastest = std::min(fastest, worker.now() - start);
+  }
+  return static_cast<double>(fastest) / kRequests;
+}
+
+}  // namespace p11bench

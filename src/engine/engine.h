@@ -1,0 +1,37 @@
+#ifndef P11BENCH_SRC_ENGINE_ENGINE_H_
+#define P11BENCH_SRC_ENGINE_ENGINE_H_
+
+#include <functional>
+#include <span>
+
+#include "absl/status/statusor.h"
+#include "src/base/operation.h"
+#include "src/engine/thread_pool.h"
+#include "src/model/load.h"
+#include "src/stats/measurement.h"
+
+namespace p11bench {
+
+struct EngineOptions {
+  // The source computes on the calling thread, and there is a core for each
+  // worker: each gets a lane of its own.
+  bool lanes = false;
+  Nanos timer_slack = 0;  // How late the workers' sleeps may end.
+  // The case ends if requests fail, and none succeeds, for this long.
+  Nanos failure_patience = 5 * kSecond;
+  // Told when the window opens and closes, on whichever thread sees it first.
+  std::function<void(bool open)> on_window;
+};
+
+// Runs `load` with a worker for each operation.
+absl::StatusOr<Measurement> RunLoad(const Load& load,
+                                    std::span<Operation* const> operations,
+                                    ThreadPool& pool,
+                                    const EngineOptions& options);
+
+// What timing one request costs, in nanoseconds.
+double MeasureLoopCost();
+
+}  // namespace p11bench
+
+#endif  // P11BENCH_SRC_ENGINE_ENGINE_H_

@@ -1,0 +1,139 @@
+#ifndef P11BENCH_SRC_ENGINE_RECORDER_H_
+#define P11BENCH_SRC_ENGINE_RECORDER_H_
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "src/base/operation.h"
+#include "src/engine/phases.h"
+#include "src/engine/run_control.h"
+#include "src/model/load.h"
+#include "src/stats/measurement.h"
+#include "src/stats/short_times.h"
+
+namespace p11bench {
+
+// One worker's private account of its requests. Reads no clock.
+class Recorder {
+ public:
+  struct Interval {
+    Nanos start = 0;
+    Nanos end = 0;
+  };
+
+  // Room for short times is worth its 16 KB only where workers are `few`.
+  Recorder(const Operation& operation, LoadKind kind, RunControl& control,
+           bool few);
+
+  // Sustained loads: a request counts if it ends inside the window.
+  void Follow(const Phases& phases);
+
+  // Bursts: a request counts if its burst does.
+  void set_measuring(bool measuring) { measuring_ = measuring; }
+
+  void Record(Nanos due, Nanos start, Nanos end, Outcome outcome) {
+    if (end >= next_boundary_) [[unlikely]]
+      CrossBoundaries(end);
+    if (!outcome.ok()) [[unlikely]]
+      return RecordFailure(due, end, outcome);
+    AddSuccesses(1);
+    if (!measuring_) return RecordUnserved(due, end);
+    RecordBusy(start, end);
+    counts_.whole.latency.Record(end - due);
+    if (short_ != nullptr && ShortTimes::Holds(end - start)) {
+      short_->service.Record(end - start);
+    } else {
+      counts_.whole.service.Record(end - start);
+    }
+    if (detailed_) [[unlikely]]
+      RecordDetail(due, start, end);
+  }
+
+  // A streak is a row of short, successful requests that did not wait. It needs
+  // a recorder that takes_streaks() and is measuring(), and must end before
+  // next_boundary().
+  void RecordInStreak(Nanos time) { short_->prompt.Record(time); }
+  void RecordStreak(Nanos start, Nanos end, int64_t requests) {
+    AddSuccesses(requests);
+    RecordBusy(start, end);
+  }
+  bool takes_streaks() const { return short_ != nullptr && !detailed_; }
+  bool measuring() const { return measuring_; }
+  Nanos next_boundary() const { return next_boundary_; }
+
+  // A request that was not served by `now`: unfinished if the window has
+  // closed.
+  void RecordUnserved(Nanos due, Nanos now) {
+    if (now >= close_ && due < close_) control_.AddUnfinished(close_ - due);
+  }
+
+  // The harness, not the source, kept a request waiting this long.
+  void RecordWakeLag(Nanos lag) {
+    if (measuring_) counts_.wake_lag += lag;
+  }
+
+  // Totals since the start; another thread may read these two.
+  int64_t successes() const {
+    return successes_.load(std::memory_order_relaxed);
+  }
+  int64_t failures() const { return failures_.load(std::memory_order_relaxed); }
+
+  // When the last few measured requests or streaks were inside the source.
+  const auto& recent() const { return recent_; }
+
+  void AddTo(Measurement& total) const;
+
+ private:
+  struct ErrorCount {
+    Outcome outcome;
+    Tally* part;
+    int64_t* in_whole;
+    int64_t* in_part;
+  };
+
+  struct alignas(kCacheLine) Short {
+    ShortTimes service;
+    ShortTimes prompt;  // Latency and service time are one figure.
+  };
+
+  int64_t requests() const {
+    return counts_.whole.requests() +
+           (short_ != nullptr ? short_->prompt.count() : 0);
+  }
+  void AddSuccesses(int64_t count) {
+    successes_.store(successes() + count, std::memory_order_relaxed);
+  }
+  void RecordBusy(Nanos start, Nanos end) {
+    recent_[next_recent_++ % recent_.size()] = {start, end};
+  }
+  void CrossBoundaries(Nanos now);
+  void RecordFailure(Nanos due, Nanos end, Outcome outcome);
+  void RecordDetail(Nanos due, Nanos start, Nanos end);
+
+  const Operation& operation_;
+  RunControl& control_;
+  bool measuring_ = false;
+  bool has_start_lag_;
+  bool detailed_;
+  bool past_middle_ = false;
+  Nanos next_boundary_ = kNever;
+  Nanos open_ = kNever;
+  Nanos middle_ = kNever;
+  Nanos close_ = kNever;
+  std::atomic<int64_t> successes_ = 0;
+  std::atomic<int64_t> failures_ = 0;
+  std::unique_ptr<Short> short_;
+  size_t next_recent_ = 0;
+  Measurement counts_;
+  std::vector<Tally*> parts_;
+  std::vector<ErrorCount> errors_;
+  std::array<Interval, 32> recent_{};
+};
+
+}  // namespace p11bench
+
+#endif  // P11BENCH_SRC_ENGINE_RECORDER_H_

@@ -1,0 +1,50 @@
+#include "src/engine/run_control.h"
+
+namespace p11bench {
+namespace {
+
+// Copies of a Status share a reference count that lives in abseil's own
+// library, where ThreadSanitizer cannot see it. So none crosses threads.
+absl::Status Unshared(const absl::Status& status) {
+  return {status.code(), status.message()};
+}
+
+}  // namespace
+
+void RunControl::Advance(Stage stage) {
+  if (stage_.load() >= stage) return;
+  const std::lock_guard lock(mutex_);
+  while (stage_.load() < stage) {
+    const int reached = ++stage_;
+    if (on_window_) on_window_(reached == kOpen);
+  }
+}
+
+void RunControl::Stop(const absl::Status& reason) {
+  const std::lock_guard lock(mutex_);
+  status_.Update(Unshared(reason));
+  stopped_ = true;
+}
+
+absl::Status RunControl::status() const {
+  const std::lock_guard lock(mutex_);
+  return Unshared(status_);
+}
+
+void RunControl::NoteError(const absl::Status& error) {
+  if (absl::IsAborted(error) || absl::IsDataLoss(error)) Stop(error);
+  const std::lock_guard lock(mutex_);
+  last_error_ = Unshared(error);
+}
+
+void RunControl::AddUnfinished(Nanos age) {
+  const std::lock_guard lock(mutex_);
+  unfinished_.Add(age, 1);
+}
+
+absl::Status RunControl::last_error() const {
+  const std::lock_guard lock(mutex_);
+  return Unshared(last_error_);
+}
+
+}  // namespace p11bench

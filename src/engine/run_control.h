@@ -1,0 +1,74 @@
+#ifndef P11BENCH_SRC_ENGINE_RUN_CONTROL_H_
+#define P11BENCH_SRC_ENGINE_RUN_CONTROL_H_
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <mutex>
+
+#include "absl/status/status.h"
+#include "src/base/operation.h"
+#include "src/stats/histogram.h"
+
+namespace p11bench {
+
+// What the workers of one run share. In a steady state they only read it.
+class alignas(kCacheLine) RunControl {
+ public:
+  // `on_window` is told once when the window opens and once when it closes.
+  explicit RunControl(std::function<void(bool open)> on_window = nullptr)
+      : on_window_(std::move(on_window)) {}
+
+  // Whoever first sees the clock pass the moment calls these: a coordinating
+  // thread would starve among 1000 busy ones.
+  void OpenWindow() { Advance(kOpen); }
+  void CloseWindow() { Advance(kClosed); }
+
+  // Ends the run early. The first reason is kept.
+  void Stop(const absl::Status& reason);
+  bool stopped() const { return stopped_.load(std::memory_order_relaxed); }
+  absl::Status status() const;
+
+  // Called the first time that a worker meets each kind of error.
+  void NoteError(const absl::Status& error);
+  absl::Status last_error() const;
+
+  // Requests that outlive the window are recorded here, after it has closed: a
+  // histogram in every worker would add half again to their memory.
+  void AddUnfinished(Nanos age);
+  const Histogram& unfinished() const { return unfinished_; }
+
+ private:
+  enum Stage { kBefore, kOpen, kClosed };
+  void Advance(Stage stage);
+
+  std::atomic<bool> stopped_ = false;
+  std::atomic<int> stage_ = kBefore;
+  std::function<void(bool open)> on_window_;
+  mutable std::mutex mutex_;
+  absl::Status status_;
+  absl::Status last_error_;
+  Histogram unfinished_;
+};
+
+// Counts the requests inside a source whose calls block.
+class alignas(kCacheLine) InFlightGauge {
+ public:
+  void Enter() {
+    const int inside = inside_.fetch_add(1, std::memory_order_relaxed) + 1;
+    int peak = peak_.load(std::memory_order_relaxed);
+    while (inside > peak && !peak_.compare_exchange_weak(
+                                peak, inside, std::memory_order_relaxed)) {
+    }
+  }
+  void Leave() { inside_.fetch_sub(1, std::memory_order_relaxed); }
+  int peak() const { return peak_.load(); }
+
+ private:
+  std::atomic<int> inside_ = 0;
+  std::atomic<int> peak_ = 0;
+};
+
+}  // namespace p11bench
+
+#endif  // P11BENCH_SRC_ENGINE_RUN_CONTROL_H_

@@ -1,0 +1,142 @@
+#ifndef P11BENCH_SRC_ENGINE_WORKER_H_
+#define P11BENCH_SRC_ENGINE_WORKER_H_
+
+#include <algorithm>
+
+#include "src/base/operation.h"
+#include "src/engine/phases.h"
+#include "src/engine/recorder.h"
+#include "src/engine/run_control.h"
+
+namespace p11bench {
+
+// Times one thread's requests. Tests give it a simulated clock.
+template <typename Clock>
+class alignas(kCacheLine) Worker {
+ public:
+  // `gauge` is null where workers must share no cache line. A worker that has
+  // a core to itself `spins` through the end of a wait, to start on time.
+  Worker(Operation& operation, LoadKind kind, RunControl& control,
+         InFlightGauge* gauge, bool spins, Clock clock = {})
+      : clock_(clock),
+        operation_(operation),
+        control_(control),
+        gauge_(gauge),
+        spin_(spins ? kSpin : 0),
+        chain_below_(operation.FinishCallsSource() ? 0 : ShortTimes::kLimit),
+        recorder_(operation, kind, control, /*few=*/gauge == nullptr) {}
+
+  // Serves a request that starts now(), and returns when its timed part ended.
+  Nanos Serve(Nanos due) {
+    if (gauge_ != nullptr) gauge_->Enter();
+    const Outcome ran = operation_.Run();
+    const Nanos end = clock_.Now();
+    if (gauge_ != nullptr) gauge_->Leave();
+    Conclude(due, end, ran, operation_.Finish(ran.ok()));
+    return end;
+  }
+
+  // Returns early if the run is stopped.
+  void WaitUntil(Nanos due) {
+    while (ReadClock() < due && !stopped()) {
+      if (due - now_ > spin_) {
+        clock_.Sleep(std::min(due - now_ - spin_, kLongestSleep));
+      } else {
+        SpinPause();
+      }
+    }
+  }
+
+  // False if the run is stopped, or its last phase has ended: the request goes
+  // unserved.
+  bool MayStart(Nanos due, const Phases& phases) {
+    if (stopped()) [[unlikely]]
+      return false;
+    if (now_ < phases.stop) [[likely]]
+      return true;
+    control_.CloseWindow();
+    recorder_.RecordUnserved(due, now_);
+    return false;
+  }
+
+  // Serves a schedule that it has to itself, until its last phase ends.
+  template <typename Schedule>
+  void ServeLane(Schedule& schedule, const Phases& phases) {
+    recorder_.Follow(phases);
+    const bool repeats = schedule.IsOneEagerUser() && recorder_.takes_streaks();
+    Nanos overslept = 0;
+    ReadClock();
+    for (Nanos due = schedule.Take(); due < phases.stop;
+         due = schedule.Take()) {
+      if (due > now_) {
+        WaitUntil(due);
+        overslept = now_ - due;
+      }
+      if (!MayStart(due, phases)) return;
+      overslept = std::min(overslept, now_ - due);
+      if (repeats && due == now_ && recorder_.measuring()) {
+        ServeRepeatedly();
+      } else {
+        Serve(due);
+      }
+      recorder_.RecordWakeLag(overslept);
+      // In an open loop a late start delays the whole backlog behind it.
+      if (!Schedule::kOpenLoop) overslept = 0;
+      schedule.Done(now_);
+    }
+  }
+
+  Nanos ReadClock() { return now_ = clock_.Now(); }
+  Nanos now() const { return now_; }  // The last reading.
+  bool stopped() const { return control_.stopped(); }
+  Recorder& recorder() { return recorder_; }
+
+ private:
+  void Conclude(Nanos due, Nanos end, Outcome ran, Outcome finished) {
+    // A failed clean-up or check matters more than the failure before it.
+    recorder_.Record(due, now_, end, finished.ok() ? ran : finished);
+    // After a short request, its end serves as the next one's start: a second
+    // clock read would cost more than the bookkeeping that it keeps out.
+    now_ = end - now_ < chain_below_ ? end : clock_.Now();
+  }
+
+  // Serve, over and over, for requests that are each due when the last ends.
+  // While they are short and succeed, their times are all there is to record.
+  void ServeRepeatedly() {
+    const Nanos until =
+        std::min(recorder_.next_boundary(), now_ + kLongestStreak);
+    Nanos start = now_;
+    for (int64_t served = 0;; ++served) {
+      const Outcome ran = operation_.Run();
+      const Nanos end = clock_.Now();
+      const Outcome finished = operation_.Finish(ran.ok());
+      if (!ran.ok() || !finished.ok() || end < start ||
+          end - start >= chain_below_ || end >= until) [[unlikely]] {
+        if (served > 0) recorder_.RecordStreak(now_, start, served);
+        now_ = start;
+        return Conclude(start, end, ran, finished);
+      }
+      recorder_.RecordInStreak(end - start);
+      start = end;
+    }
+  }
+
+  static constexpr Nanos kLongestStreak = 100 * kMicrosecond;
+  static constexpr Nanos kSpin = 200 * kMicrosecond;
+  static constexpr Nanos kLongestSleep = 500 * kMillisecond;
+
+  Clock clock_;
+  Operation& operation_;
+  RunControl& control_;
+  InFlightGauge* gauge_;
+  Nanos spin_;
+  Nanos chain_below_;
+  Nanos now_ = 0;
+  Recorder recorder_;
+};
+
+using RealWorker = Worker<RequestClock>;
+
+}  // namespace p11bench
+
+#endif  // P11BENCH_SRC_ENGINE_WORKER_H_

@@ -1,0 +1,55 @@
+#include "src/model/case.h"
+
+#include "absl/strings/str_cat.h"
+#include "src/model/catalogue.h"
+#include "src/model/units.h"
+
+namespace p11bench {
+
+bool Task::Consumes() const {
+  return operation != FindAlgorithm(algorithm)->operations.front();
+}
+
+int64_t Task::BytesPerRequest() const {
+  return documents == 0 ? payload_bytes : payload_bytes * documents * fields;
+}
+
+std::string TaskName(const Task& task) {
+  std::string name = absl::StrCat(task.algorithm, "/", task.operation);
+  const auto add = [&](bool applies, const char* key,
+                       const absl::AlphaNum& value) {
+    if (applies) absl::StrAppend(&name, "/", key, ":", value);
+  };
+  add(task.key_bits > 0, "bits", task.key_bits);
+  add(!task.parameter_set.empty(), "set", task.parameter_set);
+  add(FindAlgorithm(task.algorithm)->default_payload > 0, "bytes",
+      task.payload_bytes);
+  add(task.aad_bytes > 0, "aad", task.aad_bytes);
+  add(task.documents > 1, "documents", task.documents);
+  add(task.fields > 1, "fields", task.fields);
+  add(task.population > 0, "population", task.population);
+  add(task.hash_chosen, "hash", task.oaep_hash);
+  add(task.on_token(), "storage", task.key_storage);
+  add(task.finds_key(), "lookup", task.key_lookup);
+  add(task.added_rtt > 0, "rtt", FormatDuration(task.added_rtt));
+  return name;
+}
+
+std::string Case::SeriesName() const {
+  constexpr int64_t kDefaultInFlight = 1000;
+  std::string name = absl::StrCat(source, "/", TaskName(task));
+  if (!workload.empty()) absl::StrAppend(&name, "/workload:", workload);
+  if (load.think > 0)
+    absl::StrAppend(&name, "/think:", FormatDuration(load.think));
+  if (load.poisson) absl::StrAppend(&name, "/arrivals:poisson");
+  if (load.kind == LoadKind::kRate && load.concurrency != kDefaultInFlight) {
+    absl::StrAppend(&name, "/in_flight:", load.concurrency);
+  }
+  return absl::StrCat(name, "/", LoadName(load.kind));
+}
+
+std::string Case::Name() const {
+  return absl::StrCat(SeriesName(), ":", FormatNumber(load.level()));
+}
+
+}  // namespace p11bench

@@ -1,0 +1,67 @@
+#ifndef P11BENCH_SRC_MODEL_LOAD_H_
+#define P11BENCH_SRC_MODEL_LOAD_H_
+
+#include <cstdint>
+
+#include "src/base/clock.h"
+
+namespace p11bench {
+
+enum class LoadKind { kBurst, kUsers, kRate };
+
+inline constexpr int64_t kMaxConcurrency = 1'000'000;
+inline constexpr double kMaxRate = 1e9;
+
+// When requests are due, and for how long.
+struct Load {
+  LoadKind kind = LoadKind::kBurst;
+  int64_t concurrency = 1;
+  double rate = 0;  // Requests a second.
+  bool poisson = false;
+  Nanos think = 0;
+  Nanos ramp = 0;
+  Nanos warmup = 0;
+  Nanos duration = 0;
+  // Where in each gap between evenly spaced requests this client's falls, from
+  // 0 to 1, so that several clients interleave.
+  double phase = 0;
+
+  // The figure that a sweep or a search varies.
+  double level() const {
+    return kind == LoadKind::kRate ? rate : static_cast<double>(concurrency);
+  }
+
+  Load AtLevel(double level) const {
+    Load result = *this;
+    if (kind == LoadKind::kRate) {
+      result.rate = level;
+    } else {
+      result.concurrency = static_cast<int64_t>(level);
+    }
+    return result;
+  }
+
+  Nanos Length() const { return warmup + duration + 2 * ramp; }
+};
+
+constexpr const char* LoadName(LoadKind kind) {
+  if (kind == LoadKind::kBurst) return "burst";
+  return kind == LoadKind::kUsers ? "users" : "rate";
+}
+
+// A limit on latency, such as p90 within 250 ms.
+struct Slo {
+  double percentile = 0;
+  Nanos limit = 0;
+
+  bool operator==(const Slo&) const = default;
+};
+
+// The `index`th of `parts` nearly equal shares of `total`.
+constexpr int64_t Share(int64_t total, int64_t parts, int64_t index) {
+  return total / parts + (index < total % parts ? 1 : 0);
+}
+
+}  // namespace p11bench
+
+#endif  // P11BENCH_SRC_MODEL_LOAD_H_

@@ -1,0 +1,108 @@
+#ifndef P11BENCH_SRC_SOURCES_KEY_SOURCE_H_
+#define P11BENCH_SRC_SOURCES_KEY_SOURCE_H_
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "src/base/operation.h"
+#include "src/crypto/primitive.h"
+#include "src/model/case.h"
+#include "src/sources/spec.h"
+
+namespace p11bench {
+
+struct SourceInfo {
+  std::map<std::string, std::string>
+      details;  // For the results file's context.
+  bool hardware = false;
+  bool high_availability = false;
+  bool needs_pin = false;
+  bool has_pin_pad = false;
+  int64_t max_sessions = 0;  // 0 if not stated.
+};
+
+// A task that has been verified, and can now be timed.
+struct PreparedTask {
+  // Each worker calls this on its own thread. The result must not outlive this.
+  std::function<absl::StatusOr<std::unique_ptr<Operation>>(int worker)>
+      new_operation;
+  std::map<std::string, std::string> variant;
+  std::string verified;
+  bool in_process = false;  // Requests only compute, on the calling thread.
+};
+
+// What `clean` found.
+struct Leftovers {
+  int removed = 0;
+  int in_use = 0;  // Of runs still going on this machine.
+  int other_hosts = 0;
+};
+
+// Where keys live. Lives in a runner; only operations are used concurrently.
+class KeySource {
+ public:
+  virtual ~KeySource() = default;
+
+  // Loads the library and finds the token, without logging in.
+  virtual absl::StatusOr<SourceInfo> Attach() = 0;
+
+  // Sends the PIN at most once. kPermissionDenied if it may have been counted
+  // as wrong.
+  virtual absl::Status LogIn(const std::optional<std::string>& /*pin*/) {
+    return absl::OkStatus();
+  }
+
+  // Makes keys, finds a variant that works, and checks it. kUnimplemented if
+  // the source cannot do the task.
+  virtual absl::StatusOr<PreparedTask> Prepare(const Task& task) = 0;
+
+  // Makes room for up to `wanted` workers, and says how many it has.
+  virtual absl::StatusOr<int> ReserveWorkers(int wanted) { return wanted; }
+
+  // Gives back what others may be short of.
+  virtual void ReleaseWorkers() {}
+
+  // Adds a delay to each call that does work, until it is set to 0.
+  virtual void SimulateRoundTrip(Nanos /*delay*/) {}
+
+  // Calls that did work for worker 0 so far.
+  virtual int64_t RoundTrips() const { return 0; }
+
+  // Removes the token objects of this run, or those of runs that have ended.
+  virtual absl::Status RemoveOwnObjects() { return absl::OkStatus(); }
+  virtual absl::StatusOr<Leftovers> RemoveLeftovers(bool /*all_hosts*/) {
+    return Leftovers{};
+  }
+
+  // Removes what it made and unloads.
+  virtual absl::Status Close() { return absl::OkStatus(); }
+};
+
+// A source that does each algorithm through a Scheme.
+class SchemeSource : public KeySource {
+ public:
+  absl::StatusOr<PreparedTask> Prepare(const Task& task) override;
+
+ protected:
+  virtual absl::StatusOr<Scheme> BuildScheme(const Task& task) = 0;
+
+  // Before the token is closed, since a scheme may hold objects on it.
+  void ForgetScheme() { cached_scheme_ = nullptr; }
+
+ private:
+  // A sweep asks for the same task many times in a row.
+  Task cached_task_;
+  std::shared_ptr<const Scheme> cached_scheme_;
+};
+
+std::unique_ptr<KeySource> NewNullSource();
+
+}  // namespace p11bench
+
+#endif  // P11BENCH_SRC_SOURCES_KEY_SOURCE_H_

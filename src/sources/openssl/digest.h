@@ -1,0 +1,34 @@
+#ifndef P11BENCH_SRC_SOURCES_OPENSSL_DIGEST_H_
+#define P11BENCH_SRC_SOURCES_OPENSSL_DIGEST_H_
+
+#include <array>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "src/model/case.h"
+#include "src/sources/openssl/common.h"
+
+namespace p11bench::openssl {
+
+// The hash that RSA and ECDSA signatures are made over: SHA-256, or what suits
+// the curve. The client computes it, whichever source then signs.
+class Digester {
+ public:
+  static std::string NameFor(const Task& task);
+  static absl::StatusOr<Digester> For(const Task& task);
+
+  // Writes size() bytes.
+  Outcome Hash(ByteView input, uint8_t* out);
+
+  size_t size() const { return size_; }
+  const EVP_MD* algorithm() const { return algorithm_.get(); }
+
+ private:
+  Owned<EVP_MD> algorithm_;
+  Owned<EVP_MD_CTX> context_;
+  size_t size_ = 0;
+};
+
+}  // namespace p11bench::openssl
+
+#endif  // P11BENCH_SRC_SOURCES_OPENSSL_DIGEST_H_

@@ -1,0 +1,65 @@
+// OpenSSL's algorithms. Each serves the `openssl` source, and is the reference
+// that PKCS#11 modules are checked against.
+
+#ifndef P11BENCH_SRC_SOURCES_OPENSSL_IMPLEMENTATION_H_
+#define P11BENCH_SRC_SOURCES_OPENSSL_IMPLEMENTATION_H_
+
+#include <memory>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "src/crypto/primitive.h"
+#include "src/sources/key_source.h"
+#include "src/sources/openssl/keys.h"
+
+namespace p11bench::openssl {
+
+// All that one primitive is made from.
+struct Recipe {
+  Task task;
+  Key key{};
+  std::shared_ptr<const Bytes> aad = std::make_shared<const Bytes>();
+  size_t iv_bytes = IvCounter::kGcmBytes;
+  bool raw_signature =
+      false;  // ECDSA signatures are PKCS#11's r and s, not DER.
+  std::string properties{};
+};
+
+using MadePrimitive = absl::StatusOr<std::unique_ptr<Primitive>>;
+
+enum class KeyKind { kNone, kSecret, kPair, kPairAndPeer };
+
+struct Implementation {
+  KeyKind key_kind = KeyKind::kNone;
+  MadePrimitive (*make)(const Recipe&) = nullptr;
+  // Refuses a payload that the algorithm cannot take, on any source.
+  absl::Status (*fits)(const Task&) = nullptr;
+  const char* answers = nullptr;       // Whose known answers, if not its own.
+  const char* variant_wrap = nullptr;  // The row's `wrap` variant.
+  bool settles = false;  // Every request needs Settle and Release.
+};
+
+// Null if there is none.
+const Implementation* FindImplementation(const std::string& algorithm);
+
+absl::Status CheckFits(const Task& task);
+
+PrimitiveFactory Primitives(const Recipe& recipe);
+
+// Makes a T and calls its SetUp(recipe).
+template <typename T>
+MadePrimitive Make(const Recipe& recipe) {
+  auto primitive = std::make_unique<T>();
+  if (absl::Status status = primitive->SetUp(recipe); !status.ok())
+    return status;
+  return primitive;
+}
+
+// Checks the task's primitive against a vector that another library made.
+absl::Status CheckKnownAnswer(const Task& task, const std::string& properties);
+
+std::unique_ptr<KeySource> NewSource(const SourceSpec& spec);
+
+}  // namespace p11bench::openssl
+
+#endif  // P11BENCH_SRC_SOURCES_OPENSSL_IMPLEMENTATION_H_

@@ -1,0 +1,48 @@
+#ifndef P11BENCH_SRC_SOURCES_OPENSSL_KEYS_H_
+#define P11BENCH_SRC_SOURCES_OPENSSL_KEYS_H_
+
+#include <memory>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "src/crypto/bytes.h"
+#include "src/model/case.h"
+#include "src/sources/openssl/common.h"
+
+namespace p11bench::openssl {
+
+using SharedKey = std::shared_ptr<EVP_PKEY>;
+
+inline SharedKey Share(EVP_PKEY* key) { return {key, Free{}}; }
+
+struct Key {
+  Bytes secret{};    // A symmetric key, or what ECDH must derive.
+  SharedKey pair{};  // Perhaps only the public half.
+  SharedKey peer{};  // For ECDH.
+  bool has_private = true;
+};
+
+// A context that generates keys of the task's size, curve or parameter set.
+absl::StatusOr<Owned<EVP_PKEY_CTX>> NewGenerator(const Task& task,
+                                                 const std::string& properties);
+absl::StatusOr<SharedKey> GeneratePair(const Task& task,
+                                       const std::string& properties);
+
+// A context on a copy of `key`: workers that shared one would share its locks
+// and its blinding state.
+absl::StatusOr<Owned<EVP_PKEY_CTX>> NewContext(const SharedKey& key,
+                                               const std::string& properties);
+
+// Public keys from a token's attributes; null if OpenSSL does not accept them.
+SharedKey RsaPublicKey(ByteView modulus, ByteView exponent);
+SharedKey PublicKeyOfSet(const std::string& parameter_set, ByteView encoded);
+
+// The reverse: an RSA number by its OSSL_PKEY_PARAM name; a point or a raw key.
+Bytes RsaNumber(const SharedKey& key, const char* name);
+Bytes EncodedPublicKey(const SharedKey& key);
+
+absl::StatusOr<Bytes> SharedSecret(const SharedKey& own, const SharedKey& peer);
+
+}  // namespace p11bench::openssl
+
+#endif  // P11BENCH_SRC_SOURCES_OPENSSL_KEYS_H_

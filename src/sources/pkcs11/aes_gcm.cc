@@ -1,0 +1,154 @@
+// AES-GCM, with each of the ways in which modules treat the IV.
+
+#include <algorithm>
+
+#include "src/base/errors.h"
+#include "src/base/status_macros.h"
+#include "src/crypto/verification.h"
+#include "src/sources/pkcs11/algorithms.h"
+#include "src/sources/pkcs11/implementation.h"
+
+namespace p11bench::pkcs11 {
+namespace {
+
+constexpr size_t kGcmTagBytes = 16;
+
+enum class IvStyle { kCaller, kAppended, kPrepended, kInPlace };
+
+struct GcmDialect {
+  const char* name;
+  IvStyle style;
+  CK_MECHANISM_TYPE mechanism;
+  size_t iv_bytes;
+};
+
+constexpr GcmDialect kGcmDialects[] = {
+    {"caller", IvStyle::kCaller, CKM_AES_GCM, 12},
+    {"caller", IvStyle::kCaller, kLunaOldAesGcm, 12},
+    {"appended", IvStyle::kAppended, CKM_AES_GCM, 16},
+    {"appended", IvStyle::kAppended, CKM_AES_GCM, 12},
+    {"in-place", IvStyle::kInPlace, CKM_AES_GCM, 12},
+    {"in-place", IvStyle::kInPlace, kGoogleAesGcm, 12},
+    {"prepended", IvStyle::kPrepended, kCloudHsmAesGcm, 12},
+    {"prepended", IvStyle::kPrepended, CKM_AES_GCM, 12},
+    {"prepended", IvStyle::kPrepended, CKM_AES_GCM, 16},
+};
+
+struct GcmSettings {
+  GcmDialect dialect;
+  std::shared_ptr<const Bytes> aad;
+  size_t payload_bytes;
+};
+
+class TokenGcm final : public Cipher<TokenPrimitive> {
+ public:
+  TokenGcm(Session& session, const CaseKey& key, const GcmSettings& settings)
+      : Cipher(session, key), dialect_(settings.dialect), aad_(settings.aad) {
+    if (dialect_.style == IvStyle::kPrepended)
+      joined_.resize(dialect_.iv_bytes + settings.payload_bytes + kGcmTagBytes);
+  }
+
+  Outcome Produce(ByteView input, Message& output) override {
+    CK_OBJECT_HANDLE key = 0;
+    RETURN_IF_FAILED(public_key_.Resolve(session_, key));
+    const IvStyle style = dialect_.style;
+    const size_t iv_bytes = output.iv_size = dialect_.iv_bytes;
+    const bool in_output =
+        style == IvStyle::kAppended || style == IvStyle::kPrepended;
+    output.iv = {};
+    if (style == IvStyle::kCaller) ivs_.Next(output.iv);
+    // The module gets a copy, so that one which overwrites it is found out.
+    iv_ = output.iv;
+    GcmParameters parameters = Parameters(in_output ? 0 : iv_bytes);
+    RETURN_IF_FAILED(session_.Encrypt(Mechanism(dialect_.mechanism, parameters),
+                                      key, input, output.storage, output.size));
+
+    const size_t sealed = input.size() + kGcmTagBytes;
+    if (output.size != sealed + (in_output ? iv_bytes : 0))
+      return Outcome::Wrong("a ciphertext has the wrong length");
+    output.size = sealed;
+    output.offset = style == IvStyle::kPrepended ? iv_bytes : 0;
+    if (in_output)
+      std::copy_n(
+          output.storage.begin() + (style == IvStyle::kAppended ? sealed : 0),
+          iv_bytes, output.iv.begin());
+    if (style == IvStyle::kInPlace) output.iv = iv_;
+    return style != IvStyle::kCaller && output.iv == IvCounter::Iv{}
+               ? Outcome::Wrong("the module did not choose an IV")
+               : Outcome{};
+  }
+
+  Outcome Consume(ByteView /*input*/, const Message& message) override {
+    CK_OBJECT_HANDLE key = 0;
+    RETURN_IF_FAILED(private_key_.Resolve(session_, key));
+    iv_ = message.iv;
+    GcmParameters parameters =
+        Parameters(joined_.empty() ? message.iv_size : 0);
+    if (!joined_.empty())
+      std::copy_n(message.bytes().begin(), message.size,
+                  std::copy_n(iv_.begin(), message.iv_size, joined_.begin()));
+    return session_.Decrypt(Mechanism(dialect_.mechanism, parameters), key,
+                            joined_.empty() ? message.bytes() : joined_,
+                            opened_, opened_size_);
+  }
+
+ private:
+  // The specification says to ignore ulIvBits, but Luna reads it.
+  GcmParameters Parameters(size_t iv_bytes) {
+    return {iv_bytes > 0 ? iv_.data() : nullptr,
+            iv_bytes,
+            8 * iv_bytes,
+            aad_->empty() ? nullptr : Input(aad_->data()),
+            aad_->size(),
+            8 * kGcmTagBytes};
+  }
+
+  const GcmDialect dialect_;
+  const std::shared_ptr<const Bytes> aad_;
+  IvCounter ivs_;
+  IvCounter::Iv iv_{};
+  Bytes
+      joined_;  // The IV and ciphertext together, where the module wants that.
+};
+
+absl::StatusOr<Scheme> BuildGcm(const Context& context, const Task& task) {
+  ASSIGN_OR_RETURN(
+      const CaseKey key,
+      context.keys.Secret(task, CKK_AES, {CKA_ENCRYPT, CKA_DECRYPT}));
+  const std::string chosen = context.spec.Option("gcm-iv");
+  const bool automatic = chosen.empty() || chosen == "auto";
+  const auto aad = std::make_shared<const Bytes>(RandomBytes(task.aad_bytes));
+  const auto scheme_for = [&](const Task& sized, const GcmDialect& dialect) {
+    Scheme scheme = NewScheme<TokenGcm>(
+        context, {.task = sized, .aad = aad, .iv_bytes = dialect.iv_bytes}, key,
+        GcmSettings{dialect, aad, static_cast<size_t>(sized.payload_bytes)});
+    scheme.variant["gcm_iv"] = dialect.name;
+    return scheme;
+  };
+
+  // The dialect is found with a small encryption, so that a cap on the payload
+  // or a fault in decryption is reported as what it is. Where the caller's IV
+  // works no other is tried, which spares a real key the all-zero one.
+  Task small = task;
+  small.operation = "encrypt";
+  small.payload_bytes = 16;
+  const GcmDialect* found = nullptr;
+  VariantSearch variants(small);
+  for (const GcmDialect& dialect : kGcmDialects) {
+    if (!context.token.MayTry(dialect.mechanism) ||
+        (!automatic && chosen != dialect.name))
+      continue;
+    variants.Try(dialect.name, VariantSearch::kStandard, [&] {
+      found = &dialect;
+      return scheme_for(small, dialect);
+    });
+  }
+  RETURN_IF_ERROR(std::move(variants).Result().status());
+  return scheme_for(task, *found);
+}
+
+}  // namespace
+
+const Implementation kGcm = {.build = &BuildGcm};
+
+}  // namespace p11bench::pkcs11

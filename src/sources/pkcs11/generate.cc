@@ -1,0 +1,159 @@
+// Random bytes and new keys. There is no right answer to compare with, so their
+// properties are checked.
+
+#include "src/base/errors.h"
+#include "src/base/status_macros.h"
+#include "src/sources/openssl/random.h"
+#include "src/sources/pkcs11/algorithms.h"
+#include "src/sources/pkcs11/implementation.h"
+#include "src/sources/pkcs11/result_key.h"
+
+namespace p11bench::pkcs11 {
+namespace {
+
+class TokenRandom final : public TokenPrimitive {
+ public:
+  TokenRandom(Session& session, const CaseKey& key, std::nullptr_t /*settings*/)
+      : TokenPrimitive(session, key) {}
+
+  Outcome Produce(ByteView input, Message& output) override {
+    output.size = input.size();
+    return SESSION_WORK(session_, C_GenerateRandom, output.storage.data(),
+                        output.size);
+  }
+
+  Outcome Consume(ByteView /*input*/, const Message& message) override {
+    return openssl::CheckLooksRandom(message.bytes());
+  }
+};
+
+struct AesGeneratorSettings {
+  ResultKey result;
+  CK_ULONG bytes;
+};
+
+class AesGenerator final : public TokenPrimitive {
+ public:
+  AesGenerator(Session& session, const CaseKey& key,
+               AesGeneratorSettings settings)
+      : TokenPrimitive(session, key), settings_(std::move(settings)) {}
+
+  Outcome Produce(ByteView /*input*/, Message& /*output*/) override {
+    CK_MECHANISM mechanism = Mechanism(CKM_AES_KEY_GEN);
+    Attributes& attributes = settings_.result.attributes;
+    return MakeObject([&](CK_OBJECT_HANDLE& made) {
+      return SESSION_GENERATE(session_, C_GenerateKey, &mechanism,
+                              attributes.data(), attributes.size(), &made);
+    });
+  }
+
+  // Its fingerprint is the message, so that a repeated key shows.
+  Outcome Settle(Message& output) override {
+    CK_ULONG bytes = 0;
+    size_t size = 0;
+    RETURN_IF_FAILED(session_.Read(
+        last_made(), CKA_VALUE_LEN,
+        {reinterpret_cast<uint8_t*>(&bytes), sizeof(bytes)}, size));
+    if (bytes != settings_.bytes)
+      return Outcome::Wrong("a new key has the wrong size");
+    RETURN_IF_FAILED(
+        settings_.result.TakeFingerprint(session_, last_made(), output.secret));
+    output.size = output.secret.bytes.size();
+    std::memcpy(output.storage.data(), output.secret.bytes.data(), output.size);
+    return {};
+  }
+
+ private:
+  AesGeneratorSettings settings_;
+};
+
+struct PairGeneratorSettings {
+  PairRequest request;
+  CK_ATTRIBUTE_TYPE public_value;
+  size_t least_bytes;
+};
+
+class TokenPairGenerator final : public TokenPrimitive {
+ public:
+  TokenPairGenerator(Session& session, const CaseKey& key,
+                     PairGeneratorSettings settings)
+      : TokenPrimitive(session, key), settings_(std::move(settings)) {}
+
+  Outcome Produce(ByteView /*input*/, Message& /*output*/) override {
+    PairRequest& request = settings_.request;
+    CK_MECHANISM mechanism = Mechanism(request.mechanism);
+    public_half_ = CK_INVALID_HANDLE;
+    CK_OBJECT_HANDLE private_half = CK_INVALID_HANDLE;
+    RETURN_IF_FAILED(SESSION_GENERATE(
+        session_, C_GenerateKeyPair, &mechanism, request.public_half.data(),
+        request.public_half.size(), request.private_half.data(),
+        request.private_half.size(), &public_half_, &private_half));
+    RETURN_IF_FAILED(Adopt(public_half_));
+    return Adopt(private_half);
+  }
+
+  // The public key is the message, so that a repeated key shows.
+  Outcome Settle(Message& output) override {
+    RETURN_IF_FAILED(session_.Read(public_half_, settings_.public_value,
+                                   output.storage, output.size));
+    // A leading zero or a DER header may add a few bytes.
+    return output.size >= settings_.least_bytes &&
+                   output.size <= settings_.least_bytes + 3
+               ? Outcome{}
+               : Outcome::Wrong("a new key has the wrong size");
+  }
+
+ private:
+  PairGeneratorSettings settings_;
+  CK_OBJECT_HANDLE public_half_ = CK_INVALID_HANDLE;
+};
+
+template <typename T, typename Settings>
+Scheme CheckedScheme(const Context& context, const Task& task,
+                     const Settings& settings) {
+  Scheme scheme = NewScheme<T>(context, {task}, CaseKey{}, settings);
+  scheme.self_verified = "checked";
+  scheme.makes_objects = task.algorithm != "random";
+  return scheme;
+}
+
+absl::StatusOr<Scheme> BuildRandom(const Context& context, const Task& task) {
+  return CheckedScheme<TokenRandom>(context, task, nullptr);
+}
+
+absl::StatusOr<Scheme> BuildKeygen(const Context& context, const Task& task) {
+  if (context.keys.uses_existing_key())
+    return Unsupported("it makes keys, and the source names an existing one");
+  if (task.on_token()) context.token.ExpectStrays();
+  VariantSearch variants(task);
+  if (task.algorithm == "aes-keygen") {
+    const CK_ULONG bytes = task.key_bits / 8;
+    const Attributes attributes =
+        context.keys
+            .SecretTemplate(CKK_AES, {CKA_ENCRYPT, CKA_DECRYPT},
+                            task.on_token())
+            .Number(CKA_VALUE_LEN, bytes);
+    return CheckedScheme<AesGenerator>(
+        context, task,
+        AesGeneratorSettings{{attributes, Fingerprint::Method::kAes, Bytes(64)},
+                             bytes});
+  }
+  const size_t field_bytes = (task.key_bits + 7) / 8;
+  for (const PairRequest& request :
+       PairRequests(context.token, task, {CKA_SIGN})) {
+    const PairGeneratorSettings settings{
+        request, PublicValueAttribute(task),
+        PairType(task) == CKK_RSA ? field_bytes : 1 + 2 * field_bytes};
+    variants.Try("generate", VariantSearch::kStandard, [&] {
+      return CheckedScheme<TokenPairGenerator>(context, task, settings);
+    });
+  }
+  return std::move(variants).Result();
+}
+
+}  // namespace
+
+const Implementation kRandom = {.build = &BuildRandom};
+const Implementation kKeygen = {.build = &BuildKeygen};
+
+}  // namespace p11bench::pkcs11

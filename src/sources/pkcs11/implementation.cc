@@ -1,0 +1,74 @@
+#include "src/sources/pkcs11/implementation.h"
+
+#include <utility>
+
+#include "src/base/errors.h"
+#include "src/model/catalogue.h"
+#include "src/sources/pkcs11/algorithms.h"
+
+namespace p11bench::pkcs11 {
+namespace {
+
+constexpr char kCleanUp[] = "C_DestroyObject, after a request";
+
+}  // namespace
+
+const Implementation* FindImplementation(const std::string& algorithm) {
+  static constexpr std::pair<const char*, const Implementation*> kTable[] = {
+      {"aes-gcm", &kGcm},
+      {"aes-cbc", &kBlockCiphers},
+      {"aes-ecb", &kBlockCiphers},
+      {"3des-cbc", &kBlockCiphers},
+      {"aes-kw", &kAesWrap},
+      {"aes-kwp", &kAesWrap},
+      {"hmac-sha256", &kHmac},
+      {"hmac-sha512", &kHmac},
+      {"random", &kRandom},
+      {"rsa-oaep", &kRsaCiphers},
+      {"rsa-pkcs1", &kRsaCiphers},
+      {"rsa-aes-wrap", &kRsaAesWrap},
+      {"rsa-oaep-wrap", &kOaepWrap},
+      {"rsa-pkcs1-sign", &kDigestSignatures},
+      {"rsa-pss", &kDigestSignatures},
+      {"ecdsa", &kDigestSignatures},
+      {"ed25519", &kMessageSignatures},
+      {"ecdh", &kEcdh},
+      {"aes-keygen", &kKeygen},
+      {"rsa-keygen", &kKeygen},
+      {"ec-keygen", &kKeygen},
+      {"ml-kem", &kKem},
+      {"ml-dsa", &kMessageSignatures},
+      {"key-lifecycle", &kLifecycle}};
+  for (const auto& [name, implementation] : kTable) {
+    if (algorithm == name) return implementation;
+  }
+  return nullptr;
+}
+
+Outcome TokenPrimitive::Release() {
+  Outcome outcome;
+  while (made_count_ > 0) {
+    if (const Outcome destroyed = session_.Destroy(made_[--made_count_]);
+        !destroyed.ok())
+      outcome = {kCleanUp, destroyed.code};
+  }
+  return outcome;
+}
+
+absl::Status TokenPrimitive::Explain(Outcome outcome) const {
+  absl::Status status = session_.Explain(outcome);
+  // Going on would fill the token; ending the runner frees its session objects.
+  return outcome.call == &kCleanUp[0] ? SourceLost(status.message()) : status;
+}
+
+void SetReference(const CaseKey& key, openssl::Recipe recipe, Scheme& scheme) {
+  if (!key.known) return;
+  recipe.key = *key.known;
+  const bool signs =
+      FindAlgorithm(recipe.task.algorithm)->Has(Algorithm::kSignature);
+  scheme.reference = {.make = openssl::Primitives(recipe),
+                      .produces = recipe.key.has_private || !signs,
+                      .consumes = recipe.key.has_private || signs};
+}
+
+}  // namespace p11bench::pkcs11

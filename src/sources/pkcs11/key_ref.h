@@ -1,0 +1,39 @@
+#ifndef P11BENCH_SRC_SOURCES_PKCS11_KEY_REF_H_
+#define P11BENCH_SRC_SOURCES_PKCS11_KEY_REF_H_
+
+#include <optional>
+
+#include "src/sources/openssl/keys.h"
+#include "src/sources/pkcs11/session.h"
+
+namespace p11bench::pkcs11 {
+
+// A key on the token. Each worker holds its own copy.
+struct KeyRef {
+  // The handle to use now: remembered, or found again as AWS's proxy does.
+  Outcome Resolve(Session& session, CK_OBJECT_HANDLE& resolved) {
+    resolved = handle;
+    if (!per_request) [[likely]]
+      return {};
+    size_t found = 0;
+    RETURN_IF_FAILED(session.FindSome(search, {&resolved, 1}, found));
+    return found == 1
+               ? Outcome{}
+               : Outcome{"C_FindObjects found no key", CKR_KEY_HANDLE_INVALID};
+  }
+
+  CK_OBJECT_HANDLE handle = CK_INVALID_HANDLE;
+  Attributes search{};
+  bool per_request = false;
+};
+
+// The key of a case. For a secret key both halves are the same.
+struct CaseKey {
+  KeyRef public_half;
+  KeyRef private_half;
+  std::optional<openssl::Key> known;  // As much of it as OpenSSL can have.
+};
+
+}  // namespace p11bench::pkcs11
+
+#endif  // P11BENCH_SRC_SOURCES_PKCS11_KEY_REF_H_

@@ -1,0 +1,34 @@
+#ifndef P11BENCH_SRC_SOURCES_PKCS11_RESULT_KEY_H_
+#define P11BENCH_SRC_SOURCES_PKCS11_RESULT_KEY_H_
+
+#include <vector>
+
+#include "src/sources/pkcs11/key_store.h"
+
+namespace p11bench::pkcs11 {
+
+// A way to ask for the secret key that a request makes (by unwrapping, deriving
+// or decapsulating), and then to learn whether it is the right one.
+struct ResultKey {
+  // The ways worth trying, best first. `uses` are what the key is for, if not
+  // just to be checked.
+  static std::vector<ResultKey> Ways(KeyStore& keys, size_t bytes,
+                                     bool may_be_aes,
+                                     const KeyStore::Uses& uses = {});
+
+  // Untimed, and so it rides out sporadic errors.
+  Outcome TakeFingerprint(Session& session, CK_OBJECT_HANDLE key,
+                          Fingerprint& print);
+
+  Attributes attributes;
+  Fingerprint::Method method = Fingerprint::Method::kValue;
+  Bytes scratch;
+};
+
+inline bool IsAesSize(size_t bytes) {
+  return bytes == 16 || bytes == 24 || bytes == 32;
+}
+
+}  // namespace p11bench::pkcs11
+
+#endif  // P11BENCH_SRC_SOURCES_PKCS11_RESULT_KEY_H_

@@ -1,0 +1,154 @@
+#include "src/sources/pkcs11/return_codes.h"
+
+#include "absl/strings/str_format.h"
+#include "src/base/errors.h"
+
+namespace p11bench::pkcs11 {
+namespace {
+
+constexpr auto kRefusal = absl::StatusCode::kUnimplemented;
+constexpr auto kSporadic = absl::StatusCode::kUnavailable;
+constexpr auto kLost = absl::StatusCode::kAborted;
+constexpr auto kFault = absl::StatusCode::kInternal;
+
+struct ReturnCode {
+  CK_RV number;
+  const char* name;
+  absl::StatusCode meaning;
+};
+
+#define P11BENCH_CODE(name, meaning) \
+  { name, #name, meaning }
+
+// clang-format off
+constexpr ReturnCode kStandardCodes[] = {
+    P11BENCH_CODE(CKR_CANCEL, kSporadic),
+    P11BENCH_CODE(CKR_HOST_MEMORY, kSporadic),
+    P11BENCH_CODE(CKR_SLOT_ID_INVALID, kLost),
+    P11BENCH_CODE(CKR_GENERAL_ERROR, kSporadic),
+    P11BENCH_CODE(CKR_FUNCTION_FAILED, kSporadic),
+    P11BENCH_CODE(CKR_ARGUMENTS_BAD, kRefusal),
+    P11BENCH_CODE(CKR_NEED_TO_CREATE_THREADS, kFault),
+    P11BENCH_CODE(CKR_CANT_LOCK, kFault),
+    P11BENCH_CODE(CKR_ATTRIBUTE_READ_ONLY, kRefusal),
+    P11BENCH_CODE(CKR_ATTRIBUTE_SENSITIVE, kRefusal),
+    P11BENCH_CODE(CKR_ATTRIBUTE_TYPE_INVALID, kRefusal),
+    P11BENCH_CODE(CKR_ATTRIBUTE_VALUE_INVALID, kRefusal),
+    {0x1B, "CKR_ACTION_PROHIBITED", kRefusal},
+    P11BENCH_CODE(CKR_DATA_INVALID, kRefusal),
+    P11BENCH_CODE(CKR_DATA_LEN_RANGE, kRefusal),
+    P11BENCH_CODE(CKR_DEVICE_ERROR, kSporadic),
+    P11BENCH_CODE(CKR_DEVICE_MEMORY, kSporadic),
+    P11BENCH_CODE(CKR_DEVICE_REMOVED, kLost),
+    P11BENCH_CODE(CKR_ENCRYPTED_DATA_INVALID, kFault),
+    P11BENCH_CODE(CKR_ENCRYPTED_DATA_LEN_RANGE, kRefusal),
+    {0x42, "CKR_AEAD_DECRYPT_FAILED", kFault},
+    P11BENCH_CODE(CKR_FUNCTION_CANCELED, kSporadic),
+    P11BENCH_CODE(CKR_FUNCTION_NOT_PARALLEL, kFault),
+    P11BENCH_CODE(CKR_FUNCTION_NOT_SUPPORTED, kRefusal),
+    P11BENCH_CODE(CKR_KEY_HANDLE_INVALID, kFault),
+    P11BENCH_CODE(CKR_KEY_SIZE_RANGE, kRefusal),
+    P11BENCH_CODE(CKR_KEY_TYPE_INCONSISTENT, kRefusal),
+    P11BENCH_CODE(CKR_KEY_CHANGED, kFault),
+    P11BENCH_CODE(CKR_KEY_NEEDED, kFault),
+    P11BENCH_CODE(CKR_KEY_FUNCTION_NOT_PERMITTED, kRefusal),
+    P11BENCH_CODE(CKR_KEY_NOT_WRAPPABLE, kRefusal),
+    P11BENCH_CODE(CKR_KEY_UNEXTRACTABLE, kRefusal),
+    P11BENCH_CODE(CKR_MECHANISM_INVALID, kRefusal),
+    P11BENCH_CODE(CKR_MECHANISM_PARAM_INVALID, kRefusal),
+    P11BENCH_CODE(CKR_OBJECT_HANDLE_INVALID, kFault),
+    P11BENCH_CODE(CKR_OPERATION_ACTIVE, kSporadic),
+    P11BENCH_CODE(CKR_OPERATION_NOT_INITIALIZED, kFault),
+    P11BENCH_CODE(CKR_PIN_INCORRECT, kLost),
+    P11BENCH_CODE(CKR_PIN_INVALID, kLost),
+    P11BENCH_CODE(CKR_PIN_LEN_RANGE, kLost),
+    P11BENCH_CODE(CKR_PIN_EXPIRED, kLost),
+    P11BENCH_CODE(CKR_PIN_LOCKED, kLost),
+    P11BENCH_CODE(CKR_SESSION_CLOSED, kLost),
+    P11BENCH_CODE(CKR_SESSION_COUNT, kFault),
+    P11BENCH_CODE(CKR_SESSION_HANDLE_INVALID, kLost),
+    P11BENCH_CODE(CKR_SESSION_PARALLEL_NOT_SUPPORTED, kFault),
+    P11BENCH_CODE(CKR_SESSION_READ_ONLY, kRefusal),
+    P11BENCH_CODE(CKR_SESSION_EXISTS, kFault),
+    P11BENCH_CODE(CKR_SESSION_READ_WRITE_SO_EXISTS, kFault),
+    P11BENCH_CODE(CKR_SIGNATURE_INVALID, kFault),
+    P11BENCH_CODE(CKR_SIGNATURE_LEN_RANGE, kFault),
+    P11BENCH_CODE(CKR_TEMPLATE_INCOMPLETE, kRefusal),
+    P11BENCH_CODE(CKR_TEMPLATE_INCONSISTENT, kRefusal),
+    P11BENCH_CODE(CKR_TOKEN_NOT_PRESENT, kLost),
+    P11BENCH_CODE(CKR_TOKEN_NOT_RECOGNIZED, kLost),
+    P11BENCH_CODE(CKR_TOKEN_WRITE_PROTECTED, kRefusal),
+    P11BENCH_CODE(CKR_UNWRAPPING_KEY_HANDLE_INVALID, kFault),
+    {0xF1, "CKR_UNWRAPPING_KEY_SIZE_RANGE", kRefusal},
+    P11BENCH_CODE(CKR_UNWRAPPING_KEY_TYPE_INCONSISTENT, kRefusal),
+    P11BENCH_CODE(CKR_USER_ALREADY_LOGGED_IN, kFault),
+    P11BENCH_CODE(CKR_USER_NOT_LOGGED_IN, kLost),
+    P11BENCH_CODE(CKR_USER_PIN_NOT_INITIALIZED, kLost),
+    P11BENCH_CODE(CKR_USER_TYPE_INVALID, kFault),
+    P11BENCH_CODE(CKR_USER_ANOTHER_ALREADY_LOGGED_IN, kFault),
+    P11BENCH_CODE(CKR_USER_TOO_MANY_TYPES, kFault),
+    P11BENCH_CODE(CKR_WRAPPED_KEY_INVALID, kFault),
+    P11BENCH_CODE(CKR_WRAPPED_KEY_LEN_RANGE, kRefusal),
+    P11BENCH_CODE(CKR_WRAPPING_KEY_HANDLE_INVALID, kFault),
+    P11BENCH_CODE(CKR_WRAPPING_KEY_SIZE_RANGE, kRefusal),
+    P11BENCH_CODE(CKR_WRAPPING_KEY_TYPE_INCONSISTENT, kRefusal),
+    P11BENCH_CODE(CKR_RANDOM_NO_RNG, kRefusal),
+    P11BENCH_CODE(CKR_DOMAIN_PARAMS_INVALID, kRefusal),
+    {0x140, "CKR_CURVE_NOT_SUPPORTED", kRefusal},
+    P11BENCH_CODE(CKR_BUFFER_TOO_SMALL, kFault),
+    P11BENCH_CODE(CKR_INFORMATION_SENSITIVE, kRefusal),
+    P11BENCH_CODE(CKR_CRYPTOKI_NOT_INITIALIZED, kLost),
+    P11BENCH_CODE(CKR_CRYPTOKI_ALREADY_INITIALIZED, kFault),
+    P11BENCH_CODE(CKR_MUTEX_BAD, kFault),
+    {0x1B5, "CKR_EXCEEDED_MAX_ITERATIONS", kSporadic},
+    {0x1B6, "CKR_FIPS_SELF_TEST_FAILED", kLost},
+    {0x1B7, "CKR_LIBRARY_LOAD_FAILED", kFault},
+    P11BENCH_CODE(CKR_FUNCTION_REJECTED, kRefusal),
+    {0x201, "CKR_TOKEN_RESOURCE_EXCEEDED", kSporadic},
+    {0x209, "CKR_PARAMETER_SET_NOT_SUPPORTED", kRefusal},
+};
+
+constexpr ReturnCode kLunaCodes[] = {
+    {0x80000004, "CKR_RC_ERROR", kSporadic},
+    {0x80000007, "CKR_USER_LOCKED_OUT", kLost},
+    {0x8000001A, "CKR_USER_NOT_AUTHORIZED", kRefusal},
+    {0x8000001B, "CKR_MAX_OBJECT_COUNT_EXCEEDED", kFault},
+    {0x80000024, "CKR_TIMEOUT", kSporadic},
+    {0x8000002B, "CKR_DEVICE_TIMEOUT", kSporadic},
+    {0x8000002C, "CKR_CONTAINER_OBJECT_STORAGE_FULL", kFault},
+    {0x80000030, "CKR_OPERATION_NOT_ALLOWED", kRefusal},
+    {0x80000035, "CKR_LOG_FULL", kFault},
+    {0x80000097, "CKR_KEY_NOT_AUTHORIZED", kRefusal},
+    {0x80000136, "CKR_KEY_NOT_ACTIVE", kRefusal},
+};
+// clang-format on
+
+}  // namespace
+
+absl::Status Explain(Outcome outcome, Vendor vendor) {
+  if (outcome.ok()) return absl::OkStatus();
+  if (outcome.code == Outcome::kWrongBytes) return WrongBytes(outcome.call);
+  for (const ReturnCode& code : kStandardCodes) {
+    if (code.number == outcome.code)
+      return {code.meaning, absl::StrCat(outcome.call, ": ", code.name)};
+  }
+  const std::string number =
+      absl::StrFormat("%s: 0x%08X", outcome.call, outcome.code);
+  for (const ReturnCode& code : kLunaCodes) {
+    if (code.number != outcome.code) continue;
+    if (vendor == Vendor::kLuna)
+      return {code.meaning, absl::StrFormat("%s: %s (0x%08X)", outcome.call,
+                                            code.name, outcome.code)};
+    return {code.meaning, absl::StrCat(number, " (a vendor's code; on Luna, ",
+                                       code.name, ")")};
+  }
+  if (vendor == Vendor::kLuna && outcome.code >= 0x80000045 &&
+      outcome.code <= 0x80000066) {
+    return {kSporadic, absl::StrCat(number, " (a Luna STC error)")};
+  }
+  return {kSporadic, absl::StrCat(number, outcome.code >= CKR_VENDOR_DEFINED
+                                              ? " (a vendor's code)"
+                                              : "")};
+}
+
+}  // namespace p11bench::pkcs11

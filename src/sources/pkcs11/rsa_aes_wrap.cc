@@ -1,0 +1,142 @@
+// RSA-AES key wrap: CKM_RSA_AES_KEY_WRAP, or the same bytes composed from a
+// fresh AES-256 key, OAEP and RFC 5649.
+
+#include "absl/strings/str_format.h"
+#include "src/base/errors.h"
+#include "src/base/status_macros.h"
+#include "src/sources/pkcs11/aes_wrap.h"
+#include "src/sources/pkcs11/algorithms.h"
+#include "src/sources/pkcs11/key_wrap.h"
+
+namespace p11bench::pkcs11 {
+namespace {
+
+constexpr size_t kTransportKeyBytes = 32;
+
+struct ComposedSettings : WrapSettings {
+  CK_MECHANISM_TYPE aes_wrap = 0;
+  size_t modulus_bytes = 0;
+  Attributes fresh_key;
+  Attributes unwrapped_key;
+};
+
+class ComposedWrap final : public KeyWrap {
+ public:
+  ComposedWrap(Session& session, const CaseKey& key,
+               const ComposedSettings& settings)
+      : KeyWrap(session, key, settings),
+        aes_wrap_(settings.aes_wrap),
+        modulus_bytes_(settings.modulus_bytes),
+        fresh_key_(settings.fresh_key),
+        unwrapped_key_(settings.unwrapped_key) {}
+
+  Outcome Produce(ByteView /*input*/, Message& output) override {
+    CK_OBJECT_HANDLE key = 0;
+    RETURN_IF_FAILED(public_key_.Resolve(session_, key));
+    CK_MECHANISM generation = Mechanism(CKM_AES_KEY_GEN);
+    RETURN_IF_FAILED(MakeObject([&](CK_OBJECT_HANDLE& made) {
+      return SESSION_WORK(session_, C_GenerateKey, &generation,
+                          fresh_key_.data(), fresh_key_.size(), &made);
+    }));
+    const std::span<uint8_t> out = output.storage;
+    size_t head = 0;
+    RETURN_IF_FAILED(session_.Wrap(WrapMechanism(), key, last_made(),
+                                   out.first(modulus_bytes_), head));
+    RETURN_IF_FAILED(session_.Wrap(Mechanism(aes_wrap_), last_made(),
+                                   settings_.target->handle, out.subspan(head),
+                                   output.size));
+    output.size += head;
+    return {};
+  }
+
+  Outcome Consume(ByteView /*input*/, const Message& message) override {
+    if (message.size <= modulus_bytes_)
+      return Outcome::Wrong("a wrapped key has the wrong length");
+    CK_OBJECT_HANDLE key = 0;
+    RETURN_IF_FAILED(private_key_.Resolve(session_, key));
+    RETURN_IF_FAILED(MakeObject([&](CK_OBJECT_HANDLE& made) {
+      return session_.Unwrap(WrapMechanism(), key,
+                             message.bytes().first(modulus_bytes_),
+                             unwrapped_key_, made);
+    }));
+    return MakeObject([&](CK_OBJECT_HANDLE& made) {
+      return session_.Unwrap(Mechanism(aes_wrap_), last_made(),
+                             message.bytes().subspan(modulus_bytes_),
+                             settings_.result.attributes, made);
+    });
+  }
+
+ private:
+  const CK_MECHANISM_TYPE aes_wrap_;
+  const size_t modulus_bytes_;
+  Attributes fresh_key_;
+  Attributes unwrapped_key_;
+};
+
+void TryComposed(const Context& context, const Task& task, const CaseKey& key,
+                 const std::shared_ptr<WrapTarget>& target,
+                 VariantSearch& variants) {
+  ComposedSettings settings;
+  settings.mechanism = CKM_RSA_PKCS_OAEP;
+  settings.oaep = OaepWith(task.oaep_hash);
+  settings.target = target;
+  settings.modulus_bytes = task.key_bits / 8;
+  settings.fresh_key = context.keys
+                           .SecretTemplate(CKK_AES, {CKA_WRAP, CKA_EXTRACTABLE},
+                                           /*on_token=*/false)
+                           .Number(CKA_VALUE_LEN, kTransportKeyBytes);
+  std::optional<absl::StatusOr<CK_MECHANISM_TYPE>> aes_wrap;
+  const std::vector<ResultKey> results = UnwrapWays(context, task, key);
+  std::vector<ResultKey> transports = ResultKey::Ways(
+      context.keys, kTransportKeyBytes, /*may_be_aes=*/true, {CKA_UNWRAP});
+  // It is never read, so it need not be readable.
+  std::erase_if(transports, [](const ResultKey& way) {
+    return way.method == Fingerprint::Method::kValue;
+  });
+  transports.resize(std::min(transports.size(), results.size()));
+  for (const ResultKey& transport : transports) {
+    for (const ResultKey& result : results) {
+      variants.Try(
+          "composed", VariantSearch::kStandard,
+          [&]() -> absl::StatusOr<Scheme> {
+            if (!aes_wrap)
+              aes_wrap =
+                  FindAesWrap(context, /*padded=*/true, task.payload_bytes);
+            RETURN_IF_ERROR(aes_wrap->status());
+            settings.aes_wrap = **aes_wrap;
+            settings.unwrapped_key = transport.attributes;
+            settings.result = result;
+            Scheme scheme =
+                NewWrapScheme<ComposedWrap>(context, task, key, settings);
+            scheme.makes_objects = true;
+            scheme.variant = {
+                {"wrap", "composed"},
+                {"aes_wrap", absl::StrFormat("0x%X", settings.aes_wrap)}};
+            return scheme;
+          });
+    }
+  }
+}
+
+absl::StatusOr<Scheme> BuildRsaAesWrap(const Context& context,
+                                       const Task& task) {
+  ASSIGN_OR_RETURN(const CaseKey key,
+                   context.keys.PairToOpen(task, CKA_UNWRAP));
+  ASSIGN_OR_RETURN(const std::shared_ptr<WrapTarget> target,
+                   TargetFor(context, task, key));
+  VariantSearch variants(task);
+  // A guess, because some modules take any hash here and compute SHA-1.
+  TryWrap(context, task, key,
+          {CKM_RSA_AES_KEY_WRAP, OaepWith(task.oaep_hash), target}, "native",
+          task.oaep_hash == "sha1" ? VariantSearch::kStandard
+                                   : VariantSearch::kGuess,
+          variants);
+  TryComposed(context, task, key, target, variants);
+  return std::move(variants).Result();
+}
+
+}  // namespace
+
+const Implementation kRsaAesWrap = {.build = &BuildRsaAesWrap};
+
+}  // namespace p11bench::pkcs11

@@ -1,0 +1,132 @@
+// Signatures and MACs.
+
+#include <algorithm>
+
+#include "src/base/status_macros.h"
+#include "src/sources/openssl/digest.h"
+#include "src/sources/pkcs11/algorithms.h"
+#include "src/sources/pkcs11/implementation.h"
+
+namespace p11bench::pkcs11 {
+namespace {
+
+// What PKCS#1 v1.5 puts in front of a SHA-256 digest (RFC 8017, section 9.2).
+constexpr std::array<uint8_t, 19> kSha256Prefix = {
+    0x30, 0x31, 0x30, 0x0D, 0x06, 0x09, 0x60, 0x86, 0x48, 0x01,
+    0x65, 0x03, 0x04, 0x02, 0x01, 0x05, 0x00, 0x04, 0x20};
+
+struct SignatureSettings {
+  CK_MECHANISM_TYPE mechanism;
+  size_t signature_bytes;  // Exact, which NSS demands for Ed25519.
+  std::optional<Task> hashed_here{};
+};
+
+class TokenSignature final : public TokenPrimitive {
+ public:
+  TokenSignature(Session& session, const CaseKey& key,
+                 const SignatureSettings& settings)
+      : TokenPrimitive(session, key),
+        mechanism_(settings.mechanism),
+        signature_bytes_(settings.signature_bytes) {
+    if (!settings.hashed_here) return;
+    digester_ = openssl::Digester::For(*settings.hashed_here).value();
+    if (mechanism_ == CKM_RSA_PKCS)
+      digest_.assign(kSha256Prefix.begin(), kSha256Prefix.end());
+    digest_.resize(digest_.size() + digester_.size());
+  }
+
+  Outcome Produce(ByteView input, Message& output) override {
+    CK_OBJECT_HANDLE key = 0;
+    RETURN_IF_FAILED(private_key_.Resolve(session_, key));
+    RETURN_IF_FAILED(Digest(input));
+    return session_.Sign(SignatureMechanism(), key, input,
+                         {output.storage.data(), signature_bytes_},
+                         output.size);
+  }
+
+  Outcome Consume(ByteView input, const Message& message) override {
+    CK_OBJECT_HANDLE key = 0;
+    RETURN_IF_FAILED(public_key_.Resolve(session_, key));
+    RETURN_IF_FAILED(Digest(input));
+    return session_.Verify(SignatureMechanism(), key, input, message.bytes());
+  }
+
+ private:
+  // Replaces `input` with what the token signs.
+  Outcome Digest(ByteView& input) {
+    if (digest_.empty()) return {};
+    const Outcome hashed = digester_.Hash(
+        input, digest_.data() + digest_.size() - digester_.size());
+    input = digest_;
+    return hashed;
+  }
+
+  CK_MECHANISM SignatureMechanism() {
+    return mechanism_ == CKM_RSA_PKCS_PSS ||
+                   mechanism_ == CKM_SHA256_RSA_PKCS_PSS
+               ? Mechanism(mechanism_, pss_)
+               : Mechanism(mechanism_);
+  }
+
+  const CK_MECHANISM_TYPE mechanism_;
+  const size_t signature_bytes_;
+  PssParameters pss_{CKM_SHA256, CKG_MGF1_SHA256, 32};
+  openssl::Digester digester_;
+  Bytes digest_;
+};
+
+absl::StatusOr<Scheme> BuildDigestSignature(const Context& context,
+                                            const Task& task) {
+  ASSIGN_OR_RETURN(const CaseKey key, context.keys.Pair(task, CKA_SIGN));
+  const bool ecdsa = task.algorithm == "ecdsa";
+  const size_t bytes = (task.key_bits + 7) / 8 * (ecdsa ? 2 : 1);
+  using Pair = std::pair<CK_MECHANISM_TYPE, CK_MECHANISM_TYPE>;
+  const Pair mechanisms =
+      ecdsa ? Pair{CKM_ECDSA, task.key_bits == 256   ? CKM_ECDSA_SHA256
+                              : task.key_bits == 384 ? CKM_ECDSA_SHA384
+                                                     : CKM_ECDSA_SHA512}
+      : task.algorithm == "rsa-pss"
+          ? Pair{CKM_RSA_PKCS_PSS, CKM_SHA256_RSA_PKCS_PSS}
+          : Pair{CKM_RSA_PKCS, CKM_SHA256_RSA_PKCS};
+  const openssl::Recipe recipe{.task = task, .raw_signature = ecdsa};
+  VariantSearch variants(task);
+  variants.Try("of a digest", VariantSearch::kStandard, [&] {
+    return NewScheme<TokenSignature>(
+        context, recipe, key, SignatureSettings{mechanisms.first, bytes, task});
+  });
+  variants.Try("of a message", VariantSearch::kStandard, [&] {
+    Scheme scheme = NewScheme<TokenSignature>(
+        context, recipe, key, SignatureSettings{mechanisms.second, bytes});
+    scheme.variant["digest"] = "on-token";
+    return scheme;
+  });
+  return std::move(variants).Result();
+}
+
+absl::StatusOr<Scheme> BuildMessageSignature(const Context& context,
+                                             const Task& task) {
+  ASSIGN_OR_RETURN(const CaseKey key, context.keys.Pair(task, CKA_SIGN));
+  return NewScheme<TokenSignature>(
+      context, {task}, key,
+      task.algorithm == "ed25519"
+          ? SignatureSettings{CKM_EDDSA, 64}
+          : SignatureSettings{kMlDsa, MessageCapacity(task)});
+}
+
+absl::StatusOr<Scheme> BuildHmac(const Context& context, const Task& task) {
+  ASSIGN_OR_RETURN(
+      const CaseKey key,
+      context.keys.Secret(task, CKK_GENERIC_SECRET, {CKA_SIGN, CKA_VERIFY}));
+  return NewScheme<TokenSignature>(
+      context, {task}, key,
+      task.key_bits == 256 ? SignatureSettings{CKM_SHA256_HMAC, 32}
+                           : SignatureSettings{CKM_SHA512_HMAC, 64});
+}
+
+}  // namespace
+
+const Implementation kDigestSignatures = {.build = &BuildDigestSignature};
+const Implementation kMessageSignatures = {.build = &BuildMessageSignature};
+const Implementation kHmac = {.build = &BuildHmac};
+
+}  // namespace p11bench::pkcs11

@@ -1,0 +1,22 @@
+// Labels that say which run made an object:
+// p11bench-<machine>-<process id>-<its start>-<number>.
+
+#ifndef P11BENCH_SRC_SOURCES_RUN_TAG_H_
+#define P11BENCH_SRC_SOURCES_RUN_TAG_H_
+
+#include <string>
+
+#include "absl/strings/string_view.h"
+
+namespace p11bench {
+
+// All but the number, for this process.
+std::string NewRunTag();
+
+enum class LabelOwner { kNotOurs, kRunning, kEnded, kOtherMachine };
+
+LabelOwner OwnerOf(absl::string_view label);
+
+}  // namespace p11bench
+
+#endif  // P11BENCH_SRC_SOURCES_RUN_TAG_H_

@@ -1,0 +1,127 @@
+#include "src/analysis/judge.h"
+
+#include <gtest/gtest.h>
+
+#include <cmath>
+#include <fstream>
+#include <string>
+#include <vector>
+
+#include "absl/strings/str_split.h"
+
+namespace p11bench {
+namespace {
+
+constexpr Slo kP90{90, 250 * kMillisecond};
+
+Evidence Requests(int64_t fast, int64_t slow, int64_t errors = 0) {
+  Evidence evidence;
+  evidence.latency.Add(kMillisecond, fast);
+  evidence.latency.Add(kSecond, slow);
+  evidence.window_errors = errors;
+  return evidence;
+}
+
+TEST(StrictRule, AllowsExactlyItsShareOfMisses) {
+  EXPECT_EQ(Judge(Requests(90, 10), kP90), Verdict::kMet);
+  EXPECT_EQ(Judge(Requests(89, 10), kP90), Verdict::kLatency);
+  EXPECT_EQ(Judge(Requests(999, 1), {99.9, kP90.limit}), Verdict::kMet);
+  EXPECT_EQ(Judge(Requests(1997, 2), {99.9, kP90.limit}), Verdict::kLatency);
+}
+
+TEST(StrictRule, FailuresAreMisses) {
+  EXPECT_EQ(Judge(Requests(90, 5, 5), kP90), Verdict::kMet);
+  EXPECT_EQ(Judge(Requests(90, 5, 6), kP90), Verdict::kErrors);
+  EXPECT_EQ(Judge(Requests(0, 0, 1), kP90), Verdict::kErrors);
+}
+
+TEST(StrictRule, UnfinishedRequestsCountOnlyOnceOverdue) {
+  Evidence evidence = Requests(90, 0);
+  evidence.unfinished.Add(100 * kMillisecond, 1000);
+  evidence.unfinished.Add(kSecond, 10);
+  EXPECT_EQ(Judge(evidence, kP90), Verdict::kMet);
+  evidence.unfinished.Add(kSecond, 1);
+  EXPECT_EQ(Judge(evidence, kP90), Verdict::kLatency);
+}
+
+TEST(StrictRule, TheLimitsOwnBucketMissesUnlessTheMaximumIsWithin) {
+  Evidence evidence;
+  evidence.latency.Add(kP90.limit, 100);
+  EXPECT_EQ(Judge(evidence, kP90), Verdict::kMet);
+  evidence.latency.Add(kP90.limit + 1, 1);
+  EXPECT_EQ(Judge(evidence, kP90), Verdict::kLatency);
+}
+
+TEST(StrictRule, NeedsSamplesAndAClientWithRoom) {
+  EXPECT_EQ(Judge(Requests(9, 0), kP90), Verdict::kTooFewSamples);
+  Evidence evidence = Requests(10, 0);
+  EXPECT_EQ(Judge(evidence, kP90), Verdict::kMet);
+  evidence.client_saturated = true;
+  EXPECT_EQ(Judge(evidence, kP90), Verdict::kClientSaturated);
+}
+
+TEST(StrictRule, ALoadNeedsEveryRepetitionToPass) {
+  EXPECT_EQ(JudgeLoad(1, {Requests(10, 0), Requests(10, 0)}, kP90).verdict,
+            Verdict::kMet);
+  EXPECT_EQ(JudgeLoad(1, {Requests(5, 5), Requests(999, 0)}, kP90).verdict,
+            Verdict::kLatency);
+  EXPECT_EQ(JudgeLoad(1, {}, kP90).verdict, Verdict::kTooFewSamples);
+}
+
+TEST(StrictRule, CorrectsThePublishedXksAnswer) {
+  std::ifstream file(PUBLISHED_DATA "/xks-p90.csv");
+  std::vector<JudgedLoad> loads;
+  for (std::string line; std::getline(file, line);) {
+    const std::vector<std::string> cells = absl::StrSplit(line, ',');
+    if (cells[0] != "onprem-hsm-stc-16cpu") continue;
+    Evidence evidence;
+    evidence.latency.Add(std::llround(std::stod(cells[3]) * kMillisecond), 100);
+    evidence.items_per_second = std::stod(cells[2]);
+    loads.push_back(JudgeLoad(std::stod(cells[1]), {evidence}, kP90));
+  }
+  const Capacity capacity = BestOf(loads);
+  EXPECT_TRUE(capacity.met);
+  EXPECT_DOUBLE_EQ(capacity.items_per_second, 876.075);  // Not 899.7.
+  EXPECT_EQ(capacity.max_level, 120);
+  EXPECT_EQ(capacity.limited_by, "latency");
+}
+
+TEST(BestOf, TheBestRateNeedNotBeAtTheLargestLoad) {
+  const Capacity capacity = BestOf({{20, Verdict::kMet, 90},
+                                    {10, Verdict::kMet, 100},
+                                    {30, Verdict::kLatency, 200}});
+  EXPECT_EQ(capacity.items_per_second, 100);
+  EXPECT_EQ(capacity.max_level, 20);
+}
+
+TEST(BestOf, SaysWhatStoppedTheNextLoad) {
+  const auto limit = [](JudgedLoad next, bool cpu_bound = false) {
+    next.level = 2;
+    return BestOf(
+               {{.level = 1, .service_us = 100, .cpu_bound = cpu_bound}, next})
+        .limited_by;
+  };
+  using enum Verdict;
+  EXPECT_EQ(limit({.verdict = kMet}), "load-limit");
+  EXPECT_EQ(limit({.verdict = kMet, .cpu_bound = true}), "cpu");
+  EXPECT_EQ(limit({.verdict = kLatency}), "latency");
+  EXPECT_EQ(limit({.verdict = kLatency, .cpu_bound = true}), "cpu");
+  EXPECT_EQ(limit({.verdict = kErrors}, true), "errors");
+  EXPECT_EQ(limit({.verdict = kClientSaturated}), "client");
+  EXPECT_EQ(limit({.verdict = kClientSaturated}, true), "cpu");
+  EXPECT_EQ(
+      limit({.verdict = kLatency, .service_us = 100, .workers_full = true}),
+      "load-limit");
+  EXPECT_EQ(
+      limit({.verdict = kLatency, .service_us = 300, .workers_full = true}),
+      "latency");
+}
+
+TEST(BestOf, TooFewSamplesGiveANoteAndNoAnswer) {
+  const Capacity capacity = BestOf({{1, Verdict::kTooFewSamples, 5}});
+  EXPECT_FALSE(capacity.met);
+  EXPECT_NE(capacity.note.find("--duration"), std::string::npos);
+}
+
+}  // namespace
+}  // namespace p11bench
