@@ -25,7 +25,7 @@ absl::Status ExecReportPackage(const std::vector<std::string>& arguments);
 // --help, and the flags that list things. ListIfAsked says whether one was
 // given.
 void PrintHelp();
-absl::StatusOr<bool> ListIfAsked(const RunSettings& settings);
+absl::StatusOr<bool> ListIfAsked(const Settings& settings);
 
 // Prints the error, if it is one, and gives the exit status.
 int Conclude(const absl::StatusOr<int>& result);

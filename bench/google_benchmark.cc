@@ -68,23 +68,6 @@ CpuUse RunAsBenchmark(const std::string& name,
   return reporter.use;
 }
 
-absl::StatusOr<std::set<std::string>> MatchingNames(
-    const std::vector<std::string>& names, const std::string& filter) {
-  benchmark::ClearRegisteredBenchmarks();
-  for (const std::string& name : names)
-    benchmark::RegisterBenchmark(name.c_str(), [](benchmark::State&) {});
-  Initialize({"--benchmark_list_tests=true"});
-  CapturingReporter reporter;
-  if (benchmark::RunSpecifiedBenchmarks(&reporter, filter) > 0)
-    return absl::StrSplit(reporter.output.str(), '\n', absl::SkipEmpty());
-  if (reporter.errors.str().find("Could not compile") != std::string::npos)
-    return UsageError("--benchmark_filter: ", Quoted(filter),
-                      " is not a regular expression; write .* for any text");
-  return UsageError("--benchmark_filter: ", Quoted(filter),
-                    " matches no case; names look like ", names.front(),
-                    ", and --benchmark_list_tests prints them all");
-}
-
 Json MachineContext() {
   Initialize({});
   std::ostringstream text;

@@ -19,10 +19,6 @@ namespace p11bench {
 CpuUse RunAsBenchmark(const std::string& name,
                       const std::function<void(const WindowHook&)>& body);
 
-// The names that --benchmark_filter=`filter` keeps.
-absl::StatusOr<std::set<std::string>> MatchingNames(
-    const std::vector<std::string>& names, const std::string& filter);
-
 Json MachineContext();
 
 }  // namespace p11bench

@@ -1,5 +1,7 @@
 #include <iostream>
+#include <utility>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
@@ -38,14 +40,8 @@ Sources, written [NAME=]SPEC[?option=value&...]:
       workers: the most requests inside it at once, up to 10000.
 )";
 
-constexpr char kClosing[] = R"(  --benchmark_min_time=SECONDS
-      The same as --duration.
-  --benchmark_min_warmup_time=SECONDS
-      The same as --warmup.
-  --benchmark_repetitions=N
-      The same as --repetitions.
-  --benchmark_out=FILE
-      The same as --out with --overwrite.
+constexpr char kClosing[] = R"(
+About the program:
   --version
       Print the version.
   --help
@@ -97,21 +93,23 @@ void PrintAlgorithms() {
 
 void PrintHelp() {
   std::cout << kIntroduction;
-  for (const bool per_workload : {true, false}) {
-    std::cout << (per_workload ? "\nWhat to measure (lists are "
-                                 "comma-separated, and multiply):\n"
-                               : "\nThe run:\n");
-    for (const SettingInfo& setting : AllSettings()) {
-      if (setting.per_workload != per_workload) continue;
-      std::cout << "  --" << setting.name
-                << (setting.value_hint.empty() ? "" : "=") << setting.value_hint
-                << Wrapped(setting.help);
-    }
+  const char* last_heading = "";
+  for (const Setting& setting : AllSettings()) {
+    const char* heading =
+        absl::StartsWith(setting.name, "benchmark_")
+            ? "Google Benchmark's flags"
+        : setting.scope == Setting::kWorkload
+            ? "What to measure (lists are comma-separated, and multiply)"
+            : "The run";
+    if (absl::string_view(heading) != std::exchange(last_heading, heading))
+      std::cout << "\n" << heading << ":\n";
+    std::cout << "  --" << setting.name << (setting.is_switch() ? "" : "=")
+              << setting.value_hint << Wrapped(setting.help);
   }
   std::cout << kClosing;
 }
 
-absl::StatusOr<bool> ListIfAsked(const RunSettings& settings) {
+absl::StatusOr<bool> ListIfAsked(const Settings& settings) {
   if (settings.list_algorithms) PrintAlgorithms();
   for (const std::string& name :
        settings.list_suites ? SuiteNames() : std::vector<std::string>()) {

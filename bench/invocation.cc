@@ -16,7 +16,7 @@ constexpr std::pair<const char*, const char*> kSuites[] = {
 #include "bench/suites.inc"
 };
 
-absl::StatusOr<PlanFile> ReadPlan(const RunSettings& settings) {
+absl::StatusOr<PlanFile> ReadPlan(const Settings& settings) {
   constexpr size_t kLongestPlan = size_t{1} << 20;
   if (settings.plan.empty()) {
     const std::string name =
@@ -45,17 +45,16 @@ absl::StatusOr<Invocation> ReadInvocation(
   invocation.command_line = "p11bench";
   for (const std::string& argument : arguments)
     invocation.command_line += " " + ShellQuoted(WithoutPin(argument));
-  invocation.flags = std::move(line.assignments);
+  invocation.flags = std::move(line.flags);
 
-  ASSIGN_OR_RETURN(const Settings from_flags, ReadSettings(invocation.flags));
-  ASSIGN_OR_RETURN(invocation.plan_file, ReadPlan(from_flags.run));
-  std::vector<Assignment> all = invocation.plan_file.defaults;
-  all.insert(all.end(), invocation.flags.begin(), invocation.flags.end());
-  ASSIGN_OR_RETURN(const Settings settings, ReadSettings(all));
-  invocation.settings = settings.run;
-  if (from_flags.run.resume != from_flags.run.overwrite) {
-    invocation.settings.resume = from_flags.run.resume;
-    invocation.settings.overwrite = from_flags.run.overwrite;
+  ASSIGN_OR_RETURN(const Settings from_flags, ReadSettings({invocation.flags}));
+  ASSIGN_OR_RETURN(invocation.plan_file, ReadPlan(from_flags));
+  ASSIGN_OR_RETURN(
+      invocation.settings,
+      ReadSettings({invocation.plan_file.defaults, invocation.flags}));
+  if (from_flags.resume != from_flags.overwrite) {
+    invocation.settings.resume = from_flags.resume;
+    invocation.settings.overwrite = from_flags.overwrite;
   }
 
   invocation.sources =
@@ -68,8 +67,8 @@ absl::StatusOr<std::string> SuiteText(const std::string& name) {
   for (const auto& [suite, text] : kSuites) {
     if (suite == name) return text;
   }
-  return UsageError("unknown suite ", Quoted(name), "; did you mean '",
-                    Nearest(name, SuiteNames()), "'? The suites are ",
+  return UsageError("unknown suite ", Quoted(name),
+                    Suggestion(name, SuiteNames()), "; the suites are ",
                     absl::StrJoin(SuiteNames(), ", "));
 }
 

@@ -12,9 +12,9 @@ namespace p11bench {
 // A command's arguments, with its plan read and its sources chosen.
 struct Invocation {
   std::string command_line;  // Without PINs.
-  std::vector<Assignment> flags;
+  Assignments flags;
   PlanFile plan_file;
-  RunSettings settings;
+  Settings settings;
   std::vector<SourceSpec> sources;  // Perhaps none.
 };
 

@@ -11,6 +11,7 @@
 #include "src/base/machine.h"
 #include "src/base/status_macros.h"
 #include "src/base/text.h"
+#include "src/config/filter.h"
 #include "src/results/summary.h"
 #include "src/results/table.h"
 #include "src/run/resume.h"
@@ -31,11 +32,8 @@ absl::StatusOr<Plan> MakePlan(const Invocation& invocation, const Fleet& fleet,
                               const std::vector<SourceSpec>& sources) {
   ASSIGN_OR_RETURN(Plan plan,
                    BuildPlan(invocation.plan_file, invocation.flags, sources));
-  if (!invocation.settings.filter.empty() && AllNamed(sources)) {
-    ASSIGN_OR_RETURN(const std::set<std::string> kept,
-                     MatchingNames(plan.Names(), invocation.settings.filter));
-    plan.Filter([&](const std::string& name) { return kept.contains(name); });
-  }
+  if (AllNamed(sources))
+    RETURN_IF_ERROR(FilterPlan(invocation.settings.filter, plan));
   if (!invocation.settings.list)
     RETURN_IF_ERROR(CheckMemory(plan, fleet.clients()));
   return plan;
@@ -110,7 +108,7 @@ class LeadRun {
         settings_(invocation.settings),
         fleet_(fleet),
         sources_(fleet, invocation.sources),
-        console_(settings_.format == "console") {}
+        console_(settings_.format == Format::kConsole) {}
 
   absl::StatusOr<int> Run() {
     // All that can be wrong with the input is found before a module is loaded.
@@ -165,7 +163,7 @@ class LeadRun {
     };
     if (settings_.resume && given("--overwrite"))
       return UsageError("give --overwrite or --resume, not both");
-    if (settings_.resume && settings_.out_format != "json")
+    if (settings_.resume && settings_.out_format != Format::kJson)
       return UsageError(
           "--resume needs a JSON results file; drop --benchmark_out_format");
     ASSIGN_OR_RETURN(
@@ -241,12 +239,12 @@ class LeadRun {
                                         "the command with --resume --out=",
                                         path, "\n"));
     }
-    if (settings_.format != "console")
+    if (settings_.format != Format::kConsole)
       std::cout << Render(results_, settings_.format) << std::flush;
   }
 
   const Invocation& invocation_;
-  const RunSettings& settings_;
+  const Settings& settings_;
   Fleet& fleet_;
   SourceSet sources_;
   Console console_;

@@ -178,18 +178,17 @@ absl::StatusOr<Json> ProbeSources(const Invocation& invocation,
 }  // namespace
 
 absl::StatusOr<int> ProbeCommand(const Invocation& invocation) {
-  const RunSettings& settings = invocation.settings;
-  if (settings.format == "csv")
+  const Settings& settings = invocation.settings;
+  if (settings.format == Format::kCsv)
     return UsageError(
         "--benchmark_format=csv cannot be honoured by probe; use json");
   std::optional<OutputFile> file;
   // A plan's `out` is for its results, never for a probe of it.
-  ASSIGN_OR_RETURN(const Settings flags, ReadSettings(invocation.flags));
-  if (!flags.run.out.empty()) {
-    ASSIGN_OR_RETURN(file,
-                     OutputFile::Check(flags.run.out, flags.run.overwrite));
+  ASSIGN_OR_RETURN(const Settings flags, ReadSettings({invocation.flags}));
+  if (!flags.out.empty()) {
+    ASSIGN_OR_RETURN(file, OutputFile::Check(flags.out, flags.overwrite));
   }
-  Console console(settings.format == "console");
+  Console console(settings.format == Format::kConsole);
   bool failed = false;
   ASSIGN_OR_RETURN(const Json found,
                    invocation.sources.empty()
@@ -197,7 +196,7 @@ absl::StatusOr<int> ProbeCommand(const Invocation& invocation) {
                        : ProbeSources(invocation, console, failed));
   const std::string text =
       found.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
-  if (settings.format == "json") std::cout << text;
+  if (settings.format == Format::kJson) std::cout << text;
   if (file) RETURN_IF_ERROR(file->Replace(text));
   return failed ? kExitFailed : 0;
 }

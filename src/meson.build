@@ -25,9 +25,9 @@ timed_sources = [
   'sources/pkcs11/token.cc',
 ]
 untimed_sources = [
-  'model/case.cc', 'model/catalogue.cc', 'model/units.cc',
-  'config/command_line.cc', 'config/plan.cc', 'config/plan_file.cc', 'config/setting_values.cc',
-  'config/settings.cc', 'config/tasks.cc',
+  'model/catalogue.cc', 'model/task.cc', 'model/units.cc',
+  'config/command_line.cc', 'config/filter.cc', 'config/plan.cc', 'config/plan_file.cc',
+  'config/settings.cc', 'config/tasks.cc', 'config/values.cc',
   'analysis/judge.cc', 'analysis/search.cc',
   'results/json.cc', 'results/observation.cc', 'results/output_file.cc', 'results/results.cc',
   'results/row.cc', 'results/summary.cc', 'results/table.cc', 'results/warnings.cc',
@@ -43,7 +43,7 @@ known_answers = custom_target(
   command: [embed, '@OUTPUT@', '@INPUT@'],
 )
 external_deps = absl_deps + [
-  boost_dep, crypto_dep, dl_dep, json_dep, p11kit_dep, threads_dep, toml_dep,
+  boost_dep, cli11_dep, crypto_dep, dl_dep, json_dep, p11kit_dep, re2_dep, threads_dep, toml_dep,
 ]
 header_deps = declare_dependency(dependencies: external_deps).partial_dependency(compile_args: true, includes: true)
 

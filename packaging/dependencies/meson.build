@@ -8,6 +8,8 @@ dl_dep = cpp.find_library('dl', required: false)
 crypto_dep = dependency('libcrypto', version: '>=3.0', include_type: 'system')
 p11kit_dep = dependency('p11-kit-1', include_type: 'system')
 mpi_dep = dependency('ompi-c', required: get_option('mpi'), include_type: 'system')
+re2_dep = dependency('re2', include_type: 'system')
+cli11_dep = dependency('CLI11', include_type: 'system')
 json_dep = dependency('nlohmann_json', include_type: 'system')
 # Static as a subproject, which would not install its shared library.
 toml_dep = dependency('tomlplusplus',
@@ -32,7 +34,7 @@ wraps = {
     },
   },
   'abseil-cpp': {
-    'targets': ['flags', 'flags_reflection', 'status', 'statusor', 'str_format', 'strings', 'time'],
+    'targets': ['status', 'statusor', 'str_format', 'strings', 'time'],
     'pkg_config_prefix': 'absl_',
     # Meson 1.0 loses the links between abseil's own libraries, and adds
     # those of other platforms unless these are spelled out as false.

@@ -27,7 +27,7 @@ bool KeepsUp(const Load& load, const Evidence& evidence) {
     return true;
   const auto served = static_cast<double>(evidence.latency.count());
   const double offered = load.rate * served / evidence.items_per_second;
-  const double chance = 2 + (load.poisson ? 3 * std::sqrt(offered) : 0);
+  const double chance = 2 + (load.poisson() ? 3 * std::sqrt(offered) : 0);
   // Where a call outlasts the warm-up, the window opens before any can end.
   const double filling = load.rate * std::max(0.0, evidence.service_us / 1e6 -
                                                        ToSeconds(load.warmup));

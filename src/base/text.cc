@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <array>
-#include <numeric>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
@@ -39,18 +38,21 @@ size_t PrintableLength(absl::string_view text) {
   return excluded ? 0 : length;
 }
 
-size_t EditDistance(absl::string_view from, absl::string_view to) {
-  std::vector<size_t> row(to.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (const char letter : from) {
-    size_t diagonal = row[0]++;
-    for (size_t column = 1; column < row.size(); ++column) {
-      const size_t replaced = diagonal + (letter == to[column - 1] ? 0 : 1);
-      diagonal = row[column];
-      row[column] = std::min({replaced, row[column] + 1, row[column - 1] + 1});
+// Letters added, dropped, changed, or swapped with a neighbour.
+size_t EditDistance(absl::string_view a, absl::string_view b) {
+  std::vector cost(a.size() + 1, std::vector<size_t>(b.size() + 1));
+  for (size_t i = 0; i <= a.size(); ++i) {
+    for (size_t j = 0; j <= b.size(); ++j) {
+      cost[i][j] =
+          i == 0 || j == 0
+              ? i + j
+              : std::min({cost[i - 1][j] + 1, cost[i][j - 1] + 1,
+                          cost[i - 1][j - 1] + (a[i - 1] == b[j - 1] ? 0 : 1)});
+      if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
+        cost[i][j] = std::min(cost[i][j], cost[i - 2][j - 2] + 1);
     }
   }
-  return row.back();
+  return cost.back().back();
 }
 
 }  // namespace
@@ -94,21 +96,22 @@ std::string Normalized(absl::string_view word, char separator) {
   return result;
 }
 
-std::string Nearest(absl::string_view word,
-                    const std::vector<std::string>& candidates) {
+std::string Suggestion(absl::string_view word,
+                       const std::vector<std::string>& candidates,
+                       absl::string_view prefix) {
   word = word.substr(0, 64);
-  // Half a name, such as "bits", is nearer than its edit count says.
-  const auto distance = [&](const std::string& candidate) {
-    const bool part = word.size() >= 3 && (absl::StrContains(candidate, word) ||
-                                           absl::StrContains(word, candidate));
-    return EditDistance(word, candidate) * (part ? 1 : 4);
-  };
-  const auto nearest =
-      std::min_element(candidates.begin(), candidates.end(),
-                       [&](const std::string& a, const std::string& b) {
-                         return distance(a) < distance(b);
-                       });
-  return nearest == candidates.end() ? "" : *nearest;
+  const size_t allowed = word.size() <= 5 ? 1 : 2;
+  size_t least = allowed + 1;
+  std::string suggestion;
+  for (const std::string& candidate : candidates) {
+    size_t distance = EditDistance(word, absl::AsciiStrToLower(candidate));
+    if (word.size() >= 4 && absl::StrContains(candidate, word))
+      distance = std::min(distance, allowed);
+    if (distance >= least) continue;
+    least = distance;
+    suggestion = absl::StrCat(" (did you mean '", prefix, candidate, "'?)");
+  }
+  return suggestion;
 }
 
 std::string DecodeTextFile(absl::string_view content) {

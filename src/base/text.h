@@ -22,9 +22,11 @@ std::string ShellQuoted(absl::string_view word);
 // Lower case, trimmed, and with `separator` for every hyphen and underscore.
 std::string Normalized(absl::string_view word, char separator);
 
-// The candidate that is the fewest edits from `word`.
-std::string Nearest(absl::string_view word,
-                    const std::vector<std::string>& candidates);
+// " (did you mean 'NAME'?)" if `word` is a slip or two from a candidate, or
+// part of one, and else nothing. `prefix` goes before the name.
+std::string Suggestion(absl::string_view word,
+                       const std::vector<std::string>& candidates,
+                       absl::string_view prefix = "");
 
 // A file's text as UTF-8, without the byte order mark or the UTF-16 that
 // Windows editors save.

@@ -1,9 +1,12 @@
 #include "src/config/command_line.h"
 
+#include <algorithm>
 #include <utility>
 
+#include "CLI/App.hpp"
+#include "CLI/Config.hpp"
+#include "CLI/Formatter.hpp"
 #include "absl/strings/match.h"
-#include "absl/strings/numbers.h"
 #include "absl/strings/strip.h"
 #include "src/base/errors.h"
 #include "src/base/status_macros.h"
@@ -12,104 +15,55 @@
 namespace p11bench {
 namespace {
 
-// Flags that are another spelling of a setting.
-struct Alias {
-  const char* name;
-  const char* setting;
-};
-constexpr Alias kAliases[] = {{"benchmark_min_time", "duration"},
-                              {"benchmark_min_warmup_time", "warmup"},
-                              {"benchmark_repetitions", "repetitions"},
-                              {"benchmark_out", "out"}};
+// "--Key-Bits=256" and "-key_bits" both give "key_bits".
+std::string FlagName(absl::string_view argument) {
+  argument = argument.substr(0, argument.find('='));
+  return Normalized(absl::StripPrefix(absl::StripPrefix(argument, "-"), "-"),
+                    '_');
+}
 
-absl::Status UnknownFlag(const std::string& name, absl::string_view typed) {
-  std::vector<std::string> names;
-  for (const SettingInfo& setting : AllSettings())
-    names.push_back(setting.name);
-  for (const Alias& alias : kAliases) names.emplace_back(alias.name);
+// Gives each flag the one spelling that CLI11 knows, and leaves values alone.
+absl::StatusOr<std::vector<std::string>> Respelled(
+    std::vector<std::string> arguments) {
+  for (auto word = arguments.begin(); word != arguments.end() && *word != "--";
+       ++word) {
+    if (!absl::StartsWith(*word, "-")) continue;
+    const std::string name = FlagName(*word);
+    const size_t equals = std::min(word->find('='), word->size());
+    const bool value_apart = equals == word->size();
+    word->replace(0, equals, "--" + name);
+    const Setting* setting = FindSetting(name);
+    if (setting == nullptr || setting->is_switch()) continue;
+    if (*word == "--benchmark_filter=") *word += "all";
+    // CLI11 would take the next argument for the value, whatever it is.
+    if (value_apart ? ++word == arguments.end() || absl::StartsWith(*word, "--")
+                    : *word == "--" + name + "=")
+      return UsageError("--", name, " needs a value: --", name, "=",
+                        setting->value_hint);
+  }
+  return arguments;
+}
+
+absl::Status UnknownFlag(const std::string& name) {
   if (absl::StartsWith(name, "pin"))
-    return UsageError("unknown flag ", Quoted(typed),
+    return UsageError("unknown flag ", Quoted("--" + name),
                       "; a PIN goes in P11BENCH_PIN, or in the source's "
                       "pin-source, pin-env or pin-value option");
-  return UsageError(absl::StartsWith(name, "benchmark_")
-                        ? "cannot honour the flag "
-                        : "unknown flag ",
-                    Quoted(typed), "; did you mean --", Nearest(name, names),
-                    "? See p11bench --help");
+  std::vector<std::string> names;
+  for (const Setting& setting : AllSettings()) names.emplace_back(setting.name);
+  return UsageError("unknown flag ", Quoted("--" + name),
+                    Suggestion(name, names, "--"), "; see p11bench --help");
 }
 
-// Turns Google Benchmark's conventions into ours.
-absl::Status AddAssignment(const std::string& typed_name, Assignment assignment,
-                           std::vector<Assignment>& assignments) {
-  if (absl::StartsWith(typed_name, "benchmark_min_")) {
-    if (absl::EndsWith(assignment.value, "x")) {
-      return UsageError(
-          assignment.origin,
-          ": cannot honour a count of iterations; give seconds, such as 0.5s");
-    }
-    if (double seconds = 0; absl::SimpleAtod(assignment.value, &seconds))
-      assignment.value += "s";
+void AddFlag(const std::string& name, const std::string& value,
+             Assignments& flags) {
+  // Google Benchmark's users repeat this flag, and expect every note to stay.
+  const auto earlier = std::ranges::find(flags, name, &Assignment::name);
+  if (name == "benchmark_context" && earlier != flags.end()) {
+    absl::StrAppend(&earlier->value, ",", value);
+  } else {
+    flags.push_back({name, value, "--" + name});
   }
-  if (typed_name == "benchmark_out")
-    assignments.push_back({"overwrite", "true", assignment.origin});
-  if (typed_name == "benchmark_filter" && assignment.value.empty())
-    assignment.value = "all";
-  for (Assignment& earlier : assignments) {
-    if (earlier.name == "benchmark_context" &&
-        assignment.name == earlier.name) {
-      earlier.value += "," + assignment.value;
-      return absl::OkStatus();
-    }
-  }
-  assignments.push_back(std::move(assignment));
-  return absl::OkStatus();
-}
-
-// Reads the flag at `index`, and moves past its value if that stands apart.
-absl::Status ParseFlag(const std::vector<std::string>& arguments, size_t& index,
-                       std::vector<Assignment>& assignments) {
-  const std::string& argument = arguments[index];
-  const size_t equals = argument.find('=');
-  const std::string typed = argument.substr(0, equals);
-  const std::string name =
-      Normalized(absl::StripPrefix(absl::StripPrefix(typed, "-"), "-"), '_');
-
-  if (argument == "--json") {
-    assignments.push_back({"benchmark_format", "json", argument});
-    return absl::OkStatus();
-  }
-  const SettingInfo* setting = FindSetting(name);
-  for (const Alias& alias : kAliases) {
-    if (name == alias.name) setting = FindSetting(alias.setting);
-  }
-  Assignment assignment{"", "true", "--" + name};
-  if (absl::string_view positive = name;
-      setting == nullptr && absl::ConsumePrefix(&positive, "no")) {
-    setting = FindSetting(absl::StripPrefix(positive, "_"));
-    if (setting != nullptr &&
-        (!setting->value_hint.empty() || equals != std::string::npos))
-      setting = nullptr;
-    assignment.value = "false";
-  }
-  if (setting == nullptr) return UnknownFlag(name, typed);
-
-  assignment.name = setting->name;
-  if (equals != std::string::npos) {
-    assignment.value = argument.substr(equals + 1);
-  } else if (!setting->value_hint.empty()) {
-    if (index + 1 == arguments.size() ||
-        absl::StartsWith(arguments[index + 1], "--")) {
-      return UsageError(assignment.origin,
-                        " needs a value: ", assignment.origin, "=",
-                        setting->value_hint);
-    }
-    assignment.value = arguments[++index];
-  }
-  // A source that was swallowed as a value must not be quoted in an error.
-  if (WithoutPin(assignment.value) != assignment.value)
-    return UsageError(assignment.origin,
-                      " needs a value, and was given a source");
-  return AddAssignment(name, std::move(assignment), assignments);
 }
 
 }  // namespace
@@ -117,19 +71,42 @@ absl::Status ParseFlag(const std::vector<std::string>& arguments, size_t& index,
 absl::StatusOr<CommandLine> ParseCommandLine(
     const std::vector<std::string>& arguments) {
   CommandLine line;
-  bool flags_ended = false;
-  for (size_t index = 0; index < arguments.size(); ++index) {
-    if (!flags_ended && arguments[index] == "--") {
-      flags_ended = true;
-    } else if (!flags_ended && absl::StartsWith(arguments[index], "-")) {
-      RETURN_IF_ERROR(ParseFlag(arguments, index, line.assignments));
-    } else {
-      absl::StatusOr<SourceSpec> source = ParseSourceSpec(arguments[index]);
-      if (!source.ok())
-        return Annotate(source.status(),
-                        absl::StrCat("source ", line.sources.size() + 1));
-      line.sources.push_back(*std::move(source));
-    }
+  CLI::App app;
+  app.set_help_flag();
+  app.allow_extras();
+  for (const Setting& setting : AllSettings()) {
+    const std::string name = setting.name;
+    CLI::Option* option =
+        setting.is_switch() ? app.add_flag(absl::StrCat("--", name, ",!--no",
+                                                        name, ",!--no_", name))
+                            : app.add_option("--" + name);
+    option->trigger_on_parse()->each([&line, name](const std::string& value) {
+      AddFlag(name, value, line.flags);
+    });
+  }
+  std::vector<std::string> sources;
+  app.add_option("SOURCE", sources);
+  ASSIGN_OR_RETURN(std::vector<std::string> words, Respelled(arguments));
+  std::reverse(words.begin(), words.end());  // As CLI11 wants them.
+  try {
+    app.parse(words);
+  } catch (const CLI::Error& error) {
+    return UsageError(Printable(WithoutPin(error.what())));
+  }
+
+  for (const std::string& word : app.remaining()) {
+    if (word != "--") return UnknownFlag(FlagName(word));
+  }
+  for (const Assignment& flag : line.flags) {
+    // A source that was taken for a value must not be quoted in an error.
+    if (WithoutPin(flag.value) != flag.value)
+      return UsageError(flag.origin, " needs a value, and was given a source");
+  }
+  for (const std::string& text : sources) {
+    absl::StatusOr<SourceSpec> source = ParseSourceSpec(text);
+    RETURN_IF_ERROR(Annotate(source.status(),
+                             absl::StrCat("source ", line.sources.size() + 1)));
+    line.sources.push_back(*std::move(source));
   }
   return line;
 }

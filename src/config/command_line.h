@@ -11,7 +11,7 @@
 namespace p11bench {
 
 struct CommandLine {
-  std::vector<Assignment> assignments;
+  Assignments flags;
   std::vector<SourceSpec> sources;
 };
 

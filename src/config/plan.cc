@@ -19,63 +19,49 @@
 namespace p11bench {
 namespace {
 
-bool Assigns(const std::vector<Assignment>& assignments,
-             absl::string_view name) {
-  return std::any_of(
-      assignments.begin(), assignments.end(),
-      [&](const Assignment& assignment) { return assignment.name == name; });
-}
-
-absl::StatusOr<WorkloadSettings> SettingsOf(
-    const PlanFile& file, const PlanFile::Workload& workload,
-    const std::vector<Assignment>& flags) {
-  std::vector<Assignment> all = file.defaults;
-  all.insert(all.end(), workload.assignments.begin(),
-             workload.assignments.end());
-  const std::vector<Assignment> planned = all;
-  all.insert(all.end(), flags.begin(), flags.end());
-  ASSIGN_OR_RETURN(Settings settings, ReadSettings(all));
-  WorkloadSettings& result = settings.workload;
-
-  const auto loads = [&](const char* kind) {
-    return std::count(result.load.begin(), result.load.end(), kind) > 0;
-  };
-  const char* level = loads("rate") ? "rate" : "concurrency";
+absl::StatusOr<Settings> SettingsOf(const PlanFile& file,
+                                    const PlanFile::Workload& workload,
+                                    const Assignments& flags) {
+  ASSIGN_OR_RETURN(Settings result,
+                   ReadSettings({file.defaults, workload.assignments, flags}));
+  using enum LoadKind;
+  const auto loads = [&](LoadKind kind) { return Lists(result.load, kind); };
+  const char* level = loads(kRate) ? "rate" : "concurrency";
   // Loads named by a flag replace a plan's search, and a search asked for by a
   // flag replaces a plan's loads.
   if (!Assigns(flags, "search")) {
-    if (Assigns(flags, level) || (Assigns(flags, "load") && loads("burst")))
+    if (Assigns(flags, level) || (Assigns(flags, "load") && loads(kBurst)))
       result.search = false;
   } else if (result.search && !Assigns(flags, level)) {
-    if (loads("rate")) {
+    if (loads(kRate)) {
       result.rate.clear();
     } else {
       result.concurrency.clear();
     }
   }
   // A plan's user counts are not meant as a cap on requests in flight.
-  if (Assigns(flags, "load") &&
-      result.load == std::vector<std::string>{"rate"} &&
+  if (Assigns(flags, "load") && result.load == std::vector{kRate} &&
       !Assigns(flags, "concurrency")) {
-    ASSIGN_OR_RETURN(const Settings plan_alone, ReadSettings(planned));
-    if (plan_alone.workload.load != result.load) result.concurrency.clear();
+    ASSIGN_OR_RETURN(const Settings plan_alone,
+                     ReadSettings({file.defaults, workload.assignments}));
+    if (plan_alone.load != result.load) result.concurrency.clear();
   }
   if (result.search && result.slos.empty())
     return UsageError(
         "--search needs a limit to search for, such as --slo=p90:250ms");
-  if (result.search && loads("burst"))
+  if (result.search && loads(kBurst))
     return UsageError(
         "--search finds a sustained capacity; give --load=users or "
         "--load=rate");
-  if (loads("rate") && !result.search && result.rate.empty())
+  if (loads(kRate) && !result.search && result.rate.empty())
     return UsageError(
         "--load=rate needs --rate=REQUESTS_A_SECOND, or --search with --slo");
-  return std::move(result);
+  return result;
 }
 
 // A workload's series of one kind of load, still without a task or a source.
-absl::StatusOr<std::vector<Series>> SweepsOf(const WorkloadSettings& settings,
-                                             const std::string& kind) {
+absl::StatusOr<std::vector<Series>> SweepsOf(const Settings& settings,
+                                             LoadKind kind) {
   Series series;
   series.search = settings.search;
   series.slos = settings.slos;
@@ -84,9 +70,7 @@ absl::StatusOr<std::vector<Series>> SweepsOf(const WorkloadSettings& settings,
   series.per_person_rate = settings.per_person_rate;
 
   Load& load = series.base.load;
-  load.kind = kind == "burst"   ? LoadKind::kBurst
-              : kind == "users" ? LoadKind::kUsers
-                                : LoadKind::kRate;
+  load.kind = kind;
   const Nanos sustained = settings.search ? 10 * kSecond : 3 * kSecond;
   load.duration = settings.duration.value_or(
       load.kind == LoadKind::kBurst ? 100 * kMillisecond : sustained);
@@ -114,9 +98,9 @@ absl::StatusOr<std::vector<Series>> SweepsOf(const WorkloadSettings& settings,
               [](Series& item, Nanos think) { item.base.load.think = think; });
   }
   if (load.kind == LoadKind::kRate) {
-    sweeps.By(Or(settings.arrivals, {"uniform"}),
-              [](Series& item, const std::string& arrivals) {
-                item.base.load.poisson = arrivals == "poisson";
+    sweeps.By(Or(settings.arrivals, {Arrivals::kUniform}),
+              [](Series& item, Arrivals arrivals) {
+                item.base.load.arrivals = arrivals;
               });
     sweeps.By(Or(settings.concurrency, {1000}), [](Series& item, int64_t most) {
       item.base.load.concurrency = most;
@@ -131,11 +115,11 @@ class PlanBuilder {
     plan_.sources = sources;
   }
 
-  absl::Status AddWorkload(const std::string& name,
-                           const WorkloadSettings& settings) {
+  absl::Status AddWorkload(const std::string& name, const Settings& settings) {
     ASSIGN_OR_RETURN(const std::vector<Task> tasks, ExpandTasks(settings));
-    for (const std::string& kind :
-         Or(settings.load, {settings.search ? "users" : "burst"})) {
+    for (const LoadKind kind :
+         Or(settings.load,
+            {settings.search ? LoadKind::kUsers : LoadKind::kBurst})) {
       ASSIGN_OR_RETURN(std::vector<Series> sweeps, SweepsOf(settings, kind));
       for (const Task& task : tasks) {
         for (Series& sweep : sweeps) {
@@ -189,8 +173,9 @@ std::map<std::string, bool> Relevance(const Series& series,
           {"fields", task.fields > 0},
           {"population", task.population > 0},
           {"oaep_hash", !task.oaep_hash.empty()},
-          {"key_storage", !task.key_storage.empty() && !source.existing_key},
-          {"key_lookup", !task.key_lookup.empty()},
+          {"key_storage",
+           task.key_storage != KeyStorage::kNone && !source.existing_key},
+          {"key_lookup", task.key_lookup != KeyLookup::kNone},
           {"added_rtt", source.kind != SourceKind::kOpenssl},
           {"rate", kind == LoadKind::kRate},
           {"arrivals", kind == LoadKind::kRate},
@@ -201,7 +186,7 @@ std::map<std::string, bool> Relevance(const Series& series,
           {"all_hosts", false}};
 }
 
-void NoteIgnoredFlags(const std::vector<Assignment>& flags, Plan& plan) {
+void NoteIgnoredFlags(const Assignments& flags, Plan& plan) {
   std::map<std::string, bool> relevant;
   std::set<std::string> measured;
   for (const SeriesGroup& group : plan.groups) {
@@ -217,8 +202,8 @@ void NoteIgnoredFlags(const std::vector<Assignment>& flags, Plan& plan) {
       plan.notes.push_back(absl::StrCat(
           "--", name, " is ignored: it applies to none of the chosen cases"));
   }
-  const absl::StatusOr<Settings> settings = ReadSettings(flags);
-  for (const std::string& algorithm : settings->workload.algorithms) {
+  const absl::StatusOr<Settings> settings = ReadSettings({flags});
+  for (const std::string& algorithm : settings->algorithms) {
     if (!measured.contains(algorithm))
       plan.notes.push_back(absl::StrCat(
           algorithm,
@@ -227,17 +212,16 @@ void NoteIgnoredFlags(const std::vector<Assignment>& flags, Plan& plan) {
 }
 
 absl::StatusOr<std::vector<PlanFile::Workload>> ChosenWorkloads(
-    const PlanFile& file, const std::vector<Assignment>& flags) {
-  std::vector<Assignment> all = file.defaults;
-  all.insert(all.end(), flags.begin(), flags.end());
-  ASSIGN_OR_RETURN(const Settings settings, ReadSettings(all));
-  if (settings.run.workloads.empty())
+    const PlanFile& file, const Assignments& flags) {
+  ASSIGN_OR_RETURN(const Settings settings,
+                   ReadSettings({file.defaults, flags}));
+  if (settings.workloads.empty())
     return Or(file.workloads, {PlanFile::Workload{}});
   std::vector<std::string> names;
   for (const PlanFile::Workload& workload : file.workloads)
     names.push_back(workload.name);
   std::vector<PlanFile::Workload> chosen;
-  for (const std::string& name : settings.run.workloads) {
+  for (const std::string& name : settings.workloads) {
     const auto found = std::find(names.begin(), names.end(), name);
     if (found == names.end()) {
       return UsageError(
@@ -262,22 +246,6 @@ std::vector<std::string> Series::Names() const {
   names.reserve(levels.size());
   for (const double level : levels) names.push_back(At(level).Name());
   return names;
-}
-
-void Plan::Filter(const std::function<bool(const std::string&)>& keep) {
-  for (SeriesGroup& group : groups) {
-    for (Series& series : group) {
-      const std::vector<std::string> names = series.Names();
-      std::vector<double> kept;
-      for (size_t index = 0; index < names.size(); ++index) {
-        if (keep(names[index])) kept.push_back(series.levels[index]);
-      }
-      series.levels = std::move(kept);
-    }
-    std::erase_if(group,
-                  [](const Series& series) { return series.levels.empty(); });
-  }
-  std::erase_if(groups, [](const SeriesGroup& group) { return group.empty(); });
 }
 
 std::vector<std::string> Plan::Names() const {
@@ -319,14 +287,13 @@ std::string Plan::Fingerprint() const {
   return Digest(text);
 }
 
-absl::StatusOr<Plan> BuildPlan(const PlanFile& file,
-                               const std::vector<Assignment>& flags,
+absl::StatusOr<Plan> BuildPlan(const PlanFile& file, const Assignments& flags,
                                const std::vector<SourceSpec>& sources) {
   PlanBuilder builder(sources);
   ASSIGN_OR_RETURN(const std::vector<PlanFile::Workload> workloads,
                    ChosenWorkloads(file, flags));
   for (const PlanFile::Workload& workload : workloads) {
-    ASSIGN_OR_RETURN(const WorkloadSettings settings,
+    ASSIGN_OR_RETURN(const Settings settings,
                      SettingsOf(file, workload, flags));
     RETURN_IF_ERROR(builder.AddWorkload(workload.name, settings));
   }

@@ -10,7 +10,7 @@
 #include "absl/status/statusor.h"
 #include "src/config/plan_file.h"
 #include "src/config/settings.h"
-#include "src/model/case.h"
+#include "src/model/task.h"
 #include "src/sources/spec.h"
 
 namespace p11bench {
@@ -37,9 +37,6 @@ struct Series {
 using SeriesGroup = std::vector<Series>;
 
 struct Plan {
-  // Keeps the cases whose names `keep` accepts.
-  void Filter(const std::function<bool(const std::string&)>& keep);
-
   std::vector<std::string> Names() const;
 
   // A hash of all that decides what is measured, for --resume.
@@ -51,13 +48,12 @@ struct Plan {
 };
 
 // Multiplies out `file`, with `flags` overriding it, for named `sources`.
-absl::StatusOr<Plan> BuildPlan(const PlanFile& file,
-                               const std::vector<Assignment>& flags,
+absl::StatusOr<Plan> BuildPlan(const PlanFile& file, const Assignments& flags,
                                const std::vector<SourceSpec>& sources);
 
 // Every task that the settings ask for, with all that a PKCS#11 source varies
 // by.
-absl::StatusOr<std::vector<Task>> ExpandTasks(const WorkloadSettings& settings);
+absl::StatusOr<std::vector<Task>> ExpandTasks(const Settings& settings);
 
 // `task` without what does not apply to `source`.
 Task FitToSource(Task task, const SourceSpec& source);

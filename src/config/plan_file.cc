@@ -111,39 +111,31 @@ class PlanReader {
   }
 
   absl::Status ReadSetting(const Entry& entry, bool in_workload,
-                           std::vector<Assignment>& assignments) const {
+                           Assignments& assignments) const {
     std::vector<std::string> keys =
         in_workload
             ? std::vector<std::string>{"name"}
             : std::vector<std::string>{"description", "source", "workload"};
-    for (const SettingInfo& setting : AllSettings()) {
-      const bool command_only = absl::StartsWith(setting.name, "list_") ||
-                                absl::EndsWith(setting.name, "suite") ||
-                                setting.name == "plan" ||
-                                setting.name == "all_hosts";
-      if (!command_only) keys.push_back(setting.name);
+    for (const Setting& setting : AllSettings()) {
+      if (setting.scope != Setting::kFlagOnly) keys.emplace_back(setting.name);
     }
     const std::string where = Where(*entry.node);
-    if (std::find(keys.begin(), keys.end(), entry.key) == keys.end()) {
+    if (!Lists(keys, entry.key)) {
       return UsageError(where, ": unknown key ", Quoted(entry.typed),
-                        "; did you mean '", Nearest(entry.key, keys), "'?");
+                        Suggestion(entry.key, keys));
     }
-    if (in_workload && !FindSetting(entry.key)->per_workload) {
+    if (in_workload && FindSetting(entry.key)->scope != Setting::kWorkload) {
       return UsageError(
           where, ": ", entry.key,
           " applies to the whole run; move it above the first table");
     }
-    if (std::any_of(assignments.begin(), assignments.end(),
-                    [&](const Assignment& earlier) {
-                      return earlier.name == entry.key;
-                    })) {
+    if (Assigns(assignments, entry.key))
       return UsageError(where, ": ", entry.key, " is given twice; keep one");
-    }
     ASSIGN_OR_RETURN(const std::string value, TextOf(entry));
     assignments.push_back(
         {entry.key, value, absl::StrCat(where, ": ", entry.key)});
     // Checked now, so that a mistake shows even where a flag overrides it.
-    return ReadSettings({assignments.back()}).status();
+    return ReadSettings({Assignments{assignments.back()}}).status();
   }
 
   absl::Status ReadWorkload(const std::string& name, const toml::node& node) {
@@ -259,6 +251,11 @@ absl::StatusOr<PlanFile> ParsePlanFile(absl::string_view content,
                                        const std::string& name) {
   const std::string text = absl::StrReplaceAll(DecodeTextFile(content),
                                                {{"\r\n", "\n"}, {"\r", "\n"}});
+  // Each dot in a key is a level of recursion in the parser.
+  constexpr int kMostDots = 10'000;
+  if (std::count(text.begin(), text.end(), '.') > kMostDots)
+    return UsageError(Printable(name), " has more than ", kMostDots,
+                      " dots; no plan needs keys that are nested so deeply");
   try {
     const toml::table root = toml::parse(WithPlainSpaces(text));
     // It would otherwise run the default matrix under the plan's name.

@@ -15,12 +15,12 @@ namespace p11bench {
 struct PlanFile {
   struct Workload {
     std::string name;
-    std::vector<Assignment> assignments;
+    Assignments assignments;
   };
 
   std::string name;
   std::string description;
-  std::vector<Assignment> defaults;
+  Assignments defaults;
   std::vector<Workload> workloads;
   std::vector<SourceSpec> sources;
 };

@@ -13,7 +13,7 @@ namespace p11bench {
 namespace {
 
 std::vector<KeySize> SizesOf(const Algorithm& algorithm,
-                             const WorkloadSettings& settings) {
+                             const Settings& settings) {
   const auto sizes_that = [&](auto fit) {
     std::vector<KeySize> sizes;
     std::copy_if(algorithm.sizes.begin(), algorithm.sizes.end(),
@@ -40,7 +40,7 @@ std::vector<KeySize> SizesOf(const Algorithm& algorithm,
 }
 
 absl::StatusOr<std::vector<Task>> TasksOf(const Algorithm& algorithm,
-                                          const WorkloadSettings& settings) {
+                                          const Settings& settings) {
   std::vector<std::string> operations;
   std::copy_if(algorithm.operations.begin(), algorithm.operations.end(),
                std::back_inserter(operations),
@@ -75,17 +75,17 @@ absl::StatusOr<std::vector<Task>> TasksOf(const Algorithm& algorithm,
              });
   }
   if (!algorithm.Has(Algorithm::kNoKey))
-    tasks.By(Or(settings.key_storage, {"session"}), &Task::key_storage);
+    tasks.By(Or(settings.key_storage, {KeyStorage::kSession}),
+             &Task::key_storage);
   if (algorithm.Has(Algorithm::kStoredKey))
-    tasks.By(Or(settings.key_lookup, {"once"}), &Task::key_lookup);
+    tasks.By(Or(settings.key_lookup, {KeyLookup::kOnce}), &Task::key_lookup);
   tasks.By(Or(settings.added_rtt, {0}), &Task::added_rtt);
   return std::move(tasks).Result();
 }
 
 }  // namespace
 
-absl::StatusOr<std::vector<Task>> ExpandTasks(
-    const WorkloadSettings& settings) {
+absl::StatusOr<std::vector<Task>> ExpandTasks(const Settings& settings) {
   std::vector<Task> all;
   for (const std::string& name :
        Or(settings.algorithms,
@@ -107,13 +107,13 @@ absl::StatusOr<std::vector<Task>> ExpandTasks(
 
 Task FitToSource(Task task, const SourceSpec& source) {
   if (!source.is_pkcs11()) {
-    task.key_storage.clear();
-    task.key_lookup.clear();
+    task.key_storage = KeyStorage::kNone;
+    task.key_lookup = KeyLookup::kNone;
   }
   if (source.kind == SourceKind::kOpenssl) task.added_rtt = 0;
   // A key that was there before this process is a token object.
-  if (source.existing_key && !task.key_storage.empty())
-    task.key_storage = "token";
+  if (source.existing_key && task.key_storage != KeyStorage::kNone)
+    task.key_storage = KeyStorage::kToken;
   return task;
 }
 

@@ -12,7 +12,7 @@
 #include "absl/status/statusor.h"
 #include "src/base/operation.h"
 #include "src/crypto/bytes.h"
-#include "src/model/case.h"
+#include "src/model/task.h"
 
 namespace p11bench {
 

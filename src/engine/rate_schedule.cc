@@ -9,7 +9,7 @@ RateSchedule::RateSchedule(const Load& load, const Phases& phases, Lane lane,
                            uint64_t seed)
     : phases_(phases),
       ramp_(static_cast<double>(load.ramp)),
-      poisson_(load.poisson),
+      poisson_(load.poisson()),
       lanes_(lane.count),
       mean_gap_(kSecond / load.rate * lane.count),
       random_(seed + lane.index),

@@ -1,13 +1,21 @@
 #ifndef P11BENCH_SRC_MODEL_LOAD_H_
 #define P11BENCH_SRC_MODEL_LOAD_H_
 
+#include <array>
 #include <cstdint>
 
 #include "src/base/clock.h"
+#include "src/base/names.h"
 
 namespace p11bench {
 
 enum class LoadKind { kBurst, kUsers, kRate };
+constexpr auto NamesOf(LoadKind) {
+  return std::array{"burst", "users", "rate"};
+}
+
+enum class Arrivals { kUniform, kPoisson };
+constexpr auto NamesOf(Arrivals) { return std::array{"uniform", "poisson"}; }
 
 inline constexpr int64_t kMaxConcurrency = 1'000'000;
 inline constexpr double kMaxRate = 1e9;
@@ -17,7 +25,7 @@ struct Load {
   LoadKind kind = LoadKind::kBurst;
   int64_t concurrency = 1;
   double rate = 0;  // Requests a second.
-  bool poisson = false;
+  Arrivals arrivals = Arrivals::kUniform;
   Nanos think = 0;
   Nanos ramp = 0;
   Nanos warmup = 0;
@@ -25,6 +33,8 @@ struct Load {
   // Where in each gap between evenly spaced requests this client's falls, from
   // 0 to 1, so that several clients interleave.
   double phase = 0;
+
+  bool poisson() const { return arrivals == Arrivals::kPoisson; }
 
   // The figure that a sweep or a search varies.
   double level() const {
@@ -43,11 +53,6 @@ struct Load {
 
   Nanos Length() const { return warmup + duration + 2 * ramp; }
 };
-
-constexpr const char* LoadName(LoadKind kind) {
-  if (kind == LoadKind::kBurst) return "burst";
-  return kind == LoadKind::kUsers ? "users" : "rate";
-}
 
 // A limit on latency, such as p90 within 250 ms.
 struct Slo {

@@ -129,7 +129,7 @@ Json IdentityOf(const Case& subject, const std::string& name) {
                    {"operation", task.operation},
                    {"key_bits", task.key_bits},
                    {"payload_bytes", task.payload_bytes},
-                   {"load", LoadName(load.kind)},
+                   {"load", NameOf(load.kind)},
                    {"concurrency", load.concurrency}};
   const auto add = [&](bool applies, const char* field, Json value) {
     if (applies) identity[field] = std::move(value);
@@ -140,13 +140,15 @@ Json IdentityOf(const Case& subject, const std::string& name) {
   add(task.documents > 0, "documents", task.documents);
   add(task.fields > 0, "fields", task.fields);
   add(task.population > 0, "population", task.population);
-  add(!task.key_storage.empty(), "key_storage", task.key_storage);
-  add(!task.key_lookup.empty(), "key_lookup", task.key_lookup);
+  add(task.key_storage != KeyStorage::kNone, "key_storage",
+      NameOf(task.key_storage));
+  add(task.key_lookup != KeyLookup::kNone, "key_lookup",
+      NameOf(task.key_lookup));
   add(task.added_rtt > 0, "added_rtt_us", ToMicros(task.added_rtt));
   add(load.think > 0, "think_us", ToMicros(load.think));
   add(load.kind == LoadKind::kRate, "offered_rate", load.rate);
   add(load.kind == LoadKind::kRate, "arrivals",
-      load.poisson ? "poisson" : "uniform");
+      load.poisson() ? "poisson" : "uniform");
   return identity;
 }
 

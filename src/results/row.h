@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "src/model/case.h"
+#include "src/model/task.h"
 #include "src/results/json.h"
 #include "src/results/observation.h"
 

@@ -129,9 +129,9 @@ std::string TableLine(const Json& row, size_t name_width) {
   return Printable(absl::StripTrailingAsciiWhitespace(line));
 }
 
-std::string Render(const Results& results, const std::string& format) {
-  if (format == "json") return results.ToJson();
-  if (format == "csv") return Csv(results);
+std::string Render(const Results& results, Format format) {
+  if (format == Format::kJson) return results.ToJson();
+  if (format == Format::kCsv) return Csv(results);
   size_t width = 0;
   for (const Json* row : results.Rows())
     width = std::max(width, (*row)["name"].get<std::string>().size());

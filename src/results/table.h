@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "src/model/format.h"
 #include "src/results/results.h"
 
 namespace p11bench {
@@ -21,8 +22,7 @@ std::string Aligned(const std::vector<std::vector<std::string>>& lines);
 std::string TableHeader(size_t name_width);
 std::string TableLine(const Json& row, size_t name_width);
 
-// `format` is json, csv or console.
-std::string Render(const Results& results, const std::string& format);
+std::string Render(const Results& results, Format format);
 
 }  // namespace p11bench
 

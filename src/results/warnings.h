@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "src/model/case.h"
+#include "src/model/task.h"
 #include "src/results/observation.h"
 
 namespace p11bench {

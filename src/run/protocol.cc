@@ -25,7 +25,7 @@ void Fields(Task& object, auto visit) {
 
 void Fields(Load& object, auto visit) {
   P11BENCH_FIELD(kind), P11BENCH_FIELD(concurrency), P11BENCH_FIELD(rate),
-      P11BENCH_FIELD(poisson), P11BENCH_FIELD(think);
+      P11BENCH_FIELD(arrivals), P11BENCH_FIELD(think);
   P11BENCH_FIELD(ramp), P11BENCH_FIELD(warmup), P11BENCH_FIELD(duration),
       P11BENCH_FIELD(phase);
 }

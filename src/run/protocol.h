@@ -10,7 +10,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "src/model/case.h"
+#include "src/model/task.h"
 #include "src/results/json.h"
 #include "src/results/observation.h"
 #include "src/sources/key_source.h"

@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "src/model/format.h"
 #include "src/results/output_file.h"
 #include "src/results/results.h"
 #include "src/run/console.h"
@@ -14,12 +15,12 @@ namespace p11bench {
 class Supervisor {
  public:
   Supervisor(SourceSet& sources, Fleet& fleet, Results& results,
-             OutputFile& file, std::string file_format, Console& console)
+             OutputFile& file, Format file_format, Console& console)
       : sources_(sources),
         fleet_(fleet),
         results_(results),
         file_(file),
-        file_format_(std::move(file_format)),
+        file_format_(file_format),
         console_(console) {}
 
   // Measures what the results lack, closes the sources and writes the file.
@@ -39,7 +40,7 @@ class Supervisor {
   Fleet& fleet_;
   Results& results_;
   OutputFile& file_;
-  const std::string file_format_;
+  const Format file_format_;
   Console& console_;
 
   size_t name_width_ = 0;

@@ -12,7 +12,7 @@
 #include "absl/status/statusor.h"
 #include "src/base/operation.h"
 #include "src/crypto/primitive.h"
-#include "src/model/case.h"
+#include "src/model/task.h"
 #include "src/sources/spec.h"
 
 namespace p11bench {

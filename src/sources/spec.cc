@@ -147,9 +147,8 @@ absl::Status ParseSelector(absl::string_view path, SourceSpec& spec) {
               name, " is an option; put it after a ?, as in pkcs11:token=NAME?",
               name, "=...");
         if (!Lists(known, name)) {
-          return absl::NotFoundError(
-              absl::StrCat("unknown URI attribute ", Quoted(name),
-                           "; did you mean '", Nearest(name, known), "'?"));
+          return absl::NotFoundError(absl::StrCat(
+              "unknown URI attribute ", Quoted(name), Suggestion(name, known)));
         }
         if (!seen.insert(name).second)
           return UsageError("URI attribute ", name,
@@ -216,9 +215,8 @@ absl::Status SetSourceOption(absl::string_view option, const std::string& value,
   const std::vector<std::string> known = OptionsOf(spec.kind);
   if (!Lists(known, name)) {
     return UsageError("unknown option ", Quoted(WithoutPin(option)), " for a ",
-                      spec.KindName(), " source; did you mean '",
-                      Nearest(name, known), "'? It takes ",
-                      absl::StrJoin(known, ", "));
+                      spec.KindName(), " source", Suggestion(name, known),
+                      "; it takes ", absl::StrJoin(known, ", "));
   }
   if (value.empty()) return UsageError("option ", name, " needs a value");
   for (const char* family : {"pin-", "module-"}) {

@@ -38,8 +38,8 @@ SMALL = (*ONE_TASK, *BRIEF, "--concurrency=1")
     ("--load=rate --rate=nan", ["--rate", "not a number"]),
     ("--benchmark_filter=nothing", ["matches no case", "--benchmark_list_tests"]),
     ("--benchmark_filter=(", ["regular expression"]),
-    ("--benchmark_min_time=100x", ["--benchmark_min_time", "seconds"]),
-    ("--benchmark_time_unit=ms", ["cannot honour", "--benchmark_time_unit"]),
+    ("--benchmark_min_time=100x", ["--benchmark_min_time", "duration"]),
+    ("--benchmark_time_unit=ms", ["unknown flag", "--benchmark_time_unit"]),
     ("--benchmark_context=kernel=mine", ["kernel", "taken"]),
     ("--suite=xks --plan=mine.toml", ["not both"]),
     ("--plan=absent.toml", ["absent.toml", "No such file"]),
@@ -53,6 +53,16 @@ def test_wrong_usage(p11bench, arguments, words):
     message = refusal(p11bench(*arguments.split()))
     assert [word for word in words if word not in message] == [], message
     assert list(p11bench.folder.iterdir()) == []
+
+
+def test_a_flag_like_no_other_gets_no_suggestion(p11bench):
+    assert "did you mean" not in refusal(p11bench("--mix=70:aes-gcm/decrypt"))
+
+
+@pytest.mark.parametrize("pattern", ["(.*)*x", "(.|.)*(.*)*x", "(" * 999 + "x" + ")*" * 999 + "x"],
+                         ids=["stars", "choices", "deep"])
+def test_no_filter_hangs(p11bench, pattern):
+    assert "matches no case" in refusal(p11bench("null", f"--benchmark_filter={pattern}"))
 
 
 def test_wrong_usage_is_found_before_a_module_is_loaded(p11bench, fake_hsm):

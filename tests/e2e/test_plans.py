@@ -65,7 +65,10 @@ def test_the_command_line_overrides_the_plan(p11bench, plan):
     ('[[source]]\nspec = "openssl"\nwrkers = 2\n', ["line 3", "'workers'"]),
     ('[[source]]\nspec = "pkcs11:token=a"\npin-value = 1234\n', ["line 3", "quotes"]),
     ("# Nothing but a comment.\n", ["no settings", "--print_suite"]),
-], ids=["key", "value", "syntax", "name", "place", "unit", "option", "pin", "empty"])
+    ("a" + ".a" * 50_000 + " = 1\n", ["nested so deeply"]),
+    ("a" + ".a" * 10_000 + " = 1\n", ["line 1"]),
+], ids=["key", "value", "syntax", "name", "place", "unit", "option", "pin", "empty", "too-deep",
+        "deep"])
 def test_a_mistake_is_refused_with_its_line(p11bench, plan, text, words):
     message = refusal(p11bench(plan(text)))
     assert [word for word in ["plan.toml", *words] if word not in message] == [], message

@@ -81,7 +81,7 @@ TEST(Accuracy, LittlesLawHoldsOnRandomDevices) {
 TEST(Accuracy, PoissonArrivalsQueueAsTheoryHasIt) {
   const Measurement result = Simulate({.kind = LoadKind::kRate,
                                        .rate = 500,
-                                       .poisson = true,
+                                       .arrivals = Arrivals::kPoisson,
                                        .duration = 60 * kSecond},
                                       {}, 2);
   EXPECT_NEAR(MeanMs(result.whole.latency), 1.5, 0.05);

@@ -124,7 +124,9 @@ class Engine : public testing::TestWithParam<Staff> {
         {.kind = LoadKind::kUsers, .concurrency = workers},
         {.kind = LoadKind::kUsers, .concurrency = 50, .think = kMillisecond},
         {.kind = LoadKind::kRate, .rate = 20'000},
-        {.kind = LoadKind::kRate, .rate = 20'000, .poisson = true}};
+        {.kind = LoadKind::kRate,
+         .rate = 20'000,
+         .arrivals = Arrivals::kPoisson}};
     for (Load& load : loads) load.duration = duration;
     return loads;
   }
@@ -275,7 +277,7 @@ TEST_P(Engine, AllocatesNothingPerRequest) {
         return run(call);
       };
       EXPECT_FALSE(Measure(load, script).ok());
-      EXPECT_EQ(allocating, 0) << LoadName(load.kind);
+      EXPECT_EQ(allocating, 0) << NameOf(load.kind);
     }
   }
 }

@@ -76,7 +76,7 @@ TEST(RateSchedule, RampsUpAndDownInStraightLines) {
 TEST(RateSchedule, PoissonHasItsMeanAndVariance) {
   const Load load{.kind = LoadKind::kRate,
                   .rate = 1000,
-                  .poisson = true,
+                  .arrivals = Arrivals::kPoisson,
                   .duration = 40 * kSecond};
   const Statistics gaps = GapsOf(Arrivals(load));
   EXPECT_NEAR(gaps.mean, 1e-3, 2e-5);
@@ -123,10 +123,11 @@ TEST(RateSchedule, DrainingGivesTheAgesThatTakingWould) {
 // One at a time, these 3.6e12 requests would take hours.
 TEST(RateSchedule, DrainsAnyBacklogInBoundedWork) {
   for (const bool poisson : {false, true}) {
-    const Load load{.kind = LoadKind::kRate,
-                    .rate = kMaxRate,
-                    .poisson = poisson,
-                    .duration = 3600 * kSecond};
+    const Load load{
+        .kind = LoadKind::kRate,
+        .rate = kMaxRate,
+        .arrivals = poisson ? Arrivals::kPoisson : Arrivals::kUniform,
+        .duration = 3600 * kSecond};
     Histogram ages;
     for (int lane = 0; lane < 3; ++lane)
       RateSchedule(load, Phases(load, 0), {lane, 3}, 7).Drain(ages);

@@ -29,7 +29,7 @@ TEST(OpensslSource, DoesEveryAlgorithmAndChecksIt) {
   const std::unique_ptr<KeySource> source = openssl::NewSource(spec);
   ASSERT_TRUE(source->Attach().ok());
   for (const Algorithm& algorithm : Catalogue()) {
-    WorkloadSettings settings;
+    Settings settings;
     settings.algorithms = {algorithm.name};
     settings.key_bits = {128, 192, 256, 2048};
     settings.oaep_hash = {"sha256"};

@@ -18,7 +18,7 @@ constexpr char kOneTask[] =
 absl::StatusOr<Plan> PlanOf(const std::string& text, const Words& arguments) {
   ASSIGN_OR_RETURN(const PlanFile file, ParsePlanFile(text, "plan.toml"));
   ASSIGN_OR_RETURN(const CommandLine line, ParseCommandLine(arguments));
-  return BuildPlan(file, line.assignments, line.sources);
+  return BuildPlan(file, line.flags, line.sources);
 }
 
 TEST(PlanFile, ReadsWhatWindowsEditorsSave) {
@@ -28,7 +28,7 @@ TEST(PlanFile, ReadsWhatWindowsEditorsSave) {
   for (const std::string& saved : {text, "\xEF\xBB\xBF" + text, utf16}) {
     const PlanFile file = Must(ParsePlanFile(saved, "plan.toml"));
     EXPECT_EQ(file.description, "x");
-    EXPECT_EQ(Must(ReadSettings(file.defaults)).workload.slos,
+    EXPECT_EQ(Must(ReadSettings({file.defaults})).slos,
               (std::vector<Slo>{{90, 250 * kMillisecond}}));
   }
 }

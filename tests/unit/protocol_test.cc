@@ -30,17 +30,29 @@ Observation SomeObservation() {
 }
 
 TEST(Protocol, ATaskSurvives) {
-  const Task task{"rsa-oaep", "decrypt", 2048, "set",   1,      2,      3, 4,
-                  5,          "sha1",    true, "token", "once", kSecond};
+  const Task task{"rsa-oaep",
+                  "decrypt",
+                  2048,
+                  "set",
+                  1,
+                  2,
+                  3,
+                  4,
+                  5,
+                  "sha1",
+                  true,
+                  KeyStorage::kToken,
+                  KeyLookup::kOnce,
+                  kSecond};
   EXPECT_TRUE(OverThePipe(task) == task);
 }
 
 TEST(Protocol, ALoadSurvives) {
-  const Load load =
-      OverThePipe(Load{LoadKind::kRate, 7, 1.0 / 3, true, 1, 2, 3, 4, 0.25});
+  const Load load = OverThePipe(
+      Load{LoadKind::kRate, 7, 1.0 / 3, Arrivals::kPoisson, 1, 2, 3, 4, 0.25});
   EXPECT_EQ(load.kind, LoadKind::kRate);
   EXPECT_EQ(load.rate, 1.0 / 3);
-  EXPECT_TRUE(load.poisson);
+  EXPECT_TRUE(load.poisson());
   EXPECT_EQ(load.phase, 0.25);
   EXPECT_EQ((std::vector{load.concurrency, load.think, load.ramp, load.warmup,
                          load.duration}),

@@ -35,7 +35,7 @@ TEST(CheckMemory, CountsTheRanksOfEachHost) {
   const CommandLine line = Must(ParseCommandLine(
       {"softhsm", "--algorithms=aes-gcm", "--operations=decrypt",
        "--payload=1MiB", "--concurrency=1,1000"}));
-  const Plan plan = Must(BuildPlan({}, line.assignments, line.sources));
+  const Plan plan = Must(BuildPlan({}, line.flags, line.sources));
   constexpr int64_t kEnoughForHalf = int64_t{600} << 20;
   const Client north{"north", 2, kEnoughForHalf};
   EXPECT_TRUE(Refused(CheckMemory(plan, {north}), "1000 workers, and 600 MiB"));
@@ -52,7 +52,7 @@ TEST(CheckMemory, RanksOnOneHostShareItsCores) {
   const CommandLine line =
       Must(ParseCommandLine({"openssl", "--payload=1MiB",
                              "--algorithms=aes-gcm", "--concurrency=1000"}));
-  const Plan plan = Must(BuildPlan({}, line.assignments, line.sources));
+  const Plan plan = Must(BuildPlan({}, line.flags, line.sources));
   EXPECT_TRUE(
       Refused(CheckMemory(plan, std::vector<Client>(4, {"north", 16, 1})),
               "its 16 workers"));

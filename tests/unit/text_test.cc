@@ -45,10 +45,16 @@ TEST(ShellQuoted, QuotesOnlyWhatNeedsIt) {
   EXPECT_EQ(ShellQuoted("it's $x"), "'it'\\''s $x'");
 }
 
-TEST(Nearest, PrefersFewEditsOrPartOfAName) {
-  EXPECT_EQ(Nearest("rmap", {"rate", "think", "rmp"}), "rmp");
-  EXPECT_EQ(Nearest("bits", {"list", "key_bits"}), "key_bits");
-  EXPECT_EQ(Nearest("x", {}), "");
+TEST(Suggestion, IsOnlyForANearMiss) {
+  const std::vector<std::string> names = {"aad", "ramp", "rate", "key_bits",
+                                          "concurrency"};
+  for (const auto& [word, name] : {std::pair{"rmap", "ramp"},
+                                   {"bits", "key_bits"},
+                                   {"concurenyc", "concurrency"}})
+    EXPECT_EQ(Suggestion(word, names),
+              std::string(" (did you mean '") + name + "'?)");
+  for (const char* word : {"mix", "x", "api", "max_rate", "keys", ""})
+    EXPECT_EQ(Suggestion(word, names), "") << word;
 }
 
 }  // namespace

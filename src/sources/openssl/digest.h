@@ -5,7 +5,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "src/model/case.h"
+#include "src/model/task.h"
 #include "src/sources/openssl/common.h"
 
 namespace p11bench::openssl {

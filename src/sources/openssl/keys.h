@@ -6,7 +6,7 @@
 
 #include "absl/status/statusor.h"
 #include "src/crypto/bytes.h"
-#include "src/model/case.h"
+#include "src/model/task.h"
 #include "src/sources/openssl/common.h"
 
 namespace p11bench::openssl {

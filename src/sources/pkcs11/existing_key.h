@@ -6,7 +6,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "src/model/case.h"
+#include "src/model/task.h"
 #include "src/sources/pkcs11/key_ref.h"
 
 namespace p11bench::pkcs11 {

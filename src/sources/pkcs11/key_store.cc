@@ -236,7 +236,7 @@ absl::StatusOr<CaseKey> KeyStore::GeneratePair(const Task& task,
           "the token made a key that is not of the size or curve asked for");
     return key;
   }
-  if (task.key_storage == "session" &&
+  if (task.key_storage == KeyStorage::kSession &&
       absl::EndsWith(first_refusal.message(), "CKR_ATTRIBUTE_VALUE_INVALID"))
     return Unsupported(
         first_refusal.message(),

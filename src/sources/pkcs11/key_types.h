@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "src/model/case.h"
+#include "src/model/task.h"
 #include "src/sources/openssl/keys.h"
 #include "src/sources/pkcs11/token.h"
 

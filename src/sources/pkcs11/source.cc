@@ -48,7 +48,8 @@ class TokenSource final : public SchemeSource {
         implementation != nullptr && implementation->prepare != nullptr
             ? implementation->prepare(context(), task)
             : SchemeSource::Prepare(task);
-    if (prepared.ok() && spec_.existing_key && !task.key_storage.empty())
+    if (prepared.ok() && spec_.existing_key &&
+        task.key_storage != KeyStorage::kNone)
       prepared->variant["key"] = "existing";
     return prepared;
   }

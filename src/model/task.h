@@ -1,5 +1,5 @@
-#ifndef P11BENCH_SRC_MODEL_CASE_H_
-#define P11BENCH_SRC_MODEL_CASE_H_
+#ifndef P11BENCH_SRC_MODEL_TASK_H_
+#define P11BENCH_SRC_MODEL_TASK_H_
 
 #include <cstdint>
 #include <string>
@@ -9,6 +9,17 @@
 namespace p11bench {
 
 inline constexpr char kAutoHash[] = "auto";
+inline constexpr int64_t kMaxPayload = int64_t{64} << 20;
+
+// kNone is for a source that stores no keys, or an algorithm that uses none.
+enum class KeyStorage { kNone, kSession, kToken };
+constexpr auto NamesOf(KeyStorage) {
+  return std::array{"", "session", "token"};
+}
+enum class KeyLookup { kNone, kOnce, kPerRequest };
+constexpr auto NamesOf(KeyLookup) {
+  return std::array{"", "once", "per-request"};
+}
 
 // What one request asks of a source. A field that does not apply is empty or 0.
 struct Task {
@@ -16,8 +27,8 @@ struct Task {
 
   // True for the second of an algorithm's pair: decrypt, unwrap, verify.
   bool Consumes() const;
-  bool on_token() const { return key_storage == "token"; }
-  bool finds_key() const { return key_lookup == "per-request"; }
+  bool on_token() const { return key_storage == KeyStorage::kToken; }
+  bool finds_key() const { return key_lookup == KeyLookup::kPerRequest; }
   int64_t BytesPerRequest() const;
 
   std::string algorithm;
@@ -31,8 +42,8 @@ struct Task {
   int64_t population = 0;
   std::string oaep_hash;  // kAutoHash until the sources have agreed.
   bool hash_chosen = false;
-  std::string key_storage;
-  std::string key_lookup;
+  KeyStorage key_storage = KeyStorage::kNone;
+  KeyLookup key_lookup = KeyLookup::kNone;
   Nanos added_rtt = 0;
 };
 
@@ -54,4 +65,4 @@ std::string TaskName(const Task& task);
 
 }  // namespace p11bench
 
-#endif  // P11BENCH_SRC_MODEL_CASE_H_
+#endif  // P11BENCH_SRC_MODEL_TASK_H_

@@ -1,4 +1,4 @@
-#include "src/model/case.h"
+#include "src/model/task.h"
 
 #include "absl/strings/str_cat.h"
 #include "src/model/catalogue.h"
@@ -29,8 +29,8 @@ std::string TaskName(const Task& task) {
   add(task.fields > 1, "fields", task.fields);
   add(task.population > 0, "population", task.population);
   add(task.hash_chosen, "hash", task.oaep_hash);
-  add(task.on_token(), "storage", task.key_storage);
-  add(task.finds_key(), "lookup", task.key_lookup);
+  add(task.on_token(), "storage", NameOf(task.key_storage));
+  add(task.finds_key(), "lookup", NameOf(task.key_lookup));
   add(task.added_rtt > 0, "rtt", FormatDuration(task.added_rtt));
   return name;
 }
@@ -41,11 +41,11 @@ std::string Case::SeriesName() const {
   if (!workload.empty()) absl::StrAppend(&name, "/workload:", workload);
   if (load.think > 0)
     absl::StrAppend(&name, "/think:", FormatDuration(load.think));
-  if (load.poisson) absl::StrAppend(&name, "/arrivals:poisson");
+  if (load.poisson()) absl::StrAppend(&name, "/arrivals:poisson");
   if (load.kind == LoadKind::kRate && load.concurrency != kDefaultInFlight) {
     absl::StrAppend(&name, "/in_flight:", load.concurrency);
   }
-  return absl::StrCat(name, "/", LoadName(load.kind));
+  return absl::StrCat(name, "/", NameOf(load.kind));
 }
 
 std::string Case::Name() const {
