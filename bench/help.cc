@@ -26,18 +26,6 @@ constexpr char kIntroduction[] = R"(Usage:
       Fail on a regression; see p11bench compare --help.
 
 Sources, written [NAME=]SPEC[?option=value&...]:
-  openssl
-      libcrypto in process. Options: provider, properties.
-  softhsm
-      A throw-away SoftHSM token.
-  pkcs11:token=LABEL?module-path=FILE.so
-      An RFC 7512 URI; object= or id= uses an existing key. Options:
-      module-path, module-name, pin-source, pin-env, pin-value, role,
-      transport, gcm-iv, init-reserved. With no PIN option: P11BENCH_PIN, a
-      prompt, or the token's PIN pad.
-  null
-      Does nothing, to show the harness's floor. Every source takes the option
-      workers: the most requests inside it at once, up to 10000.
 )";
 
 constexpr char kClosing[] = R"(
@@ -93,6 +81,15 @@ void PrintAlgorithms() {
 
 void PrintHelp() {
   std::cout << kIntroduction;
+  for (const SourceDescriptor* source : AllSources())
+    std::cout << "  " << source->kind << source->address_hint
+              << Wrapped(absl::StrCat(
+                     source->help, " Options: ",
+                     absl::StrJoin(source->OptionNames(), ", "), "."));
+  std::cout << "  Any source"
+            << Wrapped(
+                   "The option workers is the most requests inside it at once, "
+                   "up to 10000.");
   const char* last_heading = "";
   for (const Setting& setting : AllSettings()) {
     const char* heading =

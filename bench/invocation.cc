@@ -44,7 +44,7 @@ absl::StatusOr<Invocation> ReadInvocation(
   Invocation invocation;
   invocation.command_line = "p11bench";
   for (const std::string& argument : arguments)
-    invocation.command_line += " " + ShellQuoted(WithoutPin(argument));
+    invocation.command_line += " " + ShellQuoted(WithoutSecrets(argument));
   invocation.flags = std::move(line.flags);
 
   ASSIGN_OR_RETURN(const Settings from_flags, ReadSettings({invocation.flags}));

@@ -33,7 +33,7 @@ void CatchSignals() {
 
 // So that `ps` does not show a PIN for the length of the run.
 void HidePin(char* argument) {
-  const std::string shown = WithoutPin(argument);
+  const std::string shown = WithoutSecrets(argument);
   if (shown == argument) return;
   const size_t size = std::strlen(argument);
   std::memset(argument, ' ', size);

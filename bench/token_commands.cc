@@ -58,7 +58,7 @@ absl::StatusOr<Json> ListTokens(const Invocation& invocation,
     ASSIGN_OR_RETURN(SourceInfo info, Decode<SourceInfo>(item));
     console.Print(ShellQuoted(info.details["uri"]) + "\n");
     Json& token = tokens.emplace_back(info.details);
-    token["needs_pin"] = info.needs_pin;
+    token["needs_pin"] = info.needs_secret;
     Json shown = token;
     shown.erase("uri");
     PrintFields(shown, console);
@@ -129,8 +129,7 @@ Json ProbeTask(SourceControl& source, const Task& task, Console& console) {
     for (const auto& variant : entry["variant"].items())
       details.push_back(
           absl::StrCat(variant.key(), ": ", Text(variant.value())));
-    const bool may_be_capped = task.algorithm == "aes-gcm" &&
-                               !task.Consumes() && source.spec().is_pkcs11();
+    const bool may_be_capped = task.algorithm == "aes-gcm" && !task.Consumes();
     if (const std::optional<int64_t> cap =
             may_be_capped ? FindPayloadCap(source, task) : std::nullopt) {
       entry["max_payload_bytes"] = *cap;
@@ -204,7 +203,7 @@ absl::StatusOr<int> ProbeCommand(const Invocation& invocation) {
 absl::StatusOr<int> CleanCommand(const Invocation& invocation) {
   std::vector<SourceSpec> specs = invocation.sources;
   std::erase_if(specs, [](const SourceSpec& spec) {
-    return spec.kind != SourceKind::kPkcs11;
+    return !spec.Has(SourceDescriptor::kLeavesObjects);
   });
   if (specs.empty())
     return UsageError(

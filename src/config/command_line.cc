@@ -91,7 +91,7 @@ absl::StatusOr<CommandLine> ParseCommandLine(
   try {
     app.parse(words);
   } catch (const CLI::Error& error) {
-    return UsageError(Printable(WithoutPin(error.what())));
+    return UsageError(Printable(WithoutSecrets(error.what())));
   }
 
   for (const std::string& word : app.remaining()) {
@@ -99,7 +99,7 @@ absl::StatusOr<CommandLine> ParseCommandLine(
   }
   for (const Assignment& flag : line.flags) {
     // A source that was taken for a value must not be quoted in an error.
-    if (WithoutPin(flag.value) != flag.value)
+    if (WithoutSecrets(flag.value) != flag.value)
       return UsageError(flag.origin, " needs a value, and was given a source");
   }
   for (const std::string& text : sources) {

@@ -176,7 +176,7 @@ std::map<std::string, bool> Relevance(const Series& series,
           {"key_storage",
            task.key_storage != KeyStorage::kNone && !source.existing_key},
           {"key_lookup", task.key_lookup != KeyLookup::kNone},
-          {"added_rtt", source.kind != SourceKind::kOpenssl},
+          {"added_rtt", source.Has(SourceDescriptor::kTakesAddedRtt)},
           {"rate", kind == LoadKind::kRate},
           {"arrivals", kind == LoadKind::kRate},
           {"think", kind == LoadKind::kUsers},
@@ -266,7 +266,8 @@ std::string Plan::Fingerprint() const {
     std::erase_if(source.options, [](const auto& option) {
       return option.first.starts_with("pin-");
     });
-    if (!source.existing_key) source.selector.clear();
+    if (source.descriptor->parse_address != nullptr && !source.existing_key)
+      source.address.clear();
     absl::StrAppend(&text, source.name, "=", source.Redacted(), "\n");
     for (const auto& [variable, value] : source.environment) {
       if (!absl::StrContains(absl::AsciiStrToUpper(variable), "PIN"))

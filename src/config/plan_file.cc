@@ -200,14 +200,15 @@ class PlanReader {
         continue;
       }
       // As a number a PIN could lose its form, and a wrong PIN costs a try.
-      if (entry.key == "pin_value" && !entry.node->is_string())
-        return UsageError(Where(*entry.node), ": put the PIN in quotes");
+      if (!SecretOptionIn(entry.key).empty() && !entry.node->is_string())
+        return UsageError(Where(*entry.node), ": put the secret in quotes");
       ASSIGN_OR_RETURN(const std::string value, TextOf(entry));
       if (entry.key == "name") {
         name = value;
       } else {
-        RETURN_IF_ERROR(Annotate(SetSourceOption(entry.typed, value, *source),
-                                 Where(*entry.node)));
+        const absl::Status set = SetSourceOption(entry.typed, value, *source);
+        if (!set.ok())
+          return UsageError(Where(*entry.node), ": ", set.message());
       }
     }
     if (!name.empty()) {
@@ -266,10 +267,8 @@ absl::StatusOr<PlanFile> ParsePlanFile(absl::string_view content,
     return PlanReader(name).Read(root);
   } catch (const toml::parse_error& error) {
     // The parser quotes what it saw, which could be part of a PIN.
-    const bool may_hold_pin =
-        absl::StrContains(Normalized(text, '-'), "pin-value");
     std::string description(error.description());
-    if (may_hold_pin)
+    if (!SecretOptionIn(text).empty())
       description = description.substr(0, description.find('\''));
     return UsageError(Printable(name), ", line ", error.source().begin.line,
                       ": not valid TOML: ", Printable(description),

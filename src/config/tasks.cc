@@ -106,11 +106,11 @@ absl::StatusOr<std::vector<Task>> ExpandTasks(const Settings& settings) {
 }
 
 Task FitToSource(Task task, const SourceSpec& source) {
-  if (!source.is_pkcs11()) {
+  if (!source.Has(SourceDescriptor::kStoresKeys)) {
     task.key_storage = KeyStorage::kNone;
     task.key_lookup = KeyLookup::kNone;
   }
-  if (source.kind == SourceKind::kOpenssl) task.added_rtt = 0;
+  if (!source.Has(SourceDescriptor::kTakesAddedRtt)) task.added_rtt = 0;
   // A key that was there before this process is a token object.
   if (source.existing_key && task.key_storage != KeyStorage::kNone)
     task.key_storage = KeyStorage::kToken;

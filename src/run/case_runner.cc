@@ -49,11 +49,12 @@ absl::StatusOr<CaseRunner::Character> CaseRunner::Characterize() {
   for (int attempt = 0; attempt < 20 * wanted && succeeded < wanted &&
                         !Interruption::requested();
        ++attempt) {
-    const int64_t trips_before = source_.RoundTrips();
+    const int64_t trips_before = *source_.RoundTrips();
     const int64_t blocked_before = TimesBlocked();
     const Outcome ran = operation->Run();
     const bool did_block = TimesBlocked() > blocked_before;
-    const auto trips = static_cast<double>(source_.RoundTrips() - trips_before);
+    const auto trips =
+        static_cast<double>(*source_.RoundTrips() - trips_before);
     const absl::Status status = WholeRequest(*operation, ran);
     if (EndsCase(status)) return status;
     if (!status.ok()) continue;
@@ -77,7 +78,7 @@ absl::Status CaseRunner::Prepare(const Order& order) {
   if (order.task != order_.task) character_.reset();
   order_ = order;
   ASSIGN_OR_RETURN(prepared_, source_.Prepare(order.task));
-  if (spec_.is_pkcs11() && !prepared_->in_process && !character_) {
+  if (source_.RoundTrips() && !prepared_->in_process && !character_) {
     ASSIGN_OR_RETURN(character_, Characterize());
   }
 

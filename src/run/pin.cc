@@ -55,7 +55,10 @@ absl::StatusOr<std::optional<std::string>> GivenPin(const SourceSpec& spec) {
   if (const std::string location = spec.Option("pin-source"); !location.empty())
     return ReadPinFile(location);
   const std::string variable = spec.Option("pin-env");
-  if (variable.empty()) return spec.pin_value;
+  if (variable.empty())
+    return spec.secret_values.empty()
+               ? std::nullopt
+               : std::optional(spec.secret_values.at("pin-value"));
   const char* pin = spec.environment.contains(variable)
                         ? spec.environment.at(variable).c_str()
                         : std::getenv(variable.c_str());

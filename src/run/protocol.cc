@@ -31,8 +31,9 @@ void Fields(Load& object, auto visit) {
 }
 
 void Fields(SourceInfo& object, auto visit) {
-  P11BENCH_FIELD(details), P11BENCH_FIELD(hardware),
-      P11BENCH_FIELD(high_availability), P11BENCH_FIELD(needs_pin);
+  P11BENCH_FIELD(details), P11BENCH_FIELD(summary), P11BENCH_FIELD(label),
+      P11BENCH_FIELD(hardware), P11BENCH_FIELD(high_availability),
+      P11BENCH_FIELD(needs_secret);
   P11BENCH_FIELD(has_pin_pad), P11BENCH_FIELD(max_sessions);
 }
 
@@ -81,6 +82,8 @@ Json Write(T& value) {
     // Two cores' clocks can make a lag negative, and a token can state any
     // limit on sessions.
     json = std::clamp<int64_t>(value, 0, kLargest<T>);
+  } else if constexpr (std::is_same_v<T, std::optional<bool>>) {
+    json = value ? Json(*value) : Json();
   } else if constexpr (kIsPlain<T>) {
     json = value;
   } else if constexpr (kIsMap<T>) {
@@ -137,6 +140,8 @@ void Read(const Json& json, T& value) {
   if constexpr (kIsPlain<T>) {
     if constexpr (kIsNumber<T>) CheckNumber<T>(json);
     json.get_to(value);
+  } else if constexpr (std::is_same_v<T, std::optional<bool>>) {
+    if (!json.is_null()) value = json.get<bool>();
   } else if constexpr (kIsMap<T>) {
     Require(json.is_object());
     for (const auto& item : json.items()) Read(item.value(), value[item.key()]);

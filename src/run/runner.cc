@@ -56,8 +56,8 @@ class Runner {
     if (action == "login") {
       return source_->LogIn(
           request.contains("pin")
-              ? std::optional(FromHex(request["pin"].get<std::string>()))
-              : std::nullopt);
+              ? Secrets{{"pin", FromHex(request["pin"].get<std::string>())}}
+              : Secrets());
     }
     if (action == "prepare") {
       ASSIGN_OR_RETURN(const Task task, Decode<Task>(request.at("task")));
@@ -76,13 +76,11 @@ class Runner {
     watchdog_.Configure(timeout, request.at("scratch_folder"));
     ASSIGN_OR_RETURN(spec_,
                      ParseSourceSpec(request.at("spec").get<std::string>()));
-    source_ = spec_.is_pkcs11()
-                  ? pkcs11::NewSource(spec_, request.at("run_tag"))
-              : spec_.kind == SourceKind::kOpenssl ? openssl::NewSource(spec_)
-                                                   : NewNullSource();
+    source_ = spec_.descriptor->create(
+        spec_, {request.at("run_tag"), request.at("scratch_folder")});
     ASSIGN_OR_RETURN(SourceInfo info, source_->Attach());
-    cases_ = std::make_unique<CaseRunner>(*source_, spec_, info.hardware,
-                                          timeout, host_);
+    cases_ = std::make_unique<CaseRunner>(
+        *source_, spec_, info.hardware.value_or(false), timeout, host_);
     return Encode(info);
   }
 

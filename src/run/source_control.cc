@@ -47,7 +47,7 @@ absl::Status SourceControl::LogIn(bool cleans_up) {
   absl::Status status =
       fleet_.CallInTurn(index_, {{"do", "login"}, {"cleans_up", cleans_up}});
   // A runner that died in the attempt may have spent a try too.
-  if (spec_.kind == SourceKind::kPkcs11 &&
+  if (spec_.Has(SourceDescriptor::kLeavesObjects) &&
       (absl::IsPermissionDenied(status) || absl::IsAborted(status))) {
     fleet_.CallAll(index_, {{"do", "reject_pin"}}).IgnoreError();
     given_up_ = status;
@@ -76,7 +76,7 @@ absl::Status SourceControl::Restart(bool cleans_up) {
   // A URI such as slot-id=0 may have come to mean another token.
   ASSIGN_OR_RETURN(SourceInfo found, Decode<SourceInfo>(replies.front()));
   if (found.details["token"] != info_.details["token"] ||
-      (!info_.high_availability &&
+      (!info_.high_availability.value_or(false) &&
        found.details["serial"] != info_.details["serial"])) {
     return Failure("the source now names another token, ",
                    Quoted(found.details["token"]));
@@ -103,7 +103,8 @@ absl::Status SourceControl::Guarded(
       running_ ? absl::OkStatus() : Restart(/*cleans_up=*/false);
   if (!status.ok())
     status = SourceLost("a fresh runner would not start: ", status.message());
-  uses_token_objects_ |= task.on_token() && spec_.kind == SourceKind::kPkcs11 &&
+  uses_token_objects_ |= task.on_token() &&
+                         spec_.Has(SourceDescriptor::kLeavesObjects) &&
                          !spec_.existing_key;
   if (status.ok()) status = attempt();
   // A runner that lost its login sees no private keys, and would report a
@@ -216,15 +217,15 @@ absl::Status SourceControl::Close() {
 
 Json SourceControl::Describe() const {
   Json entry = {{"name", spec_.name},
-                {"kind", spec_.KindName()},
+                {"kind", spec_.descriptor->kind},
                 {"spec", spec_.Redacted()}};
   for (const auto& [key, text] : info_.details) entry[key] = text;
   for (const char* option : {"transport", "role"}) {
     if (!spec_.Option(option).empty()) entry[option] = spec_.Option(option);
   }
-  if (spec_.is_pkcs11()) {
-    entry["hardware"] = info_.hardware;
-    entry["high_availability"] = info_.high_availability;
+  if (info_.hardware) {
+    entry["hardware"] = *info_.hardware;
+    entry["high_availability"] = *info_.high_availability;
   }
   if (info_.max_sessions > 0) entry["max_sessions"] = info_.max_sessions;
   return entry;

@@ -23,7 +23,7 @@ class SourceControl {
   // mistakes are found before any login.
   absl::Status ReadPin();
   absl::Status Attach();
-  bool lacks_pin() const { return info_.needs_pin && !has_pin_; }
+  bool lacks_pin() const { return info_.needs_secret && !has_pin_; }
   absl::Status AskForPin(bool only_one);
   absl::Status LogIn();
 

@@ -66,7 +66,7 @@ absl::Status SourceSet::ForEach(
     if (Interruption::requested()) return Interrupted();
     if (!source.spec().name.empty() || sources_.size() > 1)
       RETURN_IF_ERROR(Annotate(status, source.spec().name.empty()
-                                           ? source.spec().selector
+                                           ? source.spec().address
                                            : source.spec().name));
     RETURN_IF_ERROR(status);
   }

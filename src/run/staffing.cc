@@ -35,7 +35,9 @@ absl::Status CheckBuffers(const Case& subject, const SourceSpec& source,
     const int cores =
         std::max(1, client.cores / ClientsOnHost(clients, active, rank));
     const int workers =
-        StaffingFor(source, share, !source.is_pkcs11(), cores).workers;
+        StaffingFor(source, share, source.Has(SourceDescriptor::kInProcess),
+                    cores)
+            .workers;
     Demand& demand = by_host[client.host];
     demand.workers += workers;
     demand.bytes += BufferBytes(subject.task, workers);
@@ -59,7 +61,7 @@ Staffing StaffingFor(const SourceSpec& source, int64_t concurrency,
                      bool computes, int cores) {
   Staffing most = source.workers > 0 ? Staffing{source.workers, "option"}
                   : computes         ? Staffing{cores, "cores"}
-                                     : Staffing{kDefaultWorkers, "default"};
+                                     : Staffing{1000, "default"};
   return concurrency <= most.workers ? Staffing{static_cast<int>(concurrency)}
                                      : most;
 }
@@ -95,7 +97,7 @@ absl::Status CheckMemory(const Plan& plan, const std::vector<Client>& clients) {
   for (const SeriesGroup& group : plan.groups) {
     for (const Series& series : group) {
       const SourceSpec& source = plan.sources[series.source_index];
-      if (source.kind == SourceKind::kNull) continue;
+      if (source.Has(SourceDescriptor::kHasNoBuffers)) continue;
       RETURN_IF_ERROR(
           CheckBuffers(series.At(*std::max_element(series.levels.begin(),
                                                    series.levels.end())),

@@ -95,7 +95,7 @@ absl::StatusOr<Json> Station::Handle(size_t source_index, const Json& request,
 absl::StatusOr<Json> Station::Start(Source& source, const Json& request,
                                     const std::function<void()>& on_wait) {
   std::map<std::string, std::string> environment = source.spec.environment;
-  if (source.spec.kind == SourceKind::kSofthsm) {
+  if (source.spec.Has(SourceDescriptor::kNeedsScratchFolder)) {
     if (source.scratch_folder.empty()) {
       ASSIGN_OR_RETURN(source.scratch_folder, MakeSofthsmFolder());
     }

@@ -17,15 +17,8 @@
 
 namespace p11bench {
 
-struct SourceInfo {
-  std::map<std::string, std::string>
-      details;  // For the results file's context.
-  bool hardware = false;
-  bool high_availability = false;
-  bool needs_pin = false;
-  bool has_pin_pad = false;
-  int64_t max_sessions = 0;  // 0 if not stated.
-};
+// By name: "pin". One that is left out is typed on the device, or not needed.
+using Secrets = std::map<std::string, std::string>;
 
 // A task that has been verified, and can now be timed.
 struct PreparedTask {
@@ -52,9 +45,9 @@ class KeySource {
   // Loads the library and finds the token, without logging in.
   virtual absl::StatusOr<SourceInfo> Attach() = 0;
 
-  // Sends the PIN at most once. kPermissionDenied if it may have been counted
-  // as wrong.
-  virtual absl::Status LogIn(const std::optional<std::string>& /*pin*/) {
+  // Sends each secret at most once. kPermissionDenied if one may have been
+  // counted as wrong.
+  virtual absl::Status LogIn(const Secrets& /*secrets*/) {
     return absl::OkStatus();
   }
 
@@ -71,10 +64,12 @@ class KeySource {
   // Adds a delay to each call that does work, until it is set to 0.
   virtual void SimulateRoundTrip(Nanos /*delay*/) {}
 
-  // Calls that did work for worker 0 so far.
-  virtual int64_t RoundTrips() const { return 0; }
+  // Calls that did work for worker 0 so far. Nothing if it does not count
+  // them: a request is then taken to be one call that waits.
+  virtual std::optional<int64_t> RoundTrips() const { return std::nullopt; }
 
-  // Removes the token objects of this run, or those of runs that have ended.
+  // Removes the token objects that bear its tag, or those of runs that have
+  // ended.
   virtual absl::Status RemoveOwnObjects() { return absl::OkStatus(); }
   virtual absl::StatusOr<Leftovers> RemoveLeftovers(bool /*all_hosts*/) {
     return Leftovers{};
@@ -101,7 +96,12 @@ class SchemeSource : public KeySource {
   std::shared_ptr<const Scheme> cached_scheme_;
 };
 
-std::unique_ptr<KeySource> NewNullSource();
+// For SourceDescriptor::create, where a source needs only its spec.
+template <typename Source>
+std::unique_ptr<KeySource> Create(const SourceSpec& spec,
+                                  const SourceResources& /*resources*/) {
+  return std::make_unique<Source>(spec);
+}
 
 }  // namespace p11bench
 

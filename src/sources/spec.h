@@ -1,52 +1,55 @@
+// A source as the user wrote it: `[NAME=]KIND[:ADDRESS][?option=value&...]`.
+// No error here repeats a secret.
+
 #ifndef P11BENCH_SRC_SOURCES_SPEC_H_
 #define P11BENCH_SRC_SOURCES_SPEC_H_
 
-#include <cstdint>
+#include <functional>
 #include <map>
-#include <optional>
 #include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "absl/strings/string_view.h"
+#include "src/sources/descriptor.h"
 
 namespace p11bench {
 
-enum class SourceKind { kOpenssl, kSofthsm, kPkcs11, kNull };
-
 inline constexpr int kMaxWorkers = 10'000;
-inline constexpr int kDefaultWorkers = 1000;
 
-// A parsed `[NAME=]SPEC[?option=value&...]`.
 struct SourceSpec {
   // Empty if the option was not given.
   std::string Option(const std::string& option) const;
-  bool is_pkcs11() const {
-    return kind == SourceKind::kSofthsm || kind == SourceKind::kPkcs11;
+  bool Has(SourceDescriptor::Trait trait) const {
+    return descriptor->Has(trait);
   }
-  const char* KindName() const;
 
-  // As typed, without the name and the PIN.
+  // As typed, without the name and the secrets.
   std::string Redacted() const;
 
-  std::string name;  // Empty until the token's label is known.
+  const SourceDescriptor* descriptor = nullptr;
+  std::string name;  // Empty until the source has told its label.
   bool named_by_user = false;
-  SourceKind kind = SourceKind::kNull;
-  std::string selector;  // A URI's path, which picks the token and the key.
-  bool existing_key = false;  // The selector has `object` or `id`.
+  std::string address;        // All before the options: "pkcs11:token=lab".
+  bool existing_key = false;  // The address names a key to use.
   int workers = 0;            // 0 if not given.
-  uint64_t user_type = 1;     // CKU_USER.
-  std::map<std::string, std::string> options;  // Decoded; never the PIN.
-  std::optional<std::string> pin_value;
+  std::map<std::string, std::string> options;        // Decoded; never a secret.
+  std::map<std::string, std::string> secret_values;  // By option: "pin-value".
   std::map<std::string, std::string> environment;
 };
 
-// Errors never repeat a PIN.
 absl::StatusOr<SourceSpec> ParseSourceSpec(absl::string_view text);
 
-// Checks and stores one option, whose value is already decoded.
+// Checks and stores one option, whose value is already decoded. kNotFound if
+// the source has no such option.
 absl::Status SetSourceOption(absl::string_view option, const std::string& value,
                              SourceSpec& spec);
+
+// Calls `take` with the name and the decoded value of each name=value in
+// `text`. For a name that it does not know, `take` returns kNotFound.
+absl::Status ForEachAttribute(
+    absl::string_view text, char separator,
+    const std::function<absl::Status(const std::string&, const std::string&)>&
+        take);
 
 // Checks a name that the user gave to a source or a workload.
 absl::Status CheckName(absl::string_view name);
@@ -59,8 +62,12 @@ absl::Status MakeNamesUnique(std::vector<SourceSpec>& sources);
 
 std::string PercentEncoded(absl::string_view text);
 
-// A command-line argument with any PIN in it taken out.
-std::string WithoutPin(absl::string_view argument);
+// The option that gives a secret, such as "pin-value", if `text` holds one in
+// any spelling. Else empty.
+std::string SecretOptionIn(absl::string_view text);
+
+// A command-line argument with any secret in it taken out.
+std::string WithoutSecrets(absl::string_view argument);
 
 }  // namespace p11bench
 

@@ -4,6 +4,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_replace.h"
 #include "src/base/text.h"
+#include "src/sources/pkcs11/source.h"
 #include "src/sources/spec.h"
 #include "tests/fuzz/targets.h"
 
@@ -17,7 +18,7 @@ std::string FuzzSource(const std::string& input) {
   if (absl::StrContains(absl::AsciiStrToLower(input), "xk9")) return "";
   const std::string text =
       absl::StrReplaceAll(input, {{"$", "pin-value=zq7xk9vw"}});
-  if (shows_pin(WithoutPin(text))) return "WithoutPin left the PIN in.";
+  if (shows_pin(WithoutSecrets(text))) return "WithoutSecrets left the PIN in.";
 
   const absl::StatusOr<SourceSpec> spec = ParseSourceSpec(text);
   if (!spec.ok()) {
@@ -29,10 +30,11 @@ std::string FuzzSource(const std::string& input) {
   if (shows_pin(spec->name + spec->Redacted())) return "The spec has the PIN.";
   if (!spec->name.empty() && !CheckName(spec->name).ok()) return "A bad name.";
   if (spec->workers < 0 || spec->workers > kMaxWorkers) return "Bad workers.";
-  if (spec->user_type == 0) return "The security officer would log in.";
+  if (pkcs11::UserType(spec->Option("role")).value_or(0) == 0)
+    return "The security officer would log in.";
   const absl::StatusOr<SourceSpec> again = ParseSourceSpec(spec->Redacted());
-  const bool same = again.ok() && again->kind == spec->kind &&
-                    again->selector == spec->selector &&
+  const bool same = again.ok() && again->descriptor == spec->descriptor &&
+                    again->address == spec->address &&
                     again->options == spec->options;
   return same ? "" : "The redacted spec does not parse back.";
 }

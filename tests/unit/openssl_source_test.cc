@@ -26,7 +26,7 @@ TEST(OpensslSource, DoesEveryAlgorithmAndChecksIt) {
   // Post-quantum algorithms need OpenSSL 3.5, and OpenSSL stores no keys.
   const std::set<std::string> may_skip = {"ml-kem", "ml-dsa", "key-lifecycle"};
   const SourceSpec spec = Must(ParseSourceSpec("openssl"));
-  const std::unique_ptr<KeySource> source = openssl::NewSource(spec);
+  const std::unique_ptr<KeySource> source = spec.descriptor->create(spec, {});
   ASSERT_TRUE(source->Attach().ok());
   for (const Algorithm& algorithm : Catalogue()) {
     Settings settings;
@@ -51,7 +51,8 @@ TEST(OpensslSource, DoesEveryAlgorithmAndChecksIt) {
 }
 
 TEST(OpensslSource, SkipsAPayloadThatDoesNotFit) {
-  const auto source = openssl::NewSource(Must(ParseSourceSpec("openssl")));
+  const SourceSpec spec = Must(ParseSourceSpec("openssl"));
+  const auto source = spec.descriptor->create(spec, {});
   for (const auto& [algorithm, bits] :
        {std::pair{"rsa-pkcs1", 2048}, {"aes-cbc", 128}}) {
     Task task;

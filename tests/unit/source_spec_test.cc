@@ -12,12 +12,12 @@ TEST(SourceSpec, ReadsAUriWithItsOptions) {
   const SourceSpec spec = Must(ParseSourceSpec(
       "pkcs11:token=My%20HSM;object=key?module-path=/x.so&Workers=8"
       "&role=crypto-user&pin_value=a%26b"));
-  EXPECT_EQ(spec.kind, SourceKind::kPkcs11);
+  EXPECT_STREQ(spec.descriptor->kind, "pkcs11");
   EXPECT_EQ(spec.name, "My_HSM");
   EXPECT_TRUE(spec.existing_key);
   EXPECT_EQ(spec.workers, 8);
-  EXPECT_EQ(spec.user_type, 0x80000001);
-  EXPECT_EQ(spec.pin_value, "a&b");
+  EXPECT_EQ(spec.Option("role"), "crypto-user");
+  EXPECT_EQ(spec.secret_values.at("pin-value"), "a&b");
   EXPECT_EQ(spec.Redacted(),
             "pkcs11:token=My%20HSM;object=key"
             "?module-path=/x.so&role=crypto-user&workers=8");
@@ -35,6 +35,7 @@ TEST(SourceSpec, ErrorsSayWhatIsWrong) {
            {"pkcs11:token=a;module-path=x", "after a ?"},
            {"pkcs11:?role=0", "security officer"},
            {"pkcs11:?pin-env=A&pin-value=b", "only one"},
+           {"pkcs11:?module-name=a&module-path=b", "only one"},
            {"pkcs11:?pin-source=|cat", "never a command"},
        }) {
     EXPECT_TRUE(Refused(ParseSourceSpec(text), words)) << text;
@@ -55,6 +56,7 @@ TEST(SourceSpec, NoErrorRepeatsAPin) {
            "pkcs11:?pin-value:4711",
            "pkcs11:?pin-value 4711",
            "pkcs11:?pin=4711",
+           "pkcs11:?pin-value=12&4711=%",
        }) {
     const absl::Status status = ParseSourceSpec(text).status();
     EXPECT_TRUE(Refused(status)) << text;
@@ -62,10 +64,11 @@ TEST(SourceSpec, NoErrorRepeatsAPin) {
   }
 }
 
-TEST(SourceSpec, WithoutPinTakesOutEveryPin) {
-  EXPECT_EQ(WithoutPin("pkcs11:PIN_VALUE=1;token=a?pin-value=2;3&workers=4"),
-            "pkcs11:PIN_VALUE=REDACTED;token=a?pin-value=REDACTED&workers=4");
-  EXPECT_EQ(WithoutPin("--rate=5"), "--rate=5");
+TEST(SourceSpec, WithoutSecretsTakesOutEveryPin) {
+  EXPECT_EQ(
+      WithoutSecrets("pkcs11:PIN_VALUE=1;token=a?pin-value=2;3&workers=4"),
+      "pkcs11:PIN_VALUE=REDACTED;token=a?pin-value=REDACTED&workers=4");
+  EXPECT_EQ(WithoutSecrets("--rate=5"), "--rate=5");
 }
 
 TEST(SourceSpec, AnyEncodedValueSurvives) {
@@ -76,7 +79,7 @@ TEST(SourceSpec, AnyEncodedValueSurvives) {
     const std::string text = "pkcs11:?module-path=" + PercentEncoded(value);
     const SourceSpec spec =
         Must(ParseSourceSpec(text + "&pin-value=" + PercentEncoded(value)));
-    ASSERT_EQ(spec.pin_value, value);
+    ASSERT_EQ(spec.secret_values.at("pin-value"), value);
     ASSERT_EQ(spec.Option("module-path"), value);
     ASSERT_EQ(spec.Redacted(), text);
   }

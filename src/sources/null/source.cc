@@ -25,7 +25,13 @@ class NullOperation final : public Operation {
 
 class NullSource final : public KeySource {
  public:
-  absl::StatusOr<SourceInfo> Attach() override { return SourceInfo{}; }
+  explicit NullSource(const SourceSpec& /*spec*/) {}
+
+  absl::StatusOr<SourceInfo> Attach() override {
+    SourceInfo info;
+    info.summary = "does nothing: the harness's own floor";
+    return info;
+  }
 
   absl::StatusOr<PreparedTask> Prepare(const Task& task) override {
     return PreparedTask{
@@ -44,8 +50,14 @@ class NullSource final : public KeySource {
 
 }  // namespace
 
-std::unique_ptr<KeySource> NewNullSource() {
-  return std::make_unique<NullSource>();
+const SourceDescriptor& NullDescriptor() {
+  using enum SourceDescriptor::Trait;
+  static const auto& descriptor = *new SourceDescriptor{
+      .kind = "null",
+      .help = "Does nothing, to show the harness's floor.",
+      .traits = kTakesAddedRtt | kHasNoBuffers,
+      .create = &Create<NullSource>};
+  return descriptor;
 }
 
 }  // namespace p11bench

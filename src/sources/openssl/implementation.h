@@ -58,8 +58,6 @@ MadePrimitive Make(const Recipe& recipe) {
 // Checks the task's primitive against a vector that another library made.
 absl::Status CheckKnownAnswer(const Task& task, const std::string& properties);
 
-std::unique_ptr<KeySource> NewSource(const SourceSpec& spec);
-
 }  // namespace p11bench::openssl
 
 #endif  // P11BENCH_SRC_SOURCES_OPENSSL_IMPLEMENTATION_H_

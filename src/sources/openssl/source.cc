@@ -39,6 +39,8 @@ class OpensslSource final : public SchemeSource {
     info.details = {
         {"library", "OpenSSL"},
         {"library_version", OpenSSL_version(OPENSSL_VERSION_STRING)}};
+    info.identifying = {"library", "library_version"};
+    info.summary = "OpenSSL " + info.details["library_version"];
     return info;
   }
 
@@ -95,8 +97,18 @@ class OpensslSource final : public SchemeSource {
 
 }  // namespace
 
-std::unique_ptr<KeySource> NewSource(const SourceSpec& spec) {
-  return std::make_unique<OpensslSource>(spec);
+}  // namespace p11bench::openssl
+
+namespace p11bench {
+
+const SourceDescriptor& OpensslDescriptor() {
+  static const auto& descriptor =
+      *new SourceDescriptor{.kind = "openssl",
+                            .help = "libcrypto in process.",
+                            .traits = SourceDescriptor::kInProcess,
+                            .options = {{"provider"}, {"properties"}},
+                            .create = &Create<openssl::OpensslSource>};
+  return descriptor;
 }
 
-}  // namespace p11bench::openssl
+}  // namespace p11bench

@@ -118,7 +118,7 @@ SourceInfo Slot::Describe() const {
   info.high_availability =
       absl::StrContains(info.details["slot_description"], "HA Virtual") ||
       absl::StrContains(info.details["model"], "LunaVirtual");
-  info.needs_pin = (token_info.flags & CKF_LOGIN_REQUIRED) != 0;
+  info.needs_secret = (token_info.flags & CKF_LOGIN_REQUIRED) != 0;
   info.has_pin_pad =
       (token_info.flags & CKF_PROTECTED_AUTHENTICATION_PATH) != 0;
   for (const CK_ULONG limit :

@@ -3,8 +3,11 @@
 #include <optional>
 #include <utility>
 
+#include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
 #include "src/base/errors.h"
 #include "src/base/status_macros.h"
+#include "src/base/text.h"
 #include "src/sources/pkcs11/implementation.h"
 #include "src/sources/pkcs11/throwaway_token.h"
 #include "src/sources/run_tag.h"
@@ -14,29 +17,50 @@ namespace {
 
 class TokenSource final : public SchemeSource {
  public:
-  TokenSource(SourceSpec spec, std::string run_tag)
-      : spec_(std::move(spec)), run_tag_(std::move(run_tag)) {}
+  TokenSource(SourceSpec spec, SourceResources resources)
+      : spec_(std::move(spec)), resources_(std::move(resources)) {}
 
   absl::StatusOr<SourceInfo> Attach() override {
-    const bool throwaway = spec_.kind == SourceKind::kSofthsm;
-    if (!throwaway) RETURN_IF_ERROR(modules_.Load(spec_));
-    ASSIGN_OR_RETURN(const Slot slot, throwaway
-                                          ? AttachThrowawayToken(modules_)
-                                          : modules_.Find(spec_.selector));
-    token_.emplace(slot, run_tag_);
+    if (!throwaway()) RETURN_IF_ERROR(modules_.Load(spec_));
+    ASSIGN_OR_RETURN(
+        const Slot slot,
+        throwaway() ? AttachThrowawayToken(resources_.scratch_folder, modules_)
+                    : modules_.Find(spec_.address));
+    token_.emplace(slot, resources_.tag);
     SourceInfo info = slot.Describe();
-    info.needs_pin &= !throwaway;
+    for (const char* option : {"transport", "role"}) {
+      if (spec_.options.contains(option))
+        info.details[option] = spec_.Option(option);
+    }
+    info.label = slot.Label();
+    info.needs_secret &= !throwaway();
+    info.identifying = {"token",    "manufacturer", "model",
+                        "firmware", "library",      "library_version"};
+    // A throw-away token is new each time, and an HA group's serial follows its
+    // members.
+    if (!throwaway() && !*info.high_availability) {
+      info.serial = info.details["serial"];
+      info.identifying.emplace_back("serial");
+    }
+    info.summary = absl::StrCat(
+        info.details["library"], " ", info.details["library_version"],
+        throwaway() ? ", a throw-away software token" : "");
+    for (const char* key : {"token", "model", "firmware", "transport"}) {
+      if (!throwaway() && info.details.contains(key))
+        absl::StrAppend(&info.summary, ", ", key, " ", info.details[key]);
+    }
     return info;
   }
 
-  absl::Status LogIn(const std::optional<std::string>& pin) override {
-    RETURN_IF_ERROR(
-        token_->Open(spec_.user_type,
-                     spec_.kind == SourceKind::kSofthsm ? kThrowawayPin : pin));
+  absl::Status LogIn(const Secrets& secrets) override {
+    std::optional<std::string> pin;
+    if (secrets.contains("pin")) pin = secrets.at("pin");
+    RETURN_IF_ERROR(token_->Open(*UserType(spec_.Option("role")),
+                                 throwaway() ? kThrowawayPin : pin));
     std::optional<ExistingKey> existing;
     if (spec_.existing_key) {
       ASSIGN_OR_RETURN(existing,
-                       ExistingKey::Find(token_->session(), spec_.selector));
+                       ExistingKey::Find(token_->session(), spec_.address));
     }
     keys_.emplace(*token_, std::move(existing));
     return absl::OkStatus();
@@ -59,7 +83,9 @@ class TokenSource final : public SchemeSource {
   }
   void ReleaseWorkers() override { token_->ReleaseSessions(); }
   void SimulateRoundTrip(Nanos delay) override { token_->set_added_rtt(delay); }
-  int64_t RoundTrips() const override { return token_->RoundTrips(); }
+  std::optional<int64_t> RoundTrips() const override {
+    return token_->RoundTrips();
+  }
   absl::Status RemoveOwnObjects() override {
     return token_->DestroyOwnObjects();
   }
@@ -95,10 +121,11 @@ class TokenSource final : public SchemeSource {
   }
 
  private:
+  bool throwaway() const { return !resources_.scratch_folder.empty(); }
   Context context() { return {spec_, *token_, *keys_}; }
 
   const SourceSpec spec_;
-  const std::string run_tag_;
+  const SourceResources resources_;
   Modules modules_;
   std::optional<Token> token_;
   std::optional<KeyStore> keys_;
@@ -107,8 +134,26 @@ class TokenSource final : public SchemeSource {
 }  // namespace
 
 std::unique_ptr<KeySource> NewSource(const SourceSpec& spec,
-                                     const std::string& run_tag) {
-  return std::make_unique<TokenSource>(spec, run_tag);
+                                     const SourceResources& resources) {
+  return std::make_unique<TokenSource>(spec, resources);
+}
+
+absl::StatusOr<uint64_t> UserType(const std::string& role) {
+  constexpr uint64_t kLunaCryptoUser = 0x80000001;
+  if (role.empty() || role == "user") return CKU_USER;
+  if (role == "crypto-user") return kLunaCryptoUser;
+  uint64_t type = 0;
+  if (!(absl::StartsWithIgnoreCase(role, "0x")
+            ? absl::SimpleHexAtoi(role, &type)
+            : absl::SimpleAtoi(role, &type)))
+    return UsageError("unknown role ", Quoted(role),
+                      "; give user, crypto-user or a number");
+  // Wrong guesses at the security officer's PIN erase some devices.
+  if (type == CKU_SO)
+    return UsageError(
+        "role 0 is the security officer, who cannot use keys; give user or "
+        "crypto-user");
+  return type;
 }
 
 absl::StatusOr<std::vector<SourceInfo>> ListTokens() {

@@ -10,9 +10,12 @@
 
 namespace p11bench::pkcs11 {
 
-// `run_tag` starts the label of every object that it makes.
+// Given a scratch folder, it makes a throw-away token there.
 std::unique_ptr<KeySource> NewSource(const SourceSpec& spec,
-                                     const std::string& run_tag);
+                                     const SourceResources& resources);
+
+// The CK_USER_TYPE that the option `role` means.
+absl::StatusOr<uint64_t> UserType(const std::string& role);
 
 // The tokens of p11-kit's registered modules, with a "uri" among their details.
 // Logs in to none.

@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 #include <filesystem>
+#include <fstream>
 #include <string>
 #include <vector>
 
@@ -55,7 +56,14 @@ absl::Status Initialize(const Slot& blank) {
 
 }  // namespace
 
-absl::StatusOr<Slot> AttachThrowawayToken(Modules& modules) {
+absl::StatusOr<Slot> AttachThrowawayToken(const std::string& folder,
+                                          Modules& modules) {
+  std::error_code ignored;
+  std::filesystem::create_directory(folder + "/tokens", ignored);
+  const std::string configuration = folder + "/softhsm2.conf";
+  std::ofstream(configuration)
+      << "directories.tokendir = " << folder << "/tokens\nlog.level = ERROR\n";
+  setenv("SOFTHSM2_CONF", configuration.c_str(), 1);
   SourceSpec spec;
   ASSIGN_OR_RETURN(spec.options["module-path"], FindLibrary());
   RETURN_IF_ERROR(modules.Load(spec));

@@ -9,9 +9,10 @@ namespace p11bench::pkcs11 {
 // It guards nothing: the token's folder is private and short-lived.
 inline constexpr char kThrowawayPin[] = "throw-away";
 
-// Loads SoftHSM, whose SOFTHSM2_CONF the supervisor has pointed at a private
-// folder, and makes a token there unless an earlier runner did.
-absl::StatusOr<Slot> AttachThrowawayToken(Modules& modules);
+// Loads SoftHSM with a configuration that points into `folder`, and makes a
+// token there unless an earlier runner did.
+absl::StatusOr<Slot> AttachThrowawayToken(const std::string& folder,
+                                          Modules& modules);
 
 }  // namespace p11bench::pkcs11
 

@@ -48,7 +48,7 @@ absl::Status Token::OpenSession() {
 absl::Status Token::Open(CK_USER_TYPE role,
                          const std::optional<std::string>& pin) {
   RETURN_IF_ERROR(OpenSession());
-  if (pin || slot_.Describe().needs_pin) RETURN_IF_ERROR(LogIn(role, pin));
+  if (pin || slot_.Describe().needs_secret) RETURN_IF_ERROR(LogIn(role, pin));
   std::vector<CK_MECHANISM_TYPE> mechanisms(4096);
   CK_ULONG size = 0;
   const absl::Status listed = session().Retried([&] {

@@ -1,0 +1,30 @@
+#include "src/sources/descriptor.h"
+
+#include "absl/strings/str_cat.h"
+
+namespace p11bench {
+
+// Each is defined in its source's folder.
+const SourceDescriptor& NullDescriptor();
+const SourceDescriptor& OpensslDescriptor();
+const SourceDescriptor& Pkcs11Descriptor();
+const SourceDescriptor& SofthsmDescriptor();
+
+const std::vector<const SourceDescriptor*>& AllSources() {
+  static const auto& sources =
+      *new std::vector{&OpensslDescriptor(), &SofthsmDescriptor(),
+                       &Pkcs11Descriptor(), &NullDescriptor()};
+  return sources;
+}
+
+std::vector<std::string> SourceDescriptor::OptionNames() const {
+  std::vector<std::string> names = {"workers"};
+  for (const Option& option : options) names.emplace_back(option.name);
+  for (const Secret& secret : secrets) {
+    for (const char* way : {"-source", "-env", "-value"})
+      names.push_back(absl::StrCat(secret.name, way));
+  }
+  return names;
+}
+
+}  // namespace p11bench

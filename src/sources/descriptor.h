@@ -1,0 +1,72 @@
+// All that the rest of the program knows of a kind of source.
+
+#ifndef P11BENCH_SRC_SOURCES_DESCRIPTOR_H_
+#define P11BENCH_SRC_SOURCES_DESCRIPTOR_H_
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "src/model/source_info.h"
+
+namespace p11bench {
+
+class KeySource;
+struct SourceSpec;
+
+// What a runner lends to its source.
+struct SourceResources {
+  std::string tag;  // Starts the label of every object that it makes.
+  std::string scratch_folder;
+};
+
+struct SourceDescriptor {
+  enum Trait : unsigned {
+    kInProcess = 1U << 0,      // Keys are in memory, and requests compute here.
+    kStoresKeys = 1U << 1,     // --key_storage and --key_lookup apply.
+    kTakesAddedRtt = 1U << 2,  // It implements SimulateRoundTrip.
+    kLeavesObjects = 1U << 3,  // What a killed runner made stays; see `clean`.
+    kNeedsScratchFolder = 1U << 4,
+    kHasNoBuffers = 1U << 5,  // Payloads cost no memory.
+  };
+
+  struct Option {
+    const char* name;
+    absl::Status (*check)(const std::string& value) = nullptr;
+    const char* excludes = "";  // An option that cannot be given with it.
+  };
+
+  // Brings the options NAME-value, NAME-source and NAME-env. Its value reaches
+  // the source through KeySource::LogIn and goes nowhere else.
+  struct Secret {
+    const char* name;      // "pin"
+    const char* noun;      // For messages: "PIN".
+    const char* variable;  // Read if it is needed and no option gives it.
+  };
+
+  bool Has(Trait trait) const { return (traits & trait) != 0; }
+
+  // With those of its secrets, and those that every source takes.
+  std::vector<std::string> OptionNames() const;
+
+  const char* kind;
+  const char* address_hint = "";  // For --help: what follows the kind.
+  const char* help;
+  unsigned traits = 0;
+  std::vector<Option> options{};
+  std::vector<Secret> secrets{};
+  // Checks what follows "KIND:", and sets spec.address. Null if nothing does.
+  absl::Status (*parse_address)(absl::string_view, SourceSpec&) = nullptr;
+  // Runs in the runner, and must not fail: that is for KeySource::Attach.
+  std::unique_ptr<KeySource> (*create)(const SourceSpec&,
+                                       const SourceResources&);
+  // What `probe` lists when given no source, each with a "uri" in its details.
+  absl::StatusOr<std::vector<SourceInfo>> (*discover)() = nullptr;
+};
+
+const std::vector<const SourceDescriptor*>& AllSources();
+
+}  // namespace p11bench
+
+#endif  // P11BENCH_SRC_SOURCES_DESCRIPTOR_H_
