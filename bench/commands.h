@@ -27,8 +27,8 @@ absl::Status ExecReportPackage(const std::vector<std::string>& arguments);
 void PrintHelp();
 absl::StatusOr<bool> ListIfAsked(const Settings& settings);
 
-// Prints the error, if it is one, and gives the exit status.
-int Conclude(const absl::StatusOr<int>& result);
+// Prints the output and any error, and gives the exit status.
+int Conclude(absl::StatusOr<int> result);
 
 }  // namespace p11bench
 

@@ -1,82 +1,81 @@
 #include "bench/google_benchmark.h"
 
 #include <benchmark/benchmark.h>
+#include <unistd.h>
 
+#include <array>
 #include <sstream>
 
-#include "absl/strings/str_split.h"
-#include "src/base/errors.h"
 #include "src/base/files.h"
-#include "src/base/text.h"
+#include "src/output/results_json.h"
 
 namespace p11bench {
 namespace {
 
-// Keeps what the library would print.
-class CapturingReporter : public benchmark::BenchmarkReporter {
+// Runs before any library is ready, so it calls none.
+__attribute__((no_sanitize("address", "undefined"))) void ReplaceFirstLetter(
+    char** variables, char from, char to) {
+  for (; *variables != nullptr; ++variables) {
+    const char* rest = "ENCHMARK_";
+    if (**variables != from) continue;
+    for (const char* letter = *variables + 1; *rest != '\0' && *letter == *rest;
+         ++letter)
+      ++rest;
+    if (*rest == '\0') **variables = to;
+  }
+}
+
+void HideVariables(int /*argc*/, char** /*argv*/, char** variables) {
+  ReplaceFirstLetter(variables, 'B', '?');
+}
+__attribute__((used, section(".preinit_array"))) const auto kHideVariables =
+    &HideVariables;
+
+// The supervisor reports, since it merges the figures of several runners.
+class SilentReporter : public benchmark::BenchmarkReporter {
  public:
-  CapturingReporter() {
-    SetOutputStream(&output);
-    SetErrorStream(&errors);
-  }
-
   bool ReportContext(const Context& /*context*/) override { return true; }
-  void ReportRuns(const std::vector<Run>& runs) override {
-    use = {runs.front().cpu_accumulated_time,
-           runs.front().real_accumulated_time};
-  }
-
-  std::ostringstream output;
-  std::ostringstream errors;
-  CpuUse use;
+  void ReportRuns(const std::vector<Run>& /*runs*/) override {}
 };
 
 // The library keeps the pointer to the program's name.
-void Initialize(std::vector<std::string> flags) {
+void Initialize() {
   static auto& program = *new std::string(ExecutablePath());
-  std::vector<char*> arguments = {program.data()};
-  for (std::string& flag : flags) arguments.push_back(flag.data());
-  int count = static_cast<int>(arguments.size());
+  std::array<char*, 2> arguments = {program.data(), nullptr};
+  int count = 1;
   benchmark::Initialize(&count, arguments.data());
 }
 
 }  // namespace
 
-CpuUse RunAsBenchmark(const std::string& name,
-                      const std::function<void(const WindowHook&)>& body) {
-  // One iteration and one repetition: the engine counts requests, and the
-  // library's own repetitions abort when their counts differ or one fails.
+void RestoreBenchmarkVariables() { ReplaceFirstLetter(environ, '?', 'B'); }
+
+void RunAsBenchmark(const std::string& name,
+                    const std::function<Nanos()>& run_load) {
+  // An iteration is a whole load. The library's own search for a count would
+  // repeat loads on the device, and its repetitions abort when one fails.
   benchmark::ClearRegisteredBenchmarks();
-  benchmark::RegisterBenchmark(name.c_str(),
-                               [&](benchmark::State& state) {
-                                 // The loop's first turn starts the library's
-                                 // timers and its second stops them.
-                                 int turns = 0;
-                                 const auto turn = [&](bool /*open*/) {
-                                   ++turns;
-                                   state.KeepRunning();
-                                 };
-                                 body(turn);
-                                 while (turns < 2) turn(false);
-                               })
+  benchmark::RegisterBenchmark(
+      name.c_str(),
+      [&](benchmark::State& state) {
+        while (state.KeepRunning())
+          state.SetIterationTime(ToSeconds(run_load()));
+      })
       ->Iterations(1)
-      ->UseRealTime()
-      ->MeasureProcessCPUTime();
-  Initialize({});
-  CapturingReporter reporter;
+      ->UseManualTime();
+  Initialize();
+  SilentReporter reporter;
   benchmark::RunSpecifiedBenchmarks(&reporter, "all");
-  return reporter.use;
 }
 
-Json MachineContext() {
-  Initialize({});
+std::string MachineContext() {
+  Initialize();
   std::ostringstream text;
   benchmark::JSONReporter reporter;
   reporter.SetOutputStream(&text);
   reporter.ReportContext(benchmark::BenchmarkReporter::Context());
   reporter.Finalize();
-  const Json file = Parse(text.str());
-  return file.contains("context") ? file["context"] : Json::object();
+  return ContextOf(text.str());
 }
 
 }  // namespace p11bench

@@ -1,25 +1,27 @@
-// All use of Google Benchmark: it hosts each case in the runner, filters names
-// and describes the machine.
+// All use of Google Benchmark: it hosts each case in the runner, and describes
+// the machine.
 
 #ifndef P11BENCH_BENCH_GOOGLE_BENCHMARK_H_
 #define P11BENCH_BENCH_GOOGLE_BENCHMARK_H_
 
 #include <functional>
-#include <set>
 #include <string>
-#include <vector>
 
-#include "absl/status/statusor.h"
-#include "src/results/json.h"
-#include "src/run/case_runner.h"
+#include "src/base/clock.h"
 
 namespace p11bench {
 
-// A BenchmarkHost.
-CpuUse RunAsBenchmark(const std::string& name,
-                      const std::function<void(const WindowHook&)>& body);
+// The library reads its BENCHMARK_* variables while it loads, and prints errors
+// for values that only later versions know. So they are hidden from it, until
+// main calls this.
+void RestoreBenchmarkVariables();
 
-Json MachineContext();
+// A BenchmarkHost.
+void RunAsBenchmark(const std::string& name,
+                    const std::function<Nanos()>& run_load);
+
+// For Context::verbatim.
+std::string MachineContext();
 
 }  // namespace p11bench
 

@@ -88,7 +88,9 @@ void PrintHelp() {
                      absl::StrJoin(source->OptionNames(), ", "), "."));
   std::cout << "  Any source"
             << Wrapped(
-                   "The option workers is the most requests inside it at once, "
+                   "The option processes shares the load among that many "
+                   "processes on each client, up to 256. The option workers is "
+                   "the most requests that each has inside the source at once, "
                    "up to 10000.");
   const char* last_heading = "";
   for (const Setting& setting : AllSettings()) {

@@ -38,14 +38,24 @@ absl::StatusOr<PlanFile> ReadPlan(const Settings& settings) {
 }  // namespace
 
 absl::StatusOr<Invocation> ReadInvocation(
-    const std::vector<std::string>& arguments, size_t skip) {
+    const std::vector<std::string>& arguments, size_t skip,
+    Assignments variables) {
   ASSIGN_OR_RETURN(CommandLine line, ParseCommandLine({arguments.begin() + skip,
                                                        arguments.end()}));
   Invocation invocation;
-  invocation.command_line = "p11bench";
+  // A stray BENCHMARK_OUT must not let --out replace a file.
+  std::erase_if(variables, [&](const Assignment& variable) {
+    return Assigns(line.flags, variable.name) ||
+           (variable.name == "benchmark_out" && Assigns(line.flags, "out"));
+  });
+  for (const Assignment& variable : variables)
+    absl::StrAppend(&invocation.command_line, variable.origin, "=",
+                    ShellQuoted(WithoutSecrets(variable.value)), " ");
+  invocation.command_line += "p11bench";
   for (const std::string& argument : arguments)
     invocation.command_line += " " + ShellQuoted(WithoutSecrets(argument));
-  invocation.flags = std::move(line.flags);
+  invocation.flags = std::move(variables);
+  std::ranges::move(line.flags, std::back_inserter(invocation.flags));
 
   ASSIGN_OR_RETURN(const Settings from_flags, ReadSettings({invocation.flags}));
   ASSIGN_OR_RETURN(invocation.plan_file, ReadPlan(from_flags));

@@ -19,9 +19,10 @@ struct Invocation {
 };
 
 // `arguments` are all that follow the program's name; the first `skip` of them
-// name the command.
+// name the command. Flags override `variables`.
 absl::StatusOr<Invocation> ReadInvocation(
-    const std::vector<std::string>& arguments, size_t skip);
+    const std::vector<std::string>& arguments, size_t skip,
+    Assignments variables);
 
 // The built-in plans.
 absl::StatusOr<std::string> SuiteText(const std::string& name);

@@ -1,26 +1,45 @@
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <algorithm>
+#include <atomic>
+#include <cerrno>
 #include <csignal>
 #include <cstring>
 #include <iostream>
+#include <new>
+#include <sstream>
 
 #include "bench/commands.h"
 #include "bench/google_benchmark.h"
 #include "src/base/clock.h"
 #include "src/base/errors.h"
+#include "src/base/files.h"
 #include "src/base/interruption.h"
 #include "src/base/machine.h"
 #include "src/base/status_macros.h"
 #include "src/base/text.h"
-#include "src/run/console.h"
-#include "src/run/ranks.h"
-#include "src/run/runner.h"
+#include "src/config/command_line.h"
+#include "src/control/credentials.h"
+#include "src/control/ranks.h"
+#include "src/output/console.h"
+#include "src/runner/runner.h"
 
 namespace p11bench {
 namespace {
 
+// The first signal asks for an orderly stop, and a second ends the program;
+// its runners then clean up alone. A launcher can deliver one signal twice.
+void OnSignal(int signal) {
+  static std::atomic<Nanos> first = kNever;
+  if (first == kNever) first = MonotonicNow();
+  if (MonotonicNow() - first > 100 * kMillisecond) _exit(128 + signal);
+  Interruption::Request(signal);
+}
+
 void CatchSignals() {
   struct sigaction action {};
-  action.sa_handler = &Interruption::Request;
+  action.sa_handler = &OnSignal;
   for (const int signal : {SIGINT, SIGTERM})
     sigaction(signal, &action, nullptr);
   // Under nohup, a lost terminal must not end the run.
@@ -31,18 +50,34 @@ void CatchSignals() {
   for (const int signal : {SIGPIPE, SIGXFSZ}) std::signal(signal, SIG_IGN);
 }
 
-// So that `ps` does not show a PIN for the length of the run.
-void HidePin(char* argument) {
-  const std::string shown = WithoutSecrets(argument);
-  if (shown == argument) return;
-  const size_t size = std::strlen(argument);
-  std::memset(argument, ' ', size);
-  shown.copy(argument, size);
+// A closed one would be reused for a file or a socket. Writes to it still fail.
+void ReserveStandardDescriptors() {
+  for (int descriptor = 0; descriptor <= STDERR_FILENO; ++descriptor) {
+    if (fcntl(descriptor, F_GETFD) < 0) open("/dev/null", O_RDONLY);
+  }
+}
+
+// Commands print their data to std::cout, which holds it here until they end,
+// so that one place sees whether it could be written.
+std::stringbuf& PendingOutput() {
+  static auto& pending = *new std::stringbuf;
+  return pending;
+}
+
+absl::Status WritePendingOutput() {
+  const std::string text = PendingOutput().str();
+  PendingOutput().str("");
+  // A reader such as `head` that has seen enough is no error.
+  if (Ranks::LaunchedRank() > 0 || WriteAll(STDOUT_FILENO, text) ||
+      errno == EPIPE)
+    return absl::OkStatus();
+  return Failure("cannot write to standard output: ", std::strerror(errno));
 }
 
 absl::StatusOr<int> Dispatch(const std::vector<std::string>& arguments) {
   const std::string first = arguments.empty() ? "" : arguments.front();
   if (first == kRunnerCommand) RunnerMain(&RunAsBenchmark);
+  std::cout.rdbuf(&PendingOutput());
   const bool named = first == "run" || first == "probe" || first == "clean";
   const auto has = [&](const char* word) {
     return std::count(arguments.begin(), arguments.end(), word) > 0;
@@ -67,8 +102,10 @@ absl::StatusOr<int> Dispatch(const std::vector<std::string>& arguments) {
   }
 
   ASSIGN_OR_RETURN(Invocation invocation,
-                   ReadInvocation(arguments, named ? 1 : 0));
-  if (Ranks::LaunchedRank() > 0) std::cout.setstate(std::ios::failbit);
+                   ReadInvocation(arguments, named ? 1 : 0,
+                                  first == "probe" || first == "clean"
+                                      ? Assignments()
+                                      : FlagsFromEnvironment()));
   ASSIGN_OR_RETURN(const bool listed, ListIfAsked(invocation.settings));
   if (listed) return 0;
   CatchSignals();
@@ -93,7 +130,10 @@ void ComplainOnce(const absl::Status& status) {
 
 }  // namespace
 
-int Conclude(const absl::StatusOr<int>& result) {
+int Conclude(absl::StatusOr<int> result) {
+  if (const absl::Status written = WritePendingOutput();
+      !written.ok() && result.ok())
+    result = written;
   if (!result.ok()) ComplainOnce(result.status());
   if (Interruption::requested()) return 128 + Interruption::signal();
   if (result.ok()) return *result;
@@ -104,6 +144,12 @@ int Conclude(const absl::StatusOr<int>& result) {
 
 int main(int argc, char** argv) {
   const std::vector<std::string> arguments(argv + 1, argv + argc);
-  std::for_each(argv + 1, argv + argc, p11bench::HidePin);
+  p11bench::Credentials::Conceal(argc, argv);
+  p11bench::RestoreBenchmarkVariables();
+  p11bench::ReserveStandardDescriptors();
+  std::set_new_handler([] {
+    p11bench::WriteAll(STDERR_FILENO, "p11bench: out of memory\n");
+    _exit(p11bench::kExitFailed);
+  });
   return p11bench::Conclude(p11bench::Dispatch(arguments));
 }

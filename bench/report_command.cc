@@ -17,14 +17,6 @@
 namespace p11bench {
 namespace {
 
-std::vector<char*> Pointers(std::vector<std::string>& words) {
-  std::vector<char*> pointers;
-  pointers.reserve(words.size() + 1);
-  for (std::string& word : words) pointers.push_back(word.data());
-  pointers.push_back(nullptr);
-  return pointers;
-}
-
 // The first python3 on PATH is often a private one, without Debian's modules.
 bool HasModules(const std::string& python, const std::string& modules) {
   std::vector<std::string> words = {

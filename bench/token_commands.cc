@@ -11,63 +11,54 @@
 #include "src/base/interruption.h"
 #include "src/base/status_macros.h"
 #include "src/base/text.h"
+#include "src/control/local_link.h"
+#include "src/control/sources.h"
 #include "src/model/catalogue.h"
-#include "src/results/output_file.h"
-#include "src/run/console.h"
-#include "src/run/source_set.h"
+#include "src/output/console.h"
+#include "src/output/output_file.h"
+#include "src/output/results_json.h"
 
 namespace p11bench {
 namespace {
 
-// Sources on this machine alone.
+// Sources on this machine alone, with one runner each.
 struct LocalSources {
-  LocalSources(const std::vector<SourceSpec>& specs, Nanos timeout)
-      : station(specs, timeout),
-        fleet(ranks, station, timeout),
-        sources(fleet, specs) {}
-
-  absl::Status Open() {
-    RETURN_IF_ERROR(sources.Attach());
-    return sources.LogIn();
+  absl::Status Open(std::vector<SourceSpec> specs, Nanos timeout) {
+    for (SourceSpec& spec : specs) spec.processes = 1;
+    credentials.emplace(specs);
+    sources = Supervise(specs, LocalLinks(specs, *credentials, timeout),
+                        *credentials);
+    RETURN_IF_ERROR(AttachAll(sources));
+    return LogInAll(sources);
   }
 
-  Ranks ranks;
-  Station station;
-  Fleet fleet;
-  SourceSet sources;
+  std::optional<Credentials> credentials;
+  Sources sources;
 };
 
-std::string Text(const Json& value) {
-  return Printable(value.is_string() ? value.get<std::string>() : Dump(value));
+void PrintFields(const std::vector<TextField>& fields, Console& console) {
+  for (const TextField& field : fields) {
+    if (field.key != "uri")
+      console.Print(
+          absl::StrFormat("  %-18s %s\n", field.key, Printable(field.value)));
+  }
 }
 
-void PrintFields(const Json& object, Console& console) {
-  for (const auto& field : object.items())
-    console.Print(
-        absl::StrFormat("  %-18s %s\n", field.key(), Text(field.value())));
-}
-
-absl::StatusOr<Json> ListTokens(const Invocation& invocation,
-                                Console& console) {
-  // Any runner can ask p11-kit; the null source loads nothing of its own.
-  LocalSources local({*ParseSourceSpec("null")}, invocation.settings.timeout);
-  RETURN_IF_ERROR(local.Open());
-  ASSIGN_OR_RETURN(const Json listed, local.sources[0].Ask({{"do", "tokens"}}));
-  Json tokens = Json::array();
-  for (const Json& item : listed) {
-    ASSIGN_OR_RETURN(SourceInfo info, Decode<SourceInfo>(item));
-    console.Print(ShellQuoted(info.details["uri"]) + "\n");
-    Json& token = tokens.emplace_back(info.details);
-    token["needs_pin"] = info.needs_secret;
-    Json shown = token;
-    shown.erase("uri");
-    PrintFields(shown, console);
+// This and ProbeSources print what they find, and give it as JSON.
+absl::StatusOr<std::string> ListTokens(const Invocation& invocation,
+                                       Console& console) {
+  LocalSources local;
+  RETURN_IF_ERROR(local.Open({EmptySource()}, invocation.settings.timeout));
+  ASSIGN_OR_RETURN(std::vector<SourceInfo> tokens, local.sources[0].Discover());
+  for (SourceInfo& token : tokens) {
+    console.Print(ShellQuoted(token.details["uri"]) + "\n");
+    PrintFields(TextFields(token), console);
   }
   if (tokens.empty())
     console.Print(
         "p11-kit knows no token. Name a module: p11bench probe "
         "'pkcs11:?module-path=FILE.so'\n");
-  return Json{{"tokens", tokens}};
+  return ProbeJson(tokens);
 }
 
 // Every algorithm and size, unless flags, a suite or a plan narrow them.
@@ -86,7 +77,7 @@ absl::StatusOr<std::vector<Task>> TasksToProbe(const Invocation& invocation,
   ASSIGN_OR_RETURN(const Plan plan,
                    BuildPlan(file, invocation.flags, {source}));
   std::vector<Task> tasks;
-  for (const SeriesGroup& group : plan.groups) {
+  for (const SweepGroup& group : plan.groups) {
     Task task = group.front().base.task;
     for (const std::string& hash :
          task.oaep_hash == kAutoHash
@@ -102,7 +93,7 @@ absl::StatusOr<std::vector<Task>> TasksToProbe(const Invocation& invocation,
 }
 
 // The largest payload that works, if there is a cap below 1 MiB.
-std::optional<int64_t> FindPayloadCap(SourceControl& source, Task task) {
+std::optional<int64_t> FindPayloadCap(SupervisedSource& source, Task task) {
   int64_t works = task.payload_bytes;
   int64_t refused = int64_t{1} << 20;
   for (task.payload_bytes = refused; refused - works > 1;
@@ -114,64 +105,56 @@ std::optional<int64_t> FindPayloadCap(SourceControl& source, Task task) {
   return works < refused ? std::optional(works) : std::nullopt;
 }
 
-Json ProbeTask(SourceControl& source, const Task& task, Console& console) {
-  Json entry = IdentityOf({source.spec().name, "", task, {}}, TaskName(task));
-  entry.erase("load");
-  entry.erase("concurrency");
-  const absl::StatusOr<Json> checked = source.Check(task);
-  entry["status"] = checked.ok()                              ? "works"
-                    : absl::IsUnimplemented(checked.status()) ? "unsupported"
-                                                              : "failed";
-  std::vector<std::string> details;
-  if (checked.ok()) {
-    entry.update(*checked);
-    details.push_back("verified: " + Text(entry["verified"]));
-    for (const auto& variant : entry["variant"].items())
-      details.push_back(
-          absl::StrCat(variant.key(), ": ", Text(variant.value())));
-    const bool may_be_capped = task.algorithm == "aes-gcm" && !task.Consumes();
-    if (const std::optional<int64_t> cap =
-            may_be_capped ? FindPayloadCap(source, task) : std::nullopt) {
-      entry["max_payload_bytes"] = *cap;
-      details.push_back(absl::StrCat("at most ", *cap, " bytes"));
-    }
+ProbedTask ProbeTask(SupervisedSource& source, const Task& task,
+                     Console& console) {
+  using enum ProbedTask::Status;
+  ProbedTask probed{{source.spec().name, "", task, {}}};
+  std::string details;
+  if (const absl::StatusOr<Method> method = source.Check(task); method.ok()) {
+    probed.method = *method;
+    details = absl::StrCat("verified: ", NameOf(method->verified));
+    for (const auto& [key, value] : method->variant)
+      absl::StrAppend(&details, ", ", key, ": ", value);
+    if (task.algorithm == "aes-gcm" && !task.Consumes())
+      probed.max_payload = FindPayloadCap(source, task);
+    if (probed.max_payload)
+      absl::StrAppend(&details, ", at most ", *probed.max_payload, " bytes");
   } else {
-    entry["reason"] = std::string(checked.status().message());
-    details.push_back(Text(entry["reason"]));
+    probed.status =
+        absl::IsUnimplemented(method.status()) ? kUnsupported : kFailed;
+    details = probed.reason = std::string(method.status().message());
   }
   if (!Interruption::requested())
     console.Print(absl::StrFormat("  %-54s %-11s %s\n", TaskName(task),
-                                  Text(entry["status"]),
-                                  absl::StrJoin(details, ", ")));
-  return entry;
+                                  NameOf(probed.status), Printable(details)));
+  return probed;
 }
 
-absl::StatusOr<Json> ProbeSources(const Invocation& invocation,
-                                  Console& console, bool& failed) {
+absl::StatusOr<std::string> ProbeSources(const Invocation& invocation,
+                                         Console& console, bool& failed) {
   for (const SourceSpec& source : invocation.sources)
     RETURN_IF_ERROR(TasksToProbe(invocation, source).status());
-  LocalSources local(invocation.sources, invocation.settings.timeout);
-  RETURN_IF_ERROR(local.Open());
-  Json sources = Json::array();
-  for (SourceControl& source : local.sources) {
-    Json& entry = sources.emplace_back(source.Describe());
+  LocalSources local;
+  RETURN_IF_ERROR(local.Open(invocation.sources, invocation.settings.timeout));
+  std::vector<ProbedSource> found;
+  for (SupervisedSource& source : local.sources) {
+    ProbedSource& probed = found.emplace_back(ProbedSource{source.Describe()});
     console.Print(source.spec().name + "\n");
-    PrintFields(entry, console);
+    PrintFields(TextFields(probed.entry), console);
     console.Print("\n");
     ASSIGN_OR_RETURN(const std::vector<Task> tasks,
                      TasksToProbe(invocation, source.spec()));
     for (const Task& task : tasks) {
-      entry["algorithms"].push_back(ProbeTask(source, task, console));
+      probed.tasks.push_back(ProbeTask(source, task, console));
       if (Interruption::requested()) return Interrupted();
-      failed |= entry["algorithms"].back()["status"] == "failed";
+      failed |= probed.tasks.back().status == ProbedTask::Status::kFailed;
     }
-    if (const absl::Status closed = source.Close(); !closed.ok()) {
-      entry["error"] = std::string(closed.message());
-      Complain(absl::StrCat(source.spec().name, ": ", closed.message()));
-      failed = true;
-    }
+    probed.error = std::string(source.Close().message());
+    if (!probed.error.empty())
+      Complain(absl::StrCat(source.spec().name, ": ", probed.error));
+    failed |= !probed.error.empty();
   }
-  return Json{{"sources", sources}};
+  return ProbeJson(found);
 }
 
 }  // namespace
@@ -189,12 +172,10 @@ absl::StatusOr<int> ProbeCommand(const Invocation& invocation) {
   }
   Console console(settings.format == Format::kConsole);
   bool failed = false;
-  ASSIGN_OR_RETURN(const Json found,
+  ASSIGN_OR_RETURN(const std::string text,
                    invocation.sources.empty()
                        ? ListTokens(invocation, console)
                        : ProbeSources(invocation, console, failed));
-  const std::string text =
-      found.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
   if (settings.format == Format::kJson) std::cout << text;
   if (file) RETURN_IF_ERROR(file->Replace(text));
   return failed ? kExitFailed : 0;
@@ -209,19 +190,19 @@ absl::StatusOr<int> CleanCommand(const Invocation& invocation) {
     return UsageError(
         "clean needs the token's pkcs11: URI; no other source leaves anything "
         "behind");
-  LocalSources local(specs, invocation.settings.timeout);
-  RETURN_IF_ERROR(local.Open());
-  for (SourceControl& source : local.sources) {
-    const absl::StatusOr<Json> sweep = source.Ask(
-        {{"do", "clean"}, {"all_hosts", invocation.settings.all_hosts}});
-    RETURN_IF_ERROR(Annotate(sweep.status(), source.spec().name));
-    std::cout << source.spec().name << ": removed " << sweep->at("removed")
+  LocalSources local;
+  RETURN_IF_ERROR(local.Open(specs, invocation.settings.timeout));
+  for (SupervisedSource& source : local.sources) {
+    const absl::StatusOr<Leftovers> leftovers =
+        source.Clean(invocation.settings.all_hosts);
+    RETURN_IF_ERROR(Annotate(leftovers.status(), source.spec().name));
+    std::cout << source.spec().name << ": removed " << leftovers->removed
               << " object(s) that ended runs had left.\n";
-    if (sweep->at("in_use") > 0)
-      std::cout << "  Kept " << sweep->at("in_use")
+    if (leftovers->in_use > 0)
+      std::cout << "  Kept " << leftovers->in_use
                 << " of a run that is still going on this machine.\n";
-    if (sweep->at("other_hosts") > 0) {
-      std::cout << "  Kept " << sweep->at("other_hosts")
+    if (leftovers->other_hosts > 0) {
+      std::cout << "  Kept " << leftovers->other_hosts
                 << " of runs on other machines; add --all_hosts once you know "
                    "that those have ended.\n";
     }

@@ -25,16 +25,18 @@ timed_sources = [
   'sources/pkcs11/source.cc', 'sources/pkcs11/throwaway_token.cc', 'sources/pkcs11/token.cc',
 ]
 untimed_sources = [
-  'model/catalogue.cc', 'model/task.cc', 'model/units.cc',
+  'base/json.cc',
+  'model/catalogue.cc', 'model/results.cc', 'model/task.cc', 'model/units.cc',
   'config/command_line.cc', 'config/filter.cc', 'config/plan.cc', 'config/plan_file.cc',
   'config/settings.cc', 'config/tasks.cc', 'config/values.cc',
-  'analysis/judge.cc', 'analysis/search.cc',
-  'results/json.cc', 'results/observation.cc', 'results/output_file.cc', 'results/results.cc',
-  'results/row.cc', 'results/summary.cc', 'results/table.cc', 'results/warnings.cc',
-  'run/case_runner.cc', 'run/console.cc', 'run/fleet.cc', 'run/pin.cc', 'run/protocol.cc',
-  'run/ranks.cc', 'run/resume.cc', 'run/runner.cc', 'run/runner_process.cc', 'run/series_job.cc',
-  'run/source_control.cc', 'run/source_set.cc', 'run/staffing.cc', 'run/station.cc',
-  'run/supervisor.cc', 'run/watchdog.cc',
+  'analysis/comparisons.cc', 'analysis/judge.cc', 'analysis/records.cc', 'analysis/resume.cc',
+  'analysis/search.cc', 'analysis/sweep_progress.cc', 'analysis/warnings.cc',
+  'output/console.cc', 'output/output_file.cc', 'output/results_file.cc', 'output/results_json.cc',
+  'output/summary.cc', 'output/table.cc',
+  'runner/case_runner.cc', 'runner/messages.cc', 'runner/runner.cc', 'runner/watchdog.cc',
+  'runner/workers.cc',
+  'control/binding.cc', 'control/credentials.cc', 'control/local_link.cc', 'control/mpi_link.cc',
+  'control/ranks.cc', 'control/sources.cc', 'control/supervised_source.cc', 'control/supervisor.cc',
 ]
 
 known_answers = custom_target(

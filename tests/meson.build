@@ -17,13 +17,15 @@ engine_test = executable('engine_test',
 test('engine', engine_test, suite: 'engine', timeout: 120)
 
 unit_test = executable('unit_test',
-  'unit/fuzz_seeds_test.cc', 'unit/machine_test.cc', 'unit/openssl_source_test.cc',
-  'unit/output_file_test.cc', 'unit/plan_test.cc', 'unit/protocol_test.cc', 'unit/results_test.cc',
-  'unit/source_spec_test.cc', 'unit/staffing_test.cc', 'unit/text_test.cc', 'unit/units_test.cc',
-  'unit/verification_test.cc',
+  'unit/boundary_cases_test.cc', 'unit/fuzz_seeds_test.cc', 'unit/machine_test.cc',
+  'unit/messages_test.cc', 'unit/openssl_source_test.cc', 'unit/output_file_test.cc',
+  'unit/plan_test.cc', 'unit/records_test.cc', 'unit/results_file_test.cc',
+  'unit/source_spec_test.cc', 'unit/supervisor_test.cc', 'unit/text_test.cc', 'unit/units_test.cc',
+  'unit/verification_test.cc', 'unit/workers_test.cc',
   'fuzz/entry.cc', 'fuzz/pipe_target.cc', 'fuzz/source_target.cc', 'fuzz/units_target.cc',
   cpp_args: [
     '-DFUZZ_SEEDS="@0@"'.format(meson.current_source_dir() / 'fuzz/seeds'),
+    '-DTEST_DATA="@0@"'.format(meson.current_source_dir() / 'data'),
     '-DFUZZ_TARGET=FuzzUnits',  # Only so that entry.cc compiles and is linted.
   ],
   dependencies: [core_dep, gtest_dep],

@@ -34,3 +34,20 @@ step() {
 finish() {
   ((${#failed_steps[@]} == 0)) || die "failed: ${failed_steps[*]}"
 }
+
+# conceal_arguments "$@": puts them in the array `arguments`. If one holds a
+# secret, the script first starts anew and reads them from a pipe, since `ps`
+# would otherwise show it for as long as the script runs.
+conceal_arguments() {
+  local pipe
+  arguments=("$@")
+  if [[ ${1-} =~ ^--arguments-from=([0-9]+)$ ]]; then
+    pipe=${BASH_REMATCH[1]}
+    # shellcheck disable=SC2034  # For the sourcing script.
+    mapfile -d '' -u "$pipe" arguments
+    exec {pipe}<&-
+  elif [[ ${*,,} == *[-_]value* ]]; then
+    exec {pipe}< <(printf '%s\0' "$@")
+    exec "$BASH" "$0" "--arguments-from=$pipe"
+  fi
+}

@@ -1,30 +1,22 @@
-"""The strict rule of docs/results.md, and the capacity that follows from it."""
+"""The strict rule of docs/results.md, for limits and files that have no stored verdict.
+
+tests/data/boundary_cases.json holds this to the program's own judge.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
-from enum import IntEnum
 from statistics import fmean
 
 from .histogram import enough_samples
 from .limits import Limit, percentile_name
-from .model import (Capacity, Case, LoadTest, Measurement, Results, Row, Series, Sweep, Work,
+from .model import (Capacity, Case, LoadTest, Point, Record, Results, Series, Sweep, Verdict, Work,
                     distinct)
 
 _ALL_CORES_BUSY = 0.85
 _UNHURRIED_SLOWDOWN = 1.25
 
 
-class Verdict(IntEnum):
-    """From best to worst."""
-
-    MET = 0
-    TOO_FEW_REQUESTS = 1
-    TOO_SLOW = 2
-    ERRORS = 3
-    CLIENT_SATURATED = 4
-
-
-def judge_row(row: Row, limit: Limit) -> Verdict:
+def judge_row(row: Record, limit: Limit) -> Verdict:
     if "client-saturated" in row.warnings:
         return Verdict.CLIENT_SATURATED
     overdue = row.unfinished_ages.reaching_above(limit.latency_us)
@@ -40,7 +32,7 @@ def judge_row(row: Row, limit: Limit) -> Verdict:
         return Verdict.ERRORS
     # Requests missing from the histogram are not known to have been fast.
     if not enough_samples(total, limit.percent) or row.latencies.total < requests:
-        return Verdict.TOO_FEW_REQUESTS
+        return Verdict.TOO_FEW_SAMPLES
     return Verdict.MET
 
 
@@ -49,14 +41,17 @@ class Judge:
 
     def __init__(self, results: Results) -> None:
         self._results = results
+        self._stored = {(each.series, each.work, each.limit): each for each in results.capacities}
         self._failed_levels: dict[tuple[Series, Work], set[float]] = {}
         for (series, work, level), _, _ in results.failed:
             self._failed_levels.setdefault((series, work), set()).add(level)
 
-    def verdict(self, point: Measurement, limit: Limit) -> Verdict:
-        if self._has_failed(point.case):
-            return Verdict.ERRORS
-        return max(judge_row(row, limit) for row in point.rows)
+    def verdict(self, point: Point, limit: Limit) -> Verdict:
+        stored = self._stored.get((point.case.series, point.case.work, limit))
+        if stored and not point.is_step and point.case.level in stored.verdicts:
+            return stored.verdicts[point.case.level]
+        return max(Verdict.ERRORS if self._has_failed(point.case) else Verdict.MET,
+                   *(judge_row(row, limit) for row in point.rows))
 
     def capacities(self, limits: Sequence[Limit]) -> list[Capacity]:
         """At `limits`; with none, the stored answers, and the references at the stored limits."""
@@ -70,18 +65,15 @@ class Judge:
         return case.level in self._failed_levels.get((case.series, case.work), ())
 
     def _afresh(self, limits: Sequence[Limit]) -> list[Capacity]:
-        stored = {(each.series, each.work, each.limit): each for each in self._results.capacities}
-        goals = {key[:2]: each for key, each in stored.items()}
+        goals = {key[:2]: each for key, each in self._stored.items()}
         found = []
         for work, sweeps in self._results.sweeps_by_work().items():
             for sweep in sweeps:
                 if sweep.series.source.is_reference or not sweep.by_level:
                     continue
                 for limit in limits:
-                    capacity = stored.get((sweep.series, work, limit))
-                    # A search's answer rests on what it saw while it ran, so it stands.
-                    if not (capacity and capacity.searched):
-                        capacity = self._best_of(sweep, limit)
+                    capacity = (self._stored.get((sweep.series, work, limit))
+                                or self._best_of(sweep, limit))
                     if goal := goals.get((sweep.series, work)):
                         capacity = replace(capacity, required_rate=goal.required_rate,
                                            per_person_rate=goal.per_person_rate)
@@ -98,35 +90,35 @@ class Judge:
         notes = []
         if sweep.searched:
             notes.append("the loads were not searched for this limit")
-        if Verdict.TOO_FEW_REQUESTS in above.values():
+        if Verdict.TOO_FEW_SAMPLES in above.values():
             notes.append("a load had too few requests for this percentile; raise --duration")
         return Capacity(
             sweep.series, sweep.work, limit,
             throughput=max((sweep.by_level[level].throughput for level in met), default=None),
             max_level=top or None, limited_by=_limited_by(sweep, top, above),
-            note="; ".join(notes))
+            note="; ".join(notes), verdicts=verdicts)
 
 
-def _uses_all_cores(point: Measurement | None) -> bool:
+def _uses_all_cores(point: Point | None) -> bool:
     return point is not None and any(
         row.computes_on_client and row.figures.get("cpu_utilization", 0) >= _ALL_CORES_BUSY
         for row in point.rows)
 
 
-def _queued_for_workers(point: Measurement, lightest: Measurement) -> bool:
+def _queued_for_workers(point: Point, lightest: Point) -> bool:
     """Requests waited for a worker while the source itself had not slowed down."""
     service, unloaded = (fmean(each.samples("service_mean_us") or [0])
                          for each in (point, lightest))
     return service < _UNHURRIED_SLOWDOWN * unloaded and any(
         (row.workers_limited_by in ("option", "default")
-         or (not row.workers_limited_by and "start_lag_mean_us" in row.figures))
+         or (not row.workers_limited_by and point.case.work.load == "rate"))
         and row.figures.get("peak_in_flight", 0) >= row.figures.get("workers", 1)
         for row in point.rows)
 
 
 def _limited_by(sweep: Sweep, top: float, above: dict[float, Verdict]) -> str:
     """What stopped the next load above `top`, the largest that met the limit."""
-    level = next((level for level in above if above[level] > Verdict.TOO_FEW_REQUESTS), None)
+    level = next((level for level in above if above[level] > Verdict.TOO_FEW_SAMPLES), None)
     if level is not None and above[level] is Verdict.ERRORS:
         return "errors"
     if _uses_all_cores(sweep.by_level.get(top)):

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from . import units
-from .gate import Difference, Findings, Gate, Verdict
+from .gate import Difference, Findings, Gate, Finding
 from .inputs import InputError, printable
 from .merge import find_source
 from .model import THROUGHPUT, Results, Source, distinct, group_by
@@ -114,13 +114,13 @@ def describe(findings: Findings, threshold: float) -> str:
         lines.append(f"Single runs cannot tell noise from change: {single} of "
                      f"{len(findings.differences)} figures are gated on the threshold alone. "
                      "Measure with --repetitions=5.")
-    if findings.count(Verdict.INCONCLUSIVE):
+    if findings.count(Finding.INCONCLUSIVE):
         lines.append("Inconclusive: the interval holds both a slowdown beyond the threshold and "
                      "none. More repetitions narrow it.")
     lines.append(
         f"{'FAIL' if findings.regressed else 'PASS'} at a threshold of {threshold * 100:g}%: "
-        f"{findings.count(Verdict.REGRESSION)} regressed, {len(findings.newly_failing)} now "
-        f"failing, {findings.count(Verdict.INCONCLUSIVE)} inconclusive, "
-        f"{findings.count(Verdict.IMPROVED)} improved, {findings.count(Verdict.UNCHANGED)} within "
+        f"{findings.count(Finding.REGRESSION)} regressed, {len(findings.newly_failing)} now "
+        f"failing, {findings.count(Finding.INCONCLUSIVE)} inconclusive, "
+        f"{findings.count(Finding.IMPROVED)} improved, {findings.count(Finding.UNCHANGED)} within "
         "the threshold.")
     return "\n".join(map(printable, lines))

@@ -5,7 +5,7 @@ import io
 from collections.abc import Iterable, Mapping, Sequence
 
 from .labels import series_label
-from .model import THROUGHPUT, Capacity, Measurement, Row, Series, Work
+from .model import THROUGHPUT, Capacity, Point, Record, Series, Work
 from .results_file import FIGURES
 
 Value = str | float | bool | None
@@ -16,10 +16,10 @@ _IDENTITY = (
     "added_rtt_us", "load", "think_us", "arrivals", "concurrency",
 )
 _RESULTS = (*_IDENTITY, "offered_rate", "name", "search", *FIGURES, "rank_items_per_second",
-            "variant", "verified", "warnings", "complete")
+            "variant", "verified", "warnings", "complete", "processes")
 _CAPACITY = (*_IDENTITY, "slo", "met", THROUGHPUT, "max_concurrency", "max_rate", "limited_by",
              "searched", "required_rate", "required_rate_met", "per_person_rate",
-             "people_supported", "note")
+             "people_supported", "note", "required_rate_verdict", "processes")
 
 
 def _cell(value: Value) -> str:
@@ -50,7 +50,7 @@ def _identity(series: Series, work: Work | None) -> dict[str, Value]:
     return record
 
 
-def _result(point: Measurement, row: Row) -> dict[str, Value]:
+def _result(point: Point, row: Record) -> dict[str, Value]:
     series, work, level = point.case
     return {
         **_identity(series, work), **row.figures,
@@ -64,20 +64,22 @@ def _result(point: Measurement, row: Row) -> dict[str, Value]:
 
 def _capacity(capacity: Capacity) -> dict[str, Value]:
     is_rate = capacity.work is not None and capacity.work.load == "rate"
+    verdict = capacity.required_rate_verdict
     return {
         **_identity(capacity.series, capacity.work), "slo": capacity.limit.flag,
         "met": capacity.throughput is not None if capacity.judged else None,
         THROUGHPUT: capacity.throughput,
         "max_rate" if is_rate else "max_concurrency": capacity.max_level,
         "limited_by": capacity.limited_by, "searched": capacity.searched,
-        "required_rate": capacity.required_rate, "required_rate_met": capacity.meets_required_rate,
+        "required_rate": capacity.required_rate, "required_rate_verdict": verdict,
+        "required_rate_met": verdict == "met" if verdict else None,
         "per_person_rate": capacity.per_person_rate, "people_supported": capacity.people_supported,
         "note": capacity.note,
     }
 
 
-def results_csv(measurements: Iterable[Measurement]) -> str:
-    return _table(_RESULTS, (_result(point, row) for point in measurements for row in point.rows))
+def results_csv(points: Iterable[Point]) -> str:
+    return _table(_RESULTS, (_result(point, row) for point in points for row in point.rows))
 
 
 def capacity_csv(capacities: Iterable[Capacity]) -> str:

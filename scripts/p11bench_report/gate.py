@@ -9,14 +9,14 @@ from typing import TypeVar
 from .intervals import Change, relative_change
 from .labels import case_label, series_label, work_label
 from .matching import compatible, row_differences, series_differences
-from .model import (THROUGHPUT, Capacity, Case, Measurement, Results, Series, Source, distinct,
+from .model import (THROUGHPUT, Capacity, Case, Point, Results, Series, Source, distinct,
                     group_by)
 from .results_file import RATES
 
 Entry = TypeVar("Entry", "_Outcome", "_Search")
 
 
-class Verdict(Enum):
+class Finding(Enum):
     REGRESSION = "REGRESSION"
     INCONCLUSIVE = "inconclusive"
     IMPROVED = "improved"
@@ -33,7 +33,7 @@ class Difference:
     base: float
     new: float
     change: Change
-    verdict: Verdict
+    verdict: Finding
 
 
 @dataclass
@@ -45,12 +45,12 @@ class Findings:
     not_compared: list[str] = field(default_factory=list)
     cautions: list[str] = field(default_factory=list)
 
-    def count(self, verdict: Verdict) -> int:
+    def count(self, verdict: Finding) -> int:
         return sum(difference.verdict is verdict for difference in self.differences)
 
     @property
     def regressed(self) -> bool:
-        return bool(self.newly_failing or self.count(Verdict.REGRESSION))
+        return bool(self.newly_failing or self.count(Finding.REGRESSION))
 
 
 @dataclass(eq=False)
@@ -60,7 +60,7 @@ class _Outcome:
     series: Series
     key: object
     label: str
-    point: Measurement | None = None
+    point: Point | None = None
     failure: str = ""
     skip: str = ""
 
@@ -82,17 +82,17 @@ class _Search:
         return f"{series_label(self.series)}: {self.label}"
 
 
-def judge(change: Change, metric: str, threshold: float) -> Verdict:
+def judge(change: Change, metric: str, threshold: float) -> Finding:
     """A change counts only if its whole interval lies beyond the threshold."""
     sign = -1 if metric in RATES else 1
     bounds = change.interval or (change.estimate, change.estimate)
     # Rounded, so that a change of exactly the threshold is not beyond it.
     least, most = sorted(round(sign * bound, 12) for bound in bounds)
     if least > threshold:
-        return Verdict.REGRESSION
+        return Finding.REGRESSION
     if most < -threshold:
-        return Verdict.IMPROVED
-    return Verdict.INCONCLUSIVE if most > threshold else Verdict.UNCHANGED
+        return Finding.IMPROVED
+    return Finding.INCONCLUSIVE if most > threshold else Finding.UNCHANGED
 
 
 class Gate:
@@ -185,7 +185,7 @@ def _outcomes(results: Results, source: Source | None) -> list[_Outcome]:
         return outcomes.setdefault(
             case, _Outcome(case.series, (case.work, case.level), case_label(case)))
 
-    for point in results.measurements:
+    for point in results.points:
         if point.case.series.source is source and not point.is_step:
             outcome(point.case).point = point
             if point.total("errors"):
@@ -202,7 +202,7 @@ def _outcomes(results: Results, source: Source | None) -> list[_Outcome]:
 
 
 def _searches(results: Results, source: Source | None) -> list[_Search]:
-    points = group_by(results.measurements, lambda point: (point.case.series, point.case.work))
+    points = group_by(results.points, lambda point: (point.case.series, point.case.work))
     searches = []
     for capacity in results.capacities:
         if not (capacity.searched and capacity.work and capacity.series.source is source):

@@ -40,6 +40,7 @@ def setup_label(setup: Setup) -> str:
         setup.key_lookup not in ("", "once") and f"{setup.key_lookup} lookup",
         setup.added_rtt_us and f"+{units.exact_duration(setup.added_rtt_us)} simulated",
         setup.chosen_hash,
+        setup.processes > 1 and f"{setup.processes} processes",
     )
 
 
@@ -75,4 +76,4 @@ def key_storage_label(series: Series) -> str:
     """Stated beside every ratio, since token keys can be many times slower than session keys."""
     if series.setup.key_storage:
         return f"{series.setup.key_storage} keys"
-    return "in-memory keys" if series.source.kind == "openssl" else ""
+    return "in-memory keys" if series.source.in_process else ""

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from . import units
-from .model import Measurement, Series, Setup, setup_order
+from .model import Point, Series, Setup, setup_order
 
 _VARIANT_NAMES = {"oaep_hash": "OAEP hash", "gcm_iv": "GCM IV"}
 
@@ -28,7 +28,7 @@ def nearest_baseline(series: Series, measured: Sequence[Series]) -> Series | Non
         setup_order(each.setup)))
 
 
-def variants(points: Sequence[Measurement]) -> dict[str, str]:
+def variants(points: Sequence[Point]) -> dict[str, str]:
     values: dict[str, set[str]] = {}
     for point in points:
         for row in point.rows:
@@ -56,6 +56,8 @@ def series_differences(series: Series, baseline: Series) -> list[str]:
     if (ours.key_lookup or "once") != (theirs.key_lookup or "once"):
         found.append(f"key lookup {ours.key_lookup or 'none'} against "
                      f"{theirs.key_lookup or 'none'}")
+    if ours.processes != theirs.processes:
+        found.append(f"{ours.processes} against {theirs.processes} processes")
     delays = [setup.added_rtt_us or 0 for setup in (ours, theirs)]
     if delays[0] != delays[1]:
         found.append("simulated round trip " + " against ".join(
@@ -63,14 +65,14 @@ def series_differences(series: Series, baseline: Series) -> list[str]:
     return found
 
 
-def variant_differences(points: Sequence[Measurement],
-                        baseline: Sequence[Measurement]) -> list[str]:
+def variant_differences(points: Sequence[Point],
+                        baseline: Sequence[Point]) -> list[str]:
     ours, theirs = variants(points), variants(baseline)
     return [f"{variant_name(key)} {value} against {theirs[key]}"
             for key, value in ours.items() if theirs.get(key, value) != value]
 
 
-def row_differences(points: Sequence[Measurement], baseline: Sequence[Measurement]) -> list[str]:
+def row_differences(points: Sequence[Point], baseline: Sequence[Point]) -> list[str]:
     found = variant_differences(points, baseline)
     ranks = [max((point.ranks for point in side), default=0) for side in (points, baseline)]
     if all(ranks) and ranks[0] != ranks[1]:

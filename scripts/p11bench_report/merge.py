@@ -13,7 +13,7 @@ from .results_file import read_results
 def read_all(results_paths: Sequence[Path], reference_paths: Sequence[Path] = (),
              baseline: str | None = None) -> Results:
     parts = [read_results(path) for path in results_paths]
-    works = [point.case.work for part in parts for point in part.measurements]
+    works = [point.case.work for part in parts for point in part.points]
     parts += [read_reference(path, works) for path in reference_paths]
     for path, count in Counter(p.resolve() for p in (*results_paths, *reference_paths)).items():
         if count > 1:
@@ -22,11 +22,12 @@ def read_all(results_paths: Sequence[Path], reference_paths: Sequence[Path] = ()
     for part in parts:
         merged.runs += part.runs
         merged.sources += part.sources
-        merged.measurements += part.measurements
+        merged.points += part.points
         merged.skipped += part.skipped
         merged.failed += part.failed
         merged.source_failures += part.source_failures
         merged.capacities += part.capacities
+        merged.ratios |= part.ratios
         merged.load_tests += part.load_tests
     _tell_apart(merged.sources)
     if baseline is not None:

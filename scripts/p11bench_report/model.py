@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
+from enum import IntEnum
 from fractions import Fraction
 from functools import cached_property
 from math import isclose
@@ -63,6 +64,7 @@ class Source:
     kind: str
     run: Run
     details: dict[str, str] = field(default_factory=dict)
+    in_process: bool = False
 
     @property
     def is_reference(self) -> bool:
@@ -76,6 +78,7 @@ class Setup(NamedTuple):
     key_lookup: str = ""
     added_rtt_us: float | None = None
     chosen_hash: str = ""
+    processes: int = 1
 
 
 class Series(NamedTuple):
@@ -117,7 +120,7 @@ class Case(NamedTuple):
 
 
 @dataclass
-class Row:
+class Record:
     """One repetition. `figures` holds its numeric fields under the file's names."""
 
     name: str
@@ -135,11 +138,11 @@ class Row:
 
 
 @dataclass(eq=False)
-class Measurement:
+class Point:
     """All repetitions of one case."""
 
     case: Case
-    rows: list[Row]
+    rows: list[Record]
 
     def samples(self, figure: str) -> list[float]:
         """Empty unless every repetition has the figure."""
@@ -192,10 +195,10 @@ class Sweep:
 
     series: Series
     work: Work
-    points: list[Measurement]
+    points: list[Point]
 
     @cached_property
-    def by_level(self) -> dict[float, Measurement]:
+    def by_level(self) -> dict[float, Point]:
         """Without search steps, which are too short to quote."""
         return {point.case.level: point for point in self.points if not point.is_step}
 
@@ -234,6 +237,27 @@ class LoadTest:
     points: list[LoadPoint]
 
 
+class Ratio(NamedTuple):
+    """A peak throughput as a multiple of the baseline's, or why there is none."""
+
+    value: float | None
+    withheld: str = ""
+
+
+class Verdict(IntEnum):
+    """Of a load against a limit, from best to worst."""
+
+    MET = 0
+    TOO_FEW_SAMPLES = 1
+    TOO_SLOW = 2
+    ERRORS = 3
+    CLIENT_SATURATED = 4
+
+    @property
+    def word(self) -> str:
+        return self.name.lower().replace("_", "-")
+
+
 @dataclass
 class Capacity:
     """`work` is None for a load test made elsewhere. `throughput` is None if no load met it."""
@@ -249,8 +273,10 @@ class Capacity:
     judged: bool = True
     required_rate: float | None = None
     per_person_rate: float | None = None
+    verdicts: dict[float, Verdict] = field(default_factory=dict)  # By level.
+    stored_rate_verdict: str = ""
 
-    def point_among(self, points: Iterable[Measurement]) -> Measurement | None:
+    def point_among(self, points: Iterable[Point]) -> Point | None:
         """The load that gave this answer."""
         return next((point for point in points if self.throughput and not point.is_step
                      and isclose(point.throughput, self.throughput, rel_tol=1e-6)), None)
@@ -260,10 +286,12 @@ class Capacity:
         return self.limited_by in ("client", "load-limit")
 
     @property
-    def meets_required_rate(self) -> bool | None:
-        if self.required_rate is None:
-            return None
-        return self.throughput is not None and self.throughput >= self.required_rate
+    def required_rate_verdict(self) -> str:
+        if self.required_rate is None or self.stored_rate_verdict:
+            return self.stored_rate_verdict
+        if self.throughput is not None and self.throughput >= self.required_rate:
+            return "met"
+        return "unknown" if self.is_lower_bound else "not-met"
 
     @property
     def people_supported(self) -> int | None:
@@ -277,12 +305,14 @@ class Capacity:
 class Results:
     runs: list[Run] = field(default_factory=list)
     sources: list[Source] = field(default_factory=list)
-    measurements: list[Measurement] = field(default_factory=list)
+    points: list[Point] = field(default_factory=list)
     skipped: list[Absence] = field(default_factory=list)
     failed: list[Absence] = field(default_factory=list)
     source_failures: list[SourceFailure] = field(default_factory=list)
     capacities: list[Capacity] = field(default_factory=list)
     load_tests: list[LoadTest] = field(default_factory=list)
+    # The stored ones, by sweep and the name of the baseline's case.
+    ratios: dict[tuple[Series, Work, str], Ratio] = field(default_factory=dict)
 
     def in_order(self, series: Iterable[Series]) -> list[Series]:
         """The baseline source first, and each source's default setup before its others."""
@@ -291,7 +321,7 @@ class Results:
 
     def sweeps_by_work(self) -> dict[Work, list[Sweep]]:
         sweeps = {}
-        for work, points in group_by(self.measurements, lambda point: point.case.work).items():
+        for work, points in group_by(self.points, lambda point: point.case.work).items():
             points.sort(key=lambda point: (point.case.level, not point.is_step))
             by_series = group_by(points, lambda point: point.case.series)
             sweeps[work] = [Sweep(series, work, by_series[series])

@@ -7,9 +7,9 @@ from typing import TypeVar
 
 from .inputs import printable
 from .limits import parse_percentile
-from .model import (THROUGHPUT, TIME, Case, Key, LoadPoint, LoadTest, Measurement, Results, Row,
+from .model import (THROUGHPUT, TIME, Case, Key, LoadPoint, LoadTest, Point, Results, Record,
                     Run, Series, Source, Work, distinct, group_by)
-from .spreadsheet import Layout, Record, Sheet, read_sheet
+from .spreadsheet import Layout, Line, Sheet, read_sheet
 
 Figures = TypeVar("Figures")
 
@@ -34,13 +34,13 @@ def read_reference(path: Path, our_works: Iterable[Work] = ()) -> Results:
         results.load_tests = _load_tests(sheet, owners)
     else:
         named = {work._replace(workload=""): work for work in our_works}
-        results.measurements = _bursts(sheet, owners, named)
+        results.points = _bursts(sheet, owners, named)
     return results
 
 
 def _one_each(sheet: Sheet, rows: list[tuple[Key, Figures]], what: str) -> dict[Key, Figures]:
     """`rows` has an entry for each record. A line pasted twice is harmless; a rival is not."""
-    first: dict[Key, tuple[Record, Figures]] = {}
+    first: dict[Key, tuple[Line, Figures]] = {}
     for record, (key, figures) in zip(sheet.records, rows):
         earlier, earlier_figures = first.setdefault(key, (record, figures))
         if earlier_figures != figures:
@@ -49,7 +49,7 @@ def _one_each(sheet: Sheet, rows: list[tuple[Key, Figures]], what: str) -> dict[
     return dict(rows)
 
 
-def _percentile(sheet: Sheet, record: Record) -> Fraction | None:
+def _percentile(sheet: Sheet, record: Line) -> Fraction | None:
     text = record.cells.get("percentile")
     if not text:
         return None
@@ -70,7 +70,7 @@ def _load_tests(sheet: Sheet, owners: list[Source]) -> list[LoadTest]:
             for (source, percent), keys in group_by(points, lambda key: key[:2]).items()]
 
 
-def _bursts(sheet: Sheet, owners: list[Source], named: dict[Work, Work]) -> list[Measurement]:
+def _bursts(sheet: Sheet, owners: list[Source], named: dict[Work, Work]) -> list[Point]:
     rows = []
     for source, record in zip(owners, sheet.records):
         algorithm, operation = record.cells["algorithm"].lower(), record.cells["operation"].lower()
@@ -83,5 +83,5 @@ def _bursts(sheet: Sheet, owners: list[Source], named: dict[Work, Work]) -> list
         if not requests or not time_us:
             raise sheet.error(record, "requests and time_us must be above zero")
         rows.append((Case(Series(source), named.get(work, work), requests), time_us))
-    return [Measurement(case, [Row("", {TIME: time_us, THROUGHPUT: case.level / time_us * 1e6})])
+    return [Point(case, [Record("", {TIME: time_us, THROUGHPUT: case.level / time_us * 1e6})])
             for case, time_us in _one_each(sheet, rows, "case").items()]

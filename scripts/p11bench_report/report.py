@@ -37,7 +37,7 @@ def build_document(study: Study) -> Document:
     subject = (units.listed(names) if 0 < len(names) <= _MOST_NAMES_IN_TITLE
                else units.counted(len(names), "source"))
     cases = sum(not (point.is_step or point.case.series.source.is_reference)
-                for point in results.measurements)
+                for point in results.points)
     facts = [f"{units.counted(cases, 'case')} measured" if cases else "",
              *distinct(run.context.get("cpu_model", "") for run in results.runs),
              *distinct(run.context.get("date", "")[:10] for run in results.runs)]
@@ -66,7 +66,7 @@ def write_report(results: Results, limits: Sequence[Limit], out: Path) -> Path:
     stems = _chart_stems(document.charts())
     texts = {
         "report.md": markdown_page(document, {chart: f"{stems[chart]}.svg" for chart in stems}),
-        "results.csv": results_csv(results.measurements),
+        "results.csv": results_csv(results.points),
         "capacity.csv": capacity_csv(study.capacities),
     }
     folder = ReportFolder(out, ["index.html", *texts, *(

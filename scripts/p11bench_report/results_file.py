@@ -8,8 +8,8 @@ from .histogram import Histogram
 from .inputs import InputError, printable, read_text
 from .json_object import JsonObject, is_figure
 from .limits import parse_limit
-from .model import (STORED_PERCENTILES, THROUGHPUT, TIME, Absence, Capacity, Case, Measurement,
-                    Results, Row, Run, Series, Setup, Source, SourceFailure, Work)
+from .model import (STORED_PERCENTILES, THROUGHPUT, TIME, Absence, Capacity, Case, Point, Ratio,
+                    Record, Results, Run, Series, Setup, Source, SourceFailure, Verdict, Work)
 
 SCHEMA_VERSION = 1
 RATES = (THROUGHPUT, "bytes_per_second")
@@ -23,6 +23,8 @@ FIGURES = (
     "window_errors", "unfinished", "workers", "peak_in_flight", "round_trips", "cpu_utilization",
 )
 _REQUIRED_FIGURES = (THROUGHPUT, TIME, "requests")
+_MICROSECONDS_IN = {"ns": 1e-3, "us": 1, "ms": 1e3, "s": 1e6}
+_VERDICTS = {verdict.word: verdict for verdict in Verdict}
 
 
 def read_results(path: Path) -> Results:
@@ -35,17 +37,23 @@ def read_results(path: Path) -> Results:
         name = entry.text("name")
         if name in sources:
             raise InputError(f"{entry.place}: a second source is named '{name}'")
-        sources[name] = Source(name, name, entry.text("kind"), run, entry.plain_values())
+        kind = entry.text("kind")
+        # Version 0.1.0 did not write in_process.
+        sources[name] = Source(name, name, kind, run, entry.plain_values(),
+                               entry.flag("in_process", kind == "openssl"))
     failed = document.children("failed")
     return Results(
         runs=[run],
         sources=list(sources.values()),
-        measurements=_measurements(document.children("benchmarks"), sources),
+        points=_points(document.children("repetitions") + document.children("benchmarks"), sources),
         skipped=[_absence(entry, sources) for entry in document.children("skipped")],
         failed=[_absence(entry, sources) for entry in failed if "algorithm" in entry.values],
         source_failures=[SourceFailure(_source(entry, sources), entry.text("reason"))
                          for entry in failed if "algorithm" not in entry.values],
         capacities=[_capacity(entry, sources) for entry in document.children("capacity")],
+        ratios={(_series(entry, sources), _work(entry), entry.text("baseline_name")):
+                Ratio(entry.optional_number("ratio"), entry.text("withheld", ""))
+                for entry in document.children("peaks") if "baseline_name" in entry.values},
     )
 
 
@@ -84,10 +92,11 @@ def _source(entry: JsonObject, sources: dict[str, Source]) -> Source:
 def _series(entry: JsonObject, sources: dict[str, Source]) -> Series:
     source = _source(entry, sources)
     chosen_hash = re.search(r"/hash:([^/]+)", entry.text("name"))
-    # Zero is left out of the file, so only the kind tells "no delay" from "cannot have one".
-    added_rtt_us = None if source.kind == "openssl" else entry.number("added_rtt_us", 0)
+    # Zero is left out of the file, so only the source tells "no delay" from "cannot have one".
+    added_rtt_us = None if source.in_process else entry.number("added_rtt_us", 0)
     return Series(source, Setup(entry.text("key_storage", ""), entry.text("key_lookup", ""),
-                                added_rtt_us, chosen_hash[1] if chosen_hash else ""))
+                                added_rtt_us, chosen_hash[1] if chosen_hash else "",
+                                entry.whole("processes", 1)))
 
 
 def _work(entry: JsonObject) -> Work:
@@ -117,13 +126,13 @@ def _absence(entry: JsonObject, sources: dict[str, Source]) -> Absence:
     return Absence(_case(entry, sources, 0), entry.text("name"), entry.text("reason"))
 
 
-def _measurements(entries: list[JsonObject], sources: dict[str, Source]) -> list[Measurement]:
-    found: dict[tuple[Case, bool], Measurement] = {}
+def _points(entries: list[JsonObject], sources: dict[str, Source]) -> list[Point]:
+    found: dict[tuple[Case, bool], Point] = {}
     for entry in entries:
         if entry.text("run_type") != "iteration":
             continue
         case, row = _case(entry, sources), _row(entry)
-        rows = found.setdefault((case, row.search == "step"), Measurement(case, [])).rows
+        rows = found.setdefault((case, row.search == "step"), Point(case, [])).rows
         if rows and rows[0].name != row.name:
             raise InputError(f"{entry.place}: '{row.name}' has the same identity fields as "
                              f"'{rows[0].name}', so the two cannot be told apart")
@@ -131,17 +140,18 @@ def _measurements(entries: list[JsonObject], sources: dict[str, Source]) -> list
     return list(found.values())
 
 
-def _row(entry: JsonObject) -> Row:
-    if entry.text("time_unit") != "us":
-        raise entry.wrong("time_unit", '"us"')
+def _row(entry: JsonObject) -> Record:
+    unit = _MICROSECONDS_IN.get(entry.text("time_unit"))
+    if unit is None:
+        raise entry.wrong("time_unit", "ns, us, ms or s")
     rank_rates = entry.array("rank_items_per_second")
     if not all(map(is_figure, rank_rates)):
         raise entry.wrong("rank_items_per_second", "a list of rates")
     errors = entry.child("errors_by_code")
-    return Row(
+    return Record(
         name=entry.text("name"),
-        figures={key: entry.number(key) for key in FIGURES
-                 if key in entry.values or key in _REQUIRED_FIGURES},
+        figures={key: entry.number(key) * (unit if key in (TIME, "cpu_time") else 1)
+                 for key in FIGURES if key in entry.values or key in _REQUIRED_FIGURES},
         latencies=_histogram(entry, "latency_histogram"),
         unfinished_ages=_histogram(entry, "unfinished_histogram"),
         search=entry.text("search", ""),
@@ -178,4 +188,12 @@ def _capacity(entry: JsonObject, sources: dict[str, Source]) -> Capacity:
         searched=entry.flag("searched", False),
         required_rate=entry.optional_number("required_rate"),
         per_person_rate=entry.optional_number("per_person_rate"),
+        verdicts={load.number("level"): _verdict(load) for load in entry.children("loads")},
+        stored_rate_verdict=entry.text("required_rate_verdict", ""),
     )
+
+
+def _verdict(load: JsonObject) -> Verdict:
+    if load.text("verdict") not in _VERDICTS:
+        raise load.wrong("verdict", "one of " + ", ".join(_VERDICTS))
+    return _VERDICTS[load.text("verdict")]

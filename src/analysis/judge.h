@@ -5,35 +5,31 @@
 #define P11BENCH_SRC_ANALYSIS_JUDGE_H_
 
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <vector>
 
-#include "src/model/load.h"
+#include "src/model/results.h"
+#include "src/model/sweep.h"
 #include "src/stats/histogram.h"
 
 namespace p11bench {
 
-// What the rule needs to know of one measured row.
+// What the rule needs to know of one repetition.
 struct Evidence {
   Histogram latency;
   Histogram unfinished;
   int64_t window_errors = 0;
   double items_per_second = 0;
   double service_us = 0;
+  bool incomplete = false;  // Some requests are missing from `latency`.
   bool client_saturated = false;
   bool cpu_bound = false;     // The source computes here, and used every core.
   bool workers_full = false;  // All were busy, and the user could ask for more.
 };
 
-// From best to worst.
-enum class Verdict {
-  kMet,
-  kTooFewSamples,
-  kLatency,
-  kErrors,
-  kClientSaturated
-};
+// Of each repetition of a case. A failure counts as one of nothing but errors.
+std::vector<Evidence> EvidenceOf(const Results& results,
+                                 const std::string& name);
 
 Verdict Judge(const Evidence& evidence, const Slo& slo);
 
@@ -50,19 +46,17 @@ struct JudgedLoad {
 JudgedLoad JudgeLoad(double level, const std::vector<Evidence>& repetitions,
                      const Slo& slo);
 
-struct Capacity {
-  bool met = false;
-  double items_per_second = 0;
-  double max_level = 0;
-  std::string limited_by;
-  std::string note;
-};
-
 // The best of the loads that met the limit, and what stopped the next one up.
 Capacity BestOf(const std::vector<JudgedLoad>& loads);
 
 // What kept the answer at `level` (0 if no load passed), among `loads`.
-std::string LimitAbove(double level, const std::vector<JudgedLoad>& loads);
+LimitedBy LimitAbove(double level, const std::vector<JudgedLoad>& loads);
+
+// Says whose `capacity` is, and holds it against the rates that were asked for.
+Capacity WithGoals(Capacity capacity, const Sweep& sweep, const Slo& slo);
+
+// For each limit of a sweep that is no search; none if nothing was measured.
+std::vector<Capacity> CapacitiesOf(const Sweep& sweep, const Results& results);
 
 }  // namespace p11bench
 

@@ -76,7 +76,7 @@ JudgedLoad CapacitySearch::Assess(
   JudgedLoad load = JudgeLoad(level_, repetitions, slo_);
   for (const Evidence& evidence : repetitions) {
     if (!KeepsUp(Next()->load, evidence))
-      load.verdict = std::max(load.verdict, Verdict::kLatency);
+      load.verdict = std::max(load.verdict, Verdict::kTooSlow);
   }
   return load;
 }
@@ -98,7 +98,7 @@ void CapacitySearch::TakeStep(const Evidence& evidence) {
     if (passed_ > failed_) failed_ = 0;
   } else {
     // Only slowness is doubted: errors are not provoked with a heavier load.
-    doubtful_ = failed_ == 0 && tried_.back().verdict == Verdict::kLatency;
+    doubtful_ = failed_ == 0 && tried_.back().verdict == Verdict::kTooSlow;
     failed_ = failed_ == 0 ? level_ : std::min(failed_, level_);
   }
 
@@ -158,7 +158,8 @@ void CapacitySearch::TakeConfirmation() {
 Capacity CapacitySearch::Answer() const {
   Capacity capacity = BestOf({tried_.back()});
   capacity.limited_by = LimitAbove(capacity.max_level, tried_);
-  if (capacity.met && failure_contradicted_ && capacity.limited_by == "latency")
+  if (capacity.met && failure_contradicted_ &&
+      capacity.limited_by == LimitedBy::kLatency)
     capacity.note =
         "this load left over half the limit unused, so passing stalls may have "
         "failed the heavier ones; repeat the search";

@@ -17,6 +17,12 @@ Nanos MonotonicNow() {
   return now.tv_sec * kSecond + now.tv_nsec;
 }
 
+Nanos ProcessCpuTime() {
+  timespec time{};
+  clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time);
+  return time.tv_sec * kSecond + time.tv_nsec;
+}
+
 void SleepFor(Nanos duration) {
   if (duration <= 0) return;
   timespec left{duration / kSecond, duration % kSecond};

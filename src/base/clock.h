@@ -22,6 +22,9 @@ constexpr double ToMicros(Nanos time) {
 // The kernel's monotonic clock.
 Nanos MonotonicNow();
 
+// The CPU time that all of this process's threads have used.
+Nanos ProcessCpuTime();
+
 void SleepFor(Nanos duration);
 
 // Lets this thread's sleeps end up to `slack` late. The default is 50 us.

@@ -38,6 +38,12 @@ absl::Status Failure(const Parts&... parts) {
   return absl::InternalError(absl::StrCat(parts...));
 }
 
+// The load was dropped because the user suspended the run; it is measured
+// again.
+inline absl::Status Suspended() {
+  return absl::FailedPreconditionError("suspended");
+}
+
 inline absl::Status Interrupted() {
   return absl::CancelledError("interrupted");
 }

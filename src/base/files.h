@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <filesystem>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
@@ -20,6 +21,9 @@ std::string ReadFirstLine(const std::string& path);
 bool WriteAll(int descriptor, absl::string_view data);
 
 std::filesystem::path ExecutablePath();
+
+// Arguments or variables as exec wants them.
+std::vector<char*> Pointers(std::vector<std::string>& words);
 
 }  // namespace p11bench
 

@@ -11,6 +11,11 @@ class Interruption {
   // Safe in a signal handler.
   static void Request(int signal) { signal_.store(signal); }
 
+  // Forgets a request, if `signal` made it, and says whether it had.
+  static bool Withdraw(int signal) {
+    return signal_.compare_exchange_strong(signal, 0);
+  }
+
   static bool requested() { return signal_.load() != 0; }
   static int signal() { return signal_.load(); }
 

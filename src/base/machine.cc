@@ -1,6 +1,7 @@
 #include "src/base/machine.h"
 
 #include <sched.h>
+#include <sys/resource.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -110,10 +111,26 @@ int64_t AvailableMemory(const std::string& root) {
       }
     }
   }
+  if (rlimit limit{}; getrlimit(RLIMIT_AS, &limit) == 0)
+    available =
+        static_cast<int64_t>(std::min<rlim_t>(available, limit.rlim_cur));
   return available;
 }
 
+std::vector<std::string> ProcessStatus(absl::string_view process) {
+  const std::string status =
+      ReadFirstLine(absl::StrCat("/proc/", process, "/stat"));
+  return absl::StrSplit(status.substr(status.rfind(')') + 1), ' ',
+                        absl::SkipEmpty());
+}
+
 std::string HostName() { return Uname().nodename; }
+
+const Client& ThisClient() {
+  static const auto& client =
+      *new Client{HostName(), UsableCores(), AvailableMemory()};
+  return client;
+}
 
 std::string CpuModel() {
   const std::string model = ProcField("/proc/cpuinfo", "model name");

@@ -5,6 +5,9 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
+
+#include "absl/strings/string_view.h"
 
 namespace p11bench {
 
@@ -14,7 +17,7 @@ double CpuBudget(const std::string& root = "");
 // The budget rounded up: how many threads can usefully compute at once.
 int UsableCores();
 
-// Bytes of memory available, within cgroup limits.
+// Bytes of memory available, within cgroup limits and ulimit -v.
 int64_t AvailableMemory(const std::string& root = "");
 
 // What one client process has to work with.
@@ -23,6 +26,10 @@ struct Client {
   int cores = 1;
   int64_t memory = 0;  // Shared with the host's other clients.
 };
+const Client& ThisClient();  // As it was when first asked.
+
+// The fields of /proc/PID/stat, from the state on. Empty if it has ended.
+std::vector<std::string> ProcessStatus(absl::string_view process);
 
 std::string HostName();
 std::string CpuModel();

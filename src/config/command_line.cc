@@ -1,11 +1,13 @@
 #include "src/config/command_line.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <utility>
 
 #include "CLI/App.hpp"
 #include "CLI/Config.hpp"
 #include "CLI/Formatter.hpp"
+#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/strip.h"
 #include "src/base/errors.h"
@@ -109,6 +111,18 @@ absl::StatusOr<CommandLine> ParseCommandLine(
     line.sources.push_back(*std::move(source));
   }
   return line;
+}
+
+Assignments FlagsFromEnvironment() {
+  Assignments flags;
+  for (const Setting& setting : AllSettings()) {
+    const std::string variable = absl::AsciiStrToUpper(setting.name);
+    const char* value = std::getenv(variable.c_str());
+    if (variable.starts_with("BENCHMARK_") && value != nullptr &&
+        *value != '\0')
+      flags.push_back({setting.name, value, variable});
+  }
+  return flags;
 }
 
 }  // namespace p11bench

@@ -19,6 +19,10 @@ struct CommandLine {
 absl::StatusOr<CommandLine> ParseCommandLine(
     const std::vector<std::string>& arguments);
 
+// Google Benchmark's flags as the environment gives them: BENCHMARK_OUT=FILE
+// means --benchmark_out=FILE.
+Assignments FlagsFromEnvironment();
+
 }  // namespace p11bench
 
 #endif  // P11BENCH_SRC_CONFIG_COMMAND_LINE_H_

@@ -21,21 +21,21 @@ absl::Status FilterPlan(const std::string& filter, Plan& plan) {
                       " is not a regular expression; write .* for any text");
 
   const std::string example = plan.groups.front().front().Names().front();
-  for (SeriesGroup& group : plan.groups) {
-    for (Series& series : group) {
-      const std::vector<std::string> names = series.Names();
+  for (SweepGroup& group : plan.groups) {
+    for (Sweep& sweep : group) {
+      const std::vector<std::string> names = sweep.Names();
       std::vector<double> kept;
       for (size_t index = 0; index < names.size(); ++index) {
         if (RE2::PartialMatch(names[index], pattern) != inverted)
-          kept.push_back(series.levels[index]);
+          kept.push_back(sweep.levels[index]);
       }
-      series.levels = std::move(kept);
+      sweep.levels = std::move(kept);
     }
     std::erase_if(group,
-                  [](const Series& series) { return series.levels.empty(); });
+                  [](const Sweep& sweep) { return sweep.levels.empty(); });
   }
   std::erase_if(plan.groups,
-                [](const SeriesGroup& group) { return group.empty(); });
+                [](const SweepGroup& group) { return group.empty(); });
   if (!plan.groups.empty()) return absl::OkStatus();
   return UsageError("--benchmark_filter: ", Quoted(filter),
                     " matches no case; names look like ", example,

@@ -5,8 +5,6 @@
 #include <set>
 #include <utility>
 
-#include "absl/strings/ascii.h"
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "src/base/errors.h"
@@ -18,6 +16,22 @@
 
 namespace p11bench {
 namespace {
+
+// Each case once and briefly, which is too little to judge a limit by.
+Settings ForDryRun(Settings settings) {
+  if (settings.search) {
+    settings.load = Or(settings.load, {LoadKind::kUsers});
+    settings.concurrency = {1};
+    settings.rate = {100};
+  }
+  settings.search = false;
+  settings.slos.clear();
+  settings.repetitions = 1;
+  settings.iterations = 1;
+  settings.duration = 100 * kMillisecond;
+  settings.warmup = settings.ramp = 0;
+  return settings;
+}
 
 absl::StatusOr<Settings> SettingsOf(const PlanFile& file,
                                     const PlanFile::Workload& workload,
@@ -56,53 +70,54 @@ absl::StatusOr<Settings> SettingsOf(const PlanFile& file,
   if (loads(kRate) && !result.search && result.rate.empty())
     return UsageError(
         "--load=rate needs --rate=REQUESTS_A_SECOND, or --search with --slo");
-  return result;
+  return result.dry_run ? ForDryRun(result) : result;
 }
 
-// A workload's series of one kind of load, still without a task or a source.
-absl::StatusOr<std::vector<Series>> SweepsOf(const Settings& settings,
-                                             LoadKind kind) {
-  Series series;
-  series.search = settings.search;
-  series.slos = settings.slos;
-  series.repetitions = settings.repetitions;
-  series.required_rate = settings.required_rate;
-  series.per_person_rate = settings.per_person_rate;
+// A workload's sweeps of one kind of load, still without a task or a source.
+absl::StatusOr<std::vector<Sweep>> SweepsOf(const Settings& settings,
+                                            LoadKind kind) {
+  Sweep sweep;
+  sweep.search = settings.search;
+  sweep.slos = settings.slos;
+  sweep.repetitions = settings.repetitions;
+  sweep.required_rate = settings.required_rate;
+  sweep.per_person_rate = settings.per_person_rate;
 
-  Load& load = series.base.load;
+  Load& load = sweep.base.load;
   load.kind = kind;
   const Nanos sustained = settings.search ? 10 * kSecond : 3 * kSecond;
   load.duration = settings.duration.value_or(
       load.kind == LoadKind::kBurst ? 100 * kMillisecond : sustained);
+  load.iterations = settings.iterations;
   load.warmup = settings.warmup.value_or(std::min(load.duration / 5, kSecond));
   if (load.kind != LoadKind::kBurst) load.ramp = settings.ramp.value_or(0);
 
   if (load.kind == LoadKind::kRate) {
-    series.levels = Or(settings.rate, {kMaxRate});
+    sweep.levels = Or(settings.rate, {kMaxRate});
   } else {
-    const std::vector<int64_t> sweep = {1, 10, 50, 100, 500, 1000};
+    const std::vector<int64_t> usual = {1, 10, 50, 100, 500, 1000};
     const std::vector<int64_t> levels =
         Or(settings.concurrency,
-           settings.search ? std::vector{kMaxConcurrency} : sweep);
-    series.levels.assign(levels.begin(), levels.end());
+           settings.search ? std::vector{kMaxConcurrency} : usual);
+    sweep.levels.assign(levels.begin(), levels.end());
   }
   if (settings.search)
-    series.levels = {
-        *std::max_element(series.levels.begin(), series.levels.end())};
+    sweep.levels = {
+        *std::max_element(sweep.levels.begin(), sweep.levels.end())};
 
-  Product<Series> sweeps;
-  sweeps.By(std::vector{series},
-            [](Series& item, const Series& value) { item = value; });
+  Product<Sweep> sweeps;
+  sweeps.By(std::vector{sweep},
+            [](Sweep& item, const Sweep& value) { item = value; });
   if (load.kind == LoadKind::kUsers) {
     sweeps.By(Or(settings.think, {0}),
-              [](Series& item, Nanos think) { item.base.load.think = think; });
+              [](Sweep& item, Nanos think) { item.base.load.think = think; });
   }
   if (load.kind == LoadKind::kRate) {
     sweeps.By(Or(settings.arrivals, {Arrivals::kUniform}),
-              [](Series& item, Arrivals arrivals) {
+              [](Sweep& item, Arrivals arrivals) {
                 item.base.load.arrivals = arrivals;
               });
-    sweeps.By(Or(settings.concurrency, {1000}), [](Series& item, int64_t most) {
+    sweeps.By(Or(settings.concurrency, {1000}), [](Sweep& item, int64_t most) {
       item.base.load.concurrency = most;
     });
   }
@@ -120,11 +135,11 @@ class PlanBuilder {
     for (const LoadKind kind :
          Or(settings.load,
             {settings.search ? LoadKind::kUsers : LoadKind::kBurst})) {
-      ASSIGN_OR_RETURN(std::vector<Series> sweeps, SweepsOf(settings, kind));
+      ASSIGN_OR_RETURN(std::vector<Sweep> sweeps, SweepsOf(settings, kind));
       for (const Task& task : tasks) {
-        for (Series& sweep : sweeps) {
-          sweep.base.workload = name;
-          RETURN_IF_ERROR(AddGroup(sweep, task));
+        for (Sweep& each : sweeps) {
+          each.base.workload = name;
+          RETURN_IF_ERROR(AddGroup(each, task));
         }
       }
     }
@@ -134,21 +149,21 @@ class PlanBuilder {
   Plan& plan() { return plan_; }
 
  private:
-  absl::Status AddGroup(Series series, const Task& task) {
-    SeriesGroup group;
-    for (series.source_index = 0; series.source_index < plan_.sources.size();
-         ++series.source_index) {
-      const SourceSpec& source = plan_.sources[series.source_index];
-      series.base.source = source.name;
-      series.base.task = FitToSource(task, source);
+  absl::Status AddGroup(Sweep sweep, const Task& task) {
+    SweepGroup group;
+    for (sweep.source_index = 0; sweep.source_index < plan_.sources.size();
+         ++sweep.source_index) {
+      const SourceSpec& source = plan_.sources[sweep.source_index];
+      sweep.base.source = source.name;
+      sweep.base.processes = source.processes;
+      sweep.base.task = FitToSource(task, source);
       // Cases that differ only in what this source ignores are one case.
       if (!seen_
-               .insert(
-                   absl::StrCat(series.source_index, series.base.SeriesName()))
+               .insert(absl::StrCat(sweep.source_index, sweep.base.SweepName()))
                .second)
         continue;
-      group.push_back(series);
-      cases_ += series.levels.size();
+      group.push_back(sweep);
+      cases_ += sweep.levels.size();
     }
     if (!group.empty()) plan_.groups.push_back(std::move(group));
     return cases_ > kMaxCases ? TooManyCases() : absl::OkStatus();
@@ -159,12 +174,12 @@ class PlanBuilder {
   size_t cases_ = 0;
 };
 
-// The settings that mean something to `series`, of those that may not.
-std::map<std::string, bool> Relevance(const Series& series,
+// The settings that mean something to `sweep`, of those that may not.
+std::map<std::string, bool> Relevance(const Sweep& sweep,
                                       const SourceSpec& source) {
-  const Algorithm& algorithm = *FindAlgorithm(series.base.task.algorithm);
-  const Task& task = series.base.task;
-  const LoadKind kind = series.base.load.kind;
+  const Algorithm& algorithm = *FindAlgorithm(sweep.base.task.algorithm);
+  const Task& task = sweep.base.task;
+  const LoadKind kind = sweep.base.load.kind;
   return {{"key_bits", algorithm.sizes.size() > 1 && task.key_bits > 0},
           {"parameter_sets", !task.parameter_set.empty()},
           {"payload", algorithm.default_payload > 0},
@@ -181,19 +196,19 @@ std::map<std::string, bool> Relevance(const Series& series,
           {"arrivals", kind == LoadKind::kRate},
           {"think", kind == LoadKind::kUsers},
           {"ramp", kind != LoadKind::kBurst},
-          {"required_rate", !series.slos.empty()},
-          {"per_person_rate", !series.slos.empty()},
+          {"required_rate", !sweep.slos.empty()},
+          {"per_person_rate", !sweep.slos.empty()},
           {"all_hosts", false}};
 }
 
 void NoteIgnoredFlags(const Assignments& flags, Plan& plan) {
   std::map<std::string, bool> relevant;
   std::set<std::string> measured;
-  for (const SeriesGroup& group : plan.groups) {
-    for (const Series& series : group) {
-      measured.insert(series.base.task.algorithm);
+  for (const SweepGroup& group : plan.groups) {
+    for (const Sweep& sweep : group) {
+      measured.insert(sweep.base.task.algorithm);
       for (const auto& [name, applies] :
-           Relevance(series, plan.sources[series.source_index]))
+           Relevance(sweep, plan.sources[sweep.source_index]))
         relevant[name] |= applies;
     }
   }
@@ -236,56 +251,48 @@ absl::StatusOr<std::vector<PlanFile::Workload>> ChosenWorkloads(
 
 }  // namespace
 
-Case Series::At(double level) const {
-  return {base.source, base.workload, base.task, base.load.AtLevel(level)};
-}
-
-std::vector<std::string> Series::Names() const {
-  if (search) return {base.SeriesName() + ":search"};
-  std::vector<std::string> names;
-  names.reserve(levels.size());
-  for (const double level : levels) names.push_back(At(level).Name());
-  return names;
-}
-
 std::vector<std::string> Plan::Names() const {
   std::vector<std::string> names;
-  for (const SeriesGroup& group : groups) {
-    for (const Series& series : group) {
-      for (std::string& name : series.Names()) names.push_back(std::move(name));
+  for (const SweepGroup& group : groups) {
+    for (const Sweep& sweep : group) {
+      for (std::string& name : sweep.Names()) names.push_back(std::move(name));
     }
   }
   return names;
 }
 
-std::string Plan::Fingerprint() const {
+std::string Plan::Digest(
+    const std::function<bool(const std::string&)>& is_secret) const {
   std::string text;
   for (SourceSpec source : sources) {
-    // How the PIN is supplied, or the token picked, changes no figure; the
-    // token itself is compared once it is found.
-    std::erase_if(source.options, [](const auto& option) {
-      return option.first.starts_with("pin-");
-    });
+    // How a secret is supplied, or the device picked, changes no figure; the
+    // device itself is compared once it is found.
+    for (const SourceDescriptor::Secret& secret : source.descriptor->secrets) {
+      for (const char* way : {"-source", "-env"})
+        source.options.erase(absl::StrCat(secret.name, way));
+    }
     if (source.descriptor->parse_address != nullptr && !source.existing_key)
       source.address.clear();
     absl::StrAppend(&text, source.name, "=", source.Redacted(), "\n");
     for (const auto& [variable, value] : source.environment) {
-      if (!absl::StrContains(absl::AsciiStrToUpper(variable), "PIN"))
+      if (!is_secret(variable))
         absl::StrAppend(&text, variable, "=", value, "\n");
     }
   }
-  for (const SeriesGroup& group : groups) {
-    for (const Series& series : group) {
-      const Load& load = series.base.load;
-      absl::StrAppend(&text, absl::StrJoin(series.Names(), " "), " ",
-                      series.levels.back(), " ", load.ramp, " ", load.warmup,
-                      " ", load.duration, " ", series.repetitions);
-      for (const Slo& slo : series.slos)
+  for (const SweepGroup& group : groups) {
+    for (const Sweep& sweep : group) {
+      const Load& load = sweep.base.load;
+      absl::StrAppend(&text, absl::StrJoin(sweep.Names(), " "), " ",
+                      sweep.levels.back(), " ", load.ramp, " ", load.warmup,
+                      " ", load.duration, " ", sweep.repetitions);
+      for (const Slo& slo : sweep.slos)
         absl::StrAppend(&text, " ", FormatSlo(slo));
+      if (load.iterations > 0)
+        absl::StrAppend(&text, " ", load.iterations, "x");
       text += "\n";
     }
   }
-  return Digest(text);
+  return p11bench::Digest(text);
 }
 
 absl::StatusOr<Plan> BuildPlan(const PlanFile& file, const Assignments& flags,

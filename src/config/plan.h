@@ -3,47 +3,31 @@
 
 #include <cstdint>
 #include <functional>
-#include <optional>
 #include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "src/config/plan_file.h"
 #include "src/config/settings.h"
-#include "src/model/task.h"
+#include "src/model/sweep.h"
 #include "src/sources/spec.h"
 
 namespace p11bench {
 
-// The cases of one source that differ only in their level of load.
-struct Series {
-  Case At(double level) const;
-
-  // What the filter and the list see: each case, or one line for a search.
-  std::vector<std::string> Names() const;
-
-  size_t source_index = 0;
-  Case base;
-  std::vector<double> levels;  // For a search, its ceiling alone.
-  bool search = false;
-  std::vector<Slo> slos;
-  int repetitions = 1;
-  std::optional<double> required_rate;
-  std::optional<double> per_person_rate;
-};
-
-// The same series on each source. They are measured in turn, so that drift
+// The same sweep on each source. They are measured in turn, so that drift
 // favours none.
-using SeriesGroup = std::vector<Series>;
+using SweepGroup = std::vector<Sweep>;
 
 struct Plan {
   std::vector<std::string> Names() const;
 
-  // A hash of all that decides what is measured, for --resume.
-  std::string Fingerprint() const;
+  // A hash of all that decides what is measured, for --resume. It leaves out
+  // the variables that `is_secret`: a short secret can be found from its hash.
+  std::string Digest(
+      const std::function<bool(const std::string&)>& is_secret) const;
 
   std::vector<SourceSpec> sources;
-  std::vector<SeriesGroup> groups;
+  std::vector<SweepGroup> groups;
   std::vector<std::string> notes;  // Flags that were ignored, and why.
 };
 

@@ -1,6 +1,7 @@
 #include "src/config/settings.h"
 
 #include "absl/strings/numbers.h"
+#include "absl/strings/strip.h"
 #include "src/config/values.h"
 
 namespace p11bench {
@@ -19,6 +20,26 @@ template <auto Parse>
 absl::StatusOr<Nanos> Seconds(absl::string_view text) {
   double number = 0;
   return Parse(absl::StrCat(text, absl::SimpleAtod(text, &number) ? "s" : ""));
+}
+
+absl::Status SetDuration(absl::string_view text, Settings& settings) {
+  settings.iterations = 0;
+  return Set<&Settings::duration, PositiveDuration>(text, settings);
+}
+
+absl::Status SetMinTime(absl::string_view text, Settings& settings) {
+  text = absl::StripAsciiWhitespace(text);
+  if (absl::ConsumeSuffix(&text, "x"))
+    return Set<&Settings::iterations, UpTo<1'000'000'000>>(text, settings);
+  settings.iterations = 0;
+  return Set<&Settings::duration, Seconds<PositiveDuration>>(text, settings);
+}
+
+absl::Status SetColor(absl::string_view text, Settings& settings) {
+  settings.color.reset();
+  return Normalized(text, '-') == "auto"
+             ? absl::OkStatus()
+             : Set<&Settings::color, Switch>(text, settings);
 }
 
 absl::Status SetBenchmarkOut(absl::string_view text, Settings& settings) {
@@ -85,7 +106,7 @@ const std::vector<Setting>& AllSettings() {
      "A user's pause between requests. Default: 0."},
     {"ramp", kWorkload, Set<&S::ramp, ParseDuration>, "TIME",
      "Untimed ramp up and down, for users and rate. Default: 0."},
-    {"duration", kWorkload, Set<&S::duration, PositiveDuration>, "TIME",
+    {"duration", kWorkload, SetDuration, "TIME",
      "Measured time a case. Default: 100ms for bursts (and at least one "
      "burst), 3s otherwise, 10s to confirm a search."},
     {"warmup", kWorkload, Set<&S::warmup, ParseDuration>, "TIME",
@@ -132,9 +153,9 @@ const std::vector<Setting>& AllSettings() {
      "Run only the cases whose names match; a leading - inverts it."},
     {"benchmark_list_tests", kPlan, Set<&S::list, Switch>, "",
      "Print the cases' names and stop."},
-    {"benchmark_min_time", kWorkload,
-     Set<&S::duration, Seconds<PositiveDuration>>, "SECONDS",
-     "The same as --duration."},
+    {"benchmark_min_time", kWorkload, SetMinTime, "SECONDS|Nx",
+     "The same as --duration; or, as in 5x, exactly that many bursts, or at "
+     "least that many requests of a sustained load."},
     {"benchmark_min_warmup_time", kWorkload,
      Set<&S::warmup, Seconds<ParseDuration>>, "SECONDS",
      "The same as --warmup."},
@@ -149,6 +170,25 @@ const std::vector<Setting>& AllSettings() {
      "What goes to the results file: json (the default), csv or console."},
     {"benchmark_context", kPlan, Set<&S::context, List<KeyValue>>,
      "KEY=VALUE,...", "Notes to store in the results file's context."},
+    {"benchmark_time_unit", kPlan, Set<&S::time_unit, Choice<TimeUnit>>, "UNIT",
+     "ns, us, ms or s, for real_time, cpu_time and the table's times."},
+    {"benchmark_report_aggregates_only", kPlan,
+     Set<&S::report_aggregates_only, Switch>, "",
+     "Show and list only the aggregates of repetitions. A JSON file keeps the "
+     "repetitions under a key of their own."},
+    {"benchmark_display_aggregates_only", kPlan,
+     Set<&S::display_aggregates_only, Switch>, "",
+     "The same, but the results file is as usual."},
+    {"benchmark_enable_random_interleaving", kPlan,
+     Set<&S::random_interleaving, Switch>, "",
+     "Measure cases and repetitions in random order."},
+    {"benchmark_color", kPlan, SetColor, "",
+     "Color the table: true, false, or auto (the default) for a terminal."},
+    {"benchmark_counters_tabular", kPlan, Set<&S::counters_tabular, Switch>, "",
+     "Set it to false for name=value pairs in place of columns."},
+    {"benchmark_dry_run", kPlan, Set<&S::dry_run, Switch>, "",
+     "See that every case works: one burst or 100ms of each, with no warm-up, "
+     "repetition, limit or search."},
   };
   // clang-format on
   return table;

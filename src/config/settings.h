@@ -30,6 +30,7 @@ struct Settings {
   std::vector<double> rate;
   std::vector<Arrivals> arrivals;
   std::optional<Nanos> ramp, duration, warmup;
+  int64_t iterations = 0;
   int repetitions = 1;
   std::vector<Slo> slos;
   bool search = false;
@@ -45,6 +46,13 @@ struct Settings {
   Format format = Format::kConsole;
   Format out_format = Format::kJson;
   std::vector<std::pair<std::string, std::string>> context;
+  std::optional<TimeUnit> time_unit;
+  bool report_aggregates_only = false;
+  bool display_aggregates_only = false;
+  bool random_interleaving = false;
+  std::optional<bool> color;
+  bool counters_tabular = true;
+  bool dry_run = false;
   bool all_hosts = false;
   bool list_suites = false;
   bool list_algorithms = false;

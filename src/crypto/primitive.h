@@ -13,6 +13,7 @@
 #include "src/base/operation.h"
 #include "src/crypto/bytes.h"
 #include "src/model/task.h"
+#include "src/model/verified.h"
 
 namespace p11bench {
 
@@ -110,7 +111,7 @@ struct Scheme {
   std::shared_ptr<const Bytes> input;  // The payload of every request.
   std::map<std::string, std::string> variant;
   // What `verified` says if the scheme has its own check and no reference.
-  std::string self_verified;
+  Verified self_verified = Verified::kNone;
   bool makes_objects = false;  // Settle, Confirm and Release call the source.
   bool in_process = false;     // Requests only compute, on the calling thread.
 };

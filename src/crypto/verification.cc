@@ -109,9 +109,9 @@ absl::StatusOr<Proof> Verify(const Task& task, const Scheme& scheme) {
 
   Proof proof{scheme.self_verified,
               std::make_shared<const Message>(std::move(sample))};
-  if (proof.verified.empty())
-    proof.verified =
-        !own_message || reference.consumes ? "openssl" : "round-trip";
+  if (proof.verified == Verified::kNone)
+    proof.verified = !own_message || reference.consumes ? Verified::kOpenssl
+                                                        : Verified::kRoundTrip;
   return proof;
 }
 

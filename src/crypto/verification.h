@@ -42,7 +42,7 @@ class Opener {
 bool OutputsMustDiffer(const Task& task);
 
 struct Proof {
-  std::string verified;                   // The row's `verified` field.
+  Verified verified = Verified::kNone;
   std::shared_ptr<const Message> sample;  // A message known to be good.
 };
 

@@ -17,6 +17,7 @@ class BurstSchedule {
   BurstSchedule(const Load& load, const Phases& phases)
       : size_(load.concurrency),
         duration_(load.duration),
+        wanted_(load.iterations),
         warm_until_(phases.begin + load.warmup) {}
 
   // True if the warm-up is over at `now`. Its last burst is cut short, since
@@ -36,11 +37,11 @@ class BurstSchedule {
     if (!measuring_) return true;
     ++bursts_;
     summed_ += end - due;
-    if (end - opened_ <= duration_ / 2) {
+    if (wanted_ > 0 ? bursts_ <= wanted_ / 2 : end - opened_ <= duration_ / 2) {
       first_half_bursts_ = bursts_;
       first_half_ = summed_;
     }
-    return end - opened_ < duration_;
+    return wanted_ > 0 ? bursts_ < wanted_ : end - opened_ < duration_;
   }
 
   void AddTo(Measurement& total) const {
@@ -59,6 +60,7 @@ class BurstSchedule {
  private:
   int64_t size_;
   Nanos duration_;
+  int64_t wanted_;
   Nanos warm_until_;
   bool measuring_ = false;
   Nanos opened_ = 0;

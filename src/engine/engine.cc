@@ -24,10 +24,7 @@ namespace {
 class LoadRun {
  public:
   LoadRun(const Load& load, ThreadPool& pool, const EngineOptions& options)
-      : control_(options.on_window),
-        load_(load),
-        pool_(pool),
-        options_(options) {}
+      : load_(load), pool_(pool), options_(options) {}
 
   absl::StatusOr<Measurement> Run(std::span<Operation* const> operations) {
     count_ = static_cast<int>(operations.size());
@@ -54,6 +51,13 @@ class LoadRun {
     }
     control_.CloseWindow();
     RETURN_IF_ERROR(control_.status());
+    total_.busy_cores = ToSeconds(control_.cpu()) /
+                        ToSeconds(std::max<Nanos>(1, control_.elapsed()));
+    // A sustained window's edges are seen a little late, so its use is scaled.
+    total_.cpu = load_.kind == LoadKind::kBurst
+                     ? control_.cpu()
+                     : static_cast<Nanos>(total_.busy_cores *
+                                          static_cast<double>(total_.window));
     total_.workers = count_;
     total_.peak_in_flight = gauged ? gauge_.peak() : RecentOverlap();
     return std::move(total_);

@@ -1,7 +1,6 @@
 #ifndef P11BENCH_SRC_ENGINE_ENGINE_H_
 #define P11BENCH_SRC_ENGINE_ENGINE_H_
 
-#include <functional>
 #include <span>
 
 #include "absl/status/statusor.h"
@@ -19,8 +18,6 @@ struct EngineOptions {
   Nanos timer_slack = 0;  // How late the workers' sleeps may end.
   // The case ends if requests fail, and none succeeds, for this long.
   Nanos failure_patience = 5 * kSecond;
-  // Told when the window opens and closes, on whichever thread sees it first.
-  std::function<void(bool open)> on_window;
 };
 
 // Runs `load` with a worker for each operation.

@@ -15,8 +15,10 @@ void RunControl::Advance(Stage stage) {
   if (stage_.load() >= stage) return;
   const std::lock_guard lock(mutex_);
   while (stage_.load() < stage) {
-    const int reached = ++stage_;
-    if (on_window_) on_window_(reached == kOpen);
+    // Each holds a reading once the window is open, and then the difference.
+    cpu_ = ProcessCpuTime() - cpu_;
+    elapsed_ = MonotonicNow() - elapsed_;
+    ++stage_;
   }
 }
 

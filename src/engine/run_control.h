@@ -3,7 +3,6 @@
 
 #include <atomic>
 #include <cstdint>
-#include <functional>
 #include <mutex>
 
 #include "absl/status/status.h"
@@ -15,14 +14,14 @@ namespace p11bench {
 // What the workers of one run share. In a steady state they only read it.
 class alignas(kCacheLine) RunControl {
  public:
-  // `on_window` is told once when the window opens and once when it closes.
-  explicit RunControl(std::function<void(bool open)> on_window = nullptr)
-      : on_window_(std::move(on_window)) {}
-
   // Whoever first sees the clock pass the moment calls these: a coordinating
   // thread would starve among 1000 busy ones.
   void OpenWindow() { Advance(kOpen); }
   void CloseWindow() { Advance(kClosed); }
+
+  // From the window's opening to its closing.
+  Nanos cpu() const { return cpu_; }
+  Nanos elapsed() const { return elapsed_; }
 
   // Ends the run early. The first reason is kept.
   void Stop(const absl::Status& reason);
@@ -44,7 +43,8 @@ class alignas(kCacheLine) RunControl {
 
   std::atomic<bool> stopped_ = false;
   std::atomic<int> stage_ = kBefore;
-  std::function<void(bool open)> on_window_;
+  Nanos cpu_ = 0;
+  Nanos elapsed_ = 0;
   mutable std::mutex mutex_;
   absl::Status status_;
   absl::Status last_error_;

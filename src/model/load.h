@@ -30,6 +30,8 @@ struct Load {
   Nanos ramp = 0;
   Nanos warmup = 0;
   Nanos duration = 0;
+  // If not 0: exactly this many bursts, or at least this many requests.
+  int64_t iterations = 0;
   // Where in each gap between evenly spaced requests this client's falls, from
   // 0 to 1, so that several clients interleave.
   double phase = 0;

@@ -24,6 +24,13 @@ struct SourceInfo {
   bool has_pin_pad = false;
 };
 
+// What `clean` found.
+struct Leftovers {
+  int removed = 0;
+  int in_use = 0;  // Of runs still going on this machine.
+  int other_hosts = 0;
+};
+
 }  // namespace p11bench
 
 #endif  // P11BENCH_SRC_MODEL_SOURCE_INFO_H_

@@ -35,9 +35,10 @@ std::string TaskName(const Task& task) {
   return name;
 }
 
-std::string Case::SeriesName() const {
+std::string CaseId::SweepName() const {
   constexpr int64_t kDefaultInFlight = 1000;
   std::string name = absl::StrCat(source, "/", TaskName(task));
+  if (processes > 1) absl::StrAppend(&name, "/processes:", processes);
   if (!workload.empty()) absl::StrAppend(&name, "/workload:", workload);
   if (load.think > 0)
     absl::StrAppend(&name, "/think:", FormatDuration(load.think));
@@ -48,8 +49,8 @@ std::string Case::SeriesName() const {
   return absl::StrCat(name, "/", NameOf(load.kind));
 }
 
-std::string Case::Name() const {
-  return absl::StrCat(SeriesName(), ":", FormatNumber(load.level()));
+std::string CaseId::Name() const {
+  return absl::StrCat(SweepName(), ":", FormatNumber(load.level()));
 }
 
 }  // namespace p11bench

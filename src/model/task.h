@@ -9,6 +9,7 @@
 namespace p11bench {
 
 inline constexpr char kAutoHash[] = "auto";
+inline constexpr char kWholeMix[] = "all";  // As an operation.
 inline constexpr int64_t kMaxPayload = int64_t{64} << 20;
 
 // kNone is for a source that stores no keys, or an algorithm that uses none.
@@ -47,17 +48,18 @@ struct Task {
   Nanos added_rtt = 0;
 };
 
-struct Case {
+struct CaseId {
   // Such as "openssl/aes-gcm/encrypt/bits:256/bytes:64/burst:100".
   std::string Name() const;
 
   // The name without the level, which all the cases of a sweep share.
-  std::string SeriesName() const;
+  std::string SweepName() const;
 
   std::string source;
   std::string workload;
   Task task;
   Load load;
+  int processes = 1;  // Runners on each client.
 };
 
 // The middle of a case's name: "aes-gcm/encrypt/bits:256/bytes:64".

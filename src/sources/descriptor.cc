@@ -18,7 +18,7 @@ const std::vector<const SourceDescriptor*>& AllSources() {
 }
 
 std::vector<std::string> SourceDescriptor::OptionNames() const {
-  std::vector<std::string> names = {"workers"};
+  std::vector<std::string> names = {"workers", "processes"};
   for (const Option& option : options) names.emplace_back(option.name);
   for (const Secret& secret : secrets) {
     for (const char* way : {"-source", "-env", "-value"})

@@ -26,15 +26,8 @@ struct PreparedTask {
   std::function<absl::StatusOr<std::unique_ptr<Operation>>(int worker)>
       new_operation;
   std::map<std::string, std::string> variant;
-  std::string verified;
+  Verified verified = Verified::kNone;
   bool in_process = false;  // Requests only compute, on the calling thread.
-};
-
-// What `clean` found.
-struct Leftovers {
-  int removed = 0;
-  int in_use = 0;  // Of runs still going on this machine.
-  int other_hosts = 0;
 };
 
 // Where keys live. Lives in a runner; only operations are used concurrently.

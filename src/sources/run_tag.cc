@@ -34,10 +34,7 @@ std::string MachineTag() {
 
 // Tells a live process from a later one with its id. Empty if it has ended.
 std::string StartTag(absl::string_view process) {
-  const std::string status =
-      ReadFirstLine(absl::StrCat("/proc/", process, "/stat"));
-  const std::vector<std::string> fields = absl::StrSplit(
-      status.substr(status.rfind(')') + 1), ' ', absl::SkipEmpty());
+  const std::vector<std::string> fields = ProcessStatus(process);
   constexpr size_t kStartTime = 19;
   if (fields.size() <= kStartTime || fields[0] == "Z") return "";
   return Digest(fields[kStartTime] +
@@ -51,10 +48,10 @@ bool AllOf(absl::string_view text, bool (*accepts)(unsigned char)) {
 
 }  // namespace
 
-std::string NewRunTag() {
+std::string NewRunTag(size_t runner) {
   const std::string process = absl::StrCat(getpid());
   return absl::StrCat("p11bench-", MachineTag(), "-", process, "-",
-                      StartTag(process), "-");
+                      StartTag(process), "-", runner, "x");
 }
 
 LabelOwner OwnerOf(absl::string_view label) {

@@ -1,5 +1,5 @@
 // Labels that say which run made an object:
-// p11bench-<machine>-<process id>-<its start>-<number>.
+// p11bench-<machine>-<process id>-<its start>-<runner>x<number>.
 
 #ifndef P11BENCH_SRC_SOURCES_RUN_TAG_H_
 #define P11BENCH_SRC_SOURCES_RUN_TAG_H_
@@ -10,8 +10,9 @@
 
 namespace p11bench {
 
-// All but the number, for this process.
-std::string NewRunTag();
+// All but the number, for one of this process's runners. Each has its own, so
+// that cleaning up after one leaves the others' keys alone.
+std::string NewRunTag(size_t runner);
 
 enum class LabelOwner { kNotOurs, kRunning, kEnded, kOtherMachine };
 

@@ -144,10 +144,11 @@ absl::Status SetSourceOption(absl::string_view option, const std::string& value,
     if (own.name == name && own.check != nullptr)
       RETURN_IF_ERROR(own.check(value));
   }
-  if (name == "workers") {
-    const absl::StatusOr<int64_t> count = ParseCount(value, 1, kMaxWorkers);
+  if (const bool workers = name == "workers"; workers || name == "processes") {
+    const absl::StatusOr<int64_t> count =
+        ParseCount(value, 1, workers ? kMaxWorkers : kMaxProcesses);
     RETURN_IF_ERROR(Annotate(count.status(), name));
-    spec.workers = static_cast<int>(*count);
+    (workers ? spec.workers : spec.processes) = static_cast<int>(*count);
   }
   return absl::OkStatus();
 }
@@ -187,6 +188,12 @@ absl::StatusOr<SourceSpec> ParseSourceSpec(absl::string_view text) {
   if (spec.named_by_user) spec.name = chosen_name;
   return spec;
 }
+
+std::vector<SourceSpec> DefaultSources() {
+  return {*ParseSourceSpec("openssl"), *ParseSourceSpec("softhsm")};
+}
+
+SourceSpec EmptySource() { return *ParseSourceSpec("null"); }
 
 absl::Status CheckName(absl::string_view name) {
   if (!name.empty() && std::all_of(name.begin(), name.end(), IsNameLetter))

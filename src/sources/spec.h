@@ -15,6 +15,7 @@
 namespace p11bench {
 
 inline constexpr int kMaxWorkers = 10'000;
+inline constexpr int kMaxProcesses = 256;
 
 struct SourceSpec {
   // Empty if the option was not given.
@@ -32,12 +33,19 @@ struct SourceSpec {
   std::string address;        // All before the options: "pkcs11:token=lab".
   bool existing_key = false;  // The address names a key to use.
   int workers = 0;            // 0 if not given.
+  int processes = 1;
   std::map<std::string, std::string> options;        // Decoded; never a secret.
   std::map<std::string, std::string> secret_values;  // By option: "pin-value".
   std::map<std::string, std::string> environment;
 };
 
 absl::StatusOr<SourceSpec> ParseSourceSpec(absl::string_view text);
+
+// What a run measures when it is given no source.
+std::vector<SourceSpec> DefaultSources();
+
+// One that loads nothing, for a runner that is only to discover others.
+SourceSpec EmptySource();
 
 // Checks and stores one option, whose value is already decoded. kNotFound if
 // the source has no such option.

@@ -29,6 +29,8 @@ void Measurement::Merge(const Measurement& other) {
   first_half = std::max(first_half, other.first_half);
   first_half_requests += other.first_half_requests;
   wake_lag += other.wake_lag;
+  cpu += other.cpu;
+  busy_cores += other.busy_cores;
   workers += other.workers;
   peak_in_flight += other.peak_in_flight;
 }

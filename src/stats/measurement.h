@@ -43,6 +43,8 @@ struct Measurement {
   int64_t first_half_requests = 0;
   // How long requests waited although a worker was free: the harness's doing.
   Nanos wake_lag = 0;
+  Nanos cpu = 0;          // The whole process's, over the window.
+  double busy_cores = 0;  // The same, as a multiple of the time that passed.
   int workers = 0;
   int peak_in_flight = 0;
 };

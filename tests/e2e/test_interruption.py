@@ -96,14 +96,47 @@ def test_full_disk_keeps_the_last_good_file(p11bench):
     assert "last good version" in full.stderr
     assert 0 < len(full.results["benchmarks"]) < 20
     assert not full.results["context"]["complete"]
+    journal = (p11bench.folder / "results.json.journal").read_text().splitlines()
+    kept = full.results["benchmarks"] + [json.loads(line)["benchmarks"][0] for line in journal]
+    resumed = p11bench(*command, "--resume").results["benchmarks"]
+    assert journal and resumed[:len(kept)] == kept and len(resumed) == 20
     assert [path.name for path in p11bench.folder.iterdir()] == ["results.json"]
-    assert len(p11bench(*command, "--resume").results["benchmarks"]) == 20
+
+
+@pytest.mark.parametrize("flag", ["--overwrite", "--resume"])
+def test_a_second_run_on_one_file_is_refused(p11bench, flag):
+    command = ("null", *cases(duration="1h"), OUT)
+    run = p11bench.start(*command)
+    run.wait_until(run.results)
+    second = p11bench(*command, flag)
+    assert second.status == 2 and "another run is writing 'results.json'" in second.stderr
+
+
+def test_runs_that_start_together_get_a_file_each(p11bench):
+    runs = [p11bench.start("null", *cases(), add_out=False) for _ in range(3)]
+    assert [run.wait().status for run in runs] == [0] * 3
+    assert len(list(p11bench.folder.iterdir())) == 3
+
+
+@pytest.mark.parametrize("flags, count", [
+    (["--key_bits=128,256", f"--payload={','.join(map(str, range(1, 961)))}"], 3840),
+    (["--key_bits=256", "--operations=encrypt", "--repetitions=1000"], 1005),
+], ids=["cases", "repetitions"])
+def test_a_huge_run_is_not_rewritten_after_every_case(p11bench, flags, count):
+    run = p11bench.start("null", "--algorithms=aes-gcm", "--benchmark_min_time=1x",
+                         "--warmup=0", "--concurrency=1", *flags)
+    # Its counts can be read until it is reaped.
+    wait_until(lambda: has_ended(run.process.pid))
+    counts = dict(line.split(": ") for line in open(f"/proc/{run.process.pid}/io"))
+    assert len(run.wait().results["benchmarks"]) == count
+    assert int(counts["wchar"]) < 200e6
 
 
 def test_results_go_elsewhere_when_their_folder_is_lost(p11bench, fake_hsm):
     hsm = fake_hsm("fault=C_Decrypt:hang:once")
     run = start_stuck_in_second_case(p11bench, hsm)
     run.results_path.unlink()
+    run.results_path.with_suffix(".json.journal").unlink()
     p11bench.folder.rmdir()
     os.kill(run.children()[0], signal.SIGKILL)
     outcome = run.wait()

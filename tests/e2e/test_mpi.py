@@ -4,6 +4,7 @@ import os
 import pathlib
 import shutil
 import signal
+import subprocess
 
 import pytest
 
@@ -141,3 +142,27 @@ def test_the_default_binding_is_undone_and_a_chosen_one_is_warned_of(p11bench):
     outcome = p11bench(*arguments, launcher=mpirun(1))
     assert outcome.results["context"]["usable_cores"] >= unbound
     assert "--bind-to none" in p11bench(*arguments, launcher=mpirun(1, "--bind-to", "core")).stderr
+
+
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="binding needs two cores to show")
+@pytest.mark.parametrize("options", ["--cpu-set 0", "--rankfile ranks", "--map-by slot:PE=1",
+                                     "--bind-to none taskset -c {cpu}", "taskset -c {cpu}"])
+def test_a_binding_that_was_asked_for_is_kept(p11bench, options):
+    (p11bench.folder / "ranks").write_text("rank 0=localhost slot=0\n")
+    options = options.format(cpu=min(os.sched_getaffinity(0))).split()
+    launcher = mpirun(1, *options)
+    bound = subprocess.run([*launcher, "nproc"], cwd=p11bench.folder, capture_output=True,
+                           check=True, env={"PATH": "/usr/bin:/bin"})
+    outcome = p11bench("null", *ONE_TASK, *BRIEF, "--concurrency=1", launcher=launcher)
+    assert outcome.results["context"]["usable_cores"] == int(bound.stdout)
+
+
+def test_each_rank_can_have_several_processes(p11bench):
+    outcome = p11bench("null?processes=2", *USERS, "--concurrency=2,5", launcher=mpirun(2))
+    assert values(measured(outcome), "workers", "ranks", "processes") == [(2, 2, 2), (5, 2, 2)]
+
+
+def test_ranks_with_different_sources_are_refused(p11bench):
+    outcome = p11bench("null", "openssl",
+                       launcher=mpirun(1, p11bench.binary, "null", ":", "-n", "1"))
+    assert outcome.status == 2 and "different sources" in outcome.stderr

@@ -82,11 +82,12 @@ def test_the_same_command_gives_the_same_names_fields_and_status(p11bench, name,
         assert (after["name"], lost_fields(before, after)) == (before["name"], [])
 
 
-def test_resume_finishes_the_interrupted_run(p11bench):
+@pytest.mark.parametrize("sort_keys", [False, True])
+def test_resume_finishes_the_interrupted_run(p11bench, sort_keys):
     old = released("interrupted")
     this_machine = p11bench("null", *ONE_TASK, *BRIEF, "--concurrency=1").results["context"]
     old["context"]["cpu_model"] = this_machine["cpu_model"]
-    (p11bench.folder / "interrupted.json").write_text(json.dumps(old))
+    (p11bench.folder / "interrupted.json").write_text(json.dumps(old, sort_keys=sort_keys))
     outcome = p11bench(*command_of(old), "--resume")
     assert len(measured_rows(old)) < len(measured(outcome)) == 8
     rows = outcome.results["benchmarks"]

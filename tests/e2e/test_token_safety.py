@@ -159,3 +159,13 @@ def test_gcm_ivs_never_repeat_across_workers_and_runs(p11bench, fake_hsm, token,
         assert p11bench(hsm.uri(key="mine"), *cases(concurrency="1,16")).status == 0
     ivs = hsm.gcm_ivs()
     assert len(set(ivs)) == len(ivs) > 3 * 17
+
+
+def test_cleaning_up_after_one_source_spares_another_on_the_same_token(p11bench, fake_hsm, token):
+    crashing, sound = fake_hsm("fault=C_Encrypt:crash:after=20:once"), fake_hsm()
+    outcome = p11bench(sound.uri(name="b"), crashing.uri(name="a"), ON_TOKEN,
+                       "--key_lookup=per-request",
+                       *cases(operations="encrypt", concurrency="60,61,62"))
+    assert [failure["source"] for failure in outcome.results["failed"]] == ["a"]
+    assert sound.count("objects_made") == sound.count("C_DestroyObject") == 1
+    assert not token.objects()

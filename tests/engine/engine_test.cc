@@ -101,7 +101,6 @@ class Engine : public testing::TestWithParam<Staff> {
  protected:
   absl::StatusOr<Measurement> Measure(const Load& load, const Script& script) {
     calls_.run = calls_.finished = calls_.after_allocation = 0;
-    window_marks_.clear();
     std::vector<std::unique_ptr<Operation>> owned;
     std::vector<Operation*> operations;
     for (int worker = 0; worker < GetParam().workers; ++worker) {
@@ -110,9 +109,7 @@ class Engine : public testing::TestWithParam<Staff> {
     }
     return RunLoad(
         load, operations, pool_,
-        {.lanes = GetParam().lanes,
-         .failure_patience = failure_patience_,
-         .on_window = [&](bool open) { window_marks_ += open ? '(' : ')'; }});
+        {.lanes = GetParam().lanes, .failure_patience = failure_patience_});
   }
 
   // Of each kind; users both with and without a worker each.
@@ -137,7 +134,6 @@ class Engine : public testing::TestWithParam<Staff> {
 
   ThreadPool pool_;
   Calls calls_;
-  std::string window_marks_;
   Nanos failure_patience_ = kEndless;
 };
 
@@ -176,7 +172,7 @@ TEST_P(Engine, EveryRequestOfABurstIsServedOnce) {
   EXPECT_EQ(calls_.run, 101 * result->bursts);
   EXPECT_EQ(calls_.finished, calls_.run);
   EXPECT_EQ(result->whole.requests(), calls_.run);
-  EXPECT_EQ(window_marks_, "()");
+  EXPECT_GT(result->cpu, 0);
 }
 
 TEST_P(Engine, WarmUpIsNotMeasured) {
@@ -197,7 +193,7 @@ TEST_P(Engine, EveryRequestOfARateIsDoneOrUnfinished) {
     // Each worker may have been inside a call when the window closed.
     EXPECT_GE(calls_.run, done);
     EXPECT_LE(calls_.run, done + GetParam().workers);
-    EXPECT_EQ(window_marks_, "()");
+    EXPECT_GT(result->busy_cores, 0);
   }
 }
 
@@ -210,7 +206,7 @@ TEST_P(Engine, EachUserWhoThinksForLongMakesOneRequest) {
                               {});
   ASSERT_EQ(result.status(), absl::OkStatus());
   EXPECT_EQ(result->whole.requests() + result->unfinished.count(), 100);
-  EXPECT_EQ(window_marks_, "()");
+  EXPECT_GT(result->busy_cores, 0);
 }
 
 TEST_P(Engine, ErrorsAreCountedByPartAndKeptOutOfTheFigures) {
@@ -231,10 +227,19 @@ TEST_P(Engine, ErrorsAreCountedByPartAndKeptOutOfTheFigures) {
   EXPECT_EQ(calls_.finished, calls_.run);
 }
 
+TEST_P(Engine, ACountOfBurstsOverridesTheDuration) {
+  for (const Nanos duration : {Nanos{1}, kEndless}) {
+    const auto result =
+        Measure({.concurrency = 7, .duration = duration, .iterations = 5}, {});
+    ASSERT_EQ(result.status(), absl::OkStatus());
+    EXPECT_EQ(result->bursts, 5);
+    EXPECT_EQ(calls_.run, 35);
+  }
+}
+
 TEST_P(Engine, AFatalErrorEndsEveryLoad) {
   for (const Load& load : EveryLoad(kEndless)) {
     EXPECT_EQ(Measure(load, FatalAt(20)).status(), absl::AbortedError("fatal"));
-    EXPECT_EQ(window_marks_, "()");
   }
 }
 

@@ -24,9 +24,9 @@ Evidence Requests(int64_t fast, int64_t slow, int64_t errors = 0) {
 
 TEST(StrictRule, AllowsExactlyItsShareOfMisses) {
   EXPECT_EQ(Judge(Requests(90, 10), kP90), Verdict::kMet);
-  EXPECT_EQ(Judge(Requests(89, 10), kP90), Verdict::kLatency);
+  EXPECT_EQ(Judge(Requests(89, 10), kP90), Verdict::kTooSlow);
   EXPECT_EQ(Judge(Requests(999, 1), {99.9, kP90.limit}), Verdict::kMet);
-  EXPECT_EQ(Judge(Requests(1997, 2), {99.9, kP90.limit}), Verdict::kLatency);
+  EXPECT_EQ(Judge(Requests(1997, 2), {99.9, kP90.limit}), Verdict::kTooSlow);
 }
 
 TEST(StrictRule, FailuresAreMisses) {
@@ -41,7 +41,7 @@ TEST(StrictRule, UnfinishedRequestsCountOnlyOnceOverdue) {
   evidence.unfinished.Add(kSecond, 10);
   EXPECT_EQ(Judge(evidence, kP90), Verdict::kMet);
   evidence.unfinished.Add(kSecond, 1);
-  EXPECT_EQ(Judge(evidence, kP90), Verdict::kLatency);
+  EXPECT_EQ(Judge(evidence, kP90), Verdict::kTooSlow);
 }
 
 TEST(StrictRule, TheLimitsOwnBucketMissesUnlessTheMaximumIsWithin) {
@@ -49,7 +49,7 @@ TEST(StrictRule, TheLimitsOwnBucketMissesUnlessTheMaximumIsWithin) {
   evidence.latency.Add(kP90.limit, 100);
   EXPECT_EQ(Judge(evidence, kP90), Verdict::kMet);
   evidence.latency.Add(kP90.limit + 1, 1);
-  EXPECT_EQ(Judge(evidence, kP90), Verdict::kLatency);
+  EXPECT_EQ(Judge(evidence, kP90), Verdict::kTooSlow);
 }
 
 TEST(StrictRule, NeedsSamplesAndAClientWithRoom) {
@@ -64,7 +64,7 @@ TEST(StrictRule, ALoadNeedsEveryRepetitionToPass) {
   EXPECT_EQ(JudgeLoad(1, {Requests(10, 0), Requests(10, 0)}, kP90).verdict,
             Verdict::kMet);
   EXPECT_EQ(JudgeLoad(1, {Requests(5, 5), Requests(999, 0)}, kP90).verdict,
-            Verdict::kLatency);
+            Verdict::kTooSlow);
   EXPECT_EQ(JudgeLoad(1, {}, kP90).verdict, Verdict::kTooFewSamples);
 }
 
@@ -83,13 +83,13 @@ TEST(StrictRule, CorrectsThePublishedXksAnswer) {
   EXPECT_TRUE(capacity.met);
   EXPECT_DOUBLE_EQ(capacity.items_per_second, 876.075);  // Not 899.7.
   EXPECT_EQ(capacity.max_level, 120);
-  EXPECT_EQ(capacity.limited_by, "latency");
+  EXPECT_EQ(capacity.limited_by, LimitedBy::kLatency);
 }
 
 TEST(BestOf, TheBestRateNeedNotBeAtTheLargestLoad) {
   const Capacity capacity = BestOf({{20, Verdict::kMet, 90},
                                     {10, Verdict::kMet, 100},
-                                    {30, Verdict::kLatency, 200}});
+                                    {30, Verdict::kTooSlow, 200}});
   EXPECT_EQ(capacity.items_per_second, 100);
   EXPECT_EQ(capacity.max_level, 20);
 }
@@ -102,19 +102,19 @@ TEST(BestOf, SaysWhatStoppedTheNextLoad) {
         .limited_by;
   };
   using enum Verdict;
-  EXPECT_EQ(limit({.verdict = kMet}), "load-limit");
-  EXPECT_EQ(limit({.verdict = kMet, .cpu_bound = true}), "cpu");
-  EXPECT_EQ(limit({.verdict = kLatency}), "latency");
-  EXPECT_EQ(limit({.verdict = kLatency, .cpu_bound = true}), "cpu");
-  EXPECT_EQ(limit({.verdict = kErrors}, true), "errors");
-  EXPECT_EQ(limit({.verdict = kClientSaturated}), "client");
-  EXPECT_EQ(limit({.verdict = kClientSaturated}, true), "cpu");
+  EXPECT_EQ(limit({.verdict = kMet}), LimitedBy::kLoadLimit);
+  EXPECT_EQ(limit({.verdict = kMet, .cpu_bound = true}), LimitedBy::kCpu);
+  EXPECT_EQ(limit({.verdict = kTooSlow}), LimitedBy::kLatency);
+  EXPECT_EQ(limit({.verdict = kTooSlow, .cpu_bound = true}), LimitedBy::kCpu);
+  EXPECT_EQ(limit({.verdict = kErrors}, true), LimitedBy::kErrors);
+  EXPECT_EQ(limit({.verdict = kClientSaturated}), LimitedBy::kClient);
+  EXPECT_EQ(limit({.verdict = kClientSaturated}, true), LimitedBy::kCpu);
   EXPECT_EQ(
-      limit({.verdict = kLatency, .service_us = 100, .workers_full = true}),
-      "load-limit");
+      limit({.verdict = kTooSlow, .service_us = 100, .workers_full = true}),
+      LimitedBy::kLoadLimit);
   EXPECT_EQ(
-      limit({.verdict = kLatency, .service_us = 300, .workers_full = true}),
-      "latency");
+      limit({.verdict = kTooSlow, .service_us = 300, .workers_full = true}),
+      LimitedBy::kLatency);
 }
 
 TEST(BestOf, TooFewSamplesGiveANoteAndNoAnswer) {

@@ -69,7 +69,7 @@ TEST(Search, FindsTheUsersOfFourEngines) {
   EXPECT_GE(found.max_level, 48);
   EXPECT_LE(found.max_level, 50);
   EXPECT_NEAR(found.items_per_second, 200, 2);
-  EXPECT_EQ(found.limited_by, "latency");
+  EXPECT_EQ(found.limited_by, LimitedBy::kLatency);
   EXPECT_LE(found.steps, 15);
 }
 
@@ -97,7 +97,7 @@ TEST(Search, FindsTheRateOfRandomDevices) {
     const Searched found = Search(kAnyRate, kXksLimit, device);
     EXPECT_GE(found.max_level, 0.95 * device.Capacity() - 1);
     EXPECT_LE(found.max_level, 1.01 * device.Capacity() + 1);
-    EXPECT_EQ(found.limited_by, "latency");
+    EXPECT_EQ(found.limited_by, LimitedBy::kLatency);
     EXPECT_LE(found.steps, 15);
   }
 }
@@ -121,7 +121,7 @@ TEST(Search, StopsAtTheCeiling) {
     const Searched found = Search(full, kXksLimit, kFourEngines);
     EXPECT_TRUE(found.met);
     EXPECT_EQ(found.max_level, full.level());
-    EXPECT_EQ(found.limited_by, "load-limit");
+    EXPECT_EQ(found.limited_by, LimitedBy::kLoadLimit);
   }
 }
 
@@ -129,7 +129,7 @@ TEST(Search, SaysWhenNoLoadMeetsTheLimit) {
   for (const Load& full : {kAnyUsers, kAnyRate}) {
     const Searched found = Search(full, {90, 10 * kMillisecond}, kFourEngines);
     EXPECT_FALSE(found.met);
-    EXPECT_EQ(found.limited_by, "latency");
+    EXPECT_EQ(found.limited_by, LimitedBy::kLatency);
     EXPECT_LE(found.steps, 5);
   }
 }
@@ -139,7 +139,7 @@ TEST(Search, ErrorsLimitIt) {
   device.refuses_above = 10;
   const Searched found = Search(kAnyUsers, kXksLimit, device);
   EXPECT_EQ(found.max_level, 10);
-  EXPECT_EQ(found.limited_by, "errors");
+  EXPECT_EQ(found.limited_by, LimitedBy::kErrors);
 }
 
 TEST(Search, NeverPassesOffTheClientsLimitAsTheDevices) {
@@ -149,7 +149,7 @@ TEST(Search, NeverPassesOffTheClientsLimitAsTheDevices) {
                evidence.client_saturated = step.load.concurrency > 20;
              });
   EXPECT_EQ(found.max_level, 20);
-  EXPECT_EQ(found.limited_by, "client");
+  EXPECT_EQ(found.limited_by, LimitedBy::kClient);
 }
 
 TEST(Search, ASourceThatComputesHereIsLimitedByTheCpu) {
@@ -158,7 +158,7 @@ TEST(Search, ASourceThatComputesHereIsLimitedByTheCpu) {
              [](const CapacitySearch::Step& step, Evidence& evidence) {
                evidence.cpu_bound = step.load.concurrency >= 4;
              });
-  EXPECT_EQ(found.limited_by, "cpu");
+  EXPECT_EQ(found.limited_by, LimitedBy::kCpu);
 }
 
 TEST(Search, TooFewWorkersAreNotTheDevicesLimit) {
@@ -168,7 +168,7 @@ TEST(Search, TooFewWorkersAreNotTheDevicesLimit) {
                evidence.workers_full = step.load.rate > 190;
              });
   EXPECT_NEAR(found.max_level, 200, 5);
-  EXPECT_EQ(found.limited_by, "load-limit");
+  EXPECT_EQ(found.limited_by, LimitedBy::kLoadLimit);
 }
 
 TEST(Search, OneStalledStepDoesNotDecideTheAnswer) {
@@ -182,7 +182,7 @@ TEST(Search, OneStalledStepDoesNotDecideTheAnswer) {
                    if (steps++ == stalled) evidence.latency.Add(kSecond, 1000);
                  });
       EXPECT_NEAR(found.max_level, truth, 0.03 * truth) << stalled;
-      EXPECT_EQ(found.limited_by, "latency");
+      EXPECT_EQ(found.limited_by, LimitedBy::kLatency);
     }
   }
 }

@@ -2,20 +2,11 @@
 #include <optional>
 #include <string>
 
-#include "src/run/protocol.h"
+#include "src/runner/messages.h"
 #include "tests/fuzz/targets.h"
 
 namespace p11bench {
 namespace {
-
-template <typename T>
-bool IsRefusedOrStable(const Json& json) {
-  const absl::StatusOr<T> value = Decode<T>(json);
-  if (!value.ok()) return absl::IsAborted(value.status());
-  const std::string line = Dump(Encode(*value));
-  const absl::StatusOr<T> again = Decode<T>(Parse(line));
-  return again.ok() && Dump(Encode(*again)) == line;
-}
 
 // Does the supervisor's arithmetic, for the sanitizers to watch.
 bool IsUsable(const Measurement& measurement) {
@@ -30,16 +21,16 @@ bool IsUsable(const Measurement& measurement) {
           (median >= latency.min() && median <= latency.max()));
 }
 
-std::string CheckMessage(const Json& message) {
-  const absl::StatusOr<Json> reply = DecodeReply(message);
-  if (!reply.ok()) return "";
-  if (!IsRefusedOrStable<Task>(*reply) || !IsRefusedOrStable<Load>(*reply) ||
-      !IsRefusedOrStable<SourceInfo>(*reply) ||
-      !IsRefusedOrStable<Observation>(*reply)) {
+std::string CheckLine(const std::string& line) {
+  const absl::StatusOr<Reply> reply = Decode<Reply>(line);
+  if (!reply.ok())
+    return absl::IsAborted(reply.status()) ? ""
+                                           : "A garbled line kept its runner. ";
+  const absl::StatusOr<Reply> again = Decode<Reply>(Encode(*reply));
+  if (!again.ok() || Encode(*again) != Encode(*reply))
     return "A value changed on its way back. ";
-  }
-  const absl::StatusOr<Observation> observation = Decode<Observation>(*reply);
-  return !observation.ok() || IsUsable(observation->measurement)
+  const auto* observation = std::get_if<Observation>(&*reply);
+  return observation == nullptr || IsUsable(observation->measurement)
              ? ""
              : "An impossible measurement was accepted. ";
 }
@@ -49,14 +40,14 @@ std::string CheckMessage(const Json& message) {
 std::string FuzzPipe(const std::string& input) {
   const std::string stream = input + "\n";
   const size_t piece = 1 + input.size() % 97;
-  MessageReader reader;
+  LineReader reader;
   std::string broken;
   ptrdiff_t lines = 0;
   for (size_t start = 0; start < stream.size(); start += piece) {
     reader.Feed(stream.substr(start, piece));
-    while (const std::optional<absl::StatusOr<Json>> message = reader.Next()) {
+    while (const std::optional<std::string> line = reader.Next()) {
       ++lines;
-      if (message->ok()) broken += CheckMessage(**message);
+      broken += CheckLine(*line);
     }
   }
   if (lines != std::count(stream.begin(), stream.end(), '\n'))

@@ -29,7 +29,7 @@ GOOD = results([row()])
     (json.dumps(results([], p11bench_schema=2)), "use a newer p11bench"),
     (json.dumps(results([row(extra={"real_time": "fast"})])), "benchmarks[0]: 'real_time' should"),
     (json.dumps(results([row(extra={"items_per_second": float("nan")})])), "a finite number"),
-    (json.dumps(results([row(extra={"time_unit": "ns"})])), "'time_unit' should"),
+    (json.dumps(results([row(extra={"time_unit": "min"})])), "'time_unit' should"),
     (json.dumps(results([row(extra={"latency_histogram": [[1, 2]]})])), "'latency_histogram'"),
     (json.dumps(results([row()], sources=[])), "one of context.sources"),
     (json.dumps(results([row(), row(extra={"name": "other"})])), "cannot be told apart"),
@@ -84,7 +84,7 @@ def test_any_damaged_value_gives_a_report_or_a_message(tmp_path_factory, place, 
         study = Study(read_all([path]), parse_limits("p90:250ms"))
         made = build_document(study)
         text = (markdown_page(made, dict.fromkeys(made.charts(), ""))
-                + results_csv(study.results.measurements) + capacity_csv(study.capacities)
+                + results_csv(study.results.points) + capacity_csv(study.capacities)
                 + describe(compare(str(path), str(path), ["items_per_second"], 0.05), 0.05))
     except InputError as error:
         assert "damaged.json" in str(error)

@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 import p11bench_report
-from p11bench_report.gate import Verdict, judge
+from p11bench_report.gate import Finding, judge
 from p11bench_report.intervals import half_width, relative_change
 from synthetic import absence, capacity, repeated, results, row
 
@@ -60,7 +60,7 @@ def test_interval_covers_the_truth_and_noise_seldom_trips_the_gate(new_count):
                                [noise.gauss(100, 8) for _ in range(new_count)])
                for _ in range(1000)]
     assert 930 <= sum(low <= 0 <= high for _, (low, high) in changes) <= 975
-    assert sum(judge(each, "real_time", 0.05) is Verdict.REGRESSION for each in changes) <= 15
+    assert sum(judge(each, "real_time", 0.05) is Finding.REGRESSION for each in changes) <= 15
 
 
 def test_measured_before_and_now_failing(compare):

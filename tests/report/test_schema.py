@@ -1,5 +1,6 @@
 """The published schema, against invented results and against the real program's (P11BENCH)."""
 
+import dataclasses
 import json
 import os
 import subprocess
@@ -92,14 +93,15 @@ def test_judging_afresh_agrees_with_the_program(kind, tmp_path):
                 (pytest.approx(each.throughput), each.max_level, each.limited_by)
                 for each in study.capacities}
 
-    assert stored.capacities and answers(Study(stored.results, stored.limits)) == answers(stored)
+    afresh = Study(dataclasses.replace(stored.results, capacities=[]), stored.limits)
+    assert stored.capacities and answers(afresh) == answers(stored)
 
 
 @needs_binary
 def test_intervals_agree_with_the_program(tmp_path):
     path, document = measure("repetitions", tmp_path)
     stored = {each["name"]: each["real_time"] for each in document["benchmarks"]}
-    first = read_all([path]).measurements[0]
+    first = read_all([path]).points[0]
     for name, confidence in (("ci95", 0.95), ("ci999", 0.999)):
         assert half_width(first.samples("real_time"), confidence) == pytest.approx(
             stored[f"{first.rows[0].name}_{name}"], rel=0.01, abs=1e-3)

@@ -3,11 +3,11 @@ from fractions import Fraction
 import pytest
 from hypothesis import given, strategies
 
-from p11bench_report.capacity import Verdict, judge_row
+from p11bench_report.capacity import judge_row
 from p11bench_report.histogram import Histogram
 from p11bench_report.inputs import InputError
 from p11bench_report.limits import Limit, parse_limit, parse_limits
-from p11bench_report.model import Row
+from p11bench_report.model import Record, Verdict
 from synthetic import absence, capacity, histogram, results, row, warning
 
 FAST, SLOW = 100_000, 400_000
@@ -17,7 +17,7 @@ P90 = parse_limit("p90:250ms")
 def make_row(latencies, errors=0, unfinished=(), warnings=()):
     figures = {"requests": len(latencies), "window_errors": errors,
                "latency_max_us": max(latencies)}
-    return Row("", figures, Histogram(histogram(latencies)), Histogram(histogram(unfinished)),
+    return Record("", figures, Histogram(histogram(latencies)), Histogram(histogram(unfinished)),
                warnings=dict.fromkeys(warnings, ""))
 
 
@@ -57,7 +57,7 @@ def test_bad_limits(text, cause):
     (make_row([FAST] * 89, unfinished=[SLOW] * 11), Verdict.TOO_SLOW),
     (make_row([FAST] * 89 + [SLOW] * 11, unfinished=[FAST] * 500), Verdict.TOO_SLOW),
     (make_row([FAST] * 10, unfinished=[FAST] * 500), Verdict.MET),
-    (make_row([FAST] * 9), Verdict.TOO_FEW_REQUESTS),
+    (make_row([FAST] * 9), Verdict.TOO_FEW_SAMPLES),
     (make_row([FAST] * 100, warnings=["client-saturated"]), Verdict.CLIENT_SATURATED),
     (make_row([FAST] * 100, warnings=["drift"]), Verdict.MET),
     # 249,900 lies in a bucket that reaches above the limit.

@@ -43,7 +43,7 @@ TEST(OpensslSource, DoesEveryAlgorithmAndChecksIt) {
         continue;
       }
       ASSERT_EQ(prepared.status(), absl::OkStatus());
-      EXPECT_NE(prepared->verified, "none");
+      EXPECT_NE(prepared->verified, Verified::kNone);
       EXPECT_EQ(ServeAFew(*prepared, algorithm.name == "rsa-keygen" ? 1 : 4),
                 absl::OkStatus());
     }

@@ -1,4 +1,4 @@
-#include "src/results/output_file.h"
+#include "src/output/output_file.h"
 
 #include <filesystem>
 #include <string>

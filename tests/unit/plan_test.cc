@@ -102,7 +102,7 @@ TEST(Plan, FlagsOverrideWorkloadsWhichOverrideDefaults) {
   const auto seconds = [&](const Words& arguments) {
     std::vector<Nanos> durations;
     const Plan plan = Must(PlanOf(text, arguments));
-    for (const SeriesGroup& group : plan.groups)
+    for (const SweepGroup& group : plan.groups)
       durations.push_back(group.front().base.load.duration / kSecond);
     return durations;
   };
@@ -115,7 +115,7 @@ TEST(Plan, ListedLoadsReplaceAPlansSearch) {
   const std::string text =
       std::string(kOneTask) + "load = 'users'\nsearch = true\nslo = 'p90:1s'";
   EXPECT_TRUE(Must(PlanOf(text, {"null"})).groups.at(0).at(0).search);
-  const Series sweep =
+  const Sweep sweep =
       Must(PlanOf(text, {"null", "--concurrency=5,10"})).groups.at(0).at(0);
   EXPECT_FALSE(sweep.search);
   EXPECT_EQ(sweep.levels, (std::vector<double>{5, 10}));
@@ -140,7 +140,8 @@ TEST(Plan, NotesAFlagThatChangesNothing) {
 
 TEST(Plan, TheFingerprintFollowsTheTimingAndNotThePin) {
   const auto fingerprint = [](const char* source, const char* flag) {
-    return Must(PlanOf(kOneTask, {source, flag})).Fingerprint();
+    return Must(PlanOf(kOneTask, {source, flag}))
+        .Digest([](const std::string&) { return false; });
   };
   const std::string first =
       fingerprint("pkcs11:token=a?pin-value=1", "--duration=1s");

@@ -5,7 +5,7 @@
 #include <random>
 #include <string>
 
-#include "src/results/json.h"
+#include "src/base/json.h"
 
 namespace p11bench {
 namespace {

@@ -6,7 +6,7 @@ from .. import units
 from ..charts import THROUGHPUT_AXIS, Axis, LineChart
 from ..document import Band, Block, Cell, Gallery, Section, Table, section
 from ..labels import LEVEL_HEADINGS, key_size, series_label, work_label
-from ..model import Case, Measurement, Sweep, Work, distinct, group_by
+from ..model import Case, Point, Sweep, Work, distinct, group_by
 from ..study import Study
 from .cells import absent, lines_of, marked, time_text, trouble, with_differences
 from .latency import distribution_charts, latency_charts
@@ -23,7 +23,7 @@ def _column(work: Work) -> Work:
 
 
 def _tables(study: Study, family: Work, cases: Sequence[Case],
-            points: dict[Case, Measurement]) -> list[Table]:
+            points: dict[Case, Point]) -> list[Table]:
     def cell(case: Case) -> Cell:
         point = points.get(case)
         if point is None:
@@ -75,7 +75,7 @@ def _gallery(study: Study, works: Sequence[Work]) -> Gallery:
 
 def bursts(study: Study) -> Section:
     results = study.results
-    points = {point.case: point for point in results.measurements
+    points = {point.case: point for point in results.points
               if point.case.work.load == "burst" and not point.is_step}
     missing = group_by((absence.case for absence in results.failed + results.skipped),
                        lambda case: _family(case.work))

@@ -8,7 +8,7 @@ from ..document import Band, Block, Cell, Gallery, Section, Table, section
 from ..labels import key_storage_label, level_label, series_label, work_label
 from ..limits import Limit
 from ..matching import nearest_baseline, row_differences, series_differences
-from ..model import Capacity, Measurement, Work, group_by
+from ..model import Capacity, Point, Work, group_by
 from ..study import Study
 from .cells import ABSENT, marked
 
@@ -18,7 +18,7 @@ _HEADINGS = ["Source", "Limited by", "Capacity", "Largest load", "÷ baseline", 
              "People supported"]
 
 
-def _points(study: Study, capacity: Capacity) -> list[Measurement]:
+def _points(study: Study, capacity: Capacity) -> list[Point]:
     sweeps = study.sweeps.get(capacity.work, []) if capacity.work else []
     return [point for sweep in sweeps if sweep.series == capacity.series for point in sweep.points]
 
@@ -56,9 +56,9 @@ def _required_rate(capacity: Capacity) -> Cell:
     if capacity.required_rate is None:
         return Cell()
     goal = f"{units.exact(capacity.required_rate)}/s"
-    if capacity.meets_required_rate:
+    if capacity.required_rate_verdict == "met":
         return Cell("met", goal, tone="good")
-    if capacity.is_lower_bound:
+    if capacity.required_rate_verdict == "unknown":
         return Cell("not shown", goal, tone="warn")
     return Cell("not met", goal, tone="bad")
 

@@ -9,14 +9,14 @@ from ..document import Cell
 from ..intervals import half_width
 from ..labels import series_label
 from ..matching import row_differences, series_differences
-from ..model import THROUGHPUT, TIME, Case, Measurement, Sweep, distinct
+from ..model import THROUGHPUT, TIME, Case, Point, Sweep, distinct
 from ..study import Study
 
 ABSENT = Cell("–")
 MARK_LEGEND = "† marks a figure with a warning."
 
 
-def marked(text: str, *points: Measurement) -> str:
+def marked(text: str, *points: Point) -> str:
     return f"{text} †" if any(point.warning_codes for point in points) else text
 
 
@@ -26,15 +26,15 @@ def with_interval(samples: Sequence[float], unit: units.Unit, confidence: float 
     return units.plus_minus(fmean(samples), half_width(samples, confidence), unit)
 
 
-def time_text(point: Measurement) -> str:
+def time_text(point: Point) -> str:
     return with_interval(point.samples(TIME), units.duration)
 
 
-def throughput_text(point: Measurement) -> str:
+def throughput_text(point: Point) -> str:
     return with_interval(point.samples(THROUGHPUT), units.rate)
 
 
-def trouble(study: Study, point: Measurement) -> str:
+def trouble(study: Study, point: Point) -> str:
     """What went wrong in a case that still has figures."""
     if point.case in study.failed:
         return "a repetition failed"
@@ -48,7 +48,7 @@ def absent(study: Study, case: Case) -> Cell:
     return Cell("skipped") if case in study.skipped else ABSENT
 
 
-def lines_of(sweeps: Iterable[Sweep], height: Callable[[Measurement], float]) -> list[Line]:
+def lines_of(sweeps: Iterable[Sweep], height: Callable[[Point], float]) -> list[Line]:
     """Against the load."""
     return [Line(sweep.series, series_label(sweep.series),
                  [(level, height(point)) for level, point in sweep.by_level.items()])

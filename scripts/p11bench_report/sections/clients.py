@@ -8,19 +8,19 @@ from ..charts import THROUGHPUT_AXIS, Axis, Line, LineChart
 from ..document import Band, Block, Cell, Gallery, Section, Table, section
 from ..labels import level_label, series_label, setup_label, work_label
 from ..matching import series_differences, variant_differences
-from ..model import Measurement, Sweep, Work, distinct, group_by
+from ..model import Point, Sweep, Work, distinct, group_by
 from ..study import Study
 from .cells import marked, throughput_text
 
 _SLOW_SHARE = 0.8
 
 
-def _best(sweep: Sweep) -> Measurement:
+def _best(sweep: Sweep) -> Point:
     """Among the loads that every client took part in: a burst of 1 has only one."""
     return max(sweep.by_level.values(), key=lambda point: (point.ranks, point.throughput))
 
 
-def _scaling(work: Work, peaks: Sequence[Measurement]) -> list[LineChart]:
+def _scaling(work: Work, peaks: Sequence[Point]) -> list[LineChart]:
     """A line joins the files' sources of one name."""
     lines, cautions = [], []
     groups = group_by(peaks, lambda peak: (peak.case.series.source.name, peak.case.series.setup))
@@ -40,7 +40,7 @@ def _scaling(work: Work, peaks: Sequence[Measurement]) -> list[LineChart]:
                       THROUGHPUT_AXIS, lines)] if lines else []
 
 
-def _rank_rows(peak: Measurement) -> list[list[Cell]]:
+def _rank_rows(peak: Point) -> list[list[Cell]]:
     rates = [fmean(own) for own in zip(*(row.rank_rates for row in peak.rows))]
     hosts = dict(enumerate(peak.case.series.source.run.hosts))
     rows = [[Cell(f"rank {rank}"), Cell(hosts.get(rank, "")),

@@ -7,7 +7,7 @@ from ..capacity import load_test_capacity
 from ..charts import THROUGHPUT_AXIS, Axis, Line, LineChart, Point
 from ..labels import level_label, series_label, work_label
 from ..limits import Limit, percentile_name
-from ..model import LoadTest, Measurement, Series, Sweep
+from ..model import LoadTest, Point, Series, Sweep
 from ..study import Study, shared_levels
 from .cells import with_differences
 
@@ -42,7 +42,7 @@ def sweep_lines(study: Study, sweeps: Sequence[Sweep], percent: Fraction,
                 limit: Limit | None) -> list[Line]:
     lines = []
     for sweep in sweeps:
-        places: dict[Measurement, Point] = {
+        places: dict[Point, Point] = {
             point: (point.throughput, latency) for point in sweep.points
             if (latency := point.percentile(percent)) is not None}
         answers = [capacity.point_among(places) for capacity in

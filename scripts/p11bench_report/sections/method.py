@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from .. import units
 from ..document import Band, Block, Cell, Code, Paragraph, Section, Table
 from ..matching import variant_name, variants
-from ..model import Measurement, Run, Source, distinct, group_by
+from ..model import Point, Run, Source, distinct, group_by
 from ..study import Study
 
 _CONTEXT_NAMES = {
@@ -45,7 +45,7 @@ def _by_algorithm(values: dict[str, str]) -> str:
                      for value, algorithms in group_by(values, values.__getitem__).items())
 
 
-def _source_band(source: Source, points: Sequence[Measurement]) -> Band:
+def _source_band(source: Source, points: Sequence[Point]) -> Band:
     facts = _facts({key: value for key, value in source.details.items() if key != "name"},
                    _SOURCE_NAMES)
     facts.append(("Key storage", ", ".join(filter(None, distinct(
@@ -61,7 +61,7 @@ def _source_band(source: Source, points: Sequence[Measurement]) -> Band:
 
 
 def _run_blocks(run: Run, sources: Sequence[Source],
-                points: dict[Source, list[Measurement]]) -> list[Block]:
+                points: dict[Source, list[Point]]) -> list[Block]:
     if sources and sources[0].is_reference:
         return [Paragraph(f"{run.file_name} was measured elsewhere and does not say how.")]
     facts = _facts({key: value for key, value in run.context.items()
@@ -80,6 +80,6 @@ def _run_blocks(run: Run, sources: Sequence[Source],
 def method(study: Study) -> Section:
     results = study.results
     sources = group_by(results.sources, lambda source: source.run)
-    points = group_by(results.measurements, lambda point: point.case.series.source)
+    points = group_by(results.points, lambda point: point.case.series.source)
     return Section("How it was measured", [
         block for run in results.runs for block in _run_blocks(run, sources.get(run, []), points)])

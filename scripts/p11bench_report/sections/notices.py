@@ -5,27 +5,27 @@ from collections.abc import Sequence
 from .. import units
 from ..document import Block, Bullets, Paragraph, Section, Tone
 from ..labels import levels_label, series_label, work_label
-from ..model import Absence, Case, Measurement, Work, distinct, group_by
+from ..model import Absence, Case, Point, Work, distinct, group_by
 from ..study import Study
 
 TITLE = "Warnings, skips and failures"
 
 
-def _warned(study: Study) -> list[Measurement]:
+def _warned(study: Study) -> list[Point]:
     """Search steps are short by design and no figure rests on them."""
-    return [point for point in study.results.measurements
+    return [point for point in study.results.points
             if point.warning_codes and not point.is_step]
 
 
-def _with_errors(study: Study) -> list[Measurement]:
-    return [point for point in study.results.measurements if point.total("errors")]
+def _with_errors(study: Study) -> list[Point]:
+    return [point for point in study.results.points if point.total("errors")]
 
 
 def alerts(study: Study) -> list[Paragraph]:
     found = [Paragraph(f"Partial results: the run in {run.file_name} was interrupted or is still "
                        "going, so cases may be missing.", "warn")
              for run in study.results.runs if not run.complete]
-    if not study.results.measurements and not study.results.load_tests:
+    if not study.results.points and not study.results.load_tests:
         found.append(Paragraph("Nothing was measured.", "bad"))
     found += [Paragraph(f"{source.label} failed outside any case: {reason}", "bad")
               for source, reason in study.results.source_failures]

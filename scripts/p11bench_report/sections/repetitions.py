@@ -5,12 +5,12 @@ from statistics import fmean, stdev
 from .. import units
 from ..document import Band, Cell, Section, Table, section
 from ..labels import level_label, series_label, time_heading, work_label
-from ..model import TIME, Measurement, group_by
+from ..model import TIME, Point, group_by
 from ..study import Study
 from .cells import marked, throughput_text, time_text, with_interval
 
 
-def _row(point: Measurement) -> list[Cell]:
+def _row(point: Point) -> list[Cell]:
     times = point.samples(TIME)
     return [Cell(series_label(point.case.series)),
             Cell(level_label(point.case.work.load, point.case.level)), Cell(str(len(times))),

@@ -9,12 +9,13 @@ from ..charts import THROUGHPUT_AXIS, Dot, dot_charts
 from ..document import Band, Block, Bullets, Cell, Gallery, Paragraph, Section, Table
 from ..labels import key_storage_label, level_label, series_label, work_label
 from ..matching import nearest_baseline, row_differences, series_differences
-from ..model import Measurement, Sweep, Work, group_by
+from ..model import Point, Sweep, Work, group_by
+from ..ratios import is_paced, peak_of, peak_ratio
 from ..study import Study, shared_levels
 from .cells import ABSENT, MARK_LEGEND, absent, marked, throughput_text, time_text, trouble
 
 _LOAD_NAMES = {"burst": "bursts", "users": "sustained users", "rate": "offered rate"}
-_BACKLOG_SHARE = 0.02
+_WITHHELD = {"no-shared-load": "no load in common", "paced": "the load set the pace"}
 
 
 class _Ratio(NamedTuple):
@@ -24,24 +25,12 @@ class _Ratio(NamedTuple):
     cautions: list[str]
 
 
-def _peak(sweep: Sweep, levels: Sequence[float] = ()) -> Measurement:
-    return max((sweep.by_level[level] for level in levels or sweep.by_level),
-               key=lambda point: point.throughput)
-
-
-def _is_paced(point: Measurement) -> bool:
-    """True if the load, and not the source, set the throughput."""
-    if point.case.work.load == "rate":
-        return point.total("unfinished") <= _BACKLOG_SHARE * point.total("requests")
-    return point.case.work.think_us > point.time_us
-
-
-def _single(sweep: Sweep) -> Measurement | None:
+def _single(sweep: Sweep) -> Point | None:
     return None if sweep.work.load == "rate" else sweep.by_level.get(1)
 
 
 def _row(study: Study, sweep: Sweep, ratio: Cell, baseline: Sweep | None) -> list[Cell]:
-    single, peak = _single(sweep), _peak(sweep)
+    single, peak = _single(sweep), peak_of(sweep)
     single_cell = Cell()
     if single:
         other = baseline and _single(baseline)
@@ -52,23 +41,20 @@ def _row(study: Study, sweep: Sweep, ratio: Cell, baseline: Sweep | None) -> lis
     load = level_label(sweep.work.load, peak.case.level)
     return [Cell(series_label(sweep.series)), single_cell,
             Cell(marked(throughput_text(peak), peak), caution=trouble(study, peak),
-                 note=f"{load}, set by the load" if _is_paced(peak) else load),
+                 note=f"{load}, set by the load" if is_paced(peak) else load),
             ratio]
 
 
-def _compare(sweep: Sweep, baseline: Sweep) -> tuple[Cell, _Ratio | None]:
-    """Peaks are compared over the loads that both ran, or a longer sweep would win."""
+def _compare(study: Study, sweep: Sweep, baseline: Sweep) -> tuple[Cell, _Ratio | None]:
+    value, withheld = peak_ratio(study.results, sweep, baseline)
+    if value is None:
+        return Cell(ABSENT.text, note=_WITHHELD.get(withheld, withheld)), None
     levels = shared_levels([sweep, baseline])
-    if not levels:
-        return Cell(ABSENT.text, note="no load in common"), None
-    ours, theirs = _peak(sweep, levels), _peak(baseline, levels)
-    if _is_paced(ours) or _is_paced(theirs) or not theirs.throughput:
-        return Cell(ABSENT.text, note="the load set the pace"), None
+    ours, theirs = peak_of(sweep, levels), peak_of(baseline, levels)
     cautions = (series_differences(sweep.series, baseline.series)
                 + row_differences([ours], [theirs]))
-    if ours is not _peak(sweep) or theirs is not _peak(baseline):
+    if ours is not peak_of(sweep) or theirs is not peak_of(baseline):
         cautions.append("over the loads that both ran")
-    value = ours.throughput / theirs.throughput
     return (Cell(marked(units.ratio(value), ours, theirs), key_storage_label(sweep.series),
                  "; ".join(cautions)), _Ratio(sweep, baseline, value, cautions))
 
@@ -81,7 +67,7 @@ def _band(study: Study, title: str, sweeps: Sequence[Sweep], ratios: list[_Ratio
         baseline = by_series[nearest] if nearest else None
         cell = Cell("baseline", key_storage_label(sweep.series)) if len(sweeps) > 1 else Cell()
         if baseline:
-            cell, ratio = _compare(sweep, baseline)
+            cell, ratio = _compare(study, sweep, baseline)
             ratios += [ratio] if ratio else []
         rows.append(_row(study, sweep, cell, baseline))
     missing = {case.series: absent(study, case) for case in study.absences.get(sweeps[0].work, [])
@@ -127,8 +113,8 @@ def summary(study: Study) -> Section:
         pairs = group_by(ratios, lambda ratio: (ratio.sweep.series, ratio.baseline.series))
         blocks.append(Bullets("Peak throughput as a multiple of the baseline's",
                               [_headline(own) for own in pairs.values()]))
-    dots = [Dot(sweep.series, titles[work], _peak(sweep).throughput)
-            for work, sweeps in works.items() for sweep in sweeps if not _is_paced(_peak(sweep))]
+    dots = [Dot(sweep.series, titles[work], peak_of(sweep).throughput)
+            for work, sweeps in works.items() for sweep in sweeps if not is_paced(peak_of(sweep))]
     if len({dot.row for dot in dots}) > 1:
         blocks.append(Gallery(dot_charts(
             "Peak throughput", "The best of the loads measured. Further right is faster.",

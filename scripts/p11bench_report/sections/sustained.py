@@ -4,18 +4,17 @@ from collections.abc import Sequence
 from fractions import Fraction
 
 from .. import units
-from ..capacity import Verdict
 from ..charts import THROUGHPUT_AXIS, Axis, Chart, Dot, LineChart, dot_charts
 from ..document import Band, Block, Cell, Gallery, Section, Table, section
 from ..labels import LEVEL_HEADINGS, level_label, series_label, work_label
 from ..limits import Limit, percentile_name
-from ..model import Measurement, Sweep, Work, distinct, group_by
+from ..model import Point, Sweep, Verdict, Work, distinct, group_by
 from ..study import Study, shared_levels
 from .cells import ABSENT, lines_of, marked, throughput_text, time_text, trouble, with_differences
 from .latency import distribution_charts, latency_charts
 
 _MIX_PERCENT = Fraction(95)
-_MISSES = {Verdict.TOO_FEW_REQUESTS: "too few requests", Verdict.TOO_SLOW: "",
+_MISSES = {Verdict.TOO_FEW_SAMPLES: "too few requests", Verdict.TOO_SLOW: "",
            Verdict.ERRORS: "errors", Verdict.CLIENT_SATURATED: "client saturated"}
 
 
@@ -24,7 +23,7 @@ def _family(work: Work) -> Work:
     return work._replace(operation="") if work.algorithm == "key-lifecycle" else work
 
 
-def _verdict(study: Study, point: Measurement, limit: Limit) -> Cell:
+def _verdict(study: Study, point: Point, limit: Limit) -> Cell:
     if point.is_step:
         return ABSENT
     verdict = study.judge.verdict(point, limit)
@@ -39,7 +38,7 @@ def _table(study: Study, family: Work, works: Sequence[Work]) -> Table:
     percents = sorted({Fraction(50), _MIX_PERCENT if is_mix else Fraction(90), Fraction(99),
                        *(limit.percent for limit in limits)})
 
-    def row(point: Measurement) -> list[Cell]:
+    def row(point: Point) -> list[Cell]:
         latencies = [point.percentile(percent) for percent in percents]
         unfinished = point.total("unfinished")
         return [

@@ -6,14 +6,14 @@ from .. import units
 from ..charts import THROUGHPUT_AXIS, Axis, Line, LineChart
 from ..document import Band, Block, Cell, Gallery, Section, Table, section
 from ..labels import case_label, level_label, series_label, time_heading, work_label
-from ..model import Measurement, Sweep, Work, group_by
+from ..model import Point, Sweep, Work, group_by
 from ..study import Study, shared_levels
 from .cells import ABSENT, marked, time_text, trouble, with_differences
 
 _DELAY_AXIS = Axis("Added round trip (simulated)", "delay")
 
 
-def _payload_cell(study: Study, point: Measurement | None) -> Cell:
+def _payload_cell(study: Study, point: Point | None) -> Cell:
     if point is None:
         return ABSENT
     byte_rates = point.samples("bytes_per_second")

@@ -38,7 +38,7 @@ class NullSource final : public KeySource {
         .new_operation =
             [this](int) { return std::make_unique<NullOperation>(delay_); },
         .variant = {},
-        .verified = "none",
+        .verified = Verified::kNone,
         .in_process = task.added_rtt == 0};
   }
 

@@ -62,10 +62,10 @@ class OpensslSource final : public SchemeSource {
         std::make_shared<const Bytes>(RandomBytes(task.payload_bytes));
     scheme.in_process = true;
     if (implementation->key_kind == KeyKind::kNone) {
-      scheme.self_verified = "checked";
+      scheme.self_verified = Verified::kChecked;
     } else {
       RETURN_IF_ERROR(CheckKnownAnswer(task, properties_));
-      scheme.self_verified = "known-answer";
+      scheme.self_verified = Verified::kKnownAnswer;
     }
     scheme.makes_objects = implementation->settles;
     if (implementation->variant_wrap != nullptr)

@@ -58,7 +58,7 @@ absl::StatusOr<Scheme> BuildEcdh(const Context& context, const Task& task) {
           context, {task}, key,
           EcdhSettings{openssl::EncodedPublicKey(peer), way,
                        Fingerprint::Of(way.method, secret)});
-      scheme.self_verified = "openssl";
+      scheme.self_verified = Verified::kOpenssl;
       scheme.makes_objects = true;
       return scheme;
     });

@@ -112,7 +112,7 @@ template <typename T, typename Settings>
 Scheme CheckedScheme(const Context& context, const Task& task,
                      const Settings& settings) {
   Scheme scheme = NewScheme<T>(context, {task}, CaseKey{}, settings);
-  scheme.self_verified = "checked";
+  scheme.self_verified = Verified::kChecked;
   scheme.makes_objects = task.algorithm != "random";
   return scheme;
 }

@@ -223,7 +223,7 @@ absl::StatusOr<PreparedTask> PrepareLifecycle(const Context& context,
                         return lifecycle;
                       },
                       .variant = {},
-                      .verified = "checked"};
+                      .verified = Verified::kChecked};
 }
 
 }  // namespace

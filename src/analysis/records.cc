@@ -1,0 +1,189 @@
+#include "src/analysis/records.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "src/analysis/warnings.h"
+#include "src/base/errors.h"
+#include "src/stats/statistics.h"
+
+namespace p11bench {
+namespace {
+
+// `whole` adds the extremes and the percentiles that only latency has.
+Times TimesOf(const Histogram& histogram, bool whole) {
+  if (histogram.count() == 0) return {};
+  const auto at = [&](double percentile) {
+    const std::optional<Nanos> time = histogram.Percentile(percentile);
+    return time ? std::optional(ToMicros(*time)) : std::nullopt;
+  };
+  const double mean = histogram.Mean() / kMicrosecond;
+  if (!whole) return {{}, mean, at(50), {}, {}, at(99), {}, {}};
+  return {
+      ToMicros(histogram.min()), mean, at(50), at(90), at(95), at(99), at(99.9),
+      ToMicros(histogram.max())};
+}
+
+Details DetailsOf(const CombinedObservation& observation, const Tally& tally,
+                  const std::string& part) {
+  const Observation& total = observation.total;
+  const Measurement& measurement = total.measurement;
+  Details details;
+  if (total.round_trips.contains(part))
+    details.round_trips = total.round_trips.at(part);
+  details.requests = tally.requests();
+  details.window = ToMicros(measurement.window);
+  details.errors = tally.Errors();
+  details.errors_by_code = tally.errors_by_code;
+  details.window_errors = tally.window_errors;
+  details.workers = measurement.workers;
+  details.worker_limit = total.worker_limit;
+  details.peak_in_flight = measurement.peak_in_flight;
+  details.computes_on_client = total.computes_on_client;
+  details.cpu_utilization = observation.cpu_utilization;
+  details.latencies = tally.latency.Buckets();
+  // A request of a mix that has not ended is not yet of any part.
+  if (!part.empty()) return details;
+  if (observation.rank_items_per_second.size() > 1)
+    details.rank_items_per_second = observation.rank_items_per_second;
+  details.unfinished = measurement.unfinished.count();
+  details.unfinished_ages = measurement.unfinished.Buckets();
+  details.start_lag = TimesOf(measurement.start_lag, /*whole=*/false);
+  return details;
+}
+
+Record RecordOf(Trial trial, Nanos window,
+                const CombinedObservation& observation,
+                const std::string& part) {
+  const Measurement& measurement = observation.total.measurement;
+  const Tally& tally =
+      part.empty() ? measurement.whole : measurement.parts.at(part);
+  if (!part.empty()) trial.id.task.operation = part;
+  const bool bursts = trial.id.load.kind == LoadKind::kBurst;
+  // In bursts' worth of successes, so that failing fast cannot shorten a burst.
+  const double units =
+      static_cast<double>(measurement.whole.requests()) /
+      static_cast<double>(bursts ? trial.id.load.concurrency : 1);
+
+  Record record;
+  record.name = trial.Name();
+  record.id = trial.id;
+  record.search = trial.search;
+  record.repetitions = trial.repetitions;
+  record.ranks = static_cast<int>(observation.rank_items_per_second.size());
+  record.method = observation.total.method;
+  if (trial.id.task.added_rtt > 0)
+    record.method.variant["added_rtt"] = "simulated";
+  record.iterations = bursts ? measurement.bursts : tally.requests();
+  record.real_time = bursts ? ToMicros(measurement.window) / units
+                            : tally.latency.Mean() / kMicrosecond;
+  record.cpu_time = ToMicros(measurement.cpu) / units;
+  record.items_per_second =
+      static_cast<double>(tally.requests()) / ToSeconds(measurement.window);
+  record.bytes_per_second =
+      record.items_per_second *
+      static_cast<double>(trial.id.task.BytesPerRequest());
+  record.latency = TimesOf(tally.latency, /*whole=*/true);
+  record.service = TimesOf(tally.service, /*whole=*/false);
+  record.details = DetailsOf(observation, tally, part);
+  record.details.repetition = trial.repetition;
+  record.details.warnings = WarningsFor(trial, window, observation, tally);
+  return record;
+}
+
+}  // namespace
+
+absl::StatusOr<CombinedObservation> Combine(
+    const std::vector<Observation>& observations) {
+  struct Host {
+    double budget = 0;
+    double cores_used = 0;
+    int workers = 0;
+  };
+  std::map<std::string, Host> hosts;
+  CombinedObservation combined;
+  Observation& total = combined.total;
+  total = observations.front();
+  total.measurement = {};
+  for (const Observation& each : observations) {
+    if (each.method.variant != total.method.variant)
+      return Failure(
+          "the clients use different variants, so their figures cannot be "
+          "merged; give every host the same module and configuration");
+    total.measurement.Merge(each.measurement);
+    total.method.verified =
+        std::min(total.method.verified, each.method.verified);
+    if (total.worker_limit == WorkerLimit::kNone)
+      total.worker_limit = each.worker_limit;
+    std::vector<double>& rates = combined.rank_items_per_second;
+    rates.resize(std::max<size_t>(rates.size(), each.rank + 1));
+    rates[each.rank] += each.measurement.ItemsPerSecond();
+
+    Host& host = hosts[each.host];
+    host.budget = std::max(host.budget, each.cpu_budget);
+    host.cores_used += each.cores_used;
+    host.workers += each.measurement.workers;
+  }
+  for (const auto& [name, host] : hosts) {
+    const double utilization = std::min(1.0, host.cores_used / host.budget);
+    combined.cpu_utilization = std::max(combined.cpu_utilization, utilization);
+    combined.client_saturated |= utilization >= kSaturatedUtilization &&
+                                 host.workers > std::ceil(host.budget);
+  }
+  return combined;
+}
+
+std::vector<Record> RecordsOf(const Trial& trial, Nanos window,
+                              const CombinedObservation& observation) {
+  std::vector<Record> records;
+  for (const auto& [part, tally] : observation.total.measurement.parts) {
+    if (tally.requests() > 0)
+      records.push_back(RecordOf(trial, window, observation, part));
+  }
+  records.push_back(RecordOf(trial, window, observation, ""));
+  return records;
+}
+
+std::vector<Record> AggregatesOf(
+    const std::vector<const Record*>& repetitions) {
+  using enum Aggregate;
+  std::vector<Record> aggregates;
+  for (const auto& [aggregate, statistic] :
+       {std::pair{kMean, &Statistics::mean},
+        {kMedian, &Statistics::median},
+        {kStddev, &Statistics::stddev},
+        {kCi95, &Statistics::ci95},
+        {kCi999, &Statistics::ci999}}) {
+    // Nothing, unless every repetition has the figure.
+    const auto of = [&,
+                     member = statistic](auto figure) -> std::optional<double> {
+      std::vector<double> values;
+      for (const Record* repetition : repetitions) {
+        const std::optional<double> value = std::invoke(figure, *repetition);
+        if (!value) return std::nullopt;
+        values.push_back(*value);
+      }
+      return StatisticsOf(values).*member;
+    };
+    Record& record = aggregates.emplace_back(*repetitions.front());
+    record.aggregate = aggregate;
+    record.iterations = std::ssize(repetitions);
+    record.details = {};
+    record.line.clear();
+    for (const auto figure :
+         {&Record::real_time, &Record::cpu_time, &Record::items_per_second,
+          &Record::bytes_per_second})
+      record.*figure = *of(figure);
+    for (const auto times : {&Record::latency, &Record::service}) {
+      for (const auto figure :
+           {&Times::min, &Times::mean, &Times::p50, &Times::p90, &Times::p95,
+            &Times::p99, &Times::p999, &Times::max})
+        record.*times.*figure =
+            of([&](const Record& each) { return each.*times.*figure; });
+    }
+  }
+  return aggregates;
+}
+
+}  // namespace p11bench

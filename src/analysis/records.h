@@ -1,0 +1,40 @@
+// Turns what runners saw into records, and repetitions into aggregates.
+
+#ifndef P11BENCH_SRC_ANALYSIS_RECORDS_H_
+#define P11BENCH_SRC_ANALYSIS_RECORDS_H_
+
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "src/model/sweep.h"
+
+namespace p11bench {
+
+// A host whose cores are this busy has none to spare.
+inline constexpr double kSaturatedUtilization = 0.85;
+
+// What all the runners of a trial saw together.
+struct CombinedObservation {
+  Observation total;
+  std::vector<double> rank_items_per_second;
+  double cpu_utilization = 0;  // Of the busiest host.
+  // On some host more threads than cores used up the CPU, so its scheduler,
+  // not the source, decided the latencies.
+  bool client_saturated = false;
+};
+
+// Fails if the runners did not do the same thing.
+absl::StatusOr<CombinedObservation> Combine(
+    const std::vector<Observation>& observations);
+
+// The trial's record; for a mix of requests, one for each part and then the
+// whole's. `window` is the duration that was really used.
+std::vector<Record> RecordsOf(const Trial& trial, Nanos window,
+                              const CombinedObservation& observation);
+
+// The mean, median, deviation and intervals of two or more repetitions.
+std::vector<Record> AggregatesOf(const std::vector<const Record*>& repetitions);
+
+}  // namespace p11bench
+
+#endif  // P11BENCH_SRC_ANALYSIS_RECORDS_H_

@@ -1,0 +1,74 @@
+#include "src/analysis/sweep_progress.h"
+
+namespace p11bench {
+
+std::optional<Trial> SweepProgress::IfMissing(const Load& load, SearchRole role,
+                                              const Results& results) const {
+  Trial trial{.id = sweep_.base,
+              .source_index = sweep_.source_index,
+              .repetitions = role == SearchRole::kStep ? 1 : sweep_.repetitions,
+              .search = role,
+              .slos = sweep_.slos};
+  trial.id.load = load;
+  const std::string name = trial.Name();
+  trial.repetition = static_cast<int>(results.Repetitions(name).size());
+  if (trial.repetition >= trial.repetitions || results.IsSkipped(name) ||
+      results.IsFailed(name))
+    return std::nullopt;
+  return trial;
+}
+
+std::optional<Trial> SweepProgress::Next(const Results& results, size_t skip) {
+  if (sweep_.search) return NextOfSearch(results);
+  const size_t left = sweep_.levels.size() - levels_done_;
+  for (size_t tried = 0, first = levels_done_; tried < left; ++tried) {
+    const size_t index = first + (skip % left + tried) % left;
+    if (std::optional<Trial> trial = IfMissing(
+            sweep_.At(sweep_.levels[index]).load, SearchRole::kNone, results))
+      return trial;
+    if (index == levels_done_) ++levels_done_;
+  }
+  capacities_ = CapacitiesOf(sweep_, results);
+  return std::nullopt;
+}
+
+std::optional<Trial> SweepProgress::NextOfSearch(const Results& results) {
+  for (; capacities_.size() < sweep_.slos.size(); search_.reset()) {
+    const Slo& slo = sweep_.slos[capacities_.size()];
+    if (!search_) search_.emplace(sweep_.At(sweep_.levels.front()).load, slo);
+    while (const std::optional<CapacitySearch::Step> step = search_->Next()) {
+      const SearchRole role =
+          step->confirming ? SearchRole::kConfirm : SearchRole::kStep;
+      if (std::optional<Trial> trial = IfMissing(step->load, role, results))
+        return trial;
+      const std::string name =
+          Trial{.id = sweep_.At(step->load.level()), .search = role}.Name();
+      // A load that breaks the source bounds the search, unless no load works.
+      measured_a_step_ |= !results.Repetitions(name).empty();
+      if (!measured_a_step_ || results.IsSkipped(name)) return std::nullopt;
+      search_->Take(EvidenceOf(results, name));
+    }
+    capacities_.push_back(WithGoals(search_->Answer(), sweep_, slo));
+  }
+  return std::nullopt;
+}
+
+Nanos EstimateLength(const Sweep& sweep, const Results& results) {
+  constexpr int kTypicalSteps = 12;
+  const Load& load = sweep.base.load;
+  Nanos total = 0;
+  if (sweep.search) {
+    for (const Slo& slo : sweep.slos)
+      total += kTypicalSteps * CapacitySearch::ShortStep(load, slo).Length() +
+               sweep.repetitions * load.Length();
+    return total;
+  }
+  for (const std::string& name : sweep.Names()) {
+    if (!results.IsSkipped(name))
+      total += (sweep.repetitions - std::ssize(results.Repetitions(name))) *
+               load.Length();
+  }
+  return total;
+}
+
+}  // namespace p11bench

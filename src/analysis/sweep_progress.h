@@ -1,0 +1,43 @@
+#ifndef P11BENCH_SRC_ANALYSIS_SWEEP_PROGRESS_H_
+#define P11BENCH_SRC_ANALYSIS_SWEEP_PROGRESS_H_
+
+#include <optional>
+#include <vector>
+
+#include "src/analysis/search.h"
+#include "src/model/results.h"
+#include "src/model/sweep.h"
+
+namespace p11bench {
+
+// Says what a sweep still needs, by looking at the results so far. A fresh run
+// and a resumed one therefore take the same path.
+class SweepProgress {
+ public:
+  explicit SweepProgress(Sweep sweep) : sweep_(std::move(sweep)) {}
+
+  // The next trial that `results` lacks. A sweep, but no search, starts to look
+  // `skip` levels further on.
+  std::optional<Trial> Next(const Results& results, size_t skip = 0);
+
+  // Complete once Next has returned nothing.
+  const std::vector<Capacity>& capacities() const { return capacities_; }
+
+ private:
+  std::optional<Trial> NextOfSearch(const Results& results);
+  std::optional<Trial> IfMissing(const Load& load, SearchRole role,
+                                 const Results& results) const;
+
+  const Sweep sweep_;
+  std::vector<Capacity> capacities_;
+  size_t levels_done_ = 0;
+  std::optional<CapacitySearch> search_;
+  bool measured_a_step_ = false;
+};
+
+// Roughly how long what `results` lacks of a sweep will take, without set-up.
+Nanos EstimateLength(const Sweep& sweep, const Results& results);
+
+}  // namespace p11bench
+
+#endif  // P11BENCH_SRC_ANALYSIS_SWEEP_PROGRESS_H_

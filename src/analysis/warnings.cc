@@ -1,0 +1,145 @@
+#include "src/analysis/warnings.h"
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "src/model/units.h"
+
+namespace p11bench {
+namespace {
+
+std::optional<Warning> Saturation(const CombinedObservation& observation) {
+  if (!observation.client_saturated) return std::nullopt;
+  return Warning{
+      Warning::Code::kClientSaturated,
+      absl::StrFormat(
+          "more threads than cores used %.0f%% of this machine's CPU, so its "
+          "scheduler shaped the percentiles; %s",
+          100 * observation.cpu_utilization,
+          observation.total.computes_on_client
+              ? "set the source's workers option to the number of cores"
+              : "use a larger client, or several with mpirun")};
+}
+
+std::optional<Warning> HarnessFloor(const CombinedObservation& observation) {
+  const Measurement& measurement = observation.total.measurement;
+  // Under saturation a late start is the scheduler's doing, and is reported so.
+  const double waking =
+      observation.client_saturated
+          ? 0
+          : static_cast<double>(measurement.wake_lag) /
+                std::max(1.0, measurement.whole.latency.sum());
+  // One stall can lift the mean far above the usual request.
+  const Histogram& service = measurement.whole.service;
+  const double usual = std::min(
+      service.Mean(),
+      static_cast<double>(service.Percentile(50).value_or(service.min())));
+  const double timing = observation.total.loop_cost / std::max(1.0, usual);
+  if (waking + timing <= 0.1) return std::nullopt;
+  return Warning{
+      Warning::Code::kHarnessFloor,
+      absl::StrFormat(
+          "the harness (%s) is about %.0f%% of the latency; %s",
+          waking > timing ? "waking its threads" : "reading the clock",
+          100 * std::min(1.0, waking + timing),
+          waking > timing
+              ? "read service_*_us for the source alone"
+              : "compare with the null source, or use a larger payload")};
+}
+
+std::optional<Warning> FewSamples(const Tally& tally,
+                                  const std::vector<Slo>& slos) {
+  double percentile = 99;
+  for (const Slo& slo : slos) percentile = std::max(percentile, slo.percentile);
+  const int64_t needed = Histogram::SamplesNeeded(percentile);
+  if (tally.requests() >= needed) return std::nullopt;
+  return Warning{Warning::Code::kFewSamples,
+                 absl::StrCat("p", FormatNumber(percentile), " needs ", needed,
+                              " requests and is left out; raise --duration")};
+}
+
+std::optional<Warning> Drift(const Measurement& measurement) {
+  const Nanos second_half = measurement.window - measurement.first_half;
+  if (measurement.first_half == 0 || second_half == 0) return std::nullopt;
+  const auto early = static_cast<double>(measurement.first_half_requests);
+  const auto late = static_cast<double>(measurement.whole.requests()) - early;
+  const double expected_late = early * static_cast<double>(second_half) /
+                               static_cast<double>(measurement.first_half);
+  // Requests that finish in step can all fall on either side of the middle.
+  const double chance =
+      3 * std::sqrt(early + late) +
+      (measurement.bursts > 0 ? 0 : measurement.peak_in_flight);
+  if (std::abs(late - expected_late) <=
+      std::max(0.15 * std::max(late, expected_late), chance))
+    return std::nullopt;
+  return Warning{
+      Warning::Code::kDrift,
+      absl::StrFormat(
+          "throughput went from %.0f/s to %.0f/s between the halves of the "
+          "window; raise --warmup or --duration, or quieten the machine",
+          early / ToSeconds(measurement.first_half),
+          late / ToSeconds(second_half))};
+}
+
+std::optional<Warning> FewerWorkers(const CaseId& measured,
+                                    const Observation& total) {
+  const WorkerLimit cause = total.worker_limit;
+  const int workers = total.measurement.workers;
+  const std::string lead = absl::StrCat(
+      "only ", workers, " of ", measured.load.concurrency,
+      " requests could be inside the source at once, and the rest queued");
+  if (cause == WorkerLimit::kSessions)
+    return Warning{Warning::Code::kFewerWorkers,
+                   lead +
+                       ": the token gave no more sessions; raise its limit, or "
+                       "lower --concurrency"};
+  // A core each is all that a computing source can use.
+  if (cause == WorkerLimit::kNone || cause == WorkerLimit::kCores ||
+      total.measurement.peak_in_flight < workers)
+    return std::nullopt;
+  return Warning{Warning::Code::kFewerWorkers,
+                 lead + "; raise the source's workers option"};
+}
+
+std::optional<Warning> Errors(const Tally& tally) {
+  if (tally.Errors() == 0) return std::nullopt;
+  return Warning{
+      Warning::Code::kErrors,
+      absl::StrCat(
+          tally.Errors(),
+          " requests failed and are in neither throughput nor latency (",
+          absl::StrJoin(tally.errors_by_code, ", ", absl::PairFormatter(" x ")),
+          "); check the device's log")};
+}
+
+std::optional<Warning> Extension(const Load& planned, Nanos window) {
+  if (window <= planned.duration) return std::nullopt;
+  return Warning{
+      Warning::Code::kWindowExtended,
+      absl::StrCat(planned.iterations > 1 ? "too few requests" : "no request",
+                   " finished within ", FormatDuration(planned.duration),
+                   ", so the window was ", FormatDuration(window),
+                   "; raise --duration")};
+}
+
+}  // namespace
+
+std::vector<Warning> WarningsFor(const Trial& trial, Nanos window,
+                                 const CombinedObservation& observation,
+                                 const Tally& tally) {
+  std::vector<Warning> warnings;
+  for (const std::optional<Warning>& warning :
+       {Errors(tally), Saturation(observation),
+        FewerWorkers(trial.id, observation.total), HarnessFloor(observation),
+        FewSamples(tally, trial.slos), Drift(observation.total.measurement),
+        Extension(trial.id.load, window)}) {
+    if (warning) warnings.push_back(*warning);
+  }
+  return warnings;
+}
+
+}  // namespace p11bench

@@ -1,0 +1,18 @@
+#ifndef P11BENCH_SRC_ANALYSIS_WARNINGS_H_
+#define P11BENCH_SRC_ANALYSIS_WARNINGS_H_
+
+#include <vector>
+
+#include "src/analysis/records.h"
+
+namespace p11bench {
+
+// What a reader of `tally`'s record should know. `window` is the duration that
+// was really used.
+std::vector<Warning> WarningsFor(const Trial& trial, Nanos window,
+                                 const CombinedObservation& observation,
+                                 const Tally& tally);
+
+}  // namespace p11bench
+
+#endif  // P11BENCH_SRC_ANALYSIS_WARNINGS_H_

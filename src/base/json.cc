@@ -1,0 +1,26 @@
+#include "src/base/json.h"
+
+namespace p11bench {
+
+std::string Dump(const Json& json) {
+  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+Json Parse(absl::string_view text) {
+  // Copying and printing recurse, so the depth is bounded here.
+  constexpr int kDeepest = 32;
+  int depth = 0;
+  bool in_string = false;
+  for (size_t index = 0; index < text.size(); ++index) {
+    const char letter = text[index];
+    if (letter == '\\') ++index;
+    if (letter == '"') in_string = !in_string;
+    if (!in_string && (letter == '[' || letter == '{') && ++depth > kDeepest)
+      return Json(Json::value_t::discarded);
+    if (!in_string && (letter == ']' || letter == '}')) --depth;
+  }
+  return Json::parse(text.begin(), text.end(), nullptr,
+                     /*allow_exceptions=*/false);
+}
+
+}  // namespace p11bench

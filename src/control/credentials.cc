@@ -1,0 +1,197 @@
+#include "src/control/credentials.h"
+
+#include <sys/resource.h>
+#include <termios.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/strip.h"
+#include "src/base/errors.h"
+#include "src/base/files.h"
+#include "src/base/interruption.h"
+#include "src/base/status_macros.h"
+#include "src/base/text.h"
+
+namespace p11bench {
+namespace {
+
+using Secret = SourceDescriptor::Secret;
+
+absl::StatusOr<std::string> ReadSecretFile(const Secret& secret,
+                                           absl::string_view location) {
+  if (!absl::ConsumePrefix(&location, "file://"))
+    absl::ConsumePrefix(&location, "file:");
+  const std::string what =
+      absl::StrCat(secret.name, "-source ", Quoted(location));
+  const absl::StatusOr<std::string> content =
+      ReadFile(std::string(location), 4096);
+  RETURN_IF_ERROR(Annotate(content.status(), "cannot read " + what));
+  std::string value = DecodeTextFile(*content);
+  value.erase(value.find_last_not_of("\r\n") + 1);
+  // Either would be wrong, and cost a try.
+  if (value.empty())
+    return UsageError(what, " is empty; put the ", secret.noun,
+                      " on its first line");
+  if (value.find_first_of("\r\n") != std::string::npos)
+    return UsageError(what, " has several lines; it must hold the ",
+                      secret.noun, " alone");
+  return value;
+}
+
+std::string Variable(const std::string& name) {
+  const char* value = std::getenv(name.c_str());
+  return value == nullptr ? "" : value;
+}
+
+// Empty if the options do not give it.
+absl::StatusOr<std::string> GivenSecret(const Secret& secret,
+                                        const SourceSpec& spec) {
+  const std::string name = secret.name;
+  if (spec.secret_values.contains(name + "-value"))
+    return spec.secret_values.at(name + "-value");
+  if (spec.options.contains(name + "-source"))
+    return ReadSecretFile(secret, spec.Option(name + "-source"));
+  const std::string variable = spec.Option(name + "-env");
+  if (variable.empty()) return "";
+  std::string value = spec.environment.contains(variable)
+                          ? spec.environment.at(variable)
+                          : Variable(variable);
+  if (value.empty())
+    return UsageError(name, "-env names ", Quoted(variable),
+                      ", which is not set; export the ", secret.noun, " in it");
+  return value;
+}
+
+std::string Prompt(const Secret& secret, const std::string& label) {
+  termios saved{};
+  tcgetattr(STDIN_FILENO, &saved);
+  termios silent = saved;
+  silent.c_lflag &= ~static_cast<tcflag_t>(ECHO);
+  tcsetattr(STDIN_FILENO, TCSAFLUSH, &silent);
+  std::fprintf(stderr, "%s for token %s: ", secret.noun, Quoted(label).c_str());
+  std::string typed;
+  char letter = 0;
+  while (read(STDIN_FILENO, &letter, 1) == 1 && letter != '\n') typed += letter;
+  tcsetattr(STDIN_FILENO, TCSANOW, &saved);
+  std::fputs("\n", stderr);
+  return letter == '\n' ? typed : "";
+}
+
+}  // namespace
+
+void Credentials::Conceal(int argc, char** argv) {
+  const rlimit no_core{};  // Runners inherit it.
+  setrlimit(RLIMIT_CORE, &no_core);
+  std::for_each(argv + 1, argv + argc, [](char* argument) {
+    const std::string shown = WithoutSecrets(argument);
+    if (shown == argument) return;
+    const size_t size = std::strlen(argument);
+    std::memset(argument, ' ', size);
+    shown.copy(argument, size);
+  });
+}
+
+absl::Status Credentials::Read(size_t source) {
+  for (const Secret& secret : sources_[source].descriptor->secrets) {
+    if (secrets_[source].contains(secret.name)) continue;  // A pipe reads once.
+    ASSIGN_OR_RETURN(const std::string value,
+                     GivenSecret(secret, sources_[source]));
+    if (!value.empty()) secrets_[source][secret.name] = value;
+  }
+  return absl::OkStatus();
+}
+
+bool Credentials::Lacks(size_t source) const {
+  return (secrets_.contains(source) ? secrets_.at(source).size() : 0) <
+         sources_[source].descriptor->secrets.size();
+}
+
+absl::Status Credentials::Ask(size_t source,
+                              const request::AskForSecrets& need) {
+  if (!asked_.insert(source).second) return absl::OkStatus();
+  for (const Secret& secret : sources_[source].descriptor->secrets) {
+    if (secrets_[source].contains(secret.name)) continue;
+    // With two tokens, the variable would be a wrong guess at one of them.
+    const std::string variable = Variable(secret.variable);
+    std::string value = need.only_one ? variable : "";
+    if (value.empty() && isatty(STDIN_FILENO) != 0)
+      value = Prompt(secret, need.label);
+    if (Interruption::requested()) return Interrupted();
+    if (!value.empty()) {
+      secrets_[source][secret.name] = value;
+    } else if (!need.has_pin_pad) {
+      return Failure("token ", Quoted(need.label), " needs a ", secret.noun,
+                     "; ", variable.empty() ? "set " : "", secret.variable,
+                     variable.empty()
+                         ? ", or "
+                         : " serves only a run with one such source, so ",
+                     "give the source a ", secret.name, "-source, ",
+                     secret.name, "-env or ", secret.name, "-value option");
+    }
+  }
+  return absl::OkStatus();
+}
+
+std::string Credentials::LedgerKey(size_t source) {
+  return secrets_[source].empty()
+             ? "pad " + sources_[source].Redacted()
+             : absl::StrJoin(secrets_[source], "\n", absl::PairFormatter("="));
+}
+
+absl::Status Credentials::CheckNotRejected(size_t source) {
+  if (!rejected_.contains(LedgerKey(source))) return absl::OkStatus();
+  return absl::PermissionDeniedError(
+      absl::StrCat("this ", sources_[source].descriptor->secrets.front().noun,
+                   " was rejected earlier in the run, and is not sent again"));
+}
+
+bool Credentials::NoteLogIn(size_t source, const absl::Status& outcome) {
+  // A runner that died in the attempt may have spent a try too.
+  const bool rejected =
+      !sources_[source].descriptor->secrets.empty() &&
+      (absl::IsPermissionDenied(outcome) || absl::IsAborted(outcome));
+  if (rejected) rejected_.insert(LedgerKey(source));
+  return rejected;
+}
+
+std::set<std::string> Credentials::SecretVariables() const {
+  std::set<std::string> variables;
+  for (const SourceDescriptor* descriptor : AllSources()) {
+    for (const Secret& secret : descriptor->secrets) {
+      variables.insert(secret.variable);
+      for (const SourceSpec& spec : sources_)
+        variables.insert(spec.Option(absl::StrCat(secret.name, "-env")));
+    }
+  }
+  return variables;
+}
+
+std::vector<std::string> Credentials::RunnerEnvironment(size_t source) const {
+  std::map<std::string, std::string> variables = sources_[source].environment;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string name(*entry, std::strcspn(*entry, "="));
+    variables.emplace(name, Variable(name));
+  }
+  for (const std::string& name : SecretVariables()) variables.erase(name);
+  std::vector<std::string> entries;
+  entries.reserve(variables.size());
+  for (const auto& [name, value] : variables)
+    entries.push_back(absl::StrCat(name, "=", value));
+  return entries;
+}
+
+bool Credentials::MayBeSecret(const std::string& variable) const {
+  const std::string name = absl::AsciiStrToUpper(variable);
+  return SecretVariables().contains(variable) ||
+         absl::StrContains(name, "PIN") || absl::StrContains(name, "PASS") ||
+         absl::StrContains(name, "SECRET");
+}
+
+}  // namespace p11bench

@@ -1,0 +1,38 @@
+#ifndef P11BENCH_SRC_CONTROL_RANKS_H_
+#define P11BENCH_SRC_CONTROL_RANKS_H_
+
+#include <optional>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "src/control/mpi_plugin.h"
+
+namespace p11bench {
+
+// The client processes of a run: one, or those that mpirun started.
+class Ranks {
+ public:
+  // From the launcher's variables, without starting MPI.
+  static int LaunchedRank();
+
+  // Starts MPI if there are several. Refuses if this build has none.
+  static absl::StatusOr<Ranks> Join();
+
+  int rank() const { return rank_; }
+  int size() const { return size_; }
+
+  void Send(int to, int tag, const std::string& message) const;
+  std::optional<std::string> Poll(int from, int tag) const;
+
+  void Leave() const;
+  void Abort(int status) const;
+
+ private:
+  const P11benchMpi* mpi_ = nullptr;
+  int rank_ = 0;
+  int size_ = 1;
+};
+
+}  // namespace p11bench
+
+#endif  // P11BENCH_SRC_CONTROL_RANKS_H_

@@ -1,0 +1,170 @@
+#include "src/control/sources.h"
+
+#include <algorithm>
+#include <set>
+
+#include "src/base/errors.h"
+#include "src/base/interruption.h"
+#include "src/base/status_macros.h"
+#include "src/base/text.h"
+#include "src/crypto/primitive.h"
+#include "src/runner/workers.h"
+
+namespace p11bench {
+namespace {
+
+absl::Status ForEach(
+    Sources& sources,
+    const std::function<absl::Status(SupervisedSource&)>& step) {
+  for (SupervisedSource& source : sources) {
+    absl::Status status =
+        Interruption::requested() ? absl::OkStatus() : step(source);
+    if (Interruption::requested()) return Interrupted();
+    const SourceSpec& spec = source.spec();
+    if (!spec.name.empty() || sources.size() > 1)
+      status = Annotate(status, spec.name.empty() ? spec.address : spec.name);
+    RETURN_IF_ERROR(status);
+  }
+  return absl::OkStatus();
+}
+
+int64_t BufferBytes(const Task& task, int64_t workers) {
+  // A worker has two outputs and a buffer to check them in, or one buffer to
+  // decrypt into; the rest is the payload, samples and references.
+  const int64_t buffers =
+      workers * (task.Consumes() ? 1 : 3) + std::min<int64_t>(workers, 8) + 4;
+  return buffers * static_cast<int64_t>(MessageCapacity(task)) + task.aad_bytes;
+}
+
+absl::Status CheckBuffers(const CaseId& id, const SupervisedSource& source) {
+  struct Demand {
+    int64_t workers = 0;
+    int64_t bytes = 0;
+    int64_t available = 0;
+  };
+  std::map<std::string, Demand> by_host;
+  for (const auto& [load, runners_on_host, client] : source.Shares(id.load)) {
+    const int workers =
+        WorkersFor(source.spec(), load.concurrency,
+                   source.spec().Has(SourceDescriptor::kInProcess),
+                   std::max(1, client->cores / runners_on_host))
+            .workers;
+    Demand& demand = by_host[client->host];
+    demand = {demand.workers + workers,
+              demand.bytes + BufferBytes(id.task, workers), client->memory};
+  }
+  for (const auto& [host, demand] : by_host) {
+    if (demand.bytes <= demand.available) continue;
+    return UsageError(id.Name(), " needs ", demand.bytes >> 20,
+                      " MiB of buffers for its ", demand.workers, " workers",
+                      by_host.size() > 1 ? " on " + Printable(host) : "",
+                      ", and ", demand.available >> 20,
+                      " MiB of memory is available; lower --payload, "
+                      "--concurrency or the source's workers option");
+  }
+  return absl::OkStatus();
+}
+
+// True only if the source shows that it has OAEP, but not with SHA-256.
+bool NeedsSha1(SupervisedSource& source, const std::vector<Task>& tasks) {
+  // Too few for the source to be given up before its first case.
+  int deaths_left = 3;
+  // A death says nothing of the hash, so it earns one more try.
+  const auto check = [&](Task task, const char* hash) {
+    task.oaep_hash = hash;
+    absl::Status status;
+    for (int tries = 0; tries < 2; ++tries) {
+      status = source.Check(task).status();
+      if (!absl::IsAborted(status)) break;
+      source.Blame(task, status);
+      --deaths_left;
+    }
+    return status;
+  };
+  std::set<std::string> broken;
+  for (const Task& task : tasks) {
+    if (deaths_left <= 0 || Interruption::requested()) break;
+    if (broken.contains(task.operation)) continue;
+    const absl::Status sha256 = check(task, "sha256");
+    if (sha256.ok()) return false;
+    const absl::Status sha1 = check(task, "sha1");
+    // A module that refuses SHA-256 and fails with SHA-1 has at least taken it.
+    if (sha1.ok() ||
+        (absl::IsUnimplemented(sha256) && !absl::IsUnimplemented(sha1)))
+      return true;
+    // Its own case will report the failure.
+    if (!absl::IsUnimplemented(sha256)) broken.insert(task.operation);
+  }
+  return false;
+}
+
+}  // namespace
+
+Sources Supervise(const std::vector<SourceSpec>& specs,
+                  std::vector<Links> links, Credentials& credentials) {
+  Sources sources;
+  for (size_t index = 0; index < specs.size(); ++index)
+    sources.emplace_back(index, specs[index], std::move(links[index]),
+                         credentials);
+  return sources;
+}
+
+std::vector<SourceSpec> SpecsOf(const Sources& sources) {
+  std::vector<SourceSpec> specs;
+  for (const SupervisedSource& source : sources) specs.push_back(source.spec());
+  return specs;
+}
+
+absl::Status CheckMemory(const Plan& plan, const Sources& sources) {
+  for (const SweepGroup& group : plan.groups) {
+    for (const Sweep& sweep : group) {
+      const SupervisedSource& source = sources[sweep.source_index];
+      if (!source.spec().Has(SourceDescriptor::kHasNoBuffers))
+        RETURN_IF_ERROR(
+            CheckBuffers(sweep.At(std::ranges::max(sweep.levels)), source));
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status AttachAll(Sources& sources) {
+  RETURN_IF_ERROR(ForEach(sources, &SupervisedSource::ReadSecrets));
+  RETURN_IF_ERROR(ForEach(sources, &SupervisedSource::Attach));
+  std::vector<SourceSpec> specs = SpecsOf(sources);
+  for (size_t index = 0; index < specs.size(); ++index) {
+    if (specs[index].name.empty())
+      specs[index].name = NameFromLabel(sources[index].Describe().info.label);
+  }
+  RETURN_IF_ERROR(MakeNamesUnique(specs));
+  for (size_t index = 0; index < specs.size(); ++index)
+    sources[index].Rename(specs[index].name);
+  return absl::OkStatus();
+}
+
+absl::Status LogInAll(Sources& sources) {
+  const bool only_one =
+      std::ranges::count_if(sources, &SupervisedSource::lacks_secret) == 1;
+  RETURN_IF_ERROR(ForEach(sources, [&](SupervisedSource& source) {
+    return source.lacks_secret() ? source.AskForSecrets(only_one)
+                                 : absl::OkStatus();
+  }));
+  return ForEach(sources, &SupervisedSource::LogIn);
+}
+
+std::string AgreeOnHash(const Plan& plan, Sources& sources,
+                        std::vector<std::string>& lacking) {
+  std::map<size_t, std::vector<Task>> tasks;
+  for (const SweepGroup& group : plan.groups) {
+    for (const Sweep& sweep : group) {
+      if (sweep.base.task.oaep_hash == kAutoHash)
+        tasks[sweep.source_index].push_back(sweep.base.task);
+    }
+  }
+  for (const auto& [index, own] : tasks) {
+    if (NeedsSha1(sources[index], own))
+      lacking.push_back(sources[index].spec().name);
+  }
+  return tasks.empty() ? "" : lacking.empty() ? "sha256" : "sha1";
+}
+
+}  // namespace p11bench

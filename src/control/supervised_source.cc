@@ -1,0 +1,281 @@
+#include "src/control/supervised_source.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "src/base/errors.h"
+#include "src/base/interruption.h"
+#include "src/base/status_macros.h"
+#include "src/base/text.h"
+#include "src/output/console.h"
+
+namespace p11bench {
+namespace {
+
+// Deaths in a row after which a task, and the whole source, are not tried
+// again.
+constexpr size_t kDeathsOfATask = 3;
+constexpr int kDeathsOfASource = 7;
+
+// Of several runners' failures, the one with the highest is reported.
+int Severity(const absl::Status& status) {
+  if (status.ok()) return 0;
+  if (absl::IsUnimplemented(status) || absl::IsFailedPrecondition(status))
+    return 1;
+  if (absl::IsAborted(status)) return 3;
+  return absl::IsDataLoss(status) ? 4 : 2;
+}
+
+template <typename T>
+absl::StatusOr<T> As(Reply& reply) {
+  if (T* value = std::get_if<T>(&reply)) return std::move(*value);
+  return SourceLost("the runner answered another question");
+}
+
+}  // namespace
+
+SupervisedSource::~SupervisedSource() {
+  if (const absl::Status closed = Close(); !closed.ok())
+    Complain(absl::StrCat(spec_.name, ": ", closed.message()));
+}
+
+absl::StatusOr<std::vector<Reply>> SupervisedSource::Call(
+    const std::vector<Request>& requests, size_t first) {
+  std::vector<size_t> waiting;
+  for (const Request& request : requests) {
+    waiting.push_back(first + waiting.size());
+    links_[waiting.back()]->Send(
+        request,
+        closing_ || std::holds_alternative<request::Close>(request) ||
+            std::holds_alternative<request::RemoveOwnObjects>(request));
+  }
+  std::vector<Reply> replies(requests.size());
+  while (!waiting.empty()) {
+    Nanos patience = 100 * kMillisecond;
+    std::erase_if(waiting, [&](size_t link) {
+      std::optional<Reply> reply =
+          links_[link]->Poll(std::exchange(patience, 0));
+      if (reply) replies[link - first] = *std::move(reply);
+      return reply.has_value();
+    });
+    if (on_wait) on_wait();
+  }
+  absl::Status worst;
+  for (size_t index = 0; index < replies.size(); ++index) {
+    const auto* error = std::get_if<reply::Error>(&replies[index]);
+    if (error == nullptr || Severity(error->status) <= Severity(worst))
+      continue;
+    const RunnerLink& link = *links_[first + index];
+    worst =
+        link.rank() == 0
+            ? error->status
+            : Annotate(error->status, absl::StrCat("rank ", link.rank(), " on ",
+                                                   link.client().host));
+  }
+  RETURN_IF_ERROR(worst);
+  return replies;
+}
+
+template <typename T>
+absl::StatusOr<T> SupervisedSource::CallAll(const Request& request) {
+  ASSIGN_OR_RETURN(std::vector<Reply> replies,
+                   Call(std::vector(links_.size(), request)));
+  return As<T>(replies.front());
+}
+
+absl::Status SupervisedSource::CallInTurn(const Request& request) {
+  for (size_t link = 0; link < links_.size(); ++link)
+    RETURN_IF_ERROR(Call({request}, link).status());
+  return absl::OkStatus();
+}
+
+absl::Status SupervisedSource::ReadSecrets() {
+  return CallAll(request::ReadSecrets{}).status();
+}
+
+absl::Status SupervisedSource::Attach() {
+  running_ = true;
+  ASSIGN_OR_RETURN(info_, CallAll<SourceInfo>(request::Attach{}));
+  return absl::OkStatus();
+}
+
+absl::Status SupervisedSource::AskForSecrets(bool only_one) {
+  return CallInTurn(
+      request::AskForSecrets{info_.label, only_one, info_.has_pin_pad});
+}
+
+absl::Status SupervisedSource::LogIn() {
+  absl::Status status = credentials_.CheckNotRejected(index_);
+  // In turn, so that a wrong PIN costs one try and not one for each runner.
+  if (status.ok()) status = CallInTurn(request::LogIn{});
+  if (credentials_.NoteLogIn(index_, status)) given_up_ = status;
+  return status;
+}
+
+absl::Status SupervisedSource::Stop() {
+  if (!std::exchange(running_, false)) return absl::OkStatus();
+  last_good_task_.reset();
+  const absl::StatusOr<std::vector<Reply>> replies =
+      Call(std::vector<Request>(links_.size(), request::Close{}));
+  const bool all_closed =
+      replies.ok() && std::ranges::all_of(*replies, [](const Reply& reply) {
+        return std::holds_alternative<reply::Done>(reply);
+      });
+  left_objects_ |= uses_token_objects_ && !all_closed;
+  return replies.status();
+}
+
+absl::Status SupervisedSource::Restart() {
+  running_ = true;
+  // A URI such as slot-id=0 may have come to mean another token.
+  ASSIGN_OR_RETURN(const SourceInfo found,
+                   CallAll<SourceInfo>(request::Attach{}));
+  if (found.label != info_.label || found.serial != info_.serial)
+    return Failure("the source now names another token, ", Quoted(found.label));
+  RETURN_IF_ERROR(LogIn());
+  if (left_objects_)
+    RETURN_IF_ERROR(CallAll(request::RemoveOwnObjects{}).status());
+  left_objects_ = false;
+  return absl::OkStatus();
+}
+
+absl::Status SupervisedSource::Guarded(
+    const Task& task, const std::function<absl::Status()>& attempt) {
+  if (!given_up_.ok())
+    return Failure("not tried, the source was given up: ", given_up_.message());
+  std::vector<absl::Status>& deaths = deaths_by_task_[TaskName(task)];
+  if (deaths.size() >= kDeathsOfATask)
+    return Failure("not tried after ", deaths.size(),
+                   " deaths in a row: ", deaths.back().message());
+
+  absl::Status status = running_ ? absl::OkStatus() : Restart();
+  if (!status.ok())
+    status = SourceLost("a fresh runner would not start: ", status.message());
+  uses_token_objects_ |= task.on_token() &&
+                         spec_.Has(SourceDescriptor::kLeavesObjects) &&
+                         !spec_.existing_key;
+  if (status.ok()) status = attempt();
+  // A runner that lost its login sees no private keys, and would report a
+  // clean token.
+  left_objects_ |= uses_token_objects_ && absl::IsAborted(status);
+  if (Interruption::requested() && !status.ok()) return Interrupted();
+
+  if (absl::IsAborted(status)) {
+    Stop().IgnoreError();
+    deaths.push_back(status);
+    if (++deaths_in_a_row_ >= kDeathsOfASource)
+      given_up_.Update(Annotate(status, "it keeps dying"));
+  } else if (absl::IsUnavailable(status) && last_good_task_) {
+    // If what worked fails too, the connection broke between cases, and every
+    // later one would fail.
+    if (!CallAll<Method>(request::Check{*last_good_task_}).ok())
+      Stop().IgnoreError();
+  } else if (status.ok()) {
+    last_good_task_ = task;
+    deaths.clear();
+    deaths_in_a_row_ = 0;
+  }
+  return status;
+}
+
+absl::StatusOr<Method> SupervisedSource::Check(const Task& task) {
+  absl::StatusOr<Method> method;
+  RETURN_IF_ERROR(Guarded(task, [&] {
+    return (method = CallAll<Method>(request::Check{task})).status();
+  }));
+  return method;
+}
+
+void SupervisedSource::Blame(const Task& task, const absl::Status& death) {
+  blamed_.emplace(TaskName(task), death);
+}
+
+std::vector<SupervisedSource::Share> SupervisedSource::Shares(
+    const Load& total) const {
+  const int64_t active =
+      std::min<int64_t>(std::ssize(links_), total.concurrency);
+  std::map<std::string, int> on_host;
+  for (int64_t link = 0; link < active; ++link)
+    ++on_host[links_[link]->client().host];
+  std::vector<Share> shares;
+  for (int64_t link = 0; link < active; ++link) {
+    const Client& client = links_[link]->client();
+    Load& load =
+        shares.emplace_back(Share{total, on_host[client.host], &client}).load;
+    load.concurrency = p11bench::Share(total.concurrency, active, link);
+    load.rate = total.rate / static_cast<double>(active);
+    load.phase = static_cast<double>(link) / static_cast<double>(active);
+  }
+  return shares;
+}
+
+absl::StatusOr<std::vector<Observation>> SupervisedSource::Observe(
+    const Trial& trial) {
+  std::vector<Request> requests;
+  for (const Share& share : Shares(trial.id.load))
+    requests.emplace_back(request::Prepare{trial.Name(), trial.id.task,
+                                           share.load, !trial.slos.empty(),
+                                           share.runners_on_host});
+  RETURN_IF_ERROR(Call(requests).status());
+  requests.assign(requests.size(), request::Measure{trial.id.load.Length()});
+  absl::StatusOr<std::vector<Reply>> replies = Call(requests);
+  // It was verified a moment ago, so a refusal now is a failure.
+  if (absl::IsUnimplemented(replies.status()))
+    return Failure(replies.status().message());
+  RETURN_IF_ERROR(replies.status());
+  std::vector<Observation> observations;
+  for (Reply& reply : *replies) {
+    ASSIGN_OR_RETURN(Observation observation, As<Observation>(reply));
+    observation.rank = links_[observations.size()]->rank();
+    observations.push_back(std::move(observation));
+  }
+  return observations;
+}
+
+absl::StatusOr<CombinedObservation> SupervisedSource::Measure(
+    const Trial& trial) {
+  if (auto blamed = blamed_.extract(TaskName(trial.id.task)))
+    return blamed.mapped();
+  absl::StatusOr<std::vector<Observation>> observations;
+  RETURN_IF_ERROR(Guarded(trial.id.task, [&] {
+    do {
+      observations = Observe(trial);
+    } while (absl::IsFailedPrecondition(observations.status()));  // Suspended.
+    return observations.status();
+  }));
+  return Combine(*observations);
+}
+
+absl::StatusOr<Leftovers> SupervisedSource::Clean(bool all_hosts) {
+  ASSIGN_OR_RETURN(std::vector<Reply> replies,
+                   Call({request::Clean{all_hosts}}));
+  return As<Leftovers>(replies.front());
+}
+
+absl::StatusOr<std::vector<SourceInfo>> SupervisedSource::Discover() {
+  return CallAll<std::vector<SourceInfo>>(request::Discover{});
+}
+
+absl::Status SupervisedSource::Close() {
+  closing_ = true;
+  absl::Status status = Annotate(Stop(), "while finalising");
+  if (!left_objects_) return status;
+  const absl::Status removed = Restart();
+  Stop().IgnoreError();
+  left_objects_ = false;
+  if (removed.ok()) return status;
+  return Failure("token objects may be left (", removed.message(),
+                 "); remove them with p11bench clean");
+}
+
+SourceEntry SupervisedSource::Describe() const {
+  return {spec_.name, spec_.descriptor->kind, spec_.Redacted(),
+          spec_.Has(SourceDescriptor::kInProcess), info_};
+}
+
+absl::Status SupervisedSource::health() const {
+  for (const auto& link : links_) RETURN_IF_ERROR(link->health());
+  return absl::OkStatus();
+}
+
+}  // namespace p11bench

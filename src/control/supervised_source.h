@@ -1,0 +1,104 @@
+#ifndef P11BENCH_SRC_CONTROL_SUPERVISED_SOURCE_H_
+#define P11BENCH_SRC_CONTROL_SUPERVISED_SOURCE_H_
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "src/analysis/records.h"
+#include "src/control/credentials.h"
+#include "src/control/runner_link.h"
+#include "src/model/results.h"
+
+namespace p11bench {
+
+// One source on all its runners: starts them, replaces those that die, and
+// knows when to give up.
+class SupervisedSource {
+ public:
+  SupervisedSource(size_t index, SourceSpec spec, Links links,
+                   Credentials& credentials)
+      : index_(index),
+        spec_(std::move(spec)),
+        links_(std::move(links)),
+        credentials_(credentials) {}
+  SupervisedSource(const SupervisedSource&) = delete;
+  ~SupervisedSource();
+
+  // The steps of opening, in order. They are apart so that every source's
+  // mistakes are found before any login.
+  absl::Status ReadSecrets();
+  absl::Status Attach();
+  bool lacks_secret() const {
+    return info_.needs_secret && credentials_.Lacks(index_);
+  }
+  absl::Status AskForSecrets(bool only_one);
+  absl::Status LogIn();
+
+  absl::StatusOr<Method> Check(const Task& task);
+  absl::StatusOr<CombinedObservation> Measure(const Trial& trial);
+
+  // Makes the task's next case fail with a death that no case has reported.
+  void Blame(const Task& task, const absl::Status& death);
+
+  // These ask the first runner alone.
+  absl::StatusOr<Leftovers> Clean(bool all_hosts);
+  absl::StatusOr<std::vector<SourceInfo>> Discover();
+
+  // Ends the runners, and removes the token objects of any that died.
+  absl::Status Close();
+
+  // Each runner's part of `total`. One with no user or request sits out.
+  struct Share {
+    Load load;
+    int runners_on_host = 1;
+    const Client* client = nullptr;
+  };
+  std::vector<Share> Shares(const Load& total) const;
+
+  SourceEntry Describe() const;
+  absl::Status health() const;
+  const SourceSpec& spec() const { return spec_; }
+  void Rename(const std::string& name) { spec_.name = name; }
+
+  std::function<void()> on_wait;  // Called several times a second.
+
+ private:
+  // Sends requests[i] to runner `first` + i, all at once. Gives their replies,
+  // or the failure that says most.
+  absl::StatusOr<std::vector<Reply>> Call(const std::vector<Request>& requests,
+                                          size_t first = 0);
+  // The first runner's reply.
+  template <typename T = reply::Done>
+  absl::StatusOr<T> CallAll(const Request& request);
+  // One runner after another, stopping at the first failure.
+  absl::Status CallInTurn(const Request& request);
+
+  // Runs `attempt` on live runners, and keeps count of deaths.
+  absl::Status Guarded(const Task& task,
+                       const std::function<absl::Status()>& attempt);
+  absl::StatusOr<std::vector<Observation>> Observe(const Trial& trial);
+  absl::Status Restart();
+  absl::Status Stop();
+
+  const size_t index_;
+  SourceSpec spec_;
+  Links links_;
+  Credentials& credentials_;
+  SourceInfo info_;
+  bool running_ = false;
+  bool closing_ = false;
+  bool uses_token_objects_ = false;
+  bool left_objects_ = false;
+  std::optional<Task> last_good_task_;  // Of the present runners.
+  absl::Status given_up_;
+  int deaths_in_a_row_ = 0;
+  std::map<std::string, std::vector<absl::Status>> deaths_by_task_;
+  std::map<std::string, absl::Status> blamed_;
+};
+
+}  // namespace p11bench
+
+#endif  // P11BENCH_SRC_CONTROL_SUPERVISED_SOURCE_H_

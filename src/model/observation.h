@@ -1,0 +1,36 @@
+#ifndef P11BENCH_SRC_MODEL_OBSERVATION_H_
+#define P11BENCH_SRC_MODEL_OBSERVATION_H_
+
+#include <array>
+#include <map>
+#include <string>
+
+#include "src/model/verified.h"
+#include "src/stats/measurement.h"
+
+namespace p11bench {
+
+// Why a case has fewer workers than requests.
+enum class WorkerLimit { kNone, kCores, kSessions, kOption, kDefault };
+constexpr auto NamesOf(WorkerLimit) {
+  return std::array{"", "cores", "sessions", "option", "default"};
+}
+
+// What one runner saw of one trial.
+struct Observation {
+  Measurement measurement;
+  Method method;
+  std::map<std::string, double> round_trips;  // By part; "" is the whole.
+  bool computes_on_client = false;
+  WorkerLimit worker_limit = WorkerLimit::kNone;
+
+  int rank = 0;
+  std::string host;
+  double cpu_budget = 1;  // Cores that the host offers.
+  double cores_used = 0;  // Cores that requests kept busy.
+  double loop_cost = 0;   // Nanoseconds that timing one request costs.
+};
+
+}  // namespace p11bench
+
+#endif  // P11BENCH_SRC_MODEL_OBSERVATION_H_

@@ -1,0 +1,86 @@
+#ifndef P11BENCH_SRC_MODEL_RESULTS_H_
+#define P11BENCH_SRC_MODEL_RESULTS_H_
+
+#include <list>
+#include <map>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "src/model/findings.h"
+#include "src/model/record.h"
+#include "src/model/source_info.h"
+
+namespace p11bench {
+
+struct SourceEntry {
+  std::string name;
+  std::string kind;
+  std::string spec;  // Without secrets.
+  bool in_process = false;
+  SourceInfo info{};
+};
+
+// Where, how and on what a run was made.
+struct Context {
+  // JSON that is kept as it is: Google Benchmark's account of the machine, or
+  // the context of the file that is being resumed.
+  std::string verbatim;
+  std::string version, command, suite, cpu_model, kernel, governor;
+  bool complete = false;
+  int usable_cores = 0;
+  int ranks = 0;
+  std::vector<std::string> hosts;
+  std::vector<std::pair<std::string, std::string>> notes;  // The user's.
+  std::string plan_digest;
+  std::vector<SourceEntry> sources;
+  std::string oaep_hash;  // The one that the sources agreed on.
+};
+
+// All that a run has found.
+class Results {
+ public:
+  Results() = default;
+  Results(Results&&) = default;
+  Results& operator=(Results&&) = default;
+
+  const Record& Add(Record record);
+  void AddSkipped(Absence absence);
+  void AddFailed(Absence absence);
+
+  // Removes the records of a case, and those of its parts if it is a mix.
+  void Withdraw(const std::string& name);
+
+  const std::vector<const Record*>& Repetitions(const std::string& name) const;
+  bool IsSkipped(const std::string& name) const {
+    return skipped_names_.contains(name);
+  }
+  bool IsFailed(const std::string& name) const {
+    return failed_names_.contains(name);
+  }
+
+  // True for a repetition whose case has its aggregates.
+  bool IsAggregated(const Record& record) const;
+
+  // Repetitions and aggregates, in the order that they were added.
+  const std::list<Record>& records() const { return records_; }
+  const std::vector<Absence>& skipped() const { return skipped_; }
+  const std::vector<Absence>& failed() const { return failed_; }
+
+  Context context;
+  std::vector<Capacity> capacities;
+  std::vector<Comparison> comparisons;
+  std::vector<Peak> peaks;
+
+ private:
+  std::list<Record> records_;
+  std::vector<Absence> skipped_, failed_;
+  std::map<std::string, std::vector<const Record*>> repetitions_;
+  std::map<std::string, int> families_;
+  std::set<std::string> skipped_names_, failed_names_;
+};
+
+}  // namespace p11bench
+
+#endif  // P11BENCH_SRC_MODEL_RESULTS_H_

@@ -1,0 +1,143 @@
+#include "src/output/results_file.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstring>
+#include <filesystem>
+
+#include "src/base/errors.h"
+#include "src/base/files.h"
+#include "src/base/status_macros.h"
+#include "src/base/text.h"
+#include "src/output/results_json.h"
+#include "src/output/table.h"
+
+namespace p11bench {
+namespace {
+
+constexpr size_t kLongestFile = size_t{2} << 30;
+
+size_t Entries(const Results& results) {
+  return results.records().size() + results.skipped().size() +
+         results.failed().size();
+}
+
+}  // namespace
+
+ResultsFile::ResultsFile(OutputFile file, Format format, const Style& style)
+    : file_(std::move(file)), format_(format), style_(style) {
+  constexpr size_t kLongestName = 240;  // Leaves room for the suffix.
+  const std::filesystem::path target = file_.target();
+  journal_path_ =
+      target.parent_path() /
+      (target.filename().string().substr(0, kLongestName) + ".journal");
+}
+
+absl::StatusOr<std::unique_ptr<ResultsFile>> ResultsFile::Open(
+    const std::string& path, bool may_exist, Format format,
+    const Style& style) {
+  for (int number = 1;; ++number) {
+    const std::string name =
+        path.empty() ? OutputFile::FreshName("", number) : path;
+    ASSIGN_OR_RETURN(OutputFile file, OutputFile::Check(name, may_exist));
+    std::unique_ptr<ResultsFile> results(
+        new ResultsFile(std::move(file), format, style));
+    const absl::Status locked = results->Lock();
+    if (locked.ok()) return results;
+    if (!path.empty() || !absl::IsAlreadyExists(locked))
+      return UsageError(locked.message());
+  }
+}
+
+absl::Status ResultsFile::Lock() {
+  while (journal_ < 0) {
+    const int journal =
+        open(journal_path_.c_str(),
+             O_RDWR | O_CREAT | O_APPEND | O_NOFOLLOW | O_CLOEXEC, 0666);
+    if (journal < 0)
+      return Failure("cannot write ", Quoted(journal_path_), ": ",
+                     std::strerror(errno), "; choose another --out");
+    absl::Status status;
+    // A file system with no locks gives another error, and must still work.
+    if (flock(journal, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+      status = absl::AlreadyExistsError(
+          absl::StrCat("another run is writing ", Quoted(file_.path()),
+                       "; wait for it to end, or choose another --out"));
+    std::string start(sizeof(kJournalStart) - 1, '\0');
+    start.resize(
+        std::max<ssize_t>(0, read(journal, start.data(), start.size())));
+    if (!std::string(kJournalStart).starts_with(start))
+      status.Update(Failure(Quoted(journal_path_),
+                            " is not p11bench's, and is in the way; move it, "
+                            "or choose another --out"));
+    // The last holder may have removed it since it was opened.
+    if (struct stat opened{};
+        status.ok() && fstat(journal, &opened) == 0 && opened.st_nlink > 0) {
+      journal_ = journal;
+    } else {
+      close(journal);
+    }
+    RETURN_IF_ERROR(status);
+  }
+  return absl::OkStatus();
+}
+
+ResultsFile::~ResultsFile() {
+  if (journal_ < 0) return;
+  if (lseek(journal_, 0, SEEK_END) == 0) unlink(journal_path_.c_str());
+  close(journal_);
+}
+
+absl::StatusOr<Results> ResultsFile::Read() const {
+  ASSIGN_OR_RETURN(const std::string text,
+                   ReadFile(file_.path(), kLongestFile));
+  ASSIGN_OR_RETURN(const std::string journal,
+                   ReadFile(journal_path_, kLongestFile));
+  return ParseResults(text, journal);
+}
+
+absl::Status ResultsFile::Append(const Results& results, size_t planned) {
+  // An ordinary run is rewritten after every case, and a huge one when it has
+  // grown by a quarter, or when that keeps writing to this rate.
+  constexpr size_t kOrdinaryEntries = 256;
+  constexpr double kBytesASecond = 100'000;
+  const bool due = std::max(planned, Entries(results)) <= kOrdinaryEntries ||
+                   Entries(results) >= entries_in_file_ / 4 * 5 ||
+                   ToSeconds(MonotonicNow() - rewritten_) * kBytesASecond >=
+                       static_cast<double>(file_bytes_);
+  absl::Status status = due ? Rewrite(results) : absl::OkStatus();
+  if (due && status.ok()) return status;
+  const size_t records =
+      results.records().size() - std::min(records_, results.records().size());
+  const std::string line = JournalLine(
+      results, records, results.skipped().size() - skipped_, style_);
+  const off_t end = lseek(journal_, 0, SEEK_END);
+  if (!WriteAll(journal_, line) || fdatasync(journal_) != 0) {
+    status.Update(Failure("cannot write ", Quoted(journal_path_), ": ",
+                          std::strerror(errno)));
+    std::ignore = ftruncate(journal_, end);  // Or it would tear the next line.
+    return status;
+  }
+  records_ = results.records().size();
+  skipped_ = results.skipped().size();
+  return status;
+}
+
+absl::Status ResultsFile::Rewrite(const Results& results) {
+  const std::string text = Render(results, format_, style_);
+  entries_in_file_ = Entries(results);
+  file_bytes_ = text.size();
+  rewritten_ = MonotonicNow();
+  RETURN_IF_ERROR(file_.Replace(text));
+  records_ = results.records().size();
+  skipped_ = results.skipped().size();
+  std::ignore =
+      ftruncate(journal_, 0);  // Lines that repeat the file do no harm.
+  return absl::OkStatus();
+}
+
+}  // namespace p11bench

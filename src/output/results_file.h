@@ -1,0 +1,57 @@
+#ifndef P11BENCH_SRC_OUTPUT_RESULTS_FILE_H_
+#define P11BENCH_SRC_OUTPUT_RESULTS_FILE_H_
+
+#include <memory>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "src/model/format.h"
+#include "src/model/results.h"
+#include "src/output/output_file.h"
+
+namespace p11bench {
+
+// Keeps a run's results on disk. The file is valid at every moment, but
+// rewriting a huge one after each case would take quadratic time, so the cases
+// that it lacks are appended to NAME.journal. Holding the journal's lock keeps
+// a second run out.
+class ResultsFile {
+ public:
+  // Checks and locks, and changes no results. An empty `path` gets a fresh
+  // name.
+  static absl::StatusOr<std::unique_ptr<ResultsFile>> Open(
+      const std::string& path, bool may_exist, Format format,
+      const Style& style);
+  ~ResultsFile();
+
+  // What an earlier run left, in the file and in its journal.
+  absl::StatusOr<Results> Read() const;
+
+  // Saves what has been added to `results` since the last call. `planned` is
+  // how many trials the whole run has, as far as that is known.
+  absl::Status Append(const Results& results, size_t planned);
+
+  // Writes the whole file, and empties the journal.
+  absl::Status Rewrite(const Results& results);
+
+  const OutputFile& file() const { return file_; }
+
+ private:
+  ResultsFile(OutputFile file, Format format, const Style& style);
+  absl::Status Lock();
+
+  OutputFile file_;
+  const Format format_;
+  const Style style_;
+  std::string journal_path_;
+  int journal_ = -1;
+  size_t records_ = 0;  // How many are in the file or the journal.
+  size_t skipped_ = 0;
+  size_t entries_in_file_ = 0;
+  size_t file_bytes_ = 0;
+  Nanos rewritten_ = 0;
+};
+
+}  // namespace p11bench
+
+#endif  // P11BENCH_SRC_OUTPUT_RESULTS_FILE_H_

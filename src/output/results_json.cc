@@ -1,0 +1,478 @@
+#include "src/output/results_json.h"
+
+#include <cmath>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
+#include "src/base/errors.h"
+#include "src/base/json.h"
+#include "src/base/text.h"
+#include "src/model/catalogue.h"
+#include "src/model/units.h"
+
+// Fields functions are static, since the search by argument that finds them
+// does not look into an unnamed namespace.
+
+namespace p11bench {
+
+constexpr int kSchemaVersion = 1;
+
+static Nanos NanosOf(double micros) {
+  Require(micros <= ToMicros(2 * Histogram::kLongest));
+  return std::llround(micros * kMicrosecond);
+}
+
+template <>
+struct JsonForm<Histogram::Bucket> {
+  static Json To(const Histogram::Bucket& bucket) {
+    return {ToMicros(bucket.low), ToMicros(bucket.high), bucket.count};
+  }
+  static void From(const Json& json, Histogram::Bucket& bucket) {
+    std::vector<double> numbers;
+    FromJson(json, numbers);
+    Require(numbers.size() == 3 && numbers[2] < 1e14);
+    bucket = {NanosOf(numbers[0]), NanosOf(numbers[1]),
+              std::llround(numbers[2])};
+    Require(bucket.low < bucket.high);
+  }
+};
+
+template <typename Visitor>
+static void Micros(Visitor& field, const char* key, Nanos& time) {
+  double micros = ToMicros(time);
+  field.Optional(key, micros);
+  if constexpr (Visitor::kReads) time = NanosOf(micros);
+}
+
+static void TaskFields(auto& field, CaseId& id) {
+  field("source", id.source);
+  field("algorithm", id.task.algorithm);
+  Require(FindAlgorithm(id.task.algorithm) != nullptr);
+  field("operation", id.task.operation);
+  field("key_bits", id.task.key_bits);
+  field("payload_bytes", id.task.payload_bytes);
+  field.Optional("workload", id.workload);
+  field.Optional("parameter_set", id.task.parameter_set);
+  field.Optional("aad_bytes", id.task.aad_bytes);
+  field.Optional("documents", id.task.documents);
+  field.Optional("fields", id.task.fields);
+  field.Optional("population", id.task.population);
+  field.Optional("key_storage", id.task.key_storage);
+  field.Optional("key_lookup", id.task.key_lookup);
+  Micros(field, "added_rtt_us", id.task.added_rtt);
+  field.Optional("processes", id.processes, 1);
+}
+
+static void IdentityFields(auto& field, CaseId& id, bool with_level = true) {
+  TaskFields(field, id);
+  field("load", id.load.kind);
+  const bool by_rate = id.load.kind == LoadKind::kRate;
+  if (with_level || by_rate) field("concurrency", id.load.concurrency);
+  if (with_level && by_rate) field("offered_rate", id.load.rate);
+  if (by_rate) field("arrivals", id.load.arrivals);
+  Micros(field, "think_us", id.load.think);
+}
+
+static void TimesFields(auto& field, const std::string& prefix, Times& times) {
+  field(prefix + "_min_us", times.min);
+  field(prefix + "_mean_us", times.mean);
+  field(prefix + "_p50_us", times.p50);
+  field(prefix + "_p90_us", times.p90);
+  field(prefix + "_p95_us", times.p95);
+  field(prefix + "_p99_us", times.p99);
+  field(prefix + "_p999_us", times.p999);
+  field(prefix + "_max_us", times.max);
+}
+
+static void Fields(auto& field, Method& method) {
+  field("variant", method.variant);
+  field("verified", method.verified);
+}
+
+static void Fields(auto& field, Warning& warning) {
+  field("code", warning.code);
+  field("message", warning.message);
+}
+
+static Json WholeIfItIs(double number) {
+  return number == std::floor(number) ? Json(std::llround(number))
+                                      : Json(number);
+}
+
+static void Fields(auto& field, Details& details) {
+  field("repetition_index", details.repetition);
+  field("round_trips", details.round_trips);
+  if (details.round_trips)
+    field.Derived("round_trips", WholeIfItIs(*details.round_trips));
+  field.Optional("rank_items_per_second", details.rank_items_per_second);
+  field("requests", details.requests);
+  field("window_us", details.window);
+  field("errors", details.errors);
+  field("errors_by_code", details.errors_by_code);
+  field("window_errors", details.window_errors);
+  field("unfinished", details.unfinished);
+  field("workers", details.workers);
+  field.Optional("workers_limited_by", details.worker_limit);
+  field("peak_in_flight", details.peak_in_flight);
+  field("computes_on_client", details.computes_on_client);
+  field("cpu_utilization", details.cpu_utilization);
+  TimesFields(field, "start_lag", details.start_lag);
+  field("warnings", details.warnings);
+  field("latency_histogram", details.latencies);
+  field("unfinished_histogram", details.unfinished_ages);
+}
+
+template <typename Visitor>
+static void Fields(Visitor& field, Record& record,
+                   TimeUnit unit = TimeUnit::kMicro) {
+  field.Derived("name", record.RowName());
+  IdentityFields(field, record.id);
+  field("run_name", record.name);
+  field.Optional("aggregate_name", record.aggregate);
+  field.Derived("run_type", record.is_aggregate() ? "aggregate" : "iteration");
+  if (record.is_aggregate()) field.Derived("aggregate_unit", "time");
+  field.Derived("family_index", record.family);
+  field.Derived("per_family_instance_index", 0);
+  field.Derived("threads", 1);
+  field("repetitions", record.repetitions);
+  field("iterations", record.iterations);
+  field("time_unit", unit);
+  for (const auto& [key, micros] : {std::pair{"real_time", &record.real_time},
+                                    {"cpu_time", &record.cpu_time}}) {
+    double time = *micros / MicrosIn(unit);
+    field(key, time);
+    if constexpr (Visitor::kReads) *micros = time * MicrosIn(unit);
+  }
+  field.Optional("search", record.search);
+  Fields(field, record.method);
+  field("ranks", record.ranks);
+  field("items_per_second", record.items_per_second);
+  field("bytes_per_second", record.bytes_per_second);
+  TimesFields(field, "latency", record.latency);
+  TimesFields(field, "service", record.service);
+  if (!record.is_aggregate()) Fields(field, record.details);
+  if constexpr (Visitor::kReads) {
+    Require(record.items_per_second > 0 || record.is_aggregate());
+    // A hash that the user chose is the one part of a name that has no field.
+    record.id.task.hash_chosen = absl::StrContains(record.name, "/hash:");
+    if (record.method.variant.contains("oaep_hash"))
+      record.id.task.oaep_hash = record.method.variant["oaep_hash"];
+    record.line = Dump(field.json);
+  }
+}
+
+template <typename Visitor>
+static void Fields(Visitor& field, Absence& absence) {
+  field("name", absence.name);
+  field("source", absence.id.source);
+  if (Visitor::kReads || !absence.id.task.algorithm.empty())
+    IdentityFields(field, absence.id);
+  field("reason", absence.reason);
+  field("repetition_index", absence.repetition);
+}
+
+static void Fields(FieldWriter& field, Capacity::LoadVerdict& load) {
+  field("level", WholeIfItIs(load.level));
+  field("verdict", load.verdict);
+}
+
+static void Fields(FieldWriter& field, Capacity& capacity) {
+  field("name", capacity.id.SweepName());
+  IdentityFields(field, capacity.id, /*with_level=*/false);
+  field("slo", FormatSlo(capacity.slo));
+  field("met", capacity.met);
+  field("searched", capacity.searched);
+  if (capacity.met) {
+    field("items_per_second", capacity.items_per_second);
+    if (capacity.id.load.kind == LoadKind::kRate) {
+      field("max_rate", capacity.max_level);
+    } else {
+      field("max_concurrency", WholeIfItIs(capacity.max_level));
+    }
+  }
+  field("limited_by", capacity.limited_by);
+  field.Optional("note", capacity.note);
+  field("loads", capacity.loads);
+  field("required_rate", capacity.required_rate);
+  if (capacity.required_rate)
+    field("required_rate_met",
+          capacity.required_rate_verdict == RateVerdict::kMet);
+  field("required_rate_verdict", capacity.required_rate_verdict);
+  field("per_person_rate", capacity.per_person_rate);
+  field("people_supported", capacity.people_supported);
+}
+
+static void Fields(FieldWriter& field, Ratio& ratio) {
+  field("baseline", ratio.baseline.source);
+  field("baseline_name", ratio.baseline.Name());
+  field("ratio", ratio.value);
+  field.Optional("withheld", ratio.withheld);
+  field.Optional("variants_differ", ratio.variants_differ);
+}
+
+static void Fields(FieldWriter& field, Comparison& comparison) {
+  field("name", comparison.id.Name());
+  IdentityFields(field, comparison.id);
+  Fields(field, comparison.ratio);
+  // With no interval, no ratio shows that one source is the faster.
+  field("verdict", "unclear");
+}
+
+static void Fields(FieldWriter& field, Peak& peak) {
+  field("name", peak.id.Name());
+  IdentityFields(field, peak.id);
+  field("items_per_second", peak.items_per_second);
+  field("lightest_latency_us", peak.lightest_latency);
+  if (peak.ratio) Fields(field, *peak.ratio);
+  field("latency_ratio", peak.latency_ratio);
+}
+
+template <typename Visitor>
+static void Fields(Visitor& field, SourceEntry& source) {
+  field("name", source.name);
+  field("kind", source.kind);
+  field("spec", source.spec);
+  if constexpr (Visitor::kReads) {
+    for (const auto& item : field.json.items()) {
+      if (item.value().is_string())
+        source.info.details[item.key()] = item.value();
+    }
+  }
+  for (const auto& [key, text] : source.info.details) field.Derived(key, text);
+  field.Optional("in_process", source.in_process);
+  field("hardware", source.info.hardware);
+  field("high_availability", source.info.high_availability);
+  field.Optional("max_sessions", source.info.max_sessions);
+}
+
+static void Fields(auto& field, Context& context) {
+  field.Optional("p11bench_version", context.version);
+  field.Derived("p11bench_schema", kSchemaVersion);
+  field("complete", context.complete);
+  field.Optional("command", context.command);
+  field.Optional("suite", context.suite);
+  field.Optional("cpu_model", context.cpu_model);
+  field.Optional("kernel", context.kernel);
+  field.Optional("governor", context.governor);
+  field.Optional("usable_cores", context.usable_cores);
+  field.Optional("ranks", context.ranks);
+  field.Optional("hosts", context.hosts);
+  for (const auto& [key, text] : context.notes) field.Derived(key, text);
+  field.Optional("plan_digest", context.plan_digest);
+  field("sources", context.sources);
+  field.Optional("oaep_hash", context.oaep_hash);
+}
+
+static void Fields(FieldWriter& field, ProbedTask& task) {
+  field("name", TaskName(task.id.task));
+  TaskFields(field, task.id);
+  field("status", task.status);
+  if (task.status == ProbedTask::Status::kWorks) Fields(field, task.method);
+  field("max_payload_bytes", task.max_payload);
+  field.Optional("reason", task.reason);
+}
+
+static void Fields(FieldWriter& field, ProbedSource& source) {
+  Fields(field, source.entry);
+  field("algorithms", source.tasks);
+  field.Optional("error", source.error);
+}
+
+namespace {
+
+Json ContextJson(const Context& context) {
+  Json json =
+      context.verbatim.empty() ? Json::object() : Parse(context.verbatim);
+  json.update(ToJson(context));
+  return json;
+}
+
+// Ties a journal's lines to the results that they continue.
+std::string RunId(const Context& context) {
+  return Digest(Dump(ContextJson(context)["date"]) + context.command)
+      .substr(0, 16);
+}
+
+const std::string& LineOf(const Record& record, const Style& style) {
+  if (record.line.empty()) {
+    Json json;
+    FieldWriter writer{json};
+    Fields(writer, const_cast<Record&>(record),
+           style.time_unit.value_or(TimeUnit::kMicro));
+    record.line = Dump(json);
+  }
+  return record.line;
+}
+
+template <typename Entries>
+std::vector<std::string> LinesOf(const Entries& entries) {
+  std::vector<std::string> lines;
+  lines.reserve(entries.size());
+  for (const auto& entry : entries) lines.push_back(Dump(ToJson(entry)));
+  return lines;
+}
+
+template <typename Lines>
+void AppendSection(const char* key, const Lines& lines, std::string& text) {
+  absl::StrAppend(&text, ",\n  \"", key, "\": [",
+                  lines.empty() ? "" : "\n    ");
+  absl::StrAppend(&text, absl::StrJoin(lines, ",\n    "),
+                  lines.empty() ? "]" : "\n  ]");
+}
+
+void AddEntries(const Json& json, Results& results, bool may_repeat) {
+  std::vector<Record> records;
+  std::vector<Absence> skipped;
+  FieldReader field{json};
+  if (json.contains("repetitions")) field("repetitions", records);
+  field("benchmarks", records);
+  field("skipped", skipped);
+  // A kill between saving the file and emptying the journal leaves both.
+  if (may_repeat && !records.empty() &&
+      records.front().details.repetition !=
+          std::ssize(results.Repetitions(records.front().name)))
+    return;
+  for (Record& record : records) results.Add(std::move(record));
+  for (Absence& absence : skipped) {
+    if (!results.IsSkipped(absence.name))
+      results.AddSkipped(std::move(absence));
+  }
+}
+
+Json TokenJson(const SourceInfo& token) {
+  Json json = ToJson(token.details);
+  json["needs_pin"] = token.needs_secret;
+  return json;
+}
+
+std::string Indented(const Json& json) {
+  return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+TextField TextOf(const std::string& key, const Json& value) {
+  return {key,
+          value.is_string() ? value.get<std::string>()
+          : value.is_null() ? ""
+                            : Dump(value),
+          value.is_string()};
+}
+
+std::vector<TextField> TextOf(const Json& object) {
+  std::vector<TextField> fields;
+  for (const auto& item : object.items())
+    fields.push_back(TextOf(item.key(), item.value()));
+  return fields;
+}
+
+}  // namespace
+
+std::string ResultsJson(const Results& results, const Style& style) {
+  std::vector<std::string> context;
+  const Json context_json = ContextJson(results.context);
+  for (const auto& item : context_json.items())
+    context.push_back(absl::StrCat(Dump(item.key()), ": ", Dump(item.value())));
+  std::string text = absl::StrCat("{\n  \"context\": {\n    ",
+                                  absl::StrJoin(context, ",\n    "), "\n  }");
+  std::vector<absl::string_view> listed;
+  std::vector<absl::string_view> set_aside;
+  for (const Record& record : results.records())
+    (style.aggregates_only && results.IsAggregated(record) ? set_aside : listed)
+        .emplace_back(LineOf(record, style));
+  AppendSection("benchmarks", listed, text);
+  if (!set_aside.empty()) AppendSection("repetitions", set_aside, text);
+  AppendSection("skipped", LinesOf(results.skipped()), text);
+  AppendSection("failed", LinesOf(results.failed()), text);
+  AppendSection("capacity", LinesOf(results.capacities), text);
+  AppendSection("comparisons", LinesOf(results.comparisons), text);
+  AppendSection("peaks", LinesOf(results.peaks), text);
+  return text + "\n}\n";
+}
+
+std::string JournalLine(const Results& results, size_t records, size_t skipped,
+                        const Style& style) {
+  std::vector<absl::string_view> lines;
+  for (auto record =
+           std::prev(results.records().end(), static_cast<ptrdiff_t>(records));
+       record != results.records().end(); ++record)
+    lines.emplace_back(LineOf(*record, style));
+  const std::vector<Absence> absences(
+      results.skipped().end() - static_cast<ptrdiff_t>(skipped),
+      results.skipped().end());
+  return absl::StrCat(kJournalStart, Dump(RunId(results.context)),
+                      R"(,"benchmarks":[)", absl::StrJoin(lines, ","),
+                      R"(],"skipped":)", Dump(ToJson(absences)), "}\n");
+}
+
+absl::StatusOr<Results> ParseResults(absl::string_view text,
+                                     absl::string_view journal) {
+  const Json file = Parse(DecodeTextFile(text));
+  if (file.is_discarded()) return UsageError("it is not valid JSON");
+  if (!file.contains("context") || !file["context"].contains("p11bench_schema"))
+    return UsageError("it is not a p11bench results file");
+  if (file["context"]["p11bench_schema"] != kSchemaVersion)
+    return UsageError("a newer p11bench wrote it");
+  try {
+    Results results;
+    FieldReader{file}("context", results.context);
+    results.context.verbatim = Dump(file["context"]);
+    AddEntries(file, results, /*may_repeat=*/false);
+    const std::string run = RunId(results.context);
+    for (const absl::string_view line : absl::StrSplit(journal, '\n')) {
+      // A kill or a full disk can tear a line; its case is measured again.
+      const Json entries = Parse(line);
+      if (entries.is_object() && entries.value("p11bench_journal", "") == run)
+        AddEntries(entries, results, /*may_repeat=*/true);
+    }
+    return results;
+  } catch (const std::exception& error) {
+    return UsageError("it is damaged (", Printable(error.what()), ")");
+  }
+}
+
+absl::Status CheckNotes(const Context& context) {
+  Context full = context;
+  full.notes.clear();
+  full.governor = full.plan_digest = full.oaep_hash = "any";
+  Json taken = ContextJson(full);
+  for (const auto& [key, text] : context.notes) {
+    if (!taken.emplace(key, text).second)
+      return UsageError("the key ", Quoted(key), " is taken; choose another");
+  }
+  return absl::OkStatus();
+}
+
+std::string ContextOf(absl::string_view file) {
+  const Json json = Parse(file);
+  return json.contains("context") ? Dump(json["context"]) : "";
+}
+
+std::string ProbeJson(const std::vector<ProbedSource>& sources) {
+  return Indented({{"sources", ToJson(sources)}});
+}
+
+std::string ProbeJson(const std::vector<SourceInfo>& tokens) {
+  Json list = Json::array();
+  for (const SourceInfo& token : tokens) list.push_back(TokenJson(token));
+  return Indented({{"tokens", list}});
+}
+
+std::vector<TextField> TextFields(const SourceEntry& source) {
+  return TextOf(ToJson(source));
+}
+std::vector<TextField> TextFields(const SourceInfo& token) {
+  return TextOf(TokenJson(token));
+}
+
+std::vector<TextField> CsvFields(const Record& record, const Style& style) {
+  Json row = record.name.empty() ? Json() : Parse(LineOf(record, style));
+  std::vector<TextField> fields;
+  for (const char* key : {"name", "iterations", "real_time", "cpu_time",
+                          "time_unit", "bytes_per_second", "items_per_second",
+                          "latency_mean_us", "latency_p50_us", "latency_p90_us",
+                          "latency_p99_us", "errors", "workers", "verified"})
+    fields.push_back(TextOf(key, row[key]));
+  return fields;
+}
+
+}  // namespace p11bench

@@ -1,0 +1,51 @@
+// The results format of docs/results.md. Only results_json.cc knows its keys.
+
+#ifndef P11BENCH_SRC_OUTPUT_RESULTS_JSON_H_
+#define P11BENCH_SRC_OUTPUT_RESULTS_JSON_H_
+
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "src/model/format.h"
+#include "src/model/probe.h"
+#include "src/model/results.h"
+
+namespace p11bench {
+
+std::string ResultsJson(const Results& results, const Style& style);
+
+// One line that holds the last few records and skipped cases.
+std::string JournalLine(const Results& results, size_t records, size_t skipped,
+                        const Style& style);
+inline constexpr char kJournalStart[] = R"({"p11bench_journal":)";
+
+// Reads results to resume, with whatever their `journal` adds. Failed cases are
+// dropped, to be tried again, and so is all that the records give again.
+absl::StatusOr<Results> ParseResults(absl::string_view text,
+                                     absl::string_view journal = "");
+
+// Refuses a note that would replace a key of the context.
+absl::Status CheckNotes(const Context& context);
+
+// The context of a results file that Google Benchmark wrote, for
+// Context::verbatim.
+std::string ContextOf(absl::string_view file);
+
+// What `probe --json` prints.
+std::string ProbeJson(const std::vector<ProbedSource>& sources);
+std::string ProbeJson(const std::vector<SourceInfo>& tokens);
+
+// Keys and values as the JSON has them, for the console and for CSV.
+struct TextField {
+  std::string key;
+  std::string value;
+  bool is_text = false;
+};
+std::vector<TextField> TextFields(const SourceEntry& source);
+std::vector<TextField> TextFields(const SourceInfo& token);
+std::vector<TextField> CsvFields(const Record& record, const Style& style);
+
+}  // namespace p11bench
+
+#endif  // P11BENCH_SRC_OUTPUT_RESULTS_JSON_H_

@@ -1,0 +1,177 @@
+#include "src/output/summary.h"
+
+#include <algorithm>
+#include <map>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "src/base/text.h"
+#include "src/model/units.h"
+#include "src/output/table.h"
+
+namespace p11bench {
+namespace {
+
+std::string RatioText(const std::optional<double>& ratio) {
+  if (!ratio) return "-";
+  return *ratio >= 99.95 ? absl::StrFormat("%.0fx", *ratio)
+                         : absl::StrFormat("%.3gx", *ratio);
+}
+
+// Which line of the table a sweep is on: its name without its source.
+std::string LineName(CaseId id) {
+  id.source.clear();
+  id.processes = 1;
+  return id.SweepName().substr(1);
+}
+
+std::string SideBySide(const Results& results, const Style& style) {
+  const std::vector<SourceEntry>& sources = results.context.sources;
+  if (results.peaks.empty() || sources.empty()) return "";
+  const std::string& baseline = sources.front().name;
+  std::vector<std::vector<std::string>> lines = {{""}, {"case"}};
+  std::map<std::string, size_t> columns;
+  for (const SourceEntry& source : sources) {
+    columns[source.name] = lines[0].size();
+    lines[0].push_back(source.name);
+    lines[1].insert(lines[1].end(), {"latency", "peak"});
+    if (source.name != baseline)
+      lines[1].insert(lines[1].end(), {"latency x", "peak x"});
+    lines[0].resize(lines[1].size());
+  }
+  std::map<std::string, size_t> positions;
+  bool has_intervals = false;
+  bool flagged = false;
+  bool paced = false;
+  for (const Peak& peak : results.peaks) {
+    if (!columns.contains(peak.id.source)) continue;
+    const auto [position, is_new] =
+        positions.emplace(LineName(peak.id), lines.size());
+    if (is_new)
+      lines.emplace_back(lines[0].size(), "-").front() =
+          Printable(position->first);
+    std::string* cell = &lines[position->second][columns[peak.id.source]];
+    cell[0] = FormatMicros(peak.lightest_latency, style);
+    if (peak.lightest_latency_ci999)
+      cell[0] += " +- " + FormatMicros(*peak.lightest_latency_ci999, style);
+    has_intervals |= peak.lightest_latency_ci999.has_value();
+    cell[1] = FormatRate(peak.items_per_second);
+    if (peak.id.source == baseline || !peak.ratio ||
+        peak.ratio->baseline.source != baseline)
+      continue;
+    cell[2] = RatioText(peak.latency_ratio);
+    cell[3] = peak.ratio->withheld == Withheld::kPaced
+                  ? "paced"
+                  : RatioText(peak.ratio->value);
+    if (peak.ratio->variants_differ) cell[3] = "* " + cell[3];
+    flagged |= peak.ratio->variants_differ;
+    paced |= peak.ratio->withheld == Withheld::kPaced;
+  }
+  return absl::StrCat(
+      "\nMean latency at the lightest load",
+      has_intervals ? " (+- its 99.9% interval)" : "", ", and peak throughput",
+      sources.size() > 1 ? "; x is the ratio to " + baseline : "", ":\n",
+      Aligned(lines),
+      flagged ? "* The two sources ran different variants; see `variant` in "
+                "the results file.\n"
+              : "",
+      paced ? "paced: the load set the throughput, so a ratio would say "
+              "nothing of the sources.\n"
+            : "");
+}
+
+const char* Cause(LimitedBy limit) {
+  switch (limit) {
+    case LimitedBy::kCpu:
+      return "this machine's cores, on which the source computes";
+    case LimitedBy::kClient:
+      return "this client, not the source, so it is a lower bound";
+    case LimitedBy::kLoadLimit:
+      return "the loads or workers allowed, so it is a lower bound";
+    default:
+      return NameOf(limit);
+  }
+}
+
+std::string CapacityLine(const Capacity& capacity) {
+  std::string line = absl::StrCat("  ", capacity.id.SweepName(), " at ",
+                                  FormatSlo(capacity.slo), ":\n    ");
+  const LoadKind kind = capacity.id.load.kind;
+  if (capacity.met) {
+    absl::StrAppend(&line, FormatRate(capacity.items_per_second), ", up to ",
+                    FormatNumber(capacity.max_level),
+                    kind == LoadKind::kRate    ? "/s offered"
+                    : kind == LoadKind::kUsers ? " users"
+                                               : " at once",
+                    "; limited by ", Cause(capacity.limited_by));
+  } else {
+    line += "no load met the limit";
+    if (capacity.limited_by != LimitedBy::kLoadLimit)
+      absl::StrAppend(&line, " (", NameOf(capacity.limited_by), ")");
+  }
+  if (const std::optional<RateVerdict> verdict =
+          capacity.required_rate_verdict) {
+    absl::StrAppend(&line, "; the required ",
+                    FormatNumber(*capacity.required_rate), "/s is ",
+                    verdict == RateVerdict::kMet ? "met"
+                    : verdict == RateVerdict::kNotMet
+                        ? "not met"
+                        : "neither shown nor ruled out");
+  }
+  if (capacity.people_supported)
+    absl::StrAppend(&line, "; supports ", *capacity.people_supported,
+                    " people at ", FormatNumber(*capacity.per_person_rate),
+                    "/s each");
+  return absl::StrCat(line, capacity.note.empty() ? "" : "; ", capacity.note,
+                      "\n");
+}
+
+std::string WarningsText(const Results& results) {
+  std::map<std::string, std::pair<int, std::string>> by_code;
+  for (const Record& record : results.records()) {
+    if (record.search == SearchRole::kStep) continue;
+    for (const Warning& warning : record.details.warnings) {
+      auto& [count, message] = by_code[NameOf(warning.code)];
+      if (count++ == 0) message = warning.message;
+    }
+  }
+  std::string text =
+      by_code.empty() ? "" : "\nWarnings, with the first of each:\n";
+  for (const auto& [code, seen] : by_code)
+    absl::StrAppend(
+        &text, "  !", code, " (", seen.first,
+        seen.first == 1 ? " row): " : " rows): ", Printable(seen.second), "\n");
+  return text;
+}
+
+std::string ReasonsText(const char* heading,
+                        const std::vector<Absence>& absences) {
+  std::map<std::string, int> counts;
+  for (const Absence& absence : absences) {
+    const std::string& algorithm = absence.id.task.algorithm;
+    ++counts[absl::StrCat(absence.id.source, algorithm.empty() ? "" : "/",
+                          algorithm, ": ", absence.reason)];
+  }
+  std::string text = counts.empty() ? "" : absl::StrCat("\n", heading, ":\n");
+  for (const auto& [reason, count] : counts)
+    absl::StrAppend(&text, "  ", Printable(reason),
+                    count > 1 ? absl::StrCat(" (", count, " cases)") : "",
+                    "\n");
+  return text;
+}
+
+}  // namespace
+
+std::string SummaryText(const Results& results, const Style& style) {
+  std::string text = SideBySide(results, style);
+  if (!results.capacities.empty()) text += "\nCapacity:\n";
+  for (const Capacity& capacity : results.capacities)
+    text += CapacityLine(capacity);
+  return absl::StrCat(text, WarningsText(results),
+                      ReasonsText("Skipped", results.skipped()),
+                      ReasonsText("Failed", results.failed()));
+}
+
+}  // namespace p11bench

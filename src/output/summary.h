@@ -1,0 +1,17 @@
+#ifndef P11BENCH_SRC_OUTPUT_SUMMARY_H_
+#define P11BENCH_SRC_OUTPUT_SUMMARY_H_
+
+#include <string>
+
+#include "src/model/format.h"
+#include "src/model/results.h"
+
+namespace p11bench {
+
+// What closes a run: the sources side by side, capacities, warnings, and what
+// was skipped or failed.
+std::string SummaryText(const Results& results, const Style& style);
+
+}  // namespace p11bench
+
+#endif  // P11BENCH_SRC_OUTPUT_SUMMARY_H_

@@ -1,0 +1,167 @@
+#include "src/output/table.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
+#include "src/base/text.h"
+#include "src/output/results_json.h"
+#include "src/output/summary.h"
+
+namespace p11bench {
+namespace {
+
+std::string ThreeDigits(double value) {
+  return absl::StrFormat("%.*f",
+                         value < 9.995   ? 2
+                         : value < 99.95 ? 1
+                                         : 0,
+                         value);
+}
+
+std::string CsvCell(const TextField& field) {
+  if (!field.is_text) return field.value;
+  // A spreadsheet would run a name such as "-2+3" as a formula.
+  const bool formula = field.value.find_first_of("=+-@") == 0;
+  return absl::StrCat("\"", formula ? "'" : "",
+                      absl::StrReplaceAll(field.value, {{"\"", "\"\""}}), "\"");
+}
+
+std::string Csv(const std::vector<const Record*>& records, const Style& style) {
+  std::string text;
+  for (const TextField& field : CsvFields({}, style)) text += field.key + ",";
+  text.back() = '\n';
+  for (const Record* record : records) {
+    for (const TextField& field : CsvFields(*record, style))
+      text += CsvCell(field) + ",";
+    text.back() = '\n';
+  }
+  return text;
+}
+
+using Cells = std::array<std::string, 6>;
+const Cells& Headings() {
+  static const auto& headings =
+      *new Cells{"time", "throughput", "p50", "p99", "workers", "verified"};
+  return headings;
+}
+
+std::string Line(const std::string& name, size_t name_width, const Cells& cells,
+                 const std::string& notes, const Style& style) {
+  const auto colored = [&](int color, const std::string& text) {
+    return style.color && !text.empty()
+               ? absl::StrCat("\033[", color, "m", text, "\033[0m")
+               : text;
+  };
+  constexpr int kGreen = 32;
+  constexpr int kYellow = 33;
+  std::string line =
+      colored(kGreen, absl::StrFormat("%-*s", name_width, Printable(name)));
+  if (style.tabular) {
+    absl::StrAppendFormat(&line, " %9s %11s %9s %9s %7s  %-12s", cells[0],
+                          cells[1], cells[2], cells[3], cells[4], cells[5]);
+  } else {
+    for (size_t index = 0; index < cells.size(); ++index) {
+      if (!cells[index].empty() && cells[index] != "-")
+        absl::StrAppend(&line, " ", Headings()[index], "=",
+                        absl::StrReplaceAll(cells[index], {{" ", ""}}));
+    }
+  }
+  absl::StrAppend(&line, "  ", colored(kYellow, Printable(notes)));
+  return absl::StrCat(absl::StripTrailingAsciiWhitespace(line), "\n");
+}
+
+}  // namespace
+
+std::string FormatMicros(double micros, const Style& style) {
+  if (style.time_unit) {
+    const double time = micros / MicrosIn(*style.time_unit);
+    return absl::StrCat(
+        time < 1 ? absl::StrFormat("%.3g", time) : ThreeDigits(time), " ",
+        NameOf(*style.time_unit));
+  }
+  if (micros < 0.9995) return absl::StrFormat("%.0f ns", micros * 1e3);
+  if (micros < 999.5) return ThreeDigits(micros) + " us";
+  return micros < 999'500 ? ThreeDigits(micros / 1e3) + " ms"
+                          : ThreeDigits(micros / 1e6) + " s";
+}
+
+std::string FormatRate(double per_second) {
+  if (per_second < 9'999.5) return ThreeDigits(per_second) + "/s";
+  return per_second < 999'500 ? ThreeDigits(per_second / 1e3) + "k/s"
+                              : ThreeDigits(per_second / 1e6) + "M/s";
+}
+
+std::string FormatLength(double seconds) {
+  const int64_t whole = std::max<int64_t>(1, std::llround(seconds));
+  if (whole < 60) return absl::StrCat(whole, " s");
+  return whole < 3600
+             ? absl::StrCat(whole / 60, " min ", whole % 60, " s")
+             : absl::StrCat(whole / 3600, " h ", whole / 60 % 60, " min");
+}
+
+std::string Aligned(const std::vector<std::vector<std::string>>& lines) {
+  std::vector<size_t> widths;
+  for (const auto& cells : lines) {
+    widths.resize(std::max(widths.size(), cells.size()));
+    for (size_t column = 0; column < cells.size(); ++column)
+      widths[column] = std::max(widths[column], cells[column].size());
+  }
+  std::string text;
+  for (const auto& cells : lines) {
+    std::string line;
+    for (size_t column = 0; column < cells.size(); ++column) {
+      const std::string padding(widths[column] - cells[column].size(), ' ');
+      line += column == 0 ? cells[column] + padding
+                          : "  " + padding + cells[column];
+    }
+    absl::StrAppend(&text, absl::StripTrailingAsciiWhitespace(line), "\n");
+  }
+  return text;
+}
+
+std::string TableHeader(size_t name_width, const Style& style) {
+  return style.tabular ? Line("case", name_width, Headings(), "notes", {}) : "";
+}
+
+std::string TableLine(const Record& record, size_t name_width,
+                      const Style& style) {
+  const auto time = [&](const std::optional<double>& micros) {
+    return micros ? FormatMicros(*micros, style) : "-";
+  };
+  std::vector<std::string> notes;
+  const auto& variant = record.method.variant;
+  if (variant.contains("wrap")) notes.push_back(variant.at("wrap"));
+  if (variant.contains("added_rtt")) notes.emplace_back("simulated delay");
+  for (const Warning& warning : record.details.warnings)
+    notes.push_back(absl::StrCat("!", NameOf(warning.code)));
+  return Line(
+      record.RowName(), name_width,
+      {time(record.real_time), FormatRate(record.items_per_second),
+       time(record.latency.p50), time(record.latency.p99),
+       record.is_aggregate() ? "" : absl::StrCat(record.details.workers),
+       NameOf(record.method.verified)},
+      absl::StrJoin(notes, " "), style);
+}
+
+std::string Render(const Results& results, Format format, const Style& style) {
+  if (format == Format::kJson) return ResultsJson(results, style);
+  std::vector<const Record*> shown;
+  size_t width = 0;
+  for (const Record& record : results.records()) {
+    if (style.aggregates_only && results.IsAggregated(record)) continue;
+    shown.push_back(&record);
+    width = std::max(width, record.RowName().size());
+  }
+  if (format == Format::kCsv) return Csv(shown, style);
+  std::string text = TableHeader(width, style);
+  for (const Record* record : shown) text += TableLine(*record, width, style);
+  return text + SummaryText(results, style);
+}
+
+}  // namespace p11bench

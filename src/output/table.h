@@ -1,0 +1,30 @@
+// Results as text: for people, and as CSV.
+
+#ifndef P11BENCH_SRC_OUTPUT_TABLE_H_
+#define P11BENCH_SRC_OUTPUT_TABLE_H_
+
+#include <string>
+#include <vector>
+
+#include "src/model/format.h"
+#include "src/model/results.h"
+
+namespace p11bench {
+
+// Three or four significant digits, with a unit.
+std::string FormatMicros(double micros, const Style& style = {});
+std::string FormatRate(double per_second);
+std::string FormatLength(double seconds);
+
+// Aligns cells in columns: the first to the left, the others to the right.
+std::string Aligned(const std::vector<std::vector<std::string>>& lines);
+
+std::string TableHeader(size_t name_width, const Style& style);
+std::string TableLine(const Record& record, size_t name_width,
+                      const Style& style);
+
+std::string Render(const Results& results, Format format, const Style& style);
+
+}  // namespace p11bench
+
+#endif  // P11BENCH_SRC_OUTPUT_TABLE_H_

@@ -1,0 +1,193 @@
+#include "src/runner/case_runner.h"
+
+#include <malloc.h>
+#include <sys/resource.h>
+
+#include <algorithm>
+
+#include "absl/cleanup/cleanup.h"
+#include "src/base/errors.h"
+#include "src/base/interruption.h"
+#include "src/base/machine.h"
+#include "src/base/status_macros.h"
+#include "src/engine/engine.h"
+#include "src/runner/workers.h"
+#include "src/sources/activity.h"
+
+namespace p11bench {
+namespace {
+
+int64_t TimesBlocked() {
+  rusage usage{};
+  getrusage(RUSAGE_THREAD, &usage);
+  return usage.ru_nvcsw;
+}
+
+// One whole request, outside any measurement.
+absl::Status WholeRequest(Operation& operation, Outcome ran) {
+  const Outcome finished = operation.Finish(ran.ok());
+  return ran.ok() && finished.ok()
+             ? absl::OkStatus()
+             : operation.Explain(finished.ok() ? ran : finished);
+}
+
+bool EndsCase(const absl::Status& status) {
+  return absl::IsAborted(status) || absl::IsDataLoss(status);
+}
+
+}  // namespace
+
+absl::StatusOr<CaseRunner::Profile> CaseRunner::Sample() {
+  ASSIGN_OR_RETURN(const std::unique_ptr<Operation> operation,
+                   prepared_->new_operation(0));
+  const std::vector<std::string> parts = operation->Parts();
+  const int wanted = parts.empty() ? 3 : static_cast<int>(parts.size());
+  Profile profile;
+  int succeeded = 0;
+  int blocked = 0;
+  const Nanos start = MonotonicNow();
+  for (int attempt = 0; attempt < 20 * wanted && succeeded < wanted &&
+                        !Interruption::requested();
+       ++attempt) {
+    const int64_t trips_before = *source_.RoundTrips();
+    const int64_t blocked_before = TimesBlocked();
+    const Outcome ran = operation->Run();
+    const bool did_block = TimesBlocked() > blocked_before;
+    const auto trips =
+        static_cast<double>(*source_.RoundTrips() - trips_before);
+    const absl::Status status = WholeRequest(*operation, ran);
+    if (EndsCase(status)) return status;
+    if (!status.ok()) continue;
+    ++succeeded;
+    blocked += did_block ? 1 : 0;
+    profile.round_trips[parts.empty() ? "" : parts[operation->LastPart()]] =
+        trips;
+    if (parts.empty() && MonotonicNow() - start > 200 * kMillisecond) break;
+  }
+  if (!parts.empty()) {
+    double sum = 0;
+    for (const auto& [part, trips] : profile.round_trips) sum += trips;
+    profile.round_trips[""] = sum / wanted;
+  }
+  profile.blocks = 2 * blocked >= succeeded;
+  return profile;
+}
+
+absl::Status CaseRunner::Prepare(const request::Prepare& order) {
+  Reset();
+  if (order.task != order_.task) profile_.reset();
+  order_ = order;
+  ASSIGN_OR_RETURN(prepared_, source_.Prepare(order.task));
+  if (source_.RoundTrips() && !prepared_->in_process && !profile_) {
+    ASSIGN_OR_RETURN(profile_, Sample());
+  }
+
+  observation_ = {};
+  observation_.method = {prepared_->variant, prepared_->verified};
+  // Here, so that it holds up no runner's start.
+  static const double kLoopCost = MeasureLoopCost();
+  observation_.loop_cost = kLoopCost;
+  observation_.round_trips =
+      profile_
+          ? profile_->round_trips
+          : std::map<std::string, double>{{"", prepared_->in_process ? 0 : 1}};
+  // A device's client may burn CPU too, so a slot that claims hardware is
+  // believed.
+  observation_.computes_on_client =
+      prepared_->in_process || (profile_ && !profile_->blocks && !hardware_);
+  // Such a module still gets a thread for each request, as an application would
+  // give it, unless its percentiles must be its own and not the scheduler's.
+  const bool computes =
+      prepared_->in_process || (observation_.computes_on_client &&
+                                order.judged && order.task.added_rtt == 0);
+  const int cores = std::max(1, UsableCores() / order.runners_on_host);
+  WorkerCount count =
+      WorkersFor(spec_, order.load.concurrency, computes, cores);
+  if (!prepared_->in_process) {
+    ASSIGN_OR_RETURN(const int granted, source_.ReserveWorkers(count.workers));
+    if (granted < count.workers) count = {granted, WorkerLimit::kSessions};
+  }
+  observation_.worker_limit = count.limit;
+  lanes_ = computes && count.workers <= cores;
+
+  RETURN_IF_ERROR(pool_.Grow(count.workers));
+  operations_.resize(count.workers);
+  return pool_.Run(count.workers, [&](int worker) -> absl::Status {
+    CallScope::Register();
+    ASSIGN_OR_RETURN(operations_[worker], prepared_->new_operation(worker));
+    return absl::OkStatus();
+  });
+}
+
+absl::StatusOr<Observation> CaseRunner::Measure() {
+  const absl::Cleanup resetter = [this] { Reset(); };
+  std::vector<Operation*> operations;
+  operations.reserve(operations_.size());
+  for (const auto& operation : operations_)
+    operations.push_back(operation.get());
+
+  absl::StatusOr<Measurement> measurement;
+  source_.SimulateRoundTrip(order_.task.added_rtt);
+  host_(order_.name, [&] {
+    measurement = RunLoad(
+        order_.load, operations, pool_,
+        {.lanes = lanes_,
+         .timer_slack = TimerSlackFor(order_.load, order_.task.added_rtt),
+         .failure_patience = std::min(timeout_, 5 * kSecond)});
+    return measurement.ok() ? measurement->window : 0;
+  });
+  source_.SimulateRoundTrip(0);
+  RETURN_IF_ERROR(measurement.status());
+  if (measurement->whole.Errors() > 0) RETURN_IF_ERROR(CheckStillWorks());
+  RETURN_IF_ERROR(
+      pool_.Run(static_cast<int>(operations.size()), [&](int worker) {
+        return Interruption::requested() ? Interrupted()
+                                         : operations[worker]->Audit();
+      }));
+
+  observation_.host = HostName();
+  observation_.cpu_budget = CpuBudget();
+  observation_.cores_used = CoresUsed(*measurement);
+  observation_.measurement = *std::move(measurement);
+  return std::move(observation_);
+}
+
+// Errors that go on after the load were not sporadic: the figures would be
+// those of a device that died part of the way.
+absl::Status CaseRunner::CheckStillWorks() {
+  constexpr int kAttempts = 50;
+  Operation& operation = *operations_.front();
+  const Nanos give_up = MonotonicNow() + timeout_;
+  absl::Status status;
+  for (int attempt = 0;
+       attempt < kAttempts && (attempt == 0 || MonotonicNow() < give_up);
+       ++attempt) {
+    status = Interruption::requested()
+                 ? Interrupted()
+                 : WholeRequest(operation, operation.Run());
+    if (status.ok() || EndsCase(status) || absl::IsCancelled(status))
+      return status;
+  }
+  return SourceLost("nothing succeeds any more: ", status.message());
+}
+
+double CaseRunner::CoresUsed(const Measurement& measurement) const {
+  if (!lanes_) return measurement.busy_cores;
+  // A lane polls while it waits, so its CPU time says little; its time inside
+  // the source does. Users who never pause leave it no time to wait.
+  const bool never_waits =
+      order_.load.kind == LoadKind::kUsers && order_.load.think == 0;
+  return never_waits ? measurement.workers
+                     : measurement.whole.service.sum() /
+                           static_cast<double>(measurement.window);
+}
+
+void CaseRunner::Reset() {
+  operations_.clear();
+  prepared_.reset();
+  // Or each thread's arena would keep the most that any case had asked of it.
+  malloc_trim(0);
+  source_.ReleaseWorkers();
+}
+
+}  // namespace p11bench

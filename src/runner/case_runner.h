@@ -1,0 +1,72 @@
+#ifndef P11BENCH_SRC_RUNNER_CASE_RUNNER_H_
+#define P11BENCH_SRC_RUNNER_CASE_RUNNER_H_
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "src/engine/thread_pool.h"
+#include "src/runner/messages.h"
+#include "src/sources/key_source.h"
+
+namespace p11bench {
+
+// Runs the named Google Benchmark case, whose loop calls `run_load`. That gives
+// the measured time.
+using BenchmarkHost = std::function<void(
+    const std::string& name, const std::function<Nanos()>& run_load)>;
+
+// Measures cases on one source, inside its runner. Two steps, so that several
+// runners can all be ready before any starts.
+class CaseRunner {
+ public:
+  CaseRunner(KeySource& source, const SourceSpec& spec, bool hardware,
+             Nanos timeout, BenchmarkHost host)
+      : source_(source),
+        spec_(spec),
+        hardware_(hardware),
+        timeout_(timeout),
+        host_(std::move(host)) {}
+
+  // Verifies the task, and readies sessions, threads and buffers.
+  absl::Status Prepare(const request::Prepare& order);
+
+  // Runs the load, then checks what it produced.
+  absl::StatusOr<Observation> Measure();
+
+  // Drops what Prepare made.
+  void Reset();
+
+ private:
+  // What a few requests, one at a time, tell about a task.
+  struct Profile {
+    std::map<std::string, double> round_trips;
+    bool blocks = false;
+  };
+
+  absl::StatusOr<Profile> Sample();
+  absl::Status CheckStillWorks();
+  double CoresUsed(const Measurement& measurement) const;
+
+  KeySource& source_;
+  const SourceSpec& spec_;
+  const bool hardware_;
+  const Nanos timeout_;
+  const BenchmarkHost host_;
+  ThreadPool pool_;
+
+  request::Prepare order_;
+  std::optional<Profile> profile_;
+  std::optional<PreparedTask> prepared_;
+  std::vector<std::unique_ptr<Operation>> operations_;
+  Observation observation_;
+  bool lanes_ = false;
+};
+
+}  // namespace p11bench
+
+#endif  // P11BENCH_SRC_RUNNER_CASE_RUNNER_H_

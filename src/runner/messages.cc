@@ -1,0 +1,232 @@
+#include "src/runner/messages.h"
+
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <utility>
+
+#include "absl/strings/escaping.h"
+#include "src/base/errors.h"
+#include "src/base/hex.h"
+#include "src/base/json.h"
+#include "src/model/catalogue.h"
+
+namespace p11bench {
+
+// Both ends are one program, so a field's key is simply its name. The functions
+// are static for the reason that results_json.cc gives.
+#define FIELD(name) field(#name, object.name)
+
+namespace request {
+static void Fields(auto& /*field*/, auto& empty) {
+  static_assert(std::is_empty_v<std::decay_t<decltype(empty)>>);
+}
+static void Fields(auto& field, AskForSecrets& object) {
+  FIELD(label), FIELD(only_one), FIELD(has_pin_pad);
+}
+static void Fields(auto& field, Attach& object) {
+  FIELD(spec), FIELD(tag), FIELD(scratch_folder), FIELD(timeout);
+}
+static void Fields(auto& field, Check& object) { FIELD(task); }
+static void Fields(auto& field, Prepare& object) {
+  FIELD(name), FIELD(task), FIELD(load), FIELD(judged), FIELD(runners_on_host);
+}
+static void Fields(auto& field, Measure& object) { FIELD(length); }
+static void Fields(auto& field, Clean& object) { FIELD(all_hosts); }
+}  // namespace request
+
+namespace reply {
+using request::Fields;
+static void Fields(auto& field, Died& object) { FIELD(cause); }
+}  // namespace reply
+
+static void Fields(auto& field, Task& object) {
+  FIELD(algorithm), FIELD(operation), FIELD(key_bits), FIELD(parameter_set);
+  FIELD(payload_bytes), FIELD(aad_bytes), FIELD(documents), FIELD(fields);
+  FIELD(population), FIELD(oaep_hash), FIELD(hash_chosen), FIELD(key_storage);
+  FIELD(key_lookup), FIELD(added_rtt);
+  Require(FindAlgorithm(object.algorithm) != nullptr);
+}
+
+static void Fields(auto& field, Load& object) {
+  FIELD(kind), FIELD(concurrency), FIELD(rate), FIELD(arrivals), FIELD(think);
+  FIELD(ramp), FIELD(warmup), FIELD(duration), FIELD(iterations), FIELD(phase);
+  Require(object.concurrency <= kMaxConcurrency);
+}
+
+static void Fields(auto& field, SourceInfo& object) {
+  FIELD(summary), FIELD(label), FIELD(serial), FIELD(details);
+  FIELD(identifying), FIELD(hardware), FIELD(high_availability);
+  FIELD(max_sessions), FIELD(needs_secret), FIELD(has_pin_pad);
+}
+
+template <typename Visitor>
+static void Fields(Visitor& field, Tally& object) {
+  FIELD(latency), FIELD(service), FIELD(errors_by_code), FIELD(window_errors);
+  int64_t errors = 0;
+  for (const auto& [code, count] : object.errors_by_code)
+    Require((errors += count) <= kLargest<int64_t>);
+}
+
+static void Fields(auto& field, Measurement& object) {
+  FIELD(whole), FIELD(parts), FIELD(start_lag), FIELD(unfinished);
+  FIELD(window), FIELD(bursts), FIELD(first_half), FIELD(first_half_requests);
+  FIELD(wake_lag), FIELD(cpu), FIELD(busy_cores), FIELD(workers);
+  FIELD(peak_in_flight);
+}
+
+template <>
+struct JsonForm<Method> {
+  static Json To(const Method& method) {
+    return {ToJson(method.variant), ToJson(method.verified)};
+  }
+  static void From(const Json& json, Method& method) {
+    FromJson(json.at(0), method.variant);
+    FromJson(json.at(1), method.verified);
+  }
+};
+
+template <typename Visitor>
+static void Fields(Visitor& field, Observation& object) {
+  FIELD(measurement), FIELD(method), FIELD(round_trips);
+  FIELD(computes_on_client), FIELD(worker_limit), FIELD(host);
+  FIELD(cpu_budget), FIELD(cores_used), FIELD(loop_cost);
+  Require(!Visitor::kReads ||
+          (object.measurement.window > 0 && object.cpu_budget > 0));
+}
+
+static void Fields(auto& field, Leftovers& object) {
+  FIELD(removed), FIELD(in_use), FIELD(other_hosts);
+}
+static void Fields(auto& field, RelayedRequest& object) {
+  FIELD(link), FIELD(request), FIELD(cleans_up);
+}
+static void Fields(auto& field, RelayedReply& object) {
+  FIELD(reply), FIELD(signal);
+}
+static void Fields(auto& field, Greeting& object) {
+  FIELD(client.host), FIELD(client.cores), FIELD(client.memory), FIELD(sources);
+}
+
+// A secret need not be UTF-8.
+template <>
+struct JsonForm<request::LogIn> {
+  static Json To(request::LogIn login) {
+    for (auto& [name, value] : login.secrets)
+      value = absl::BytesToHexString(value);
+    return ToJson(login.secrets);
+  }
+  static void From(const Json& json, request::LogIn& login) {
+    FromJson(json, login.secrets);
+    for (auto& [name, value] : login.secrets) value = FromHex(value);
+  }
+};
+
+template <>
+struct JsonForm<reply::Error> {
+  static Json To(const reply::Error& error) {
+    return {error.status.raw_code(), std::string(error.status.message())};
+  }
+  static void From(const Json& json, reply::Error& error) {
+    int code = 0;
+    FromJson(json.at(0), code);
+    Require(code > 0 &&
+            code <= static_cast<int>(absl::StatusCode::kUnauthenticated));
+    error.status = {static_cast<absl::StatusCode>(code),
+                    json.at(1).get<std::string>()};
+  }
+};
+
+// The minimum, the maximum, the sum, and each bucket's start and count.
+template <>
+struct JsonForm<Histogram> {
+  static Json To(const Histogram& histogram) {
+    Json buckets = Json::array();
+    for (const auto& [low, high, count] : histogram.Buckets())
+      buckets.push_back({low, count});
+    return {ToJson(histogram.min()), histogram.max(), histogram.sum(), buckets};
+  }
+  static void From(const Json& json, Histogram& histogram) {
+    std::vector<std::vector<int64_t>> buckets;
+    FromJson(json.at(3), buckets);
+    for (const std::vector<int64_t>& bucket : buckets) {
+      Require(bucket.size() == 2 && bucket[0] <= Histogram::kLongest);
+      histogram.Add(bucket[0], bucket[1]);
+      Require(histogram.count() < int64_t{1} << 50);
+    }
+    if (histogram.count() == 0) return;
+    Nanos min = 0;
+    Nanos max = 0;
+    double sum = 0;
+    FromJson(json.at(0), min), FromJson(json.at(1), max),
+        FromJson(json.at(2), sum);
+    Require(min <= max && max <= Histogram::kLongest &&
+            Histogram::BucketOf(min).low == histogram.min() &&
+            Histogram::BucketOf(max).low == histogram.max());
+    histogram.SetExactFigures(min, max, sum);
+  }
+};
+
+// Its position among the alternatives, and its value.
+template <typename... Types>
+struct JsonForm<std::variant<Types...>> {
+  static Json To(const std::variant<Types...>& message) {
+    return Json::array(
+        {message.index(),
+         std::visit([](const auto& value) { return ToJson(value); }, message)});
+  }
+  static void From(const Json& json, std::variant<Types...>& message) {
+    int index = 0;
+    FromJson(json.at(0), index);
+    message = std::array{std::variant<Types...>(Types{})...}.at(index);
+    std::visit([&](auto& value) { FromJson(json.at(1), value); }, message);
+  }
+};
+
+template <typename Message>
+std::string Encode(const Message& message) {
+  return Dump(ToJson(message)) + "\n";
+}
+
+template <typename Message>
+absl::StatusOr<Message> Decode(absl::string_view line) {
+  try {
+    Message message;
+    FromJson(Parse(line), message);
+    return message;
+  } catch (const std::exception&) {
+    return SourceLost("the runner sent a garbled message");
+  }
+}
+
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define INSTANTIATE(Message)                   \
+  template std::string Encode(const Message&); \
+  template absl::StatusOr<Message> Decode(absl::string_view)
+// NOLINTEND(bugprone-macro-parentheses)
+INSTANTIATE(Request);
+INSTANTIATE(Reply);
+INSTANTIATE(RelayedRequest);
+INSTANTIATE(RelayedReply);
+INSTANTIATE(Greeting);
+
+bool LineReader::ReadFrom(int descriptor) {
+  std::array<char, 16384> block{};
+  const ssize_t size = read(descriptor, block.data(), block.size());
+  if (size > 0) Feed({block.data(), static_cast<size_t>(size)});
+  return size > 0 || (size < 0 && errno == EINTR);
+}
+
+std::optional<std::string> LineReader::Next() {
+  constexpr size_t kLongestLine = size_t{64} << 20;
+  const size_t end = buffer_.find('\n', searched_);
+  searched_ = end == std::string::npos ? buffer_.size() : 0;
+  if (end == std::string::npos)
+    return buffer_.size() > kLongestLine ? std::optional("") : std::nullopt;
+  std::string line = buffer_.substr(0, end);
+  buffer_.erase(0, end + 1);
+  return line;
+}
+
+}  // namespace p11bench

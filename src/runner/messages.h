@@ -1,0 +1,135 @@
+// What a supervisor and a runner say to each other. docs/architecture.md has
+// the conversation.
+
+#ifndef P11BENCH_SRC_RUNNER_MESSAGES_H_
+#define P11BENCH_SRC_RUNNER_MESSAGES_H_
+
+#include <map>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "src/base/machine.h"
+#include "src/model/observation.h"
+#include "src/model/source_info.h"
+#include "src/model/task.h"
+
+namespace p11bench {
+
+// The hidden command that makes this program a runner, and its end of the
+// socket.
+inline constexpr char kRunnerCommand[] = "internal-runner";
+inline constexpr int kRunnerSocket = 3;
+
+namespace request {
+
+// A link answers these two from its own host's Credentials.
+struct ReadSecrets {};
+struct AskForSecrets {
+  std::string label;
+  bool only_one = false;  // No other source lacks its secret.
+  bool has_pin_pad = false;
+};
+
+// A link starts a fresh runner for this, and fills it in. Gives a SourceInfo.
+struct Attach {
+  std::string spec, tag, scratch_folder;
+  Nanos timeout = 0;
+};
+struct LogIn {  // A link fills this in too, so no secret leaves its host.
+  std::map<std::string, std::string> secrets;
+};
+struct Check {  // Gives a Method.
+  Task task;
+};
+struct Prepare {
+  std::string name;
+  Task task;
+  Load load;
+  bool judged = false;      // Its percentiles will be held against a limit.
+  int runners_on_host = 1;  // They share the cores.
+};
+struct Measure {     // Gives an Observation.
+  Nanos length = 0;  // For so long, nothing crosses the network.
+};
+struct RemoveOwnObjects {};
+struct Clean {  // Gives Leftovers.
+  bool all_hosts = false;
+};
+struct Discover {};  // Gives a list of SourceInfo.
+struct Close {};     // A link ends the runner after this.
+
+}  // namespace request
+
+namespace reply {
+
+struct Done {};
+struct Error {
+  absl::Status status;
+};
+struct Pulse {};  // Each second of a request: the runner is not frozen.
+struct Died {     // Its last words.
+  std::string cause;
+};
+struct NotRunning {};  // A link's answer to Close, if its runner was gone.
+
+}  // namespace reply
+
+using Request =
+    std::variant<request::ReadSecrets, request::AskForSecrets, request::Attach,
+                 request::LogIn, request::Check, request::Prepare,
+                 request::Measure, request::RemoveOwnObjects, request::Clean,
+                 request::Discover, request::Close>;
+using Reply = std::variant<reply::Done, reply::Error, reply::Pulse, reply::Died,
+                           reply::NotRunning, SourceInfo, Method, Observation,
+                           Leftovers, std::vector<SourceInfo>>;
+
+// The same between MPI ranks, with what a rank adds.
+struct RelayedRequest {
+  int link = 0;
+  std::optional<Request> request{};  // None dismisses the rank.
+  bool cleans_up = false;
+};
+struct RelayedReply {
+  Reply reply;
+  int signal = 0;  // That the rank has been sent.
+};
+struct Greeting {
+  Client client;
+  std::string sources;  // Their layout, which every rank must agree on.
+};
+
+// One line of JSON, for each of the five types above.
+template <typename Message>
+std::string Encode(const Message& message);
+
+// A module can corrupt its runner, so this trusts nothing.
+template <typename Message>
+absl::StatusOr<Message> Decode(absl::string_view line);
+
+// What surrounds the cause in a Died, for a signal handler to write.
+inline constexpr char kDiedStart[] = R"([3,{"cause":")";
+inline constexpr char kDiedEnd[] = "\"}]\n";
+
+// Splits a byte stream into lines.
+class LineReader {
+ public:
+  // False if the stream has ended. Waits until there is something to read.
+  bool ReadFrom(int descriptor);
+  void Feed(absl::string_view bytes) {
+    buffer_.append(bytes.data(), bytes.size());
+  }
+
+  // Nothing until a whole line has come. An endless one comes out empty.
+  std::optional<std::string> Next();
+
+ private:
+  std::string buffer_;
+  size_t searched_ = 0;  // So that a long line is not searched over and over.
+};
+
+}  // namespace p11bench
+
+#endif  // P11BENCH_SRC_RUNNER_MESSAGES_H_

@@ -1,0 +1,133 @@
+#include "src/runner/runner.h"
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+
+#include <csignal>
+#include <cstdio>
+#include <memory>
+
+#include "src/base/errors.h"
+#include "src/base/interruption.h"
+#include "src/base/status_macros.h"
+#include "src/runner/watchdog.h"
+
+namespace p11bench {
+namespace {
+
+class Runner {
+ public:
+  Runner(Watchdog& watchdog, const BenchmarkHost& host)
+      : watchdog_(watchdog), host_(host) {}
+
+  Reply Serve(const Request& request) {
+    return std::visit(
+        [this](const auto& each) { return AsReply(Handle(each)); }, request);
+  }
+
+ private:
+  static Reply AsReply(const absl::Status& status) {
+    return status.ok() ? Reply(reply::Done{}) : reply::Error{status};
+  }
+  template <typename T>
+  static Reply AsReply(absl::StatusOr<T> result) {
+    return result.ok() ? Reply(*std::move(result)) : AsReply(result.status());
+  }
+
+  absl::StatusOr<SourceInfo> Handle(const request::Attach& attach) {
+    watchdog_.Configure(attach.timeout, attach.scratch_folder);
+    ASSIGN_OR_RETURN(spec_, ParseSourceSpec(attach.spec));
+    source_ =
+        spec_.descriptor->create(spec_, {attach.tag, attach.scratch_folder});
+    ASSIGN_OR_RETURN(SourceInfo info, source_->Attach());
+    cases_ = std::make_unique<CaseRunner>(
+        *source_, spec_, info.hardware.value_or(false), attach.timeout, host_);
+    return info;
+  }
+
+  absl::Status Handle(const request::LogIn& login) {
+    return source_->LogIn(login.secrets);
+  }
+
+  absl::StatusOr<Method> Handle(const request::Check& check) {
+    cases_->Reset();
+    ASSIGN_OR_RETURN(const PreparedTask prepared, source_->Prepare(check.task));
+    return Method{prepared.variant, prepared.verified};
+  }
+
+  absl::Status Handle(const request::Prepare& prepare) {
+    return cases_->Prepare(prepare);
+  }
+
+  absl::StatusOr<Observation> Handle(const request::Measure& /*measure*/) {
+    watchdog_.SetLoading(true);
+    absl::StatusOr<Observation> observation = cases_->Measure();
+    watchdog_.SetLoading(false);
+    if (Interruption::Withdraw(SIGTSTP) &&
+        absl::IsCancelled(observation.status()))
+      return Suspended();
+    return observation;
+  }
+
+  absl::Status Handle(const request::RemoveOwnObjects& /*remove*/) {
+    return source_->RemoveOwnObjects();
+  }
+
+  absl::StatusOr<Leftovers> Handle(const request::Clean& clean) {
+    return source_->RemoveLeftovers(clean.all_hosts);
+  }
+
+  static absl::StatusOr<std::vector<SourceInfo>> Handle(
+      const request::Discover& /*discover*/) {
+    std::vector<SourceInfo> all;
+    for (const SourceDescriptor* descriptor : AllSources()) {
+      if (descriptor->discover == nullptr) continue;
+      ASSIGN_OR_RETURN(const std::vector<SourceInfo> found,
+                       descriptor->discover());
+      all.insert(all.end(), found.begin(), found.end());
+    }
+    return all;
+  }
+
+  absl::Status Handle(const request::Close& /*close*/) {
+    if (cases_ != nullptr) cases_->Reset();
+    return source_ != nullptr ? source_->Close() : absl::OkStatus();
+  }
+
+  static absl::Status Handle(const Request& /*other*/) {
+    return Failure("that request is for the link to answer");
+  }
+
+  Watchdog& watchdog_;
+  const BenchmarkHost& host_;
+  SourceSpec spec_;
+  std::unique_ptr<KeySource> source_;
+  std::unique_ptr<CaseRunner> cases_;
+};
+
+}  // namespace
+
+void RunnerMain(const BenchmarkHost& host) {
+  prctl(PR_SET_NAME, "p11bench-runner");
+  // A module's children must not keep it open.
+  fcntl(kRunnerSocket, F_SETFD, FD_CLOEXEC);
+  Watchdog& watchdog = Watchdog::Start();
+  Runner runner(watchdog, host);
+  for (LineReader reader; reader.ReadFrom(kRunnerSocket);) {
+    while (const std::optional<std::string> line = reader.Next()) {
+      const absl::StatusOr<Request> request = Decode<Request>(*line);
+      watchdog.BeginRequest();
+      const Reply reply = request.ok() ? runner.Serve(*request)
+                                       : reply::Error{request.status()};
+      std::fflush(stdout);
+      watchdog.EndRequest(Encode(reply));
+      if (request.ok() && std::holds_alternative<request::Close>(*request))
+        watchdog.Exit(0);
+    }
+  }
+  // The supervisor was killed: leave the token as it was found.
+  runner.Serve(request::Close{});
+  watchdog.Exit(1);
+}
+
+}  // namespace p11bench

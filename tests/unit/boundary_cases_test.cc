@@ -1,0 +1,87 @@
+// The cases in tests/data/boundary_cases.json, which the report's judge is
+// held to as well.
+
+#include <set>
+
+#include "src/analysis/comparisons.h"
+#include "src/analysis/judge.h"
+#include "src/base/files.h"
+#include "src/base/json.h"
+#include "src/model/units.h"
+#include "src/output/results_json.h"
+#include "tests/unit/support.h"
+
+namespace p11bench {
+namespace {
+
+Json Cases() {
+  return Parse(Must(ReadFile(TEST_DATA "/boundary_cases.json", 1 << 20)));
+}
+
+// Read as a results file would be, and then named.
+Results ResultsOf(const Json& changed_rows) {
+  Json file = Parse(
+      R"({"context": {"p11bench_schema": 1, "complete": true, "sources": []}, "skipped": []})");
+  for (const Json& changes : changed_rows)
+    file["benchmarks"].emplace_back(Cases()["row"]).update(changes);
+  const Results read = Must(ParseResults(Dump(file)));
+  Results results;
+  std::set<std::string> sources;
+  for (Record record : read.records()) {
+    record.name = record.id.Name();
+    if (sources.insert(record.id.source).second)
+      results.context.sources.push_back({record.id.source, "", ""});
+    results.Add(record);
+  }
+  return results;
+}
+
+TEST(BoundaryCases, Capacities) {
+  const Json cases = Cases()["capacities"];
+  ASSERT_FALSE(cases.empty());
+  for (const Json& each : cases) {
+    SCOPED_TRACE(Dump(each["why"]));
+    Results results = ResultsOf(each["rows"]);
+    Sweep sweep;
+    sweep.base = results.records().front().id;
+    sweep.slos = {Must(ParseSlo(each["slo"].get<std::string>()))};
+    sweep.required_rate = each.value("required_rate", 1.0);
+    std::set<double> levels;
+    for (const Record& record : results.records())
+      levels.insert(record.id.load.level());
+    for (const double level : each.value("failed", Json::array())) {
+      levels.insert(level);
+      results.AddFailed({sweep.At(level).Name(), sweep.At(level), "hung"});
+    }
+    sweep.levels.assign(levels.begin(), levels.end());
+
+    const Capacity capacity = CapacitiesOf(sweep, results).at(0);
+    Json verdicts;
+    for (const Capacity::LoadVerdict& load : capacity.loads)
+      verdicts.push_back(NameOf(load.verdict));
+    EXPECT_EQ(verdicts, each["verdicts"]);
+    EXPECT_EQ(capacity.met ? Json(capacity.items_per_second) : Json(),
+              each["best"]);
+    EXPECT_EQ(NameOf(capacity.limited_by), each["limited_by"]);
+    if (each.contains("required_rate")) {
+      EXPECT_EQ(NameOf(capacity.required_rate_verdict.value()),
+                each["required_rate_verdict"]);
+    }
+  }
+}
+
+TEST(BoundaryCases, Ratios) {
+  const Json cases = Cases()["ratios"];
+  ASSERT_FALSE(cases.empty());
+  for (const Json& each : cases) {
+    Results results = ResultsOf(each["rows"]);
+    CompareSources(results);
+    const Ratio ratio = results.peaks.back().ratio.value();
+    EXPECT_EQ(ratio.value ? Json(*ratio.value) : Json(NameOf(ratio.withheld)),
+              each["ratio"])
+        << each["why"];
+  }
+}
+
+}  // namespace
+}  // namespace p11bench

@@ -1,0 +1,105 @@
+#include "src/analysis/records.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "tests/unit/observations.h"
+#include "tests/unit/support.h"
+
+namespace p11bench {
+namespace {
+
+using enum Warning::Code;
+
+Record RecordFrom(const std::vector<Observation>& observations,
+                  LoadKind kind = LoadKind::kUsers) {
+  Trial trial;
+  trial.id.task.algorithm = "aes-gcm";
+  trial.id.task.payload_bytes = 64;
+  trial.id.load = {.kind = kind, .concurrency = 10, .duration = kSecond};
+  return RecordsOf(trial, kSecond, Must(Combine(observations))).back();
+}
+
+bool HasWarning(const Record& record, Warning::Code code) {
+  return std::ranges::count(record.details.warnings, code, &Warning::code) > 0;
+}
+
+TEST(Record, HasOnlyThePercentilesThatItsSamplesSupport) {
+  const Record record = RecordFrom({Steady(500, 20 * kMillisecond)});
+  EXPECT_EQ(record.items_per_second, 500);
+  EXPECT_EQ(record.bytes_per_second, 500 * 64);
+  EXPECT_EQ(record.real_time, 20'000);
+  EXPECT_EQ(record.latency.p99, 20'000);
+  EXPECT_EQ(record.latency.p999, std::nullopt);
+}
+
+TEST(Record, FailingFastDoesNotShortenABurst) {
+  Observation observation = Steady(1000, kMillisecond);
+  observation.measurement.bursts = 100;
+  EXPECT_EQ(RecordFrom({observation}, LoadKind::kBurst).real_time, 1e4);
+  observation.measurement.bursts = 200;
+  observation.measurement.whole.window_errors = 1000;
+  EXPECT_EQ(RecordFrom({observation}, LoadKind::kBurst).real_time, 1e4);
+}
+
+TEST(Record, RunnersHistogramsAreMergedNotAveraged) {
+  const Record record =
+      RecordFrom({Steady(950, kMillisecond), Steady(50, kSecond)});
+  EXPECT_EQ(record.items_per_second, 1000);
+  EXPECT_NEAR(record.latency.p90.value(), 1e3, 10);
+  EXPECT_NEAR(record.latency.p99.value(), 1e6, 1e4);
+}
+
+TEST(Record, WarnsOfASaturatedClient) {
+  Observation observation = Steady(500, kMillisecond);
+  observation.cpu_budget = 2;
+  observation.cores_used = 1;
+  EXPECT_FALSE(HasWarning(RecordFrom({observation}), kClientSaturated));
+  observation.cores_used = 1.95;
+  EXPECT_TRUE(HasWarning(RecordFrom({observation}), kClientSaturated));
+}
+
+TEST(Record, WarnsOfTheClocksCostThoughAStallLiftsTheMean) {
+  Observation observation = Steady(500, 200);
+  observation.loop_cost = 19;
+  EXPECT_FALSE(HasWarning(RecordFrom({observation}), kHarnessFloor));
+  observation.loop_cost = 21;
+  EXPECT_TRUE(HasWarning(RecordFrom({observation}), kHarnessFloor));
+  observation.measurement.whole.latency.Add(10 * kMillisecond, 1);
+  observation.measurement.whole.service.Add(10 * kMillisecond, 1);
+  EXPECT_TRUE(HasWarning(RecordFrom({observation}), kHarnessFloor));
+}
+
+TEST(Record, WarnsOfLateWakeUps) {
+  Observation observation = Steady(500, kMillisecond);
+  observation.measurement.wake_lag = 49 * kMillisecond;
+  EXPECT_FALSE(HasWarning(RecordFrom({observation}), kHarnessFloor));
+  observation.measurement.wake_lag = 51 * kMillisecond;
+  EXPECT_TRUE(HasWarning(RecordFrom({observation}), kHarnessFloor));
+}
+
+TEST(Record, WarnsOfDriftBeyondChance) {
+  const auto drifts = [](int64_t early, int64_t late) {
+    Observation observation = Steady(early + late, kMillisecond);
+    observation.measurement.first_half_requests = early;
+    return HasWarning(RecordFrom({observation}), kDrift);
+  };
+  EXPECT_TRUE(drifts(10'000, 8000));
+  EXPECT_TRUE(drifts(8000, 10'000));
+  EXPECT_FALSE(drifts(10'000, 9000));
+  EXPECT_FALSE(drifts(100, 80));
+}
+
+TEST(Aggregates, HoldOnlyFiguresThatEveryRepetitionHas) {
+  const Record first = RecordFrom({Steady(90, kMillisecond)});
+  const Record second = RecordFrom({Steady(110, kMillisecond)});
+  const std::vector<Record> aggregates = AggregatesOf({&first, &second});
+  ASSERT_EQ(aggregates.size(), 5U);
+  EXPECT_EQ(aggregates[0].items_per_second, 100);
+  EXPECT_NEAR(aggregates[3].items_per_second, 127.06, 0.01);
+  EXPECT_EQ(aggregates[0].latency.p90, 1000);
+  EXPECT_EQ(aggregates[0].latency.p99, std::nullopt);
+}
+
+}  // namespace
+}  // namespace p11bench
