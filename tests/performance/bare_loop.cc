@@ -3,18 +3,26 @@
 //
 //   bare_loop SECONDS                 OpenSSL
 //   bare_loop SECONDS MODULE.so PIN   the module's first token
+//
+// Or, with nothing but threads that wake together and sleep, bursts a second:
+//
+//   bare_loop SECONDS burst THREADS MILLISECONDS
 
 #include <dlfcn.h>
 #include <openssl/core_names.h>
 #include <openssl/evp.h>
+#include <pthread.h>
+#include <sys/prctl.h>
 
 #include <array>
+#include <atomic>
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <string>
 #include <thread>
+#include <vector>
 
 #include "src/sources/pkcs11/cryptoki.h"
 
@@ -134,16 +142,46 @@ double ModuleLoop(double seconds, const char* path, const char* pin) {
   });
 }
 
+double Bursts(double seconds, int threads, int milliseconds) {
+  constexpr int kWarmUp = 4;
+  const int bursts = static_cast<int>(seconds * 1000) / milliseconds;
+  prctl(PR_SET_TIMERSLACK, 100'000);  // What p11bench allows such a burst.
+  pthread_barrier_t barrier;
+  pthread_barrier_init(&barrier, nullptr, threads);
+  // Each is read by the thread that arrives last, as it releases the others.
+  std::vector<std::chrono::steady_clock::time_point> releases(kWarmUp + bursts +
+                                                              1);
+  std::vector<std::atomic<int>> arrived(releases.size());
+  std::vector<std::thread> sleepers;
+  sleepers.reserve(threads);
+  while (std::ssize(sleepers) < threads) {
+    sleepers.emplace_back([&] {
+      for (size_t burst = 0; burst < releases.size(); ++burst) {
+        if (++arrived[burst] == threads)
+          releases[burst] = std::chrono::steady_clock::now();
+        pthread_barrier_wait(&barrier);
+        std::this_thread::sleep_for(std::chrono::milliseconds(milliseconds));
+      }
+    });
+  }
+  for (std::thread& sleeper : sleepers) sleeper.join();
+  return bursts /
+         std::chrono::duration<double>(releases.back() - releases[kWarmUp])
+             .count();
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
-  Require(argc == 2 || argc == 4, "reading the arguments");
+  Require(argc == 2 || argc == 4 || argc == 5, "reading the arguments");
   const double seconds = std::strtod(argv[1], nullptr);
   // On a second thread, as in p11bench: glibc skips its locks while there is
   // one.
   std::thread([&] {
-    std::printf("%.1f\n", argc == 2 ? OpensslLoop(seconds)
-                                    : ModuleLoop(seconds, argv[2], argv[3]));
+    std::printf("%.3f\n", argc == 2   ? OpensslLoop(seconds)
+                          : argc == 4 ? ModuleLoop(seconds, argv[2], argv[3])
+                                      : Bursts(seconds, std::atoi(argv[3]),
+                                               std::atoi(argv[4])));
   }).join();
   std::fflush(stdout);
   std::_Exit(0);

@@ -17,6 +17,7 @@ SHORT_SECONDS, SHORT_ROUNDS = 0.1, 101
 LONG_ROUNDS = 5
 # RSA's targets are within 3% of the other tool, which few pairs cannot resolve.
 RSA_ROUNDS = 15
+BURST_ROUNDS = 21
 
 Rate = Callable[[], float]
 
@@ -26,13 +27,17 @@ def users(rig: Rig, source: str, count: int, seconds: float, *case: str) -> Rate
     return lambda: float(rig.row(*arguments)["items_per_second"])
 
 
-def compare(table: Table, measure: str, ours: Rate, theirs: Rate, rounds: int,
-            target: float) -> None:
-    """Takes the median of the pairs' ratios, swapping who goes first."""
+def paired(ours: Rate, theirs: Rate, rounds: int) -> tuple[float, float, float]:
+    """The medians of the pairs' ratios, of ours and of theirs, swapping who goes first."""
     pairs = [(ours(), theirs()) if index % 2 else (theirs(), ours())[::-1]
              for index in range(rounds)]
-    ratio = median(mine / other for mine, other in pairs)
     mine, other = (median(side) for side in zip(*pairs))
+    return median(first / second for first, second in pairs), mine, other
+
+
+def compare(table: Table, measure: str, ours: Rate, theirs: Rate, rounds: int,
+            target: float) -> None:
+    ratio, mine, other = paired(ours, theirs, rounds)
     table.add(measure, f"{ratio:.3f} ({mine:,.0f}/s beside {other:,.0f}/s)",
               f"{target} or more", ratio >= target)
 
@@ -109,14 +114,20 @@ def stolen_seconds() -> float:
     return ticks / os.sysconf("SC_CLK_TCK") / os.sysconf("SC_NPROCESSORS_ONLN")
 
 
+def blocking_burst(rig: Rig, table: Table) -> None:
+    def ours() -> float:
+        return float(rig.row("null", "--added_rtt=25ms", "--concurrency=1000", "--duration=500ms",
+                             *AES_GCM)["real_time"]) / 1000
+
+    def bare() -> float:
+        return 1000 / float(rig.output(rig.bare_loop, "0.5", "burst", "1000", "25"))
+
+    ratio, mine, other = paired(ours, bare, BURST_ROUNDS)
+    table.add("`null` with 25 ms added, a burst of 1000, beside bare threads",
+              f"{ratio:.3f} ({mine:.1f} ms beside {other:.1f} ms)", "1.05 or less", ratio <= 1.05)
+
+
 def waking(rig: Rig, table: Table) -> None:
-    rows = [rig.row("null", "--added_rtt=25ms", "--concurrency=1000", "--duration=500ms", *AES_GCM)
-            for _ in range(LONG_ROUNDS)]
-    millis = median(row["real_time"] for row in rows) / 1000
-    table.add("`null` with 25 ms added, a burst of 1000",
-              f"{millis / 25:.3f} ({millis:.1f} ms, "
-              f"{median(row['peak_in_flight'] for row in rows)} in flight)",
-              "1.2 or less", millis / 25 <= 1.2)
     for rate, limit in ((17_000, 250), (50_000, 1000)):
         start, stolen_before = time.monotonic(), stolen_seconds()
         rows = [rig.row("null", "--added_rtt=2ms", "--load=rate", f"--rate={rate}",
@@ -163,8 +174,8 @@ def default_run(rig: Rig, table: Table) -> None:
 def main() -> int:
     with rig_from_arguments() as rig:
         table = Table()
-        for measure in (openssl_gcm, openssl_rsa, softhsm_gcm, softhsm_rsa, engine, waking,
-                        memory, default_run):
+        for measure in (openssl_gcm, openssl_rsa, softhsm_gcm, softhsm_rsa, engine,
+                        blocking_burst, waking, memory, default_run):
             if rig.wants(measure.__name__):
                 measure(rig, table)
     return int(table.missed)
