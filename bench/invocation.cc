@@ -54,6 +54,7 @@ absl::StatusOr<Invocation> ReadInvocation(
   invocation.command_line += "p11bench";
   for (const std::string& argument : arguments)
     invocation.command_line += " " + ShellQuoted(WithoutSecrets(argument));
+  ASSIGN_OR_RETURN(const Settings typed, ReadSettings({line.flags}));
   invocation.flags = std::move(variables);
   std::ranges::move(line.flags, std::back_inserter(invocation.flags));
 
@@ -62,7 +63,9 @@ absl::StatusOr<Invocation> ReadInvocation(
   ASSIGN_OR_RETURN(
       invocation.settings,
       ReadSettings({invocation.plan_file.defaults, invocation.flags}));
-  if (from_flags.resume != from_flags.overwrite) {
+  // A dry run must not take the place of a plan's real results.
+  if (from_flags.dry_run) invocation.settings.out = from_flags.out;
+  if (from_flags.dry_run || typed.resume != typed.overwrite) {
     invocation.settings.resume = from_flags.resume;
     invocation.settings.overwrite = from_flags.overwrite;
   }

@@ -44,8 +44,11 @@ Style FileStyle(const Settings& settings) {
 Style DisplayStyle(const Settings& settings) {
   Style style = FileStyle(settings);
   style.aggregates_only |= settings.display_aggregates_only;
-  style.color = settings.color.value_or(ShowsColor(
-      settings.format == Format::kConsole ? STDOUT_FILENO : STDERR_FILENO));
+  // mpirun gives a rank a terminal, wherever its own output goes.
+  style.color = settings.color.value_or(
+      Ranks::LaunchedSize() == 0 &&
+      ShowsColor(settings.format == Format::kConsole ? STDOUT_FILENO
+                                                     : STDERR_FILENO));
   return style;
 }
 
@@ -135,6 +138,7 @@ class Run {
         ReadFirstLine("/sys/devices/system/cpu/cpu0/cpufreq/scaling_governor");
     context_.usable_cores = UsableCores();
     context_.ranks = static_cast<int>(context_.hosts.size());
+    context_.dry_run = settings_.dry_run;
     context_.notes = settings_.context;
     return Annotate(CheckNotes(context_), "--benchmark_context");
   }
@@ -157,8 +161,10 @@ class Run {
                             " does not exist yet, so every case is measured"));
     if (!resumed_) return absl::OkStatus();
     absl::StatusOr<Results> stored = file_->Read();
-    if (stored.ok()) results_ = *std::move(stored);
-    return Annotate(stored.status(), "cannot resume " + Quoted(settings_.out));
+    RETURN_IF_ERROR(
+        Annotate(stored.status(), "cannot resume " + Quoted(settings_.out)));
+    results_ = *std::move(stored);
+    return absl::OkStatus();
   }
 
   absl::Status CheckResumed() {
@@ -176,10 +182,11 @@ class Run {
   }
 
   void Introduce() {
+    const size_t cases = plan_.Names().size();
     std::string text = absl::StrCat(
         "p11bench ", P11BENCH_VERSION, ", ",
-        Printable(invocation_.plan_file.name), ": ", plan_.Names().size(),
-        " cases on ", UsableCores(), " cores",
+        Printable(invocation_.plan_file.name), ": ", cases,
+        cases == 1 ? " case on " : " cases on ", UsableCores(), " cores",
         context_.ranks > 1 ? absl::StrCat(", from ", context_.ranks, " clients")
                            : "",
         resumed_ ? ", resumed" : "",

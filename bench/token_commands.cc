@@ -139,7 +139,8 @@ absl::StatusOr<std::string> ProbeSources(const Invocation& invocation,
   std::vector<ProbedSource> found;
   for (SupervisedSource& source : local.sources) {
     ProbedSource& probed = found.emplace_back(ProbedSource{source.Describe()});
-    console.Print(source.spec().name + "\n");
+    console.Print(absl::StrCat(source.spec().name, ": ",
+                               Printable(probed.entry.info.summary), "\n"));
     PrintFields(TextFields(probed.entry), console);
     console.Print("\n");
     ASSIGN_OR_RETURN(const std::vector<Task> tasks,
@@ -188,8 +189,8 @@ absl::StatusOr<int> CleanCommand(const Invocation& invocation) {
   });
   if (specs.empty())
     return UsageError(
-        "clean needs the token's pkcs11: URI; no other source leaves anything "
-        "behind");
+        "clean needs a source that can hold what a run left, such as a token's "
+        "URI");
   LocalSources local;
   RETURN_IF_ERROR(local.Open(specs, invocation.settings.timeout));
   for (SupervisedSource& source : local.sources) {

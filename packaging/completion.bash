@@ -1,6 +1,6 @@
 # shellcheck shell=bash
-# Bash completion for p11bench. Flags, suites and algorithms come from the
-# program itself, so they cannot fall behind it.
+# Bash completion for p11bench. Flags, sources, suites and algorithms come from
+# the program itself, so they cannot fall behind it.
 
 _p11bench() {
   # shellcheck disable=SC2034  # _init_completion sets them all.
@@ -27,7 +27,8 @@ _p11bench() {
     _filedir json
     return
   else
-    choices='openssl softhsm null pkcs11:'
+    choices=$("$program" --help 2>/dev/null |
+      sed -nE '/^Sources/,/^$/ s/^  ([a-z][a-z0-9]*:?).*/\1/p')
     ((cword == 1)) && choices+=' run probe clean report compare'
   fi
 

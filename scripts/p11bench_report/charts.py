@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from .model import Series
 
-Point = tuple[float, float]
+Position = tuple[float, float]
 
 
 class Axis(NamedTuple):
@@ -26,9 +26,9 @@ THROUGHPUT_AXIS = Axis("Throughput (requests/s)", "rate")
 class Line:
     series: Series
     label: str
-    points: list[Point]
-    faint: list[Point] = field(default_factory=list)  # Search steps.
-    ringed: Point | None = None  # The capacity.
+    points: list[Position]
+    faint: list[Position] = field(default_factory=list)  # Search steps.
+    ringed: Position | None = None  # The capacity.
 
 
 @dataclass(eq=False)

@@ -64,6 +64,10 @@ def _pair_sources(base: Side, new: Side) -> list[tuple[Source | None, Source | N
 def compare(base_argument: str, new_argument: str, metrics: Sequence[str],
             threshold: float) -> Findings:
     base, new = _read_side(base_argument), _read_side(new_argument)
+    for run in (*base.results.runs, *new.results.runs):
+        if "dry_run" in run.context:
+            raise InputError(f"{run.path} is from a dry run, whose figures are too brief to "
+                             "compare; measure without --benchmark_dry_run")
     gate = Gate(metrics, threshold)
     for before, after in _pair_sources(base, new):
         gate.compare(base.results, before, new.results, after)

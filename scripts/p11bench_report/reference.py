@@ -9,7 +9,7 @@ from .inputs import printable
 from .limits import parse_percentile
 from .model import (THROUGHPUT, TIME, Case, Key, LoadPoint, LoadTest, Point, Results, Record,
                     Run, Series, Source, Work, distinct, group_by)
-from .spreadsheet import Layout, Line, Sheet, read_sheet
+from .spreadsheet import Layout, CsvRow, Sheet, read_sheet
 
 Figures = TypeVar("Figures")
 
@@ -40,7 +40,7 @@ def read_reference(path: Path, our_works: Iterable[Work] = ()) -> Results:
 
 def _one_each(sheet: Sheet, rows: list[tuple[Key, Figures]], what: str) -> dict[Key, Figures]:
     """`rows` has an entry for each record. A line pasted twice is harmless; a rival is not."""
-    first: dict[Key, tuple[Line, Figures]] = {}
+    first: dict[Key, tuple[CsvRow, Figures]] = {}
     for record, (key, figures) in zip(sheet.records, rows):
         earlier, earlier_figures = first.setdefault(key, (record, figures))
         if earlier_figures != figures:
@@ -49,7 +49,7 @@ def _one_each(sheet: Sheet, rows: list[tuple[Key, Figures]], what: str) -> dict[
     return dict(rows)
 
 
-def _percentile(sheet: Sheet, record: Line) -> Fraction | None:
+def _percentile(sheet: Sheet, record: CsvRow) -> Fraction | None:
     text = record.cells.get("percentile")
     if not text:
         return None

@@ -17,7 +17,7 @@ _TOTAL = re.compile(r"(grand )?totals?:?|sum|average", re.IGNORECASE)
 _MARK_NAMES = {".": "decimal point", ",": "decimal comma"}
 
 
-class Line(NamedTuple):
+class CsvRow(NamedTuple):
     line: int
     cells: dict[str, str]
 
@@ -38,13 +38,13 @@ class Layout(NamedTuple):
 class Sheet:
     path: Path
     layout: Layout
-    records: list[Line]
+    records: list[CsvRow]
     decimal_marks: str  # Both, if the file does not show which it uses.
 
-    def error(self, record: Line, cause: str) -> InputError:
+    def error(self, record: CsvRow, cause: str) -> InputError:
         return InputError(f"{self.path}, line {record.line}: {cause}")
 
-    def number(self, record: Line, column: str) -> float:
+    def number(self, record: CsvRow, column: str) -> float:
         text = record.cells[column]
         readings = {_read_number(text, mark) for mark in self.decimal_marks}
         values = sorted(value for value in readings if value is not None)
@@ -57,7 +57,7 @@ class Sheet:
                                      "three decimals")
         return values[0]
 
-    def whole(self, record: Line, column: str) -> int:
+    def whole(self, record: CsvRow, column: str) -> int:
         value = self.number(record, column)
         if not value.is_integer():
             raise self.error(record, f"{column} is '{record.cells[column]}'; it must be a whole "
@@ -105,7 +105,7 @@ def _split(text: str, delimiter: str, path: Path) -> list[tuple[int, list[str]]]
     return lines
 
 
-def _records(path: Path, layout: Layout, lines: list[tuple[int, list[str]]]) -> list[Line]:
+def _records(path: Path, layout: Layout, lines: list[tuple[int, list[str]]]) -> list[CsvRow]:
     header_line, header_cells = lines[0]
     header = [_column_name(cell) for cell in header_cells]
     for column in layout.required + layout.optional:
@@ -129,7 +129,7 @@ def _records(path: Path, layout: Layout, lines: list[tuple[int, list[str]]]) -> 
             if not values.get(column):
                 raise InputError(f"{path}, line {line}: {column} is empty; fill it in, or remove "
                                  "the line if it is a note")
-        records.append(Line(line, values))
+        records.append(CsvRow(line, values))
     if not records:
         raise InputError(f"{path} has no rows below its header on line {header_line}")
     return records
@@ -143,7 +143,7 @@ def _read_number(text: str, decimal_mark: str) -> float | None:
     return float(re.sub(grouping, "", text).replace(",", "."))
 
 
-def _decimal_marks(path: Path, layout: Layout, records: Sequence[Line], delimiter: str) -> str:
+def _decimal_marks(path: Path, layout: Layout, records: Sequence[CsvRow], delimiter: str) -> str:
     """A number that reads only one way, such as 38,2, settles 160,425 for the whole file."""
     evidence: dict[str, str] = {}
     for record in records:

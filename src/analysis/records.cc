@@ -76,7 +76,9 @@ Record RecordOf(Trial trial, Nanos window,
   if (trial.id.task.added_rtt > 0)
     record.method.variant["added_rtt"] = "simulated";
   record.iterations = bursts ? measurement.bursts : tally.requests();
-  record.real_time = bursts ? ToMicros(measurement.window) / units
+  // A burst is done when its slowest share is, however fast the others repeat.
+  record.real_time = bursts ? std::max(ToMicros(measurement.window) / units,
+                                       observation.slowest_burst / kMicrosecond)
                             : tally.latency.Mean() / kMicrosecond;
   record.cpu_time = ToMicros(measurement.cpu) / units;
   record.items_per_second =
@@ -92,10 +94,28 @@ Record RecordOf(Trial trial, Nanos window,
   return record;
 }
 
+// Only runners on one machine can be held against each other.
+Nanos SkewOf(const std::vector<Observation>& observations) {
+  constexpr int kNegligibleShare = 20;
+  std::map<std::string, std::pair<Nanos, Nanos>> spans;
+  Nanos longest = 0;
+  Nanos widest = 0;
+  for (const Observation& each : observations) {
+    const Measurement& measurement = each.measurement;
+    auto& [first, last] =
+        spans.try_emplace(each.host + each.boot, kNever, 0).first->second;
+    first = std::min(first, measurement.opened);
+    last = std::max(last, measurement.closed);
+    longest = std::max(longest, measurement.closed - measurement.opened);
+    widest = std::max(widest, last - first);
+  }
+  return widest - longest > longest / kNegligibleShare ? widest - longest : 0;
+}
+
 }  // namespace
 
 absl::StatusOr<CombinedObservation> Combine(
-    const std::vector<Observation>& observations) {
+    const std::vector<Observation>& observations, LoadKind kind) {
   struct Host {
     double budget = 0;
     double cores_used = 0;
@@ -106,6 +126,10 @@ absl::StatusOr<CombinedObservation> Combine(
   Observation& total = combined.total;
   total = observations.front();
   total.measurement = {};
+  combined.skew = SkewOf(observations);
+  // Or runners that took turns would seem to have worked at once. A rate
+  // cannot be overstated so, since it is bounded by what was offered.
+  const Nanos stretch = kind == LoadKind::kRate ? 0 : combined.skew;
   for (const Observation& each : observations) {
     if (each.method.variant != total.method.variant)
       return Failure(
@@ -118,13 +142,22 @@ absl::StatusOr<CombinedObservation> Combine(
       total.worker_limit = each.worker_limit;
     std::vector<double>& rates = combined.rank_items_per_second;
     rates.resize(std::max<size_t>(rates.size(), each.rank + 1));
-    rates[each.rank] += each.measurement.ItemsPerSecond();
+    const Nanos window = each.measurement.window + stretch;
+    rates[each.rank] += static_cast<double>(each.measurement.whole.requests()) /
+                        ToSeconds(window);
+    if (each.measurement.bursts > 0)
+      combined.slowest_burst =
+          std::max(combined.slowest_burst,
+                   static_cast<double>(window) /
+                       static_cast<double>(each.measurement.bursts));
 
     Host& host = hosts[each.host];
     host.budget = std::max(host.budget, each.cpu_budget);
     host.cores_used += each.cores_used;
     host.workers += each.measurement.workers;
   }
+  total.measurement.window += stretch;
+  if (stretch > 0) total.measurement.first_half = 0;  // It has no middle.
   for (const auto& [name, host] : hosts) {
     const double utilization = std::min(1.0, host.cores_used / host.budget);
     combined.cpu_utilization = std::max(combined.cpu_utilization, utilization);

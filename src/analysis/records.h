@@ -21,11 +21,17 @@ struct CombinedObservation {
   // On some host more threads than cores used up the CPU, so its scheduler,
   // not the source, decided the latencies.
   bool client_saturated = false;
+  // How much longer the runners' windows took together than the longest alone,
+  // if that is enough to matter. Their requests were then not all at once.
+  Nanos skew = 0;
+  double slowest_burst =
+      0;  // The longest of the runners' means, in nanoseconds.
 };
 
 // Fails if the runners did not do the same thing.
 absl::StatusOr<CombinedObservation> Combine(
-    const std::vector<Observation>& observations);
+    const std::vector<Observation>& observations,
+    LoadKind kind = LoadKind::kUsers);
 
 // The trial's record; for a mix of requests, one for each part and then the
 // whole's. `window` is the duration that was really used.

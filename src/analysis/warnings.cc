@@ -116,6 +116,30 @@ std::optional<Warning> Errors(const Tally& tally) {
           "); check the device's log")};
 }
 
+std::optional<Warning> OutOfStep(const Load& load,
+                                 const CombinedObservation& observation) {
+  if (observation.skew > 0)
+    return Warning{
+        Warning::Code::kOutOfStep,
+        absl::StrFormat("the processes' windows were %.3g ms apart, so the "
+                        "source did not have the whole load at once; raise "
+                        "--duration or the count of bursts",
+                        ToSeconds(observation.skew) * 1e3)};
+  const Measurement& measurement = observation.total.measurement;
+  const double served = static_cast<double>(measurement.whole.requests() +
+                                            measurement.whole.window_errors);
+  if (load.kind != LoadKind::kBurst ||
+      served * observation.slowest_burst <=
+          1.1 * static_cast<double>(load.concurrency) *
+              static_cast<double>(measurement.window))
+    return std::nullopt;
+  return Warning{
+      Warning::Code::kOutOfStep,
+      "some processes repeated their share of the burst faster than others, so "
+      "the throughput is more than whole bursts would give; "
+      "use a burst that divides evenly among them, or --load=users"};
+}
+
 std::optional<Warning> Extension(const Load& planned, Nanos window) {
   if (window <= planned.duration) return std::nullopt;
   return Warning{
@@ -136,7 +160,8 @@ std::vector<Warning> WarningsFor(const Trial& trial, Nanos window,
        {Errors(tally), Saturation(observation),
         FewerWorkers(trial.id, observation.total), HarnessFloor(observation),
         FewSamples(tally, trial.slos), Drift(observation.total.measurement),
-        Extension(trial.id.load, window)}) {
+        Extension(trial.id.load, window),
+        OutOfStep(trial.id.load, observation)}) {
     if (warning) warnings.push_back(*warning);
   }
   return warnings;

@@ -132,6 +132,10 @@ const Client& ThisClient() {
   return client;
 }
 
+std::string BootId() {
+  return ReadFirstLine("/proc/sys/kernel/random/boot_id");
+}
+
 std::string CpuModel() {
   const std::string model = ProcField("/proc/cpuinfo", "model name");
   return model.empty() ? Uname().machine : model;

@@ -32,6 +32,7 @@ const Client& ThisClient();  // As it was when first asked.
 std::vector<std::string> ProcessStatus(absl::string_view process);
 
 std::string HostName();
+std::string BootId();
 std::string CpuModel();
 std::string KernelRelease();
 

@@ -47,10 +47,15 @@ absl::StatusOr<std::vector<std::string>> Respelled(
 }
 
 absl::Status UnknownFlag(const std::string& name) {
-  if (absl::StartsWith(name, "pin"))
-    return UsageError("unknown flag ", Quoted("--" + name),
-                      "; a PIN goes in P11BENCH_PIN, or in the source's "
-                      "pin-source, pin-env or pin-value option");
+  for (const SourceDescriptor* source : AllSources()) {
+    for (const auto& [secret, noun, variable] : source->secrets) {
+      if (absl::StartsWith(name, secret))
+        return UsageError("unknown flag ", Quoted("--" + name), "; a ", noun,
+                          " goes in ", variable, ", or in the source's ",
+                          secret, "-source, ", secret, "-env or ", secret,
+                          "-value option");
+    }
+  }
   std::vector<std::string> names;
   for (const Setting& setting : AllSettings()) names.emplace_back(setting.name);
   return UsageError("unknown flag ", Quoted("--" + name),

@@ -69,13 +69,17 @@ absl::StatusOr<std::string> GivenSecret(const Secret& secret,
   return value;
 }
 
+std::string Owner(const std::string& label) {
+  return label.empty() ? "the source" : "token " + Quoted(label);
+}
+
 std::string Prompt(const Secret& secret, const std::string& label) {
   termios saved{};
   tcgetattr(STDIN_FILENO, &saved);
   termios silent = saved;
   silent.c_lflag &= ~static_cast<tcflag_t>(ECHO);
   tcsetattr(STDIN_FILENO, TCSAFLUSH, &silent);
-  std::fprintf(stderr, "%s for token %s: ", secret.noun, Quoted(label).c_str());
+  std::fprintf(stderr, "%s for %s: ", secret.noun, Owner(label).c_str());
   std::string typed;
   char letter = 0;
   while (read(STDIN_FILENO, &letter, 1) == 1 && letter != '\n') typed += letter;
@@ -127,8 +131,8 @@ absl::Status Credentials::Ask(size_t source,
     if (!value.empty()) {
       secrets_[source][secret.name] = value;
     } else if (!need.has_pin_pad) {
-      return Failure("token ", Quoted(need.label), " needs a ", secret.noun,
-                     "; ", variable.empty() ? "set " : "", secret.variable,
+      return Failure(Owner(need.label), " needs a ", secret.noun, "; ",
+                     variable.empty() ? "set " : "", secret.variable,
                      variable.empty()
                          ? ", or "
                          : " serves only a run with one such source, so ",

@@ -2,7 +2,6 @@
 #define P11BENCH_SRC_CONTROL_CREDENTIALS_H_
 
 #include <map>
-#include <optional>
 #include <set>
 #include <string>
 #include <vector>

@@ -51,9 +51,13 @@ int Ranks::LaunchedRank() {
   return LauncherNumber({"OMPI_COMM_WORLD_RANK", "PMI_RANK"}, 0);
 }
 
+int Ranks::LaunchedSize() {
+  return LauncherNumber({"OMPI_COMM_WORLD_SIZE", "PMI_SIZE"}, 0);
+}
+
 absl::StatusOr<Ranks> Ranks::Join() {
   Ranks ranks;
-  const int launched = LauncherNumber({"OMPI_COMM_WORLD_SIZE", "PMI_SIZE"}, 0);
+  const int launched = LaunchedSize();
   const std::string warning = launched > 0 ? UndoDefaultBinding() : "";
   if (!warning.empty() && LaunchedRank() == 0) Complain("warning: " + warning);
   if (launched <= 1) return ranks;
@@ -83,8 +87,6 @@ void Ranks::Leave() const {
   if (mpi_ != nullptr) mpi_->finish();
 }
 
-void Ranks::Abort(int status) const {
-  if (mpi_ != nullptr) mpi_->abort(status);
-}
+void Ranks::Abort(int status) const { mpi_->abort(status); }
 
 }  // namespace p11bench

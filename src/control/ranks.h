@@ -14,6 +14,7 @@ class Ranks {
  public:
   // From the launcher's variables, without starting MPI.
   static int LaunchedRank();
+  static int LaunchedSize();  // 0 with no launcher.
 
   // Starts MPI if there are several. Refuses if this build has none.
   static absl::StatusOr<Ranks> Join();

@@ -55,8 +55,9 @@ absl::StatusOr<std::vector<Reply>> SupervisedSource::Call(
     std::erase_if(waiting, [&](size_t link) {
       std::optional<Reply> reply =
           links_[link]->Poll(std::exchange(patience, 0));
-      if (reply) replies[link - first] = *std::move(reply);
-      return reply.has_value();
+      if (!reply) return false;
+      replies[link - first] = *std::move(reply);
+      return true;
     });
     if (on_wait) on_wait();
   }
@@ -203,7 +204,13 @@ std::vector<SupervisedSource::Share> SupervisedSource::Shares(
     Load& load =
         shares.emplace_back(Share{total, on_host[client.host], &client}).load;
     load.concurrency = p11bench::Share(total.concurrency, active, link);
-    load.rate = total.rate / static_cast<double>(active);
+    // Equal rates interleave evenly. But where few may be in flight, a runner
+    // with fewer would queue requests that the source had room for.
+    constexpr int kFewInFlight = 20;
+    load.rate = total.concurrency < kFewInFlight * active
+                    ? total.rate * static_cast<double>(load.concurrency) /
+                          static_cast<double>(total.concurrency)
+                    : total.rate / static_cast<double>(active);
     load.phase = static_cast<double>(link) / static_cast<double>(active);
   }
   return shares;
@@ -243,7 +250,7 @@ absl::StatusOr<CombinedObservation> SupervisedSource::Measure(
     } while (absl::IsFailedPrecondition(observations.status()));  // Suspended.
     return observations.status();
   }));
-  return Combine(*observations);
+  return Combine(*observations, trial.id.load.kind);
 }
 
 absl::StatusOr<Leftovers> SupervisedSource::Clean(bool all_hosts) {

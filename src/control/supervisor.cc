@@ -129,15 +129,14 @@ absl::StatusOr<std::vector<Record>> Supervisor::Measure(const Trial& trial) {
                      sources_[trial.source_index].Measure(attempt));
     const Tally& tally = observation.total.measurement.whole;
     Nanos& window = attempt.id.load.duration;
-    if (tally.requests() >= wanted)
+    if (tally.requests() >= (window < kLongestExtension ? wanted : 1))
       return RecordsOf(trial, window, observation);
     if (tally.requests() == 0 && !tally.errors_by_code.empty() &&
         tally.window_errors > 0)
       return Failure("no request succeeded: ",
                      tally.errors_by_code.begin()->first);
     if (window >= kLongestExtension)
-      return Failure(wanted > 1 ? "too few requests" : "no request",
-                     " finished within ", FormatDuration(window),
+      return Failure("no request finished within ", FormatDuration(window),
                      "; raise --duration or the load");
     window =
         std::min(kLongestExtension, std::max(4 * window, 100 * kMillisecond));

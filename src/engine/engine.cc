@@ -51,8 +51,11 @@ class LoadRun {
     }
     control_.CloseWindow();
     RETURN_IF_ERROR(control_.status());
-    total_.busy_cores = ToSeconds(control_.cpu()) /
-                        ToSeconds(std::max<Nanos>(1, control_.elapsed()));
+    total_.opened = control_.opened();
+    total_.closed = control_.closed();
+    total_.busy_cores =
+        ToSeconds(control_.cpu()) /
+        ToSeconds(std::max<Nanos>(1, total_.closed - total_.opened));
     // A sustained window's edges are seen a little late, so its use is scaled.
     total_.cpu = load_.kind == LoadKind::kBurst
                      ? control_.cpu()

@@ -15,9 +15,8 @@ void RunControl::Advance(Stage stage) {
   if (stage_.load() >= stage) return;
   const std::lock_guard lock(mutex_);
   while (stage_.load() < stage) {
-    // Each holds a reading once the window is open, and then the difference.
-    cpu_ = ProcessCpuTime() - cpu_;
-    elapsed_ = MonotonicNow() - elapsed_;
+    cpu_times_[stage_] = ProcessCpuTime();
+    times_[stage_] = MonotonicNow();
     ++stage_;
   }
 }

@@ -1,6 +1,7 @@
 #ifndef P11BENCH_SRC_ENGINE_RUN_CONTROL_H_
 #define P11BENCH_SRC_ENGINE_RUN_CONTROL_H_
 
+#include <array>
 #include <atomic>
 #include <cstdint>
 #include <mutex>
@@ -19,9 +20,10 @@ class alignas(kCacheLine) RunControl {
   void OpenWindow() { Advance(kOpen); }
   void CloseWindow() { Advance(kClosed); }
 
-  // From the window's opening to its closing.
-  Nanos cpu() const { return cpu_; }
-  Nanos elapsed() const { return elapsed_; }
+  // When they were first called, and the process's CPU time in between.
+  Nanos opened() const { return times_[0]; }
+  Nanos closed() const { return times_[1]; }
+  Nanos cpu() const { return cpu_times_[1] - cpu_times_[0]; }
 
   // Ends the run early. The first reason is kept.
   void Stop(const absl::Status& reason);
@@ -43,8 +45,7 @@ class alignas(kCacheLine) RunControl {
 
   std::atomic<bool> stopped_ = false;
   std::atomic<int> stage_ = kBefore;
-  Nanos cpu_ = 0;
-  Nanos elapsed_ = 0;
+  std::array<Nanos, 2> times_{}, cpu_times_{};
   mutable std::mutex mutex_;
   absl::Status status_;
   absl::Status last_error_;

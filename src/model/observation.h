@@ -26,6 +26,7 @@ struct Observation {
 
   int rank = 0;
   std::string host;
+  std::string boot;       // Runners that have the same one share a clock.
   double cpu_budget = 1;  // Cores that the host offers.
   double cores_used = 0;  // Cores that requests kept busy.
   double loop_cost = 0;   // Nanoseconds that timing one request costs.

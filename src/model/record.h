@@ -32,16 +32,17 @@ struct Warning {
     kHarnessFloor,
     kFewSamples,
     kDrift,
-    kWindowExtended
+    kWindowExtended,
+    kOutOfStep
   };
 
   Code code = Code::kErrors;
   std::string message;  // The cause, then the remedy.
 };
 constexpr auto NamesOf(Warning::Code) {
-  return std::array{"errors",         "client-saturated", "fewer-workers",
-                    "harness-floor",  "few-samples",      "drift",
-                    "window-extended"};
+  return std::array{"errors",          "client-saturated", "fewer-workers",
+                    "harness-floor",   "few-samples",      "drift",
+                    "window-extended", "out-of-step"};
 }
 
 // A percentile is absent if there were too few samples for it.
@@ -91,7 +92,7 @@ struct Record {
   Times latency, service;
   Details details;
 
-  int family = 0;  // Its case's position in the results.
+  int family = -1;  // Its case's position in the results, once it has one.
   // Its line in the results file, once it has one. Saving often is then cheap,
   // and a resumed row stays as it was.
   mutable std::string line;

@@ -1,10 +1,15 @@
 #include "src/model/results.h"
 
+#include <algorithm>
+
 namespace p11bench {
 
 const Record& Results::Add(Record record) {
-  record.family =
-      families_.emplace(record.name, families_.size()).first->second;
+  record.family = families_
+                      .emplace(record.name,
+                               record.family < 0 ? next_family_ : record.family)
+                      .first->second;
+  next_family_ = std::max(next_family_, record.family + 1);
   const Record& added = records_.emplace_back(std::move(record));
   if (!added.is_aggregate()) repetitions_[added.name].push_back(&added);
   return added;

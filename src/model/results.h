@@ -29,6 +29,7 @@ struct Context {
   std::string verbatim;
   std::string version, command, suite, cpu_model, kernel, governor;
   bool complete = false;
+  bool dry_run = false;
   int usable_cores = 0;
   int ranks = 0;
   std::vector<std::string> hosts;
@@ -78,6 +79,7 @@ class Results {
   std::vector<Absence> skipped_, failed_;
   std::map<std::string, std::vector<const Record*>> repetitions_;
   std::map<std::string, int> families_;
+  int next_family_ = 0;
   std::set<std::string> skipped_names_, failed_names_;
 };
 

@@ -1,6 +1,7 @@
 #include "src/output/results_json.h"
 
 #include <cmath>
+#include <functional>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
@@ -132,7 +133,7 @@ static void Fields(Visitor& field, Record& record,
   field.Optional("aggregate_name", record.aggregate);
   field.Derived("run_type", record.is_aggregate() ? "aggregate" : "iteration");
   if (record.is_aggregate()) field.Derived("aggregate_unit", "time");
-  field.Derived("family_index", record.family);
+  field.Optional("family_index", record.family, -1);
   field.Derived("per_family_instance_index", 0);
   field.Derived("threads", 1);
   field("repetitions", record.repetitions);
@@ -250,6 +251,7 @@ static void Fields(auto& field, Context& context) {
   field.Optional("p11bench_version", context.version);
   field.Derived("p11bench_schema", kSchemaVersion);
   field("complete", context.complete);
+  field.Optional("dry_run", context.dry_run);
   field.Optional("command", context.command);
   field.Optional("suite", context.suite);
   field.Optional("cpu_model", context.cpu_model);
@@ -329,9 +331,10 @@ void AddEntries(const Json& json, Results& results, bool may_repeat) {
   field("benchmarks", records);
   field("skipped", skipped);
   // A kill between saving the file and emptying the journal leaves both.
-  if (may_repeat && !records.empty() &&
-      records.front().details.repetition !=
-          std::ssize(results.Repetitions(records.front().name)))
+  const auto last = std::find_if_not(records.rbegin(), records.rend(),
+                                     std::mem_fn(&Record::is_aggregate));
+  if (may_repeat && last != records.rend() &&
+      last->details.repetition != std::ssize(results.Repetitions(last->name)))
     return;
   for (Record& record : records) results.Add(std::move(record));
   for (Absence& absence : skipped) {

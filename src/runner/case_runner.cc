@@ -108,7 +108,8 @@ absl::Status CaseRunner::Prepare(const request::Prepare& order) {
     if (granted < count.workers) count = {granted, WorkerLimit::kSessions};
   }
   observation_.worker_limit = count.limit;
-  lanes_ = computes && count.workers <= cores;
+  // Lanes poll, so each needs a core that no other runner's lane has.
+  lanes_ = computes && count.workers * order.runners_on_host <= UsableCores();
 
   RETURN_IF_ERROR(pool_.Grow(count.workers));
   operations_.resize(count.workers);
@@ -146,6 +147,7 @@ absl::StatusOr<Observation> CaseRunner::Measure() {
       }));
 
   observation_.host = HostName();
+  observation_.boot = BootId();
   observation_.cpu_budget = CpuBudget();
   observation_.cores_used = CoresUsed(*measurement);
   observation_.measurement = *std::move(measurement);

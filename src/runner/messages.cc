@@ -73,7 +73,7 @@ static void Fields(auto& field, Measurement& object) {
   FIELD(whole), FIELD(parts), FIELD(start_lag), FIELD(unfinished);
   FIELD(window), FIELD(bursts), FIELD(first_half), FIELD(first_half_requests);
   FIELD(wake_lag), FIELD(cpu), FIELD(busy_cores), FIELD(workers);
-  FIELD(peak_in_flight);
+  FIELD(peak_in_flight), FIELD(opened), FIELD(closed);
 }
 
 template <>
@@ -91,7 +91,7 @@ template <typename Visitor>
 static void Fields(Visitor& field, Observation& object) {
   FIELD(measurement), FIELD(method), FIELD(round_trips);
   FIELD(computes_on_client), FIELD(worker_limit), FIELD(host);
-  FIELD(cpu_budget), FIELD(cores_used), FIELD(loop_cost);
+  FIELD(boot), FIELD(cpu_budget), FIELD(cores_used), FIELD(loop_cost);
   Require(!Visitor::kReads ||
           (object.measurement.window > 0 && object.cpu_budget > 0));
 }
@@ -112,10 +112,11 @@ static void Fields(auto& field, Greeting& object) {
 // A secret need not be UTF-8.
 template <>
 struct JsonForm<request::LogIn> {
-  static Json To(request::LogIn login) {
-    for (auto& [name, value] : login.secrets)
-      value = absl::BytesToHexString(value);
-    return ToJson(login.secrets);
+  static Json To(const request::LogIn& login) {
+    Json json = Json::object();
+    for (const auto& [name, value] : login.secrets)
+      json[name] = absl::BytesToHexString(value);
+    return json;
   }
   static void From(const Json& json, request::LogIn& login) {
     FromJson(json, login.secrets);

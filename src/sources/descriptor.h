@@ -33,6 +33,7 @@ struct SourceDescriptor {
 
   struct Option {
     const char* name;
+    // Values are text, and never empty. An error must name the option.
     absl::Status (*check)(const std::string& value) = nullptr;
     const char* excludes = "";  // An option that cannot be given with it.
   };

@@ -37,9 +37,7 @@ std::string StartTag(absl::string_view process) {
   const std::vector<std::string> fields = ProcessStatus(process);
   constexpr size_t kStartTime = 19;
   if (fields.size() <= kStartTime || fields[0] == "Z") return "";
-  return Digest(fields[kStartTime] +
-                ReadFirstLine("/proc/sys/kernel/random/boot_id"))
-      .substr(0, kStartDigits);
+  return Digest(fields[kStartTime] + BootId()).substr(0, kStartDigits);
 }
 
 bool AllOf(absl::string_view text, bool (*accepts)(unsigned char)) {

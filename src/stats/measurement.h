@@ -38,6 +38,8 @@ struct Measurement {
   Histogram unfinished;                // Ages when the window closed.
 
   Nanos window = 0;  // For bursts, their summed times.
+  Nanos opened = 0;  // On this machine's monotonic clock. Merge ignores both.
+  Nanos closed = 0;
   int64_t bursts = 0;
   Nanos first_half = 0;
   int64_t first_half_requests = 0;

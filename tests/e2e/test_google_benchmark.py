@@ -94,6 +94,25 @@ def test_dry_run_does_each_case_once(given):
     assert "dry run" in outcome.stdout and outcome.results["capacity"] == []
 
 
+@pytest.mark.parametrize("key", ["overwrite", "resume"])
+def test_dry_run_leaves_a_plans_results_alone_and_is_not_compared(p11bench, key):
+    (p11bench.folder / "plan.toml").write_text(f'out = "lab.json"\n{key} = true\n')
+    assert p11bench(*SMALL, "--plan=plan.toml", add_out=False).status == 0
+    real = (p11bench.folder / "lab.json").read_text()
+    assert p11bench(*SMALL, "--plan=plan.toml", "--benchmark_dry_run", add_out=False).status == 0
+    assert (p11bench.folder / "lab.json").read_text() == real
+    (dry,) = p11bench.folder.glob("p11bench-*.json")
+    compared = p11bench("compare", "lab.json", dry)
+    assert compared.status == 2 and "dry run" in compared.stderr
+
+
+def test_benchmark_out_does_not_cancel_a_plans_resume(p11bench):
+    (p11bench.folder / "plan.toml").write_text("resume = true\n")
+    first = p11bench(*SMALL, "--out=lab.json").results
+    p11bench(*SMALL, "--plan=plan.toml", env={"BENCHMARK_OUT": "lab.json"}, add_out=False)
+    assert json.loads((p11bench.folder / "lab.json").read_text()) == first
+
+
 def test_dry_run_of_a_search(p11bench):
     rows = measured(p11bench("null", "--suite=xks", "--benchmark_dry_run"))
     assert set(values(rows, "search")) == {None}

@@ -65,6 +65,7 @@ def test_loads_are_totals_and_results_are_merged(p11bench):
         if row["load"] == "rate":
             assert row["requests"] + row["unfinished"] == pytest.approx(
                 600 * row["window_us"] / 1e6, abs=3)
+    assert "\033[32m" not in outcome.stdout
     context = outcome.results["context"]
     assert context["ranks"] == len(context["hosts"]) == 3
     assert outcome.stdout.count("Estimated length") == len(list(p11bench.folder.iterdir())) == 1

@@ -18,7 +18,7 @@ def make_row(latencies, errors=0, unfinished=(), warnings=()):
     figures = {"requests": len(latencies), "window_errors": errors,
                "latency_max_us": max(latencies)}
     return Record("", figures, Histogram(histogram(latencies)), Histogram(histogram(unfinished)),
-               warnings=dict.fromkeys(warnings, ""))
+                  warnings=dict.fromkeys(warnings, ""))
 
 
 def users(count, rate, latency, **extra):

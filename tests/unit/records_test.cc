@@ -17,7 +17,7 @@ Record RecordFrom(const std::vector<Observation>& observations,
   trial.id.task.algorithm = "aes-gcm";
   trial.id.task.payload_bytes = 64;
   trial.id.load = {.kind = kind, .concurrency = 10, .duration = kSecond};
-  return RecordsOf(trial, kSecond, Must(Combine(observations))).back();
+  return RecordsOf(trial, kSecond, Must(Combine(observations, kind))).back();
 }
 
 bool HasWarning(const Record& record, Warning::Code code) {
@@ -48,6 +48,39 @@ TEST(Record, RunnersHistogramsAreMergedNotAveraged) {
   EXPECT_EQ(record.items_per_second, 1000);
   EXPECT_NEAR(record.latency.p90.value(), 1e3, 10);
   EXPECT_NEAR(record.latency.p99.value(), 1e6, 1e4);
+}
+
+Observation Bursts(int64_t share, int64_t bursts, Nanos opened,
+                   const char* host = "here") {
+  Observation observation = Steady(share * bursts, kMillisecond);
+  observation.measurement.bursts = bursts;
+  observation.measurement.opened = opened;
+  observation.measurement.closed = opened + kSecond;
+  observation.host = host;
+  return observation;
+}
+
+TEST(Record, RunnersThatTookTurnsDidNotWorkAtOnce) {
+  for (const LoadKind kind : {LoadKind::kBurst, LoadKind::kUsers}) {
+    const Record apart =
+        RecordFrom({Bursts(5, 100, 0), Bursts(5, 100, kSecond)}, kind);
+    EXPECT_EQ(apart.items_per_second, 500);
+    EXPECT_TRUE(HasWarning(apart, kOutOfStep));
+    for (const Observation& other :
+         {Bursts(5, 100, kMillisecond),
+          Bursts(5, 100, 9 * kSecond, "another clock")}) {
+      const Record together = RecordFrom({Bursts(5, 100, 0), other}, kind);
+      EXPECT_EQ(together.items_per_second, 1000);
+      EXPECT_FALSE(HasWarning(together, kOutOfStep));
+    }
+  }
+}
+
+TEST(Record, ABurstTakesAsLongAsItsSlowestShare) {
+  const Record record =
+      RecordFrom({Bursts(6, 25, 0), Bursts(4, 50, 0)}, LoadKind::kBurst);
+  EXPECT_EQ(record.real_time, 40'000);
+  EXPECT_TRUE(HasWarning(record, kOutOfStep));
 }
 
 TEST(Record, WarnsOfASaturatedClient) {

@@ -76,6 +76,16 @@ TEST(ResultsJson, RefusesACutForeignOrDamagedFile) {
   }
 }
 
+TEST(ResultsJson, ACaseKeepsItsIndexThoughItsRowsMove) {
+  Results results = SomeResults();
+  results.Add(RecordAt(2));
+  Json file = Parse(ResultsJson(results, {}));
+  std::swap(file["benchmarks"][0], file["benchmarks"][1]);
+  Results read = Must(ParseResults(Dump(file)));
+  EXPECT_EQ(read.Add(RecordAt(1)).family, 0);
+  EXPECT_EQ(read.Add(RecordAt(3)).family, 2);
+}
+
 TEST(Journal, SkipsTornRepeatedAndForeignLines) {
   Results results = SomeResults();
   const std::string file = ResultsJson(results, {});

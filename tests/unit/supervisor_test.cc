@@ -250,6 +250,18 @@ TEST_F(Supervision, RunnersShareALoadAndWorkAtOnce) {
             (std::vector<double>{200, 100}));
 }
 
+TEST_F(Supervision, ARateIsSharedAsTheFewRequestsInFlightAre) {
+  ASSERT_EQ(Open({"null?processes=4"}), absl::OkStatus());
+  const auto first_rate = [this](int64_t in_flight) {
+    return sources_[0]
+        .Shares({LoadKind::kRate, in_flight, 200})
+        .front()
+        .load.rate;
+  };
+  EXPECT_EQ(first_rate(5), 80);
+  EXPECT_EQ(first_rate(1001), 50);
+}
+
 TEST_F(Supervision, MemoryIsCountedForEachHost) {
   const auto check = [this](std::vector<Client> clients) {
     clients_ = std::move(clients);

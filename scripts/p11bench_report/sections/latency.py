@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from fractions import Fraction
 
 from ..capacity import load_test_capacity
-from ..charts import THROUGHPUT_AXIS, Axis, Line, LineChart, Point
+from ..charts import THROUGHPUT_AXIS, Axis, Line, LineChart, Position
 from ..labels import level_label, series_label, work_label
 from ..limits import Limit, percentile_name
 from ..model import LoadTest, Point, Series, Sweep
@@ -26,7 +26,7 @@ def distribution_charts(sweeps: Sequence[Sweep]) -> list[LineChart]:
         level = max(shared or sweep.by_level)
         values = {one_in: sweep.by_level[level].percentile(100 - Fraction(100, one_in))
                   for one_in in _ONE_IN}
-        points: list[Point] = [(x, y) for x, y in values.items() if y is not None]
+        points: list[Position] = [(x, y) for x, y in values.items() if y is not None]
         label = series_label(sweep.series)
         if not shared:
             label += f", {level_label(work.load, level)}"
@@ -42,7 +42,7 @@ def sweep_lines(study: Study, sweeps: Sequence[Sweep], percent: Fraction,
                 limit: Limit | None) -> list[Line]:
     lines = []
     for sweep in sweeps:
-        places: dict[Point, Point] = {
+        places: dict[Point, Position] = {
             point: (point.throughput, latency) for point in sweep.points
             if (latency := point.percentile(percent)) is not None}
         answers = [capacity.point_among(places) for capacity in
