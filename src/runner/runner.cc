@@ -21,8 +21,8 @@ class Runner {
       : watchdog_(watchdog), host_(host) {}
 
   Reply Serve(const Request& request) {
-    return std::visit(
-        [this](const auto& each) { return AsReply(Handle(each)); }, request);
+    return std::visit([&](const auto& each) { return AsReply(Handle(each)); },
+                      request);
   }
 
  private:

@@ -4,6 +4,7 @@ P11BENCH names the binary and P11BENCH_FAKE_HSM the fake HSM's library. P11BENCH
 another libsoftokn3.so than the system's, such as one with ML-KEM.
 """
 
+import contextlib
 import itertools
 import os
 import pathlib
@@ -88,24 +89,29 @@ def nss_with_database(tmp_path):
 
 
 @pytest.fixture
-def remote_token(token, module_environment):
-    """The `token` fixture behind `p11-kit server`."""
-    client = find_library("pkcs11/p11-kit-client.so", "p11-kit-modules")
-    # pytest's own folders can be too long for a socket's address.
-    with tempfile.TemporaryDirectory() as folder:
-        address = pathlib.Path(folder, "socket")
-        server = subprocess.Popen(
-            ["p11-kit", "server", "--foreground", "--provider", token.module, "--name", address,
-             f"pkcs11:token={token.label}"],
-            env={**os.environ, **token.environment}, stdout=subprocess.DEVNULL,
-            start_new_session=True)
-        try:
+def serve(token, module_environment):
+    """serve(module) puts the `token` fixture behind `p11-kit server`, through that module."""
+    with contextlib.ExitStack() as stack:
+        def start(module):
+            # pytest's own folders can be too long for a socket's address.
+            address = pathlib.Path(stack.enter_context(tempfile.TemporaryDirectory()), "socket")
+            server = subprocess.Popen(
+                ["p11-kit", "server", "--foreground", "--provider", module, "--name", address,
+                 f"pkcs11:token={token.label}"],
+                env={**os.environ, **token.environment}, stdout=subprocess.DEVNULL,
+                start_new_session=True)
+            stack.callback(kill_group, server)
             wait_until(lambda: is_listening(address) or server.poll() is not None)
             assert server.poll() is None, "p11-kit server did not start"
             module_environment["P11_KIT_SERVER_ADDRESS"] = f"unix:path={address}"
-            yield Source(client, token.label, pin_value=token.pin)
-        finally:
-            kill_group(server)
+            return Source(find_library("pkcs11/p11-kit-client.so", "p11-kit-modules"),
+                          token.label, pin_value=token.pin)
+        yield start
+
+
+@pytest.fixture
+def remote_token(serve, token):
+    return serve(token.module)
 
 
 def is_listening(path):

@@ -20,8 +20,17 @@ def test_loads_are_totals_and_results_are_merged(p11bench):
     assert "3 against 1 processes" in (p11bench.folder / "report" / "report.md").read_text()
 
 
-def test_each_process_has_its_own_connection_to_a_remote_module(p11bench, remote_token, token):
-    # p11-kit's client lets one call through at a time, so only processes add to its throughput.
+@pytest.mark.parametrize("processes", [1, 3])
+def test_a_remote_module_takes_one_call_at_a_time_from_each(p11bench, fake_hsm, serve, processes):
+    # Calls that hang stay inside the device, where they can be counted.
+    hsm = fake_hsm("fault=C_Encrypt:hang:after=20")
+    outcome = p11bench(serve(hsm.module).uri(processes=processes), *ONE_TASK, "--timeout=2s",
+                       "--algorithms=aes-ecb", "--load=users", "--concurrency=6", "--duration=1h")
+    assert "hung in" in outcome.results["failed"][0]["reason"]
+    assert hsm.count("faults_fired") == processes
+
+
+def test_each_makes_and_removes_its_own_keys_on_a_remote_token(p11bench, remote_token, token):
     found = token.objects()
     run = p11bench.start(remote_token.uri(processes=3), *ONE_TASK, "--algorithms=aes-ecb",
                          "--key_storage=token", "--load=users", "--concurrency=6",
