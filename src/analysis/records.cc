@@ -43,6 +43,7 @@ Details DetailsOf(const CombinedObservation& observation, const Tally& tally,
   details.computes_on_client = total.computes_on_client;
   details.cpu_utilization = observation.cpu_utilization;
   details.latencies = tally.latency.Buckets();
+  details.latencies.shrink_to_fit();
   // A request of a mix that has not ended is not yet of any part.
   if (!part.empty()) return details;
   if (observation.rank_items_per_second.size() > 1)

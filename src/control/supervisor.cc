@@ -58,7 +58,8 @@ absl::Status Supervisor::Run(Plan plan, std::optional<uint64_t> seed) {
   }
   console_.ClearProgress();
   CompareSources(results_);
-  file_.Rewrite(results_).IgnoreError();  // Before closing, which can hang.
+  // Before closing, which can hang.
+  file_.Append(results_, planned_trials_).IgnoreError();
 
   for (SupervisedSource& source : sources_) source.on_wait = nullptr;
   for (SupervisedSource& source : sources_) {

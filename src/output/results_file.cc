@@ -102,11 +102,11 @@ absl::StatusOr<Results> ResultsFile::Read() const {
 
 absl::Status ResultsFile::Append(const Results& results, size_t planned) {
   // An ordinary run is rewritten after every case, and a huge one when it has
-  // grown by a quarter, or when that keeps writing to this rate.
+  // grown by half, or when that keeps writing to this rate.
   constexpr size_t kOrdinaryEntries = 256;
   constexpr double kBytesASecond = 100'000;
   const bool due = std::max(planned, Entries(results)) <= kOrdinaryEntries ||
-                   Entries(results) >= entries_in_file_ / 4 * 5 ||
+                   Entries(results) >= entries_in_file_ / 2 * 3 ||
                    ToSeconds(MonotonicNow() - rewritten_) * kBytesASecond >=
                        static_cast<double>(file_bytes_);
   absl::Status status = due ? Rewrite(results) : absl::OkStatus();

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <functional>
+#include <utility>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
@@ -303,6 +304,7 @@ const std::string& LineOf(const Record& record, const Style& style) {
     Fields(writer, const_cast<Record&>(record),
            style.time_unit.value_or(TimeUnit::kMicro));
     record.line = Dump(json);
+    record.line.shrink_to_fit();
   }
   return record.line;
 }
@@ -317,10 +319,11 @@ std::vector<std::string> LinesOf(const Entries& entries) {
 
 template <typename Lines>
 void AppendSection(const char* key, const Lines& lines, std::string& text) {
-  absl::StrAppend(&text, ",\n  \"", key, "\": [",
-                  lines.empty() ? "" : "\n    ");
-  absl::StrAppend(&text, absl::StrJoin(lines, ",\n    "),
-                  lines.empty() ? "]" : "\n  ]");
+  absl::StrAppend(&text, ",\n  \"", key, "\": [");
+  const char* separator = "\n    ";
+  for (const auto& line : lines)
+    absl::StrAppend(&text, std::exchange(separator, ",\n    "), line);
+  text += lines.empty() ? "]" : "\n  ]";
 }
 
 void AddEntries(const Json& json, Results& results, bool may_repeat) {
@@ -382,6 +385,11 @@ std::string ResultsJson(const Results& results, const Style& style) {
   for (const Record& record : results.records())
     (style.aggregates_only && results.IsAggregated(record) ? set_aside : listed)
         .emplace_back(LineOf(record, style));
+  // Growing by steps would take a long run's memory several times over.
+  size_t bytes = text.size() + 1000;
+  for (const Record& record : results.records())
+    bytes += record.line.size() + 1000;
+  text.reserve(bytes);
   AppendSection("benchmarks", listed, text);
   if (!set_aside.empty()) AppendSection("repetitions", set_aside, text);
   AppendSection("skipped", LinesOf(results.skipped()), text);
@@ -389,7 +397,8 @@ std::string ResultsJson(const Results& results, const Style& style) {
   AppendSection("capacity", LinesOf(results.capacities), text);
   AppendSection("comparisons", LinesOf(results.comparisons), text);
   AppendSection("peaks", LinesOf(results.peaks), text);
-  return text + "\n}\n";
+  text += "\n}\n";
+  return text;
 }
 
 std::string JournalLine(const Results& results, size_t records, size_t skipped,

@@ -119,7 +119,7 @@ TEST(ResultsFile, AHugeRunIsSavedInLinearTimeAndLosesNothingToAKill) {
   EXPECT_GT(lagging, 150);
   file = nullptr;
   EXPECT_GE(Must(ParseResults(Must(ReadFile(path, 1 << 24)))).records().size(),
-            400U);
+            330U);
 
   file = OpenFile(path);
   EXPECT_EQ(ResultsJson(Must(file->Read()), {}), ResultsJson(results, {}));
