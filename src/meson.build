@@ -52,17 +52,15 @@ header_deps = declare_dependency(dependencies: external_deps).partial_dependency
 # Optimising takes most of the compiler's time, so code that is off the timed path gets little.
 untimed_options = get_option('optimization') in ['2', '3'] ? ['optimization=1'] : []
 
-core_libraries = [
-  static_library('untimed', untimed_sources,
-    include_directories: root_include,
-    dependencies: header_deps,
-    cpp_pch: 'pch/third_party.h',
-    override_options: untimed_options,
-  ),
-  static_library('timed', timed_sources, known_answers,
-    include_directories: root_include,
-    dependencies: header_deps,
-    cpp_pch: 'pch/third_party.h',
-  ),
-]
-core_dep = declare_dependency(link_with: core_libraries, include_directories: root_include, dependencies: external_deps)
+untimed = static_library('untimed', untimed_sources,
+  include_directories: root_include,
+  dependencies: header_deps,
+  cpp_pch: 'pch/third_party.h',
+  override_options: untimed_options,
+)
+timed = static_library('timed', timed_sources, known_answers,
+  include_directories: root_include,
+  dependencies: header_deps,
+  cpp_pch: 'pch/third_party.h',
+)
+core_dep = declare_dependency(link_with: [untimed, timed], include_directories: root_include, dependencies: external_deps)

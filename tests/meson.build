@@ -5,13 +5,25 @@ engine_args = ['-DPUBLISHED_DATA="@0@"'.format(meson.current_source_dir() / 'dat
 if get_option('b_sanitize').contains('address') or get_option('b_sanitize').contains('thread')
   engine_args += '-DSANITIZER_OWNS_HEAP'
 endif
+# Only what these tests use, so that the build with TSan is short.
+engine_objects = [untimed.extract_objects(
+  'analysis/judge.cc', 'analysis/search.cc',
+  'model/catalogue.cc', 'model/results.cc', 'model/task.cc', 'model/units.cc',
+)]
+foreach source : timed_sources
+  if source.split('/')[0] in ['base', 'stats', 'engine']
+    engine_objects += timed.extract_objects(source)
+  endif
+endforeach
 engine_test = executable('engine_test',
   'engine/accuracy_test.cc', 'engine/allocation_count.cc', 'engine/judge_test.cc',
   'engine/engine_test.cc', 'engine/histogram_test.cc', 'engine/schedule_test.cc',
   'engine/search_test.cc', 'engine/simulation.cc', 'engine/statistics_test.cc',
   'engine/worker_test.cc',
   cpp_args: engine_args,
-  dependencies: [core_dep, gtest_dep],
+  objects: engine_objects,
+  include_directories: root_include,
+  dependencies: [external_deps, gtest_dep],
   override_options: test_options,
 )
 test('engine', engine_test, suite: 'engine', timeout: 120)
