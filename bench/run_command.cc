@@ -36,6 +36,16 @@ int ExitStatus(const Results& results) {
              : kExitLimitMissed;
 }
 
+// How many verdicts on a required rate the plan asks for.
+size_t RequiredRates(const Plan& plan) {
+  size_t count = 0;
+  for (const SweepGroup& group : plan.groups) {
+    for (const Sweep& sweep : group)
+      count += sweep.required_rate ? sweep.slos.size() : 0;
+  }
+  return count;
+}
+
 Style FileStyle(const Settings& settings) {
   return {settings.time_unit, settings.report_aggregates_only,
           settings.counters_tabular};
@@ -71,6 +81,11 @@ class Run {
     // All that can be wrong with the input is found before a module is loaded.
     RETURN_IF_ERROR(MakePlan());
     if (settings_.list) return List();
+    if (!settings_.fail_on.empty() && !settings_.dry_run &&
+        RequiredRates(plan_) == 0)
+      return UsageError(
+          "--fail_on=required-rate needs --required_rate, with --slo or "
+          "--search");
     RETURN_IF_ERROR(DescribeClient());
     RETURN_IF_ERROR(OpenResults());
     RETURN_IF_ERROR(CheckResumed());
@@ -93,7 +108,8 @@ class Run {
     Summarize(saved.ok());
     RETURN_IF_ERROR(saved);
     RETURN_IF_ERROR(sources_.front().health());
-    return ExitStatus(results_);
+    const int status = ExitStatus(results_);
+    return status == 0 && MissesRequiredRate() ? kExitLimitMissed : status;
   }
 
  private:
@@ -103,6 +119,18 @@ class Run {
     return std::ranges::none_of(sources_, [](const SupervisedSource& source) {
       return source.spec().name.empty();
     });
+  }
+
+  // A sweep that was skipped has no verdict, and so has not met it.
+  bool MissesRequiredRate() const {
+    const size_t met =
+        std::ranges::count(results_.capacities, RateVerdict::kMet,
+                           &Capacity::required_rate_verdict);
+    const size_t asked = RequiredRates(plan_);
+    if (settings_.fail_on.empty() || met == asked) return false;
+    Complain(absl::StrCat("--fail_on: the required rate is shown to be met in ",
+                          met, " of ", asked, " answers"));
+    return true;
   }
 
   absl::Status MakePlan() {

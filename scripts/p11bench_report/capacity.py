@@ -26,14 +26,22 @@ def judge_row(row: Record, limit: Limit) -> Verdict:
     requests, errors = int(row.figures["requests"]), int(row.figures.get("window_errors", 0))
     total = requests + errors + overdue
     allowed = total * (100 - limit.percent) / 100
-    if slow > allowed:
-        return Verdict.TOO_SLOW
-    if slow + errors > allowed:
-        return Verdict.ERRORS
+    verdict = Verdict.MET
+    if slow > allowed or row.steadiness == "falling-behind":
+        verdict = Verdict.TOO_SLOW
+    elif slow + errors > allowed:
+        verdict = Verdict.ERRORS
+    elif row.steadiness == "unsettled":
+        verdict = Verdict.NOT_STEADY
     # Requests missing from the histogram are not known to have been fast.
-    if not enough_samples(total, limit.percent) or row.latencies.total < requests:
-        return Verdict.TOO_FEW_SAMPLES
-    return Verdict.MET
+    elif not enough_samples(total, limit.percent) or row.latencies.total < requests:
+        verdict = Verdict.TOO_FEW_SAMPLES
+    # A client can only make a source look slower. So a pass stands, and so do its errors.
+    excused = verdict in (Verdict.TOO_SLOW, Verdict.NOT_STEADY)
+    if "client-paused" in row.warnings and (
+            excused or (row.was_much_paused and verdict is not Verdict.ERRORS)):
+        return Verdict.CLIENT_PAUSED
+    return Verdict.CLIENT_BUSY if excused and "client-busy" in row.warnings else verdict
 
 
 class Judge:
@@ -41,10 +49,15 @@ class Judge:
 
     def __init__(self, results: Results) -> None:
         self._results = results
-        self._stored = {(each.series, each.work, each.limit): each for each in results.capacities}
         self._failed_levels: dict[tuple[Series, Work], set[float]] = {}
         for (series, work, level), _, _ in results.failed:
             self._failed_levels.setdefault((series, work), set()).add(level)
+        self._stored: dict[tuple[Series, Work | None, Limit], Capacity] = {}
+        sweeps = {(sweep.series, work): sweep
+                  for work, own in results.sweeps_by_work().items() for sweep in own}
+        for each in results.capacities:
+            sweep = sweeps.get((each.series, each.work)) if each.work else None
+            self._stored[each.series, each.work, each.limit] = self._brought_up_to_date(each, sweep)
 
     def verdict(self, point: Point, limit: Limit) -> Verdict:
         stored = self._stored.get((point.case.series, point.case.work, limit))
@@ -55,11 +68,26 @@ class Judge:
 
     def capacities(self, limits: Sequence[Limit]) -> list[Capacity]:
         """At `limits`; with none, the stored answers, and the references at the stored limits."""
-        stored = self._results.capacities
-        found = self._afresh(distinct(limits)) if limits else list(stored)
+        stored = list(self._stored.values())
+        found = self._afresh(distinct(limits)) if limits else stored
         return found + [load_test_capacity(test, limit)
                         for limit in distinct(limits or [each.limit for each in stored])
+                        if limit.is_set
                         for test in self._results.load_tests]
+
+    def _brought_up_to_date(self, stored: Capacity, sweep: Sweep | None) -> Capacity:
+        """Version 0.1.0 passed loads that were not steady, and answered beside wrong bytes."""
+        if stored.work and self._results.wrong_bytes(stored.series, stored.work):
+            return _voided(stored)
+        if sweep and any("not-steady" in point.warning_codes and level <= (stored.max_level or 0)
+                         and not point.samples("checked_outputs")
+                         for level, point in sweep.by_level.items()):
+            return replace(self._best_of(sweep, stored.limit), searched=stored.searched,
+                           required_rate=stored.required_rate,
+                           per_person_rate=stored.per_person_rate)
+        if stored.throughput_high is None and not stored.is_lower_bound:
+            return replace(stored, throughput_high=stored.throughput or 0)
+        return stored
 
     def _has_failed(self, case: Case) -> bool:
         return case.level in self._failed_levels.get((case.series, case.work), ())
@@ -92,17 +120,50 @@ class Judge:
             notes.append("the loads were not searched for this limit")
         if Verdict.TOO_FEW_SAMPLES in above.values():
             notes.append("a load had too few requests for this percentile; raise --duration")
-        return Capacity(
+        elif Verdict.NOT_STEADY in above.values():
+            notes.append("a load was not steady; raise --warmup and --duration")
+        blocker = next((level for level in above if above[level] >= Verdict.TOO_SLOW), None)
+        capacity = Capacity(
             sweep.series, sweep.work, limit,
             throughput=max((sweep.by_level[level].throughput for level in met), default=None),
-            max_level=top or None, limited_by=_limited_by(sweep, top, above),
+            max_level=top or None, limited_by=_limited_by(sweep, top, blocker, verdicts),
             note="; ".join(notes), verdicts=verdicts)
+        if self._results.wrong_bytes(sweep.series, sweep.work):
+            return _voided(capacity)
+        if capacity.is_lower_bound:
+            return capacity
+        if blocker is None or verdicts[blocker].blames_client:
+            return replace(capacity, throughput_high=capacity.throughput or 0)
+        return replace(capacity, failed_level=blocker,
+                       throughput_high=_throughput_below(sweep, blocker, capacity.throughput))
+
+
+def _voided(capacity: Capacity) -> Capacity:
+    return replace(capacity, throughput=None, max_level=None, limited_by="errors", certainty="",
+                   throughput_high=0, failed_level=None, stored_rate_verdict="",
+                   verdicts=dict.fromkeys(capacity.verdicts, Verdict.ERRORS),
+                   note="the source gave wrong bytes for this algorithm")
+
+
+def _throughput_below(sweep: Sweep, level: float, best: float | None) -> float:
+    """What the source served at a load that it failed, no lighter load will beat."""
+    point = sweep.by_level.get(level)
+    served = point.throughput if point else 0
+    # If nothing queued, a lighter load would be no quicker.
+    if best is None and (not point or (
+            served * fmean(point.samples("latency_mean_us") or [0]) <= 1.5e6
+            and all(row.steadiness != "falling-behind" for row in point.rows))):
+        return 0
+    if sweep.work.load != "rate":
+        return max(best or 0, served)
+    # A source that collapses under overload tells nothing by what it served.
+    return level if served < (best or 0) else min(level, served)
 
 
 def _uses_all_cores(point: Point | None) -> bool:
     return point is not None and any(
         row.computes_on_client and row.figures.get("cpu_utilization", 0) >= _ALL_CORES_BUSY
-        for row in point.rows)
+        and "client-busy" not in row.warnings for row in point.rows)
 
 
 def _queued_for_workers(point: Point, lightest: Point) -> bool:
@@ -116,16 +177,19 @@ def _queued_for_workers(point: Point, lightest: Point) -> bool:
         for row in point.rows)
 
 
-def _limited_by(sweep: Sweep, top: float, above: dict[float, Verdict]) -> str:
-    """What stopped the next load above `top`, the largest that met the limit."""
-    level = next((level for level in above if above[level] > Verdict.TOO_FEW_SAMPLES), None)
-    if level is not None and above[level] is Verdict.ERRORS:
+def _limited_by(sweep: Sweep, top: float, level: float | None,
+                verdicts: dict[float, Verdict]) -> str:
+    """What stopped `level`, the next load that failed above `top`, the largest that passed."""
+    # A rate that was served was served, whatever else the client was doing.
+    if top and sweep.by_level[top].disturbance and sweep.work.load != "rate":
+        return "client"
+    if level is not None and verdicts[level] is Verdict.ERRORS:
         return "errors"
     if _uses_all_cores(sweep.by_level.get(top)):
         return "cpu"
     if level is None:
         return "load-limit"
-    if above[level] is Verdict.CLIENT_SATURATED:
+    if verdicts[level].blames_client:
         return "client"
     if top and _uses_all_cores(sweep.by_level[level]):
         return "cpu"

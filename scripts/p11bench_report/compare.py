@@ -88,7 +88,9 @@ def compare(base_argument: str, new_argument: str, metrics: Sequence[str],
 def _cells(difference: Difference) -> list[str]:
     unit = _RATE_UNITS.get(difference.metric, units.duration)
     estimate, interval = difference.change
-    return [difference.metric, unit(difference.base), unit(difference.new), f"{estimate:+.1%}",
+    base, new = (("> " if bound else "") + unit(value) for bound, value
+                 in zip(difference.lower_bounds, (difference.base, difference.new)))
+    return [difference.metric, base, new, f"{estimate:+.1%}",
             f"{interval[0]:+.1%} to {interval[1]:+.1%}" if interval else "none",
             difference.verdict.value]
 
@@ -120,7 +122,8 @@ def describe(findings: Findings, threshold: float) -> str:
                      "Measure with --repetitions=5.")
     if findings.count(Finding.INCONCLUSIVE):
         lines.append("Inconclusive: the interval holds both a slowdown beyond the threshold and "
-                     "none. More repetitions narrow it.")
+                     "none, and more repetitions narrow it; or a client was busy or paused; or "
+                     "overdue requests leave a latency a lower bound (>).")
     lines.append(
         f"{'FAIL' if findings.regressed else 'PASS'} at a threshold of {threshold * 100:g}%: "
         f"{findings.count(Finding.REGRESSION)} regressed, {len(findings.newly_failing)} now "

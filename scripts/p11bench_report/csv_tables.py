@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from .labels import series_label
 from .model import THROUGHPUT, Capacity, Point, Record, Series, Work
-from .results_file import FIGURES
+from .results_file import FIGURES, LATER_FIGURES
 
 Value = str | float | bool | None
 
@@ -16,10 +16,12 @@ _IDENTITY = (
     "added_rtt_us", "load", "think_us", "arrivals", "concurrency",
 )
 _RESULTS = (*_IDENTITY, "offered_rate", "name", "search", *FIGURES, "rank_items_per_second",
-            "variant", "verified", "warnings", "complete", "processes")
+            "variant", "verified", "warnings", "complete", "processes", *LATER_FIGURES,
+            "steadiness", "latency_lower_bounds", "computes_on_client")
 _CAPACITY = (*_IDENTITY, "slo", "met", THROUGHPUT, "max_concurrency", "max_rate", "limited_by",
              "searched", "required_rate", "required_rate_met", "per_person_rate",
-             "people_supported", "note", "required_rate_verdict", "processes")
+             "people_supported", "note", "required_rate_verdict", "processes",
+             "items_per_second_high", "failed_level", "certainty")
 
 
 def _cell(value: Value) -> str:
@@ -59,6 +61,8 @@ def _result(point: Point, row: Record) -> dict[str, Value]:
         "rank_items_per_second": " ".join(map(_cell, row.rank_rates)),
         "variant": " ".join(f"{key}={value}" for key, value in row.variant.items()),
         "warnings": " ".join(row.warnings), "complete": series.source.run.complete,
+        "steadiness": row.steadiness, "latency_lower_bounds": " ".join(row.lower_bounds),
+        "computes_on_client": row.computes_on_client,
     }
 
 
@@ -74,7 +78,8 @@ def _capacity(capacity: Capacity) -> dict[str, Value]:
         "required_rate": capacity.required_rate, "required_rate_verdict": verdict,
         "required_rate_met": verdict == "met" if verdict else None,
         "per_person_rate": capacity.per_person_rate, "people_supported": capacity.people_supported,
-        "note": capacity.note,
+        "note": capacity.note, "items_per_second_high": capacity.throughput_high,
+        "failed_level": capacity.failed_level, "certainty": capacity.certainty,
     }
 
 

@@ -6,11 +6,12 @@ from enum import Enum
 from statistics import fmean
 from typing import TypeVar
 
+from .capacity import Judge
 from .intervals import Change, relative_change
 from .labels import case_label, series_label, work_label
 from .matching import compatible, row_differences, series_differences
-from .model import (THROUGHPUT, Capacity, Case, Point, Results, Series, Source, distinct,
-                    group_by)
+from .model import (THROUGHPUT, Capacity, Case, Point, Results, Series, Source, Work,
+                    distinct, group_by)
 from .results_file import RATES
 
 Entry = TypeVar("Entry", "_Outcome", "_Search")
@@ -34,6 +35,7 @@ class Difference:
     new: float
     change: Change
     verdict: Finding
+    lower_bounds: tuple[bool, bool] = (False, False)  # Of BASE's figure, and of NEW's.
 
 
 @dataclass
@@ -53,6 +55,19 @@ class Findings:
         return bool(self.newly_failing or self.count(Finding.REGRESSION))
 
 
+@dataclass
+class _Figure:
+    """One side's repetitions of a metric, and what is in doubt about them."""
+
+    samples: list[float]
+    disturbed: bool = False  # The client may have made it worse than it is.
+    is_lower_bound: bool = False
+
+    @staticmethod
+    def of(point: Point, metric: str) -> "_Figure":
+        return _Figure(point.samples(metric), bool(point.disturbance), point.is_lower_bound(metric))
+
+
 @dataclass(eq=False)
 class _Outcome:
     """What became of a case on one side. Some repetitions may be measured and others fail."""
@@ -60,6 +75,7 @@ class _Outcome:
     series: Series
     key: object
     label: str
+    work: Work
     point: Point | None = None
     failure: str = ""
     skip: str = ""
@@ -77,6 +93,7 @@ class _Search:
     label: str
     capacity: Capacity
     samples: list[float]
+    disturbed: bool
 
     def __str__(self) -> str:
         return f"{series_label(self.series)}: {self.label}"
@@ -102,18 +119,36 @@ class Gate:
         self.metrics = metrics
         self.threshold = threshold
         self.findings = Findings()
+        self._failing: list[_Outcome] = []
 
     def compare(self, base: Results, base_source: Source | None,
                 new: Results, new_source: Source | None) -> None:
         """A source that is None has nothing, so its partner's cases are on one side only."""
+        self._failing = []
         for before, after in self._pair(_outcomes(base, base_source), _outcomes(new, new_source)):
             self._compare_case(before, after)
         self.findings.cautions += [f"{source.label} failed outside any case: {reason}"
                                    for source, reason in new.source_failures
                                    if source is new_source]
+        self._compare_algorithms(base, base_source, new, new_source)
         if THROUGHPUT in self.metrics:
             for old, fresh in self._pair(_searches(base, base_source), _searches(new, new_source)):
                 self._compare_search(old, fresh)
+
+    def _compare_algorithms(self, base: Results, base_source: Source | None,
+                            new: Results, new_source: Source | None) -> None:
+        """Finds what NEW has lost where no case of BASE is there to show it, as in a search."""
+        before, after = (
+            {point.case.work for point in results.points if point.case.series.source is source}
+            for results, source in ((base, base_source), (new, new_source)))
+        reported = {outcome.work.algorithm for outcome in self._failing}
+        for absence in new.failed + new.skipped:
+            series, work, _ = absence.case
+            if series.source is new_source and work.algorithm not in reported and (
+                    absence.has_wrong_bytes or work in before - after):
+                reported.add(work.algorithm)
+                self.findings.newly_failing.append(
+                    f"{series_label(series)}: {work_label(work)} ({absence.reason})")
 
     def _pair(self, base: list[Entry], new: list[Entry]) -> Iterator[tuple[Entry, Entry]]:
         by_key = group_by(base, lambda entry: entry.key)
@@ -130,15 +165,17 @@ class Gate:
         self.findings.only_in_base += [str(entry) for entry in base if entry not in paired]
 
     def _compare_case(self, before: _Outcome, after: _Outcome) -> None:
-        if before.point and not before.failure and after.failure:
+        lost = bool(after.skip and not after.point)
+        if before.point and not before.failure and (after.failure or lost):
+            self._failing.append(after)
             self.findings.newly_failing.append(str(after))
         if before.point and after.point:
             series = self._pair_label(before.series, after.series,
                                       row_differences([after.point], [before.point]))
             for metric in self.metrics:
-                self._add(series, after.label, metric, before.point.samples(metric),
-                          after.point.samples(metric))
-        elif before.point and (before.failure or not after.failure):
+                self._add(series, after.label, metric, _Figure.of(before.point, metric),
+                          _Figure.of(after.point, metric))
+        elif before.point and (before.failure or not (after.failure or lost)):
             self.findings.only_in_base.append(f"{before}; in NEW, {after.failure or after.skip}")
         elif after.point:
             self.findings.only_in_new.append(f"{after}; in BASE, {before.failure or before.skip}")
@@ -151,7 +188,10 @@ class Gate:
                        if side.capacity.is_lower_bound]
             series = self._pair_label(before.series, after.series, [
                 f"a capacity limited by {cause} is a lower bound" for cause in distinct(bounded)])
-            self._add(series, after.label, THROUGHPUT, before.samples, after.samples)
+            self._add(series, after.label, THROUGHPUT, _Figure(before.samples, before.disturbed),
+                      _Figure(after.samples, after.disturbed))
+        elif before.samples and after.disturbed:
+            self.findings.not_compared.append(f"{after}: NEW's client was busy or paused")
         elif before.samples:
             self.findings.newly_failing.append(f"{after} (no load meets the limit)")
         elif after.samples:
@@ -165,17 +205,22 @@ class Gate:
                                    for caution in series_differences(after, before) + cautions]
         return label
 
-    def _add(self, series: str, case: str, metric: str, base: list[float],
-             new: list[float]) -> None:
-        lacking = [side for side, samples in (("BASE", base), ("NEW", new)) if not any(samples)]
+    def _add(self, series: str, case: str, metric: str, base: _Figure, new: _Figure) -> None:
+        lacking = [side for side, figure in (("BASE", base), ("NEW", new))
+                   if not any(figure.samples)]
         if lacking:
             self.findings.not_compared.append(
                 f"{series}: {case}: no {metric} in {' or '.join(lacking)}")
             return
-        change = relative_change(base, new)
+        change = relative_change(base.samples, new.samples)
+        verdict = judge(change, metric, self.threshold)
+        # A verdict stands only if the doubt about either side could not overturn it.
+        if (new.disturbed or base.is_lower_bound if verdict is Finding.REGRESSION
+                else new.disturbed or base.disturbed or new.is_lower_bound):
+            verdict = Finding.INCONCLUSIVE
         self.findings.differences.append(Difference(
-            series, case, metric, fmean(base), fmean(new), change,
-            judge(change, metric, self.threshold)))
+            series, case, metric, fmean(base.samples), fmean(new.samples), change, verdict,
+            (base.is_lower_bound, new.is_lower_bound)))
 
 
 def _outcomes(results: Results, source: Source | None) -> list[_Outcome]:
@@ -183,7 +228,7 @@ def _outcomes(results: Results, source: Source | None) -> list[_Outcome]:
 
     def outcome(case: Case) -> _Outcome:
         return outcomes.setdefault(
-            case, _Outcome(case.series, (case.work, case.level), case_label(case)))
+            case, _Outcome(case.series, (case.work, case.level), case_label(case), case.work))
 
     for point in results.points:
         if point.case.series.source is source and not point.is_step:
@@ -204,15 +249,18 @@ def _outcomes(results: Results, source: Source | None) -> list[_Outcome]:
 def _searches(results: Results, source: Source | None) -> list[_Search]:
     points = group_by(results.points, lambda point: (point.case.series, point.case.work))
     searches = []
-    for capacity in results.capacities:
+    for capacity in Judge(results).capacities([]):
         if not (capacity.searched and capacity.work and capacity.series.source is source):
             continue
+        own = points.get((capacity.series, capacity.work), [])
         samples = []
         if capacity.throughput is not None:
             # The confirming run's repetitions, where there are any, give the interval.
-            point = capacity.point_among(points.get((capacity.series, capacity.work), []))
+            point = capacity.point_among(own)
             samples = point.samples(THROUGHPUT) if point else [capacity.throughput]
         searches.append(_Search(
             capacity.series, (capacity.work, capacity.limit),
-            f"{work_label(capacity.work)}, capacity at {capacity.limit.flag}", capacity, samples))
+            f"{work_label(capacity.work)}, capacity at {capacity.limit.flag or capacity.limit}",
+            capacity, samples,
+            capacity.limited_by == "client" and any(point.disturbance for point in own)))
     return searches

@@ -1,11 +1,8 @@
 """Latency histograms as the results file stores them."""
 
-import math
-from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable
 from fractions import Fraction
-from itertools import accumulate
 
 Bucket = tuple[float, float, int]  # low_us <= t < high_us, count
 
@@ -23,16 +20,24 @@ class Histogram:
         for low, high, count in buckets:
             counts[low, high] += count
         self.buckets = [(low, high, count) for (low, high), count in sorted(counts.items())]
-        self._running_totals = list(accumulate(count for _, _, count in self.buckets))
-        self.total = self._running_totals[-1] if self.buckets else 0
+        self.total = sum(counts.values())
 
     def reaching_above(self, limit_us: float) -> int:
         return sum(count for _, high, count in self.buckets if high > limit_us)
 
-    def percentile(self, percent: Fraction) -> float | None:
-        """The middle of the bucket of the nearest-rank sample; None with too few samples."""
-        if not enough_samples(self.total, percent):
-            return None
-        rank = math.ceil(self.total * percent / 100)
-        low, high, _ = self.buckets[bisect_left(self._running_totals, rank)]
-        return (low + high) / 2
+    def percentile(self, percent: Fraction,
+                   unfinished: "Histogram | None" = None) -> float | None:
+        """The middle of the bucket of the nearest-rank sample; None with too few samples.
+
+        An unfinished request counts while it is older than the answer, which is then a lower bound.
+        """
+        ages = {(low, high): count for low, high, count in unfinished.buckets} if unfinished else {}
+        done = {(low, high): count for low, high, count in self.buckets}
+        within, total = 0, self.total + sum(ages.values())
+        for bounds in sorted(done.keys() | ages.keys()):
+            counted = total
+            within += done.get(bounds, 0)
+            total -= ages.get(bounds, 0)
+            if within * 100 * percent.denominator >= total * percent.numerator:
+                return sum(bounds) / 2 if enough_samples(counted, percent) else None
+        return None

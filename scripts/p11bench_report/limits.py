@@ -1,5 +1,6 @@
 """Latency limits such as p90:250ms."""
 
+import math
 import re
 from fractions import Fraction
 from typing import NamedTuple
@@ -20,14 +21,26 @@ class Limit(NamedTuple):
     percent: Fraction
     latency_us: float
 
+    @property
+    def is_set(self) -> bool:
+        return math.isfinite(self.latency_us)
+
     def __str__(self) -> str:
+        if not self.is_set:
+            return "any latency"
         return f"{percentile_name(self.percent)} ≤ {units.exact_duration(self.latency_us)}"
 
     @property
     def flag(self) -> str:
         """As --slo takes it."""
+        if not self.is_set:
+            return ""
         latency = re.sub("[ ,]", "", units.exact_duration(self.latency_us)).replace("µ", "u")
         return f"{percentile_name(self.percent)}:{latency}"
+
+
+# What a search for the highest throughput judges by.
+NO_LIMIT = Limit(Fraction(90), math.inf)
 
 
 def percentile_name(percent: Fraction) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from . import units
-from .model import Point, Series, Setup, setup_order
+from .model import Point, Series, Setup, distinct, setup_order
 
 _VARIANT_NAMES = {"oaep_hash": "OAEP hash", "gcm_iv": "GCM IV"}
 
@@ -74,6 +74,8 @@ def variant_differences(points: Sequence[Point],
 
 def row_differences(points: Sequence[Point], baseline: Sequence[Point]) -> list[str]:
     found = variant_differences(points, baseline)
+    found += distinct(f"measured on a {point.disturbance.removeprefix('client-')} client"
+                      for point in (*points, *baseline) if point.disturbance and not point.is_step)
     ranks = [max((point.ranks for point in side), default=0) for side in (points, baseline)]
     if all(ranks) and ranks[0] != ranks[1]:
         found.append(f"{units.counted(ranks[0], 'client')} against {ranks[1]}")

@@ -135,6 +135,12 @@ class Record:
     rank_rates: list[float] = field(default_factory=list)
     computes_on_client: bool = False
     workers_limited_by: str = ""
+    steadiness: str = ""
+    lower_bounds: list[str] = field(default_factory=list)  # Such as "p99" and "max".
+
+    @property
+    def was_much_paused(self) -> bool:
+        return self.figures.get("client_paused_us", 0) > 0.1 * self.figures.get("window_us", 0)
 
 
 @dataclass(eq=False)
@@ -172,6 +178,30 @@ class Point:
     def warning_codes(self) -> list[str]:
         return distinct(code for row in self.rows for code in row.warnings)
 
+    @property
+    def disturbance(self) -> str:
+        """The warning that blames the client for these figures, if there is one."""
+        return next((code for code in ("client-paused", "client-busy")
+                     if code in self.warning_codes), "")
+
+    def is_lower_bound(self, figure: str) -> bool:
+        """For a field's name. Unfinished requests can only have raised such a latency."""
+        name = "mean" if figure == TIME else figure.removeprefix("latency_").removesuffix("_us")
+        return any(name in row.lower_bounds for row in self.rows)
+
+    def percentile_is_lower_bound(self, percent: Fraction) -> bool:
+        if percent in STORED_PERCENTILES:
+            return self.is_lower_bound(STORED_PERCENTILES[percent])
+        if "overdue" not in self.warning_codes:
+            return False
+        finished = self.latencies.percentile(percent) or 0
+        return (self.is_lower_bound("latency_p50_us")
+                or (self.percentile(percent) or 0) > 1.02 * finished)
+
+    @cached_property
+    def unfinished_ages(self) -> Histogram:
+        return Histogram(bucket for row in self.rows for bucket in row.unfinished_ages.buckets)
+
     @cached_property
     def latencies(self) -> Histogram:
         return Histogram(bucket for row in self.rows for bucket in row.latencies.buckets)
@@ -181,7 +211,7 @@ class Point:
         stored = self.samples(STORED_PERCENTILES.get(percent, ""))
         if len(stored) == 1:
             return stored[0]
-        middle = self.latencies.percentile(percent)
+        middle = self.latencies.percentile(percent, self.unfinished_ages)
         if middle is None:
             return None
         least = min(self.samples("latency_min_us"), default=middle)
@@ -213,6 +243,10 @@ class Absence(NamedTuple):
     case: Case
     name: str
     reason: str
+
+    @property
+    def has_wrong_bytes(self) -> bool:
+        return "wrong bytes: " in self.reason
 
 
 class SourceFailure(NamedTuple):
@@ -249,9 +283,16 @@ class Verdict(IntEnum):
 
     MET = 0
     TOO_FEW_SAMPLES = 1
-    TOO_SLOW = 2
-    ERRORS = 3
-    CLIENT_SATURATED = 4
+    NOT_STEADY = 2
+    TOO_SLOW = 3
+    ERRORS = 4
+    CLIENT_BUSY = 5
+    CLIENT_PAUSED = 6
+    CLIENT_SATURATED = 7
+
+    @property
+    def blames_client(self) -> bool:
+        return self >= Verdict.CLIENT_BUSY
 
     @property
     def word(self) -> str:
@@ -275,6 +316,9 @@ class Capacity:
     per_person_rate: float | None = None
     verdicts: dict[float, Verdict] = field(default_factory=dict)  # By level.
     stored_rate_verdict: str = ""
+    throughput_high: float | None = None  # The capacity is below this, if that is known.
+    failed_level: float | None = None
+    certainty: str = ""
 
     def point_among(self, points: Iterable[Point]) -> Point | None:
         """The load that gave this answer."""
@@ -289,9 +333,12 @@ class Capacity:
     def required_rate_verdict(self) -> str:
         if self.required_rate is None or self.stored_rate_verdict:
             return self.stored_rate_verdict
-        if self.throughput is not None and self.throughput >= self.required_rate:
+        # Random arrivals can fall a little short of the rate that was offered.
+        offered = self.max_level if self.work and self.work.load == "rate" else None
+        if self.throughput is not None and max(self.throughput, offered or 0) >= self.required_rate:
             return "met"
-        return "unknown" if self.is_lower_bound else "not-met"
+        ruled_out = self.throughput_high is not None and self.required_rate >= self.throughput_high
+        return "not-met" if ruled_out else "unknown"
 
     @property
     def people_supported(self) -> int | None:
@@ -313,6 +360,12 @@ class Results:
     load_tests: list[LoadTest] = field(default_factory=list)
     # The stored ones, by sweep and the name of the baseline's case.
     ratios: dict[tuple[Series, Work, str], Ratio] = field(default_factory=dict)
+
+    def wrong_bytes(self, series: Series, work: Work) -> Absence | None:
+        """A case in which this source gave wrong bytes for this algorithm."""
+        return next((each for each in self.failed if each.has_wrong_bytes
+                     and each.case.series.source is series.source
+                     and each.case.work.algorithm == work.algorithm), None)
 
     def in_order(self, series: Iterable[Series]) -> list[Series]:
         """The baseline source first, and each source's default setup before its others."""

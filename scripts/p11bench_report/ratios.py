@@ -31,6 +31,8 @@ def peak_ratio(results: Results, sweep: Sweep, baseline: Sweep) -> Ratio:
     if not levels:
         return Ratio(None, "no-shared-load")
     ours, theirs = peak_of(sweep, levels), peak_of(baseline, levels)
+    if any(row.was_much_paused for row in ours.rows + theirs.rows):
+        return Ratio(None, "client-paused")
     if is_paced(ours) or is_paced(theirs) or not theirs.throughput:
         return Ratio(None, "paced")
     return Ratio(ours.throughput / theirs.throughput)

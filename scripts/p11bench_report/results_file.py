@@ -7,9 +7,10 @@ from pathlib import Path
 from .histogram import Histogram
 from .inputs import InputError, printable, read_text
 from .json_object import JsonObject, is_figure
-from .limits import parse_limit
+from .limits import NO_LIMIT, parse_limit
 from .model import (STORED_PERCENTILES, THROUGHPUT, TIME, Absence, Capacity, Case, Point, Ratio,
                     Record, Results, Run, Series, Setup, Source, SourceFailure, Verdict, Work)
+from .older_rows import check_older_row
 
 SCHEMA_VERSION = 1
 RATES = (THROUGHPUT, "bytes_per_second")
@@ -22,6 +23,9 @@ FIGURES = (
     "repetition_index", "ranks", "requests", "window_us", *RATES, *TIMES, "errors",
     "window_errors", "unfinished", "workers", "peak_in_flight", "round_trips", "cpu_utilization",
 )
+# Apart, so that results.csv keeps its columns where they were.
+LATER_FIGURES = ("checked_outputs", "upkeep_calls", "upkeep_mean_us", "warmup_us",
+                 "client_paused_us")
 _REQUIRED_FIGURES = (THROUGHPUT, TIME, "requests")
 _MICROSECONDS_IN = {"ns": 1e-3, "us": 1, "ms": 1e3, "s": 1e6}
 _VERDICTS = {verdict.word: verdict for verdict in Verdict}
@@ -132,6 +136,8 @@ def _points(entries: list[JsonObject], sources: dict[str, Source]) -> list[Point
         if entry.text("run_type") != "iteration":
             continue
         case, row = _case(entry, sources), _row(entry)
+        if "checked_outputs" not in row.figures:
+            check_older_row(case, row)
         rows = found.setdefault((case, row.search == "step"), Point(case, [])).rows
         if rows and rows[0].name != row.name:
             raise InputError(f"{entry.place}: '{row.name}' has the same identity fields as "
@@ -151,7 +157,8 @@ def _row(entry: JsonObject) -> Record:
     return Record(
         name=entry.text("name"),
         figures={key: entry.number(key) * (unit if key in (TIME, "cpu_time") else 1)
-                 for key in FIGURES if key in entry.values or key in _REQUIRED_FIGURES},
+                 for key in FIGURES + LATER_FIGURES
+                 if key in entry.values or key in _REQUIRED_FIGURES},
         latencies=_histogram(entry, "latency_histogram"),
         unfinished_ages=_histogram(entry, "unfinished_histogram"),
         search=entry.text("search", ""),
@@ -163,6 +170,8 @@ def _row(entry: JsonObject) -> Record:
         rank_rates=rank_rates,
         computes_on_client=entry.flag("computes_on_client", False),
         workers_limited_by=entry.text("workers_limited_by", ""),
+        steadiness=entry.text("steadiness", ""),
+        lower_bounds=[printable(str(name)) for name in entry.array("latency_lower_bounds")],
     )
 
 
@@ -175,9 +184,9 @@ def _histogram(entry: JsonObject, key: str) -> Histogram:
 
 
 def _capacity(entry: JsonObject, sources: dict[str, Source]) -> Capacity:
-    slo, work = entry.text("slo"), _work(entry)
+    slo, work = entry.text("slo", ""), _work(entry)
     try:
-        limit = parse_limit(slo)
+        limit = parse_limit(slo) if slo or not entry.flag("searched", False) else NO_LIMIT
     except InputError as error:
         raise InputError(f"{entry.place}: {error}") from error
     return Capacity(
@@ -190,6 +199,8 @@ def _capacity(entry: JsonObject, sources: dict[str, Source]) -> Capacity:
         per_person_rate=entry.optional_number("per_person_rate"),
         verdicts={load.number("level"): _verdict(load) for load in entry.children("loads")},
         stored_rate_verdict=entry.text("required_rate_verdict", ""),
+        throughput_high=entry.optional_number("items_per_second_high"),
+        failed_level=entry.optional_number("failed_level"), certainty=entry.text("certainty", ""),
     )
 
 

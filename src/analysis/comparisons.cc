@@ -5,6 +5,8 @@
 #include <tuple>
 #include <vector>
 
+#include "src/analysis/client.h"
+
 namespace p11bench {
 namespace {
 
@@ -16,6 +18,9 @@ struct Point {
   double requests = 0;
   double unfinished = 0;
   std::optional<double> latency_ci999;
+  bool overdue = false;
+  bool client_busy = false;
+  bool client_paused = false;
 };
 
 // What was measured of one sweep, by level.
@@ -94,7 +99,10 @@ Ratio RatioOf(const Point& ours, const Point& theirs) {
   for (const auto& [key, value] : ours.record->method.variant)
     ratio.variants_differ |=
         their_variant.contains(key) && their_variant.at(key) != value;
-  if (IsPaced(ours) || IsPaced(theirs)) {
+  ratio.client_busy = ours.client_busy || theirs.client_busy;
+  if (ours.client_paused || theirs.client_paused) {
+    ratio.withheld = Withheld::kClientPaused;
+  } else if (IsPaced(ours) || IsPaced(theirs)) {
     ratio.withheld = Withheld::kPaced;
   } else {
     ratio.value = ours.items_per_second / theirs.items_per_second;
@@ -117,16 +125,20 @@ Peak PeakOf(const Curve& curve, const Curve* baseline) {
   const Point& best = *BestOf(curve, curve);
   const auto& [level, lightest] = *curve.points.begin();
   Peak peak{best.record->id, best.items_per_second, lightest.latency,
-            lightest.latency_ci999};
+            lightest.latency_ci999, lightest.overdue};
   if (baseline == nullptr) return peak;
   const Point* shared = BestOf(curve, *baseline);
   peak.ratio = shared != nullptr ? RatioOf(*shared, *BestOf(*baseline, curve))
                                  : Ratio{.baseline = baseline->id(),
                                          .withheld = Withheld::kNoSharedLoad};
   // Under a rate, latency depends on how near each source is to its limit.
-  if (baseline->points.contains(level) &&
-      curve.id().load.kind != LoadKind::kRate)
-    peak.latency_ratio = lightest.latency / baseline->points.at(level).latency;
+  if (!baseline->points.contains(level) ||
+      curve.id().load.kind == LoadKind::kRate)
+    return peak;
+  const Point& theirs = baseline->points.at(level);
+  if (!lightest.overdue && !theirs.overdue && !lightest.client_paused &&
+      !theirs.client_paused)
+    peak.latency_ratio = lightest.latency / theirs.latency;
   return peak;
 }
 
@@ -153,6 +165,9 @@ std::vector<Curve> CurvesOf(const Results& results) {
     point.items_per_second += record.items_per_second / count;
     point.latency += record.latency.mean.value_or(0) / count;
     point.requests += static_cast<double>(record.details.requests);
+    point.overdue |= record.details.Warns(Warning::Code::kOverdue);
+    point.client_busy |= record.details.Warns(Warning::Code::kClientBusy);
+    point.client_paused |= WasMuchPaused(record.details);
     point.unfinished += static_cast<double>(record.details.unfinished);
   }
   return curves;

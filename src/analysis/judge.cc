@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "src/analysis/client.h"
 #include "src/analysis/records.h"
+#include "src/analysis/steadiness.h"
 
 namespace p11bench {
 namespace {
@@ -14,6 +16,8 @@ Histogram HistogramOf(const std::vector<Histogram::Bucket>& buckets) {
   for (const auto& [low, high, count] : buckets) histogram.Add(high - 1, count);
   return histogram;
 }
+
+}  // namespace
 
 Evidence EvidenceOf(const Record& record) {
   const Details& details = record.details;
@@ -27,10 +31,13 @@ Evidence EvidenceOf(const Record& record) {
   evidence.items_per_second = record.items_per_second;
   evidence.service_us = record.service.mean.value_or(0);
   evidence.incomplete = evidence.latency.count() < details.requests;
-  evidence.client_saturated =
-      std::ranges::count(details.warnings, Warning::Code::kClientSaturated,
-                         &Warning::code) > 0;
-  evidence.cpu_bound = details.computes_on_client &&
+  evidence.steadiness = SteadinessOf(record);
+  evidence.wanders = details.backlog_wanders;
+  evidence.client_saturated = details.Warns(Warning::Code::kClientSaturated);
+  evidence.client_busy = details.Warns(Warning::Code::kClientBusy);
+  evidence.client_paused = details.Warns(Warning::Code::kClientPaused);
+  evidence.much_paused = WasMuchPaused(details);
+  evidence.cpu_bound = details.computes_on_client && !evidence.client_busy &&
                        details.cpu_utilization >= kSaturatedUtilization;
   // A rate's workers are as many as the user allowed to be in flight.
   const bool could_have_more = details.worker_limit == WorkerLimit::kOption ||
@@ -42,8 +49,6 @@ Evidence EvidenceOf(const Record& record) {
   return evidence;
 }
 
-}  // namespace
-
 std::vector<Evidence> EvidenceOf(const Results& results,
                                  const std::string& name) {
   std::vector<Evidence> evidence;
@@ -53,20 +58,54 @@ std::vector<Evidence> EvidenceOf(const Results& results,
   return evidence;
 }
 
+double Misses::Excess(const Slo& slo) const {
+  const double share = (100 - slo.percentile) / 100;
+  const double allowed = share * static_cast<double>(total);
+  return (static_cast<double>(slow + errors) - allowed) /
+         std::sqrt(std::max(1e-9, allowed * (1 - share)));
+}
+
+bool Misses::IsClear(const Slo& slo) const {
+  constexpr double kDeviations = 2;
+  // With no miss at all, three times the samples give 95% confidence.
+  return slow + errors == 0
+             ? total >= 3 * Histogram::SamplesNeeded(slo.percentile)
+             : std::abs(Excess(slo)) >= kDeviations &&
+                   (slow + errors > 1 || Excess(slo) < 0);
+}
+
+Misses MissesOf(const Evidence& evidence, const Slo& slo) {
+  const int64_t overdue = evidence.unfinished.CountAbove(slo.limit);
+  return {.slow = evidence.latency.CountAbove(slo.limit) + overdue,
+          .errors = evidence.window_errors,
+          .total = evidence.latency.count() + overdue + evidence.window_errors};
+}
+
 Verdict Judge(const Evidence& evidence, const Slo& slo) {
   if (evidence.client_saturated) return Verdict::kClientSaturated;
-  const int64_t overdue = evidence.unfinished.CountAbove(slo.limit);
-  const int64_t slow = evidence.latency.CountAbove(slo.limit) + overdue;
-  const int64_t total =
-      evidence.latency.count() + overdue + evidence.window_errors;
+  const auto [slow, errors, total] = MissesOf(evidence, slo);
   const double allowed =
       (100 - slo.percentile) / 100 * static_cast<double>(total) * (1 + 1e-10);
-  if (static_cast<double>(slow) > allowed) return Verdict::kTooSlow;
-  if (static_cast<double>(slow + evidence.window_errors) > allowed)
-    return Verdict::kErrors;
-  return evidence.incomplete || total < Histogram::SamplesNeeded(slo.percentile)
-             ? Verdict::kTooFewSamples
-             : Verdict::kMet;
+  Verdict verdict = Verdict::kMet;
+  if (static_cast<double>(slow) > allowed ||
+      evidence.steadiness == Steadiness::kFallingBehind) {
+    verdict = Verdict::kTooSlow;
+  } else if (static_cast<double>(slow + errors) > allowed) {
+    verdict = Verdict::kErrors;
+  } else if (evidence.steadiness == Steadiness::kUnsettled) {
+    verdict = Verdict::kNotSteady;
+  } else if (evidence.incomplete ||
+             total < Histogram::SamplesNeeded(slo.percentile)) {
+    verdict = Verdict::kTooFewSamples;
+  }
+  // A client can only make a source look slower. So a pass stands, and so do
+  // the source's own errors.
+  const bool excused =
+      verdict == Verdict::kTooSlow || verdict == Verdict::kNotSteady;
+  if (evidence.client_paused &&
+      (excused || (evidence.much_paused && verdict != Verdict::kErrors)))
+    return Verdict::kClientPaused;
+  return evidence.client_busy && excused ? Verdict::kClientBusy : verdict;
 }
 
 JudgedLoad JudgeLoad(double level, const std::vector<Evidence>& repetitions,
@@ -74,99 +113,41 @@ JudgedLoad JudgeLoad(double level, const std::vector<Evidence>& repetitions,
   JudgedLoad load{.level = level};
   if (repetitions.empty()) load.verdict = Verdict::kTooFewSamples;
   const auto count = static_cast<double>(repetitions.size());
+  Misses pooled;
+  bool clearly_failed = false;
+  bool wanders = false;
   for (const Evidence& evidence : repetitions) {
+    const Misses misses = MissesOf(evidence, slo);
+    pooled = {pooled.slow + misses.slow, pooled.errors + misses.errors,
+              pooled.total + misses.total};
+    const bool measured = evidence.latency.count() > 0;
+    clearly_failed |=
+        !measured || (misses.IsClear(slo) && misses.Excess(slo) > 0);
+    const double allowed = 1 - slo.percentile / 100;
+    load.decisive |= static_cast<double>(misses.slow + misses.errors) >=
+                         (allowed + 0.25 * (1 - allowed)) *
+                             static_cast<double>(misses.total) &&
+                     misses.Excess(slo) > 4;
+    wanders |= evidence.wanders;
     load.verdict = std::max(load.verdict, Judge(evidence, slo));
     load.items_per_second += evidence.items_per_second / count;
+    if (measured)
+      load.latency_us += evidence.latency.Mean() / kMicrosecond / count;
     load.service_us += evidence.service_us / count;
+    load.falls_behind |= evidence.steadiness == Steadiness::kFallingBehind;
+    load.disturbed |= evidence.client_busy || evidence.client_paused;
     load.cpu_bound |= evidence.cpu_bound;
     load.workers_full |= evidence.workers_full;
   }
+  load.falls_behind &= !BlamesClient(load.verdict);
+  load.clear =
+      load.verdict == Verdict::kMet
+          ? pooled.IsClear(slo) && !wanders
+          : BlamesSource(load.verdict) && (clearly_failed || load.falls_behind);
+  load.decisive = load.clear && load.verdict != Verdict::kMet &&
+                  ((load.decisive && !wanders) || load.falls_behind ||
+                   load.verdict == Verdict::kErrors);
   return load;
-}
-
-LimitedBy LimitAbove(double level, const std::vector<JudgedLoad>& loads) {
-  const JudgedLoad* lightest = nullptr;
-  const JudgedLoad* blocker = nullptr;
-  bool answer_cpu_bound = false;
-  for (const JudgedLoad& load : loads) {
-    if (lightest == nullptr || load.level < lightest->level) lightest = &load;
-    if (load.level == level) answer_cpu_bound |= load.cpu_bound;
-    if (load.level > level && load.verdict > Verdict::kTooFewSamples &&
-        (blocker == nullptr || load.level < blocker->level)) {
-      blocker = &load;
-    }
-  }
-  if (blocker == nullptr)
-    return answer_cpu_bound ? LimitedBy::kCpu : LimitedBy::kLoadLimit;
-  if (blocker->verdict == Verdict::kErrors) return LimitedBy::kErrors;
-  if (answer_cpu_bound) return LimitedBy::kCpu;
-  if (blocker->verdict == Verdict::kClientSaturated) return LimitedBy::kClient;
-  if (level == 0) return LimitedBy::kLatency;
-  if (blocker->cpu_bound) return LimitedBy::kCpu;
-  // Requests queued for a worker while the source itself had not slowed down:
-  // it was never shown its limit.
-  const bool source_unhurried =
-      blocker->service_us < 1.25 * lightest->service_us;
-  return blocker->workers_full && source_unhurried ? LimitedBy::kLoadLimit
-                                                   : LimitedBy::kLatency;
-}
-
-Capacity BestOf(const std::vector<JudgedLoad>& loads) {
-  Capacity capacity;
-  for (const JudgedLoad& load : loads) {
-    capacity.loads.push_back({load.level, load.verdict});
-    if (load.verdict != Verdict::kMet) continue;
-    capacity.met = true;
-    capacity.items_per_second =
-        std::max(capacity.items_per_second, load.items_per_second);
-    capacity.max_level = std::max(capacity.max_level, load.level);
-  }
-  capacity.limited_by = LimitAbove(capacity.max_level, loads);
-  if (std::any_of(loads.begin(), loads.end(), [&](const JudgedLoad& load) {
-        return load.level > capacity.max_level &&
-               load.verdict == Verdict::kTooFewSamples;
-      })) {
-    capacity.note =
-        "a load had too few requests for this percentile; raise --duration";
-  }
-  return capacity;
-}
-
-Capacity WithGoals(Capacity capacity, const Sweep& sweep, const Slo& slo) {
-  capacity.id = sweep.base;
-  capacity.slo = slo;
-  capacity.searched = sweep.search;
-  capacity.required_rate = sweep.required_rate;
-  capacity.per_person_rate = sweep.per_person_rate;
-  const bool is_lower_bound = capacity.limited_by == LimitedBy::kClient ||
-                              capacity.limited_by == LimitedBy::kLoadLimit;
-  if (sweep.required_rate)
-    capacity.required_rate_verdict =
-        capacity.met && capacity.items_per_second >= *sweep.required_rate
-            ? RateVerdict::kMet
-        : is_lower_bound ? RateVerdict::kUnknown
-                         : RateVerdict::kNotMet;
-  // Nudged up, or 0.3 / 0.1 would come to two people.
-  if (sweep.per_person_rate && capacity.met)
-    capacity.people_supported = static_cast<int64_t>(
-        capacity.items_per_second / *sweep.per_person_rate + 1e-6);
-  return capacity;
-}
-
-std::vector<Capacity> CapacitiesOf(const Sweep& sweep, const Results& results) {
-  std::vector<Capacity> capacities;
-  for (const Slo& slo : sweep.slos) {
-    std::vector<JudgedLoad> loads;
-    bool measured = false;
-    for (const double level : sweep.levels) {
-      const std::string name = sweep.At(level).Name();
-      measured |= !results.Repetitions(name).empty();
-      if (!results.IsSkipped(name))
-        loads.push_back(JudgeLoad(level, EvidenceOf(results, name), slo));
-    }
-    if (measured) capacities.push_back(WithGoals(BestOf(loads), sweep, slo));
-  }
-  return capacities;
 }
 
 }  // namespace p11bench

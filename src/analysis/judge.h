@@ -1,5 +1,4 @@
-// The strict rule that judges a load against a limit, and the answer that a set
-// of judged loads gives.
+// The strict rule that judges a load against a limit.
 
 #ifndef P11BENCH_SRC_ANALYSIS_JUDGE_H_
 #define P11BENCH_SRC_ANALYSIS_JUDGE_H_
@@ -8,8 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "src/model/findings.h"
 #include "src/model/results.h"
-#include "src/model/sweep.h"
 #include "src/stats/histogram.h"
 
 namespace p11bench {
@@ -21,15 +20,39 @@ struct Evidence {
   int64_t window_errors = 0;
   double items_per_second = 0;
   double service_us = 0;
+  Steadiness steadiness = Steadiness::kSteady;
+  // The queue changed so slowly that the window saw little of what it can do.
+  bool wanders = false;
   bool incomplete = false;  // Some requests are missing from `latency`.
   bool client_saturated = false;
+  bool client_busy = false;
+  bool client_paused = false;
+  bool much_paused = false;
   bool cpu_bound = false;     // The source computes here, and used every core.
   bool workers_full = false;  // All were busy, and the user could ask for more.
 };
 
+Evidence EvidenceOf(const Record& record);
+
 // Of each repetition of a case. A failure counts as one of nothing but errors.
 std::vector<Evidence> EvidenceOf(const Results& results,
                                  const std::string& name);
+
+// The requests that count towards a limit.
+struct Misses {
+  // How far they are above (or, if negative, below) the share that `slo`
+  // allows, in standard deviations of chance.
+  double Excess(const Slo& slo) const;
+
+  // True if chance alone is unlikely to have put them on their side of it.
+  bool IsClear(const Slo& slo) const;
+
+  int64_t slow = 0;
+  int64_t errors = 0;
+  int64_t total = 0;
+};
+
+Misses MissesOf(const Evidence& evidence, const Slo& slo);
 
 Verdict Judge(const Evidence& evidence, const Slo& slo);
 
@@ -37,26 +60,20 @@ Verdict Judge(const Evidence& evidence, const Slo& slo);
 struct JudgedLoad {
   double level = 0;
   Verdict verdict = Verdict::kMet;
+  bool clear = false;  // The verdict is more than chance.
+  // A failure by so much that it holds even if the misses came in clusters.
+  bool decisive = false;
   double items_per_second = 0;
+  double latency_us = 0;  // The mean, as is the next.
   double service_us = 0;
+  bool falls_behind = false;
+  bool disturbed = false;  // The client was busy or paused.
   bool cpu_bound = false;
   bool workers_full = false;
 };
 
 JudgedLoad JudgeLoad(double level, const std::vector<Evidence>& repetitions,
                      const Slo& slo);
-
-// The best of the loads that met the limit, and what stopped the next one up.
-Capacity BestOf(const std::vector<JudgedLoad>& loads);
-
-// What kept the answer at `level` (0 if no load passed), among `loads`.
-LimitedBy LimitAbove(double level, const std::vector<JudgedLoad>& loads);
-
-// Says whose `capacity` is, and holds it against the rates that were asked for.
-Capacity WithGoals(Capacity capacity, const Sweep& sweep, const Slo& slo);
-
-// For each limit of a sweep that is no search; none if nothing was measured.
-std::vector<Capacity> CapacitiesOf(const Sweep& sweep, const Results& results);
 
 }  // namespace p11bench
 

@@ -4,6 +4,9 @@
 #include <cmath>
 #include <utility>
 
+#include "src/analysis/client.h"
+#include "src/analysis/overdue.h"
+#include "src/analysis/steadiness.h"
 #include "src/analysis/warnings.h"
 #include "src/base/errors.h"
 #include "src/stats/statistics.h"
@@ -34,6 +37,10 @@ Details DetailsOf(const CombinedObservation& observation, const Tally& tally,
     details.round_trips = total.round_trips.at(part);
   details.requests = tally.requests();
   details.window = ToMicros(measurement.window);
+  details.client_paused = ToMicros(measurement.paused);
+  details.checked_outputs = tally.checked_outputs;
+  details.upkeep_calls = static_cast<double>(tally.upkeep_calls) /
+                         static_cast<double>(tally.requests());
   details.errors = tally.Errors();
   details.errors_by_code = tally.errors_by_code;
   details.window_errors = tally.window_errors;
@@ -48,13 +55,15 @@ Details DetailsOf(const CombinedObservation& observation, const Tally& tally,
   if (!part.empty()) return details;
   if (observation.rank_items_per_second.size() > 1)
     details.rank_items_per_second = observation.rank_items_per_second;
+  details.upkeep_time =
+      ToMicros(measurement.upkeep) / static_cast<double>(tally.requests());
   details.unfinished = measurement.unfinished.count();
   details.unfinished_ages = measurement.unfinished.Buckets();
   details.start_lag = TimesOf(measurement.start_lag, /*whole=*/false);
   return details;
 }
 
-Record RecordOf(Trial trial, Nanos window,
+Record RecordOf(Trial trial, const Load& used,
                 const CombinedObservation& observation,
                 const std::string& part) {
   const Measurement& measurement = observation.total.measurement;
@@ -91,7 +100,10 @@ Record RecordOf(Trial trial, Nanos window,
   record.service = TimesOf(tally.service, /*whole=*/false);
   record.details = DetailsOf(observation, tally, part);
   record.details.repetition = trial.repetition;
-  record.details.warnings = WarningsFor(trial, window, observation, tally);
+  record.details.warmup = ToMicros(used.warmup);
+  record.details.warnings = WarningsFor(trial, used, observation, tally);
+  CheckSteadiness(used, observation.total, record.details);
+  if (part.empty()) IncludeOverdue(measurement, record);
   return record;
 }
 
@@ -128,6 +140,7 @@ absl::StatusOr<CombinedObservation> Combine(
   total = observations.front();
   total.measurement = {};
   combined.skew = SkewOf(observations);
+  combined.client_busy = WhatKeptClientBusy(observations);
   // Or runners that took turns would seem to have worked at once. A rate
   // cannot be overstated so, since it is bounded by what was offered.
   const Nanos stretch = kind == LoadKind::kRate ? 0 : combined.skew;
@@ -168,14 +181,14 @@ absl::StatusOr<CombinedObservation> Combine(
   return combined;
 }
 
-std::vector<Record> RecordsOf(const Trial& trial, Nanos window,
+std::vector<Record> RecordsOf(const Trial& trial, const Load& used,
                               const CombinedObservation& observation) {
   std::vector<Record> records;
   for (const auto& [part, tally] : observation.total.measurement.parts) {
     if (tally.requests() > 0)
-      records.push_back(RecordOf(trial, window, observation, part));
+      records.push_back(RecordOf(trial, used, observation, part));
   }
-  records.push_back(RecordOf(trial, window, observation, ""));
+  records.push_back(RecordOf(trial, used, observation, ""));
   return records;
 }
 
@@ -204,6 +217,12 @@ std::vector<Record> AggregatesOf(
     record.aggregate = aggregate;
     record.iterations = std::ssize(repetitions);
     record.details = {};
+    for (const Record* repetition : repetitions) {
+      for (const std::string& figure : repetition->details.lower_bounds) {
+        if (aggregate <= kMedian && !record.details.IsLowerBound(figure))
+          record.details.lower_bounds.push_back(figure);
+      }
+    }
     record.line.clear();
     for (const auto figure :
          {&Record::real_time, &Record::cpu_time, &Record::items_per_second,

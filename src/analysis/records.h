@@ -21,6 +21,7 @@ struct CombinedObservation {
   // On some host more threads than cores used up the CPU, so its scheduler,
   // not the source, decided the latencies.
   bool client_saturated = false;
+  std::string client_busy;  // What else took a host's cores, if anything did.
   // How much longer the runners' windows took together than the longest alone,
   // if that is enough to matter. Their requests were then not all at once.
   Nanos skew = 0;
@@ -34,8 +35,8 @@ absl::StatusOr<CombinedObservation> Combine(
     LoadKind kind = LoadKind::kUsers);
 
 // The trial's record; for a mix of requests, one for each part and then the
-// whole's. `window` is the duration that was really used.
-std::vector<Record> RecordsOf(const Trial& trial, Nanos window,
+// whole's. `used` is its load, with the timing that was really used.
+std::vector<Record> RecordsOf(const Trial& trial, const Load& used,
                               const CombinedObservation& observation);
 
 // The mean, median, deviation and intervals of two or more repetitions.

@@ -1,60 +1,43 @@
 #ifndef P11BENCH_SRC_ANALYSIS_SEARCH_H_
 #define P11BENCH_SRC_ANALYSIS_SEARCH_H_
 
+#include <memory>
 #include <optional>
 #include <vector>
 
 #include "src/analysis/judge.h"
+#include "src/model/findings.h"
 #include "src/model/load.h"
 
 namespace p11bench {
 
-// Finds the largest load that meets a limit: grows, bisects, then confirms
-// with a full-length run, stepping down until one holds. It only chooses
-// loads; the caller measures them. The same evidence gives the same choices,
-// so a resumed run replays its steps from the file.
-class CapacitySearch {
+// Chooses loads; the caller measures them. The same evidence gives the same
+// choices, so a resumed run replays its steps from the file.
+class Search {
  public:
   struct Step {
     Load load;
-    bool confirming = false;
+    bool confirming = false;  // A full-length run, which alone can answer.
   };
 
-  // `full` has the confirming run's timing, and the highest level to try.
-  CapacitySearch(const Load& full, const Slo& slo);
-
-  // The timing of a step that steers the search.
-  static Load ShortStep(const Load& full, const Slo& slo);
+  virtual ~Search() = default;
 
   // Nothing once the answer is known.
-  std::optional<Step> Next() const;
+  virtual std::optional<Step> Next() const = 0;
 
   // Takes the result of Next: one row for a step, each repetition to confirm.
-  void Take(const std::vector<Evidence>& repetitions);
+  virtual void Take(const std::vector<Evidence>& repetitions) = 0;
 
-  Capacity Answer() const;
-
- private:
-  enum class Stage { kStepping, kConfirming, kDone };
-
-  void TakeStep(const Evidence& evidence);
-  void TakeConfirmation();
-  bool ContradictsFailure(const Evidence& confirming) const;
-  JudgedLoad Assess(const std::vector<Evidence>& repetitions) const;
-
-  Load full_;
-  Slo slo_;
-  Stage stage_ = Stage::kStepping;
-  double level_;
-  double passed_ = 0;      // The highest level that passed, or 0.
-  double failed_ = 0;      // The lowest that failed, or 0.
-  bool doubtful_ = false;  // No second step has borne that failure out.
-  bool failure_contradicted_ =
-      false;  // The confirming run says it was a stall.
-  double passed_items_per_second_ = 0;
-  int retreats_ = 0;
-  std::vector<JudgedLoad> tried_;
+  virtual Capacity Answer() const = 0;
 };
+
+// `full` has the confirming runs' timing, and the highest level to try.
+std::unique_ptr<Search> NewSearch(const Load& full, const Slo& slo);
+
+// The timing of a step, and of a confirming run, whose requests are expected
+// to take `latency`.
+Load ShortStep(const Load& full, Nanos latency);
+Load FullRun(const Load& full, Nanos latency);
 
 }  // namespace p11bench
 

@@ -1,5 +1,7 @@
 #include "src/analysis/sweep_progress.h"
 
+#include "src/analysis/capacity.h"
+
 namespace p11bench {
 
 std::optional<Trial> SweepProgress::IfMissing(const Load& load, SearchRole role,
@@ -8,7 +10,8 @@ std::optional<Trial> SweepProgress::IfMissing(const Load& load, SearchRole role,
               .source_index = sweep_.source_index,
               .repetitions = role == SearchRole::kStep ? 1 : sweep_.repetitions,
               .search = role,
-              .slos = sweep_.slos};
+              .slos = sweep_.slos,
+              .patience = sweep_.patience};
   trial.id.load = load;
   const std::string name = trial.Name();
   trial.repetition = static_cast<int>(results.Repetitions(name).size());
@@ -19,7 +22,12 @@ std::optional<Trial> SweepProgress::IfMissing(const Load& load, SearchRole role,
 }
 
 std::optional<Trial> SweepProgress::Next(const Results& results, size_t skip) {
-  if (sweep_.search) return NextOfSearch(results);
+  if (sweep_.search) {
+    std::optional<Trial> trial = NextOfSearch(results);
+    if (!trial && results.WrongBytesOf(sweep_.base) != nullptr)
+      capacities_ = CapacitiesOf(sweep_, results);
+    return trial;
+  }
   const size_t left = sweep_.levels.size() - levels_done_;
   for (size_t tried = 0, first = levels_done_; tried < left; ++tried) {
     const size_t index = first + (skip % left + tried) % left;
@@ -35,8 +43,9 @@ std::optional<Trial> SweepProgress::Next(const Results& results, size_t skip) {
 std::optional<Trial> SweepProgress::NextOfSearch(const Results& results) {
   for (; capacities_.size() < sweep_.slos.size(); search_.reset()) {
     const Slo& slo = sweep_.slos[capacities_.size()];
-    if (!search_) search_.emplace(sweep_.At(sweep_.levels.front()).load, slo);
-    while (const std::optional<CapacitySearch::Step> step = search_->Next()) {
+    if (!search_)
+      search_ = NewSearch(sweep_.At(sweep_.levels.front()).load, slo);
+    while (const std::optional<Search::Step> step = search_->Next()) {
       const SearchRole role =
           step->confirming ? SearchRole::kConfirm : SearchRole::kStep;
       if (std::optional<Trial> trial = IfMissing(step->load, role, results))
@@ -45,7 +54,9 @@ std::optional<Trial> SweepProgress::NextOfSearch(const Results& results) {
           Trial{.id = sweep_.At(step->load.level()), .search = role}.Name();
       // A load that breaks the source bounds the search, unless no load works.
       measured_a_step_ |= !results.Repetitions(name).empty();
-      if (!measured_a_step_ || results.IsSkipped(name)) return std::nullopt;
+      if (!measured_a_step_ || results.IsSkipped(name) ||
+          results.WrongBytesOf(sweep_.base) != nullptr)
+        return std::nullopt;
       search_->Take(EvidenceOf(results, name));
     }
     capacities_.push_back(WithGoals(search_->Answer(), sweep_, slo));
@@ -55,12 +66,14 @@ std::optional<Trial> SweepProgress::NextOfSearch(const Results& results) {
 
 Nanos EstimateLength(const Sweep& sweep, const Results& results) {
   constexpr int kTypicalSteps = 12;
+  constexpr int kTypicalConfirmations = 2;
   const Load& load = sweep.base.load;
   Nanos total = 0;
   if (sweep.search) {
     for (const Slo& slo : sweep.slos)
-      total += kTypicalSteps * CapacitySearch::ShortStep(load, slo).Length() +
-               sweep.repetitions * load.Length();
+      total += kTypicalSteps *
+                   ShortStep(load, std::min(slo.limit, kSecond) / 2).Length() +
+               kTypicalConfirmations * sweep.repetitions * load.Length();
     return total;
   }
   for (const std::string& name : sweep.Names()) {

@@ -1,6 +1,7 @@
 #ifndef P11BENCH_SRC_ANALYSIS_SWEEP_PROGRESS_H_
 #define P11BENCH_SRC_ANALYSIS_SWEEP_PROGRESS_H_
 
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -31,7 +32,7 @@ class SweepProgress {
   const Sweep sweep_;
   std::vector<Capacity> capacities_;
   size_t levels_done_ = 0;
-  std::optional<CapacitySearch> search_;
+  std::unique_ptr<Search> search_;
   bool measured_a_step_ = false;
 };
 

@@ -85,24 +85,64 @@ std::optional<Warning> Drift(const Measurement& measurement) {
           late / ToSeconds(second_half))};
 }
 
-std::optional<Warning> FewerWorkers(const CaseId& measured,
+// True if all were busy, and requests spent a real part of their time waiting
+// for one.
+bool QueuedForWorkers(const Load& load, const Measurement& measurement) {
+  const Tally& whole = measurement.whole;
+  const double queued = whole.latency.sum() - whole.service.sum() -
+                        static_cast<double>(measurement.wake_lag);
+  return measurement.peak_in_flight >= measurement.workers &&
+         ((load.kind != LoadKind::kRate && load.think == 0) ||
+          (queued > 0.1 * whole.latency.sum() &&
+           whole.service.sum() >
+               0.1 * static_cast<double>(measurement.window)));
+}
+
+std::optional<Warning> FewerWorkers(const Load& load,
                                     const Observation& total) {
   const WorkerLimit cause = total.worker_limit;
   const int workers = total.measurement.workers;
-  const std::string lead = absl::StrCat(
-      "only ", workers, " of ", measured.load.concurrency,
-      " requests could be inside the source at once, and the rest queued");
-  if (cause == WorkerLimit::kSessions)
-    return Warning{Warning::Code::kFewerWorkers,
-                   lead +
-                       ": the token gave no more sessions; raise its limit, or "
-                       "lower --concurrency"};
   // A core each is all that a computing source can use.
-  if (cause == WorkerLimit::kNone || cause == WorkerLimit::kCores ||
-      total.measurement.peak_in_flight < workers)
+  if (cause == WorkerLimit::kCores ||
+      (cause == WorkerLimit::kNone && load.kind != LoadKind::kRate))
     return std::nullopt;
-  return Warning{Warning::Code::kFewerWorkers,
-                 lead + "; raise the source's workers option"};
+  const bool lacks_sessions = cause == WorkerLimit::kSessions;
+  if (!QueuedForWorkers(load, total.measurement) &&
+      !(lacks_sessions && load.kind != LoadKind::kRate && load.think == 0))
+    return std::nullopt;
+  return Warning{
+      Warning::Code::kFewerWorkers,
+      absl::StrCat(
+          "only ", workers,
+          cause == WorkerLimit::kNone ? ""
+                                      : absl::StrCat(" of ", load.concurrency),
+          " requests could be inside the source at once, and the rest queued",
+          lacks_sessions
+              ? ": the token gave no more sessions; raise its limit, or "
+                "lower --concurrency"
+          : cause == WorkerLimit::kNone
+              ? "; if the source has room for more, raise --concurrency"
+              : "; raise the source's workers option")};
+}
+
+std::optional<Warning> Busy(const Trial& trial,
+                            const CombinedObservation& observation) {
+  if (observation.client_busy.empty() || trial.patience.allows_busy_client)
+    return std::nullopt;
+  return Warning{Warning::Code::kClientBusy,
+                 observation.client_busy +
+                     ", so the source may be faster than it looks; measure "
+                     "again on a quiet machine"};
+}
+
+std::optional<Warning> Paused(const Measurement& measurement) {
+  if (measurement.paused == 0) return std::nullopt;
+  return Warning{
+      Warning::Code::kClientPaused,
+      absl::StrFormat(
+          "this client stood still for %.2g s or more, which the figures "
+          "charge to the source; measure again",
+          ToSeconds(measurement.paused))};
 }
 
 std::optional<Warning> Errors(const Tally& tally) {
@@ -140,28 +180,19 @@ std::optional<Warning> OutOfStep(const Load& load,
       "use a burst that divides evenly among them, or --load=users"};
 }
 
-std::optional<Warning> Extension(const Load& planned, Nanos window) {
-  if (window <= planned.duration) return std::nullopt;
-  return Warning{
-      Warning::Code::kWindowExtended,
-      absl::StrCat(planned.iterations > 1 ? "too few requests" : "no request",
-                   " finished within ", FormatDuration(planned.duration),
-                   ", so the window was ", FormatDuration(window),
-                   "; raise --duration")};
-}
-
 }  // namespace
 
-std::vector<Warning> WarningsFor(const Trial& trial, Nanos window,
+std::vector<Warning> WarningsFor(const Trial& trial, const Load& used,
                                  const CombinedObservation& observation,
                                  const Tally& tally) {
   std::vector<Warning> warnings;
   for (const std::optional<Warning>& warning :
-       {Errors(tally), Saturation(observation),
-        FewerWorkers(trial.id, observation.total), HarnessFloor(observation),
+       {Errors(tally), Saturation(observation), Busy(trial, observation),
+        Paused(observation.total.measurement),
+        FewerWorkers(used, observation.total), HarnessFloor(observation),
         FewSamples(tally, trial.slos), Drift(observation.total.measurement),
-        Extension(trial.id.load, window),
-        OutOfStep(trial.id.load, observation)}) {
+
+        OutOfStep(used, observation)}) {
     if (warning) warnings.push_back(*warning);
   }
   return warnings;

@@ -7,9 +7,9 @@
 
 namespace p11bench {
 
-// What a reader of `tally`'s record should know. `window` is the duration that
-// was really used.
-std::vector<Warning> WarningsFor(const Trial& trial, Nanos window,
+// What a reader of `tally`'s record should know. `used` has the timing
+// that was really used.
+std::vector<Warning> WarningsFor(const Trial& trial, const Load& used,
                                  const CombinedObservation& observation,
                                  const Tally& tally);
 

@@ -20,10 +20,13 @@ absl::Status Unsupported(const Parts&... parts) {
   return absl::UnimplementedError(absl::StrCat(parts...));
 }
 
+// Results files know such a failure by these words.
+inline constexpr char kWrongBytesLead[] = "wrong bytes: ";
+
 // The source claimed success and gave the wrong answer: the case fails.
 template <typename... Parts>
 absl::Status WrongBytes(const Parts&... parts) {
-  return absl::DataLossError(absl::StrCat("wrong bytes: ", parts...));
+  return absl::DataLossError(absl::StrCat(kWrongBytesLead, parts...));
 }
 
 // The session, login, device or process is gone: only a fresh runner helps.

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "src/base/clock.h"
 
 namespace p11bench {
 
@@ -34,6 +35,18 @@ struct [[nodiscard]] Outcome {
       return failed;                                                    \
   } while (false)
 
+// What checking did for the requests of a window, and what it cost.
+struct Checks {
+  int64_t outputs = 0;
+  int64_t upkeep_calls = 0;  // To the source, for checking and cleaning up.
+};
+
+// The load that an audit follows, which sets how much it may spend.
+struct AuditBudget {
+  int64_t requests = 0;  // Of all workers, in the window.
+  Nanos time = 0;
+};
+
 // One worker's way to serve requests. Run and Finish must not allocate.
 class alignas(kCacheLine) Operation {
  public:
@@ -47,7 +60,9 @@ class alignas(kCacheLine) Operation {
   virtual Outcome Finish(bool /*succeeded*/) { return {}; }
 
   // After the load: opens the outputs that were kept.
-  virtual absl::Status Audit() { return absl::OkStatus(); }
+  virtual absl::Status Audit(const AuditBudget& /*budget*/) {
+    return absl::OkStatus();
+  }
 
   // Names a failure. kAborted and kDataLoss end the case; others are counted.
   virtual absl::Status Explain(Outcome outcome) const = 0;
@@ -58,6 +73,16 @@ class alignas(kCacheLine) Operation {
   // For a mix of requests: their names, and which the last Run was.
   virtual std::vector<std::string> Parts() const { return {}; }
   virtual size_t LastPart() const { return 0; }
+
+  // One for each part, or else one for the whole.
+  virtual std::vector<Checks> checks() const { return {}; }
+
+  // Whether the request that Finish is about to get counts in the window.
+  bool measuring() const { return measuring_; }
+  void set_measuring(bool measuring) { measuring_ = measuring; }
+
+ private:
+  bool measuring_ = false;
 };
 
 }  // namespace p11bench

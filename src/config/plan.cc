@@ -60,16 +60,14 @@ absl::StatusOr<Settings> SettingsOf(const PlanFile& file,
                      ReadSettings({file.defaults, workload.assignments}));
     if (plan_alone.load != result.load) result.concurrency.clear();
   }
-  if (result.search && result.slos.empty())
-    return UsageError(
-        "--search needs a limit to search for, such as --slo=p90:250ms");
+  if (result.search && result.slos.empty()) result.slos = {kNoLimit};
   if (result.search && loads(kBurst))
     return UsageError(
         "--search finds a sustained capacity; give --load=users or "
         "--load=rate");
   if (loads(kRate) && !result.search && result.rate.empty())
     return UsageError(
-        "--load=rate needs --rate=REQUESTS_A_SECOND, or --search with --slo");
+        "--load=rate needs --rate=REQUESTS_A_SECOND, or --search");
   return result.dry_run ? ForDryRun(result) : result;
 }
 
@@ -80,6 +78,8 @@ absl::StatusOr<std::vector<Sweep>> SweepsOf(const Settings& settings,
   sweep.search = settings.search;
   sweep.slos = settings.slos;
   sweep.repetitions = settings.repetitions;
+  sweep.patience = {.may_run_on = !settings.duration,
+                    .allows_busy_client = settings.allow_busy_client};
   sweep.required_rate = settings.required_rate;
   sweep.per_person_rate = settings.per_person_rate;
 

@@ -108,7 +108,8 @@ const std::vector<Setting>& AllSettings() {
      "Untimed ramp up and down, for users and rate. Default: 0."},
     {"duration", kWorkload, SetDuration, "TIME",
      "Measured time a case. Default: 100ms for bursts (and at least one "
-     "burst), 3s otherwise, 10s to confirm a search."},
+     "burst), 3s otherwise, 10s to confirm a search. Without it, a case that "
+     "is not steady runs again for longer, up to 2 minutes."},
     {"warmup", kWorkload, Set<&S::warmup, ParseDuration>, "TIME",
      "Unmeasured time before it. Default: a fifth of the duration, up to 1s."},
     {"repetitions", kWorkload, Set<&S::repetitions, UpTo<1000>>, "N",
@@ -116,13 +117,18 @@ const std::vector<Setting>& AllSettings() {
     {"slo", kWorkload, Set<&S::slos, List<ParseSlo>>, "LIST",
      "Latency limits to judge each load by, such as p90:250ms."},
     {"search", kWorkload, Set<&S::search, Switch>, "",
-     "Choose the loads, and find the capacity at --slo. A --concurrency or "
-     "--rate beside it is the ceiling."},
+     "Choose the loads, and find the capacity at --slo, or without one the "
+     "highest throughput. A --concurrency or --rate beside it is the ceiling."},
     {"required_rate", kWorkload, Set<&S::required_rate, ParseRate>, "RATE",
      "Say whether the capacity reaches this many requests a second."},
     {"per_person_rate", kWorkload, Set<&S::per_person_rate, ParseRate>, "RATE",
      "Say how many people the capacity supports at this rate each."},
 
+    {"allow_busy_client", kWorkload, Set<&S::allow_busy_client, Switch>, "",
+     "Judge the source even while other processes keep this machine busy, as "
+     "when they are part of the source."},
+    {"fail_on", kPlan, Set<&S::fail_on, List<Choice<FailOn>>>, "LIST",
+     "required-rate: exit with 3 unless --required_rate is shown to be met."},
     {"suite", kFlagOnly, Set<&S::suite, Text>, "NAME",
      "A built-in plan. Default: matrix."},
     {"plan", kFlagOnly, Set<&S::plan, Text>, "FILE",

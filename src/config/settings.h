@@ -4,6 +4,7 @@
 #ifndef P11BENCH_SRC_CONFIG_SETTINGS_H_
 #define P11BENCH_SRC_CONFIG_SETTINGS_H_
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -16,6 +17,10 @@
 #include "src/model/task.h"
 
 namespace p11bench {
+
+// What --fail_on can gate on.
+enum class FailOn { kRequiredRate };
+constexpr auto NamesOf(FailOn) { return std::array{"required-rate"}; }
 
 // An empty list or optional was not given.
 struct Settings {
@@ -34,12 +39,14 @@ struct Settings {
   int repetitions = 1;
   std::vector<Slo> slos;
   bool search = false;
+  bool allow_busy_client = false;
   std::optional<double> required_rate, per_person_rate;
 
   // The whole run.
   std::string suite, plan, out, filter, print_suite;
   std::vector<std::string> workloads;
   Nanos timeout = 30 * kSecond;
+  std::vector<FailOn> fail_on;
   bool overwrite = false;
   bool resume = false;
   bool list = false;

@@ -30,9 +30,8 @@ absl::Status ForEach(
 
 int64_t BufferBytes(const Task& task, int64_t workers) {
   // A worker has two outputs and a buffer to check them in, or one buffer to
-  // decrypt into; the rest is the payload, samples and references.
-  const int64_t buffers =
-      workers * (task.Consumes() ? 1 : 3) + std::min<int64_t>(workers, 8) + 4;
+  // decrypt into; the rest is the payloads, kept outputs and references.
+  const int64_t buffers = workers * (task.Consumes() ? 1 : 3) + 6;
   return buffers * static_cast<int64_t>(MessageCapacity(task)) + task.aad_bytes;
 }
 
@@ -75,6 +74,8 @@ bool NeedsSha1(SupervisedSource& source, const std::vector<Task>& tasks) {
     absl::Status status;
     for (int tries = 0; tries < 2; ++tries) {
       status = source.Check(task).status();
+      // Or the other hash, if it works, would hide them.
+      if (absl::IsDataLoss(status)) source.Blame(task, status);
       if (!absl::IsAborted(status)) break;
       source.Blame(task, status);
       --deaths_left;

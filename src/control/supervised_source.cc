@@ -187,8 +187,9 @@ absl::StatusOr<Method> SupervisedSource::Check(const Task& task) {
   return method;
 }
 
-void SupervisedSource::Blame(const Task& task, const absl::Status& death) {
-  blamed_.emplace(TaskName(task), death);
+void SupervisedSource::Blame(const Task& task, const absl::Status& fault) {
+  absl::Status& blamed = blamed_[TaskName(task)];
+  if (Severity(fault) > Severity(blamed)) blamed = fault;
 }
 
 std::vector<SupervisedSource::Share> SupervisedSource::Shares(

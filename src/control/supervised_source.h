@@ -40,8 +40,8 @@ class SupervisedSource {
   absl::StatusOr<Method> Check(const Task& task);
   absl::StatusOr<CombinedObservation> Measure(const Trial& trial);
 
-  // Makes the task's next case fail with a death that no case has reported.
-  void Blame(const Task& task, const absl::Status& death);
+  // Makes the task's next case fail with a fault that no case has reported.
+  void Blame(const Task& task, const absl::Status& fault);
 
   // These ask the first runner alone.
   absl::StatusOr<Leftovers> Clean(bool all_hosts);

@@ -6,6 +6,8 @@
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "src/analysis/attempts.h"
+#include "src/analysis/capacity.h"
 #include "src/analysis/comparisons.h"
 #include "src/analysis/sweep_progress.h"
 #include "src/base/errors.h"
@@ -120,28 +122,16 @@ bool Supervisor::RunGroup(const SweepGroup& group) {
 }
 
 absl::StatusOr<std::vector<Record>> Supervisor::Measure(const Trial& trial) {
-  // A request can outlast a short window, as an RSA key's generation does.
-  constexpr Nanos kLongestExtension = 120 * kSecond;
-  const Load& load = trial.id.load;
-  const int64_t wanted =
-      load.kind == LoadKind::kBurst ? 1 : std::max<int64_t>(1, load.iterations);
-  for (Trial attempt = trial;;) {
-    ASSIGN_OR_RETURN(const CombinedObservation observation,
-                     sources_[trial.source_index].Measure(attempt));
-    const Tally& tally = observation.total.measurement.whole;
-    Nanos& window = attempt.id.load.duration;
-    if (tally.requests() >= (window < kLongestExtension ? wanted : 1))
-      return RecordsOf(trial, window, observation);
-    if (tally.requests() == 0 && !tally.errors_by_code.empty() &&
-        tally.window_errors > 0)
-      return Failure("no request succeeded: ",
-                     tally.errors_by_code.begin()->first);
-    if (window >= kLongestExtension)
-      return Failure("no request finished within ", FormatDuration(window),
-                     "; raise --duration or the load");
-    window =
-        std::min(kLongestExtension, std::max(4 * window, 100 * kMillisecond));
-  }
+  if (const Absence* cause = results_.WrongBytesOf(trial.id))
+    return Failure("not measured after ", cause->reason, " (in ", cause->name,
+                   ")");
+  return MeasureTrial(trial, [&](const Trial& attempt, const std::string& why) {
+    if (!why.empty())
+      console_.SetProgress(absl::StrCat(trial.Name(), ", again (", why, ")"),
+                           planned_done_,
+                           std::max(planned_left_, attempt.id.load.Length()));
+    return sources_[trial.source_index].Measure(attempt);
+  });
 }
 
 void Supervisor::RunTrial(const Trial& trial) {
@@ -154,6 +144,7 @@ void Supervisor::RunTrial(const Trial& trial) {
   if (!absl::IsUnimplemented(status)) planned_done_ += length;
   planned_left_ -= length;
   if (!status.ok()) AddAbsence(trial, status);
+  if (absl::IsDataLoss(status)) VoidCapacities(results_);
   for (Record& record : std::move(records).value_or(std::vector<Record>()))
     Add(std::move(record));
   // Wrong bytes withdraw records, which a journal cannot say.
@@ -181,6 +172,7 @@ void Supervisor::Add(Record record) {
 
 void Supervisor::AddAbsence(const Trial& trial, const absl::Status& status) {
   const std::string reason(status.message());
+  const size_t withdrawn = results_.withdrawn().size();
   // A source that has already done this case has not stopped supporting it.
   const bool skipped = absl::IsUnimplemented(status) && trial.repetition == 0;
   if (skipped) {
@@ -189,13 +181,15 @@ void Supervisor::AddAbsence(const Trial& trial, const absl::Status& status) {
       return;
   } else {
     results_.AddFailed({trial.Name(), trial.id, reason, trial.repetition});
-    // After wrong bytes, the earlier repetitions cannot be trusted either.
-    if (absl::IsDataLoss(status)) results_.Withdraw(trial.Name());
   }
   console_.Print(
       absl::StrFormat("%-*s %s: %s\n", name_width_,
                       skipped ? trial.id.SweepName() + ":*" : trial.Name(),
                       skipped ? "skipped" : "FAILED", Printable(reason)));
+  if (results_.withdrawn().size() > withdrawn)
+    console_.Print(absl::StrCat("The earlier figures for ",
+                                trial.id.task.algorithm, " on ",
+                                trial.id.source, " are withdrawn.\n"));
 }
 
 absl::Status Supervisor::SaveElsewhere(const absl::Status& failure) {

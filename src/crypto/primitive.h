@@ -4,6 +4,7 @@
 #ifndef P11BENCH_SRC_CRYPTO_PRIMITIVE_H_
 #define P11BENCH_SRC_CRYPTO_PRIMITIVE_H_
 
+#include <algorithm>
 #include <functional>
 #include <map>
 #include <memory>
@@ -39,7 +40,8 @@ class alignas(kCacheLine) Primitive {
  public:
   virtual ~Primitive() = default;
 
-  // Timed: encrypts, wraps, signs, derives or generates.
+  // Timed: encrypts, wraps, signs, derives or generates. CBC takes the IV that
+  // `output` comes with, so that its result can be compared.
   virtual Outcome Produce(ByteView input, Message& output) = 0;
 
   // Untimed, after a good Produce: examines the objects that it made.
@@ -63,6 +65,14 @@ class alignas(kCacheLine) Primitive {
 
   // What the last Consume decrypted, if it is a cipher.
   virtual ByteView opened() const { return {}; }
+
+  // The part of the last Produce's output that chance must keep from repeating.
+  virtual ByteView Novelty(const Message& output) const {
+    return output.bytes().last(std::min<size_t>(output.size, 16));
+  }
+
+  // Calls that have done work at the source so far.
+  virtual int64_t Calls() const { return 0; }
 
   virtual absl::Status Explain(Outcome outcome) const = 0;
 };
@@ -112,8 +122,12 @@ struct Scheme {
   std::map<std::string, std::string> variant;
   // What `verified` says if the scheme has its own check and no reference.
   Verified self_verified = Verified::kNone;
-  bool makes_objects = false;  // Settle, Confirm and Release call the source.
-  bool in_process = false;     // Requests only compute, on the calling thread.
+  bool makes_objects = false;   // Settle, Confirm and Release call the source.
+  int check_calls = 0;          // That Settle or Confirm costs the source.
+  bool input_is_fixed = false;  // Produce ignores the one that it is given.
+  bool length_varies = false;
+  bool caller_chooses_iv = false;  // So it is not the source's to repeat.
+  bool in_process = false;  // Requests only compute, on the calling thread.
 };
 
 }  // namespace p11bench

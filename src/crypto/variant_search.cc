@@ -10,15 +10,17 @@ namespace p11bench {
 
 void VariantSearch::Try(const std::string& name, Kind kind,
                         const std::function<absl::StatusOr<Scheme>()>& build) {
-  if (winner_ || absl::IsAborted(fault_)) return;
+  if (ended_) return;
   absl::StatusOr<Scheme> scheme = build();
   const absl::Status status =
       scheme.ok() ? Verify(task_, *scheme).status() : scheme.status();
+  ended_ = status.ok() || absl::IsAborted(status) ||
+           (kind == kStandard && absl::IsDataLoss(status));
   if (status.ok()) {
     winner_ = *std::move(scheme);
-  } else if (absl::IsAborted(status)) {
+  } else if (ended_) {
     fault_ = status;
-  } else if (kind == kStandard && !absl::IsUnimplemented(status)) {
+  } else if (!absl::IsUnimplemented(status)) {
     fault_.Update(status);
   } else if (std::none_of(refusals_.begin(), refusals_.end(),
                           [&](const auto& refusal) {

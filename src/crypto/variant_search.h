@@ -14,12 +14,14 @@ namespace p11bench {
 // Finds the first variant of a task whose bytes are right.
 class VariantSearch {
  public:
-  // A variant that is only a guess may give other bytes without being at fault.
-  enum Kind { kStandard, kGuess };
+  // Wrong bytes from a standard variant end the search. From one of several
+  // conventions they count only if no other works, since we may have misread
+  // the output.
+  enum Kind { kStandard, kConvention };
 
   explicit VariantSearch(const Task& task) : task_(task) {}
 
-  // Does nothing once a variant has won, or the source is lost.
+  // Does nothing once the search has ended.
   void Try(const std::string& name, Kind kind,
            const std::function<absl::StatusOr<Scheme>()>& build);
 
@@ -29,6 +31,7 @@ class VariantSearch {
   const Task& task_;
   std::optional<Scheme> winner_;
   absl::Status fault_;
+  bool ended_ = false;
   std::vector<std::pair<std::string, std::string>> refusals_;
 };
 

@@ -17,11 +17,17 @@ absl::Status Conclude(Primitive& primitive, Outcome outcome) {
 
 // A verifier that accepts everything would otherwise look very fast.
 absl::Status CheckForgeryIsRefused(Primitive& verifier, ByteView input,
-                                   Message forged) {
-  forged.storage[forged.offset + forged.size / 2] ^= 1;
-  const absl::Status status = ConsumeOne(verifier, input, forged);
-  if (status.ok()) return WrongBytes("a forged signature was accepted");
+                                   const Message& message) {
+  const Outcome outcome = verifier.Consume(input, Forged(message));
+  if (outcome.ok()) return WrongBytes(kForgeryAccepted);
+  const absl::Status status = verifier.Explain(outcome);
   return absl::IsAborted(status) ? status : absl::OkStatus();
+}
+
+Message NewMessage(const Task& task) {
+  Message message(MessageCapacity(task));
+  IvCounter().Next(message.iv);
+  return message;
 }
 
 }  // namespace
@@ -61,10 +67,36 @@ absl::StatusOr<Opener> Opener::For(const Scheme& scheme, Primitive& own,
   return opener;
 }
 
-absl::Status Opener::Open(const Message& message) {
-  if (reference_ == nullptr) return ConsumeOne(*own_, *input_, message);
-  if (ConsumeOne(*reference_, *input_, message).ok()) return absl::OkStatus();
+absl::Status Opener::Open(ByteView input, const Message& message) {
+  if (reference_ == nullptr) return ConsumeOne(*own_, input, message);
+  if (ConsumeOne(*reference_, input, message).ok()) return absl::OkStatus();
+  // A reference that cannot open its own output is no witness.
+  if (Message own(message.storage.size());
+      scheme_->reference.produces &&
+      !(ProduceOne(*reference_, input, own).ok() &&
+        ConsumeOne(*reference_, input, own).ok()))
+    return Failure(
+        "this OpenSSL fails its own round trip, so it cannot check the source");
   return WrongBytes("the source's output does not check out in OpenSSL");
+}
+
+absl::Status Opener::OpenLike(const Sample& known_good,
+                              const Message& message) {
+  const ByteView input = *known_good.input;
+  absl::Status status = Open(input, message);
+  if (status.ok() || absl::IsDataLoss(status) || absl::IsAborted(status) ||
+      !Open(input, *known_good.message).ok())
+    return status;
+  status = Open(input, message);
+  return status.ok() || absl::IsAborted(status)
+             ? status
+             : WrongBytes("the source cannot open its own output (",
+                          status.message(), ")");
+}
+
+Message Forged(Message message) {
+  message.storage[message.offset + message.size / 2] ^= 1;
+  return message;
 }
 
 bool OutputsMustDiffer(const Task& task) {
@@ -79,7 +111,7 @@ absl::StatusOr<Proof> Verify(const Task& task, const Scheme& scheme) {
   const Scheme::Reference& reference = scheme.reference;
   const ByteView input = *scheme.input;
   ASSIGN_OR_RETURN(const std::unique_ptr<Primitive> own, scheme.make(0));
-  Message sample(MessageCapacity(task));
+  Message sample = NewMessage(task);
 
   // The source's own message, unless it only has to open one that OpenSSL
   // makes.
@@ -87,7 +119,7 @@ absl::StatusOr<Proof> Verify(const Task& task, const Scheme& scheme) {
   if (own_message) {
     RETURN_IF_ERROR(ProduceOne(*own, input, sample));
     ASSIGN_OR_RETURN(Opener opener, Opener::For(scheme, *own, 0));
-    const absl::Status opened = opener.Open(sample);
+    const absl::Status opened = opener.Open(input, sample);
     RETURN_IF_ERROR(absl::IsUnimplemented(opened)
                         ? Annotate(opened, "its output cannot be checked")
                         : opened);
@@ -102,17 +134,40 @@ absl::StatusOr<Proof> Verify(const Task& task, const Scheme& scheme) {
   } else if (task.Consumes()) {
     RETURN_IF_ERROR(ConsumeOne(*own, input, sample));
   }
-  if (task.Consumes() &&
-      FindAlgorithm(task.algorithm)->Has(Algorithm::kSignature)) {
+  const Algorithm& algorithm = *FindAlgorithm(task.algorithm);
+  if (task.Consumes() && (algorithm.Has(Algorithm::kSignature) ||
+                          algorithm.Has(Algorithm::kAad))) {
     RETURN_IF_ERROR(CheckForgeryIsRefused(*own, input, sample));
   }
 
-  Proof proof{scheme.self_verified,
-              std::make_shared<const Message>(std::move(sample))};
+  Proof proof{
+      scheme.self_verified,
+      {scheme.input, std::make_shared<const Message>(std::move(sample))}};
   if (proof.verified == Verified::kNone)
     proof.verified = !own_message || reference.consumes ? Verified::kOpenssl
                                                         : Verified::kRoundTrip;
   return proof;
+}
+
+absl::StatusOr<std::vector<Sample>> MoreSamples(const Task& task,
+                                                const Scheme& scheme) {
+  const bool by_reference = scheme.reference.produces;
+  ASSIGN_OR_RETURN(const std::unique_ptr<Primitive> producer,
+                   (by_reference ? scheme.reference.make : scheme.make)(0));
+  ASSIGN_OR_RETURN(Opener opener, Opener::For(scheme, *producer, 0));
+  // More large ones would fall out of the processor's cache.
+  std::vector<Sample> samples(scheme.input->size() > 4096 ? 1 : 3);
+  for (Sample& sample : samples) {
+    sample.input =
+        scheme.input_is_fixed
+            ? scheme.input
+            : std::make_shared<const Bytes>(RandomBytes(scheme.input->size()));
+    Message message = NewMessage(task);
+    RETURN_IF_ERROR(ProduceOne(*producer, *sample.input, message));
+    if (!by_reference) RETURN_IF_ERROR(opener.Open(*sample.input, message));
+    sample.message = std::make_shared<const Message>(std::move(message));
+  }
+  return samples;
 }
 
 }  // namespace p11bench

@@ -6,6 +6,7 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "src/crypto/primitive.h"
@@ -21,19 +22,29 @@ absl::Status ProduceOne(Primitive& primitive, ByteView input, Message& output);
 absl::Status ConsumeOne(Primitive& primitive, ByteView input,
                         const Message& message);
 
+// A message that is known to be good, and what it was made from.
+struct Sample {
+  std::shared_ptr<const Bytes> input;
+  std::shared_ptr<const Message> message;
+};
+
 // Opens a message that the source produced: with the reference if that knows
 // the key, and else with `own`.
 class Opener {
  public:
   static absl::StatusOr<Opener> For(const Scheme& scheme, Primitive& own,
                                     int worker);
-  absl::Status Open(const Message& message);
+
+  absl::Status Open(ByteView input, const Message& message);
+
+  // The same for a message made from `known_good`'s input. If the source can
+  // open that one and not this, this one is wrong.
+  absl::Status OpenLike(const Sample& known_good, const Message& message);
 
  private:
-  Opener(const Scheme& scheme, Primitive& own)
-      : input_(scheme.input), own_(&own) {}
+  Opener(const Scheme& scheme, Primitive& own) : scheme_(&scheme), own_(&own) {}
 
-  std::shared_ptr<const Bytes> input_;
+  const Scheme* scheme_;
   Primitive* own_;
   std::unique_ptr<Primitive> reference_;
 };
@@ -41,12 +52,22 @@ class Opener {
 // True if `task` must never give the same message twice.
 bool OutputsMustDiffer(const Task& task);
 
+inline constexpr char kForgeryAccepted[] = "a forged message was accepted";
+
+// With one bit flipped.
+Message Forged(Message message);
+
 struct Proof {
   Verified verified = Verified::kNone;
-  std::shared_ptr<const Message> sample;  // A message known to be good.
+  Sample sample;
 };
 
 absl::StatusOr<Proof> Verify(const Task& task, const Scheme& scheme);
+
+// Other messages of other inputs for a verified scheme to open, so that a
+// source cannot pass by remembering one answer.
+absl::StatusOr<std::vector<Sample>> MoreSamples(const Task& task,
+                                                const Scheme& scheme);
 
 }  // namespace p11bench
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <memory>
 #include <mutex>
+#include <numeric>
 #include <optional>
 #include <random>
 #include <utility>
@@ -12,6 +13,7 @@
 #include "src/base/interruption.h"
 #include "src/base/status_macros.h"
 #include "src/engine/lane_bursts.h"
+#include "src/engine/pause_watch.h"
 #include "src/engine/queue_bursts.h"
 #include "src/engine/rate_schedule.h"
 #include "src/engine/shared_schedule.h"
@@ -112,12 +114,15 @@ class LoadRun {
     total_.unfinished.Merge(control_.unfinished());
     total_.window = load_.duration;
     total_.first_half = phases.middle() - phases.open;
+    total_.first_half_requests = std::accumulate(
+        total_.served.begin(), total_.served.begin() + kSlices / 2, int64_t{0});
   }
 
   // Waits for the workers and collects their counts. It also marks the window
   // for a load so light that no worker is awake to see it pass.
   void Supervise(const Phases* phases) {
-    constexpr Nanos kPoll = 100 * kMillisecond;
+    constexpr Nanos kPoll = 50 * kMillisecond;
+    PauseWatch watch;
     for (bool done = false;;) {
       const Nanos now = clock_.Now();
       if (Interruption::requested()) control_.Stop(Interrupted());
@@ -136,6 +141,8 @@ class LoadRun {
       } else {
         done = pool_.WaitFor(pause);
       }
+      if (phases == nullptr || next_moment != kNever)
+        total_.paused += watch.PausedSince(now + pause, clock_.Now());
     }
     for (const auto& worker : workers_) worker->recorder().AddTo(total_);
   }

@@ -4,8 +4,8 @@
 
 namespace p11bench {
 
-Recorder::Recorder(const Operation& operation, LoadKind kind,
-                   RunControl& control, bool few)
+Recorder::Recorder(Operation& operation, LoadKind kind, RunControl& control,
+                   bool few)
     : operation_(operation),
       control_(control),
       has_start_lag_(kind == LoadKind::kRate) {
@@ -24,20 +24,23 @@ Recorder::Recorder(const Operation& operation, LoadKind kind,
 
 void Recorder::Follow(const Phases& phases) {
   open_ = phases.open;
-  middle_ = phases.middle();
   close_ = phases.close;
   next_boundary_ = open_;
 }
 
 void Recorder::CrossBoundaries(Nanos now) {
   control_.OpenWindow();
-  measuring_ = now < close_;
-  if (now >= middle_ && !past_middle_) {
-    past_middle_ = true;
-    counts_.first_half_requests = requests();
+  if (measuring_)
+    counts_.served[slice_] += successes() - successes_before_slice_;
+  successes_before_slice_ = successes();
+  set_measuring(now < close_);
+  if (!measuring_) {
+    control_.CloseWindow();
+    next_boundary_ = kNever;
+    return;
   }
-  if (!measuring_) control_.CloseWindow();
-  next_boundary_ = !measuring_ ? kNever : past_middle_ ? close_ : middle_;
+  slice_ = static_cast<int>((now - open_) * kSlices / (close_ - open_));
+  next_boundary_ = StartOf(slice_ + 1);
 }
 
 void Recorder::RecordFailure(Nanos due, Nanos end, Outcome outcome) {
@@ -59,12 +62,21 @@ void Recorder::RecordFailure(Nanos due, Nanos end, Outcome outcome) {
   ++*known->in_whole;
   if (part != nullptr) ++*known->in_part;
   if (!measuring_) return RecordUnserved(due, end);
+  if (has_start_lag_) RecordWaiting(due);
   ++counts_.whole.window_errors;
   if (part != nullptr) ++part->window_errors;
 }
 
+void Recorder::RecordWaiting(Nanos due) {
+  for (int slice = slice_; slice >= 0 && due < StartOf(slice); --slice)
+    ++counts_.waiting[slice];
+}
+
 void Recorder::RecordDetail(Nanos due, Nanos start, Nanos end) {
-  if (has_start_lag_) counts_.start_lag.Record(start - due);
+  if (has_start_lag_) {
+    counts_.start_lag.Record(start - due);
+    RecordWaiting(due);
+  }
   if (parts_.empty()) return;
   Tally& part = *parts_[operation_.LastPart()];
   part.latency.Record(end - due);
@@ -78,7 +90,8 @@ void Recorder::AddTo(Measurement& total) const {
     short_->prompt.AddTo(total.whole.service);
     short_->service.AddTo(total.whole.service);
   }
-  if (!past_middle_) total.first_half_requests += requests();
+  if (measuring_ && close_ != kNever)
+    total.served[slice_] += successes() - successes_before_slice_;
 }
 
 }  // namespace p11bench

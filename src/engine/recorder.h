@@ -26,18 +26,24 @@ class Recorder {
   };
 
   // Room for short times is worth its 16 KB only where workers are `few`.
-  Recorder(const Operation& operation, LoadKind kind, RunControl& control,
-           bool few);
+  Recorder(Operation& operation, LoadKind kind, RunControl& control, bool few);
 
   // Sustained loads: a request counts if it ends inside the window.
   void Follow(const Phases& phases);
 
   // Bursts: a request counts if its burst does.
-  void set_measuring(bool measuring) { measuring_ = measuring; }
+  void set_measuring(bool measuring) {
+    measuring_ = measuring;
+    operation_.set_measuring(measuring);
+  }
 
-  void Record(Nanos due, Nanos start, Nanos end, Outcome outcome) {
+  // Comes before a request's Finish and Record, with the time that it ended.
+  void Advance(Nanos end) {
     if (end >= next_boundary_) [[unlikely]]
       CrossBoundaries(end);
+  }
+
+  void Record(Nanos due, Nanos start, Nanos end, Outcome outcome) {
     if (!outcome.ok()) [[unlikely]]
       return RecordFailure(due, end, outcome);
     AddSuccesses(1);
@@ -76,6 +82,10 @@ class Recorder {
     if (measuring_) counts_.wake_lag += lag;
   }
 
+  void RecordUpkeep(Nanos time) {
+    if (measuring_) counts_.upkeep += time;
+  }
+
   // Totals since the start; another thread may read these two.
   int64_t successes() const {
     return successes_.load(std::memory_order_relaxed);
@@ -100,9 +110,8 @@ class Recorder {
     ShortTimes prompt;  // Latency and service time are one figure.
   };
 
-  int64_t requests() const {
-    return counts_.whole.requests() +
-           (short_ != nullptr ? short_->prompt.count() : 0);
+  Nanos StartOf(int slice) const {
+    return open_ + (slice * (close_ - open_) + kSlices - 1) / kSlices;
   }
   void AddSuccesses(int64_t count) {
     successes_.store(successes() + count, std::memory_order_relaxed);
@@ -112,17 +121,18 @@ class Recorder {
   }
   void CrossBoundaries(Nanos now);
   void RecordFailure(Nanos due, Nanos end, Outcome outcome);
+  void RecordWaiting(Nanos due);
   void RecordDetail(Nanos due, Nanos start, Nanos end);
 
-  const Operation& operation_;
+  Operation& operation_;
   RunControl& control_;
   bool measuring_ = false;
   bool has_start_lag_;
   bool detailed_;
-  bool past_middle_ = false;
+  int slice_ = 0;
+  int64_t successes_before_slice_ = 0;
   Nanos next_boundary_ = kNever;
   Nanos open_ = kNever;
-  Nanos middle_ = kNever;
   Nanos close_ = kNever;
   std::atomic<int64_t> successes_ = 0;
   std::atomic<int64_t> failures_ = 0;

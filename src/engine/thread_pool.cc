@@ -1,6 +1,7 @@
 #include "src/engine/thread_pool.h"
 
 #include <sys/prctl.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <bit>
@@ -9,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "src/base/cpu_times.h"
 #include "src/base/errors.h"
 
 namespace p11bench {
@@ -78,13 +80,24 @@ absl::Status ThreadPool::Run(int count,
   while (!WaitFor(kSecond)) {
   }
   absl::Status first;
-  for (const absl::Status& result : results) first.Update(result);
+  for (const absl::Status& result : results) {
+    if (absl::IsDataLoss(result)) return result;
+    first.Update(result);
+  }
   return first;
+}
+
+Nanos ThreadPool::TimeQueued(int count) const {
+  Nanos total = 0;
+  for (int index = 0; index < count; ++index)
+    total += p11bench::TimeQueued(threads_[index].id);
+  return total;
 }
 
 void* ThreadPool::Main(void* argument) {
   Thread& thread = *static_cast<Thread*>(argument);
   ThreadPool& pool = *thread.pool;
+  thread.id = gettid();
   for (thread.wake.Wait(); pool.job_; thread.wake.Wait()) {
     pool.job_(thread.index);
     const std::lock_guard lock(pool.mutex_);

@@ -30,14 +30,18 @@ class ThreadPool {
   // True once those jobs have all returned.
   bool WaitFor(Nanos patience);
 
-  // Starts, waits, and returns the first failure.
+  // Starts, waits, and returns wrong bytes, or else the first failure.
   absl::Status Run(int count, const std::function<absl::Status(int)>& job);
+
+  // How long the first `count` threads have waited for a core, ever.
+  Nanos TimeQueued(int count) const;
 
  private:
   struct Thread {
     ThreadPool* pool = nullptr;
     int index = 0;
     pthread_t handle{};
+    pid_t id = 0;
     Semaphore wake;
   };
   static void* Main(void* argument);

@@ -32,6 +32,7 @@ class alignas(kCacheLine) Worker {
     const Outcome ran = operation_.Run();
     const Nanos end = clock_.Now();
     if (gauge_ != nullptr) gauge_->Leave();
+    recorder_.Advance(end);
     Conclude(due, end, ran, operation_.Finish(ran.ok()));
     return end;
   }
@@ -97,7 +98,11 @@ class alignas(kCacheLine) Worker {
     recorder_.Record(due, now_, end, finished.ok() ? ran : finished);
     // After a short request, its end serves as the next one's start: a second
     // clock read would cost more than the bookkeeping that it keeps out.
-    now_ = end - now_ < chain_below_ ? end : clock_.Now();
+    if (end - now_ < chain_below_) {
+      now_ = end;
+    } else {
+      recorder_.RecordUpkeep(ReadClock() - end);
+    }
   }
 
   // Serve, over and over, for requests that are each due when the last ends.
@@ -109,12 +114,15 @@ class alignas(kCacheLine) Worker {
     for (int64_t served = 0;; ++served) {
       const Outcome ran = operation_.Run();
       const Nanos end = clock_.Now();
-      const Outcome finished = operation_.Finish(ran.ok());
-      if (!ran.ok() || !finished.ok() || end < start ||
-          end - start >= chain_below_ || end >= until) [[unlikely]] {
+      const bool ordinary =
+          ran.ok() && end >= start && end - start < chain_below_ && end < until;
+      const Outcome finished = ordinary ? operation_.Finish(true) : Outcome{};
+      if (!ordinary || !finished.ok()) [[unlikely]] {
         if (served > 0) recorder_.RecordStreak(now_, start, served);
         now_ = start;
-        return Conclude(start, end, ran, finished);
+        recorder_.Advance(end);
+        return Conclude(start, end, ran,
+                        ordinary ? finished : operation_.Finish(ran.ok()));
       }
       recorder_.RecordInStreak(end - start);
       start = end;

@@ -26,8 +26,10 @@ struct Algorithm {
     kStoredKey = 1U << 4,  // Requests use a key, which can be looked up.
     kMakesKeys = 1U << 5,  // Requests are slow and make keys.
     kNoKey = 1U << 6,
-    kRandomized = 1U << 7,  // No two outputs may be the same.
-    kSignature = 1U << 8,   // A forged output must be refused.
+    kRandomized = 1U << 7,     // No two outputs may be the same.
+    kSignature = 1U << 8,      // A forged output must be refused.
+    kDeterministic = 1U << 9,  // One input and IV have one right output.
+    kKeyPair = 1U << 10,
   };
 
   bool Has(Trait trait) const { return (traits & trait) != 0; }

@@ -17,24 +17,48 @@ namespace p11bench {
 enum class Verdict {
   kMet,
   kTooFewSamples,
+  kNotSteady,
   kTooSlow,
   kErrors,
+  kClientBusy,
+  kClientPaused,
   kClientSaturated
 };
 constexpr auto NamesOf(Verdict) {
-  return std::array{"met", "too-few-samples", "too-slow", "errors",
-                    "client-saturated"};
+  return std::array{"met",           "too-few-samples", "not-steady",
+                    "too-slow",      "errors",          "client-busy",
+                    "client-paused", "client-saturated"};
 }
 
-enum class LimitedBy { kLatency, kErrors, kCpu, kClient, kLoadLimit };
+// True if it says that the source could not carry the load.
+constexpr bool BlamesSource(Verdict verdict) {
+  return verdict == Verdict::kTooSlow || verdict == Verdict::kErrors;
+}
+constexpr bool BlamesClient(Verdict verdict) {
+  return verdict >= Verdict::kClientBusy;
+}
+
+enum class LimitedBy {
+  kLatency,
+  kErrors,
+  kCpu,
+  kClient,
+  kLoadLimit,
+  kThroughput
+};
 constexpr auto NamesOf(LimitedBy) {
-  return std::array{"latency", "errors", "cpu", "client", "load-limit"};
+  return std::array{"latency", "errors",     "cpu",
+                    "client",  "load-limit", "throughput"};
 }
 
 enum class RateVerdict { kMet, kNotMet, kUnknown };
 constexpr auto NamesOf(RateVerdict) {
   return std::array{"met", "not-met", "unknown"};
 }
+
+// How sure a search is. A rough answer's note says why.
+enum class Certainty { kFirm, kRough };
+constexpr auto NamesOf(Certainty) { return std::array{"firm", "rough"}; }
 
 // The most that a sweep or a search carried within one limit.
 struct Capacity {
@@ -49,6 +73,10 @@ struct Capacity {
   bool met = false;
   double items_per_second = 0;
   double max_level = 0;
+  // The lowest load above that the source failed, and the throughput that the
+  // capacity is therefore below. A lower bound has neither.
+  std::optional<double> failed_level, items_per_second_high;
+  std::optional<Certainty> certainty;
   LimitedBy limited_by = LimitedBy::kLatency;
   std::string note;
   std::vector<LoadVerdict> loads;
@@ -58,9 +86,9 @@ struct Capacity {
 };
 
 // Why two throughputs have no ratio.
-enum class Withheld { kNo, kNoSharedLoad, kPaced };
+enum class Withheld { kNo, kNoSharedLoad, kPaced, kClientPaused };
 constexpr auto NamesOf(Withheld) {
-  return std::array{"", "no-shared-load", "paced"};
+  return std::array{"", "no-shared-load", "paced", "client-paused"};
 }
 
 // A throughput as a multiple of the baseline's.
@@ -69,6 +97,7 @@ struct Ratio {
   std::optional<double> value{};
   Withheld withheld = Withheld::kNo;
   bool variants_differ = false;
+  bool client_busy = false;
 };
 
 // One case against the baseline's.
@@ -83,6 +112,7 @@ struct Peak {
   double items_per_second = 0;
   double lightest_latency = 0;  // In microseconds, like its interval.
   std::optional<double> lightest_latency_ci999{};
+  bool latency_is_lower_bound = false;
   std::optional<Ratio> ratio{};  // Over the loads that both ran.
   std::optional<double> latency_ratio{};
 };

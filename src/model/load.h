@@ -64,6 +64,10 @@ struct Slo {
   bool operator==(const Slo&) const = default;
 };
 
+// What a search for the highest throughput judges by: any latency will do, but
+// at most one request in ten may fail.
+inline constexpr Slo kNoLimit{90, Nanos{1} << 50};
+
 // The `index`th of `parts` nearly equal shares of `total`.
 constexpr int64_t Share(int64_t total, int64_t parts, int64_t index) {
   return total / parts + (index < total % parts ? 1 : 0);

@@ -16,6 +16,17 @@ constexpr auto NamesOf(WorkerLimit) {
   return std::array{"", "cores", "sessions", "option", "default"};
 }
 
+// Who used a runner's cores during a load, warm-up included.
+struct Contention {
+  Nanos length = 0;
+  Nanos busy = 0;  // By any process on them, summed over the cores.
+  Nanos idle = 0;
+  Nanos stolen = 0;     // By the hypervisor.
+  Nanos own = 0;        // By this runner.
+  Nanos queued = 0;     // That its workers waited for a core.
+  double runnable = 0;  // Other processes' threads that wanted each core.
+};
+
 // What one runner saw of one trial.
 struct Observation {
   Measurement measurement;
@@ -29,7 +40,8 @@ struct Observation {
   std::string boot;       // Runners that have the same one share a clock.
   double cpu_budget = 1;  // Cores that the host offers.
   double cores_used = 0;  // Cores that requests kept busy.
-  double loop_cost = 0;   // Nanoseconds that timing one request costs.
+  Contention contention;
+  double loop_cost = 0;  // Nanoseconds that timing one request costs.
 };
 
 }  // namespace p11bench

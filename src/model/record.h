@@ -3,6 +3,7 @@
 #ifndef P11BENCH_SRC_MODEL_RECORD_H_
 #define P11BENCH_SRC_MODEL_RECORD_H_
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <map>
@@ -10,6 +11,7 @@
 #include <string>
 #include <vector>
 
+#include "src/base/errors.h"
 #include "src/model/observation.h"
 #include "src/model/task.h"
 
@@ -33,7 +35,11 @@ struct Warning {
     kFewSamples,
     kDrift,
     kWindowExtended,
-    kOutOfStep
+    kOutOfStep,
+    kNotSteady,
+    kOverdue,
+    kClientBusy,
+    kClientPaused
   };
 
   Code code = Code::kErrors;
@@ -42,7 +48,14 @@ struct Warning {
 constexpr auto NamesOf(Warning::Code) {
   return std::array{"errors",          "client-saturated", "fewer-workers",
                     "harness-floor",   "few-samples",      "drift",
-                    "window-extended", "out-of-step"};
+                    "window-extended", "out-of-step",      "not-steady",
+                    "overdue",         "client-busy",      "client-paused"};
+}
+
+// Whether a sustained row's figures would hold if it went on.
+enum class Steadiness { kUnchecked, kSteady, kUnsettled, kFallingBehind };
+constexpr auto NamesOf(Steadiness) {
+  return std::array{"", "steady", "unsettled", "falling-behind"};
 }
 
 // A percentile is absent if there were too few samples for it.
@@ -52,11 +65,26 @@ struct Times {
 
 // What only a repetition has, and no aggregate.
 struct Details {
+  bool Warns(Warning::Code code) const {
+    return std::ranges::count(warnings, code, &Warning::code) > 0;
+  }
+  // Which latency figures are lower bounds: "p99", "max".
+  bool IsLowerBound(const std::string& figure) const {
+    return std::ranges::count(lower_bounds, figure) > 0;
+  }
+
   int repetition = 0;
   std::optional<double> round_trips;
   std::vector<double> rank_items_per_second;
   int64_t requests = 0;
   double window = 0;
+  std::optional<double> warmup;
+  Steadiness steadiness = Steadiness::kUnchecked;
+  bool backlog_wanders = false;
+  double client_paused = 0;
+  // Version 0.1.0 did not count these.
+  std::optional<int64_t> checked_outputs;
+  std::optional<double> upkeep_calls, upkeep_time;  // For each request.
   int64_t errors = 0;
   std::map<std::string, int64_t> errors_by_code;
   int64_t window_errors = 0;
@@ -67,6 +95,7 @@ struct Details {
   bool computes_on_client = false;
   double cpu_utilization = 0;  // Of the busiest host.
   Times start_lag;
+  std::vector<std::string> lower_bounds;
   std::vector<Warning> warnings;
   std::vector<Histogram::Bucket> latencies, unfinished_ages;
 };
@@ -100,6 +129,10 @@ struct Record {
 
 // A case that was skipped or failed.
 struct Absence {
+  bool has_wrong_bytes() const {
+    return reason.find(kWrongBytesLead) != std::string::npos;
+  }
+
   std::string name;
   CaseId id;  // Only its source, if that failed outside any case.
   std::string reason;

@@ -22,20 +22,30 @@ void Results::AddSkipped(Absence absence) {
 
 void Results::AddFailed(Absence absence) {
   failed_names_.insert(absence.name);
-  failed_.push_back(std::move(absence));
+  failed_.push_back(absence);
+  if (absence.has_wrong_bytes() &&
+      wrong_bytes_
+          .try_emplace({absence.id.source, absence.id.task.algorithm}, absence)
+          .second)
+    Withdraw(absence);
 }
 
-void Results::Withdraw(const std::string& name) {
-  if (Repetitions(name).empty()) return;
-  const Record whole = *Repetitions(name).front();
-  records_.remove_if([&](const Record& record) {
-    CaseId id = record.id;
-    if (whole.id.task.operation == kWholeMix) id.task.operation = kWholeMix;
-    const bool withdrawn =
-        record.search == whole.search && id.Name() == whole.id.Name();
-    if (withdrawn) repetitions_.erase(record.name);
-    return withdrawn;
-  });
+const Absence* Results::WrongBytesOf(const CaseId& id) const {
+  const auto found = wrong_bytes_.find({id.source, id.task.algorithm});
+  return found == wrong_bytes_.end() ? nullptr : &found->second;
+}
+
+void Results::Withdraw(const Absence& cause) {
+  for (auto next = records_.begin(); next != records_.end();) {
+    const auto record = next++;
+    if (WrongBytesOf(record->id) == nullptr) continue;
+    repetitions_.erase(record->name);
+    if (failed_names_.insert(record->name).second)
+      failed_.push_back(
+          {record->name, record->id,
+           "withdrawn after " + cause.reason + " (in " + cause.name + ")"});
+    withdrawn_.splice(withdrawn_.end(), records_, record);
+  }
 }
 
 const std::vector<const Record*>& Results::Repetitions(

@@ -48,10 +48,13 @@ class Results {
 
   const Record& Add(Record record);
   void AddSkipped(Absence absence);
+  // Wrong bytes withdraw every record of that source and algorithm.
   void AddFailed(Absence absence);
 
-  // Removes the records of a case, and those of its parts if it is a mix.
-  void Withdraw(const std::string& name);
+  void AddWithdrawn(Record record) { withdrawn_.push_back(std::move(record)); }
+
+  // The first case in which this source gave wrong bytes for this algorithm.
+  const Absence* WrongBytesOf(const CaseId& id) const;
 
   const std::vector<const Record*>& Repetitions(const std::string& name) const;
   bool IsSkipped(const std::string& name) const {
@@ -66,6 +69,7 @@ class Results {
 
   // Repetitions and aggregates, in the order that they were added.
   const std::list<Record>& records() const { return records_; }
+  const std::list<Record>& withdrawn() const { return withdrawn_; }
   const std::vector<Absence>& skipped() const { return skipped_; }
   const std::vector<Absence>& failed() const { return failed_; }
 
@@ -75,7 +79,10 @@ class Results {
   std::vector<Peak> peaks;
 
  private:
-  std::list<Record> records_;
+  void Withdraw(const Absence& cause);
+
+  std::list<Record> records_, withdrawn_;
+  std::map<std::pair<std::string, std::string>, Absence> wrong_bytes_;
   std::vector<Absence> skipped_, failed_;
   std::map<std::string, std::vector<const Record*>> repetitions_;
   std::map<std::string, int> families_;

@@ -9,6 +9,12 @@
 
 namespace p11bench {
 
+// What the user has left to p11bench.
+struct Patience {
+  bool may_run_on = false;  // No duration was set.
+  bool allows_busy_client = false;
+};
+
 // The cases of one source that differ only in their level of load.
 struct Sweep {
   CaseId At(double level) const {
@@ -32,6 +38,7 @@ struct Sweep {
   bool search = false;
   std::vector<Slo> slos;
   int repetitions = 1;
+  Patience patience{};
   std::optional<double> required_rate;
   std::optional<double> per_person_rate;
 };
@@ -48,6 +55,7 @@ struct Trial {
   int repetitions = 1;
   SearchRole search = SearchRole::kNone;
   std::vector<Slo> slos{};
+  Patience patience{};
 };
 
 }  // namespace p11bench

@@ -10,6 +10,12 @@ bool Task::Consumes() const {
   return operation != FindAlgorithm(algorithm)->operations.front();
 }
 
+bool Task::NeedsOnlyPublicKey() const {
+  const Algorithm& found = *FindAlgorithm(algorithm);
+  return found.Has(Algorithm::kKeyPair) &&
+         Consumes() == found.Has(Algorithm::kSignature);
+}
+
 int64_t Task::BytesPerRequest() const {
   return documents == 0 ? payload_bytes : payload_bytes * documents * fields;
 }

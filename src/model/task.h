@@ -28,6 +28,7 @@ struct Task {
 
   // True for the second of an algorithm's pair: decrypt, unwrap, verify.
   bool Consumes() const;
+  bool NeedsOnlyPublicKey() const;
   bool on_token() const { return key_storage == KeyStorage::kToken; }
   bool finds_key() const { return key_lookup == KeyLookup::kPerRequest; }
   int64_t BytesPerRequest() const;

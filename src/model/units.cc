@@ -183,6 +183,7 @@ std::string FormatDuration(Nanos duration) {
 }
 
 std::string FormatSlo(const Slo& slo) {
+  if (slo == kNoLimit) return "any latency";
   return absl::StrCat("p", FormatNumber(slo.percentile), ":",
                       FormatDuration(slo.limit));
 }

@@ -110,6 +110,13 @@ static void Fields(auto& field, Details& details) {
   field.Optional("rank_items_per_second", details.rank_items_per_second);
   field("requests", details.requests);
   field("window_us", details.window);
+  field("warmup_us", details.warmup);
+  field.Optional("steadiness", details.steadiness);
+  field.Optional("backlog_wanders", details.backlog_wanders);
+  field.Optional("client_paused_us", details.client_paused);
+  field("checked_outputs", details.checked_outputs);
+  field("upkeep_calls", details.upkeep_calls);
+  field("upkeep_mean_us", details.upkeep_time);
   field("errors", details.errors);
   field("errors_by_code", details.errors_by_code);
   field("window_errors", details.window_errors);
@@ -153,6 +160,7 @@ static void Fields(Visitor& field, Record& record,
   field("bytes_per_second", record.bytes_per_second);
   TimesFields(field, "latency", record.latency);
   TimesFields(field, "service", record.service);
+  field.Optional("latency_lower_bounds", record.details.lower_bounds);
   if (!record.is_aggregate()) Fields(field, record.details);
   if constexpr (Visitor::kReads) {
     Require(record.items_per_second > 0 || record.is_aggregate());
@@ -182,7 +190,7 @@ static void Fields(FieldWriter& field, Capacity::LoadVerdict& load) {
 static void Fields(FieldWriter& field, Capacity& capacity) {
   field("name", capacity.id.SweepName());
   IdentityFields(field, capacity.id, /*with_level=*/false);
-  field("slo", FormatSlo(capacity.slo));
+  if (capacity.slo != kNoLimit) field("slo", FormatSlo(capacity.slo));
   field("met", capacity.met);
   field("searched", capacity.searched);
   if (capacity.met) {
@@ -193,6 +201,10 @@ static void Fields(FieldWriter& field, Capacity& capacity) {
       field("max_concurrency", WholeIfItIs(capacity.max_level));
     }
   }
+  field("items_per_second_high", capacity.items_per_second_high);
+  if (capacity.failed_level)
+    field("failed_level", WholeIfItIs(*capacity.failed_level));
+  field("certainty", capacity.certainty);
   field("limited_by", capacity.limited_by);
   field.Optional("note", capacity.note);
   field("loads", capacity.loads);
@@ -211,6 +223,7 @@ static void Fields(FieldWriter& field, Ratio& ratio) {
   field("ratio", ratio.value);
   field.Optional("withheld", ratio.withheld);
   field.Optional("variants_differ", ratio.variants_differ);
+  field.Optional("client_busy", ratio.client_busy);
 }
 
 static void Fields(FieldWriter& field, Comparison& comparison) {
@@ -226,6 +239,7 @@ static void Fields(FieldWriter& field, Peak& peak) {
   IdentityFields(field, peak.id);
   field("items_per_second", peak.items_per_second);
   field("lightest_latency_us", peak.lightest_latency);
+  field.Optional("latency_is_lower_bound", peak.latency_is_lower_bound);
   if (peak.ratio) Fields(field, *peak.ratio);
   field("latency_ratio", peak.latency_ratio);
 }
@@ -346,6 +360,20 @@ void AddEntries(const Json& json, Results& results, bool may_repeat) {
   }
 }
 
+// Other failures are dropped, so that their cases are tried again.
+void AddWrongBytes(const Json& file, Results& results) {
+  std::vector<Record> withdrawn;
+  FieldReader{file}.Optional("withdrawn", withdrawn);
+  for (Record& record : withdrawn) results.AddWithdrawn(std::move(record));
+  for (const Json& entry : file.value("failed", Json::array())) {
+    if (!entry.contains("algorithm")) continue;
+    Absence absence;
+    FromJson(entry, absence);
+    if (absence.has_wrong_bytes() && !results.IsFailed(absence.name))
+      results.AddFailed(std::move(absence));
+  }
+}
+
 Json TokenJson(const SourceInfo& token) {
   Json json = ToJson(token.details);
   json["needs_pin"] = token.needs_secret;
@@ -392,6 +420,10 @@ std::string ResultsJson(const Results& results, const Style& style) {
   text.reserve(bytes);
   AppendSection("benchmarks", listed, text);
   if (!set_aside.empty()) AppendSection("repetitions", set_aside, text);
+  std::vector<absl::string_view> withdrawn;
+  for (const Record& record : results.withdrawn())
+    withdrawn.emplace_back(LineOf(record, style));
+  if (!withdrawn.empty()) AppendSection("withdrawn", withdrawn, text);
   AppendSection("skipped", LinesOf(results.skipped()), text);
   AppendSection("failed", LinesOf(results.failed()), text);
   AppendSection("capacity", LinesOf(results.capacities), text);
@@ -436,6 +468,7 @@ absl::StatusOr<Results> ParseResults(absl::string_view text,
       if (entries.is_object() && entries.value("p11bench_journal", "") == run)
         AddEntries(entries, results, /*may_repeat=*/true);
     }
+    AddWrongBytes(file, results);
     return results;
   } catch (const std::exception& error) {
     return UsageError("it is damaged (", Printable(error.what()), ")");
@@ -479,11 +512,18 @@ std::vector<TextField> TextFields(const SourceInfo& token) {
 std::vector<TextField> CsvFields(const Record& record, const Style& style) {
   Json row = record.name.empty() ? Json() : Parse(LineOf(record, style));
   std::vector<TextField> fields;
-  for (const char* key : {"name", "iterations", "real_time", "cpu_time",
-                          "time_unit", "bytes_per_second", "items_per_second",
-                          "latency_mean_us", "latency_p50_us", "latency_p90_us",
-                          "latency_p99_us", "errors", "workers", "verified"})
+  for (const char* key :
+       {"name", "iterations", "real_time", "cpu_time", "time_unit",
+        "bytes_per_second", "items_per_second", "latency_mean_us",
+        "latency_p50_us", "latency_p90_us", "latency_p99_us", "errors",
+        "workers", "verified", "checked_outputs", "upkeep_calls"})
     fields.push_back(TextOf(key, row[key]));
+  std::vector<std::string> codes;
+  for (const Warning& warning : record.details.warnings)
+    codes.emplace_back(NameOf(warning.code));
+  fields.push_back(TextOf("latency_lower_bounds",
+                          absl::StrJoin(record.details.lower_bounds, " ")));
+  fields.push_back(TextOf("warnings", absl::StrJoin(codes, " ")));
   return fields;
 }
 

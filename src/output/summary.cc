@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <utility>
 #include <vector>
 
@@ -45,6 +46,7 @@ std::string SideBySide(const Results& results, const Style& style) {
   bool has_intervals = false;
   bool flagged = false;
   bool paced = false;
+  bool disturbed = false;
   for (const Peak& peak : results.peaks) {
     if (!columns.contains(peak.id.source)) continue;
     const auto [position, is_new] =
@@ -53,7 +55,8 @@ std::string SideBySide(const Results& results, const Style& style) {
       lines.emplace_back(lines[0].size(), "-").front() =
           Printable(position->first);
     std::string* cell = &lines[position->second][columns[peak.id.source]];
-    cell[0] = FormatMicros(peak.lightest_latency, style);
+    cell[0] = (peak.latency_is_lower_bound ? ">" : "") +
+              FormatMicros(peak.lightest_latency, style);
     if (peak.lightest_latency_ci999)
       cell[0] += " +- " + FormatMicros(*peak.lightest_latency_ci999, style);
     has_intervals |= peak.lightest_latency_ci999.has_value();
@@ -66,6 +69,11 @@ std::string SideBySide(const Results& results, const Style& style) {
                   ? "paced"
                   : RatioText(peak.ratio->value);
     if (peak.ratio->variants_differ) cell[3] = "* " + cell[3];
+    if (peak.ratio->client_busy ||
+        peak.ratio->withheld == Withheld::kClientPaused) {
+      cell[3] = "? " + cell[3];
+      disturbed = true;
+    }
     flagged |= peak.ratio->variants_differ;
     paced |= peak.ratio->withheld == Withheld::kPaced;
   }
@@ -77,6 +85,9 @@ std::string SideBySide(const Results& results, const Style& style) {
       flagged ? "* The two sources ran different variants; see `variant` in "
                 "the results file.\n"
               : "",
+      disturbed ? "? This machine was busy or paused, so the figures may not "
+                  "be the sources' own.\n"
+                : "",
       paced ? "paced: the load set the throughput, so a ratio would say "
               "nothing of the sources.\n"
             : "");
@@ -90,9 +101,18 @@ const char* Cause(LimitedBy limit) {
       return "this client, not the source, so it is a lower bound";
     case LimitedBy::kLoadLimit:
       return "the loads or workers allowed, so it is a lower bound";
+    case LimitedBy::kThroughput:
+      return "the source, which served no more under a heavier load";
     default:
       return NameOf(limit);
   }
+}
+
+std::string LevelText(LoadKind kind, double level) {
+  return FormatNumber(level) + (kind == LoadKind::kRate    ? "/s offered"
+                                : kind == LoadKind::kBurst ? " at once"
+                                : level == 1               ? " user"
+                                                           : " users");
 }
 
 std::string CapacityLine(const Capacity& capacity) {
@@ -101,16 +121,19 @@ std::string CapacityLine(const Capacity& capacity) {
   const LoadKind kind = capacity.id.load.kind;
   if (capacity.met) {
     absl::StrAppend(&line, FormatRate(capacity.items_per_second), ", up to ",
-                    FormatNumber(capacity.max_level),
-                    kind == LoadKind::kRate    ? "/s offered"
-                    : kind == LoadKind::kUsers ? " users"
-                                               : " at once",
-                    "; limited by ", Cause(capacity.limited_by));
+                    LevelText(kind, capacity.max_level), "; limited by ",
+                    Cause(capacity.limited_by));
+    if (capacity.failed_level)
+      absl::StrAppend(&line, " at ", LevelText(kind, *capacity.failed_level));
+  } else if (capacity.limited_by == LimitedBy::kClient) {
+    line += "no verdict, since this client was busy, paused or saturated";
   } else {
     line += "no load met the limit";
     if (capacity.limited_by != LimitedBy::kLoadLimit)
       absl::StrAppend(&line, " (", NameOf(capacity.limited_by), ")");
   }
+  if (capacity.certainty)
+    absl::StrAppend(&line, "; a ", NameOf(*capacity.certainty), " answer");
   if (const std::optional<RateVerdict> verdict =
           capacity.required_rate_verdict) {
     absl::StrAppend(&line, "; the required ",
@@ -118,7 +141,7 @@ std::string CapacityLine(const Capacity& capacity) {
                     verdict == RateVerdict::kMet ? "met"
                     : verdict == RateVerdict::kNotMet
                         ? "not met"
-                        : "neither shown nor ruled out");
+                        : "unknown: neither shown nor ruled out");
   }
   if (capacity.people_supported)
     absl::StrAppend(&line, "; supports ", *capacity.people_supported,
@@ -126,6 +149,36 @@ std::string CapacityLine(const Capacity& capacity) {
                     "/s each");
   return absl::StrCat(line, capacity.note.empty() ? "" : "; ", capacity.note,
                       "\n");
+}
+
+// What a reader should know of the work behind a source's figures.
+std::string WorkText(const Results& results) {
+  std::map<std::string, double> upkeep;
+  std::set<std::string> on_client;
+  for (const Record& record : results.records()) {
+    const std::string name =
+        absl::StrCat(record.id.source, "/", record.id.task.algorithm, "/",
+                     record.id.task.operation);
+    if (record.details.upkeep_calls >= kNotableUpkeep)
+      upkeep[name] = std::max(upkeep[name], *record.details.upkeep_calls);
+    for (const SourceEntry& source : results.context.sources) {
+      if (source.name == record.id.source && source.info.hardware == true &&
+          record.details.computes_on_client)
+        on_client.insert(name);
+    }
+  }
+  std::string text;
+  if (!upkeep.empty())
+    text +=
+        "\nUpkeep: untimed calls for each request, mostly to destroy the keys "
+        "that it made. They occupy the source, and so lower its throughput.\n";
+  for (const auto& [name, calls] : upkeep)
+    absl::StrAppendFormat(&text, "  %s: %.2f\n", Printable(name), calls);
+  if (!on_client.empty())
+    text += "\nComputed on this machine, and not by the device:\n";
+  for (const std::string& name : on_client)
+    absl::StrAppend(&text, "  ", Printable(name), "\n");
+  return text;
 }
 
 std::string WarningsText(const Results& results) {
@@ -169,7 +222,7 @@ std::string SummaryText(const Results& results, const Style& style) {
   if (!results.capacities.empty()) text += "\nCapacity:\n";
   for (const Capacity& capacity : results.capacities)
     text += CapacityLine(capacity);
-  return absl::StrCat(text, WarningsText(results),
+  return absl::StrCat(text, WorkText(results), WarningsText(results),
                       ReasonsText("Skipped", results.skipped()),
                       ReasonsText("Failed", results.failed()));
 }

@@ -134,16 +134,24 @@ std::string TableLine(const Record& record, size_t name_width,
   const auto time = [&](const std::optional<double>& micros) {
     return micros ? FormatMicros(*micros, style) : "-";
   };
+  const Details& details = record.details;
+  const auto at_least = [&](const char* figure) {
+    return std::string(details.IsLowerBound(figure) ? ">" : "");
+  };
   std::vector<std::string> notes;
   const auto& variant = record.method.variant;
   if (variant.contains("wrap")) notes.push_back(variant.at("wrap"));
   if (variant.contains("added_rtt")) notes.emplace_back("simulated delay");
-  for (const Warning& warning : record.details.warnings)
+  if (details.upkeep_calls >= kNotableUpkeep)
+    notes.push_back(absl::StrFormat("upkeep:%.2f", *details.upkeep_calls));
+  for (const Warning& warning : details.warnings)
     notes.push_back(absl::StrCat("!", NameOf(warning.code)));
   return Line(
       record.RowName(), name_width,
-      {time(record.real_time), FormatRate(record.items_per_second),
-       time(record.latency.p50), time(record.latency.p99),
+      {at_least("mean") + time(record.real_time),
+       FormatRate(record.items_per_second),
+       at_least("p50") + time(record.latency.p50),
+       at_least("p99") + time(record.latency.p99),
        record.is_aggregate() ? "" : absl::StrCat(record.details.workers),
        NameOf(record.method.verified)},
       absl::StrJoin(notes, " "), style);

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "absl/cleanup/cleanup.h"
+#include "src/base/cpu_times.h"
 #include "src/base/errors.h"
 #include "src/base/interruption.h"
 #include "src/base/machine.h"
@@ -31,6 +32,25 @@ absl::Status WholeRequest(Operation& operation, Outcome ran) {
              : operation.Explain(finished.ok() ? ran : finished);
 }
 
+// From its making until it is read.
+class ContentionMeter {
+ public:
+  Contention Read() const {
+    const CpuTimes now = ReadCpuTimes();
+    return {.length = MonotonicNow() - start_,
+            .busy = now.busy - times_.busy,
+            .idle = now.idle - times_.idle,
+            .stolen = now.stolen - times_.stolen,
+            .own = ProcessCpuTime() - own_,
+            .runnable = std::max(0.0, std::min(now.runnable, times_.runnable))};
+  }
+
+ private:
+  const Nanos start_ = MonotonicNow();
+  const Nanos own_ = ProcessCpuTime();
+  const CpuTimes times_ = ReadCpuTimes();
+};
+
 bool EndsCase(const absl::Status& status) {
   return absl::IsAborted(status) || absl::IsDataLoss(status);
 }
@@ -49,12 +69,12 @@ absl::StatusOr<CaseRunner::Profile> CaseRunner::Sample() {
   for (int attempt = 0; attempt < 20 * wanted && succeeded < wanted &&
                         !Interruption::requested();
        ++attempt) {
-    const int64_t trips_before = *source_.RoundTrips();
+    const int64_t trips_before = source_.RoundTrips().value_or(0);
     const int64_t blocked_before = TimesBlocked();
     const Outcome ran = operation->Run();
     const bool did_block = TimesBlocked() > blocked_before;
-    const auto trips =
-        static_cast<double>(*source_.RoundTrips() - trips_before);
+    const auto trips = static_cast<double>(
+        source_.RoundTrips().value_or(did_block ? 1 : 0) - trips_before);
     const absl::Status status = WholeRequest(*operation, ran);
     if (EndsCase(status)) return status;
     if (!status.ok()) continue;
@@ -78,7 +98,9 @@ absl::Status CaseRunner::Prepare(const request::Prepare& order) {
   if (order.task != order_.task) profile_.reset();
   order_ = order;
   ASSIGN_OR_RETURN(prepared_, source_.Prepare(order.task));
-  if (source_.RoundTrips() && !prepared_->in_process && !profile_) {
+  const bool is_library = spec_.Has(SourceDescriptor::kInProcess);
+  if ((source_.RoundTrips() || is_library) && !prepared_->in_process &&
+      !profile_) {
     ASSIGN_OR_RETURN(profile_, Sample());
   }
 
@@ -91,15 +113,17 @@ absl::Status CaseRunner::Prepare(const request::Prepare& order) {
       profile_
           ? profile_->round_trips
           : std::map<std::string, double>{{"", prepared_->in_process ? 0 : 1}};
-  // A device's client may burn CPU too, so a slot that claims hardware is
-  // believed.
+  // A device's client may poll, so a slot that claims hardware is believed
+  // wherever a secret is used. Many leave public-key work to their library.
+  const bool believed = hardware_ && !order.task.NeedsOnlyPublicKey();
   observation_.computes_on_client =
-      prepared_->in_process || (profile_ && !profile_->blocks && !hardware_);
+      prepared_->in_process || (profile_ && !profile_->blocks && !believed);
   // Such a module still gets a thread for each request, as an application would
   // give it, unless its percentiles must be its own and not the scheduler's.
   const bool computes =
-      prepared_->in_process || (observation_.computes_on_client &&
-                                order.judged && order.task.added_rtt == 0);
+      prepared_->in_process ||
+      (observation_.computes_on_client && (order.judged || is_library) &&
+       order.task.added_rtt == 0);
   const int cores = std::max(1, UsableCores() / order.runners_on_host);
   WorkerCount count =
       WorkersFor(spec_, order.load.concurrency, computes, cores);
@@ -113,11 +137,13 @@ absl::Status CaseRunner::Prepare(const request::Prepare& order) {
 
   RETURN_IF_ERROR(pool_.Grow(count.workers));
   operations_.resize(count.workers);
-  return pool_.Run(count.workers, [&](int worker) -> absl::Status {
+  RETURN_IF_ERROR(pool_.Run(count.workers, [&](int worker) -> absl::Status {
     CallScope::Register();
     ASSIGN_OR_RETURN(operations_[worker], prepared_->new_operation(worker));
     return absl::OkStatus();
-  });
+  }));
+  queued_before_ = pool_.TimeQueued(count.workers);
+  return absl::OkStatus();
 }
 
 absl::StatusOr<Observation> CaseRunner::Measure() {
@@ -130,21 +156,22 @@ absl::StatusOr<Observation> CaseRunner::Measure() {
   absl::StatusOr<Measurement> measurement;
   source_.SimulateRoundTrip(order_.task.added_rtt);
   host_(order_.name, [&] {
+    const ContentionMeter meter;
     measurement = RunLoad(
         order_.load, operations, pool_,
         {.lanes = lanes_,
          .timer_slack = TimerSlackFor(order_.load, order_.task.added_rtt),
          .failure_patience = std::min(timeout_, 5 * kSecond)});
+    observation_.contention = meter.Read();
     return measurement.ok() ? measurement->window : 0;
   });
   source_.SimulateRoundTrip(0);
   RETURN_IF_ERROR(measurement.status());
+  observation_.contention.queued =
+      pool_.TimeQueued(measurement->workers) - queued_before_;
+  for (Operation* operation : operations) operation->set_measuring(false);
   if (measurement->whole.Errors() > 0) RETURN_IF_ERROR(CheckStillWorks());
-  RETURN_IF_ERROR(
-      pool_.Run(static_cast<int>(operations.size()), [&](int worker) {
-        return Interruption::requested() ? Interrupted()
-                                         : operations[worker]->Audit();
-      }));
+  RETURN_IF_ERROR(Audit(*measurement));
 
   observation_.host = HostName();
   observation_.boot = BootId();
@@ -152,6 +179,27 @@ absl::StatusOr<Observation> CaseRunner::Measure() {
   observation_.cores_used = CoresUsed(*measurement);
   observation_.measurement = *std::move(measurement);
   return std::move(observation_);
+}
+
+absl::Status CaseRunner::Audit(Measurement& measurement) {
+  const AuditBudget budget{measurement.whole.requests(), order_.load.Length()};
+  RETURN_IF_ERROR(pool_.Run(measurement.workers, [&](int worker) {
+    return Interruption::requested() ? Interrupted()
+                                     : operations_[worker]->Audit(budget);
+  }));
+  for (const auto& operation : operations_) {
+    const std::vector<std::string> parts = operation->Parts();
+    const std::vector<Checks> checks = operation->checks();
+    for (size_t index = 0; index < checks.size(); ++index) {
+      const auto add = [&](Tally& tally) {
+        tally.checked_outputs += checks[index].outputs;
+        tally.upkeep_calls += checks[index].upkeep_calls;
+      };
+      add(measurement.whole);
+      if (!parts.empty()) add(measurement.parts[parts[index]]);
+    }
+  }
+  return prepared_->audit ? prepared_->audit() : absl::OkStatus();
 }
 
 // Errors that go on after the load were not sporadic: the figures would be
@@ -175,13 +223,16 @@ absl::Status CaseRunner::CheckStillWorks() {
 
 double CaseRunner::CoresUsed(const Measurement& measurement) const {
   if (!lanes_) return measurement.busy_cores;
-  // A lane polls while it waits, so its CPU time says little; its time inside
-  // the source does. Users who never pause leave it no time to wait.
+  // A lane polls while it waits, so its CPU time says little; its time on
+  // requests does. That counts time off its core too, which the CPU time caps.
+  const double serving = (measurement.whole.service.sum() +
+                          static_cast<double>(measurement.upkeep)) /
+                         static_cast<double>(measurement.window);
+  // Users who never pause leave it no time to wait.
   const bool never_waits =
       order_.load.kind == LoadKind::kUsers && order_.load.think == 0;
-  return never_waits ? measurement.workers
-                     : measurement.whole.service.sum() /
-                           static_cast<double>(measurement.window);
+  return never_waits ? measurement.busy_cores
+                     : std::min(serving, measurement.busy_cores);
 }
 
 void CaseRunner::Reset() {

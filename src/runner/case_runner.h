@@ -49,6 +49,7 @@ class CaseRunner {
   };
 
   absl::StatusOr<Profile> Sample();
+  absl::Status Audit(Measurement& measurement);
   absl::Status CheckStillWorks();
   double CoresUsed(const Measurement& measurement) const;
 
@@ -65,6 +66,7 @@ class CaseRunner {
   std::vector<std::unique_ptr<Operation>> operations_;
   Observation observation_;
   bool lanes_ = false;
+  Nanos queued_before_ = 0;
 };
 
 }  // namespace p11bench

@@ -64,16 +64,34 @@ static void Fields(auto& field, SourceInfo& object) {
 template <typename Visitor>
 static void Fields(Visitor& field, Tally& object) {
   FIELD(latency), FIELD(service), FIELD(errors_by_code), FIELD(window_errors);
+  FIELD(checked_outputs), FIELD(upkeep_calls);
   int64_t errors = 0;
   for (const auto& [code, count] : object.errors_by_code)
     Require((errors += count) <= kLargest<int64_t>);
 }
 
+template <>
+struct JsonForm<std::array<int64_t, kSlices>> {
+  static Json To(const std::array<int64_t, kSlices>& counts) {
+    return ToJson(std::vector(counts.begin(), counts.end()));
+  }
+  static void From(const Json& json, std::array<int64_t, kSlices>& counts) {
+    for (int slice = 0; slice < kSlices; ++slice)
+      FromJson(json.at(slice), counts[slice]);
+  }
+};
+
 static void Fields(auto& field, Measurement& object) {
   FIELD(whole), FIELD(parts), FIELD(start_lag), FIELD(unfinished);
   FIELD(window), FIELD(bursts), FIELD(first_half), FIELD(first_half_requests);
   FIELD(wake_lag), FIELD(cpu), FIELD(busy_cores), FIELD(workers);
-  FIELD(peak_in_flight), FIELD(opened), FIELD(closed);
+  FIELD(peak_in_flight), FIELD(opened), FIELD(closed), FIELD(served);
+  FIELD(waiting), FIELD(upkeep), FIELD(paused);
+}
+
+static void Fields(auto& field, Contention& object) {
+  FIELD(length), FIELD(busy), FIELD(idle), FIELD(stolen), FIELD(own);
+  FIELD(queued), FIELD(runnable);
 }
 
 template <>
@@ -92,6 +110,7 @@ static void Fields(Visitor& field, Observation& object) {
   FIELD(measurement), FIELD(method), FIELD(round_trips);
   FIELD(computes_on_client), FIELD(worker_limit), FIELD(host);
   FIELD(boot), FIELD(cpu_budget), FIELD(cores_used), FIELD(loop_cost);
+  FIELD(contention);
   Require(!Visitor::kReads ||
           (object.measurement.window > 0 && object.cpu_budget > 0));
 }

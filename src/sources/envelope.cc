@@ -122,6 +122,12 @@ class Envelope final : public Cipher<Primitive> {
     return {};
   }
 
+  ByteView Novelty(const Message& /*output*/) const override {
+    return keys_.bytes().first(kKeyBytes);
+  }
+
+  int64_t Calls() const override { return wrapper_->Calls(); }
+
   absl::Status Explain(Outcome outcome) const override {
     return blamed_ != nullptr ? blamed_->Explain(outcome)
                               : openssl::Explain(outcome);
@@ -210,6 +216,7 @@ absl::StatusOr<Scheme> EnvelopeScheme(
       scheme.reference.make =
           Envelopes(task, scheme.reference.make, local_drawers);
   }
+  scheme.caller_chooses_iv = false;  // The data keys must differ.
   scheme.input =
       std::make_shared<const Bytes>(RandomBytes(task.BytesPerRequest()));
   return scheme;

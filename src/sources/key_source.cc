@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "src/base/errors.h"
 #include "src/base/status_macros.h"
 #include "src/crypto/checked_operation.h"
 #include "src/crypto/verification.h"
@@ -22,18 +23,35 @@ absl::StatusOr<PreparedTask> SchemeSource::Prepare(const Task& task) {
                                                })
                               : BuildScheme(task));
     if (!task.oaep_hash.empty()) built.variant["oaep_hash"] = task.oaep_hash;
+    more_samples_.clear();
+    repeats_ = std::make_shared<Repeats>();
     cached_task_ = task;
     cached_scheme_ = std::make_shared<const Scheme>(std::move(built));
   }
   ASSIGN_OR_RETURN(const Proof proof, Verify(task, *cached_scheme_));
-  return PreparedTask{.new_operation =
-                          [task, scheme = cached_scheme_, proof](int worker) {
-                            return NewCheckedOperation(task, *scheme, proof,
-                                                       worker);
-                          },
-                      .variant = cached_scheme_->variant,
-                      .verified = proof.verified,
-                      .in_process = cached_scheme_->in_process};
+  PreparedTask prepared{.new_operation = {},
+                        .variant = cached_scheme_->variant,
+                        .verified = proof.verified,
+                        .in_process = cached_scheme_->in_process};
+  if (task.Consumes()) {
+    if (more_samples_.empty()) {
+      ASSIGN_OR_RETURN(more_samples_, MoreSamples(task, *cached_scheme_));
+    }
+    std::vector<Sample> samples = more_samples_;
+    samples.push_back(proof.sample);
+    prepared.new_operation =
+        Consumers(task, cached_scheme_, std::move(samples));
+    return prepared;
+  }
+  prepared.new_operation =
+      Producers(task, cached_scheme_, proof.sample, repeats_);
+  prepared.audit = [repeats = repeats_] {
+    return repeats->FindsOne() ? WrongBytes(
+                                     "two requests gave the same output, so an "
+                                     "IV or a random value repeats")
+                               : absl::OkStatus();
+  };
+  return prepared;
 }
 
 }  // namespace p11bench

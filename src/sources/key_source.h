@@ -11,6 +11,7 @@
 
 #include "absl/status/statusor.h"
 #include "src/base/operation.h"
+#include "src/crypto/checked_operation.h"
 #include "src/crypto/primitive.h"
 #include "src/model/task.h"
 #include "src/sources/spec.h"
@@ -22,12 +23,12 @@ using Secrets = std::map<std::string, std::string>;
 
 // A task that has been verified, and can now be timed.
 struct PreparedTask {
-  // Each worker calls this on its own thread. The result must not outlive this.
-  std::function<absl::StatusOr<std::unique_ptr<Operation>>(int worker)>
-      new_operation;
+  OperationFactory new_operation;  // Its results must not outlive this.
   std::map<std::string, std::string> variant;
   Verified verified = Verified::kNone;
   bool in_process = false;  // Requests only compute, on the calling thread.
+  // After the workers' own audits, for what spans them all. May be null.
+  std::function<absl::Status()> audit{};
 };
 
 // Where keys live. Lives in a runner; only operations are used concurrently.
@@ -87,6 +88,8 @@ class SchemeSource : public KeySource {
   // A sweep asks for the same task many times in a row.
   Task cached_task_;
   std::shared_ptr<const Scheme> cached_scheme_;
+  std::vector<Sample> more_samples_;
+  std::shared_ptr<Repeats> repeats_;
 };
 
 // For SourceDescriptor::create, where a source needs only its spec.

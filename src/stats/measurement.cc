@@ -10,6 +10,8 @@ void Tally::Merge(const Tally& other) {
   for (const auto& [code, count] : other.errors_by_code)
     errors_by_code[code] += count;
   window_errors += other.window_errors;
+  checked_outputs += other.checked_outputs;
+  upkeep_calls += other.upkeep_calls;
 }
 
 int64_t Tally::Errors() const {
@@ -28,6 +30,12 @@ void Measurement::Merge(const Measurement& other) {
   bursts = std::max(bursts, other.bursts);
   first_half = std::max(first_half, other.first_half);
   first_half_requests += other.first_half_requests;
+  for (int slice = 0; slice < kSlices; ++slice) {
+    served[slice] += other.served[slice];
+    waiting[slice] += other.waiting[slice];
+  }
+  upkeep += other.upkeep;
+  paused = std::max(paused, other.paused);
   wake_lag += other.wake_lag;
   cpu += other.cpu;
   busy_cores += other.busy_cores;

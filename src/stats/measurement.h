@@ -1,6 +1,7 @@
 #ifndef P11BENCH_SRC_STATS_MEASUREMENT_H_
 #define P11BENCH_SRC_STATS_MEASUREMENT_H_
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <string>
@@ -21,7 +22,12 @@ struct Tally {
   Histogram service;
   std::map<std::string, int64_t> errors_by_code;  // Warm-up included.
   int64_t window_errors = 0;
+  int64_t checked_outputs = 0;
+  int64_t upkeep_calls = 0;
 };
+
+// A sustained window is cut into this many, to see whether it was steady.
+inline constexpr int kSlices = 30;
 
 // What one run of one load showed.
 struct Measurement {
@@ -43,6 +49,11 @@ struct Measurement {
   int64_t bursts = 0;
   Nanos first_half = 0;
   int64_t first_half_requests = 0;
+  // By slice, for a sustained load: its successes. For a rate, also the
+  // requests that were waiting as it began, leaving out the unfinished.
+  std::array<int64_t, kSlices> served{}, waiting{};
+  Nanos upkeep = 0;  // That workers spent checking and cleaning up.
+  Nanos paused = 0;  // That the whole process stood still, warm-up included.
   // How long requests waited although a worker was free: the harness's doing.
   Nanos wake_lag = 0;
   Nanos cpu = 0;          // The whole process's, over the window.

@@ -3,7 +3,6 @@
 
 #include <array>
 #include <cstdint>
-#include <numeric>
 #include <utility>
 
 #include "src/base/clock.h"
@@ -22,10 +21,6 @@ class ShortTimes {
   // One behind: a store whose address waits for the clock stalls the loads
   // that follow it.
   void Record(Nanos time) { ++counts_[std::exchange(last_, time)]; }
-
-  int64_t count() const {
-    return std::accumulate(counts_.begin(), counts_.end(), int64_t{0});
-  }
 
   void AddTo(Histogram& histogram) const {
     for (Nanos time = 0; time < kLimit; ++time) {

@@ -1,8 +1,10 @@
 """--slo and --search. Each limit is one that load on this machine cannot move across."""
 
+import pytest
+
 from cases import ONE_TASK, measured, values
 
-USERS = (*ONE_TASK, "--load=users", "--duration=100ms")
+USERS = (*ONE_TASK, "--load=users", "--duration=100ms", "--allow_busy_client")
 EASY = "p1:10s"
 
 
@@ -73,8 +75,13 @@ def test_a_search_that_no_load_passes(p11bench):
     assert values(outcome.results["capacity"], "met", "limited_by") == [(False, "latency")]
 
 
-def test_busy_cores_are_the_capacity_of_a_computing_source(p11bench):
-    outcome = p11bench("openssl", *USERS, "--concurrency=4096", f"--slo={EASY}")
-    (row,) = measured(outcome)
-    assert row["computes_on_client"] and row["workers_limited_by"] == "cores"
-    assert values(outcome.results["capacity"], "limited_by") == ["cpu"]
+def test_only_busy_cores_are_the_capacity_of_a_computing_source(p11bench):
+    outcome = p11bench("openssl", *USERS, "--concurrency=4096", "--think=0s,10s", f"--slo={EASY}")
+    eager, thinking = measured(outcome)
+    assert eager["computes_on_client"] and eager["workers_limited_by"] == "cores"
+    assert thinking["cpu_utilization"] < 0.1 < eager["cpu_utilization"]
+    # It is measured: other work on this machine can leave the source less than all the cores.
+    cores_used = eager["cpu_time"] * eager["items_per_second"] / 1e6
+    assert eager["cpu_utilization"] == pytest.approx(min(1, cores_used / eager["workers"]), 0.01)
+    assert values(outcome.results["capacity"], "limited_by") == [
+        "cpu" if eager["cpu_utilization"] >= 0.85 else "load-limit", "load-limit"]

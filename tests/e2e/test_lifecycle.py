@@ -50,3 +50,9 @@ def test_wrong_answers_withdraw_the_earlier_repetitions_parts(p11bench, fake_hsm
     outcome = p11bench(hsm.uri(), *flags, "--repetitions=3")
     assert measured(outcome, status=1) == []
     assert outcome.results["failed"][0]["repetition_index"] > 0
+
+
+def test_a_token_that_keeps_one_key_for_each_id(p11bench, nss_with_database):
+    outcome = p11bench(nss_with_database.uri(), *SMALL, "--key_storage=token", "--load=burst",
+                       "--concurrency=1", "--benchmark_min_time=10x")
+    assert len(measured(outcome)) == 6

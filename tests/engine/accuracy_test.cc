@@ -98,6 +98,14 @@ TEST(Accuracy, RampsAndWarmUpStayOutOfTheWindow) {
   EXPECT_EQ(result.unfinished.count(), 0);
 }
 
+TEST(Accuracy, AColdStartShowsOnlyWithoutAWarmUp) {
+  const Device cold{.frozen = 500 * kMillisecond, .period = 60 * kSecond};
+  Load load{.kind = LoadKind::kRate, .rate = 100, .duration = 2 * kSecond};
+  EXPECT_GT(Simulate(load, cold, 2).whole.latency.max(), 500 * kMillisecond);
+  load.warmup = kSecond;
+  EXPECT_EQ(Simulate(load, cold, 2).whole.latency.max(), kMillisecond);
+}
+
 TEST(Accuracy, EveryOfferedRequestIsDoneOrUnfinished) {
   for (const double rate : {50.0, 1000.0, 1e8}) {
     for (const bool lanes : {false, true}) {

@@ -10,6 +10,7 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <numeric>
 #include <string>
 #include <vector>
 
@@ -35,6 +36,7 @@ struct Script {
 struct Calls {
   std::atomic<int64_t> run = 0;
   std::atomic<int64_t> finished = 0;
+  std::atomic<int64_t> finished_in_window = 0;
   // Requests whose thread allocated since its last one began.
   std::atomic<int64_t> after_allocation = 0;
 };
@@ -53,6 +55,7 @@ class Scripted final : public Operation {
   }
   Outcome Finish(bool /*succeeded*/) override {
     ++calls_.finished;
+    calls_.finished_in_window += measuring() ? 1 : 0;
     return script_.finish;
   }
   absl::Status Explain(Outcome outcome) const override {
@@ -175,11 +178,30 @@ TEST_P(Engine, EveryRequestOfABurstIsServedOnce) {
   EXPECT_GT(result->cpu, 0);
 }
 
-TEST_P(Engine, WarmUpIsNotMeasured) {
+TEST_P(Engine, WarmUpIsServedAndNotMeasured) {
+  // Only the very first call fails, and a whole second of warm-up holds it.
   const auto result = Measure(
-      {.concurrency = 101, .warmup = kBrief, .duration = kMillisecond}, {});
+      {.concurrency = 101, .warmup = kSecond, .duration = kMillisecond},
+      {.run = [](int64_t call) { return call == 0 ? kSporadic : Outcome{}; }});
   ASSERT_EQ(result.status(), absl::OkStatus());
+  EXPECT_EQ(result->whole.Errors(), 1);
+  EXPECT_EQ(result->whole.window_errors, 0);
   EXPECT_EQ(result->whole.requests(), 101 * result->bursts);
+  EXPECT_GT(calls_.run, result->whole.requests() + 1);
+  EXPECT_EQ(calls_.finished_in_window, result->whole.requests());
+}
+
+TEST_P(Engine, SlicesAndOperationsSeeExactlyTheWindowsRequests) {
+  const auto result = Measure({.kind = LoadKind::kUsers,
+                               .concurrency = GetParam().workers,
+                               .warmup = kBrief,
+                               .duration = kBrief},
+                              {});
+  ASSERT_EQ(result.status(), absl::OkStatus());
+  EXPECT_EQ(calls_.finished_in_window, result->whole.requests());
+  EXPECT_EQ(
+      std::accumulate(result->served.begin(), result->served.end(), int64_t{0}),
+      result->whole.requests());
 }
 
 TEST_P(Engine, EveryRequestOfARateIsDoneOrUnfinished) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "absl/strings/str_split.h"
+#include "src/analysis/capacity.h"
 
 namespace p11bench {
 namespace {
@@ -79,7 +80,7 @@ TEST(StrictRule, CorrectsThePublishedXksAnswer) {
     evidence.items_per_second = std::stod(cells[2]);
     loads.push_back(JudgeLoad(std::stod(cells[1]), {evidence}, kP90));
   }
-  const Capacity capacity = BestOf(loads);
+  const Capacity capacity = BestOf(loads, LoadKind::kUsers);
   EXPECT_TRUE(capacity.met);
   EXPECT_DOUBLE_EQ(capacity.items_per_second, 876.075);  // Not 899.7.
   EXPECT_EQ(capacity.max_level, 120);
@@ -87,9 +88,10 @@ TEST(StrictRule, CorrectsThePublishedXksAnswer) {
 }
 
 TEST(BestOf, TheBestRateNeedNotBeAtTheLargestLoad) {
-  const Capacity capacity = BestOf({{20, Verdict::kMet, 90},
-                                    {10, Verdict::kMet, 100},
-                                    {30, Verdict::kTooSlow, 200}});
+  const Capacity capacity = BestOf({{20, Verdict::kMet, true, false, 90},
+                                    {10, Verdict::kMet, true, false, 100},
+                                    {30, Verdict::kTooSlow, true, false, 200}},
+                                   LoadKind::kUsers);
   EXPECT_EQ(capacity.items_per_second, 100);
   EXPECT_EQ(capacity.max_level, 20);
 }
@@ -98,7 +100,8 @@ TEST(BestOf, SaysWhatStoppedTheNextLoad) {
   const auto limit = [](JudgedLoad next, bool cpu_bound = false) {
     next.level = 2;
     return BestOf(
-               {{.level = 1, .service_us = 100, .cpu_bound = cpu_bound}, next})
+               {{.level = 1, .service_us = 100, .cpu_bound = cpu_bound}, next},
+               LoadKind::kUsers)
         .limited_by;
   };
   using enum Verdict;
@@ -118,7 +121,8 @@ TEST(BestOf, SaysWhatStoppedTheNextLoad) {
 }
 
 TEST(BestOf, TooFewSamplesGiveANoteAndNoAnswer) {
-  const Capacity capacity = BestOf({{1, Verdict::kTooFewSamples, 5}});
+  const Capacity capacity =
+      BestOf({{1, Verdict::kTooFewSamples, true, false, 5}}, LoadKind::kUsers);
   EXPECT_FALSE(capacity.met);
   EXPECT_NE(capacity.note.find("--duration"), std::string::npos);
 }

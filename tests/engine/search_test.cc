@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <random>
 #include <string>
@@ -31,32 +32,28 @@ struct Searched : Capacity {
   int steps = 0;  // Confirming runs included.
 };
 
-using Tamper = std::function<void(const CapacitySearch::Step&, Evidence&)>;
-
-Searched Search(const Load& full, const Slo& slo, const Device& device,
-                const Tamper& tamper = nullptr) {
-  CapacitySearch search(full, slo);
-  int steps = 0;
-  bool confirmed = false;
-  std::map<std::pair<double, bool>, Evidence> measured;
-  while (const std::optional<CapacitySearch::Step> step = search.Next()) {
-    if (++steps > 50) break;
-    EXPECT_LE(step->load.level(), full.level());
-    const auto workers =
-        static_cast<int>(full.kind == LoadKind::kRate
-                             ? full.concurrency
-                             : std::min<int64_t>(step->load.concurrency, 16));
-    Evidence evidence =
-        EvidenceFrom(Simulate(step->load, device, workers, false, steps));
-    if (tamper) tamper(*step, evidence);
-    // As in a results file, a load that comes up again is not measured again.
-    search.Take(
-        {measured.try_emplace({step->load.level(), step->confirming}, evidence)
-             .first->second});
-    confirmed = step->confirming && step->load.duration >= full.duration;
+Searched Searching(const Load& full, const Slo& slo, const Device& device,
+                   const Tamper& tamper = nullptr) {
+  const Results results =
+      SimulateSweep(SweepOf(full, slo, /*search=*/true), device, 1, tamper);
+  const Capacity& answer = results.capacities.at(0);
+  bool confirmed = !answer.met;
+  for (const Record& record : results.records()) {
+    EXPECT_LE(record.id.load.level(), full.level());
+    confirmed |= record.search == SearchRole::kConfirm &&
+                 record.id.load.level() == answer.max_level &&
+                 record.details.window >= ToMicros(full.duration);
   }
   EXPECT_TRUE(confirmed) << "the answer must come from a full-length run";
-  return {search.Answer(), steps};
+  return {answer, static_cast<int>(results.records().size())};
+}
+
+// Adds a stall's slow requests to the trials that `when` picks.
+Tamper Stalling(const std::function<bool(const Trial&)>& when) {
+  return [when](const Trial& trial, CombinedObservation& observation) {
+    if (when(trial))
+      observation.total.measurement.whole.latency.Add(kSecond, 1000);
+  };
 }
 
 Device RandomDevice(std::mt19937_64& random) {
@@ -65,7 +62,7 @@ Device RandomDevice(std::mt19937_64& random) {
 }
 
 TEST(Search, FindsTheUsersOfFourEngines) {
-  const Searched found = Search(kAnyUsers, kXksLimit, kFourEngines);
+  const Searched found = Searching(kAnyUsers, kXksLimit, kFourEngines);
   EXPECT_GE(found.max_level, 48);
   EXPECT_LE(found.max_level, 50);
   EXPECT_NEAR(found.items_per_second, 200, 2);
@@ -80,7 +77,7 @@ TEST(Search, FindsTheUsersOfRandomDevices) {
     const Device device = RandomDevice(random);
     // The limit lets this many users take turns on each engine.
     const auto turns = static_cast<int>(1 + random() % 15);
-    const Searched found = Search(
+    const Searched found = Searching(
         kAnyUsers, {90, turns * device.service + device.service / 2}, device);
     EXPECT_GE(found.max_level, 0.98 * turns * device.engines);
     EXPECT_LT(found.max_level, (turns + 1) * device.engines);
@@ -94,7 +91,7 @@ TEST(Search, FindsTheRateOfRandomDevices) {
     SCOPED_TRACE(seed);
     std::mt19937_64 random(seed);
     const Device device = RandomDevice(random);
-    const Searched found = Search(kAnyRate, kXksLimit, device);
+    const Searched found = Searching(kAnyRate, kXksLimit, device);
     EXPECT_GE(found.max_level, 0.95 * device.Capacity() - 1);
     EXPECT_LE(found.max_level, 1.01 * device.Capacity() + 1);
     EXPECT_EQ(found.limited_by, LimitedBy::kLatency);
@@ -103,7 +100,7 @@ TEST(Search, FindsTheRateOfRandomDevices) {
 }
 
 TEST(Search, RefusesARateThatOnlyASlackLimitHides) {
-  const Searched found = Search(kAnyRate, {90, 5 * kSecond}, kFourEngines);
+  const Searched found = Searching(kAnyRate, {90, 5 * kSecond}, kFourEngines);
   EXPECT_NEAR(found.max_level, 200, 4);
 }
 
@@ -112,13 +109,13 @@ TEST(Search, FindsARateWhenCallsOutlastTheWarmUp) {
   full.warmup = 0;
   full.concurrency = 64;
   const Searched found =
-      Search(full, {90, 2 * kSecond}, {.engines = 50, .service = kSecond});
+      Searching(full, {90, 2 * kSecond}, {.engines = 50, .service = kSecond});
   EXPECT_NEAR(found.max_level, 50, 2);
 }
 
 TEST(Search, StopsAtTheCeiling) {
   for (const Load& full : {kAnyUsers.AtLevel(10), kAnyRate.AtLevel(0.5)}) {
-    const Searched found = Search(full, kXksLimit, kFourEngines);
+    const Searched found = Searching(full, kXksLimit, kFourEngines);
     EXPECT_TRUE(found.met);
     EXPECT_EQ(found.max_level, full.level());
     EXPECT_EQ(found.limited_by, LimitedBy::kLoadLimit);
@@ -127,7 +124,8 @@ TEST(Search, StopsAtTheCeiling) {
 
 TEST(Search, SaysWhenNoLoadMeetsTheLimit) {
   for (const Load& full : {kAnyUsers, kAnyRate}) {
-    const Searched found = Search(full, {90, 10 * kMillisecond}, kFourEngines);
+    const Searched found =
+        Searching(full, {90, 10 * kMillisecond}, kFourEngines);
     EXPECT_FALSE(found.met);
     EXPECT_EQ(found.limited_by, LimitedBy::kLatency);
     EXPECT_LE(found.steps, 5);
@@ -137,98 +135,184 @@ TEST(Search, SaysWhenNoLoadMeetsTheLimit) {
 TEST(Search, ErrorsLimitIt) {
   Device device = kFourEngines;
   device.refuses_above = 10;
-  const Searched found = Search(kAnyUsers, kXksLimit, device);
+  const Searched found = Searching(kAnyUsers, kXksLimit, device);
   EXPECT_EQ(found.max_level, 10);
   EXPECT_EQ(found.limited_by, LimitedBy::kErrors);
 }
 
 TEST(Search, NeverPassesOffTheClientsLimitAsTheDevices) {
-  const Searched found =
-      Search(kAnyUsers, kXksLimit, kFourEngines,
-             [](const CapacitySearch::Step& step, Evidence& evidence) {
-               evidence.client_saturated = step.load.concurrency > 20;
-             });
-  EXPECT_EQ(found.max_level, 20);
-  EXPECT_EQ(found.limited_by, LimitedBy::kClient);
+  using Trouble = void (*)(CombinedObservation&);
+  for (const Trouble trouble : std::initializer_list<Trouble>{
+           [](CombinedObservation& seen) { seen.client_saturated = true; },
+           [](CombinedObservation& seen) {
+             seen.total.measurement.paused = kSecond;
+           },
+           [](CombinedObservation& seen) {
+             seen.client_busy = "busy";
+             seen.total.measurement.whole.latency.Add(kSecond, 1000);
+           }}) {
+    const Searched found =
+        Searching(kAnyUsers, kXksLimit, kFourEngines,
+                  [&](const Trial& trial, CombinedObservation& seen) {
+                    if (trial.id.load.concurrency > 20) trouble(seen);
+                  });
+    EXPECT_EQ(found.max_level, 20);
+    EXPECT_EQ(found.limited_by, LimitedBy::kClient);
+    EXPECT_FALSE(found.items_per_second_high);
+  }
 }
 
-TEST(Search, ASourceThatComputesHereIsLimitedByTheCpu) {
+TEST(Search, MeasuresAgainAfterAPause) {
+  int attempts = 0;
   const Searched found =
-      Search(kAnyUsers, kXksLimit, kFourEngines,
-             [](const CapacitySearch::Step& step, Evidence& evidence) {
-               evidence.cpu_bound = step.load.concurrency >= 4;
-             });
-  EXPECT_EQ(found.limited_by, LimitedBy::kCpu);
+      Searching(kAnyUsers, kXksLimit, kFourEngines,
+                [&](const Trial&, CombinedObservation& seen) {
+                  if (attempts++ % 2 == 0)
+                    seen.total.measurement.paused = kSecond;
+                });
+  EXPECT_GE(found.max_level, 48);
+  EXPECT_EQ(found.limited_by, LimitedBy::kLatency);
+}
+
+TEST(Search, OnlyASourceThatFillsTheCoresIsLimitedByTheCpu) {
+  for (const bool computes : {false, true}) {
+    for (const double each_user : {0.01, 0.25}) {
+      const Searched found =
+          Searching(kAnyUsers, kXksLimit, kFourEngines,
+                    [&](const Trial& trial, CombinedObservation& seen) {
+                      seen.total.computes_on_client = computes;
+                      seen.cpu_utilization =
+                          each_user * std::min(4.0, trial.id.load.level());
+                    });
+      EXPECT_EQ(found.limited_by, computes && each_user == 0.25
+                                      ? LimitedBy::kCpu
+                                      : LimitedBy::kLatency);
+    }
+  }
 }
 
 TEST(Search, TooFewWorkersAreNotTheDevicesLimit) {
-  const Searched found =
-      Search(kAnyRate, kXksLimit, {.engines = 99, .service = 80 * kMillisecond},
-             [](const CapacitySearch::Step& step, Evidence& evidence) {
-               evidence.workers_full = step.load.rate > 190;
-             });
+  const Searched found = Searching(
+      kAnyRate, kXksLimit, {.engines = 99, .service = 80 * kMillisecond},
+      [](const Trial& trial, CombinedObservation& seen) {
+        seen.total.measurement.peak_in_flight =
+            trial.id.load.rate > 190 ? 16 : 1;
+      });
   EXPECT_NEAR(found.max_level, 200, 5);
   EXPECT_EQ(found.limited_by, LimitedBy::kLoadLimit);
 }
 
-TEST(Search, OneStalledStepDoesNotDecideTheAnswer) {
+TEST(Search, OneStalledTrialDoesNotDecideTheAnswer) {
   for (const Load& full : {kAnyUsers, kAnyRate}) {
-    const double truth = Search(full, kXksLimit, kFourEngines).max_level;
-    for (const int stalled : {0, 1}) {
-      int steps = 0;
-      const Searched found =
-          Search(full, kXksLimit, kFourEngines,
-                 [&](const CapacitySearch::Step& /*step*/, Evidence& evidence) {
-                   if (steps++ == stalled) evidence.latency.Add(kSecond, 1000);
-                 });
-      EXPECT_NEAR(found.max_level, truth, 0.03 * truth) << stalled;
+    const Searched truth = Searching(full, kXksLimit, kFourEngines);
+    for (int stalled = 0; stalled < truth.steps; ++stalled) {
+      int attempts = 0;
+      const Searched found = Searching(
+          full, kXksLimit, kFourEngines,
+          Stalling([&](const Trial&) { return attempts++ == stalled; }));
+      EXPECT_NEAR(found.max_level, truth.max_level, 0.06 * truth.max_level)
+          << stalled;
       EXPECT_EQ(found.limited_by, LimitedBy::kLatency);
     }
   }
 }
 
-TEST(Search, AnAnswerThatManyStalledStepsDecidedSaysSo) {
-  EXPECT_EQ(Search(kAnyUsers, kXksLimit, kFourEngines).note, "");
-  const Searched found =
-      Search(kAnyUsers, kXksLimit, kFourEngines,
-             [](const CapacitySearch::Step& step, Evidence& evidence) {
-               if (step.load.concurrency > 10)
-                 evidence.latency.Add(kSecond, 1000);
-             });
-  EXPECT_EQ(found.max_level, 10);
-  EXPECT_NE(found.note.find("repeat the search"), std::string::npos);
+TEST(Search, ClimbsPastStepsThatAllStalled) {
+  const Searched found = Searching(kAnyUsers, kXksLimit, kFourEngines,
+                                   Stalling([](const Trial& trial) {
+                                     return trial.search == SearchRole::kStep &&
+                                            trial.id.load.concurrency > 10;
+                                   }));
+  EXPECT_NEAR(found.max_level, 48, 2);
 }
 
-TEST(Search, AlwaysEndsWhateverTheEvidence) {
-  for (uint64_t seed = 0; seed < 300; ++seed) {
-    std::mt19937_64 random(seed);
-    const Load full = (seed % 2 == 0 ? kAnyUsers : kAnyRate)
-                          .AtLevel(static_cast<double>(1 + random() % 3000));
-    CapacitySearch search(full, kXksLimit);
-    bool last_passed = false;
-    for (int steps = 0; const auto step = search.Next(); ++steps) {
-      ASSERT_LT(steps, 60) << "seed " << seed;
-      ASSERT_GE(step->load.level(), 1) << "seed " << seed;
-      ASSERT_LE(step->load.level(), full.level()) << "seed " << seed;
-      last_passed = random() % 3 != 0;
-      Evidence evidence;
-      evidence.latency.Add(last_passed ? kMillisecond : kSecond, 100);
-      search.Take({evidence});
-    }
-    EXPECT_EQ(search.Answer().met, last_passed) << "seed " << seed;
+TEST(Search, ClimbsBackAfterARetreatAndSaysThatItIsRough) {
+  EXPECT_EQ(Searching(kAnyUsers, kXksLimit, kFourEngines).certainty,
+            Certainty::kFirm);
+  const Searched found = Searching(
+      kAnyUsers, kXksLimit, kFourEngines, Stalling([](const Trial& trial) {
+        return trial.search == SearchRole::kConfirm &&
+               trial.id.load.concurrency > 34;
+      }));
+  EXPECT_GE(found.max_level, 33);
+  EXPECT_LE(found.max_level, 34);
+  EXPECT_EQ(found.certainty, Certainty::kRough);
+  EXPECT_NE(found.note, "");
+}
+
+TEST(Search, FindsTheRateOfADeviceWithLateAnswers) {
+  Load full = kAnyRate;
+  full.concurrency = 100;
+  const Device device{.engines = 4,
+                      .service = 10 * kMillisecond,
+                      .late_share = 0.07,
+                      .late_by = 300 * kMillisecond};
+  for (uint64_t seed = 0; seed < 5; ++seed) {
+    const Results results = SimulateSweep(
+        SweepOf(full, {90, 100 * kMillisecond}, true), device, seed);
+    EXPECT_NEAR(results.capacities[0].max_level, 390, 15);
+    for (const Record& record : results.records())
+      EXPECT_GE(record.details.requests, 10);
   }
 }
 
-TEST(Search, RetreatsUntilALongRunHolds) {
-  const Searched found =
-      Search(kAnyUsers, kXksLimit, kFourEngines,
-             [](const CapacitySearch::Step& step, Evidence& evidence) {
-               if (step.confirming && step.load.concurrency > 40)
-                 evidence.latency.Add(kSecond, 1000);
-             });
-  EXPECT_TRUE(found.met);
-  EXPECT_GE(found.max_level, 36);
-  EXPECT_LE(found.max_level, 40);
+TEST(Search, ASecondLimitGetsTheSamplesThatItNeeds) {
+  Load full = kAnyUsers.AtLevel(2);
+  full.duration = kSecond;
+  Sweep sweep = SweepOf(full, {50, 250 * kMillisecond}, true);
+  sweep.slos.push_back({99, 250 * kMillisecond});
+  const Results results =
+      SimulateSweep(sweep, {.engines = 9, .service = 100 * kMillisecond});
+  for (const Capacity& capacity : results.capacities)
+    EXPECT_NEAR(capacity.items_per_second, 20, 0.5);
+  for (const Record& record : results.records())
+    EXPECT_GE(record.details.requests, 100);
+}
+
+TEST(Search, WithNoLimitFindsTheHighestThroughput) {
+  Load thinking = kAnyUsers;
+  thinking.think = kSecond;
+  for (const Load& full : {kAnyUsers, kAnyRate, thinking}) {
+    const Searched found = Searching(full, kNoLimit, kFourEngines);
+    EXPECT_NEAR(found.items_per_second, 200, 6);
+    EXPECT_EQ(found.limited_by, LimitedBy::kThroughput);
+  }
+  EXPECT_EQ(Searching(kAnyUsers, kNoLimit, kFourEngines).max_level, 4);
+  EXPECT_EQ(Searching(kAnyUsers.AtLevel(3), kNoLimit, kFourEngines).limited_by,
+            LimitedBy::kLoadLimit);
+}
+
+TEST(Search, AlwaysEndsWhateverTheEvidence) {
+  for (uint64_t seed = 0; seed < 600; ++seed) {
+    SCOPED_TRACE(seed);
+    std::mt19937_64 random(seed);
+    const Load full = (seed % 2 == 0 ? kAnyUsers : kAnyRate)
+                          .AtLevel(static_cast<double>(1 + random() % 3000));
+    const std::unique_ptr<Search> search =
+        NewSearch(full, seed % 3 == 0 ? kNoLimit : kXksLimit);
+    // As in a results file, a load that comes up again is not measured again.
+    std::map<std::pair<double, bool>, Evidence> measured;
+    for (int steps = 0; const auto step = search->Next(); ++steps) {
+      ASSERT_LT(steps, 70);
+      ASSERT_GE(step->load.level(), 1);
+      ASSERT_LE(step->load.level(), full.level());
+      Evidence evidence;
+      evidence.latency.Add(random() % 3 != 0 ? kMillisecond : kSecond, 100);
+      evidence.items_per_second =
+          step->load.level() * static_cast<double>(1 + random() % 10) / 10;
+      if (random() % 5 == 0) evidence.steadiness = Steadiness::kFallingBehind;
+      search->Take(
+          {measured
+               .try_emplace({step->load.level(), step->confirming}, evidence)
+               .first->second});
+    }
+    const Capacity answer = search->Answer();
+    if (answer.met) {
+      EXPECT_EQ(Judge(measured.at({answer.max_level, true}),
+                      seed % 3 == 0 ? kNoLimit : kXksLimit),
+                Verdict::kMet);
+    }
+  }
 }
 
 }  // namespace

@@ -3,20 +3,19 @@
 #include <algorithm>
 #include <functional>
 #include <memory>
-#include <queue>
-#include <random>
+#include <optional>
+#include <string>
 #include <utility>
 #include <vector>
 
+#include "src/analysis/attempts.h"
+#include "src/analysis/sweep_progress.h"
 #include "src/engine/rate_schedule.h"
 #include "src/engine/user_schedule.h"
 #include "src/engine/worker.h"
 
 namespace p11bench {
 namespace {
-
-template <typename T>
-using EarliestFirst = std::priority_queue<T, std::vector<T>, std::greater<>>;
 
 struct SimulatedClock {
   Nanos Now() const { return *time; }
@@ -25,29 +24,14 @@ struct SimulatedClock {
   Nanos* time = nullptr;
 };
 
-// A call moves the clock to its end. Calls must come in order of their starts.
+// A call moves the clock to its end.
 class DeviceCalls final : public Operation {
  public:
-  DeviceCalls(const Device& device, Nanos& time, uint64_t seed)
-      : device_(device), time_(time), random_(seed) {}
+  DeviceCalls(DeviceModel& device, Nanos& time)
+      : device_(device), time_(time) {}
 
   Outcome Run() override {
-    while (!inside_.empty() && inside_.top() <= time_) inside_.pop();
-    if (std::ssize(inside_) >= device_.refuses_above) {
-      time_ += device_.service;
-      return {"call", 1};
-    }
-    if (std::ssize(engines_) == device_.engines) {
-      time_ = std::max(time_, engines_.top());
-      engines_.pop();
-    }
-    time_ += std::max<Nanos>(0, device_.frozen - time_ % device_.period);
-    const double factor =
-        device_.exponential ? std::exponential_distribution()(random_) : 1;
-    time_ += static_cast<Nanos>(factor * static_cast<double>(device_.service));
-    engines_.push(time_);
-    inside_.push(time_);
-    return {};
+    return device_.Call(time_) ? Outcome{} : Outcome{"call", 1};
   }
 
   absl::Status Explain(Outcome /*outcome*/) const override {
@@ -55,11 +39,8 @@ class DeviceCalls final : public Operation {
   }
 
  private:
-  Device device_;
+  DeviceModel& device_;
   Nanos& time_;
-  std::mt19937_64 random_;
-  EarliestFirst<Nanos> engines_;  // When each is next free.
-  EarliestFirst<Nanos> inside_;
 };
 
 // Gives a worker one request, so that one thread can interleave many workers.
@@ -74,11 +55,12 @@ struct OneRequest {
 };
 
 template <typename Schedule, typename... Extra>
-Measurement SimulateSchedule(const Load& load, const Device& device, int count,
-                             bool lanes, uint64_t seed, Extra... extra) {
-  const Phases phases(load, 0);
-  Nanos time = 0;
-  DeviceCalls calls(device, time, seed);
+Measurement SimulateSchedule(const Load& load, DeviceModel& device, int count,
+                             bool lanes, Extra... extra) {
+  Nanos time = device.idle_from();
+  const Phases phases(load, time);
+  DeviceCalls calls(device, time);
+  InFlightGauge gauge;  // Spares each worker the room for short times.
   RunControl control;
   std::vector<Schedule> schedules;
   std::vector<std::unique_ptr<Worker<SimulatedClock>>> workers;
@@ -96,7 +78,7 @@ Measurement SimulateSchedule(const Load& load, const Device& device, int count,
       schedules.emplace_back(load, phases, Lane{index, lanes ? count : 1},
                              extra...);
     workers.push_back(std::make_unique<Worker<SimulatedClock>>(
-        calls, load.kind, control, nullptr, false, SimulatedClock{&time}));
+        calls, load.kind, control, &gauge, false, SimulatedClock{&time}));
     claim(index);
   }
 
@@ -119,28 +101,62 @@ Measurement SimulateSchedule(const Load& load, const Device& device, int count,
   for (Schedule& schedule : schedules) schedule.Drain(total.unfinished);
   total.unfinished.Merge(control.unfinished());
   total.window = load.duration;
+  total.workers = count;
   return total;
 }
 
 }  // namespace
 
-Measurement Simulate(const Load& load, const Device& device, int workers,
+Measurement Simulate(const Load& load, DeviceModel& device, int workers,
                      bool lanes, uint64_t seed) {
   return load.kind == LoadKind::kUsers
-             ? SimulateSchedule<UserSchedule>(load, device, workers, lanes,
-                                              seed)
+             ? SimulateSchedule<UserSchedule>(load, device, workers, lanes)
              : SimulateSchedule<RateSchedule>(load, device, workers, lanes,
-                                              seed, ~seed);
+                                              ~seed);
 }
 
-Evidence EvidenceFrom(const Measurement& measurement) {
-  const Tally& whole = measurement.whole;
-  return {.latency = whole.latency,
-          .unfinished = measurement.unfinished,
-          .window_errors = whole.window_errors,
-          .items_per_second = measurement.ItemsPerSecond(),
-          .service_us =
-              whole.requests() > 0 ? whole.service.Mean() / kMicrosecond : 0};
+Measurement Simulate(const Load& load, const Device& device, int workers,
+                     bool lanes, uint64_t seed) {
+  DeviceModel model(device, seed);
+  return Simulate(load, model, workers, lanes, seed);
+}
+
+Results SimulateSweep(const Sweep& sweep, const Device& device, uint64_t seed,
+                      const Tamper& tamper) {
+  DeviceModel model(device, seed);
+  const auto measure = [&](const Trial& trial, const std::string& /*why*/) {
+    constexpr int64_t kMostWorkers = 200;
+    const Load& load = trial.id.load;
+    CombinedObservation observation;
+    observation.total.measurement = Simulate(
+        load, model, static_cast<int>(std::min(load.concurrency, kMostWorkers)),
+        false, ++seed);
+    if (tamper) tamper(trial, observation);
+    return observation;
+  };
+  Results results;
+  SweepProgress progress(sweep);
+  while (const std::optional<Trial> trial = progress.Next(results)) {
+    absl::StatusOr<std::vector<Record>> records = MeasureTrial(*trial, measure);
+    if (records.ok()) {
+      results.Add(std::move(records->back()));
+    } else {
+      results.AddFailed(
+          {trial->Name(), trial->id, records.status().ToString()});
+    }
+  }
+  results.capacities = progress.capacities();
+  return results;
+}
+
+Sweep SweepOf(const Load& load, const Slo& slo, bool search) {
+  Sweep sweep;
+  sweep.base.task.algorithm = "aes-gcm";
+  sweep.base.load = load;
+  sweep.levels = {load.level()};
+  sweep.slos = {slo};
+  sweep.search = search;
+  return sweep;
 }
 
 }  // namespace p11bench

@@ -5,31 +5,29 @@
 #define P11BENCH_TESTS_ENGINE_SIMULATION_H_
 
 #include <cstdint>
+#include <functional>
 
-#include "src/analysis/judge.h"
-#include "src/model/load.h"
+#include "src/analysis/records.h"
+#include "src/model/results.h"
+#include "src/model/sweep.h"
 #include "src/stats/measurement.h"
+#include "tests/engine/device_model.h"
 
 namespace p11bench {
-
-// Engines that serve calls first come, first served.
-struct Device {
-  double Capacity() const { return engines / ToSeconds(service); }
-
-  int engines = 1;
-  Nanos service = kMillisecond;
-  bool exponential = false;  // Service times vary about their mean.
-  // No call starts in the first `frozen` of every `period`.
-  Nanos frozen = 0;
-  Nanos period = kSecond;
-  int refuses_above = INT32_MAX;  // With more calls inside, it fails them.
-};
 
 // The workers share one schedule, or have a lane each.
 Measurement Simulate(const Load& load, const Device& device, int workers,
                      bool lanes = false, uint64_t seed = 1);
 
-Evidence EvidenceFrom(const Measurement& measurement);
+// Changes what an attempt saw, before anything is made of it.
+using Tamper = std::function<void(const Trial&, CombinedObservation&)>;
+
+// A whole sweep or search on one device, as the supervisor would run it.
+Results SimulateSweep(const Sweep& sweep, const Device& device,
+                      uint64_t seed = 1, const Tamper& tamper = nullptr);
+
+// Of `load` alone, or a search with that as its ceiling.
+Sweep SweepOf(const Load& load, const Slo& slo, bool search = false);
 
 }  // namespace p11bench
 

@@ -1,6 +1,8 @@
 #include "tests/fake_hsm/call.h"
 
+#include <algorithm>
 #include <atomic>
+#include <vector>
 
 #include "tests/fake_hsm/counts.h"
 #include "tests/fake_hsm/faults.h"
@@ -31,6 +33,15 @@ CK_RV Corrupt(const Call& call, Session& session) {
   return CKR_OK;
 }
 
+// The first output is remembered, and replaces every later one.
+void Replay(const Call& call) {
+  if (call.output == nullptr) return;
+  static const auto& first =
+      *new std::vector<CK_BYTE>(call.output, call.output + *call.output_length);
+  std::copy_n(first.begin(),
+              std::min<size_t>(first.size(), *call.output_length), call.output);
+}
+
 CK_RV WorkOrFail(const Call& call, Session* session,
                  const std::function<CK_RV()>& work) {
   const Sabotage sabotage =
@@ -42,6 +53,7 @@ CK_RV WorkOrFail(const Call& call, Session* session,
     return *sabotage.answer;
   }
   FAKE_HSM_RETURN_IF_ERROR(work());
+  if (sabotage.replay) Replay(call);
   if (sabotage.corrupt) FAKE_HSM_RETURN_IF_ERROR(Corrupt(call, *session));
   for (const CK_OBJECT_HANDLE* object :
        {call.new_object, call.second_new_object}) {

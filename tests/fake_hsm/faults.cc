@@ -80,6 +80,9 @@ Sabotage FireFaults(Function function, CK_MECHANISM_TYPE mechanism) {
       case Fault::Action::kCorrupt:
         sabotage.corrupt = true;
         break;
+      case Fault::Action::kReplay:
+        sabotage.replay = true;
+        break;
       case Fault::Action::kSkip:
         sabotage.answer = CKR_OK;
         break;

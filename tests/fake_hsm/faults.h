@@ -14,6 +14,7 @@ struct Sabotage {
   // What to return without doing the work.
   std::optional<CK_RV> answer;
   bool corrupt = false;
+  bool replay = false;
 };
 
 // Crashes, hangs or prints here and now; the rest is left to the caller.

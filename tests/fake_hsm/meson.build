@@ -12,3 +12,9 @@ fake_hsm = shared_module('fake_hsm',
   # Python loads it too, and has no sanitizer runtime.
   override_options: ['b_sanitize=none', 'optimization=1'],
 )
+
+shared_module('fake_provider', 'provider.cc',
+  name_prefix: '',
+  dependencies: crypto_dep,
+  override_options: ['b_sanitize=none', 'optimization=1'],
+)

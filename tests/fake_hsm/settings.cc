@@ -117,9 +117,9 @@ constexpr Named<RsaAesWrap> kRsaAesWraps[] = {
 };
 
 constexpr Named<Fault::Action> kActions[] = {
-    {"corrupt", Fault::Action::kCorrupt}, {"crash", Fault::Action::kCrash},
-    {"hang", Fault::Action::kHang},       {"noise", Fault::Action::kNoise},
-    {"skip", Fault::Action::kSkip},
+    {"replay", Fault::Action::kReplay}, {"corrupt", Fault::Action::kCorrupt},
+    {"crash", Fault::Action::kCrash},   {"hang", Fault::Action::kHang},
+    {"noise", Fault::Action::kNoise},   {"skip", Fault::Action::kSkip},
 };
 
 constexpr Named<Duration> kTimeUnits[] = {
@@ -247,6 +247,11 @@ bool AddDelay(Text text, Settings& settings) {
   return true;
 }
 
+bool SetLate(Text text, Settings& settings) {
+  return Assign(settings.late_percent, ParseNumber(Take(text, '/'))) &&
+         Assign(settings.late_by, ParseDuration(text));
+}
+
 bool SetFreeze(Text text, Settings& settings) {
   return Assign(settings.freeze_length, ParseDuration(Take(text, '/'))) &&
          Assign(settings.freeze_period, ParseDuration(text)) &&
@@ -294,6 +299,7 @@ bool Apply(Text text, Settings& settings) {
   if (name == "delay") return AddDelay(text, settings);
   if (name == "fault") return AddFault(text, settings);
   if (name == "freeze") return SetFreeze(text, settings);
+  if (name == "late") return SetLate(text, settings);
   if (name == "gcm") return AddGcm(text, settings);
   if (name == "kw") return AddMechanisms(text, settings.kw.emplace());
   if (name == "kwp") return AddMechanisms(text, settings.kwp.emplace());

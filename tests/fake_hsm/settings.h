@@ -24,7 +24,15 @@ enum class GcmIv { kCaller, kAppended, kPrepended, kInPlace, kOverwritten };
 enum class RsaAesWrap { kAbsent, kRight, kIgnoresHash };
 
 struct Fault {
-  enum class Action { kReturnCode, kCrash, kHang, kCorrupt, kSkip, kNoise };
+  enum class Action {
+    kReturnCode,
+    kCrash,
+    kHang,
+    kCorrupt,
+    kSkip,
+    kNoise,
+    kReplay
+  };
 
   Function function;
   Action action = Action::kReturnCode;
@@ -97,6 +105,8 @@ struct Settings {
 
   std::array<Duration, kFunctionNames.size()> delays = {};
   CK_ULONG engines = kUnlimited;
+  CK_ULONG late_percent = 0;
+  Duration late_by = {};
   Duration freeze_length = {};
   Duration freeze_period = {};
   std::optional<Rendezvous> rendezvous;

@@ -1,12 +1,14 @@
 #include "tests/fake_hsm/timing.h"
 
 #include <sys/prctl.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <condition_variable>
 #include <ctime>
 #include <mutex>
+#include <random>
 #include <vector>
 
 #include "tests/fake_hsm/counts.h"
@@ -84,7 +86,10 @@ std::optional<Time> BookCall(Function function) {
   Time& first_free =
       *std::min_element(engines.free_at.begin(), engines.free_at.end());
   first_free = FinishTime(std::max(first_free, Clock::now()), delay);
-  return first_free;
+  static std::mt19937 random(static_cast<unsigned>(getpid()));
+  return first_free + (random() % 100 < settings.late_percent
+                           ? settings.late_by
+                           : Duration::zero());
 }
 
 void SleepUntil(Time time) {

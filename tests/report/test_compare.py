@@ -70,16 +70,55 @@ def test_measured_before_and_now_failing(compare):
     assert compare([row()], [row(extra={"errors": 2})]).status == 3
 
 
+def test_what_new_can_no_longer_do_fails_the_gate(compare):
+    done = compare([row(), row(concurrency=4)],
+                   results([row()], skipped=[absence("no mechanism", concurrency=4)]))
+    assert done.status == 3 and "no mechanism" in done.out.split("now failing:")[1]
+
+
+@pytest.mark.parametrize("section, reason", [
+    ("failed", "wrong bytes: a MAC does not match"), ("failed", "hung"), ("skipped", "no GCM")])
+def test_a_search_that_ends_at_its_first_step_fails_the_gate(compare, section, reason):
+    other = row(payload_bytes=1)
+    base = results([other, row(load="users", concurrency=40, extra={"search": "confirm"})],
+                   capacities=[capacity(1000)])
+    done = compare(base, results([other], **{section: [absence(reason, load="users")]}))
+    assert done.status == 3 and reason in done.out
+
+
+def test_wrong_bytes_fail_the_gate_even_if_base_had_them(compare):
+    both = results([row(algorithm="aes-cbc")], failed=[absence("wrong bytes: a bad tag")])
+    assert compare(both, both).status == 3
+
+
+@pytest.mark.parametrize("code", ["client-busy", "client-paused"])
+def test_a_disturbed_client_draws_no_verdict_that_it_could_explain(compare, code):
+    disturbed = row(rate=500, extra={"warnings": [{"code": code, "message": "..."}]})
+    for sides in ([disturbed], [row(rate=800)]), ([row(rate=800)], [disturbed]):
+        done = compare(*sides)
+        assert done.status == 0 and "0 improved" in done.out and "inconclusive\n" in done.out
+    assert compare([disturbed], [row(rate=100)]).status == 3
+
+
+def test_a_lower_bound_can_regress_and_cannot_improve(compare):
+    def bound(p90):
+        return row(extra={"latency_p90_us": p90, "latency_lower_bounds": ["p90"]})
+
+    base = row(extra={"latency_p90_us": 1000})
+    assert compare([base], [bound(2000)]).status == 3
+    done = compare([base], [bound(500)])
+    assert "> 500" in done.out and "0 improved" in done.out
+    assert compare([bound(500)], [base]).status == 0
+
+
 def test_one_sided_cases_are_listed_and_do_not_gate(compare):
     old_failure = absence("hung", concurrency=5)
-    base = results([row(), row(concurrency=2), row(concurrency=4), row("gone")],
-                   failed=[old_failure])
-    new = results([row(), row(concurrency=3)], skipped=[absence("no mechanism", concurrency=4)],
-                  failed=[old_failure], complete=False)
+    base = results([row(), row(concurrency=2), row("gone")], failed=[old_failure])
+    new = results([row(), row(concurrency=3)], failed=[old_failure], complete=False)
     done = compare(base, new)
     assert done.status == 0
     only_base, only_new = done.out.split("Only in BASE:")[1].split("Only in NEW:")
-    assert "burst of 2" in only_base and "no mechanism" in only_base and "gone:" in only_base
+    assert "burst of 2" in only_base and "gone:" in only_base
     assert "burst of 3" in only_new and "NEW is partial" in done.out
 
 

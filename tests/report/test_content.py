@@ -64,7 +64,7 @@ def test_capacity_states_goals_and_bounds(content):
               ("Capacity", "÷ baseline", "Required rate", "People supported")]
              for each in content(document).rows("Capacity")]
     assert texts == [["2,000/s", "baseline", "met", "20,000"], ["not met", "–", "not met", ""],
-                     ["≥ 500/s", "≥ 0.250×", "not shown", "≥ 5,000"]]
+                     ["≥ 500/s", "≥ 0.250×", "unknown", "≥ 5,000"]]
 
 
 def test_mishaps_are_announced_at_the_top_and_get_no_figure(content):
@@ -164,3 +164,30 @@ def test_method_names_machine_token_variant_and_command(content):
 ])
 def test_units(text, expected):
     assert text == expected
+
+
+FROZEN = {"requests": 100, "window_us": 1e6, "unfinished": 100, "latency_min_us": 5900,
+          "latency_mean_us": 6000, "latency_p50_us": 6000, "latency_p90_us": 6000,
+          "latency_p99_us": 6000, "latency_max_us": 6000, "latency_histogram": [[5950, 6050, 100]],
+          "unfinished_histogram": [[490_000, 500_000, 100]]}
+
+
+def test_an_older_file_of_a_frozen_device_shows_lower_bounds_and_no_pass(content):
+    frozen = row(load="rate", rate=100, extra=FROZEN | {"offered_rate": 200, "arrivals": "uniform"})
+    passed = frozen | {"slo": "p90:2s", "met": True, "searched": False, "max_rate": 200}
+    found = content(results([frozen], capacities=[passed]))
+    (shown,) = found.rows("Sustained load")
+    assert shown["p99"].text == "> 490 ms"
+    assert [each["Capacity"].text for each in found.rows("Capacity")] == ["not met"]
+
+
+def test_an_older_capacity_beside_wrong_bytes_is_void(content):
+    found = content(results([], capacities=[capacity(2000, extra={"required_rate": 5})],
+                            failed=[absence("wrong bytes: a bad tag", operation="decrypt")]))
+    (shown,) = found.rows("Capacity")
+    assert (shown["Capacity"].text, shown["Required rate"].text) == ("not met", "not met")
+
+
+def test_upkeep_is_shown_beside_the_throughput(content):
+    found = content(results([row(extra={"checked_outputs": 3, "upkeep_calls": 1.03})]))
+    assert "1.03 upkeep calls" in found.rows("Summary")[0]["Peak throughput"].note

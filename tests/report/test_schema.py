@@ -10,6 +10,7 @@ import pytest
 from jsonschema import Draft202012Validator
 
 from p11bench_report.intervals import half_width
+from p11bench_report.limits import parse_limit
 from p11bench_report.merge import read_all
 from p11bench_report.study import Study
 from synthetic import absence, capacity, every_kind, on_ranks, results, row
@@ -19,12 +20,16 @@ BINARY = os.environ.get("P11BENCH")
 needs_binary = pytest.mark.skipif(not BINARY, reason="P11BENCH does not name the program")
 
 AES = "--algorithms=aes-gcm --operations=encrypt --key_bits=256"
+# Limits so close together that some fall inside any row's latencies, on any machine.
+LADDER = "--required_rate=1500 --slo=" + ",".join(
+    f"p{percent}:{round(50 * 1.3 ** step)}ns" for percent in (50, 99) for step in range(60))
 RUNS = {
     "burst": f"openssl softhsm {AES} --concurrency=1,10",
     "repetitions": f"openssl null {AES} --concurrency=2 --repetitions=3",
-    "users": f"openssl softhsm {AES} --load=users --concurrency=1,2 --slo=p90:10s,p50:1ns",
+    "users": f"openssl softhsm {AES} --load=users --concurrency=1,2,16 {LADDER}",
     "rate": f"null {AES} --load=rate --rate=1000,2000 --arrivals=poisson --concurrency=4 "
-            "--added_rtt=1ms --slo=p50:10s",
+            f"--added_rtt=1ms {LADDER}",
+    "peak": f"null {AES} --load=users --concurrency=2 --added_rtt=1ms --search",
     "search": f"null {AES} --load=users --concurrency=8 --added_rtt=1ms --slo=p50:10s --search",
     # SoftHSM's OAEP has only SHA-1.
     "skipped": "openssl softhsm --algorithms=rsa-oaep --operations=encrypt --key_bits=2048 "
@@ -56,7 +61,8 @@ def test_schema_refuses(document):
 
 def measure(kind, folder):
     path = folder / f"{kind}.json"
-    done = subprocess.run([BINARY, *RUNS[kind].split(), "--duration=50ms", "--warmup=5ms",
+    done = subprocess.run([BINARY, *RUNS[kind].split(), "--duration=200ms", "--warmup=5ms",
+                           "--allow_busy_client",
                            f"--out={path}"], capture_output=True, text=True, timeout=300)
     # 3 says that no load met a limit, which one run asks for.
     assert done.returncode in (0, 3), done.stderr
@@ -75,6 +81,7 @@ def test_real_output_fits_the_schema_and_renders(kind, run, tmp_path, read_csv):
         "users": {each["met"] for each in document["capacity"]} >= {False},
         "rate": any("start_lag_mean_us" in each for each in rows),
         "search": {each.get("search") for each in rows} == {"step", "confirm"},
+        "peak": "slo" not in document["capacity"][0],
         "skipped": [each["source"] for each in document["skipped"]] == ["softhsm"],
     }[kind]
     assert run("report", path, "--out", tmp_path / "out").status == 0
@@ -90,11 +97,16 @@ def test_judging_afresh_agrees_with_the_program(kind, tmp_path):
 
     def answers(study):
         return {(each.series, each.work, each.limit):
-                (pytest.approx(each.throughput), each.max_level, each.limited_by)
+                (pytest.approx(each.throughput), each.max_level, each.limited_by, each.verdicts,
+                 each.failed_level, each.required_rate_verdict)
                 for each in study.capacities}
 
-    afresh = Study(dataclasses.replace(stored.results, capacities=[]), stored.limits)
-    assert stored.capacities and answers(afresh) == answers(stored)
+    # One stored answer for each sweep, at a limit of no interest, carries the required rate.
+    goals = [dataclasses.replace(each, limit=parse_limit("p1:1ns")) for each in stored.capacities]
+    afresh = Study(dataclasses.replace(stored.results, capacities=goals), stored.limits)
+    assert answers(afresh) == answers(stored)
+    point = stored.results.points[0]
+    assert len({each.verdicts[point.case.level] for each in stored.capacities}) > 1
 
 
 @needs_binary

@@ -3,8 +3,8 @@
 
 #include <set>
 
+#include "src/analysis/capacity.h"
 #include "src/analysis/comparisons.h"
-#include "src/analysis/judge.h"
 #include "src/base/files.h"
 #include "src/base/json.h"
 #include "src/model/units.h"

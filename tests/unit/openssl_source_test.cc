@@ -19,7 +19,7 @@ absl::Status ServeAFew(const PreparedTask& prepared, int requests) {
     if (!ran.ok()) return operation->Explain(ran);
     if (!finished.ok()) return operation->Explain(finished);
   }
-  return operation->Audit();
+  return operation->Audit({});
 }
 
 TEST(OpensslSource, DoesEveryAlgorithmAndChecksIt) {

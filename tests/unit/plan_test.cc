@@ -122,8 +122,8 @@ TEST(Plan, ListedLoadsReplaceAPlansSearch) {
 }
 
 TEST(Plan, RefusesWhatCannotBeRun) {
-  for (const auto& [flag, words] : {std::pair{"--search", "--slo"},
-                                    {"--load=rate", "--rate"},
+  for (const auto& [flag, words] : {std::pair{"--load=rate", "--rate"},
+                                    {"--fail_on=everything", "required-rate"},
                                     {"--concurrency=1,000", "1000"},
                                     {"--algorithms=aes-gmc", "aes-gcm"},
                                     {"--key_bits=2048", "no case"},

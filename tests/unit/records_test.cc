@@ -17,7 +17,8 @@ Record RecordFrom(const std::vector<Observation>& observations,
   trial.id.task.algorithm = "aes-gcm";
   trial.id.task.payload_bytes = 64;
   trial.id.load = {.kind = kind, .concurrency = 10, .duration = kSecond};
-  return RecordsOf(trial, kSecond, Must(Combine(observations, kind))).back();
+  return RecordsOf(trial, trial.id.load, Must(Combine(observations, kind)))
+      .back();
 }
 
 bool HasWarning(const Record& record, Warning::Code code) {

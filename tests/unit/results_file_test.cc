@@ -20,7 +20,7 @@ Record RecordAt(int64_t users, Nanos latency = kMillisecond) {
   trial.id.task.operation = "encrypt";
   trial.id.load = {
       .kind = LoadKind::kUsers, .concurrency = users, .duration = kSecond};
-  return RecordsOf(trial, kSecond, Must(Combine({Steady(500, latency)})))
+  return RecordsOf(trial, trial.id.load, Must(Combine({Steady(500, latency)})))
       .back();
 }
 

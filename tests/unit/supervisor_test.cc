@@ -183,10 +183,12 @@ TEST_F(Supervision, APinIsNotSentToATokenThatTookThePlaceOfAnother) {
   EXPECT_TRUE(absl::StrContains(Reason(1), "another token"));
 }
 
-TEST_F(Supervision, WrongBytesWithdrawEarlierRepetitions) {
+TEST_F(Supervision, WrongBytesEndTheAlgorithmOnThatSourceAlone) {
   a_.Fail<Measure>(WrongBytes("the tag"), 1);
-  Run({"a=null", "--concurrency=1,2", "--repetitions=2"});
-  EXPECT_EQ(Measured(), "a2 a2");
+  Run({"a=null", "b=null", "--concurrency=1,2", "--repetitions=2"});
+  EXPECT_EQ(Measured(), "b1 b1 b2 b2");
+  EXPECT_EQ(a_.Count<Measure>(), 2);
+  EXPECT_EQ(results_.withdrawn().size(), 1);
 }
 
 TEST_F(Supervision, ALoadThatWasSuspendedIsMeasuredAgain) {

@@ -2,12 +2,15 @@
 
 #include "src/crypto/verification.h"
 
+#include <algorithm>
+#include <functional>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "src/base/errors.h"
 #include "src/base/status_macros.h"
-#include "src/crypto/checked_operation.h"
+#include "src/sources/key_source.h"
 #include "tests/unit/support.h"
 
 namespace p11bench {
@@ -20,6 +23,8 @@ enum class Fault {
   kWritesNothing,
   kFlipsABit,
   kAcceptsAnything,
+  kTooLong,
+  kRemembers,  // It gives the last plaintext again.
 };
 
 class ToyCipher final : public Cipher<Primitive> {
@@ -27,7 +32,7 @@ class ToyCipher final : public Cipher<Primitive> {
   explicit ToyCipher(const Fault& fault) : fault_(fault) {}
 
   Outcome Produce(ByteView input, Message& output) override {
-    output.size = input.size();
+    output.size = input.size() + (fault_ == Fault::kTooLong ? 1 : 0);
     if (fault_ == Fault::kWritesNothing) return {};
     if (fault_ == Fault::kRepeatsIv) {
       output.iv = {};
@@ -42,11 +47,20 @@ class ToyCipher final : public Cipher<Primitive> {
     opened_size_ = message.size;
     if (fault_ == Fault::kAcceptsAnything) {
       opened_.assign(input.begin(), input.end());
+      return {};
+    }
+    if (fault_ == Fault::kRemembers) {
+      std::ranges::copy(last_, opened_.begin());
     } else if (fault_ != Fault::kWritesNothing) {
       Mask(message.bytes(), message, opened_);
+      // The real plaintext stands in for a tag.
+      if (!SameBytes(opened(), input)) return Outcome::Wrong("bad tag");
+      last_.assign(input.begin(), input.end());
     }
     return {};
   }
+
+  ByteView Novelty(const Message& output) const override { return output.iv; }
 
   absl::Status Explain(Outcome outcome) const override {
     return WrongBytes(outcome.call);
@@ -62,37 +76,65 @@ class ToyCipher final : public Cipher<Primitive> {
 
   const Fault& fault_;
   IvCounter ivs_;
+  Bytes last_;
 };
 
-// Verifies with one fault, then serves requests with another.
-absl::Status Exercise(const char* algorithm, const char* operation_name,
-                      Fault at_first, Fault later) {
-  const auto toys = [](const Fault& fault) -> PrimitiveFactory {
-    return [&fault](int /*worker*/) -> std::unique_ptr<Primitive> {
-      return std::make_unique<ToyCipher>(fault);
+class ToySource final : public SchemeSource {
+ public:
+  absl::StatusOr<SourceInfo> Attach() override { return SourceInfo{}; }
+
+  Fault fault = Fault::kNone;
+
+ protected:
+  absl::StatusOr<Scheme> BuildScheme(const Task& /*task*/) override {
+    static constexpr Fault kSound = Fault::kNone;
+    const auto toys = [](const Fault& each) -> PrimitiveFactory {
+      return [&each](int /*worker*/) -> std::unique_ptr<Primitive> {
+        return std::make_unique<ToyCipher>(each);
+      };
     };
-  };
+    Scheme scheme;
+    scheme.make = toys(fault);
+    scheme.reference = {toys(kSound), true, true};
+    scheme.input = std::make_shared<const Bytes>(32, 'p');
+    return scheme;
+  }
+};
+
+// Verifies with one fault, then has 20 workers serve requests in turn, each
+// with the fault that `later` gives for its number.
+absl::Status Exercise(const char* algorithm, const char* operation_name,
+                      Fault at_first, int requests,
+                      const std::function<Fault(int)>& later) {
   Task task;
   task.algorithm = algorithm;
   task.operation = operation_name;
   task.key_bits = 256;
   task.payload_bytes = 32;
-  const Fault sound = Fault::kNone;
-  Fault fault = at_first;
-  Scheme scheme;
-  scheme.make = toys(fault);
-  scheme.reference = {toys(sound), true, true};
-  scheme.input = std::make_shared<const Bytes>(32, 'p');
-
-  ASSIGN_OR_RETURN(const Proof proof, Verify(task, scheme));
-  const auto operation = Must(NewCheckedOperation(task, scheme, proof, 0));
-  for (int request = 0; request < 50; ++request) {
-    if (request == 25) fault = later;
-    const Outcome checked = operation->Finish(operation->Run().ok());
-    if (!checked.ok()) return operation->Explain(checked);
+  ToySource source;
+  source.fault = at_first;
+  ASSIGN_OR_RETURN(const PreparedTask prepared, source.Prepare(task));
+  std::vector<std::unique_ptr<Operation>> operations(20);
+  for (int worker = 0; worker < 20; ++worker)
+    operations[worker] = Must(prepared.new_operation(worker));
+  for (int request = 0; request < requests; ++request) {
+    source.fault = later(request);
+    Operation& operation = *operations[request % 20];
+    const Outcome ran = operation.Run();
+    const Outcome checked = operation.Finish(ran.ok());
+    if (!ran.ok() || !checked.ok())
+      return operation.Explain(checked.ok() ? ran : checked);
   }
-  fault = Fault::kNone;
-  return operation->Audit();
+  source.fault = Fault::kNone;
+  for (const auto& operation : operations)
+    RETURN_IF_ERROR(operation->Audit({requests, 0}));
+  return prepared.audit ? prepared.audit() : absl::OkStatus();
+}
+
+absl::Status Exercise(const char* algorithm, const char* operation_name,
+                      Fault at_first, Fault later) {
+  return Exercise(algorithm, operation_name, at_first, 100,
+                  [&](int request) { return request < 50 ? at_first : later; });
 }
 
 TEST(Verification, PassesASoundPrimitive) {
@@ -125,6 +167,56 @@ TEST(Verification, CatchesARepeatedIv) {
 TEST(Verification, CatchesAVerifierThatAcceptsAForgery) {
   EXPECT_TRUE(absl::IsDataLoss(Exercise(
       "hmac-sha256", "verify", Fault::kAcceptsAnything, Fault::kNone)));
+}
+
+TEST(Verification, CatchesAVerifierThatStopsLookingLater) {
+  EXPECT_TRUE(
+      absl::IsDataLoss(Exercise("hmac-sha256", "verify", Fault::kNone, 2000,
+                                [](int) { return Fault::kAcceptsAnything; })));
+}
+
+TEST(Verification, CatchesAWrongLengthAndARememberedAnswer) {
+  EXPECT_TRUE(absl::IsDataLoss(
+      Exercise("aes-gcm", "encrypt", Fault::kNone, Fault::kTooLong)));
+  EXPECT_TRUE(absl::IsDataLoss(
+      Exercise("aes-gcm", "decrypt", Fault::kNone, Fault::kRemembers)));
+}
+
+TEST(Verification, CatchesOneBadOutputWhereverItFalls) {
+  for (const int bad : {0, 19, 2345, 4979, 4999}) {
+    EXPECT_TRUE(absl::IsDataLoss(
+        Exercise("aes-gcm", "encrypt", Fault::kNone, 5000,
+                 [&](int request) {
+                   return request == bad ? Fault::kFlipsABit : Fault::kNone;
+                 })))
+        << bad;
+  }
+}
+
+TEST(Verification, SamplesTheWholeOfALongRun) {
+  for (const int first : {0, 90'000}) {
+    EXPECT_TRUE(absl::IsDataLoss(
+        Exercise("aes-gcm", "encrypt", Fault::kNone, 100'000,
+                 [&](int request) {
+                   return request >= first && request < first + 9000 &&
+                                  request % 20 == 13
+                              ? Fault::kFlipsABit
+                              : Fault::kNone;
+                 })))
+        << first;
+  }
+}
+
+TEST(Verification, CatchesTwoEqualIvsFarApart) {
+  const auto with = [](int second) {
+    return Exercise(
+        "aes-gcm", "encrypt", Fault::kNone, 100'000, [&](int request) {
+          return request == 7 || request == second ? Fault::kRepeatsIv
+                                                   : Fault::kNone;
+        });
+  };
+  EXPECT_EQ(with(7), absl::OkStatus());
+  EXPECT_TRUE(absl::IsDataLoss(with(99'990)));
 }
 
 TEST(Verification, RetriesOnlyWhatMayPass) {

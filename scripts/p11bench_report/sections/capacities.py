@@ -10,10 +10,11 @@ from ..limits import Limit
 from ..matching import nearest_baseline, row_differences, series_differences
 from ..model import Capacity, Point, Work, group_by
 from ..study import Study
-from .cells import ABSENT, marked
+from .cells import ABSENT, marked, work_behind
 
 _CAUSES = {"latency": "latency", "errors": "errors", "cpu": "this machine's cores",
-           "client": "the client", "load-limit": "the loads tried"}
+           "client": "the client", "load-limit": "the loads tried",
+           "throughput": "the source's throughput"}
 _HEADINGS = ["Source", "Limited by", "Capacity", "Largest load", "÷ baseline", "Required rate",
              "People supported"]
 
@@ -26,11 +27,16 @@ def _points(study: Study, capacity: Capacity) -> list[Point]:
 def _answer(study: Study, capacity: Capacity) -> Cell:
     if not capacity.judged:
         return Cell("not judged")
+    if capacity.throughput is None and capacity.limited_by == "client":
+        return Cell("no verdict", tone="warn")
     if capacity.throughput is None:
         return Cell("not met", tone="bad")
     text = ("≥ " if capacity.is_lower_bound else "") + units.rate(capacity.throughput)
     point = capacity.point_among(_points(study, capacity))
-    return Cell(marked(text, point) if point else text, "searched" if capacity.searched else "")
+    notes = ["searched"] if capacity.searched else []
+    notes += [f"a {capacity.certainty} answer"] if capacity.certainty else []
+    return Cell(marked(text, point) if point else text,
+                ", ".join(notes + (work_behind(point) if point else [])))
 
 
 def _ratio(study: Study, capacity: Capacity, peers: Sequence[Capacity]) -> Cell:
@@ -59,7 +65,7 @@ def _required_rate(capacity: Capacity) -> Cell:
     if capacity.required_rate_verdict == "met":
         return Cell("met", goal, tone="good")
     if capacity.required_rate_verdict == "unknown":
-        return Cell("not shown", goal, tone="warn")
+        return Cell("unknown", goal, tone="warn")
     return Cell("not met", goal, tone="bad")
 
 
@@ -74,7 +80,9 @@ def _row(study: Study, capacity: Capacity, peers: Sequence[Capacity]) -> list[Ce
         Cell(_CAUSES.get(capacity.limited_by, capacity.limited_by),
              capacity.note if capacity.work else ""),
         _answer(study, capacity),
-        Cell(level_label(load, capacity.max_level)) if capacity.max_level else ABSENT,
+        Cell(level_label(load, capacity.max_level),
+             f"{units.exact(capacity.failed_level)} failed" if capacity.failed_level else "")
+        if capacity.max_level else ABSENT,
         _ratio(study, capacity, peers), _required_rate(capacity), people,
     ]
 

@@ -1,6 +1,7 @@
 """Table cells and chart lines that several sections use."""
 
 from collections.abc import Callable, Iterable, Sequence
+from fractions import Fraction
 from statistics import fmean
 
 from .. import units
@@ -14,6 +15,7 @@ from ..study import Study
 
 ABSENT = Cell("–")
 MARK_LEGEND = "† marks a figure with a warning."
+_NOTABLE_UPKEEP = 0.1  # Less is the sampled checks alone.
 
 
 def marked(text: str, *points: Point) -> str:
@@ -27,7 +29,26 @@ def with_interval(samples: Sequence[float], unit: units.Unit, confidence: float 
 
 
 def time_text(point: Point) -> str:
-    return with_interval(point.samples(TIME), units.duration)
+    return (("> " if point.is_lower_bound(TIME) else "")
+            + with_interval(point.samples(TIME), units.duration))
+
+
+def percentile_cell(point: Point, percent: Fraction) -> Cell:
+    latency = point.percentile(percent)
+    if latency is None:
+        return ABSENT
+    return Cell(("> " if point.percentile_is_lower_bound(percent) else "")
+                + units.duration(latency))
+
+
+def work_behind(point: Point) -> list[str]:
+    """What else the source did for these requests, or that the device did not do them."""
+    upkeep = fmean(point.samples("upkeep_calls") or [0])
+    on_client = (point.case.series.source.details.get("hardware") == "yes"
+                 and any(row.computes_on_client for row in point.rows))
+    return [text for text, applies in (
+        (f"with {upkeep:.2f} upkeep calls a request", upkeep >= _NOTABLE_UPKEEP),
+        ("computed on the client, not by the device", on_client)) if applies]
 
 
 def throughput_text(point: Point) -> str:
@@ -64,4 +85,6 @@ def with_differences(subject: str, sweeps: Sequence[Sweep]) -> str:
         found += [f"{sweep.series.source.label}: {difference}" for difference in
                   series_differences(same_setup, first.series)
                   + row_differences(sweep.points, first.points)]
+    if any("overdue" in point.warning_codes for sweep in sweeps for point in sweep.points):
+        found.append("Requests were overdue, so some latencies are lower bounds")
     return ". ".join([subject, *distinct(found)])

@@ -68,7 +68,8 @@ def latency_chart(subtitle: str, lines: Sequence[Line], percent: Fraction | None
                   limit: Limit | None) -> LineChart:
     name = f"{percentile_name(percent)} latency" if percent else "Latency"
     return LineChart(f"{name} against throughput", subtitle, THROUGHPUT_AXIS, Axis(name, "time"),
-                     lines, (limit.latency_us, f"limit, {limit}") if limit else None)
+                     lines, (limit.latency_us, f"limit, {limit}")
+                     if limit and limit.is_set else None)
 
 
 def latency_charts(study: Study, sweeps: Sequence[Sweep]) -> list[LineChart]:

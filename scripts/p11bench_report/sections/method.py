@@ -57,6 +57,12 @@ def _source_band(source: Source, points: Sequence[Point]) -> Band:
             {algorithm: own[key] for algorithm, own in used.items() if key in own})))
     checks = distinct(row.verified for point in points for row in point.rows if row.verified)
     facts.append(("Output verified", ", ".join(_CHECKS.get(check, check) for check in checks)))
+    counted = [point for point in points
+               if point.samples("checked_outputs") and not point.case.work.is_part_of_mix]
+    if counted:
+        checked, requests = (units.exact(sum(point.total(count) for point in counted))
+                             for count in ("checked_outputs", "requests"))
+        facts.append(("Outputs checked", f"{checked} of {requests}"))
     return _band(f"Source {source.label}", [fact for fact in facts if fact[1]])
 
 

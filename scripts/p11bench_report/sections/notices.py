@@ -29,6 +29,11 @@ def alerts(study: Study) -> list[Paragraph]:
         found.append(Paragraph("Nothing was measured.", "bad"))
     found += [Paragraph(f"{source.label} failed outside any case: {reason}", "bad")
               for source, reason in study.results.source_failures]
+    found += [Paragraph(f"{source.label} gave wrong bytes for {algorithm}, so no figure for that "
+                        "algorithm on it can be trusted.", "bad")
+              for source, algorithm in distinct(
+                  (each.case.series.source, each.case.work.algorithm)
+                  for each in study.results.failed if each.has_wrong_bytes)]
     errors = _with_errors(study)
     counts = [f"{units.counted(count, 'case')} {what}" for count, what in (
         (len(study.failed), "failed"), (len(errors), "had failed requests"),

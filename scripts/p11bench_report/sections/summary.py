@@ -9,13 +9,15 @@ from ..charts import THROUGHPUT_AXIS, Dot, dot_charts
 from ..document import Band, Block, Bullets, Cell, Gallery, Paragraph, Section, Table
 from ..labels import key_storage_label, level_label, series_label, work_label
 from ..matching import nearest_baseline, row_differences, series_differences
-from ..model import Point, Sweep, Work, group_by
+from ..model import TIME, Point, Sweep, Work, group_by
 from ..ratios import is_paced, peak_of, peak_ratio
 from ..study import Study, shared_levels
-from .cells import ABSENT, MARK_LEGEND, absent, marked, throughput_text, time_text, trouble
+from .cells import (ABSENT, MARK_LEGEND, absent, marked, throughput_text, time_text, trouble,
+                    work_behind)
 
 _LOAD_NAMES = {"burst": "bursts", "users": "sustained users", "rate": "offered rate"}
-_WITHHELD = {"no-shared-load": "no load in common", "paced": "the load set the pace"}
+_WITHHELD = {"no-shared-load": "no load in common", "paced": "the load set the pace",
+             "client-paused": "the client was paused"}
 
 
 class _Ratio(NamedTuple):
@@ -37,11 +39,13 @@ def _row(study: Study, sweep: Sweep, ratio: Cell, baseline: Sweep | None) -> lis
         single_cell = Cell(
             marked(time_text(single), single), caution=trouble(study, single),
             note=f"{units.ratio(single.time_us / other.time_us)} as long"
-            if other and other.time_us else "")
+            if other and other.time_us
+            and not (single.is_lower_bound(TIME) or other.is_lower_bound(TIME)) else "")
     load = level_label(sweep.work.load, peak.case.level)
     return [Cell(series_label(sweep.series)), single_cell,
             Cell(marked(throughput_text(peak), peak), caution=trouble(study, peak),
-                 note=f"{load}, set by the load" if is_paced(peak) else load),
+                 note=", ".join([f"{load}, set by the load" if is_paced(peak) else load,
+                                 *work_behind(peak)])),
             ratio]
 
 
@@ -130,6 +134,9 @@ def _legend(study: Study, sweeps: Sequence[Sweep]) -> str:
         ("The baseline is the first source that measured the case.",
          len(study.results.sources) > 1),
         ("± is the 95% interval over repetitions.", any(len(point.rows) > 1 for point in points)),
+        ("Upkeep calls check and destroy the keys that requests make. They are untimed, but "
+         "occupy the source.", any("upkeep" in text for point in points
+                                   for text in work_behind(point))),
         (MARK_LEGEND, any(point.warning_codes for point in points)),
         ("Of several payloads, the smallest and the largest are shown here.",
          any(len(family) > 2 for family in study.payload_families.values())),

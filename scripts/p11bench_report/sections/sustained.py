@@ -10,12 +10,13 @@ from ..labels import LEVEL_HEADINGS, level_label, series_label, work_label
 from ..limits import Limit, percentile_name
 from ..model import Point, Sweep, Verdict, Work, distinct, group_by
 from ..study import Study, shared_levels
-from .cells import ABSENT, lines_of, marked, throughput_text, time_text, trouble, with_differences
+from .cells import (ABSENT, lines_of, marked, percentile_cell, throughput_text, time_text, trouble,
+                    with_differences)
 from .latency import distribution_charts, latency_charts
 
 _MIX_PERCENT = Fraction(95)
 _MISSES = {Verdict.TOO_FEW_SAMPLES: "too few requests", Verdict.TOO_SLOW: "",
-           Verdict.ERRORS: "errors", Verdict.CLIENT_SATURATED: "client saturated"}
+           Verdict.NOT_STEADY: "not steady", Verdict.ERRORS: "errors"}
 
 
 def _family(work: Work) -> Work:
@@ -29,7 +30,10 @@ def _verdict(study: Study, point: Point, limit: Limit) -> Cell:
     verdict = study.judge.verdict(point, limit)
     if verdict is Verdict.MET:
         return Cell("met", tone="good")
-    return Cell("not met", _MISSES[verdict], tone="bad")
+    if verdict.blames_client:
+        return Cell("no verdict", verdict.word.replace("-", " "), tone="warn")
+    falls_behind = any(row.steadiness == "falling-behind" for row in point.rows)
+    return Cell("not met", "falls behind" if falls_behind else _MISSES[verdict], tone="bad")
 
 
 def _table(study: Study, family: Work, works: Sequence[Work]) -> Table:
@@ -39,7 +43,6 @@ def _table(study: Study, family: Work, works: Sequence[Work]) -> Table:
                        *(limit.percent for limit in limits)})
 
     def row(point: Point) -> list[Cell]:
-        latencies = [point.percentile(percent) for percent in percents]
         unfinished = point.total("unfinished")
         return [
             Cell(units.exact(point.case.level), "search step" if point.is_step else ""),
@@ -51,7 +54,7 @@ def _table(study: Study, family: Work, works: Sequence[Work]) -> Table:
             Cell(throughput_text(point) if point.is_step
                  else marked(throughput_text(point), point)),
             Cell(time_text(point)) if point.total("requests") else ABSENT,
-            *(ABSENT if value is None else Cell(units.duration(value)) for value in latencies),
+            *(percentile_cell(point, percent) for percent in percents),
             *(_verdict(study, point, limit) for limit in limits),
         ]
 
@@ -104,4 +107,5 @@ def sustained(study: Study) -> Section:
     return section(
         "Sustained load", "Latency runs from when a request was due until it was done. A "
         "percentile with too few requests behind it is left out. Unfinished requests were still "
-        "waiting or running when the measuring ended.", blocks)
+        "waiting or running when the measuring ended; > marks a latency that they make a lower "
+        "bound.", blocks)

@@ -35,7 +35,6 @@ class BlockCipher final : public Cipher<OpensslPrimitive> {
   }
 
   Outcome Produce(ByteView input, Message& output) override {
-    if (iv_bytes_ > 0) ivs_.Next(output.iv);
     output.iv_size = iv_bytes_;
     return Apply(encryptor_.get(), output, input, output.storage.data(),
                  output.size);
@@ -61,7 +60,6 @@ class BlockCipher final : public Cipher<OpensslPrimitive> {
 
   Owned<EVP_CIPHER_CTX> encryptor_;
   Owned<EVP_CIPHER_CTX> decryptor_;
-  IvCounter ivs_;
   size_t iv_bytes_ = 0;
 };
 

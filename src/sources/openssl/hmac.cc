@@ -23,6 +23,8 @@ class Hmac final : public OpensslPrimitive {
                                    OSSL_PARAM_construct_end()};
     OPENSSL_SET_UP(EVP_MAC_init, context_.get(), recipe.key.secret.data(),
                    recipe.key.secret.size(), parameters.data());
+    // Before 3.0.3, EVP_MAC_init with no key did not start a new MAC.
+    if (OpenSSL_version_num() < 0x30000030) key_ = recipe.key.secret;
     return absl::OkStatus();
   }
 
@@ -42,8 +44,9 @@ class Hmac final : public OpensslPrimitive {
 
  private:
   Outcome Compute(ByteView input, uint8_t* out, size_t& size) {
-    RETURN_IF_FAILED(
-        OPENSSL_CALL(EVP_MAC_init, context_.get(), nullptr, 0, nullptr));
+    RETURN_IF_FAILED(OPENSSL_CALL(EVP_MAC_init, context_.get(),
+                                  key_.empty() ? nullptr : key_.data(),
+                                  key_.size(), nullptr));
     RETURN_IF_FAILED(OPENSSL_CALL(EVP_MAC_update, context_.get(), input.data(),
                                   input.size()));
     return OPENSSL_CALL(EVP_MAC_final, context_.get(), out, &size,
@@ -51,6 +54,7 @@ class Hmac final : public OpensslPrimitive {
   }
 
   Owned<EVP_MAC_CTX> context_;
+  Bytes key_;
 };
 
 }  // namespace

@@ -4,16 +4,37 @@
 #include <openssl/provider.h>
 
 #include <map>
+#include <set>
 #include <utility>
 
 #include "absl/strings/match.h"
 #include "src/base/errors.h"
 #include "src/base/status_macros.h"
 #include "src/base/text.h"
+#include "src/sources/activity.h"
 #include "src/sources/openssl/implementation.h"
+#include "src/sources/watched.h"
 
 namespace p11bench::openssl {
 namespace {
+
+constexpr char kProviderCall[] = "an OpenSSL provider";
+
+// OpenSSL's own only compute. Any other may wait for a device.
+bool HasForeignProvider() {
+  bool found = false;
+  OSSL_PROVIDER_do_all(
+      nullptr,
+      [](OSSL_PROVIDER* provider, void* any) {
+        const std::set<std::string> own = {"base", "default", "fips", "legacy",
+                                           "null"};
+        *static_cast<bool*>(any) |=
+            !own.contains(OSSL_PROVIDER_get0_name(provider));
+        return 1;
+      },
+      &found);
+  return found;
+}
 
 class OpensslSource final : public SchemeSource {
  public:
@@ -22,6 +43,7 @@ class OpensslSource final : public SchemeSource {
         properties_(spec.Option("properties")) {}
 
   absl::StatusOr<SourceInfo> Attach() override {
+    const CallScope scope(kProviderCall);
     if (!provider_.empty()) {
       // The default provider stays, for the harness's own random bytes.
       if (OSSL_PROVIDER_try_load(nullptr, provider_.c_str(),
@@ -35,6 +57,7 @@ class OpensslSource final : public SchemeSource {
         absl::StrAppend(&properties_, properties_.empty() ? "" : ",",
                         "provider=", provider_);
     }
+    foreign_ = HasForeignProvider();
     SourceInfo info;
     info.details = {
         {"library", "OpenSSL"},
@@ -60,10 +83,21 @@ class OpensslSource final : public SchemeSource {
     scheme.make = Primitives(recipe);
     scheme.input =
         std::make_shared<const Bytes>(RandomBytes(task.payload_bytes));
-    scheme.in_process = true;
+    scheme.in_process = !foreign_;
+    // DER drops a number's leading zeros.
+    scheme.length_varies = task.algorithm == "ecdsa" || implementation->settles;
+    if (foreign_) {
+      scheme.make =
+          Watched(scheme.make, kProviderCall, /*slow=*/implementation->settles);
+      recipe.properties = "provider=default";
+      if (implementation->key_kind == KeyKind::kSecret &&
+          Primitives(recipe)(0).ok())
+        scheme.reference = {Primitives(recipe), true, true};
+    }
     if (implementation->key_kind == KeyKind::kNone) {
       scheme.self_verified = Verified::kChecked;
     } else {
+      const CallScope scope(kProviderCall);
       RETURN_IF_ERROR(CheckKnownAnswer(task, properties_));
       scheme.self_verified = Verified::kKnownAnswer;
     }
@@ -78,6 +112,7 @@ class OpensslSource final : public SchemeSource {
     Key key;
     if (kind == KeyKind::kSecret) key.secret = RandomBytes(task.key_bits / 8);
     if (kind == KeyKind::kNone || kind == KeyKind::kSecret) return key;
+    const CallScope scope(kProviderCall, /*slow=*/true);
     SharedKey& pair = pairs_[{task.key_bits, task.parameter_set}];
     if (pair == nullptr) {
       ASSIGN_OR_RETURN(pair, GeneratePair(task, properties_));
@@ -92,6 +127,7 @@ class OpensslSource final : public SchemeSource {
 
   std::string provider_;
   std::string properties_;
+  bool foreign_ = false;
   std::map<std::pair<int, std::string>, SharedKey> pairs_;
 };
 

@@ -38,12 +38,16 @@ struct GcmSettings {
   GcmDialect dialect;
   std::shared_ptr<const Bytes> aad;
   size_t payload_bytes;
+  bool on_trial;  // A module that plainly has another dialect is not at fault.
 };
 
 class TokenGcm final : public Cipher<TokenPrimitive> {
  public:
   TokenGcm(Session& session, const CaseKey& key, const GcmSettings& settings)
-      : Cipher(session, key), dialect_(settings.dialect), aad_(settings.aad) {
+      : Cipher(session, key),
+        dialect_(settings.dialect),
+        on_trial_(settings.on_trial),
+        aad_(settings.aad) {
     if (dialect_.style == IvStyle::kPrepended)
       joined_.resize(dialect_.iv_bytes + settings.payload_bytes + kGcmTagBytes);
   }
@@ -64,6 +68,10 @@ class TokenGcm final : public Cipher<TokenPrimitive> {
                                       key, input, output.storage, output.size));
 
     const size_t sealed = input.size() + kGcmTagBytes;
+    if (on_trial_ && style == IvStyle::kCaller &&
+        (iv_ != output.iv || output.size == sealed + 12 ||
+         output.size == sealed + 16))
+      return {"C_Encrypt chose its own IV", CKR_MECHANISM_PARAM_INVALID};
     if (output.size != sealed + (in_output ? iv_bytes : 0))
       return Outcome::Wrong("a ciphertext has the wrong length");
     output.size = sealed;
@@ -92,6 +100,8 @@ class TokenGcm final : public Cipher<TokenPrimitive> {
                             opened_, opened_size_);
   }
 
+  ByteView Novelty(const Message& output) const override { return output.iv; }
+
  private:
   // The specification says to ignore ulIvBits, but Luna reads it.
   GcmParameters Parameters(size_t iv_bytes) {
@@ -104,6 +114,7 @@ class TokenGcm final : public Cipher<TokenPrimitive> {
   }
 
   const GcmDialect dialect_;
+  const bool on_trial_;
   const std::shared_ptr<const Bytes> aad_;
   IvCounter ivs_;
   IvCounter::Iv iv_{};
@@ -118,10 +129,13 @@ absl::StatusOr<Scheme> BuildGcm(const Context& context, const Task& task) {
   const std::string chosen = context.spec.Option("gcm-iv");
   const bool automatic = chosen.empty() || chosen == "auto";
   const auto aad = std::make_shared<const Bytes>(RandomBytes(task.aad_bytes));
-  const auto scheme_for = [&](const Task& sized, const GcmDialect& dialect) {
+  const auto scheme_for = [&](const Task& sized, const GcmDialect& dialect,
+                              bool on_trial) {
     Scheme scheme = NewScheme<TokenGcm>(
         context, {.task = sized, .aad = aad, .iv_bytes = dialect.iv_bytes}, key,
-        GcmSettings{dialect, aad, static_cast<size_t>(sized.payload_bytes)});
+        GcmSettings{dialect, aad, static_cast<size_t>(sized.payload_bytes),
+                    on_trial});
+    scheme.caller_chooses_iv = dialect.style == IvStyle::kCaller;
     scheme.variant["gcm_iv"] = dialect.name;
     return scheme;
   };
@@ -138,13 +152,16 @@ absl::StatusOr<Scheme> BuildGcm(const Context& context, const Task& task) {
     if (!context.token.MayTry(dialect.mechanism) ||
         (!automatic && chosen != dialect.name))
       continue;
-    variants.Try(dialect.name, VariantSearch::kStandard, [&] {
-      found = &dialect;
-      return scheme_for(small, dialect);
-    });
+    variants.Try(dialect.name,
+                 &dialect == kGcmDialects ? VariantSearch::kStandard
+                                          : VariantSearch::kConvention,
+                 [&] {
+                   found = &dialect;
+                   return scheme_for(small, dialect, automatic);
+                 });
   }
   RETURN_IF_ERROR(std::move(variants).Result().status());
-  return scheme_for(task, *found);
+  return scheme_for(task, *found, /*on_trial=*/false);
 }
 
 }  // namespace

@@ -27,20 +27,23 @@ Bytes SoftwareWrap(bool padded, const Bytes& wrapping_key,
   return {wrapped.bytes().begin(), wrapped.bytes().end()};
 }
 
+bool IsPkcs7Wrap(ByteView wrapped, const Bytes& wrapping_key, Bytes secret) {
+  const size_t padding = 8 - secret.size() % 8;
+  secret.resize(secret.size() + padding, static_cast<uint8_t>(padding));
+  return SameBytes(wrapped, SoftwareWrap(false, wrapping_key, secret));
+}
+
 // What modules have taken the ambiguous CKM_AES_KEY_WRAP_PAD to mean instead.
 bool IsAnotherPadding(ByteView wrapped, const Bytes& wrapping_key,
                       const Bytes& secret) {
   Bytes zero_padded = secret;
   zero_padded.resize((secret.size() + 7) / 8 * 8);
-  Bytes pkcs7_padded = secret;
-  pkcs7_padded.resize(secret.size() / 8 * 8 + 8,
-                      static_cast<uint8_t>(8 - secret.size() % 8));
   // No padding makes it longer than this; a call that did nothing does.
-  if (wrapped.size() > pkcs7_padded.size() + 16) return false;
+  if (wrapped.size() > secret.size() / 8 * 8 + 24) return false;
   return wrapped.size() != zero_padded.size() + 8 ||
          SameBytes(wrapped, SoftwareWrap(true, wrapping_key, zero_padded)) ||
          SameBytes(wrapped, SoftwareWrap(false, wrapping_key, zero_padded)) ||
-         SameBytes(wrapped, SoftwareWrap(false, wrapping_key, pkcs7_padded));
+         IsPkcs7Wrap(wrapped, wrapping_key, secret);
 }
 
 absl::StatusOr<Scheme> BuildAesWrap(const Context& context, const Task& task) {
@@ -99,6 +102,10 @@ absl::StatusOr<CK_MECHANISM_TYPE> FindAesWrap(const Context& context,
     } else if (SameBytes(wrapped.bytes(), SoftwareWrap(padded, wrapping_secret,
                                                        *target->secret))) {
       return mechanism;
+    } else if (mechanism == CKM_AES_KEY_WRAP &&
+               IsPkcs7Wrap(wrapped.bytes(), wrapping_secret, *target->secret)) {
+      refusal = Unsupported(
+          "CKM_AES_KEY_WRAP pads on this token, so it is not RFC 3394");
     } else if (mechanism == CKM_AES_KEY_WRAP_PAD &&
                IsAnotherPadding(wrapped.bytes(), wrapping_secret,
                                 *target->secret)) {
@@ -108,8 +115,11 @@ absl::StatusOr<CK_MECHANISM_TYPE> FindAesWrap(const Context& context,
           refusal.ok() ? "no better"
                        : refusal.message().substr(sizeof("RFC 5649:")));
     } else {
-      fault.Update(WrongBytes(absl::StrFormat(
-          "mechanism 0x%X does not give %s's output", mechanism, standard)));
+      absl::Status wrong = WrongBytes(absl::StrFormat(
+          "mechanism 0x%X does not give %s's output", mechanism, standard));
+      // A vendor's number may mean something else here. A standard one may not.
+      if (mechanism < CKM_VENDOR_DEFINED) return wrong;
+      fault.Update(wrong);
     }
   }
   return fault.ok() ? refusal : fault;

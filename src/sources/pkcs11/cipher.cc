@@ -24,7 +24,6 @@ class TokenCipher final : public Cipher<TokenPrimitive> {
   Outcome Produce(ByteView input, Message& output) override {
     CK_OBJECT_HANDLE key = 0;
     RETURN_IF_FAILED(public_key_.Resolve(session_, key));
-    if (settings_.iv_bytes > 0) ivs_.Next(output.iv);
     output.iv_size = settings_.iv_bytes;
     // An exact buffer, because some modules leave the length as they got it.
     return session_.Encrypt(MechanismFor(output), key, input,
@@ -49,7 +48,6 @@ class TokenCipher final : public Cipher<TokenPrimitive> {
   }
 
   CipherSettings settings_;
-  IvCounter ivs_;
   IvCounter::Iv iv_{};
 };
 

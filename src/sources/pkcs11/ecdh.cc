@@ -53,13 +53,14 @@ absl::StatusOr<Scheme> BuildEcdh(const Context& context, const Task& task) {
   VariantSearch variants(task);
   for (const ResultKey& way :
        ResultKey::Ways(context.keys, secret.size(), /*may_be_aes=*/false)) {
-    variants.Try("derive", VariantSearch::kStandard, [&] {
+    variants.Try("derive", way.kind, [&] {
       Scheme scheme = NewScheme<TokenEcdh>(
           context, {task}, key,
           EcdhSettings{openssl::EncodedPublicKey(peer), way,
                        Fingerprint::Of(way.method, secret)});
       scheme.self_verified = Verified::kOpenssl;
       scheme.makes_objects = true;
+      scheme.check_calls = 1;
       return scheme;
     });
   }

@@ -107,10 +107,7 @@ absl::StatusOr<CaseKey> ExistingKey::AsPair(Session& session,
   RETURN_IF_ERROR(Annotate(exported.status(),
                            "the existing key's public half cannot be read"));
   if (*exported == nullptr) return DoesNotFit();
-  const bool needs_public =
-      task.operation == "encrypt" || task.operation == "wrap" ||
-      task.operation == "verify" || task.operation == "encapsulate";
-  if (needs_public && !has_public)
+  if (task.NeedsOnlyPublicKey() && !has_public)
     return Unsupported("the existing key has no public half under that name");
   return CaseKey{public_, private_,
                  openssl::Key{.pair = *exported, .has_private = false}};

@@ -113,7 +113,9 @@ Scheme CheckedScheme(const Context& context, const Task& task,
                      const Settings& settings) {
   Scheme scheme = NewScheme<T>(context, {task}, CaseKey{}, settings);
   scheme.self_verified = Verified::kChecked;
-  scheme.makes_objects = task.algorithm != "random";
+  if (task.algorithm == "random") return scheme;
+  scheme.makes_objects = scheme.length_varies = true;
+  scheme.check_calls = task.algorithm == "aes-keygen" ? 2 : 1;
   return scheme;
 }
 

@@ -41,6 +41,7 @@ class TokenPrimitive : public Primitive {
         private_key_(key.private_half) {}
 
   Outcome Release() override;
+  int64_t Calls() const override { return session_.round_trips(); }
   absl::Status Explain(Outcome outcome) const override;
 
  protected:

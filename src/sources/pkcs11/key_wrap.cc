@@ -53,10 +53,7 @@ absl::StatusOr<std::shared_ptr<WrapTarget>> TargetFor(const Context& context,
 
 KeyWrap::KeyWrap(Session& session, const CaseKey& key,
                  const WrapSettings& settings)
-    : TokenPrimitive(session, key),
-      settings_(settings),
-      expected_(
-          Fingerprint::Of(settings.result.method, *settings.target->secret)) {}
+    : TokenPrimitive(session, key), settings_(settings) {}
 
 CK_MECHANISM KeyWrap::WrapMechanism() {
   if (settings_.mechanism == CKM_RSA_PKCS_OAEP)
@@ -83,11 +80,11 @@ Outcome KeyWrap::Consume(ByteView /*input*/, const Message& message) {
   });
 }
 
-Outcome KeyWrap::Confirm(ByteView /*input*/, const Message& /*message*/) {
+Outcome KeyWrap::Confirm(ByteView input, const Message& /*message*/) {
   Fingerprint print;
   RETURN_IF_FAILED(
       settings_.result.TakeFingerprint(session_, last_made(), print));
-  return print == expected_
+  return print == Fingerprint::Of(print.method, input)
              ? Outcome{}
              : Outcome::Wrong(
                    "an unwrapped key differs from the one that was wrapped");
@@ -106,7 +103,7 @@ void TryWrap(const Context& context, const Task& task, const CaseKey& key,
              VariantSearch::Kind kind, VariantSearch& variants) {
   for (const ResultKey& way : UnwrapWays(context, task, key)) {
     settings.result = way;
-    variants.Try(name, kind, [&] {
+    variants.Try(name, std::max(kind, task.Consumes() ? way.kind : kind), [&] {
       Scheme scheme = NewWrapScheme<KeyWrap>(context, task, key, settings);
       if (settings.mechanism == CKM_RSA_AES_KEY_WRAP)
         scheme.variant["wrap"] = "native";

@@ -48,7 +48,6 @@ class KeyWrap : public TokenPrimitive {
 
  private:
   RsaAesWrapParameters rsa_aes_{};
-  Fingerprint expected_;
 };
 
 // The ways to ask for the unwrapped key; one, if the case never unwraps.
@@ -60,7 +59,9 @@ Scheme NewWrapScheme(const Context& context, const Task& task,
                      const CaseKey& key, const Settings& settings) {
   Scheme scheme = NewScheme<T>(context, {task}, key, settings);
   scheme.input = settings.target->secret;
+  scheme.input_is_fixed = !scheme.reference.produces;
   scheme.makes_objects = task.Consumes();
+  scheme.check_calls = task.Consumes() ? 1 : 0;
   return scheme;
 }
 

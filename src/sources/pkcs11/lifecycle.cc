@@ -25,6 +25,12 @@ void NumberLabel(Bytes& label, char letter, int64_t number) {
   *(digits - 1) = letter;
 }
 
+// The ID ends as the label does. Some tokens keep one key for each ID.
+void NumberKey(Attributes& attributes, char letter, int64_t number) {
+  NumberLabel(attributes[CKA_LABEL], letter, number);
+  NumberLabel(attributes[CKA_ID], letter, number);
+}
+
 Outcome GenerateAes(Session& session, Attributes& attributes,
                     CK_OBJECT_HANDLE& key) {
   CK_MECHANISM mechanism = Mechanism(CKM_AES_KEY_GEN);
@@ -44,7 +50,7 @@ struct Population {
   }
 
   Token& token;
-  Attributes key_template;  // Its random CKA_ID marks the keys of this case.
+  Attributes key_template;
   std::vector<CK_OBJECT_HANDLE> keys;
 };
 
@@ -59,9 +65,11 @@ class Lifecycle final : public Operation {
         create_(population.key_template),
         random_(worker + 1),
         listed_(std::min<size_t>(population_ + 256, 1024)) {
-    NumberLabel(create_[CKA_LABEL], 'c', worker);
-    list_.Data(CKA_CLASS, create_[CKA_CLASS]).Data(CKA_ID, create_[CKA_ID]);
-    get_ = Attributes(list_).Data(CKA_LABEL, create_[CKA_LABEL]);
+    NumberKey(create_, 'c', worker);
+    for (const CK_ATTRIBUTE_TYPE type : {CKA_CLASS, CKA_KEY_TYPE, CKA_TOKEN})
+      list_.Data(type, create_[type]);
+    get_.Data(CKA_CLASS, create_[CKA_CLASS])
+        .Data(CKA_LABEL, create_[CKA_LABEL]);
     rename_.Data(CKA_LABEL, create_[CKA_LABEL]);
     NumberLabel(rename_[CKA_LABEL], 'r', worker);
     label_.resize(create_[CKA_LABEL].size() + 1);
@@ -97,6 +105,33 @@ class Lifecycle final : public Operation {
   }
 
   Outcome Finish(bool succeeded) override {
+    const int64_t calls = session_.round_trips();
+    const Outcome checked = Check(succeeded);
+    if (!measuring()) return checked;
+    checks_[ran_].upkeep_calls += session_.round_trips() - calls;
+    const bool examined =
+        ran_ == kList || ran_ == kGet || (ran_ != kCreate && sampled_);
+    checks_[ran_].outputs += succeeded && checked.ok() && examined ? 1 : 0;
+    return checked;
+  }
+
+  std::vector<Checks> checks() const override {
+    return {checks_.begin(), checks_.end()};
+  }
+
+  absl::Status Explain(Outcome outcome) const override {
+    const absl::Status status = session_.Explain(outcome);
+    return undeletable_ ? SourceLost(status.message()) : status;
+  }
+
+  bool FinishCallsSource() const override { return true; }
+  std::vector<std::string> Parts() const override {
+    return {"create", "list", "get", "rename", "delete"};
+  }
+  size_t LastPart() const override { return ran_; }
+
+ private:
+  Outcome Check(bool succeeded) {
     if (ran_ == kCreate && !succeeded) {
       own_key_ = CK_INVALID_HANDLE;
       return {};  // The later steps need the key, so this one comes again.
@@ -121,18 +156,6 @@ class Lifecycle final : public Operation {
     return {};
   }
 
-  absl::Status Explain(Outcome outcome) const override {
-    const absl::Status status = session_.Explain(outcome);
-    return undeletable_ ? SourceLost(status.message()) : status;
-  }
-
-  bool FinishCallsSource() const override { return true; }
-  std::vector<std::string> Parts() const override {
-    return {"create", "list", "get", "rename", "delete"};
-  }
-  size_t LastPart() const override { return ran_; }
-
- private:
   Outcome Get() {
     NumberLabel(get_[CKA_LABEL], 'p',
                 static_cast<int64_t>(random_() % population_));
@@ -143,10 +166,9 @@ class Lifecycle final : public Operation {
                        : session_.Read(key, CKA_LABEL, label_, label_size_);
   }
 
-  // Reading back costs the token a call, so the first cycle and then one in 16
-  // are checked.
+  // Reading back costs the token a call, so one cycle in 16 is checked.
   bool Samples() {
-    if (ran_ == kRename) sampled_ = cycles_++ % 16 == 0;
+    if (ran_ == kRename) sampled_ = (worker_ + cycles_++) % 16 == 0;
     return sampled_;
   }
 
@@ -177,6 +199,7 @@ class Lifecycle final : public Operation {
   size_t step_ = kCreate;
   size_t ran_ = kCreate;
   int64_t cycles_ = 0;
+  std::array<Checks, kSteps> checks_{};
   bool sampled_ = false;
   bool undeletable_ = false;
 };
@@ -208,7 +231,7 @@ absl::StatusOr<PreparedTask> PrepareLifecycle(const Context& context,
   Session& session = context.token.session();
   for (int64_t number = 0; number < task.population; ++number) {
     if (Interruption::requested()) return Interrupted();
-    NumberLabel(attributes[CKA_LABEL], 'p', number);
+    NumberKey(attributes, 'p', number);
     CK_OBJECT_HANDLE key = CK_INVALID_HANDLE;
     RETURN_IF_ERROR(
         session.Retried([&] { return GenerateAes(session, attributes, key); }));

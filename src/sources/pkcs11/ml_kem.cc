@@ -70,9 +70,10 @@ absl::StatusOr<Scheme> BuildKem(const Context& context, const Task& task) {
   VariantSearch variants(task);
   for (const ResultKey& way :
        ResultKey::Ways(context.keys, 32, /*may_be_aes=*/false)) {
-    variants.Try("ML-KEM", VariantSearch::kStandard, [&] {
+    variants.Try("ML-KEM", way.kind, [&] {
       Scheme scheme = NewScheme<TokenKem>(context, {task}, key, way);
       scheme.makes_objects = true;
+      scheme.check_calls = 1;
       return scheme;
     });
   }

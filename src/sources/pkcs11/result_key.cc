@@ -27,11 +27,13 @@ std::vector<ResultKey> ResultKey::Ways(KeyStore& keys, size_t bytes,
   // keys, short HMAC keys, or all but the barest template.
   const Bytes block(64);
   const Bytes whole(bytes + 64);
-  return {{sensitive, by_use, block},
+  const auto unstated =
+      aes ? VariantSearch::kStandard : VariantSearch::kConvention;
+  return {{sensitive, by_use, block, unstated},
           {with_length(sensitive), by_use, block},
-          {readable, kValue, whole},
+          {readable, kValue, whole, unstated},
           {with_length(readable), kValue, whole},
-          {bare, by_use, block}};
+          {bare, by_use, block, unstated}};
 }
 
 Outcome ResultKey::TakeFingerprint(Session& session, CK_OBJECT_HANDLE key,

@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "src/crypto/variant_search.h"
 #include "src/sources/pkcs11/key_store.h"
 
 namespace p11bench::pkcs11 {
@@ -23,6 +24,8 @@ struct ResultKey {
   Attributes attributes;
   Fingerprint::Method method = Fingerprint::Method::kValue;
   Bytes scratch;
+  // A generic secret's length is up to the module, unless it is stated.
+  VariantSearch::Kind kind = VariantSearch::kStandard;
 };
 
 inline bool IsAesSize(size_t bytes) {

@@ -97,7 +97,7 @@ void TryComposed(const Context& context, const Task& task, const CaseKey& key,
   for (const ResultKey& transport : transports) {
     for (const ResultKey& result : results) {
       variants.Try(
-          "composed", VariantSearch::kStandard,
+          "composed", task.Consumes() ? result.kind : VariantSearch::kStandard,
           [&]() -> absl::StatusOr<Scheme> {
             if (!aes_wrap)
               aes_wrap =
@@ -118,19 +118,35 @@ void TryComposed(const Context& context, const Task& task, const CaseKey& key,
   }
 }
 
+// Some modules take any hash for the native wrap, and compute SHA-1.
+bool IgnoresHash(const Context& context, Task task, const CaseKey& key,
+                 const WrapSettings& native) {
+  if (std::exchange(task.oaep_hash, "sha1") == "sha1") return false;
+  VariantSearch as_sha1(task);
+  TryWrap(context, task, key, native, "native", VariantSearch::kStandard,
+          as_sha1);
+  return std::move(as_sha1).Result().ok();
+}
+
 absl::StatusOr<Scheme> BuildRsaAesWrap(const Context& context,
                                        const Task& task) {
   ASSIGN_OR_RETURN(const CaseKey key,
                    context.keys.PairToOpen(task, CKA_UNWRAP));
   ASSIGN_OR_RETURN(const std::shared_ptr<WrapTarget> target,
                    TargetFor(context, task, key));
+  const WrapSettings settings{CKM_RSA_AES_KEY_WRAP, OaepWith(task.oaep_hash),
+                              target};
+  VariantSearch natives(task);
+  TryWrap(context, task, key, settings, "native", VariantSearch::kStandard,
+          natives);
+  absl::StatusOr<Scheme> native = std::move(natives).Result();
+  if (native.ok()) return native;
+  if (!absl::IsUnimplemented(native.status()) &&
+      !absl::IsAborted(native.status()) &&
+      IgnoresHash(context, task, key, settings))
+    native = Unsupported("it computes SHA-1, whatever hash it is asked for");
   VariantSearch variants(task);
-  // A guess, because some modules take any hash here and compute SHA-1.
-  TryWrap(context, task, key,
-          {CKM_RSA_AES_KEY_WRAP, OaepWith(task.oaep_hash), target}, "native",
-          task.oaep_hash == "sha1" ? VariantSearch::kStandard
-                                   : VariantSearch::kGuess,
-          variants);
+  variants.Try("native", VariantSearch::kStandard, [&] { return native; });
   TryComposed(context, task, key, target, variants);
   return std::move(variants).Result();
 }

@@ -1,0 +1,182 @@
+#include "src/analysis/capacity.h"
+
+#include <algorithm>
+#include <string>
+
+namespace p11bench {
+namespace {
+
+// The lightest load above `level` that failed.
+const JudgedLoad* BlockerOf(double level,
+                            const std::vector<JudgedLoad>& loads) {
+  const JudgedLoad* blocker = nullptr;
+  for (const JudgedLoad& load : loads) {
+    if (load.level > level && load.verdict >= Verdict::kTooSlow &&
+        (blocker == nullptr || load.level < blocker->level))
+      blocker = &load;
+  }
+  return blocker;
+}
+
+LimitedBy LimitAbove(double level, const std::vector<JudgedLoad>& loads,
+                     LoadKind kind) {
+  bool answer_cpu_bound = false;
+  for (const JudgedLoad& load : loads) {
+    if (load.level != level || load.verdict != Verdict::kMet) continue;
+    // A rate that was served was served, whatever else the client was doing.
+    if (load.disturbed && kind != LoadKind::kRate) return LimitedBy::kClient;
+    answer_cpu_bound |= load.cpu_bound;
+  }
+  const JudgedLoad* blocker = BlockerOf(level, loads);
+  if (blocker == nullptr)
+    return answer_cpu_bound ? LimitedBy::kCpu : LimitedBy::kLoadLimit;
+  if (blocker->verdict == Verdict::kErrors) return LimitedBy::kErrors;
+  if (answer_cpu_bound) return LimitedBy::kCpu;
+  if (BlamesClient(blocker->verdict)) return LimitedBy::kClient;
+  if (level == 0) return LimitedBy::kLatency;
+  if (blocker->cpu_bound) return LimitedBy::kCpu;
+  // Requests queued for a worker while the source itself had not slowed down:
+  // it was never shown its limit.
+  const bool source_unhurried =
+      blocker->service_us <
+      1.25 *
+          std::ranges::min_element(loads, {}, &JudgedLoad::level)->service_us;
+  return blocker->workers_full && source_unhurried ? LimitedBy::kLoadLimit
+                                                   : LimitedBy::kLatency;
+}
+
+// What the source served at a load that it failed, no lighter load will beat.
+double ThroughputBelow(const JudgedLoad& blocker, LoadKind kind,
+                       const Capacity& capacity) {
+  // If nothing queued, a lighter load would be no quicker.
+  const bool alone = blocker.items_per_second * blocker.latency_us <= 1.5e6;
+  if (!capacity.met && alone && !blocker.falls_behind) return 0;
+  if (kind != LoadKind::kRate)
+    return std::max(capacity.items_per_second, blocker.items_per_second);
+  // A source that collapses under overload tells nothing by what it served.
+  return blocker.items_per_second < capacity.items_per_second
+             ? blocker.level
+             : std::min(blocker.level, blocker.items_per_second);
+}
+
+std::string NoteOn(const std::vector<JudgedLoad>& loads, double level) {
+  const auto above = [&](Verdict verdict) {
+    return std::ranges::any_of(loads, [&](const JudgedLoad& load) {
+      return load.level > level && load.verdict == verdict;
+    });
+  };
+  if (above(Verdict::kTooFewSamples))
+    return "a load had too few requests for this percentile; raise --duration";
+  if (above(Verdict::kNotSteady))
+    return "a load was not steady; raise --warmup and --duration";
+  for (const JudgedLoad& load : loads) {
+    if (load.level == level && !load.clear)
+      return "it met the limit so narrowly that another run may miss it; raise "
+             "--duration";
+  }
+  return "";
+}
+
+RateVerdict RateVerdictOf(const Capacity& capacity, double required) {
+  // Random arrivals can fall a little short of the rate that was offered.
+  const double shown = std::max(
+      capacity.items_per_second,
+      capacity.id.load.kind == LoadKind::kRate ? capacity.max_level : 0);
+  if (capacity.met && shown >= required) return RateVerdict::kMet;
+  return capacity.items_per_second_high &&
+                 required >= *capacity.items_per_second_high
+             ? RateVerdict::kNotMet
+             : RateVerdict::kUnknown;
+}
+
+Capacity Voided(const Sweep& sweep, const Slo& slo) {
+  Capacity capacity;
+  capacity.items_per_second_high = 0;
+  capacity.limited_by = LimitedBy::kErrors;
+  capacity.note = "the source gave wrong bytes for this algorithm";
+  return WithGoals(capacity, sweep, slo);
+}
+
+}  // namespace
+
+void SetLimit(const std::vector<JudgedLoad>& loads, LoadKind kind,
+              Capacity& capacity) {
+  capacity.limited_by = LimitAbove(capacity.max_level, loads, kind);
+  if (capacity.limited_by == LimitedBy::kClient ||
+      capacity.limited_by == LimitedBy::kLoadLimit)
+    return;
+  capacity.items_per_second_high = capacity.items_per_second;
+  const JudgedLoad* blocker = BlockerOf(capacity.max_level, loads);
+  if (blocker == nullptr || !BlamesSource(blocker->verdict)) return;
+  capacity.failed_level = blocker->level;
+  capacity.items_per_second_high = ThroughputBelow(*blocker, kind, capacity);
+}
+
+Capacity BestOf(const std::vector<JudgedLoad>& loads, LoadKind kind) {
+  Capacity capacity;
+  for (const JudgedLoad& load : loads) {
+    capacity.loads.push_back({load.level, load.verdict});
+    if (load.verdict != Verdict::kMet) continue;
+    capacity.met = true;
+    capacity.items_per_second =
+        std::max(capacity.items_per_second, load.items_per_second);
+    capacity.max_level = std::max(capacity.max_level, load.level);
+  }
+  SetLimit(loads, kind, capacity);
+  capacity.note = NoteOn(loads, capacity.max_level);
+  return capacity;
+}
+
+Capacity WithGoals(Capacity capacity, const Sweep& sweep, const Slo& slo) {
+  capacity.id = sweep.base;
+  capacity.slo = slo;
+  capacity.searched = sweep.search;
+  capacity.required_rate = sweep.required_rate;
+  capacity.per_person_rate = sweep.per_person_rate;
+  if (slo == kNoLimit && capacity.limited_by == LimitedBy::kLatency)
+    capacity.limited_by = LimitedBy::kThroughput;
+  if (sweep.required_rate)
+    capacity.required_rate_verdict =
+        RateVerdictOf(capacity, *sweep.required_rate);
+  // Nudged up, or 0.3 / 0.1 would come to two people.
+  if (sweep.per_person_rate && capacity.met)
+    capacity.people_supported = static_cast<int64_t>(
+        capacity.items_per_second / *sweep.per_person_rate + 1e-6);
+  return capacity;
+}
+
+std::vector<Capacity> CapacitiesOf(const Sweep& sweep, const Results& results) {
+  std::vector<Capacity> capacities;
+  for (const Slo& slo : sweep.slos) {
+    if (results.WrongBytesOf(sweep.base) != nullptr) {
+      capacities.push_back(Voided(sweep, slo));
+      continue;
+    }
+    std::vector<JudgedLoad> loads;
+    bool measured = false;
+    for (const double level : sweep.levels) {
+      const std::string name = sweep.At(level).Name();
+      measured |= !results.Repetitions(name).empty();
+      if (!results.IsSkipped(name))
+        loads.push_back(JudgeLoad(level, EvidenceOf(results, name), slo));
+    }
+    if (measured)
+      capacities.push_back(
+          WithGoals(BestOf(loads, sweep.base.load.kind), sweep, slo));
+  }
+  return capacities;
+}
+
+void VoidCapacities(Results& results) {
+  for (Capacity& capacity : results.capacities) {
+    if (results.WrongBytesOf(capacity.id) == nullptr) continue;
+    Sweep sweep;
+    sweep.base = capacity.id;
+    sweep.search = capacity.searched;
+    sweep.required_rate = capacity.required_rate;
+    sweep.per_person_rate = capacity.per_person_rate;
+    capacity = Voided(sweep, capacity.slo);
+  }
+}
+
+}  // namespace p11bench

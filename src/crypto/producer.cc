@@ -1,0 +1,256 @@
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <memory>
+#include <optional>
+#include <random>
+#include <utility>
+
+#include "src/base/errors.h"
+#include "src/base/interruption.h"
+#include "src/base/status_macros.h"
+#include "src/crypto/checked_operation.h"
+#include "src/crypto/kept_outputs.h"
+#include "src/model/catalogue.h"
+
+namespace p11bench {
+namespace {
+
+// How an output is known to be right.
+enum class Way {
+  kAlone,     // It has no other half, so the primitive examines it.
+  kCompared,  // It must equal the known one.
+  kOpened,
+};
+
+Way WayOf(const Task& task, const Scheme& scheme) {
+  // Comparing more would slow OpenSSL, which is the reference anyway.
+  constexpr int64_t kLongestComparedInProcess = 1024;
+  const Algorithm& algorithm = *FindAlgorithm(task.algorithm);
+  if (algorithm.operations.size() == 1) return Way::kAlone;
+  return algorithm.Has(Algorithm::kDeterministic) &&
+                 (!scheme.in_process || algorithm.Has(Algorithm::kSignature) ||
+                  task.payload_bytes <= kLongestComparedInProcess)
+             ? Way::kCompared
+             : Way::kOpened;
+}
+
+// Of 8,192 outputs, eight are bad if a module spoils one in a thousand.
+size_t OutputsToKeep(const Task& task, const Scheme& scheme) {
+  const size_t bytes = size_t{1} << (scheme.in_process ? 19 : 25);
+  return std::clamp<size_t>(bytes / MessageCapacity(task), 1,
+                            scheme.in_process ? 256 : 8192);
+}
+
+struct Shared {
+  Task task;
+  std::shared_ptr<const Scheme> scheme;
+  Sample known_good;
+  std::shared_ptr<Repeats> repeats;
+  Way way = Way::kOpened;
+  std::optional<KeptOutputs> kept{};
+};
+
+// How many outputs an audit may open.
+class Allowance {
+ public:
+  Allowance(const Shared& shared, const AuditBudget& budget) {
+    const Scheme& scheme = *shared.scheme;
+    const Algorithm& algorithm = *FindAlgorithm(shared.task.algorithm);
+    if (!scheme.in_process && !scheme.reference.consumes) {
+      // Each costs the source a call, or three if it makes a key to examine.
+      const bool makes_key = algorithm.operations.front() == "wrap";
+      const int64_t stride = scheme.check_calls > 0 ? 200 : makes_key ? 60 : 20;
+      least_ = std::max<int64_t>(1, budget.requests / stride);
+      costs_calls_ = true;
+    } else if (shared.task.key_bits >= 2048 &&
+               !algorithm.Has(Algorithm::kSignature)) {
+      // A private-key operation costs a hundred times the request.
+      least_ = scheme.in_process ? 16 : 100;
+      until_ =
+          MonotonicNow() + (scheme.in_process ? budget.time / 10 : budget.time);
+    }
+  }
+
+  bool Covers(int64_t opening) const {
+    return opening < least_ || MonotonicNow() < until_;
+  }
+  bool costs_calls() const { return costs_calls_; }
+
+ private:
+  int64_t least_ = INT64_MAX;
+  Nanos until_ = 0;
+  bool costs_calls_ = false;
+};
+
+class Producer final : public CheckedOperation {
+ public:
+  Producer(std::unique_ptr<Primitive> primitive, std::shared_ptr<Shared> shared,
+           int worker)
+      : CheckedOperation(std::move(primitive), worker),
+        shared_(std::move(shared)),
+        scheme_(*shared_->scheme),
+        input_(*shared_->known_good.input),
+        size_(shared_->known_good.message->size),
+        worker_(worker),
+        random_(MonotonicNow() + worker),
+        buffers_{Message(MessageCapacity(shared_->task)),
+                 Message(MessageCapacity(shared_->task))} {
+    for (Message& buffer : buffers_)
+      buffer.iv = shared_->known_good.message->iv;
+    // OpenSSL's first few show a broken generator; all of them would slow it.
+    if (OutputsMustDiffer(shared_->task) && !scheme_.caller_chooses_iv)
+      prints_wanted_ = scheme_.in_process ? 1024 : Repeats::kMost;
+  }
+
+  Outcome Run() override {
+    // A call that claims success and writes nothing must not pass on old bytes.
+    std::memcpy(current_->storage.data(), &kPoison, sizeof(kPoison));
+    return primitive_->Produce(input_, *current_);
+  }
+
+  Outcome Finish(bool succeeded) override {
+    if (!succeeded || to_pass_ == 0 || current_->size != size_ || IsUnwritten())
+        [[unlikely]]
+      return Examine(succeeded);
+    --to_pass_;
+    MakeLast();
+    return {};
+  }
+
+  absl::Status Audit(const AuditBudget& budget) override {
+    shared_->repeats->Add(std::span(prints_).first(print_count_));
+    if (!has_last_) return absl::OkStatus();
+    ASSIGN_OR_RETURN(Opener opener, Opener::For(scheme_, *primitive_, worker_));
+    const Allowance allowance(*shared_, budget);
+    KeptOutputs& kept = *shared_->kept;
+    const int64_t calls = primitive_->Calls();
+    const auto open = [&](const Message& message, bool measured) {
+      checks_.outputs += measured ? 1 : 0;
+      return Interruption::requested()
+                 ? Interrupted()
+                 : Annotate(opener.OpenLike(shared_->known_good, message),
+                            "checking a timed output");
+    };
+    while (const KeptOutputs::Kept* output = kept.Next()) {
+      if (!allowance.Covers(kept.CountOpening())) break;
+      RETURN_IF_ERROR(open(output->message, output->measured));
+    }
+    // So that no worker goes unchecked, where that costs the source nothing.
+    if (!allowance.costs_calls() || allowance.Covers(kept.CountOpening()))
+      RETURN_IF_ERROR(open(*last_, last_was_measured_));
+    checks_.upkeep_calls += primitive_->Calls() - calls;
+    return absl::OkStatus();
+  }
+
+  bool FinishCallsSource() const override { return scheme_.makes_objects; }
+
+ private:
+  static constexpr uint64_t kPoison = 0x9E3779B97F4A7C15;
+
+  bool IsUnwritten() const {
+    return std::memcmp(current_->storage.data(), &kPoison, sizeof(kPoison)) ==
+               0 &&
+           current_->size >= sizeof(kPoison);
+  }
+
+  // The two buffers take turns, so that a failed request leaves the last good
+  // one.
+  void MakeLast() {
+    std::swap(current_, last_);
+    last_was_measured_ = measuring();
+  }
+
+  Outcome Examine(bool succeeded) {
+    const bool examined = succeeded && IsSampled(scheme_.check_calls);
+    if (scheme_.makes_objects)
+      RETURN_IF_FAILED(Counted([&] {
+        return ReleaseAfter(examined ? primitive_->Settle(*current_)
+                                     : Outcome{});
+      }));
+    if (!examined) return {};
+    if (IsUnwritten())
+      return Outcome::Wrong("a call reported success and wrote no output");
+    if (current_->size != size_ && !scheme_.length_varies)
+      return Outcome::Wrong("an output has the wrong length");
+    if (prints_wanted_ > 0) NoteNovelty();
+    if (shared_->way == Way::kOpened) return Keep();
+    if (shared_->way == Way::kAlone) {
+      RETURN_IF_FAILED(primitive_->Consume(input_, *current_));
+    } else if (!SameBytes(current_->bytes(),
+                          shared_->known_good.message->bytes())) {
+      return Outcome::Wrong(
+          "an output differs from the one that this input must give");
+    }
+    checks_.outputs += measuring() ? 1 : 0;
+    return {};
+  }
+
+  void NoteNovelty() {
+    prints_[print_count_++] = Repeats::PrintOf(primitive_->Novelty(*current_));
+    --prints_wanted_;
+    if (print_count_ < prints_.size()) return;
+    print_count_ = 0;
+    if (!shared_->repeats->Add(prints_)) prints_wanted_ = 0;
+  }
+
+  // Offers the output before this one, when its turn has come.
+  Outcome Keep() {
+    const bool was_measured = last_was_measured_;
+    MakeLast();
+    if (!std::exchange(has_last_, true)) return {};
+    int64_t& left = to_pass_ > 0 ? to_pass_ : to_examine_;
+    if (left > 0) {
+      --left;
+      return {};
+    }
+    gap_ = shared_->kept->Offer(*current_, was_measured, gap_, random_);
+    current_->iv = shared_->known_good.message->iv;
+    (prints_wanted_ > 0 || scheme_.makes_objects ? to_examine_ : to_pass_) =
+        gap_ - 1;
+    return {};
+  }
+
+  const std::shared_ptr<Shared> shared_;
+  const Scheme& scheme_;
+  const ByteView input_;
+  const size_t size_;
+  // Outputs until the next offer: those that need nothing else, or those that
+  // do.
+  int64_t to_pass_ = 0;
+  int64_t to_examine_ = 0;
+  bool last_was_measured_ = false;
+  bool has_last_ = false;
+  const int worker_;
+  int64_t gap_ = 1;
+  std::minstd_rand random_;
+  std::array<Message, 2> buffers_;
+  Message* current_ = buffers_.data();
+  Message* last_ = &buffers_[1];
+  size_t prints_wanted_ = 0;
+  size_t print_count_ = 0;
+  std::array<uint64_t, 64> prints_{};
+};
+
+}  // namespace
+
+OperationFactory Producers(const Task& task,
+                           std::shared_ptr<const Scheme> scheme,
+                           Sample known_good,
+                           std::shared_ptr<Repeats> repeats) {
+  const auto shared = std::make_shared<Shared>();
+  shared->task = task;
+  shared->way = WayOf(task, *scheme);
+  if (shared->way == Way::kOpened)
+    shared->kept.emplace(OutputsToKeep(task, *scheme), MessageCapacity(task));
+  shared->scheme = std::move(scheme);
+  shared->known_good = std::move(known_good);
+  shared->repeats = std::move(repeats);
+  return [shared](int worker) -> absl::StatusOr<std::unique_ptr<Operation>> {
+    ASSIGN_OR_RETURN(std::unique_ptr<Primitive> primitive,
+                     shared->scheme->make(worker));
+    return std::make_unique<Producer>(std::move(primitive), shared, worker);
+  };
+}
+
+}  // namespace p11bench

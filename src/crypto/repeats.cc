@@ -1,0 +1,29 @@
+#include "src/crypto/repeats.h"
+
+#include <algorithm>
+#include <functional>
+#include <string_view>
+
+namespace p11bench {
+
+uint64_t Repeats::PrintOf(ByteView value) {
+  return std::hash<std::string_view>()(
+      {reinterpret_cast<const char*>(value.data()), value.size()});
+}
+
+bool Repeats::Add(std::span<const uint64_t> prints) {
+  const std::lock_guard lock(mutex_);
+  prints =
+      prints.first(std::min(prints.size(), kMost + kCarried - prints_.size()));
+  prints_.insert(prints_.end(), prints.begin(), prints.end());
+  return prints_.size() < kMost + kCarried;
+}
+
+bool Repeats::FindsOne() {
+  std::ranges::sort(prints_);
+  const bool found = std::ranges::adjacent_find(prints_) != prints_.end();
+  if (found || prints_.size() > kCarried) prints_.clear();
+  return found;
+}
+
+}  // namespace p11bench

@@ -1,0 +1,66 @@
+#include "src/sources/watched.h"
+
+#include <memory>
+#include <utility>
+
+#include "src/base/status_macros.h"
+#include "src/sources/activity.h"
+
+namespace p11bench {
+namespace {
+
+class WatchedPrimitive final : public Primitive {
+ public:
+  WatchedPrimitive(std::unique_ptr<Primitive> inner, const char* name,
+                   bool slow)
+      : inner_(std::move(inner)), name_(name), slow_(slow) {}
+
+  Outcome Produce(ByteView input, Message& output) override {
+    const CallScope scope(name_, slow_);
+    ++calls_;
+    return inner_->Produce(input, output);
+  }
+  Outcome Settle(Message& output) override {
+    const CallScope scope(name_);
+    return inner_->Settle(output);
+  }
+  Outcome Consume(ByteView input, const Message& message) override {
+    const CallScope scope(name_);
+    ++calls_;
+    return inner_->Consume(input, message);
+  }
+  Outcome Confirm(ByteView input, const Message& message) override {
+    return inner_->Confirm(input, message);
+  }
+  Outcome Release() override {
+    const CallScope scope(name_);
+    return inner_->Release();
+  }
+  void ExpectToOpen(size_t input_bytes) override {
+    inner_->ExpectToOpen(input_bytes);
+  }
+  ByteView opened() const override { return inner_->opened(); }
+  int64_t Calls() const override { return calls_; }
+  absl::Status Explain(Outcome outcome) const override {
+    return inner_->Explain(outcome);
+  }
+
+ private:
+  const std::unique_ptr<Primitive> inner_;
+  const char* const name_;
+  const bool slow_;
+  int64_t calls_ = 0;
+};
+
+}  // namespace
+
+PrimitiveFactory Watched(PrimitiveFactory make, const char* name, bool slow) {
+  return [=, make = std::move(make)](
+             int worker) -> absl::StatusOr<std::unique_ptr<Primitive>> {
+    const CallScope scope(name);
+    ASSIGN_OR_RETURN(std::unique_ptr<Primitive> inner, make(worker));
+    return std::make_unique<WatchedPrimitive>(std::move(inner), name, slow);
+  };
+}
+
+}  // namespace p11bench

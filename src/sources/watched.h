@@ -1,0 +1,14 @@
+#ifndef P11BENCH_SRC_SOURCES_WATCHED_H_
+#define P11BENCH_SRC_SOURCES_WATCHED_H_
+
+#include "src/crypto/primitive.h"
+
+namespace p11bench {
+
+// For primitives whose library may wait for a device and has no CallScopes of
+// its own. Each request becomes one call named `name`, which can time out.
+PrimitiveFactory Watched(PrimitiveFactory make, const char* name, bool slow);
+
+}  // namespace p11bench
+
+#endif  // P11BENCH_SRC_SOURCES_WATCHED_H_
