@@ -31,7 +31,7 @@ absl::Status ForEach(
 int64_t BufferBytes(const Task& task, int64_t workers) {
   // A worker has two outputs and a buffer to check them in, or one buffer to
   // decrypt into; the rest is the payloads, kept outputs and references.
-  const int64_t buffers = workers * (task.Consumes() ? 1 : 3) + 6;
+  const int64_t buffers = task.Consumes() ? workers + 6 : 3 * workers + 5;
   return buffers * static_cast<int64_t>(MessageCapacity(task)) + task.aad_bytes;
 }
 

@@ -32,7 +32,7 @@ SMALL = (*ONE_TASK, *BRIEF, "--concurrency=1")
     ("--repetitions=0", ["--repetitions", "1 to"]),
     ("--slo=250ms", ["--slo", "p90:250ms"]),
     ("--slo=p100:1s", ["--slo", "p99.9"]),
-    ("--search", ["--search", "--slo"]),
+    ("--fail_on=slowness", ["--fail_on", "required-rate"]),
     ("--search --slo=p90:1s --load=burst", ["--search", "--load=users"]),
     ("--load=rate", ["--rate"]),
     ("--load=rate --rate=nan", ["--rate", "not a number"]),

@@ -56,8 +56,9 @@ def test_a_search_stops_below_what_the_device_can_serve(p11bench, fake_hsm):
     rows = measured(outcome)
     (capacity,) = outcome.results["capacity"]
     assert rows[-1]["search"] == "confirm" and len(rows) <= 15
-    assert 1 <= capacity["max_concurrency"] == rows[-1]["concurrency"] <= 3
-    assert capacity["limited_by"] == "latency"
+    assert 1 <= capacity["max_concurrency"] < capacity["failed_level"]
+    assert capacity["max_concurrency"] <= 3 and capacity["limited_by"] == "latency"
+    assert ("confirm", capacity["max_concurrency"]) in values(rows, "search", "concurrency")
 
 
 def test_a_search_by_rate_answers_with_a_rate(p11bench):

@@ -41,7 +41,7 @@ def test_xks_finds_the_key_once_and_for_each_request(p11bench, fake_hsm):
         (4300, None, "per-request")]
     assert rows[1]["round_trips"] > rows[0]["round_trips"]
     assert hsm.count("C_FindObjectsInit") >= rows[1]["requests"] + rows[3]["requests"]
-    assert outcome.stdout.count("the required 1800/s is neither shown nor ruled out") == 4
+    assert outcome.stdout.count("the required 1800/s is unknown") == 4
 
 
 def test_drive_gives_the_people_supported(p11bench):

@@ -28,7 +28,8 @@ TEST(Accuracy, FiftyUsersOnFourEngines) {
     EXPECT_NEAR(result.ItemsPerSecond(), 200, 0.5);
     EXPECT_NEAR(MeanMs(result.whole.latency), 250, 0.5);
     EXPECT_NEAR(MeanMs(result.whole.service), workers == 4 ? 20 : 250, 0.5);
-    EXPECT_NEAR(result.first_half_requests, 1000, 4);
+    for (const int64_t served : result.served)
+      EXPECT_NEAR(served, 2000.0 / kSlices, 4);
   }
 }
 

@@ -81,7 +81,7 @@ def test_real_output_fits_the_schema_and_renders(kind, run, tmp_path, read_csv):
         "users": {each["met"] for each in document["capacity"]} >= {False},
         "rate": any("start_lag_mean_us" in each for each in rows),
         "search": {each.get("search") for each in rows} == {"step", "confirm"},
-        "peak": "slo" not in document["capacity"][0],
+        "peak": ["slo" in each for each in document["capacity"]] == [False],
         "skipped": [each["source"] for each in document["skipped"]] == ["softhsm"],
     }[kind]
     assert run("report", path, "--out", tmp_path / "out").status == 0

@@ -58,7 +58,7 @@ class AesGenerator final : public TokenPrimitive {
       return Outcome::Wrong("a new key has the wrong size");
     RETURN_IF_FAILED(
         settings_.result.TakeFingerprint(session_, last_made(), output.secret));
-    output.size = output.secret.bytes.size();
+    output.size = Fingerprint::kZeroBlock.size();
     std::memcpy(output.storage.data(), output.secret.bytes.data(), output.size);
     return {};
   }
