@@ -67,6 +67,18 @@ absl::StatusOr<SharedKey> GeneratePair(const Task& task,
   return Share(key);
 }
 
+absl::StatusOr<SharedKey> GenerateOpeningPair(const Task& task) {
+  ASSIGN_OR_RETURN(const Owned<EVP_PKEY_CTX> generator, NewGenerator(task, ""));
+  // FIPS allows only two.
+  if (task.parameter_set.empty() &&
+      EVP_default_properties_is_fips_enabled(nullptr) == 0)
+    EVP_PKEY_CTX_set_rsa_keygen_primes(generator.get(),
+                                       task.key_bits < 4096 ? 3 : 4);
+  EVP_PKEY* key = nullptr;
+  OPENSSL_SET_UP(EVP_PKEY_generate, generator.get(), &key);
+  return Share(key);
+}
+
 absl::StatusOr<Owned<EVP_PKEY_CTX>> NewContext(const SharedKey& key,
                                                const std::string& properties) {
   // A provider whose keys cannot be copied still gets the original.

@@ -28,6 +28,10 @@ absl::StatusOr<Owned<EVP_PKEY_CTX>> NewGenerator(const Task& task,
 absl::StatusOr<SharedKey> GeneratePair(const Task& task,
                                        const std::string& properties);
 
+// A pair whose private half only opens a source's outputs. An RSA key of more
+// primes does that three times as fast, and its public half is like any other.
+absl::StatusOr<SharedKey> GenerateOpeningPair(const Task& task);
+
 // A context on a copy of `key`: workers that shared one would share its locks
 // and its blinding state.
 absl::StatusOr<Owned<EVP_PKEY_CTX>> NewContext(const SharedKey& key,

@@ -252,7 +252,7 @@ absl::StatusOr<CaseKey> KeyStore::PairToOpen(const Task& task,
         openssl::SharedKey& pair =
             software_pairs_[{task.key_bits, task.parameter_set}];
         if (pair == nullptr) {
-          ASSIGN_OR_RETURN(pair, openssl::GeneratePair(task, ""));
+          ASSIGN_OR_RETURN(pair, openssl::GenerateOpeningPair(task));
         }
         Attributes attributes = PublicKeyTemplate(token_, task, pair, use);
         ASSIGN_OR_RETURN(const CK_OBJECT_HANDLE handle, Create(attributes));
