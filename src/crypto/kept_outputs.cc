@@ -18,6 +18,14 @@ int64_t KeptOutputs::Offer(Message& message, bool measured, int64_t outputs,
     slot.measured = measured;
     slot.in_use.store(false, std::memory_order_release);
   }
+  // The next request and the next offer write here, and must not wait for
+  // memory.
+  __builtin_prefetch(message.storage.data(), /*rw=*/1);
+  __builtin_prefetch(message.storage.data() + 64, /*rw=*/1);
+  if (offer + 1 < slots_.size()) {
+    __builtin_prefetch(&slots_[offer + 1].message, /*rw=*/1);
+    __builtin_prefetch(&slots_[offer + 1].in_use, /*rw=*/1);
+  }
   // Random gaps keep step with no periodic fault.
   const double share = static_cast<double>(slots_.size()) /
                        static_cast<double>(outputs_ += outputs);

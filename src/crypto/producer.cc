@@ -114,13 +114,12 @@ class Producer final : public CheckedOperation {
         [[unlikely]]
       return Examine(succeeded);
     --to_pass_;
-    MakeLast();
     return {};
   }
 
   absl::Status Audit(const AuditBudget& budget) override {
     shared_->repeats->Add(std::span(prints_).first(print_count_));
-    if (!has_last_) return absl::OkStatus();
+    if (!holds_one_) return absl::OkStatus();
     ASSIGN_OR_RETURN(Opener opener, Opener::For(scheme_, *primitive_, worker_));
     const Allowance allowance(*shared_, budget);
     KeptOutputs& kept = *shared_->kept;
@@ -138,7 +137,7 @@ class Producer final : public CheckedOperation {
     }
     // So that no worker goes unchecked, where that costs the source nothing.
     if (!allowance.costs_calls() || allowance.Covers(kept.CountOpening()))
-      RETURN_IF_ERROR(open(*last_, last_was_measured_));
+      RETURN_IF_ERROR(open(*held_, held_was_measured_));
     checks_.upkeep_calls += primitive_->Calls() - calls;
     return absl::OkStatus();
   }
@@ -152,13 +151,6 @@ class Producer final : public CheckedOperation {
     return std::memcmp(current_->storage.data(), &kPoison, sizeof(kPoison)) ==
                0 &&
            current_->size >= sizeof(kPoison);
-  }
-
-  // The two buffers take turns, so that a failed request leaves the last good
-  // one.
-  void MakeLast() {
-    std::swap(current_, last_);
-    last_was_measured_ = measuring();
   }
 
   Outcome Examine(bool succeeded) {
@@ -194,16 +186,16 @@ class Producer final : public CheckedOperation {
     if (!shared_->repeats->Add(prints_)) prints_wanted_ = 0;
   }
 
-  // Offers the output before this one, when its turn has come.
+  // When its turn has come, holds on to this output and offers the one that it
+  // held. So every worker has one for the audit, however few are kept.
   Outcome Keep() {
-    const bool was_measured = last_was_measured_;
-    MakeLast();
-    if (!std::exchange(has_last_, true)) return {};
-    int64_t& left = to_pass_ > 0 ? to_pass_ : to_examine_;
-    if (left > 0) {
+    if (int64_t& left = to_pass_ > 0 ? to_pass_ : to_examine_; left > 0) {
       --left;
       return {};
     }
+    std::swap(current_, held_);
+    const bool was_measured = std::exchange(held_was_measured_, measuring());
+    if (!std::exchange(holds_one_, true)) return {};
     gap_ = shared_->kept->Offer(*current_, was_measured, gap_, random_);
     current_->iv = shared_->known_good.message->iv;
     (prints_wanted_ > 0 || scheme_.makes_objects ? to_examine_ : to_pass_) =
@@ -219,14 +211,14 @@ class Producer final : public CheckedOperation {
   // do.
   int64_t to_pass_ = 0;
   int64_t to_examine_ = 0;
-  bool last_was_measured_ = false;
-  bool has_last_ = false;
+  bool held_was_measured_ = false;
+  bool holds_one_ = false;
   const int worker_;
   int64_t gap_ = 1;
   std::minstd_rand random_;
   std::array<Message, 2> buffers_;
   Message* current_ = buffers_.data();
-  Message* last_ = &buffers_[1];
+  Message* held_ = &buffers_[1];
   size_t prints_wanted_ = 0;
   size_t print_count_ = 0;
   std::array<uint64_t, 64> prints_{};
