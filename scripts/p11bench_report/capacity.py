@@ -126,7 +126,7 @@ class Judge:
         capacity = Capacity(
             sweep.series, sweep.work, limit,
             throughput=max((sweep.by_level[level].throughput for level in met), default=None),
-            max_level=top or None, limited_by=_limited_by(sweep, top, blocker, verdicts),
+            max_level=top or None, limited_by=_limited_by(sweep, top, blocker, verdicts, limit),
             note="; ".join(notes), verdicts=verdicts)
         if self._results.wrong_bytes(sweep.series, sweep.work):
             return _voided(capacity)
@@ -135,7 +135,7 @@ class Judge:
         if blocker is None or verdicts[blocker].blames_client:
             return replace(capacity, throughput_high=capacity.throughput or 0)
         return replace(capacity, failed_level=blocker,
-                       throughput_high=_throughput_below(sweep, blocker, capacity.throughput))
+                       throughput_high=_throughput_below(sweep, blocker, capacity))
 
 
 def _voided(capacity: Capacity) -> Capacity:
@@ -145,13 +145,14 @@ def _voided(capacity: Capacity) -> Capacity:
                    note="the source gave wrong bytes for this algorithm")
 
 
-def _throughput_below(sweep: Sweep, level: float, best: float | None) -> float:
+def _throughput_below(sweep: Sweep, level: float, capacity: Capacity) -> float:
     """What the source served at a load that it failed, no lighter load will beat."""
     point = sweep.by_level.get(level)
-    served = point.throughput if point else 0
+    served, best = point.throughput if point else 0, capacity.throughput
     # If nothing queued, a lighter load would be no quicker.
-    if best is None and (not point or (
-            served * fmean(point.samples("latency_mean_us") or [0]) <= 1.5e6
+    if best is None and (not point or (sweep.work.load != "rate" and level == 1) or (
+            point.latencies.reaching_above(capacity.limit.latency_us) == point.latencies.total
+            and served * _mean(point, "latency_mean_us") <= 1.5e6
             and all(row.steadiness != "falling-behind" for row in point.rows))):
         return 0
     if sweep.work.load != "rate":
@@ -166,19 +167,20 @@ def _uses_all_cores(point: Point | None) -> bool:
         and "client-busy" not in row.warnings for row in point.rows)
 
 
-def _queued_for_workers(point: Point, lightest: Point) -> bool:
-    """Requests waited for a worker while the source itself had not slowed down."""
-    service, unloaded = (fmean(each.samples("service_mean_us") or [0])
-                         for each in (point, lightest))
-    return service < _UNHURRIED_SLOWDOWN * unloaded and any(
-        (row.workers_limited_by in ("option", "default")
-         or (not row.workers_limited_by and point.case.work.load == "rate"))
-        and row.figures.get("peak_in_flight", 0) >= row.figures.get("workers", 1)
-        for row in point.rows)
+def _mean(point: Point, figure: str) -> float:
+    return fmean(point.samples(figure) or [0])
+
+
+def _workers_full(point: Point) -> bool:
+    """All were busy, and the user could ask for more."""
+    return any((row.workers_limited_by in ("option", "default")
+                or (not row.workers_limited_by and point.case.work.load == "rate"))
+               and row.figures.get("peak_in_flight", 0) >= row.figures.get("workers", 1)
+               for row in point.rows)
 
 
 def _limited_by(sweep: Sweep, top: float, level: float | None,
-                verdicts: dict[float, Verdict]) -> str:
+                verdicts: dict[float, Verdict], limit: Limit) -> str:
     """What stopped `level`, the next load that failed above `top`, the largest that passed."""
     # A rate that was served was served, whatever else the client was doing.
     if top and sweep.by_level[top].disturbance and sweep.work.load != "rate":
@@ -191,12 +193,18 @@ def _limited_by(sweep: Sweep, top: float, level: float | None,
         return "load-limit"
     if verdicts[level].blames_client:
         return "client"
-    if top and _uses_all_cores(sweep.by_level[level]):
+    blocker = sweep.by_level[level]
+    if top and _uses_all_cores(blocker):
         return "cpu"
-    lightest = sweep.by_level[min(sweep.by_level)]
-    if top and _queued_for_workers(sweep.by_level[level], lightest):
-        return "load-limit"
-    return "latency"
+    service = _mean(blocker, "service_mean_us")
+    if top:
+        unhurried = service < _UNHURRIED_SLOWDOWN * _mean(sweep.by_level[min(sweep.by_level)],
+                                                          "service_mean_us")
+    else:
+        # With no lighter load to go by, only the wait for a worker may be to blame.
+        unhurried = (service <= limit.latency_us
+                     and _mean(blocker, "latency_mean_us") > _UNHURRIED_SLOWDOWN * service)
+    return "load-limit" if unhurried and _workers_full(blocker) else "latency"
 
 
 def load_test_capacity(test: LoadTest, limit: Limit) -> Capacity:

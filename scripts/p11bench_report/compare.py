@@ -112,7 +112,7 @@ def describe(findings: Findings, threshold: float) -> str:
             ("Only in BASE", findings.only_in_base), ("Only in NEW", findings.only_in_new),
             ("Not compared", findings.not_compared),
             ("Take care (NEW against BASE)", findings.cautions),
-            ("Measured before and now failing", findings.newly_failing)):
+            ("Giving wrong bytes, or measured before and now failing", findings.newly_failing)):
         if entries:
             lines += [f"{heading}:", *(f"  {entry}" for entry in distinct(entries)), ""]
     single = sum(each.change.interval is None for each in findings.differences)

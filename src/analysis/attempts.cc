@@ -61,19 +61,21 @@ class Attempts {
   const Load& load() const { return load_; }
   const std::string& why() const { return why_; }
 
-  std::optional<Warning> Extension() const {
+  std::optional<Warning> Extension(const Record& last) const {
     const Load& planned = trial_.id.load;
     if (load_.Length() == planned.Length()) return std::nullopt;
-    return Warning{
-        Warning::Code::kWindowExtended,
-        absl::StrCat(
-            extended_because_, " within ", FormatDuration(planned.duration),
-            ", so the window was ", FormatDuration(load_.duration),
-            load_.warmup == planned.warmup
-                ? "; raise --duration"
-                : absl::StrCat(
-                      " after a warm-up of ", FormatDuration(load_.warmup),
-                      "; give those as --duration and --warmup to save time"))};
+    std::string message = absl::StrCat(
+        extended_because_, " within ", FormatDuration(planned.duration),
+        ", so the window was ", FormatDuration(load_.duration));
+    if (load_.warmup != planned.warmup)
+      absl::StrAppend(&message, " after a warm-up of ",
+                      FormatDuration(load_.warmup));
+    if (trial_.search == SearchRole::kNone &&
+        last.details.steadiness <= Steadiness::kSteady)
+      message += load_.warmup == planned.warmup
+                     ? "; raise --duration"
+                     : "; give those as --duration and --warmup to save time";
+    return Warning{Warning::Code::kWindowExtended, message};
   }
 
  private:
@@ -167,7 +169,7 @@ class Attempts {
     return factor > 1.001 && gatherings_++ < 4 &&
            Lengthen(
                Scaled(load_.duration, std::min(factor, 100.0)) + kMillisecond,
-               "too few requests to decide on finished");
+               "the search could not decide");
   }
 
   static constexpr Nanos kLongestLightStep = 15 * kSecond;
@@ -202,7 +204,8 @@ absl::StatusOr<std::vector<Record>> MeasureTrial(const Trial& trial,
     std::vector<Record> records = RecordsOf(trial, next.id.load, observation);
     // A longer attempt would replace a row whose errors the user must see.
     if (tally.Errors() == 0 && attempts.TriesAgain(records.back())) continue;
-    if (const std::optional<Warning> warning = attempts.Extension()) {
+    if (const std::optional<Warning> warning =
+            attempts.Extension(records.back())) {
       for (Record& record : records)
         record.details.warnings.push_back(*warning);
     }

@@ -33,7 +33,12 @@ LimitedBy LimitAbove(double level, const std::vector<JudgedLoad>& loads,
   if (blocker->verdict == Verdict::kErrors) return LimitedBy::kErrors;
   if (answer_cpu_bound) return LimitedBy::kCpu;
   if (BlamesClient(blocker->verdict)) return LimitedBy::kClient;
-  if (level == 0) return LimitedBy::kLatency;
+  // With no lighter load to go by, only the wait for a worker may be to blame.
+  if (level == 0)
+    return blocker->workers_full && blocker->service_is_within &&
+                   blocker->latency_us > 1.25 * blocker->service_us
+               ? LimitedBy::kLoadLimit
+               : LimitedBy::kLatency;
   if (blocker->cpu_bound) return LimitedBy::kCpu;
   // Requests queued for a worker while the source itself had not slowed down:
   // it was never shown its limit.
@@ -49,8 +54,10 @@ LimitedBy LimitAbove(double level, const std::vector<JudgedLoad>& loads,
 double ThroughputBelow(const JudgedLoad& blocker, LoadKind kind,
                        const Capacity& capacity) {
   // If nothing queued, a lighter load would be no quicker.
-  const bool alone = blocker.items_per_second * blocker.latency_us <= 1.5e6;
-  if (!capacity.met && alone && !blocker.falls_behind) return 0;
+  const bool alone = (kind != LoadKind::kRate && blocker.level == 1) ||
+                     (blocker.all_too_slow && !blocker.falls_behind &&
+                      blocker.items_per_second * blocker.latency_us <= 1.5e6);
+  if (!capacity.met && alone) return 0;
   if (kind != LoadKind::kRate)
     return std::max(capacity.items_per_second, blocker.items_per_second);
   // A source that collapses under overload tells nothing by what it served.

@@ -139,6 +139,12 @@ JudgedLoad JudgeLoad(double level, const std::vector<Evidence>& repetitions,
     load.cpu_bound |= evidence.cpu_bound;
     load.workers_full |= evidence.workers_full;
   }
+  load.service_is_within = load.service_us <= ToMicros(slo.limit);
+  load.all_too_slow =
+      std::ranges::all_of(repetitions, [&](const Evidence& evidence) {
+        return evidence.latency.CountAbove(slo.limit) ==
+               evidence.latency.count();
+      });
   load.falls_behind &= !BlamesClient(load.verdict);
   load.clear =
       load.verdict == Verdict::kMet

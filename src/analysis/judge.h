@@ -66,6 +66,8 @@ struct JudgedLoad {
   double items_per_second = 0;
   double latency_us = 0;  // The mean, as is the next.
   double service_us = 0;
+  bool service_is_within = false;  // Its mean, within the limit.
+  bool all_too_slow = false;       // Even the fastest request.
   bool falls_behind = false;
   bool disturbed = false;  // The client was busy or paused.
   bool cpu_bound = false;

@@ -230,7 +230,8 @@ std::optional<double> LimitSearch::LevelAfter(const Tried& run) {
   if (runs_.high == 0)
     return Above(runs_.low,
                  kClimbs[std::min<size_t>(climbs_++, kClimbs.size() - 1)]);
-  if (Above(runs_.low, 1 + kStepResolution) > saturation_) return std::nullopt;
+  if (runs_.low + 1 > saturation_ * (1 - 1.5 * kStepResolution))
+    return std::nullopt;
   if (runs_.IsWiderThan(kRunResolution))
     return std::max(runs_.low + 1,
                     std::min(runs_.Middle(),

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "absl/strings/str_format.h"
+#include "src/model/units.h"
 
 namespace p11bench {
 namespace {
@@ -79,13 +80,13 @@ void IncludeOverdue(const Measurement& measurement, Record& record) {
   details.warnings.push_back(
       {Warning::Code::kOverdue,
        absl::StrFormat(
-           "%d %s unfinished when the window closed, after up to %.3g ms, so "
+           "%d %s unfinished when the window closed, after up to %s, so "
            "the "
            "latencies marked > are lower bounds; lower the load, or see "
            "whether the source stalls",
            unfinished.count(),
            unfinished.count() == 1 ? "request was" : "requests were",
-           ToSeconds(unfinished.max()) * 1e3)});
+           FormatRoughly(ToSeconds(unfinished.max())))});
 }
 
 }  // namespace p11bench

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 #include <utility>
 
 #include "src/analysis/client.h"
@@ -63,6 +64,16 @@ Details DetailsOf(const CombinedObservation& observation, const Tally& tally,
   return details;
 }
 
+// These warnings' usual remedies would point at the source.
+void BlamePause(std::vector<Warning>& warnings) {
+  using enum Warning::Code;
+  for (auto& [code, message] : warnings) {
+    if (code == kDrift || code == kNotSteady || code == kOverdue)
+      message = message.substr(0, message.rfind("; ")) +
+                "; the client's pause may be why";
+  }
+}
+
 Record RecordOf(Trial trial, const Load& used,
                 const CombinedObservation& observation,
                 const std::string& part) {
@@ -104,6 +115,7 @@ Record RecordOf(Trial trial, const Load& used,
   record.details.warnings = WarningsFor(trial, used, observation, tally);
   CheckSteadiness(used, observation.total, record.details);
   if (part.empty()) IncludeOverdue(measurement, record);
+  if (measurement.paused > 0) BlamePause(record.details.warnings);
   return record;
 }
 
@@ -135,6 +147,7 @@ absl::StatusOr<CombinedObservation> Combine(
     int workers = 0;
   };
   std::map<std::string, Host> hosts;
+  std::set<int64_t> prints;
   CombinedObservation combined;
   Observation& total = combined.total;
   total = observations.front();
@@ -149,6 +162,9 @@ absl::StatusOr<CombinedObservation> Combine(
       return Failure(
           "the clients use different variants, so their figures cannot be "
           "merged; give every host the same module and configuration");
+    for (const int64_t print : each.output_sketch) {
+      if (!prints.insert(print).second) return WrongBytes(kRepeatedOutput);
+    }
     total.measurement.Merge(each.measurement);
     total.method.verified =
         std::min(total.method.verified, each.method.verified);

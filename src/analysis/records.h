@@ -29,7 +29,8 @@ struct CombinedObservation {
       0;  // The longest of the runners' means, in nanoseconds.
 };
 
-// Fails if the runners did not do the same thing.
+// Fails if the runners did not do the same thing, or repeated each other's
+// random values.
 absl::StatusOr<CombinedObservation> Combine(
     const std::vector<Observation>& observations,
     LoadKind kind = LoadKind::kUsers);

@@ -9,6 +9,7 @@
 #include <string>
 
 #include "absl/strings/str_format.h"
+#include "src/model/units.h"
 
 namespace p11bench {
 namespace {
@@ -76,11 +77,11 @@ std::optional<Finding> BreaksLittlesLaw(const Load& load,
     return std::nullopt;
   return Finding{
       .cause = absl::StrFormat(
-          "by Little's law %d users at this throughput wait %.3g ms, but the "
-          "requests that finished took %.3g ms",
+          "by Little's law %d users at this throughput wait %s, but the "
+          "requests that finished took %s",
           load.concurrency,
-          1e3 * std::max(0.0, time.available / requests - time.pause),
-          1e3 * time.latency)};
+          FormatRoughly(std::max(0.0, time.available / requests - time.pause)),
+          FormatRoughly(time.latency))};
 }
 
 double Sum(std::span<const int64_t> counts) {

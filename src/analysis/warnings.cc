@@ -140,9 +140,9 @@ std::optional<Warning> Paused(const Measurement& measurement) {
   return Warning{
       Warning::Code::kClientPaused,
       absl::StrFormat(
-          "this client stood still for %.2g s or more, which the figures "
+          "this client stood still for %s or more, which the figures "
           "charge to the source; measure again",
-          ToSeconds(measurement.paused))};
+          FormatRoughly(ToSeconds(measurement.paused)))};
 }
 
 std::optional<Warning> Errors(const Tally& tally) {
@@ -161,10 +161,10 @@ std::optional<Warning> OutOfStep(const Load& load,
   if (observation.skew > 0)
     return Warning{
         Warning::Code::kOutOfStep,
-        absl::StrFormat("the processes' windows were %.3g ms apart, so the "
+        absl::StrFormat("the processes' windows were %s apart, so the "
                         "source did not have the whole load at once; raise "
                         "--duration or the count of bursts",
-                        ToSeconds(observation.skew) * 1e3)};
+                        FormatRoughly(ToSeconds(observation.skew)))};
   const Measurement& measurement = observation.total.measurement;
   const double served = static_cast<double>(measurement.whole.requests() +
                                             measurement.whole.window_errors);

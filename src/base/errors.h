@@ -23,6 +23,9 @@ absl::Status Unsupported(const Parts&... parts) {
 // Results files know such a failure by these words.
 inline constexpr char kWrongBytesLead[] = "wrong bytes: ";
 
+inline constexpr char kRepeatedOutput[] =
+    "two requests gave the same output, so an IV or a random value repeats";
+
 // The source claimed success and gave the wrong answer: the case fails.
 template <typename... Parts>
 absl::Status WrongBytes(const Parts&... parts) {

@@ -9,35 +9,50 @@ KeptOutputs::KeptOutputs(size_t count, size_t capacity) {
   while (slots_.size() < count) slots_.emplace_back(capacity);
 }
 
-int64_t KeptOutputs::Offer(Message& message, bool measured, int64_t outputs,
-                           std::minstd_rand& random) {
-  const size_t offer = offers_++;
-  Kept& slot = slots_[offer < slots_.size() ? offer : random() % slots_.size()];
-  if (!slot.in_use.exchange(true)) {
+int64_t KeptOutputs::Offer(Message& message, bool measured, Offerer& offerer) {
+  const size_t count = slots_.size();
+  if (offerer.next == offerer.end && offerer.batch > 0) {
+    offerer.next = std::min(count, claimed_.fetch_add(offerer.batch));
+    offerer.end = std::min(count, offerer.next + offerer.batch);
+    // Slowly, so that a thousand workers leave few claimed slots empty.
+    offerer.batch = offerer.end == count
+                        ? 0
+                        : std::min<size_t>(64, 1 + ++offerer.claims / 4);
+  }
+  const bool filling = offerer.next < offerer.end;
+  Kept& slot = slots_[filling ? offerer.next++ : offerer.random() % count];
+  if (filling || !slot.in_use.exchange(true)) {
     std::swap(slot.message, message);
+    slot.filled = true;
     slot.measured = measured;
     slot.in_use.store(false, std::memory_order_release);
   }
-  // The next request and the next offer write here, and must not wait for
-  // memory.
-  __builtin_prefetch(message.storage.data(), /*rw=*/1);
-  __builtin_prefetch(message.storage.data() + 64, /*rw=*/1);
-  if (offer + 1 < slots_.size()) {
-    __builtin_prefetch(&slots_[offer + 1].message, /*rw=*/1);
-    __builtin_prefetch(&slots_[offer + 1].in_use, /*rw=*/1);
+  if (filling) {
+    // The next request and the next offer write here, and must not wait for
+    // memory.
+    __builtin_prefetch(message.storage.data(), /*rw=*/1);
+    __builtin_prefetch(message.storage.data() + 64, /*rw=*/1);
+    if (offerer.next < offerer.end)
+      __builtin_prefetch(&slots_[offerer.next].filled, /*rw=*/1);
+    return 0;
   }
   // Random gaps keep step with no periodic fault.
-  const double share = static_cast<double>(slots_.size()) /
-                       static_cast<double>(outputs_ += outputs);
-  return share >= 1 ? 1
-                    : 1 + std::geometric_distribution<int64_t>(share)(random);
+  const double share =
+      static_cast<double>(count) /
+      static_cast<double>(std::ssize(slots_) + (later_outputs_ += offerer.gap));
+  offerer.gap = 1 + std::geometric_distribution<int64_t>(share)(offerer.random);
+  return offerer.gap - 1;
 }
 
 const KeptOutputs::Kept* KeptOutputs::Next() {
   constexpr size_t kPrimeAboveAnyCount = 2'654'435'761;
-  const size_t filled = std::min<size_t>(offers_, slots_.size());
-  const size_t draw = drawn_++;
-  return draw < filled ? &slots_[draw * kPrimeAboveAnyCount % filled] : nullptr;
+  const size_t claimed = std::min<size_t>(claimed_, slots_.size());
+  for (size_t draw = drawn_++; draw < claimed; draw = drawn_++) {
+    if (const Kept& slot = slots_[draw * kPrimeAboveAnyCount % claimed];
+        slot.filled)
+      return &slot;
+  }
+  return nullptr;
 }
 
 }  // namespace p11bench

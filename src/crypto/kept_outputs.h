@@ -18,17 +18,27 @@ class KeptOutputs {
     explicit Kept(size_t capacity) : message(capacity) {}
 
     Message message;
+    bool filled = false;
     bool measured = false;
-    std::atomic<bool> in_use = false;
+    std::atomic<bool> in_use = true;  // Until it is first filled.
+  };
+
+  // One worker's side. It claims empty slots several at a time, since touching
+  // shared counters for each output would cost a fast module 1%.
+  struct Offerer {
+    std::minstd_rand random;
+    size_t next = 0;
+    size_t end = 0;
+    size_t batch = 1;  // 0 once there are none left.
+    size_t claims = 0;
+    int64_t gap = 1;
   };
 
   KeptOutputs(size_t count, size_t capacity);
 
-  // Takes `message` in exchange for a spare one. `outputs` is how many the
-  // worker has made since its last offer, and the result how many to make
-  // before its next.
-  int64_t Offer(Message& message, bool measured, int64_t outputs,
-                std::minstd_rand& random);
+  // Takes `message` in exchange for a spare one, and says how many outputs the
+  // worker should pass over before its next offer.
+  int64_t Offer(Message& message, bool measured, Offerer& offerer);
 
   // After the load, from any thread: each once, spread over the run. Null at
   // the end.
@@ -39,8 +49,8 @@ class KeptOutputs {
 
  private:
   std::deque<Kept> slots_;
-  std::atomic<int64_t> outputs_ = 0;
-  std::atomic<size_t> offers_ = 0;
+  std::atomic<int64_t> later_outputs_ = 0;  // Since it was full.
+  std::atomic<size_t> claimed_ = 0;
   std::atomic<size_t> drawn_ = 0;
   std::atomic<int64_t> openings_ = 0;
 };

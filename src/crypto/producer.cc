@@ -93,7 +93,7 @@ class Producer final : public CheckedOperation {
         input_(*shared_->known_good.input),
         size_(shared_->known_good.message->size),
         worker_(worker),
-        random_(MonotonicNow() + worker),
+        offerer_{std::minstd_rand(MonotonicNow() + worker)},
         buffers_{Message(MessageCapacity(shared_->task)),
                  Message(MessageCapacity(shared_->task))} {
     for (Message& buffer : buffers_)
@@ -125,11 +125,13 @@ class Producer final : public CheckedOperation {
     KeptOutputs& kept = *shared_->kept;
     const int64_t calls = primitive_->Calls();
     const auto open = [&](const Message& message, bool measured) {
-      checks_.outputs += measured ? 1 : 0;
-      return Interruption::requested()
-                 ? Interrupted()
-                 : Annotate(opener.OpenLike(shared_->known_good, message),
-                            "checking a timed output");
+      if (Interruption::requested()) return Interrupted();
+      const absl::Status opened = opener.OpenLike(shared_->known_good, message);
+      checks_.outputs += measured && opened.ok() ? 1 : 0;
+      // A passing fault of the source only leaves this one unchecked.
+      return absl::IsUnavailable(opened)
+                 ? absl::OkStatus()
+                 : Annotate(opened, "checking a timed output");
     };
     while (const KeptOutputs::Kept* output = kept.Next()) {
       if (!allowance.Covers(kept.CountOpening())) break;
@@ -196,10 +198,10 @@ class Producer final : public CheckedOperation {
     std::swap(current_, held_);
     const bool was_measured = std::exchange(held_was_measured_, measuring());
     if (!std::exchange(holds_one_, true)) return {};
-    gap_ = shared_->kept->Offer(*current_, was_measured, gap_, random_);
+    const int64_t gap = shared_->kept->Offer(*current_, was_measured, offerer_);
     current_->iv = shared_->known_good.message->iv;
     (prints_wanted_ > 0 || scheme_.makes_objects ? to_examine_ : to_pass_) =
-        gap_ - 1;
+        gap;
     return {};
   }
 
@@ -214,8 +216,7 @@ class Producer final : public CheckedOperation {
   bool held_was_measured_ = false;
   bool holds_one_ = false;
   const int worker_;
-  int64_t gap_ = 1;
-  std::minstd_rand random_;
+  KeptOutputs::Offerer offerer_;
   std::array<Message, 2> buffers_;
   Message* current_ = buffers_.data();
   Message* held_ = &buffers_[1];

@@ -22,6 +22,11 @@ bool Repeats::Add(std::span<const uint64_t> prints) {
 bool Repeats::FindsOne() {
   std::ranges::sort(prints_);
   const bool found = std::ranges::adjacent_find(prints_) != prints_.end();
+  sketch_.clear();
+  // Cut to what a JSON number holds.
+  for (size_t index = 0; index < std::min<size_t>(prints_.size(), 256); ++index)
+    sketch_.push_back(
+        static_cast<int64_t>(prints_[index] % (uint64_t{1} << 52)));
   if (found || prints_.size() > kCarried) prints_.clear();
   return found;
 }

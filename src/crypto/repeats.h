@@ -28,11 +28,16 @@ class Repeats {
   // Between cases. With too many to carry to the next, it then starts afresh.
   bool FindsOne();
 
+  // The lowest prints that FindsOne last saw. Runners that drew from one stream
+  // share some of theirs.
+  const std::vector<int64_t>& sketch() const { return sketch_; }
+
  private:
   static constexpr size_t kCarried = 100'000;
 
   std::mutex mutex_;
   std::vector<uint64_t> prints_;
+  std::vector<int64_t> sketch_;
 };
 
 }  // namespace p11bench

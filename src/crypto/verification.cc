@@ -1,5 +1,6 @@
 #include "src/crypto/verification.h"
 
+#include <mutex>
 #include <utility>
 
 #include "src/base/errors.h"
@@ -84,14 +85,19 @@ absl::Status Opener::OpenLike(const Sample& known_good,
                               const Message& message) {
   const ByteView input = *known_good.input;
   absl::Status status = Open(input, message);
-  if (status.ok() || absl::IsDataLoss(status) || absl::IsAborted(status) ||
-      !Open(input, *known_good.message).ok())
+  if (status.ok() || absl::IsDataLoss(status) || absl::IsAborted(status))
     return status;
-  status = Open(input, message);
-  return status.ok() || absl::IsAborted(status)
-             ? status
-             : WrongBytes("the source cannot open its own output (",
-                          status.message(), ")");
+  // A source may refuse a bad message with the code of a passing fault. Only
+  // refusing it every time, between openings of the good one, tells them apart.
+  static auto& one_at_a_time = *new std::mutex;
+  const std::lock_guard lock(one_at_a_time);
+  for (int round = 0; round < 8; ++round) {
+    RETURN_IF_ERROR(Open(input, *known_good.message));
+    status = Open(input, message);
+    if (status.ok() || absl::IsAborted(status)) return status;
+  }
+  return WrongBytes("the source cannot open its own output (", status.message(),
+                    ")");
 }
 
 Message Forged(Message message) {

@@ -4,6 +4,7 @@
 #include <array>
 #include <map>
 #include <string>
+#include <vector>
 
 #include "src/model/verified.h"
 #include "src/stats/measurement.h"
@@ -41,6 +42,8 @@ struct Observation {
   double cpu_budget = 1;  // Cores that the host offers.
   double cores_used = 0;  // Cores that requests kept busy.
   Contention contention;
+  std::vector<int64_t>
+      output_sketch;     // Prints of outputs that must not repeat.
   double loop_cost = 0;  // Nanoseconds that timing one request costs.
 };
 

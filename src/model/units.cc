@@ -182,6 +182,12 @@ std::string FormatDuration(Nanos duration) {
   return absl::StrCat(duration, "ns");
 }
 
+std::string FormatRoughly(double seconds) {
+  return seconds < 0.9995  ? absl::StrFormat("%.3g ms", 1e3 * seconds)
+         : seconds < 999.5 ? absl::StrFormat("%.3g s", seconds)
+                           : absl::StrFormat("%.0f s", seconds);
+}
+
 std::string FormatSlo(const Slo& slo) {
   if (slo == kNoLimit) return "any latency";
   return absl::StrCat("p", FormatNumber(slo.percentile), ":",

@@ -33,6 +33,7 @@ absl::StatusOr<Slo> ParseSlo(absl::string_view text);
 std::string FormatNumber(double number);
 std::string FormatSize(int64_t bytes);
 std::string FormatDuration(Nanos duration);
+std::string FormatRoughly(double seconds);  // To three digits: "4.05 s".
 std::string FormatSlo(const Slo& slo);
 
 }  // namespace p11bench

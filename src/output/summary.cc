@@ -127,10 +127,12 @@ std::string CapacityLine(const Capacity& capacity) {
       absl::StrAppend(&line, " at ", LevelText(kind, *capacity.failed_level));
   } else if (capacity.limited_by == LimitedBy::kClient) {
     line += "no verdict, since this client was busy, paused or saturated";
+  } else if (capacity.limited_by == LimitedBy::kLoadLimit) {
+    line += "no verdict on the source, though no load met the limit";
+    if (capacity.note.empty()) line += "; requests waited for workers";
   } else {
-    line += "no load met the limit";
-    if (capacity.limited_by != LimitedBy::kLoadLimit)
-      absl::StrAppend(&line, " (", NameOf(capacity.limited_by), ")");
+    absl::StrAppend(&line, "no load met the limit (",
+                    NameOf(capacity.limited_by), ")");
   }
   if (capacity.certainty)
     absl::StrAppend(&line, "; a ", NameOf(*capacity.certainty), " answer");

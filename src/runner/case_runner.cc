@@ -199,7 +199,10 @@ absl::Status CaseRunner::Audit(Measurement& measurement) {
       if (!parts.empty()) add(measurement.parts[parts[index]]);
     }
   }
-  return prepared_->audit ? prepared_->audit() : absl::OkStatus();
+  if (prepared_->repeats == nullptr) return absl::OkStatus();
+  if (prepared_->repeats->FindsOne()) return WrongBytes(kRepeatedOutput);
+  observation_.output_sketch = prepared_->repeats->sketch();
+  return absl::OkStatus();
 }
 
 // Errors that go on after the load were not sporadic: the figures would be

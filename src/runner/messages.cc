@@ -110,7 +110,7 @@ static void Fields(Visitor& field, Observation& object) {
   FIELD(measurement), FIELD(method), FIELD(round_trips);
   FIELD(computes_on_client), FIELD(worker_limit), FIELD(host);
   FIELD(boot), FIELD(cpu_budget), FIELD(cores_used), FIELD(loop_cost);
-  FIELD(contention);
+  FIELD(contention), FIELD(output_sketch);
   Require(!Visitor::kReads ||
           (object.measurement.window > 0 && object.cpu_budget > 0));
 }

@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "src/base/errors.h"
 #include "src/base/status_macros.h"
 #include "src/crypto/checked_operation.h"
 #include "src/crypto/verification.h"
@@ -45,12 +44,7 @@ absl::StatusOr<PreparedTask> SchemeSource::Prepare(const Task& task) {
   }
   prepared.new_operation =
       Producers(task, cached_scheme_, proof.sample, repeats_);
-  prepared.audit = [repeats = repeats_] {
-    return repeats->FindsOne() ? WrongBytes(
-                                     "two requests gave the same output, so an "
-                                     "IV or a random value repeats")
-                               : absl::OkStatus();
-  };
+  prepared.repeats = repeats_;
   return prepared;
 }
 

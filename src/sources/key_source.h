@@ -27,8 +27,7 @@ struct PreparedTask {
   std::map<std::string, std::string> variant;
   Verified verified = Verified::kNone;
   bool in_process = false;  // Requests only compute, on the calling thread.
-  // After the workers' own audits, for what spans them all. May be null.
-  std::function<absl::Status()> audit{};
+  std::shared_ptr<Repeats> repeats{};  // Of outputs that must differ, if any.
 };
 
 // Where keys live. Lives in a runner; only operations are used concurrently.

@@ -139,3 +139,11 @@ def test_checks_by_the_source_itself_add_at_most_a_twentieth(p11bench, fake_hsm,
         operations="encrypt", concurrency=1000, duration="1us"))).values()
     assert 45 <= row["checked_outputs"] <= 50 and row["upkeep_calls"] == 0.05
     assert hsm.count("C_Decrypt") <= 55
+
+
+def test_a_source_that_often_fails_to_open_its_outputs_is_not_accused(p11bench, fake_hsm, token):
+    token.add_aes_key("mine")
+    hsm = fake_hsm("delay=C_Decrypt:1ms;fault=C_Decrypt:CKR_DEVICE_ERROR:after=5:every=2")
+    (row,) = measured(p11bench(hsm.uri(key="mine", workers=16), *cases(
+        operations="encrypt", concurrency=4000, duration="1us"))).values()
+    assert row["checked_outputs"] > 100

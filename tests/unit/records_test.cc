@@ -135,5 +135,34 @@ TEST(Aggregates, HoldOnlyFiguresThatEveryRepetitionHas) {
   EXPECT_EQ(aggregates[0].latency.p99, std::nullopt);
 }
 
+TEST(Records, RunnersThatDrewTheSameRandomValuesGiveWrongBytes) {
+  std::vector observations(2, Steady(100, kMillisecond));
+  observations[0].output_sketch = {1, 2, 3};
+  observations[1].output_sketch = {4, 5, 6};
+  EXPECT_TRUE(Combine(observations).ok());
+  observations[1].output_sketch.push_back(2);
+  EXPECT_TRUE(absl::IsDataLoss(Combine(observations).status()));
+}
+
+TEST(Records, TheClientIsBusyOnlyIfOthersHeldItUp) {
+  const auto busy = [](Contention contention, size_t runners = 1) {
+    Observation observation = Steady(1000, kMillisecond);
+    contention.length = kSecond;
+    observation.contention = contention;
+    return !Must(Combine(std::vector(runners, observation)))
+                .client_busy.empty();
+  };
+  constexpr Nanos kBoth = 2 * kSecond;
+  EXPECT_TRUE(busy({.busy = kBoth, .own = kSecond, .queued = kSecond}));
+  EXPECT_FALSE(busy({.busy = kBoth, .own = kSecond, .queued = kMillisecond}));
+  EXPECT_FALSE(busy({.busy = kBoth, .own = kBoth, .queued = 99 * kSecond}));
+  EXPECT_FALSE(
+      busy({.busy = kBoth, .own = kSecond, .queued = kSecond}, /*runners=*/2));
+  EXPECT_FALSE(busy({.busy = kSecond, .idle = kSecond, .queued = kSecond}));
+  EXPECT_TRUE(busy({.busy = kBoth, .runnable = 13}));
+  EXPECT_TRUE(busy({.busy = kSecond, .stolen = kSecond, .own = kSecond}));
+  EXPECT_FALSE(busy({.busy = kBoth, .stolen = kSecond / 20, .own = kBoth}));
+}
+
 }  // namespace
 }  // namespace p11bench

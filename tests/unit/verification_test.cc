@@ -128,7 +128,9 @@ absl::Status Exercise(const char* algorithm, const char* operation_name,
   source.fault = Fault::kNone;
   for (const auto& operation : operations)
     RETURN_IF_ERROR(operation->Audit({requests, 0}));
-  return prepared.audit ? prepared.audit() : absl::OkStatus();
+  return prepared.repeats && prepared.repeats->FindsOne()
+             ? WrongBytes(kRepeatedOutput)
+             : absl::OkStatus();
 }
 
 absl::Status Exercise(const char* algorithm, const char* operation_name,

@@ -27,7 +27,7 @@ def _points(study: Study, capacity: Capacity) -> list[Point]:
 def _answer(study: Study, capacity: Capacity) -> Cell:
     if not capacity.judged:
         return Cell("not judged")
-    if capacity.throughput is None and capacity.limited_by == "client":
+    if capacity.throughput is None and capacity.is_lower_bound and capacity.work:
         return Cell("no verdict", tone="warn")
     if capacity.throughput is None:
         return Cell("not met", tone="bad")

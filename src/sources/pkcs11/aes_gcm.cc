@@ -100,8 +100,6 @@ class TokenGcm final : public Cipher<TokenPrimitive> {
                             opened_, opened_size_);
   }
 
-  ByteView Novelty(const Message& output) const override { return output.iv; }
-
  private:
   // The specification says to ignore ulIvBits, but Luna reads it.
   GcmParameters Parameters(size_t iv_bytes) {
