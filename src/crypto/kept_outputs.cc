@@ -5,8 +5,8 @@
 
 namespace p11bench {
 
-KeptOutputs::KeptOutputs(size_t count, size_t capacity) {
-  while (slots_.size() < count) slots_.emplace_back(capacity);
+KeptOutputs::KeptOutputs(size_t count, size_t capacity) : slots_(count) {
+  for (Kept& slot : slots_) slot.message.storage.resize(capacity);
 }
 
 int64_t KeptOutputs::Offer(Message& message, bool measured, Offerer& offerer) {
@@ -32,8 +32,10 @@ int64_t KeptOutputs::Offer(Message& message, bool measured, Offerer& offerer) {
     // memory.
     __builtin_prefetch(message.storage.data(), /*rw=*/1);
     __builtin_prefetch(message.storage.data() + 64, /*rw=*/1);
-    if (offerer.next < offerer.end)
+    if (offerer.next < count) {
+      __builtin_prefetch(&slots_[offerer.next], /*rw=*/1);
       __builtin_prefetch(&slots_[offerer.next].filled, /*rw=*/1);
+    }
     return 0;
   }
   // Random gaps keep step with no periodic fault.

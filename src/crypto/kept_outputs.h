@@ -3,8 +3,8 @@
 
 #include <atomic>
 #include <cstdint>
-#include <deque>
 #include <random>
+#include <vector>
 
 #include "src/crypto/primitive.h"
 
@@ -14,10 +14,8 @@ namespace p11bench {
 // of them while there is room, and then an even sample.
 class KeptOutputs {
  public:
-  struct Kept {
-    explicit Kept(size_t capacity) : message(capacity) {}
-
-    Message message;
+  struct alignas(kCacheLine) Kept {
+    Message message{0};
     bool filled = false;
     bool measured = false;
     std::atomic<bool> in_use = true;  // Until it is first filled.
@@ -48,7 +46,7 @@ class KeptOutputs {
   int64_t CountOpening() { return openings_++; }
 
  private:
-  std::deque<Kept> slots_;
+  std::vector<Kept> slots_;
   std::atomic<int64_t> later_outputs_ = 0;  // Since it was full.
   std::atomic<size_t> claimed_ = 0;
   std::atomic<size_t> drawn_ = 0;
