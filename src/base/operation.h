@@ -81,7 +81,19 @@ class alignas(kCacheLine) Operation {
   bool measuring() const { return measuring_; }
   void set_measuring(bool measuring) { measuring_ = measuring; }
 
+  // True, and counted, if a request that succeeded needs no Finish. The call
+  // would be 1% of OpenSSL's shortest requests.
+  bool SkipsFinish() {
+    if (finishes_to_skip_ == 0) return false;
+    --finishes_to_skip_;
+    return true;
+  }
+
+ protected:
+  void SkipFinishes(int64_t count) { finishes_to_skip_ = count; }
+
  private:
+  int64_t finishes_to_skip_ = 0;
   bool measuring_ = false;
 };
 

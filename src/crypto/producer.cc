@@ -110,6 +110,7 @@ class Producer final : public CheckedOperation {
   }
 
   Outcome Finish(bool succeeded) override {
+    if (succeeded && SkipsFinish()) return {};
     if (!succeeded || to_pass_ == 0 || current_->size != size_ || IsUnwritten())
         [[unlikely]]
       return Examine(succeeded);
@@ -200,8 +201,13 @@ class Producer final : public CheckedOperation {
     if (!std::exchange(holds_one_, true)) return {};
     const int64_t gap = shared_->kept->Offer(*current_, was_measured, offerer_);
     current_->iv = shared_->known_good.message->iv;
-    (prints_wanted_ > 0 || scheme_.makes_objects ? to_examine_ : to_pass_) =
-        gap;
+    if (prints_wanted_ > 0 || scheme_.makes_objects) {
+      to_examine_ = gap;
+    } else if (scheme_.in_process) {
+      SkipFinishes(gap);
+    } else {
+      to_pass_ = gap;
+    }
     return {};
   }
 

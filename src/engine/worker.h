@@ -116,7 +116,9 @@ class alignas(kCacheLine) Worker {
       const Nanos end = clock_.Now();
       const bool ordinary =
           ran.ok() && end >= start && end - start < chain_below_ && end < until;
-      const Outcome finished = ordinary ? operation_.Finish(true) : Outcome{};
+      const Outcome finished = ordinary && !operation_.SkipsFinish()
+                                   ? operation_.Finish(true)
+                                   : Outcome{};
       if (!ordinary || !finished.ok()) [[unlikely]] {
         if (served > 0) recorder_.RecordStreak(now_, start, served);
         now_ = start;
