@@ -33,7 +33,7 @@ def test_success_with_wrong_output(p11bench, fake_hsm, algorithm, operation, cal
     ("hmac-sha256", "sign", "C_Sign:corrupt"), ("rsa-pkcs1-sign", "sign", "C_Sign:corrupt"),
     ("ecdsa", "sign", "C_Sign:corrupt"), ("rsa-pss", "sign", "C_Sign:corrupt"),
     ("ed25519", "sign", "C_Sign:corrupt"), ("rsa-oaep", "encrypt", "C_Encrypt:corrupt")])
-def test_one_bad_output_among_many_workers_is_found(p11bench, fake_hsm, algorithm, operation, fault):
+def test_one_bad_output_of_any_worker_is_found(p11bench, fake_hsm, algorithm, operation, fault):
     hsm = fake_hsm(f"delay=1ms;fault={fault}:after=30:times=1")
     assert_wrong_bytes(p11bench(hsm.uri(workers=20), "--oaep_hash=sha1",
                                 *cases(algorithm, operation, 80, duration="1us")))
