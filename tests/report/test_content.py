@@ -169,7 +169,7 @@ def test_units(text, expected):
 FROZEN = {"requests": 100, "window_us": 1e6, "unfinished": 100, "latency_min_us": 5900,
           "latency_mean_us": 6000, "latency_p50_us": 6000, "latency_p90_us": 6000,
           "latency_p99_us": 6000, "latency_max_us": 6000, "latency_histogram": [[5950, 6050, 100]],
-          "unfinished_histogram": [[490_000, 500_000, 100]]}
+          "unfinished_histogram": [[490_000, 500_000, 100]], "workers": 1000, "peak_in_flight": 100}
 
 
 def test_an_older_file_of_a_frozen_device_shows_lower_bounds_and_no_pass(content):
