@@ -6,23 +6,22 @@ if get_option('b_sanitize').contains('address') or get_option('b_sanitize').cont
   engine_args += '-DSANITIZER_OWNS_HEAP'
 endif
 # Only what these tests use, so that the build with TSan is short.
-engine_objects = [untimed.extract_objects(
+analysis_objects = [untimed.extract_objects(
   'analysis/attempts.cc', 'analysis/capacity.cc', 'analysis/client.cc', 'analysis/judge.cc',
   'analysis/limit_search.cc', 'analysis/overdue.cc', 'analysis/peak_search.cc',
   'analysis/records.cc', 'analysis/search.cc', 'analysis/steadiness.cc',
   'analysis/sweep_progress.cc', 'analysis/warnings.cc',
   'model/catalogue.cc', 'model/results.cc', 'model/task.cc', 'model/units.cc',
 )]
+engine_objects = []
 foreach source : timed_sources
   if source.split('/')[0] in ['base', 'stats', 'engine']
     engine_objects += timed.extract_objects(source)
   endif
 endforeach
 engine_test = executable('engine_test',
-  'engine/accuracy_test.cc', 'engine/allocation_count.cc', 'engine/judge_test.cc',
-  'engine/engine_test.cc', 'engine/histogram_test.cc', 'engine/schedule_test.cc',
-  'engine/search_test.cc', 'engine/simulation.cc', 'engine/statistics_test.cc',
-  'engine/steadiness_test.cc', 'engine/worker_test.cc',
+  'engine/allocation_count.cc', 'engine/engine_test.cc', 'engine/histogram_test.cc',
+  'engine/schedule_test.cc', 'engine/statistics_test.cc', 'engine/worker_test.cc',
   cpp_args: engine_args,
   objects: engine_objects,
   include_directories: root_include,
@@ -31,14 +30,31 @@ engine_test = executable('engine_test',
 )
 test('engine', engine_test, suite: 'engine', timeout: 120)
 
+# These have one thread, so TSan leaves them out.
+analysis_test = executable('analysis_test',
+  'engine/accuracy_test.cc', 'engine/judge_test.cc', 'engine/search_test.cc',
+  'engine/simulation.cc', 'engine/steadiness_test.cc',
+  cpp_args: engine_args,
+  objects: engine_objects + analysis_objects,
+  include_directories: root_include,
+  dependencies: [external_deps, gtest_dep],
+  override_options: test_options,
+)
+test('analysis', analysis_test, suite: 'analysis', timeout: 120)
+
 # It simulates days of load, so it is optimised, and the sanitizers leave it out.
 devices_test = executable('devices_test', 'engine/devices_test.cc', 'engine/simulation.cc',
-  objects: engine_objects,
+  objects: engine_objects + analysis_objects,
   include_directories: root_include,
   dependencies: [external_deps, gtest_dep],
   override_options: ['unity=on', 'optimization=2'],
 )
-test('devices', devices_test, suite: 'devices', timeout: 600)
+# In two halves, which run side by side.
+foreach half : ['0', '1']
+  test('devices ' + half, devices_test, suite: 'devices', timeout: 600,
+    env: {'GTEST_TOTAL_SHARDS': '2', 'GTEST_SHARD_INDEX': half},
+  )
+endforeach
 
 unit_test = executable('unit_test',
   'unit/boundary_cases_test.cc', 'unit/fuzz_seeds_test.cc', 'unit/machine_test.cc',
