@@ -85,6 +85,8 @@ class Judge:
             return replace(self._best_of(sweep, stored.limit), searched=stored.searched,
                            required_rate=stored.required_rate,
                            per_person_rate=stored.per_person_rate)
+        if sweep and stored.max_level in sweep.by_level:
+            stored = replace(stored, rate_carried=_rate_carried(sweep.by_level[stored.max_level]))
         if stored.throughput_high is None and not stored.is_lower_bound:
             return replace(stored, throughput_high=stored.throughput or 0)
         return stored
@@ -127,7 +129,8 @@ class Judge:
             sweep.series, sweep.work, limit,
             throughput=max((sweep.by_level[level].throughput for level in met), default=None),
             max_level=top or None, limited_by=_limited_by(sweep, top, blocker, verdicts, limit),
-            note="; ".join(notes), verdicts=verdicts)
+            note="; ".join(notes), verdicts=verdicts,
+            rate_carried=max((_rate_carried(sweep.by_level[level]) for level in met), default=0))
         if self._results.wrong_bytes(sweep.series, sweep.work):
             return _voided(capacity)
         if capacity.is_lower_bound:
@@ -136,6 +139,13 @@ class Judge:
             return replace(capacity, throughput_high=capacity.throughput or 0)
         return replace(capacity, failed_level=blocker,
                        throughput_high=_throughput_below(sweep, blocker, capacity))
+
+
+def _rate_carried(point: Point) -> float:
+    if point.case.work.load != "rate":
+        return 0
+    requests = point.total("requests")
+    return point.case.level * (requests / (requests + point.total("window_errors")))
 
 
 def _voided(capacity: Capacity) -> Capacity:

@@ -319,6 +319,7 @@ class Capacity:
     throughput_high: float | None = None  # The capacity is below this, if that is known.
     failed_level: float | None = None
     certainty: str = ""
+    rate_carried: float = 0  # The highest offered rate that met the limit, less its failures.
 
     def point_among(self, points: Iterable[Point]) -> Point | None:
         """The load that gave this answer."""
@@ -334,8 +335,8 @@ class Capacity:
         if self.required_rate is None or self.stored_rate_verdict:
             return self.stored_rate_verdict
         # Random arrivals can fall a little short of the rate that was offered.
-        offered = self.max_level if self.work and self.work.load == "rate" else None
-        if self.throughput is not None and max(self.throughput, offered or 0) >= self.required_rate:
+        if self.throughput is not None and self.required_rate <= max(self.throughput,
+                                                                     self.rate_carried):
             return "met"
         ruled_out = self.throughput_high is not None and self.required_rate >= self.throughput_high
         return "not-met" if ruled_out else "unknown"

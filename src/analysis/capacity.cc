@@ -86,9 +86,8 @@ std::string NoteOn(const std::vector<JudgedLoad>& loads, double level) {
 
 RateVerdict RateVerdictOf(const Capacity& capacity, double required) {
   // Random arrivals can fall a little short of the rate that was offered.
-  const double shown = std::max(
-      capacity.items_per_second,
-      capacity.id.load.kind == LoadKind::kRate ? capacity.max_level : 0);
+  const double shown =
+      std::max(capacity.items_per_second, capacity.rate_carried);
   if (capacity.met && shown >= required) return RateVerdict::kMet;
   return capacity.items_per_second_high &&
                  required >= *capacity.items_per_second_high
@@ -128,6 +127,9 @@ Capacity BestOf(const std::vector<JudgedLoad>& loads, LoadKind kind) {
     capacity.items_per_second =
         std::max(capacity.items_per_second, load.items_per_second);
     capacity.max_level = std::max(capacity.max_level, load.level);
+    if (kind == LoadKind::kRate)
+      capacity.rate_carried =
+          std::max(capacity.rate_carried, load.level * load.success_share);
   }
   SetLimit(loads, kind, capacity);
   capacity.note = NoteOn(loads, capacity.max_level);

@@ -73,6 +73,8 @@ struct Capacity {
   bool met = false;
   double items_per_second = 0;
   double max_level = 0;
+  // The highest rate that was offered and met the limit, less its failures.
+  double rate_carried = 0;
   // The lowest load above that the source failed, and the throughput that the
   // capacity is therefore below. A lower bound has neither.
   std::optional<double> failed_level, items_per_second_high;
