@@ -64,8 +64,8 @@ absl::StatusOr<Invocation> ReadInvocation(
       invocation.settings,
       ReadSettings({invocation.plan_file.defaults, invocation.flags}));
   // A dry run must not take the place of a plan's real results.
-  if (from_flags.dry_run) invocation.settings.out = from_flags.out;
-  if (from_flags.dry_run || typed.resume != typed.overwrite) {
+  if (from_flags.benchmark_dry_run) invocation.settings.out = from_flags.out;
+  if (from_flags.benchmark_dry_run || typed.resume != typed.overwrite) {
     invocation.settings.resume = from_flags.resume;
     invocation.settings.overwrite = from_flags.overwrite;
   }

@@ -4,7 +4,7 @@ foreach name : ['matrix', 'xks', 'drive', 'envelope', 'lifecycle', 'signing', 's
 endforeach
 
 p11bench_exe = executable('p11bench',
-  'google_benchmark.cc', 'help.cc', 'invocation.cc', 'main.cc', 'report_command.cc',
+  'dry_run.cc', 'google_benchmark.cc', 'help.cc', 'invocation.cc', 'main.cc', 'report_command.cc',
   'run_command.cc', 'token_commands.cc',
   custom_target(input: suite_files, output: 'suites.inc', command: [embed, '@OUTPUT@', '@INPUT@']),
   cpp_args: '-DP11BENCH_VERSION="@0@"'.format(meson.project_version()),

@@ -7,6 +7,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "bench/commands.h"
+#include "bench/dry_run.h"
 #include "bench/google_benchmark.h"
 #include "src/analysis/resume.h"
 #include "src/base/errors.h"
@@ -17,6 +18,7 @@
 #include "src/config/filter.h"
 #include "src/control/local_link.h"
 #include "src/control/mpi_link.h"
+#include "src/control/sizing.h"
 #include "src/control/supervisor.h"
 #include "src/output/results_json.h"
 #include "src/output/summary.h"
@@ -81,14 +83,19 @@ class Run {
     // All that can be wrong with the input is found before a module is loaded.
     RETURN_IF_ERROR(MakePlan());
     if (settings_.list) return List();
-    if (!settings_.fail_on.empty() && !settings_.dry_run &&
+    if (!settings_.fail_on.empty() && !settings_.benchmark_dry_run &&
         RequiredRates(plan_) == 0)
       return UsageError(
           "--fail_on=required-rate needs --required_rate, with --slo or "
           "--search");
+    if (settings_.dry_run) return DryRun();
     RETURN_IF_ERROR(DescribeClient());
     RETURN_IF_ERROR(OpenResults());
     RETURN_IF_ERROR(CheckResumed());
+    // However fast the sources may be. A filter waits for their names.
+    if (AllNamed())
+      RETURN_IF_ERROR(budget_.Fit(TypicalForecast(sources_, /*cores=*/0),
+                                  plan_.groups, results_, MonotonicNow()));
     for (const std::string& note : plan_.notes) Complain("note: " + note);
 
     RETURN_IF_ERROR(AttachAll(sources_));
@@ -100,13 +107,18 @@ class Run {
     if (!resumed_) results_.context = context_;
 
     Introduce();
+    Supervisor supervisor(sources_, results_, *file_, console_, budget_);
     const absl::Status saved =
-        Supervisor(sources_, results_, *file_, console_)
-            .Run(plan_, settings_.random_interleaving
-                            ? std::optional(std::random_device()())
-                            : std::nullopt);
+        supervisor.Run(plan_, settings_.random_interleaving
+                                  ? std::optional(std::random_device()())
+                                  : std::nullopt);
+    if (absl::IsInvalidArgument(saved)) return saved;
     Summarize(saved.ok());
     RETURN_IF_ERROR(saved);
+    if (supervisor.ran_out_of_time())
+      return Failure(
+          "the time budget ran out, since the cases took longer than their "
+          "estimate");
     RETURN_IF_ERROR(sources_.front().health());
     const int status = ExitStatus(results_);
     return status == 0 && MissesRequiredRate() ? kExitLimitMissed : status;
@@ -155,6 +167,31 @@ class Run {
     return 0;
   }
 
+  absl::StatusOr<int> DryRun() {
+    // An address that has no label leaves only the token to tell it.
+    std::vector<SourceSpec> specs = SpecsOf(sources_);
+    for (SourceSpec& spec : specs) {
+      if (spec.name.empty()) spec.name = NameFromLabel("");
+    }
+    RETURN_IF_ERROR(MakeNamesUnique(specs));
+    for (size_t index = 0; index < specs.size(); ++index)
+      sources_[index].Rename(specs[index].name);
+    RETURN_IF_ERROR(MakePlan());
+    if (settings_.resume) {
+      RETURN_IF_ERROR(DescribeClient());
+      RETURN_IF_ERROR(OpenResults());
+      RETURN_IF_ERROR(CheckResumed());
+    }
+    for (const std::string& note : plan_.notes) Complain("note: " + note);
+    const Forecast forecast = TypicalForecast(sources_, UsableCores());
+    const absl::Status fits =
+        budget_.Fit(forecast, plan_.groups, results_, MonotonicNow());
+    std::cout << DryRunText(plan_, sources_, forecast, results_,
+                            fits.ok() ? budget_.scale() : 1);
+    RETURN_IF_ERROR(fits);
+    return 0;
+  }
+
   absl::Status DescribeClient() {
     context_.verbatim = MachineContext();
     context_.version = P11BENCH_VERSION;
@@ -166,7 +203,7 @@ class Run {
         ReadFirstLine("/sys/devices/system/cpu/cpu0/cpufreq/scaling_governor");
     context_.usable_cores = UsableCores();
     context_.ranks = static_cast<int>(context_.hosts.size());
-    context_.dry_run = settings_.dry_run;
+    context_.dry_run = settings_.benchmark_dry_run;
     context_.notes = settings_.context;
     return Annotate(CheckNotes(context_), "--benchmark_context");
   }
@@ -218,7 +255,7 @@ class Run {
         context_.ranks > 1 ? absl::StrCat(", from ", context_.ranks, " clients")
                            : "",
         resumed_ ? ", resumed" : "",
-        settings_.dry_run
+        settings_.benchmark_dry_run
             ? ", as a dry run whose figures are too brief to quote"
             : "",
         "\n");
@@ -246,6 +283,7 @@ class Run {
   const Settings& settings_;
   const Credentials& credentials_;
   Console console_;
+  TimeBudget budget_{settings_.time_budget, MonotonicNow()};
   Sources sources_;
   Plan plan_;
   Context context_;

@@ -2,7 +2,7 @@ embed = find_program('../bench/embed.py')
 
 timed_sources = [
   'base/clock.cc', 'base/cpu_times.cc', 'base/files.cc', 'base/machine.cc', 'base/text.cc',
-  'stats/histogram.cc', 'stats/measurement.cc', 'stats/statistics.cc',
+  'stats/histogram.cc', 'stats/intervals.cc', 'stats/measurement.cc', 'stats/statistics.cc',
   'engine/engine.cc', 'engine/lane_bursts.cc', 'engine/queue_bursts.cc', 'engine/rate_schedule.cc',
   'engine/recorder.cc', 'engine/run_control.cc', 'engine/thread_pool.cc', 'engine/user_schedule.cc',
   'crypto/bytes.cc', 'crypto/checked_operation.cc', 'crypto/consumer.cc', 'crypto/kept_outputs.cc',
@@ -31,15 +31,17 @@ untimed_sources = [
   'config/command_line.cc', 'config/filter.cc', 'config/plan.cc', 'config/plan_file.cc',
   'config/settings.cc', 'config/tasks.cc', 'config/values.cc',
   'analysis/attempts.cc', 'analysis/capacity.cc', 'analysis/client.cc', 'analysis/comparisons.cc',
-  'analysis/judge.cc', 'analysis/limit_search.cc', 'analysis/overdue.cc', 'analysis/peak_search.cc',
+  'analysis/forecast.cc', 'analysis/judge.cc', 'analysis/limit_search.cc', 'analysis/overdue.cc',
+  'analysis/peak_search.cc', 'analysis/play_off.cc', 'analysis/precision.cc', 'analysis/ratios.cc',
   'analysis/records.cc', 'analysis/resume.cc', 'analysis/search.cc', 'analysis/steadiness.cc',
-  'analysis/sweep_progress.cc', 'analysis/warnings.cc',
+  'analysis/sweep_progress.cc', 'analysis/turn_log.cc', 'analysis/turns.cc', 'analysis/warnings.cc',
   'output/console.cc', 'output/output_file.cc', 'output/results_file.cc', 'output/results_json.cc',
-  'output/summary.cc', 'output/table.cc',
+  'output/summary.cc', 'output/table.cc', 'output/words.cc',
   'runner/case_runner.cc', 'runner/messages.cc', 'runner/runner.cc', 'runner/watchdog.cc',
   'runner/workers.cc',
-  'control/binding.cc', 'control/credentials.cc', 'control/local_link.cc', 'control/mpi_link.cc',
-  'control/ranks.cc', 'control/sources.cc', 'control/supervised_source.cc', 'control/supervisor.cc',
+  'control/binding.cc', 'control/credentials.cc', 'control/joint_trial.cc', 'control/local_link.cc',
+  'control/mpi_link.cc', 'control/ranks.cc', 'control/sizing.cc', 'control/sources.cc',
+  'control/supervised_source.cc', 'control/supervisor.cc', 'control/time_budget.cc',
 ]
 
 known_answers = custom_target(

@@ -2,33 +2,25 @@
 
 #include <algorithm>
 #include <map>
+#include <string>
 #include <tuple>
+#include <utility>
 #include <vector>
 
-#include "src/analysis/client.h"
+#include "src/analysis/comparisons.h"
+#include "src/analysis/ratios.h"
 
 namespace p11bench {
 namespace {
 
-// One case, with its repetitions averaged.
-struct Point {
-  const Record* record = nullptr;  // The first.
-  double items_per_second = 0;
-  double latency = 0;
-  double requests = 0;
-  double unfinished = 0;
-  std::optional<double> latency_ci999;
-  bool overdue = false;
-  bool client_busy = false;
-  bool client_paused = false;
-};
-
-// What was measured of one sweep, by level.
+// What was measured of one sweep.
 struct Curve {
-  const CaseId& id() const { return points.begin()->second.record->id; }
+  const CaseId& id() const { return points.begin()->second.front()->id; }
 
   size_t source_index = 0;
-  std::map<double, Point> points;
+  std::map<double, Point> points;  // By level.
+  std::map<double, double> latency_ci999;
+  Point peak_run;
 };
 
 // What may differ between two sweeps that are compared, with defaults first.
@@ -84,61 +76,49 @@ const Curve* BaselineOf(const Curve& curve,
   return nearest == &curve ? nullptr : nearest;
 }
 
-// True if the load, and not the source, set the throughput.
-bool IsPaced(const Point& point) {
-  constexpr double kBacklogShare = 0.02;
-  const Load& load = point.record->id.load;
-  return load.kind == LoadKind::kRate
-             ? point.unfinished <= kBacklogShare * point.requests
-             : ToMicros(load.think) > point.latency;
-}
-
-Ratio RatioOf(const Point& ours, const Point& theirs) {
-  Ratio ratio{theirs.record->id};
-  const auto& their_variant = theirs.record->method.variant;
-  for (const auto& [key, value] : ours.record->method.variant)
-    ratio.variants_differ |=
-        their_variant.contains(key) && their_variant.at(key) != value;
-  ratio.client_busy = ours.client_busy || theirs.client_busy;
-  if (ours.client_paused || theirs.client_paused) {
-    ratio.withheld = Withheld::kClientPaused;
-  } else if (IsPaced(ours) || IsPaced(theirs)) {
-    ratio.withheld = Withheld::kPaced;
-  } else {
-    ratio.value = ours.items_per_second / theirs.items_per_second;
-  }
-  return ratio;
-}
-
-// Among the loads that `other` ran too, or a longer sweep would win.
-const Point* BestOf(const Curve& curve, const Curve& other) {
-  const Point* best = nullptr;
+// Among the loads that `other` ran too, or a longer sweep would win. Empty if
+// there is none.
+Point BestOf(const Curve& curve, const Curve& other) {
+  if (!curve.peak_run.empty() &&
+      std::ranges::all_of(curve.points, [&](const auto& entry) {
+        return other.points.contains(entry.first);
+      }))
+    return curve.peak_run;
+  std::vector<Point> shared;
   for (const auto& [level, point] : curve.points) {
-    if (other.points.contains(level) &&
-        (best == nullptr || point.items_per_second > best->items_per_second))
-      best = &point;
+    if (other.points.contains(level)) shared.push_back(point);
   }
-  return best;
+  if (shared.empty()) return {};
+  std::ranges::stable_sort(shared, std::greater(), &ThroughputOf);
+  // This machine's speed wanders, so the highest of several that it computed
+  // is the luckiest. The middle one of those near it is not.
+  const double least = 0.85 * ThroughputOf(shared.front());
+  const size_t near = std::ranges::count_if(
+      shared, [&](const Point& point) { return ThroughputOf(point) >= least; });
+  return shared.front().front()->details.computes_on_client &&
+                 !IsPaced(shared.front())
+             ? shared[(near - 1) / 2]
+             : shared.front();
 }
 
 Peak PeakOf(const Curve& curve, const Curve* baseline) {
-  const Point& best = *BestOf(curve, curve);
+  const Point best = BestOf(curve, curve);
   const auto& [level, lightest] = *curve.points.begin();
-  Peak peak{best.record->id, best.items_per_second, lightest.latency,
-            lightest.latency_ci999, lightest.overdue};
+  Peak peak{best.front()->id, ThroughputOf(best), LatencyOf(lightest)};
+  peak.measured_again = !curve.peak_run.empty();
+  if (curve.latency_ci999.contains(level))
+    peak.lightest_latency_ci999 = curve.latency_ci999.at(level);
+  for (const Record* record : lightest)
+    peak.latency_is_lower_bound |=
+        record->details.Warns(Warning::Code::kOverdue);
   if (baseline == nullptr) return peak;
-  const Point* shared = BestOf(curve, *baseline);
-  peak.ratio = shared != nullptr ? RatioOf(*shared, *BestOf(*baseline, curve))
-                                 : Ratio{.baseline = baseline->id(),
-                                         .withheld = Withheld::kNoSharedLoad};
-  // Under a rate, latency depends on how near each source is to its limit.
-  if (!baseline->points.contains(level) ||
-      curve.id().load.kind == LoadKind::kRate)
-    return peak;
-  const Point& theirs = baseline->points.at(level);
-  if (!lightest.overdue && !theirs.overdue && !lightest.client_paused &&
-      !theirs.client_paused)
-    peak.latency_ratio = lightest.latency / theirs.latency;
+  const Point shared = BestOf(curve, *baseline);
+  peak.ratio = shared.empty() ? Ratio{.baseline = baseline->id(),
+                                      .withheld = Withheld::kNoSharedLoad}
+                              : RatioOf(shared, BestOf(*baseline, curve));
+  peak.ratio->added_time.reset();
+  if (baseline->points.contains(level))
+    peak.latency = LatencyRatioOf(lightest, baseline->points.at(level));
   return peak;
 }
 
@@ -148,27 +128,25 @@ std::vector<Curve> CurvesOf(const Results& results) {
   std::vector<Curve> curves;
   std::map<std::string, size_t> positions;
   for (const Record& record : results.records()) {
-    const auto count =
-        static_cast<double>(results.Repetitions(record.name).size());
-    if (record.search != SearchRole::kNone || count == 0) continue;
+    if (record.search != SearchRole::kNone ||
+        results.Repetitions(record.name).empty())
+      continue;
     const auto [position, is_new] =
         positions.emplace(record.id.SweepName(), curves.size());
     if (is_new)
       curves.emplace_back().source_index =
           std::ranges::find(sources, record.id.source, &SourceEntry::name) -
           sources.begin();
-    Point& point = curves[position->second].points[record.id.load.level()];
-    point.record = results.Repetitions(record.name).front();
-    if (record.aggregate == Aggregate::kCi999)
-      point.latency_ci999 = record.latency.mean;
-    if (record.is_aggregate()) continue;
-    point.items_per_second += record.items_per_second / count;
-    point.latency += record.latency.mean.value_or(0) / count;
-    point.requests += static_cast<double>(record.details.requests);
-    point.overdue |= record.details.Warns(Warning::Code::kOverdue);
-    point.client_busy |= record.details.Warns(Warning::Code::kClientBusy);
-    point.client_paused |= WasMuchPaused(record.details);
-    point.unfinished += static_cast<double>(record.details.unfinished);
+    Curve& curve = curves[position->second];
+    const double level = record.id.load.level();
+    if (record.aggregate == Aggregate::kCi999 && record.latency.mean)
+      curve.latency_ci999[level] = *record.latency.mean;
+    curve.points.try_emplace(level, results.Repetitions(record.name));
+  }
+  for (const Record& record : results.records()) {
+    if (record.search == SearchRole::kPeak &&
+        positions.contains(record.id.SweepName()))
+      curves[positions[record.id.SweepName()]].peak_run = {&record};
   }
   return curves;
 }
@@ -188,7 +166,7 @@ void CompareSources(Results& results) {
     for (const auto& [level, point] : curve.points) {
       if (baseline->points.contains(level))
         results.comparisons.push_back(
-            {point.record->id, RatioOf(point, baseline->points.at(level))});
+            {point.front()->id, RatioOf(point, baseline->points.at(level))});
     }
   }
 }

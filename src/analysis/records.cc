@@ -121,7 +121,6 @@ Record RecordOf(Trial trial, const Load& used,
 
 // Only runners on one machine can be held against each other.
 Nanos SkewOf(const std::vector<Observation>& observations) {
-  constexpr int kNegligibleShare = 20;
   std::map<std::string, std::pair<Nanos, Nanos>> spans;
   Nanos longest = 0;
   Nanos widest = 0;
@@ -134,7 +133,7 @@ Nanos SkewOf(const std::vector<Observation>& observations) {
     longest = std::max(longest, measurement.closed - measurement.opened);
     widest = std::max(widest, last - first);
   }
-  return widest - longest > longest / kNegligibleShare ? widest - longest : 0;
+  return widest - longest > longest / kNegligibleSkew ? widest - longest : 0;
 }
 
 }  // namespace
@@ -166,6 +165,8 @@ absl::StatusOr<CombinedObservation> Combine(
       if (!prints.insert(print).second) return WrongBytes(kRepeatedOutput);
     }
     total.measurement.Merge(each.measurement);
+    combined.span = std::max(combined.span,
+                             each.measurement.closed - each.measurement.opened);
     total.method.verified =
         std::min(total.method.verified, each.method.verified);
     if (total.worker_limit == WorkerLimit::kNone)

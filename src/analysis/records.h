@@ -13,6 +13,9 @@ namespace p11bench {
 // A host whose cores are this busy has none to spare.
 inline constexpr double kSaturatedUtilization = 0.85;
 
+// Runners are out of step if they lose more than this part of a window.
+inline constexpr int kNegligibleSkew = 20;
+
 // What all the runners of a trial saw together.
 struct CombinedObservation {
   Observation total;
@@ -25,6 +28,7 @@ struct CombinedObservation {
   // How much longer the runners' windows took together than the longest alone,
   // if that is enough to matter. Their requests were then not all at once.
   Nanos skew = 0;
+  Nanos span = 0;  // The longest that one took from opening to closing.
   double slowest_burst =
       0;  // The longest of the runners' means, in nanoseconds.
 };

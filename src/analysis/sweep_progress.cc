@@ -14,11 +14,24 @@ std::optional<Trial> SweepProgress::IfMissing(const Load& load, SearchRole role,
               .patience = sweep_.patience};
   trial.id.load = load;
   const std::string name = trial.Name();
-  trial.repetition = static_cast<int>(results.Repetitions(name).size());
+  const std::vector<const Record*>& done = results.Repetitions(name);
+  trial.repetition = static_cast<int>(done.size());
+  // A row asks for one more if its case is not yet precise enough.
+  if (!done.empty())
+    trial.repetitions = std::max(trial.repetitions, done.back()->repetitions);
   if (trial.repetition >= trial.repetitions || results.IsSkipped(name) ||
       results.IsFailed(name))
     return std::nullopt;
   return trial;
+}
+
+std::optional<Trial> SweepProgress::PartnerOf(const Trial& trial,
+                                              const Results& results) const {
+  const double level = trial.id.load.level();
+  if (std::ranges::count(sweep_.levels, level) == 0) return std::nullopt;
+  const std::optional<Trial> own =
+      IfMissing(sweep_.At(level).load, SearchRole::kNone, results);
+  return own && own->repetition == trial.repetition ? own : std::nullopt;
 }
 
 std::optional<Trial> SweepProgress::Next(const Results& results, size_t skip) {
@@ -62,26 +75,6 @@ std::optional<Trial> SweepProgress::NextOfSearch(const Results& results) {
     capacities_.push_back(WithGoals(search_->Answer(), sweep_, slo));
   }
   return std::nullopt;
-}
-
-Nanos EstimateLength(const Sweep& sweep, const Results& results) {
-  constexpr int kTypicalSteps = 12;
-  constexpr int kTypicalConfirmations = 2;
-  const Load& load = sweep.base.load;
-  Nanos total = 0;
-  if (sweep.search) {
-    for (const Slo& slo : sweep.slos)
-      total += kTypicalSteps *
-                   ShortStep(load, std::min(slo.limit, kSecond) / 2).Length() +
-               kTypicalConfirmations * sweep.repetitions * load.Length();
-    return total;
-  }
-  for (const std::string& name : sweep.Names()) {
-    if (!results.IsSkipped(name))
-      total += (sweep.repetitions - std::ssize(results.Repetitions(name))) *
-               load.Length();
-  }
-  return total;
 }
 
 }  // namespace p11bench

@@ -21,6 +21,11 @@ class SweepProgress {
   // `skip` levels further on.
   std::optional<Trial> Next(const Results& results, size_t skip = 0);
 
+  // This sweep's trial of the case and repetition that `trial` is, if that is
+  // the next that it lacks there.
+  std::optional<Trial> PartnerOf(const Trial& trial,
+                                 const Results& results) const;
+
   // Complete once Next has returned nothing.
   const std::vector<Capacity>& capacities() const { return capacities_; }
 
@@ -35,9 +40,6 @@ class SweepProgress {
   std::unique_ptr<Search> search_;
   bool measured_a_step_ = false;
 };
-
-// Roughly how long what `results` lacks of a sweep will take, without set-up.
-Nanos EstimateLength(const Sweep& sweep, const Results& results);
 
 }  // namespace p11bench
 

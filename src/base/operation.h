@@ -79,7 +79,9 @@ class alignas(kCacheLine) Operation {
 
   // Whether the request that Finish is about to get counts in the window.
   bool measuring() const { return measuring_; }
-  void set_measuring(bool measuring) { measuring_ = measuring; }
+  void set_measuring(bool measuring) { measuring_ = measuring && !rehearsing_; }
+  // A rehearsal is timed, but none of its requests counts.
+  void set_rehearsing(bool rehearsing) { rehearsing_ = rehearsing; }
 
   // True, and counted, if a request that succeeded needs no Finish. The call
   // would be 1% of OpenSSL's shortest requests.
@@ -95,6 +97,7 @@ class alignas(kCacheLine) Operation {
  private:
   int64_t finishes_to_skip_ = 0;
   bool measuring_ = false;
+  bool rehearsing_ = false;
 };
 
 }  // namespace p11bench

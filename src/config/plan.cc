@@ -18,7 +18,7 @@ namespace p11bench {
 namespace {
 
 // Each case once and briefly, which is too little to judge a limit by.
-Settings ForDryRun(Settings settings) {
+Settings ForBenchmarkDryRun(Settings settings) {
   if (settings.search) {
     settings.load = Or(settings.load, {LoadKind::kUsers});
     settings.concurrency = {1};
@@ -28,6 +28,8 @@ Settings ForDryRun(Settings settings) {
   settings.slos.clear();
   settings.repetitions = 1;
   settings.iterations = 1;
+  settings.interleave = Interleave::kOff;
+  settings.precision = 0;
   settings.duration = 100 * kMillisecond;
   settings.warmup = settings.ramp = 0;
   return settings;
@@ -68,7 +70,18 @@ absl::StatusOr<Settings> SettingsOf(const PlanFile& file,
   if (loads(kRate) && !result.search && result.rate.empty())
     return UsageError(
         "--load=rate needs --rate=REQUESTS_A_SECOND, or --search");
-  return result.dry_run ? ForDryRun(result) : result;
+  return result.benchmark_dry_run ? ForBenchmarkDryRun(result) : result;
+}
+
+// A pause lets a device's queue drain and its credit refill. So a load that is
+// judged by a limit, that is paced by the clock, or that is long enough to show
+// what happens over time has no breaks.
+bool MayTakeTurns(const Settings& settings, const Load& load) {
+  constexpr Nanos kLongRun = 5 * kSecond;
+  return settings.interleave == Interleave::kAuto && settings.slos.empty() &&
+         (load.kind == LoadKind::kBurst ||
+          (load.kind == LoadKind::kUsers && load.think == 0 && load.ramp == 0 &&
+           load.iterations == 0 && load.duration < kLongRun));
 }
 
 // A workload's sweeps of one kind of load, still without a task or a source.
@@ -79,7 +92,12 @@ absl::StatusOr<std::vector<Sweep>> SweepsOf(const Settings& settings,
   sweep.slos = settings.slos;
   sweep.repetitions = settings.repetitions;
   sweep.patience = {.may_run_on = !settings.duration,
-                    .allows_busy_client = settings.allow_busy_client};
+                    .allows_busy_client = settings.allow_busy_client,
+                    .may_spend_more = !settings.duration,
+                    .precision = settings.search || settings.iterations > 0
+                                     ? 0
+                                     : settings.precision,
+                    .max_duration = settings.max_duration};
   sweep.required_rate = settings.required_rate;
   sweep.per_person_rate = settings.per_person_rate;
 
@@ -130,7 +148,8 @@ class PlanBuilder {
     plan_.sources = sources;
   }
 
-  absl::Status AddWorkload(const std::string& name, const Settings& settings) {
+  absl::Status AddWorkload(const std::string& name, const Settings& settings,
+                           bool keeps_duration) {
     ASSIGN_OR_RETURN(const std::vector<Task> tasks, ExpandTasks(settings));
     for (const LoadKind kind :
          Or(settings.load,
@@ -139,6 +158,8 @@ class PlanBuilder {
       for (const Task& task : tasks) {
         for (Sweep& each : sweeps) {
           each.base.workload = name;
+          each.patience.takes_turns = MayTakeTurns(settings, each.base.load);
+          each.patience.keeps_duration = keeps_duration;
           RETURN_IF_ERROR(AddGroup(each, task));
         }
       }
@@ -198,6 +219,8 @@ std::map<std::string, bool> Relevance(const Sweep& sweep,
           {"ramp", kind != LoadKind::kBurst},
           {"required_rate", !sweep.slos.empty()},
           {"per_person_rate", !sweep.slos.empty()},
+          {"precision", sweep.patience.precision > 0},
+          {"max_duration", sweep.patience.precision > 0},
           {"all_hosts", false}};
 }
 
@@ -289,6 +312,9 @@ std::string Plan::Digest(
         absl::StrAppend(&text, " ", FormatSlo(slo));
       if (load.iterations > 0)
         absl::StrAppend(&text, " ", load.iterations, "x");
+      if (sweep.patience.precision > 0)
+        absl::StrAppend(&text, " ", sweep.patience.precision, " ",
+                        sweep.patience.max_duration);
       text += "\n";
     }
   }
@@ -303,7 +329,9 @@ absl::StatusOr<Plan> BuildPlan(const PlanFile& file, const Assignments& flags,
   for (const PlanFile::Workload& workload : workloads) {
     ASSIGN_OR_RETURN(const Settings settings,
                      SettingsOf(file, workload, flags));
-    RETURN_IF_ERROR(builder.AddWorkload(workload.name, settings));
+    RETURN_IF_ERROR(builder.AddWorkload(
+        workload.name, settings,
+        Assigns(flags, "duration") || Assigns(flags, "benchmark_min_time")));
   }
   Plan& plan = builder.plan();
   if (plan.groups.empty()) {

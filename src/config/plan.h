@@ -14,10 +14,6 @@
 
 namespace p11bench {
 
-// The same sweep on each source. They are measured in turn, so that drift
-// favours none.
-using SweepGroup = std::vector<Sweep>;
-
 struct Plan {
   std::vector<std::string> Names() const;
 

@@ -3,6 +3,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/strip.h"
 #include "src/config/values.h"
+#include "src/model/sweep.h"
 
 namespace p11bench {
 namespace {
@@ -112,8 +113,17 @@ const std::vector<Setting>& AllSettings() {
      "is not steady runs again for longer, up to 2 minutes."},
     {"warmup", kWorkload, Set<&S::warmup, ParseDuration>, "TIME",
      "Unmeasured time before it. Default: a fifth of the duration, up to 1s."},
-    {"repetitions", kWorkload, Set<&S::repetitions, UpTo<1000>>, "N",
+    {"repetitions", kWorkload, Set<&S::repetitions, UpTo<kMaxRepetitions>>, "N",
      "Rounds, interleaved across sources. Default: 1."},
+    {"interleave", kWorkload, Set<&S::interleave, Choice<Interleave>>, "MODE",
+     "auto (the default): sources take short turns within a case wherever "
+     "that is sound, which gives each ratio an interval. off: one window each."},
+    {"precision", kWorkload, Set<&S::precision, ParsePercentage>, "PERCENT",
+     "Measure each case until its ratios, or with one source its throughput, "
+     "are known to within this much either way, such as 1%."},
+    {"max_duration", kWorkload, Set<&S::max_duration, PositiveDuration>, "TIME",
+     "The most that --precision measures one source for in one case. "
+     "Default: 30s."},
     {"slo", kWorkload, Set<&S::slos, List<ParseSlo>>, "LIST",
      "Latency limits to judge each load by, such as p90:250ms."},
     {"search", kWorkload, Set<&S::search, Switch>, "",
@@ -138,6 +148,12 @@ const std::vector<Setting>& AllSettings() {
     {"timeout", kPlan, Set<&S::timeout, PositiveDuration>, "TIME",
      "Fail a case when no call has returned for this long. Making keys gets "
      "ten times as long, and at least a minute. Default: 30s."},
+    {"time_budget", kPlan, Set<&S::time_budget, PositiveDuration>, "TIME",
+     "Shorten the windows to fit the run into this time, or say before "
+     "measuring that it cannot fit."},
+    {"dry_run", kPlan, Set<&S::dry_run, Switch>, "",
+     "Print each source's cases, length, peak load, sessions and keys, and "
+     "stop. Loads no module."},
     {"out", kPlan, Set<&S::out, Text>, "FILE",
      "The results file. Default: p11bench-<UTC time>.json."},
     {"overwrite", kPlan, Set<&S::overwrite, Switch>, "",
@@ -165,7 +181,7 @@ const std::vector<Setting>& AllSettings() {
     {"benchmark_min_warmup_time", kWorkload,
      Set<&S::warmup, Seconds<ParseDuration>>, "SECONDS",
      "The same as --warmup."},
-    {"benchmark_repetitions", kWorkload, Set<&S::repetitions, UpTo<1000>>, "N",
+    {"benchmark_repetitions", kWorkload, Set<&S::repetitions, UpTo<kMaxRepetitions>>, "N",
      "The same as --repetitions."},
     {"benchmark_format", kPlan, Set<&S::format, Choice<Format>>, "FORMAT",
      "What goes to standard output: console (the default), json or csv."},
@@ -192,7 +208,7 @@ const std::vector<Setting>& AllSettings() {
      "Color the table: true, false, or auto (the default) for a terminal."},
     {"benchmark_counters_tabular", kPlan, Set<&S::counters_tabular, Switch>, "",
      "Set it to false for name=value pairs in place of columns."},
-    {"benchmark_dry_run", kPlan, Set<&S::dry_run, Switch>, "",
+    {"benchmark_dry_run", kPlan, Set<&S::benchmark_dry_run, Switch>, "",
      "See that every case works: one burst or 100ms of each, with no warm-up, "
      "repetition, limit or search."},
   };

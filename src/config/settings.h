@@ -22,6 +22,9 @@ namespace p11bench {
 enum class FailOn { kRequiredRate };
 constexpr auto NamesOf(FailOn) { return std::array{"required-rate"}; }
 
+enum class Interleave { kAuto, kOff };
+constexpr auto NamesOf(Interleave) { return std::array{"auto", "off"}; }
+
 // An empty list or optional was not given.
 struct Settings {
   // What to measure.
@@ -38,6 +41,9 @@ struct Settings {
   int64_t iterations = 0;
   int repetitions = 1;
   std::vector<Slo> slos;
+  Interleave interleave = Interleave::kAuto;
+  double precision = 0;
+  Nanos max_duration = 30 * kSecond;
   bool search = false;
   bool allow_busy_client = false;
   std::optional<double> required_rate, per_person_rate;
@@ -46,6 +52,7 @@ struct Settings {
   std::string suite, plan, out, filter, print_suite;
   std::vector<std::string> workloads;
   Nanos timeout = 30 * kSecond;
+  Nanos time_budget = 0;
   std::vector<FailOn> fail_on;
   bool overwrite = false;
   bool resume = false;
@@ -59,6 +66,7 @@ struct Settings {
   bool random_interleaving = false;
   std::optional<bool> color;
   bool counters_tabular = true;
+  bool benchmark_dry_run = false;
   bool dry_run = false;
   bool all_hosts = false;
   bool list_suites = false;

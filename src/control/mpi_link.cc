@@ -29,6 +29,8 @@ std::string Layout(const std::vector<SourceSpec>& sources) {
 }
 
 Nanos QuietTime(const Request& request) {
+  if (const auto* turn = std::get_if<request::Turn>(&request))
+    return turn->load.Length();
   const auto* measure = std::get_if<request::Measure>(&request);
   return measure != nullptr ? measure->length : 0;
 }

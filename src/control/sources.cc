@@ -35,13 +35,15 @@ int64_t BufferBytes(const Task& task, int64_t workers) {
   return buffers * static_cast<int64_t>(MessageCapacity(task)) + task.aad_bytes;
 }
 
-absl::Status CheckBuffers(const CaseId& id, const SupervisedSource& source) {
-  struct Demand {
-    int64_t workers = 0;
-    int64_t bytes = 0;
-    int64_t available = 0;
-  };
-  std::map<std::string, Demand> by_host;
+struct Demand {
+  int64_t workers = 0;
+  int64_t bytes = 0;
+  int64_t available = 0;
+};
+using DemandByHost = std::map<std::string, Demand>;
+
+void AddDemand(const CaseId& id, const SupervisedSource& source,
+               DemandByHost& by_host) {
   for (const auto& [load, runners_on_host, client] : source.Shares(id.load)) {
     const int workers =
         WorkersFor(source.spec(), load.concurrency,
@@ -52,6 +54,9 @@ absl::Status CheckBuffers(const CaseId& id, const SupervisedSource& source) {
     demand = {demand.workers + workers,
               demand.bytes + BufferBytes(id.task, workers), client->memory};
   }
+}
+
+absl::Status CheckBuffers(const CaseId& id, const DemandByHost& by_host) {
   for (const auto& [host, demand] : by_host) {
     if (demand.bytes <= demand.available) continue;
     return UsageError(id.Name(), " needs ", demand.bytes >> 20,
@@ -116,14 +121,20 @@ std::vector<SourceSpec> SpecsOf(const Sources& sources) {
   return specs;
 }
 
-absl::Status CheckMemory(const Plan& plan, const Sources& sources) {
-  for (const SweepGroup& group : plan.groups) {
+absl::Status CheckMemory(Plan& plan, const Sources& sources) {
+  for (SweepGroup& group : plan.groups) {
+    DemandByHost together;
     for (const Sweep& sweep : group) {
       const SupervisedSource& source = sources[sweep.source_index];
-      if (!source.spec().Has(SourceDescriptor::kHasNoBuffers))
-        RETURN_IF_ERROR(
-            CheckBuffers(sweep.At(std::ranges::max(sweep.levels)), source));
+      if (source.spec().Has(SourceDescriptor::kHasNoBuffers)) continue;
+      const CaseId heaviest = sweep.At(std::ranges::max(sweep.levels));
+      DemandByHost alone;
+      AddDemand(heaviest, source, alone);
+      AddDemand(heaviest, source, together);
+      RETURN_IF_ERROR(CheckBuffers(heaviest, alone));
     }
+    if (CheckBuffers(group.front().base, together).ok()) continue;
+    for (Sweep& sweep : group) sweep.patience.takes_turns = false;
   }
   return absl::OkStatus();
 }

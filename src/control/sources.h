@@ -19,8 +19,9 @@ Sources Supervise(const std::vector<SourceSpec>& specs,
 
 std::vector<SourceSpec> SpecsOf(const Sources& sources);
 
-// Refuses a plan with a case whose buffers exceed some host's memory.
-absl::Status CheckMemory(const Plan& plan, const Sources& sources);
+// Refuses a plan with a case whose buffers exceed some host's memory. Sources
+// whose buffers fit only one at a time take no turns.
+absl::Status CheckMemory(Plan& plan, const Sources& sources);
 
 // Reads secrets, loads modules, finds tokens and settles names; no login yet.
 absl::Status AttachAll(Sources& sources);

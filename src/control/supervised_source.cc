@@ -141,7 +141,8 @@ absl::Status SupervisedSource::Restart() {
 }
 
 absl::Status SupervisedSource::Guarded(
-    const Task& task, const std::function<absl::Status()>& attempt) {
+    const Task& task, const std::function<absl::Status()>& attempt,
+    bool concludes) {
   if (!given_up_.ok())
     return Failure("not tried, the source was given up: ", given_up_.message());
   std::vector<absl::Status>& deaths = deaths_by_task_[TaskName(task)];
@@ -171,7 +172,7 @@ absl::Status SupervisedSource::Guarded(
     // later one would fail.
     if (!CallAll<Method>(request::Check{*last_good_task_}).ok())
       Stop().IgnoreError();
-  } else if (status.ok()) {
+  } else if (status.ok() && concludes) {
     last_good_task_ = task;
     deaths.clear();
     deaths_in_a_row_ = 0;
@@ -217,25 +218,32 @@ std::vector<SupervisedSource::Share> SupervisedSource::Shares(
   return shares;
 }
 
-absl::StatusOr<std::vector<Observation>> SupervisedSource::Observe(
-    const Trial& trial) {
+absl::Status SupervisedSource::PrepareRunners(const Trial& trial) {
   std::vector<Request> requests;
   for (const Share& share : Shares(trial.id.load))
     requests.emplace_back(request::Prepare{trial.Name(), trial.id.task,
                                            share.load, !trial.slos.empty(),
                                            share.runners_on_host});
-  RETURN_IF_ERROR(Call(requests).status());
-  requests.assign(requests.size(), request::Measure{trial.id.load.Length()});
+  prepared_task_ = trial.id.task;
+  prepared_runners_ = requests.size();
+  return Call(requests).status();
+}
+
+absl::StatusOr<std::vector<Observation>> SupervisedSource::Observe(
+    const std::vector<Request>& requests) {
   absl::StatusOr<std::vector<Reply>> replies = Call(requests);
   // It was verified a moment ago, so a refusal now is a failure.
   if (absl::IsUnimplemented(replies.status()))
     return Failure(replies.status().message());
   RETURN_IF_ERROR(replies.status());
   std::vector<Observation> observations;
-  for (Reply& reply : *replies) {
-    ASSIGN_OR_RETURN(Observation observation, As<Observation>(reply));
-    observation.rank = links_[observations.size()]->rank();
-    observations.push_back(std::move(observation));
+  for (size_t link = 0; link < replies->size(); ++link) {
+    Reply& reply = (*replies)[link];
+    if (std::holds_alternative<request::Audit>(requests[link]) &&
+        std::holds_alternative<reply::Done>(reply))
+      continue;
+    ASSIGN_OR_RETURN(observations.emplace_back(), As<Observation>(reply));
+    observations.back().rank = links_[link]->rank();
   }
   return observations;
 }
@@ -247,11 +255,62 @@ absl::StatusOr<CombinedObservation> SupervisedSource::Measure(
   absl::StatusOr<std::vector<Observation>> observations;
   RETURN_IF_ERROR(Guarded(trial.id.task, [&] {
     do {
-      observations = Observe(trial);
+      RETURN_IF_ERROR(PrepareRunners(trial));
+      observations = Observe(std::vector<Request>(
+          prepared_runners_, request::Measure{trial.id.load.Length()}));
     } while (absl::IsFailedPrecondition(observations.status()));  // Suspended.
     return observations.status();
   }));
-  return Combine(*observations, trial.id.load.kind);
+  ASSIGN_OR_RETURN(CombinedObservation combined,
+                   Combine(*observations, trial.id.load.kind));
+  AddUnreportedErrors(trial.id.task, combined.total.measurement.whole);
+  return combined;
+}
+
+absl::Status SupervisedSource::Prepare(const Trial& trial) {
+  if (auto blamed = blamed_.extract(TaskName(trial.id.task)))
+    return blamed.mapped();
+  return Guarded(
+      trial.id.task, [&] { return PrepareRunners(trial); },
+      /*concludes=*/false);
+}
+
+absl::StatusOr<CombinedObservation> SupervisedSource::TakeTurn(const Load& load,
+                                                               bool counts) {
+  if (Interruption::requested()) return Interrupted();
+  std::vector<Request> requests;
+  for (const Share& share : Shares(load))
+    requests.emplace_back(request::Turn{share.load, counts});
+  absl::StatusOr<std::vector<Observation>> observations;
+  RETURN_IF_ERROR(Guarded(
+      prepared_task_,
+      [&] { return (observations = Observe(requests)).status(); },
+      /*concludes=*/false));
+  ASSIGN_OR_RETURN(CombinedObservation turn, Combine(*observations, load.kind));
+  if (!counts) KeepErrors(prepared_task_, turn.total.measurement.whole);
+  return turn;
+}
+
+absl::StatusOr<std::vector<Observation>> SupervisedSource::Audit() {
+  absl::StatusOr<std::vector<Observation>> observations;
+  RETURN_IF_ERROR(Guarded(prepared_task_, [&] {
+    return (observations = Observe(
+                std::vector<Request>(prepared_runners_, request::Audit{})))
+        .status();
+  }));
+  return observations;
+}
+
+void SupervisedSource::KeepErrors(const Task& task, const Tally& tally) {
+  for (const auto& [code, count] : tally.errors_by_code)
+    unreported_errors_[TaskName(task)][code] += count;
+}
+
+void SupervisedSource::AddUnreportedErrors(const Task& task, Tally& tally) {
+  if (auto errors = unreported_errors_.extract(TaskName(task))) {
+    for (const auto& [code, count] : errors.mapped())
+      tally.errors_by_code[code] += count;
+  }
 }
 
 absl::StatusOr<Leftovers> SupervisedSource::Clean(bool all_hosts) {

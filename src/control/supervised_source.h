@@ -40,6 +40,16 @@ class SupervisedSource {
   absl::StatusOr<Method> Check(const Task& task);
   absl::StatusOr<CombinedObservation> Measure(const Trial& trial);
 
+  // The same in turns: Prepare, any number of turns, and then Audit. That gives
+  // each runner's sum of the turns that counted.
+  absl::Status Prepare(const Trial& trial);
+  absl::StatusOr<CombinedObservation> TakeTurn(const Load& load, bool counts);
+  absl::StatusOr<std::vector<Observation>> Audit();
+
+  // Requests that failed in a load that has no row count in the task's next.
+  void KeepErrors(const Task& task, const Tally& tally);
+  void AddUnreportedErrors(const Task& task, Tally& tally);
+
   // Makes the task's next case fail with a fault that no case has reported.
   void Blame(const Task& task, const absl::Status& fault);
 
@@ -58,6 +68,10 @@ class SupervisedSource {
   };
   std::vector<Share> Shares(const Load& total) const;
 
+  int64_t runners() const { return std::ssize(links_); }
+  bool SharesTokenWith(const SupervisedSource& other) const {
+    return !info_.serial.empty() && info_.serial == other.info_.serial;
+  }
   SourceEntry Describe() const;
   absl::Status health() const;
   const SourceSpec& spec() const { return spec_; }
@@ -76,10 +90,14 @@ class SupervisedSource {
   // One runner after another, stopping at the first failure.
   absl::Status CallInTurn(const Request& request);
 
-  // Runs `attempt` on live runners, and keeps count of deaths.
+  // Runs `attempt` on live runners, and keeps count of deaths. Only one that
+  // `concludes` its work shows that the task is safe.
   absl::Status Guarded(const Task& task,
-                       const std::function<absl::Status()>& attempt);
-  absl::StatusOr<std::vector<Observation>> Observe(const Trial& trial);
+                       const std::function<absl::Status()>& attempt,
+                       bool concludes = true);
+  absl::Status PrepareRunners(const Trial& trial);
+  absl::StatusOr<std::vector<Observation>> Observe(
+      const std::vector<Request>& requests);
   absl::Status Restart();
   absl::Status Stop();
 
@@ -97,6 +115,9 @@ class SupervisedSource {
   int deaths_in_a_row_ = 0;
   std::map<std::string, std::vector<absl::Status>> deaths_by_task_;
   std::map<std::string, absl::Status> blamed_;
+  std::map<std::string, std::map<std::string, int64_t>> unreported_errors_;
+  Task prepared_task_;
+  size_t prepared_runners_ = 0;
 };
 
 }  // namespace p11bench

@@ -1,62 +1,94 @@
 #include "src/control/supervisor.h"
 
 #include <algorithm>
+#include <csignal>
 #include <filesystem>
 #include <memory>
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
-#include "src/analysis/attempts.h"
 #include "src/analysis/capacity.h"
 #include "src/analysis/comparisons.h"
+#include "src/analysis/play_off.h"
+#include "src/analysis/precision.h"
+#include "src/analysis/records.h"
 #include "src/analysis/sweep_progress.h"
 #include "src/base/errors.h"
 #include "src/base/interruption.h"
+#include "src/base/machine.h"
 #include "src/base/status_macros.h"
 #include "src/base/text.h"
+#include "src/control/sizing.h"
 #include "src/model/units.h"
 #include "src/output/results_json.h"
 #include "src/output/table.h"
+#include "src/output/words.h"
 
 namespace p11bench {
+namespace {
+
+// A spent time budget stops a run as a signal would.
+constexpr int kOutOfTime = SIGALRM;
+
+// The rows of a sweep that a peak run may follow; empty if they do not allow
+// one.
+std::vector<Point> RowsForPeakRun(const Sweep& sweep, const Results& results) {
+  std::vector<Point> points;
+  bool took_turns = false;
+  for (const double level : sweep.levels) {
+    const Trial peak{.id = sweep.At(level), .search = SearchRole::kPeak};
+    const Point& point = results.Repetitions(peak.id.Name());
+    if (point.empty() || results.IsFailed(peak.id.Name()) ||
+        !results.Repetitions(peak.Name()).empty())
+      return {};
+    for (const Record* record : point) {
+      if (record->details.errors > 0 ||
+          record->details.Warns(Warning::Code::kUnbroken))
+        return {};
+      took_turns |= record->details.turns > 0;
+    }
+    points.push_back(point);
+  }
+  return took_turns ? points : std::vector<Point>();
+}
+
+}  // namespace
+
+Supervisor::Supervisor(Sources& sources, Results& results, ResultsFile& file,
+                       Console& console, const TimeBudget& budget)
+    : sources_(sources),
+      results_(results),
+      file_(file),
+      console_(console),
+      budget_(budget),
+      forecast_(TypicalForecast(sources, UsableCores())),
+      trials_(sources, [this](const Trial& attempt, const std::string& why) {
+        console_.SetProgress(
+            absl::StrCat(attempt.Name(), ", again (", why, ")"), planned_done_,
+            std::max(planned_left_, attempt.id.load.Length()));
+      }) {}
 
 absl::Status Supervisor::Run(Plan plan, std::optional<uint64_t> seed) {
   results_.context.complete = false;
-  SettleHash(plan);
-  if (seed) {
-    random_.emplace(*seed);
-    SweepGroup all;
-    for (const SweepGroup& group : plan.groups)
-      all.insert(all.end(), group.begin(), group.end());
-    plan.groups = {all};
-  }
-  std::vector<Nanos> estimates;
-  for (const SweepGroup& group : plan.groups) {
-    estimates.push_back(0);
-    for (const Sweep& sweep : group) {
-      estimates.back() += EstimateLength(sweep, results_);
-      planned_trials_ += sweep.levels.size() * sweep.repetitions;
-      // Room for a search's level and "/step", or an aggregate's suffix.
-      for (const std::string& name : sweep.Names())
-        name_width_ = std::max(
-            name_width_,
-            name.size() + (sweep.search || sweep.repetitions > 1 ? 7 : 0));
-    }
-    planned_left_ += estimates.back();
-  }
-  console_.Print(
-      absl::StrCat("Estimated length: ", FormatLength(ToSeconds(planned_left_)),
-                   ", plus making keys and finishing slow bursts.\n\n",
-                   TableHeader(name_width_, console_.style())));
+  if (seed) random_.emplace(*seed);
   for (SupervisedSource& source : sources_)
-    source.on_wait = [this] { console_.Refresh(); };
+    source.on_wait = [this] { WhileWaiting(); };
+  SettleHash(plan);
+  const absl::Status fits = Announce(plan);
+  if (!fits.ok()) {
+    for (SupervisedSource& source : sources_) source.on_wait = nullptr;
+    Interruption::Withdraw(kOutOfTime);
+    return fits;
+  }
   file_.Rewrite(results_).IgnoreError();
 
   bool complete = true;
-  for (size_t index = 0; index < plan.groups.size() && complete; ++index) {
-    const Nanos left_after = planned_left_ - estimates[index];
-    complete = RunGroup(plan.groups[index]);
-    planned_left_ = left_after;
+  for (std::span<const SweepGroup> left = plan.groups;
+       !left.empty() && complete;) {
+    const std::span<const SweepGroup> next =
+        left.first(random_ ? left.size() : 1);
+    complete = RunGroups(next, left);
+    left = left.subspan(next.size());
   }
   console_.ClearProgress();
   CompareSources(results_);
@@ -71,6 +103,7 @@ absl::Status Supervisor::Run(Plan plan, std::optional<uint64_t> seed) {
                           {name, "", {}, {}},
                           std::string(closed.message())});
   }
+  ran_out_of_time_ = Interruption::Withdraw(kOutOfTime) && !complete;
   results_.context.complete = complete;
   const absl::Status saved = file_.Rewrite(results_);
   return saved.ok() ? saved : SaveElsewhere(saved);
@@ -99,58 +132,196 @@ void Supervisor::SettleHash(Plan& plan) {
   }
 }
 
-bool Supervisor::RunGroup(const SweepGroup& group) {
-  std::vector<std::unique_ptr<SweepProgress>> sweeps;
-  for (const Sweep& sweep : group)
-    sweeps.push_back(std::make_unique<SweepProgress>(sweep));
-  for (size_t turn = 0; !sweeps.empty();) {
-    turn = (random_ ? (*random_)() : turn) % sweeps.size();
+absl::Status Supervisor::Announce(const Plan& plan) {
+  bool is_open_ended = false;
+  for (const SweepGroup& group : plan.groups) {
+    for (const Sweep& sweep : group) {
+      planned_trials_ += sweep.levels.size() * sweep.repetitions;
+      is_open_ended |= sweep.patience.precision > 0;
+      // Room for a search's level and "/step", or an aggregate's suffix.
+      for (const std::string& name : sweep.Names())
+        name_width_ = std::max(
+            name_width_,
+            name.size() + (sweep.search || sweep.repetitions > 1 ? 7 : 0));
+    }
+  }
+  SizeUp(plan, results_, budget_.is_set(), sources_, forecast_,
+         [this](const std::string& name) {
+           console_.SetProgress("making keys and timing " + name, 0, 0);
+         });
+  console_.ClearProgress();
+  measuring_since_ = MonotonicNow();
+  RETURN_IF_ERROR(
+      budget_.Fit(forecast_, plan.groups, results_, measuring_since_));
+  planned_left_ = forecast_.LengthOf(plan.groups, results_, budget_.scale());
+  const Nanos passed = measuring_since_ - budget_.start();
+  console_.Print(absl::StrCat(
+      "Estimated length: ", FormatLength(ToSeconds(passed + planned_left_)),
+      is_open_ended ? " at most" : "",
+      passed >= kSecond
+          ? ", of which getting ready took " + FormatLength(ToSeconds(passed))
+          : "",
+      budget_.scale() < 1 ? ". Windows are shortened to fit the time budget"
+                          : "",
+      ".\n\n", TableHeader(name_width_, console_.style())));
+  return absl::OkStatus();
+}
+
+void Supervisor::WhileWaiting() {
+  console_.Refresh();
+  if (budget_.IsSpent(MonotonicNow()) && !Interruption::requested())
+    Interruption::Request(kOutOfTime);
+}
+
+void Supervisor::Refit(std::span<const SweepGroup> groups) {
+  const Nanos now = MonotonicNow();
+  if (budget_.IsDueForFitting(now)) {
+    // The constant steadies the pace while little has been done.
+    constexpr Nanos kSteadying = 2 * kSecond;
+    const double pace = ToSeconds(now - measuring_since_ + kSteadying) /
+                        ToSeconds(planned_done_ + kSteadying);
+    budget_.Fit(forecast_, groups, results_, now, pace).IgnoreError();
+    planned_left_ = forecast_.LengthOf(groups, results_, budget_.scale());
+  }
+  results_.context.window_scale =
+      std::min(results_.context.window_scale, budget_.scale());
+}
+
+bool Supervisor::MustStop() {
+  return Interruption::requested() || !sources_.front().health().ok();
+}
+
+bool Supervisor::RunGroups(std::span<const SweepGroup> groups,
+                           std::span<const SweepGroup> all_left) {
+  struct Unfinished {
+    const SweepGroup* group;
+    std::unique_ptr<SweepProgress> progress;
+  };
+  std::vector<Unfinished> sweeps;
+  for (const SweepGroup& group : groups) {
+    for (const Sweep& sweep : group)
+      sweeps.push_back({&group, std::make_unique<SweepProgress>(sweep)});
+  }
+  for (size_t next = 0; !sweeps.empty();) {
+    next = (random_ ? (*random_)() : next) % sweeps.size();
+    SweepProgress& progress = *sweeps[next].progress;
     const std::optional<Trial> trial =
-        sweeps[turn]->Next(results_, random_ ? (*random_)() : 0);
+        progress.Next(results_, random_ ? (*random_)() : 0);
     if (!trial) {
-      std::ranges::copy(sweeps[turn]->capacities(),
+      std::ranges::copy(progress.capacities(),
                         std::back_inserter(results_.capacities));
-      sweeps.erase(sweeps.begin() + static_cast<ptrdiff_t>(turn));
+      sweeps.erase(sweeps.begin() + static_cast<ptrdiff_t>(next));
       continue;
     }
-    if (Interruption::requested() || !sources_.front().health().ok())
-      return false;
-    RunTrial(*trial);
-    ++turn;
+    if (MustStop()) return false;
+    std::vector<Trial> trials;
+    for (const Unfinished& sweep : sweeps) {
+      if (sweep.group != sweeps[next].group ||
+          !(trial->patience.takes_turns || trial->patience.precision > 0))
+        continue;
+      if (std::optional<Trial> partner =
+              sweep.progress->PartnerOf(*trial, results_))
+        trials.push_back(*std::move(partner));
+    }
+    if (trials.empty()) trials = {*trial};
+    Refit(all_left);
+    next += trials.size();
+    RunTrials(std::move(trials));
   }
-  return true;
+  for (const SweepGroup& group : groups) RunPeaks(group);
+  return !Interruption::requested();
 }
 
-absl::StatusOr<std::vector<Record>> Supervisor::Measure(const Trial& trial) {
-  if (const Absence* cause = results_.WrongBytesOf(trial.id))
-    return Failure("not measured after ", cause->reason, " (in ", cause->name,
-                   ")");
-  return MeasureTrial(trial, [&](const Trial& attempt, const std::string& why) {
-    if (!why.empty())
-      console_.SetProgress(absl::StrCat(trial.Name(), ", again (", why, ")"),
-                           planned_done_,
-                           std::max(planned_left_, attempt.id.load.Length()));
-    return sources_[trial.source_index].Measure(attempt);
+void Supervisor::RunPeaks(const SweepGroup& group) {
+  if (group.size() < 2 || MustStop()) return;
+  std::vector<Trial> trials;
+  std::vector<std::vector<Point>> contenders;
+  for (const Sweep& sweep : group) {
+    const std::vector<Point> rows =
+        sweep.HasPeakRun() && sweep.levels == group.front().levels
+            ? RowsForPeakRun(sweep, results_)
+            : std::vector<Point>();
+    const Trial trial{.id = sweep.base,
+                      .source_index = sweep.source_index,
+                      .search = SearchRole::kPeak,
+                      .patience = sweep.patience};
+    std::vector<Point> own =
+        rows.empty() ? rows
+                     : Contenders(rows, Shortened(trial, budget_.scale()));
+    if (own.empty()) continue;
+    trials.push_back(trial);
+    contenders.push_back(std::move(own));
+  }
+  if (trials.size() < 2) return;
+  for (size_t index = 0; index < trials.size(); ++index) {
+    Trial& trial = trials[index];
+    const absl::StatusOr<double> level =
+        trials_.BestLevel(Shortened(trial, budget_.scale()), contenders[index]);
+    if (!level.ok())
+      sources_[trial.source_index].Blame(trial.id.task, level.status());
+    trial.id.load = trial.id.load.AtLevel(
+        level.value_or(contenders[index].back().front()->id.load.level()));
+  }
+  RunTrials(std::move(trials));
+}
+
+void Supervisor::RunTrials(std::vector<Trial> trials) {
+  std::erase_if(trials, [&](const Trial& trial) {
+    const Absence* cause = results_.WrongBytesOf(trial.id);
+    if (cause != nullptr)
+      AddAbsence(trial, Failure("not measured after ", cause->reason, " (in ",
+                                cause->name, ")"));
+    return cause != nullptr;
   });
+  if (trials.empty()) return Save(/*withdrew=*/false);
+  for (Trial& trial : trials) trial = Shortened(trial, budget_.scale());
+  const Nanos length = forecast_.LengthOf(trials);
+  console_.SetProgress(trials.back().Name(), planned_done_,
+                       std::max(planned_left_, length));
+  std::vector<Measured> measured = trials_.Measure(trials);
+  std::vector<std::vector<Record>*> records;
+  for (Measured& each : measured) {
+    if (each.ok()) records.push_back(&*each);
+  }
+  HoldToPrecision(trials.front(), results_, records);
+  if (!records.empty()) planned_done_ += length;
+  planned_left_ -= length;
+
+  bool withdrew = false;
+  for (size_t index = 0; index < trials.size(); ++index) {
+    const absl::Status status = measured[index].status();
+    if (absl::IsCancelled(status) && Interruption::requested()) continue;
+    if (!status.ok()) AddAbsence(trials[index], status);
+    withdrew |= absl::IsDataLoss(status);
+    for (Record& record :
+         std::move(measured[index]).value_or(std::vector<Record>()))
+      Add(std::move(record));
+  }
+  if (withdrew) VoidCapacities(results_);
+  PrintRatios(trials);
+  Save(withdrew);
 }
 
-void Supervisor::RunTrial(const Trial& trial) {
-  const Nanos length = trial.id.load.Length();
-  console_.SetProgress(trial.Name(), planned_done_,
-                       std::max(planned_left_, length));
-  absl::StatusOr<std::vector<Record>> records = Measure(trial);
-  const absl::Status status = records.status();
-  if (absl::IsCancelled(status) && Interruption::requested()) return;
-  if (!absl::IsUnimplemented(status)) planned_done_ += length;
-  planned_left_ -= length;
-  if (!status.ok()) AddAbsence(trial, status);
-  if (absl::IsDataLoss(status)) VoidCapacities(results_);
-  for (Record& record : std::move(records).value_or(std::vector<Record>()))
-    Add(std::move(record));
+void Supervisor::PrintRatios(const std::vector<Trial>& trials) {
+  const Trial& baseline = trials.front();
+  const Point& theirs = results_.Repetitions(baseline.Name());
+  if (baseline.search != SearchRole::kNone || theirs.empty() ||
+      std::ssize(theirs) < theirs.back()->repetitions)
+    return;
+  for (const Trial& trial : std::span(trials).subspan(1)) {
+    const Point& ours = results_.Repetitions(trial.Name());
+    const std::string text =
+        ours.empty() ? "" : RatioText(RatioOf(ours, theirs));
+    if (!text.empty())
+      console_.Print(absl::StrCat("  ", trial.id.source, " against ",
+                                  baseline.id.source, ": ", text, "\n"));
+  }
+}
+
+void Supervisor::Save(bool withdrew) {
   // Wrong bytes withdraw records, which a journal cannot say.
-  const absl::Status saved = absl::IsDataLoss(status)
-                                 ? file_.Rewrite(results_)
-                                 : file_.Append(results_, planned_trials_);
+  const absl::Status saved = withdrew ? file_.Rewrite(results_)
+                                      : file_.Append(results_, planned_trials_);
   if (!saved.ok() && !std::exchange(save_failed_, true)) {
     console_.ClearProgress();
     Complain(absl::StrCat(saved.message(),
@@ -162,6 +333,7 @@ void Supervisor::RunTrial(const Trial& trial) {
 void Supervisor::Add(Record record) {
   const Style& style = console_.style();
   const Record& added = results_.Add(std::move(record));
+  if (added.search == SearchRole::kPeak) return;
   if (!style.aggregates_only || added.repetitions == 1)
     console_.Print(TableLine(added, name_width_, style));
   if (!results_.IsAggregated(added)) return;
@@ -174,7 +346,8 @@ void Supervisor::AddAbsence(const Trial& trial, const absl::Status& status) {
   const std::string reason(status.message());
   const size_t withdrawn = results_.withdrawn().size();
   // A source that has already done this case has not stopped supporting it.
-  const bool skipped = absl::IsUnimplemented(status) && trial.repetition == 0;
+  const bool skipped = absl::IsUnimplemented(status) && trial.repetition == 0 &&
+                       trial.search != SearchRole::kPeak;
   if (skipped) {
     results_.AddSkipped({trial.Name(), trial.id, reason});
     if (std::exchange(last_skip_[trial.id.SweepName()], reason) == reason)

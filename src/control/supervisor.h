@@ -4,9 +4,12 @@
 #include <map>
 #include <optional>
 #include <random>
+#include <span>
 #include <string>
 
+#include "src/control/joint_trial.h"
 #include "src/control/sources.h"
+#include "src/control/time_budget.h"
 #include "src/output/console.h"
 #include "src/output/results_file.h"
 
@@ -16,20 +19,29 @@ namespace p11bench {
 class Supervisor {
  public:
   Supervisor(Sources& sources, Results& results, ResultsFile& file,
-             Console& console)
-      : sources_(sources), results_(results), file_(file), console_(console) {}
+             Console& console, const TimeBudget& budget);
 
   // Measures what the results lack, closes the sources and writes the file.
-  // With a seed, the order is random. An error means that the file could not be
+  // With a seed, the order is random. An error means that the plan does not fit
+  // the time budget, and nothing was measured; or that the file could not be
   // written.
   absl::Status Run(Plan plan, std::optional<uint64_t> seed = std::nullopt);
 
+  bool ran_out_of_time() const { return ran_out_of_time_; }
+
  private:
   void SettleHash(Plan& plan);
-  // False if the run must stop.
-  bool RunGroup(const SweepGroup& group);
-  void RunTrial(const Trial& trial);
-  absl::StatusOr<std::vector<Record>> Measure(const Trial& trial);
+  absl::Status Announce(const Plan& plan);
+  void WhileWaiting();
+  void Refit(std::span<const SweepGroup> groups);
+  bool MustStop();
+  // Their sweeps take it in turn to measure a case. False if the run must stop.
+  bool RunGroups(std::span<const SweepGroup> groups,
+                 std::span<const SweepGroup> all_left);
+  void RunPeaks(const SweepGroup& group);
+  void RunTrials(std::vector<Trial> trials);
+  void PrintRatios(const std::vector<Trial>& trials);
+  void Save(bool withdrew);
   void Add(Record record);
   void AddAbsence(const Trial& trial, const absl::Status& status);
   absl::Status SaveElsewhere(const absl::Status& failure);
@@ -39,11 +51,16 @@ class Supervisor {
   ResultsFile& file_;
   Console& console_;
 
+  TimeBudget budget_;
+  Forecast forecast_;
+  JointTrials trials_;
   std::optional<std::mt19937_64> random_;
   size_t name_width_ = 0;
   size_t planned_trials_ = 0;
+  Nanos measuring_since_ = 0;
   Nanos planned_done_ = 0;
   Nanos planned_left_ = 0;
+  bool ran_out_of_time_ = false;
   bool save_failed_ = false;
   std::map<std::string, std::string> last_skip_;  // By sweep, to say it once.
 };

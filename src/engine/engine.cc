@@ -55,6 +55,7 @@ class LoadRun {
     RETURN_IF_ERROR(control_.status());
     total_.opened = control_.opened();
     total_.closed = control_.closed();
+    total_.overrun = MonotonicNow() - total_.closed;
     total_.busy_cores =
         ToSeconds(control_.cpu()) /
         ToSeconds(std::max<Nanos>(1, total_.closed - total_.opened));
@@ -71,7 +72,7 @@ class LoadRun {
  private:
   // Leaves time for every thread to wake, and for a million users' queue.
   Phases NewPhases() const {
-    return {load_, clock_.Now() + kMillisecond + 30 * kMicrosecond * count_ +
+    return {load_, clock_.Now() + options_.lead + 30 * kMicrosecond * count_ +
                        20 * load_.concurrency};
   }
 

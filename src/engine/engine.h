@@ -15,7 +15,8 @@ struct EngineOptions {
   // The source computes on the calling thread, and there is a core for each
   // worker: each gets a lane of its own.
   bool lanes = false;
-  Nanos timer_slack = 0;  // How late the workers' sleeps may end.
+  Nanos timer_slack = 0;      // How late the workers' sleeps may end.
+  Nanos lead = kMillisecond;  // For the first thread to wake before the load.
   // The case ends if requests fail, and none succeeds, for this long.
   Nanos failure_patience = 5 * kSecond;
 };

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "src/model/task.h"
+#include "src/stats/intervals.h"
 
 namespace p11bench {
 
@@ -93,13 +94,38 @@ constexpr auto NamesOf(Withheld) {
   return std::array{"", "no-shared-load", "paced", "client-paused"};
 }
 
+// Why a ratio has no interval.
+enum class NoInterval { kNo, kTooFewTurns, kMeasuredApart };
+constexpr auto NamesOf(NoInterval) {
+  return std::array{"", "too-few-turns", "measured-apart"};
+}
+
+enum class Speed { kUnclear, kFaster, kSlower };
+constexpr auto NamesOf(Speed) {
+  return std::array{"unclear", "faster", "slower"};
+}
+
 // A throughput as a multiple of the baseline's.
 struct Ratio {
+  Speed verdict() const {
+    if (!interval || interval->Holds(1)) return Speed::kUnclear;
+    return interval->low > 1 ? Speed::kFaster : Speed::kSlower;
+  }
+
   CaseId baseline;
   std::optional<double> value{};
   Withheld withheld = Withheld::kNo;
   bool variants_differ = false;
   bool client_busy = false;
+  std::optional<Interval> interval{};
+  NoInterval no_interval = NoInterval::kNo;
+  std::optional<Estimate> added_time{};  // To `real_time`, in microseconds.
+};
+
+// A mean latency as a multiple of the baseline's, and the microseconds between.
+struct LatencyRatio {
+  Estimate ratio;
+  std::optional<Estimate> added{};
 };
 
 // One case against the baseline's.
@@ -116,7 +142,8 @@ struct Peak {
   std::optional<double> lightest_latency_ci999{};
   bool latency_is_lower_bound = false;
   std::optional<Ratio> ratio{};  // Over the loads that both ran.
-  std::optional<double> latency_ratio{};
+  std::optional<LatencyRatio> latency{};
+  bool measured_again = false;  // The throughput is a peak run's.
 };
 
 }  // namespace p11bench

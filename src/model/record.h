@@ -14,11 +14,15 @@
 #include "src/base/errors.h"
 #include "src/model/observation.h"
 #include "src/model/task.h"
+#include "src/stats/intervals.h"
 
 namespace p11bench {
 
-enum class SearchRole { kNone, kStep, kConfirm };
-constexpr auto NamesOf(SearchRole) { return std::array{"", "step", "confirm"}; }
+// A peak run repeats the best load of a sweep.
+enum class SearchRole { kNone, kStep, kConfirm, kPeak };
+constexpr auto NamesOf(SearchRole) {
+  return std::array{"", "step", "confirm", "peak"};
+}
 
 // Which statistic of a case's repetitions an aggregate holds.
 enum class Aggregate { kNone, kMean, kMedian, kStddev, kCi95, kCi999 };
@@ -39,7 +43,9 @@ struct Warning {
     kNotSteady,
     kOverdue,
     kClientBusy,
-    kClientPaused
+    kClientPaused,
+    kUnbroken,
+    kImprecise
   };
 
   Code code = Code::kErrors;
@@ -49,7 +55,8 @@ constexpr auto NamesOf(Warning::Code) {
   return std::array{"errors",          "client-saturated", "fewer-workers",
                     "harness-floor",   "few-samples",      "drift",
                     "window-extended", "out-of-step",      "not-steady",
-                    "overdue",         "client-busy",      "client-paused"};
+                    "overdue",         "client-busy",      "client-paused",
+                    "unbroken",        "imprecise"};
 }
 
 // Whether a sustained row's figures would hold if it went on.
@@ -61,6 +68,17 @@ constexpr auto NamesOf(Steadiness) {
 // A percentile is absent if there were too few samples for it.
 struct Times {
   std::optional<double> min, mean, p50, p90, p95, p99, p999, max;
+};
+
+// Some of a source's turns in a row.
+struct Batch {
+  bool operator==(const Batch&) const = default;
+
+  double requests = 0;
+  double window = 0;
+  double latency = 0;  // The mean.
+  // Requests slower than the row's p50, p90, p95, p99 and p99.9.
+  std::array<double, 5> slower{};
 };
 
 // What only a repetition has, and no aggregate.
@@ -96,6 +114,10 @@ struct Details {
   double cpu_utilization = 0;  // Of the busiest host.
   Times start_lag;
   std::vector<std::string> lower_bounds;
+  int turns = 0;         // 0 for one window.
+  int64_t turn_set = 0;  // The same in the rows that took turns together.
+  std::vector<Batch> batches;
+  std::optional<Interval> throughput_interval;  // Of a source measured alone.
   std::vector<Warning> warnings;
   std::vector<Histogram::Bucket> latencies, unfinished_ages;
 };

@@ -11,7 +11,15 @@ const Record& Results::Add(Record record) {
                       .first->second;
   next_family_ = std::max(next_family_, record.family + 1);
   const Record& added = records_.emplace_back(std::move(record));
-  if (!added.is_aggregate()) repetitions_[added.name].push_back(&added);
+  if (added.is_aggregate()) return added;
+  std::vector<const Record*>& all = repetitions_[added.name];
+  // --precision adds repetitions as it goes.
+  for (const Record* earlier : all) {
+    if (earlier->repetitions >= added.repetitions) break;
+    const_cast<Record*>(earlier)->repetitions = added.repetitions;
+    earlier->line.clear();
+  }
+  all.push_back(&added);
   return added;
 }
 

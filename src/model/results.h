@@ -30,6 +30,7 @@ struct Context {
   std::string version, command, suite, cpu_model, kernel, governor;
   bool complete = false;
   bool dry_run = false;
+  double window_scale = 1;  // The least to which a time budget cut the windows.
   int usable_cores = 0;
   int ranks = 0;
   std::vector<std::string> hosts;

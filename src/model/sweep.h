@@ -9,10 +9,17 @@
 
 namespace p11bench {
 
+inline constexpr int kMaxRepetitions = 1000;
+
 // What the user has left to p11bench.
 struct Patience {
   bool may_run_on = false;  // No duration was set.
   bool allows_busy_client = false;
+  bool takes_turns = false;     // A pause would not change what the load shows.
+  bool may_spend_more = false;  // On the turns that the summary needs.
+  bool keeps_duration = false;  // Even to fit a time budget.
+  double precision = 0;         // 0 if none was asked for.
+  Nanos max_duration = 0;
 };
 
 // The cases of one source that differ only in their level of load.
@@ -32,6 +39,12 @@ struct Sweep {
     return names;
   }
 
+  // Exactly so many bursts are all that such a plan may send.
+  bool HasPeakRun() const {
+    return patience.takes_turns && levels.size() > 1 &&
+           base.load.iterations == 0;
+  }
+
   size_t source_index = 0;
   CaseId base;
   std::vector<double> levels;  // For a search, its ceiling alone.
@@ -43,10 +56,16 @@ struct Sweep {
   std::optional<double> per_person_rate;
 };
 
+// The same sweep on each source. They are measured side by side, so that drift
+// favours none.
+using SweepGroup = std::vector<Sweep>;
+
 // One measurement of one case.
 struct Trial {
   std::string Name() const {
-    return id.Name() + (search == SearchRole::kStep ? "/step" : "");
+    return id.Name() + (search == SearchRole::kStep   ? "/step"
+                        : search == SearchRole::kPeak ? "/peak"
+                                                      : "");
   }
 
   CaseId id;

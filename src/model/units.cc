@@ -157,6 +157,18 @@ absl::StatusOr<Slo> ParseSlo(absl::string_view text) {
   return slo;
 }
 
+absl::StatusOr<double> ParsePercentage(absl::string_view text) {
+  const std::string compact = Compact(text);
+  absl::string_view digits = compact;
+  if (!absl::ConsumeSuffix(&digits, "%"))
+    return UsageError(Quoted(text),
+                      " is not a percentage; write it with its sign, as in 1%");
+  ASSIGN_OR_RETURN(const double percent, ParseNumber(digits, text));
+  if (percent < 0.01 || percent > 100)
+    return UsageError(Quoted(text), " is out of range; give 0.01% to 100%");
+  return percent / 100;
+}
+
 std::string FormatNumber(double number) {
   std::array<char, 400> digits{};
   const auto result = std::to_chars(digits.begin(), digits.end(), number,

@@ -29,6 +29,9 @@ absl::StatusOr<double> ParseRate(absl::string_view text);
 // "p90:250ms", "P99.9: 1 s".
 absl::StatusOr<Slo> ParseSlo(absl::string_view text);
 
+// "1%", "0.5 %": a share from 0.0001 to 1.
+absl::StatusOr<double> ParsePercentage(absl::string_view text);
+
 // These four are exact, and parse back to the same value.
 std::string FormatNumber(double number);
 std::string FormatSize(int64_t bytes);

@@ -37,7 +37,7 @@ void Console::Print(const std::string& text) {
 
 void Console::SetProgress(const std::string& doing, Nanos done, Nanos left) {
   const Nanos now = MonotonicNow();
-  if (started_ == 0) started_ = now;
+  if (done == 0) started_ = now;
   // The constant steadies the estimate while little has been done.
   constexpr Nanos kSteadying = 5 * kSecond;
   const double pace =
@@ -60,8 +60,10 @@ void Console::Refresh() {
           ? size.ws_col
           : 80;
   const std::string line =
-      absl::StrFormat("[%2.0f%%] about %s left: %s", 100 * share_done_,
-                      FormatLength(ToSeconds(finish_ - now)), doing_);
+      share_done_ == 0 && finish_ <= now
+          ? doing_
+          : absl::StrFormat("[%2.0f%%] about %s left: %s", 100 * share_done_,
+                            FormatLength(ToSeconds(finish_ - now)), doing_);
   std::fprintf(stderr, "\r%s\033[K", line.substr(0, columns - 1).c_str());
   showing_ = true;
   last_drawn_ = now;

@@ -102,6 +102,40 @@ static Json WholeIfItIs(double number) {
                                       : Json(number);
 }
 
+template <>
+struct JsonForm<Batch> {
+  static Json To(const Batch& batch) {
+    Json json = {WholeIfItIs(batch.requests), batch.window,
+                 std::round(batch.latency * 1e5) / 1e5};
+    for (const double count : batch.slower) json.push_back(WholeIfItIs(count));
+    return json;
+  }
+  static void From(const Json& json, Batch& batch) {
+    std::vector<double> numbers;
+    FromJson(json, numbers);
+    Require(numbers.size() >= 3 + batch.slower.size() && numbers[1] > 0);
+    batch = {numbers[0], numbers[1], numbers[2]};
+    std::copy_n(numbers.begin() + 3, batch.slower.size(), batch.slower.begin());
+  }
+};
+
+// As KEY_low and KEY_high, each followed by `unit`.
+static void IntervalFields(auto& field, const std::string& key,
+                           const std::optional<Interval>& interval,
+                           const char* unit = "") {
+  if (!interval) return;
+  field.Derived(key + "_low" + unit, interval->low);
+  field.Derived(key + "_high" + unit, interval->high);
+}
+
+static void EstimateFields(FieldWriter& field, const std::string& key,
+                           const std::optional<Estimate>& estimate,
+                           const char* unit = "") {
+  if (!estimate) return;
+  field(key + unit, estimate->value);
+  IntervalFields(field, key, estimate->interval, unit);
+}
+
 static void Fields(auto& field, Details& details) {
   field("repetition_index", details.repetition);
   field("round_trips", details.round_trips);
@@ -127,7 +161,11 @@ static void Fields(auto& field, Details& details) {
   field("computes_on_client", details.computes_on_client);
   field("cpu_utilization", details.cpu_utilization);
   TimesFields(field, "start_lag", details.start_lag);
+  field.Optional("turns", details.turns);
+  field.Optional("turn_set", details.turn_set);
+  IntervalFields(field, "items_per_second", details.throughput_interval);
   field("warnings", details.warnings);
+  field.Optional("turn_batches", details.batches);
   field("latency_histogram", details.latencies);
   field("unfinished_histogram", details.unfinished_ages);
 }
@@ -221,6 +259,10 @@ static void Fields(FieldWriter& field, Ratio& ratio) {
   field("baseline", ratio.baseline.source);
   field("baseline_name", ratio.baseline.Name());
   field("ratio", ratio.value);
+  IntervalFields(field, "ratio", ratio.interval);
+  field("verdict", ratio.verdict());
+  EstimateFields(field, "added_time", ratio.added_time, "_us");
+  field.Optional("no_interval", ratio.no_interval);
   field.Optional("withheld", ratio.withheld);
   field.Optional("variants_differ", ratio.variants_differ);
   field.Optional("client_busy", ratio.client_busy);
@@ -230,18 +272,19 @@ static void Fields(FieldWriter& field, Comparison& comparison) {
   field("name", comparison.id.Name());
   IdentityFields(field, comparison.id);
   Fields(field, comparison.ratio);
-  // With no interval, no ratio shows that one source is the faster.
-  field("verdict", "unclear");
 }
 
 static void Fields(FieldWriter& field, Peak& peak) {
   field("name", peak.id.Name());
   IdentityFields(field, peak.id);
   field("items_per_second", peak.items_per_second);
+  field.Optional("measured_again", peak.measured_again);
   field("lightest_latency_us", peak.lightest_latency);
   field.Optional("latency_is_lower_bound", peak.latency_is_lower_bound);
   if (peak.ratio) Fields(field, *peak.ratio);
-  field("latency_ratio", peak.latency_ratio);
+  if (!peak.latency) return;
+  EstimateFields(field, "latency_ratio", peak.latency->ratio);
+  EstimateFields(field, "added_latency", peak.latency->added, "_us");
 }
 
 template <typename Visitor>
@@ -267,6 +310,7 @@ static void Fields(auto& field, Context& context) {
   field.Derived("p11bench_schema", kSchemaVersion);
   field("complete", context.complete);
   field.Optional("dry_run", context.dry_run);
+  field.Optional("window_scale", context.window_scale, 1.0);
   field.Optional("command", context.command);
   field.Optional("suite", context.suite);
   field.Optional("cpu_model", context.cpu_model);
@@ -342,10 +386,12 @@ void AppendSection(const char* key, const Lines& lines, std::string& text) {
 
 void AddEntries(const Json& json, Results& results, bool may_repeat) {
   std::vector<Record> records;
+  std::vector<Record> peak_runs;
   std::vector<Absence> skipped;
   FieldReader field{json};
   if (json.contains("repetitions")) field("repetitions", records);
   field("benchmarks", records);
+  field.Optional("peak_runs", peak_runs);
   field("skipped", skipped);
   // A kill between saving the file and emptying the journal leaves both.
   const auto last = std::find_if_not(records.rbegin(), records.rend(),
@@ -354,6 +400,7 @@ void AddEntries(const Json& json, Results& results, bool may_repeat) {
       last->details.repetition != std::ssize(results.Repetitions(last->name)))
     return;
   for (Record& record : records) results.Add(std::move(record));
+  for (Record& record : peak_runs) results.Add(std::move(record));
   for (Absence& absence : skipped) {
     if (!results.IsSkipped(absence.name))
       results.AddSkipped(std::move(absence));
@@ -410,8 +457,11 @@ std::string ResultsJson(const Results& results, const Style& style) {
                                   absl::StrJoin(context, ",\n    "), "\n  }");
   std::vector<absl::string_view> listed;
   std::vector<absl::string_view> set_aside;
+  std::vector<absl::string_view> peak_runs;
   for (const Record& record : results.records())
-    (style.aggregates_only && results.IsAggregated(record) ? set_aside : listed)
+    (record.search == SearchRole::kPeak                      ? peak_runs
+     : style.aggregates_only && results.IsAggregated(record) ? set_aside
+                                                             : listed)
         .emplace_back(LineOf(record, style));
   // Growing by steps would take a long run's memory several times over.
   size_t bytes = text.size() + 1000;
@@ -424,6 +474,7 @@ std::string ResultsJson(const Results& results, const Style& style) {
   for (const Record& record : results.withdrawn())
     withdrawn.emplace_back(LineOf(record, style));
   if (!withdrawn.empty()) AppendSection("withdrawn", withdrawn, text);
+  if (!peak_runs.empty()) AppendSection("peak_runs", peak_runs, text);
   AppendSection("skipped", LinesOf(results.skipped()), text);
   AppendSection("failed", LinesOf(results.failed()), text);
   AppendSection("capacity", LinesOf(results.capacities), text);
@@ -478,6 +529,7 @@ absl::StatusOr<Results> ParseResults(absl::string_view text,
 absl::Status CheckNotes(const Context& context) {
   Context full = context;
   full.notes.clear();
+  full.window_scale = 0;
   full.governor = full.plan_digest = full.oaep_hash = "any";
   Json taken = ContextJson(full);
   for (const auto& [key, text] : context.notes) {

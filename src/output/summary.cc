@@ -8,18 +8,14 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
 #include "src/base/text.h"
 #include "src/model/units.h"
 #include "src/output/table.h"
+#include "src/output/words.h"
 
 namespace p11bench {
 namespace {
-
-std::string RatioText(const std::optional<double>& ratio) {
-  if (!ratio) return "-";
-  return *ratio >= 99.95 ? absl::StrFormat("%.0fx", *ratio)
-                         : absl::StrFormat("%.3gx", *ratio);
-}
 
 // Which line of the table a sweep is on: its name without its source.
 std::string LineName(CaseId id) {
@@ -31,22 +27,15 @@ std::string LineName(CaseId id) {
 std::string SideBySide(const Results& results, const Style& style) {
   const std::vector<SourceEntry>& sources = results.context.sources;
   if (results.peaks.empty() || sources.empty()) return "";
-  const std::string& baseline = sources.front().name;
   std::vector<std::vector<std::string>> lines = {{""}, {"case"}};
   std::map<std::string, size_t> columns;
   for (const SourceEntry& source : sources) {
     columns[source.name] = lines[0].size();
-    lines[0].push_back(source.name);
+    lines[0].insert(lines[0].end(), {source.name, ""});
     lines[1].insert(lines[1].end(), {"latency", "peak"});
-    if (source.name != baseline)
-      lines[1].insert(lines[1].end(), {"latency x", "peak x"});
-    lines[0].resize(lines[1].size());
   }
   std::map<std::string, size_t> positions;
   bool has_intervals = false;
-  bool flagged = false;
-  bool paced = false;
-  bool disturbed = false;
   for (const Peak& peak : results.peaks) {
     if (!columns.contains(peak.id.source)) continue;
     const auto [position, is_new] =
@@ -61,36 +50,64 @@ std::string SideBySide(const Results& results, const Style& style) {
       cell[0] += " +- " + FormatMicros(*peak.lightest_latency_ci999, style);
     has_intervals |= peak.lightest_latency_ci999.has_value();
     cell[1] = FormatRate(peak.items_per_second);
-    if (peak.id.source == baseline || !peak.ratio ||
-        peak.ratio->baseline.source != baseline)
-      continue;
-    cell[2] = RatioText(peak.latency_ratio);
-    cell[3] = peak.ratio->withheld == Withheld::kPaced
-                  ? "paced"
-                  : RatioText(peak.ratio->value);
-    if (peak.ratio->variants_differ) cell[3] = "* " + cell[3];
-    if (peak.ratio->client_busy ||
-        peak.ratio->withheld == Withheld::kClientPaused) {
-      cell[3] = "? " + cell[3];
-      disturbed = true;
-    }
-    flagged |= peak.ratio->variants_differ;
-    paced |= peak.ratio->withheld == Withheld::kPaced;
   }
-  return absl::StrCat(
-      "\nMean latency at the lightest load",
-      has_intervals ? " (+- its 99.9% interval)" : "", ", and peak throughput",
-      sources.size() > 1 ? "; x is the ratio to " + baseline : "", ":\n",
-      Aligned(lines),
-      flagged ? "* The two sources ran different variants; see `variant` in "
-                "the results file.\n"
-              : "",
-      disturbed ? "? This machine was busy or paused, so the figures may not "
-                  "be the sources' own.\n"
-                : "",
-      paced ? "paced: the load set the throughput, so a ratio would say "
-              "nothing of the sources.\n"
-            : "");
+  return absl::StrCat("\nMean latency at the lightest load",
+                      has_intervals ? " (+- its 99.9% interval)" : "",
+                      ", and peak throughput:\n", Aligned(lines));
+}
+
+// The ratio's cell. Its footnotes are added to `notes`.
+std::string PeakCell(const Ratio& ratio, std::set<std::string>& notes) {
+  std::string cell = ratio.value ? RatioText(ratio) : "-";
+  if (ratio.withheld == Withheld::kPaced) {
+    cell = "paced";
+    notes.insert(
+        "paced: the load set the throughput, so a ratio would say nothing of "
+        "the sources.\n");
+  }
+  if (ratio.no_interval == NoInterval::kMeasuredApart)
+    notes.insert(
+        "measured apart: the two took no turns, so this machine's drift is in "
+        "the ratio. --repetitions=5 gives it an interval.\n");
+  if (ratio.no_interval == NoInterval::kTooFewTurns)
+    notes.insert(
+        "too few turns: a burst is too slow for an interval in this time. "
+        "--precision=5% gives it more.\n");
+  if (ratio.variants_differ) {
+    cell += " *";
+    notes.insert(
+        "* The two sources ran different variants; see `variant` in the "
+        "results file.\n");
+  }
+  if (ratio.client_busy || ratio.withheld == Withheld::kClientPaused) {
+    cell += " ?";
+    notes.insert(
+        "? This machine was busy or paused, so the figures may not be the "
+        "sources' own.\n");
+  }
+  return cell;
+}
+
+std::string AgainstBaseline(const Results& results) {
+  const std::vector<SourceEntry>& sources = results.context.sources;
+  std::string text;
+  std::set<std::string> notes;
+  for (size_t index = 1; index < sources.size(); ++index) {
+    std::vector<std::vector<std::string>> lines = {
+        {"case", "latency at the lightest load", "peak throughput"}};
+    for (const Peak& peak : results.peaks) {
+      if (peak.id.source == sources[index].name && peak.ratio &&
+          peak.ratio->baseline.source == sources.front().name)
+        lines.push_back({Printable(LineName(peak.id)),
+                         peak.latency ? RatioText(*peak.latency) : "-",
+                         PeakCell(*peak.ratio, notes)});
+    }
+    if (lines.size() > 1)
+      absl::StrAppend(&text, "\n", sources[index].name, " against ",
+                      sources.front().name, " (ranges are 95% intervals):\n",
+                      Aligned(lines, /*text_columns=*/3));
+  }
+  return text + absl::StrJoin(notes, "");
 }
 
 const char* Cause(LimitedBy limit) {
@@ -188,6 +205,10 @@ std::string WarningsText(const Results& results) {
   for (const Record& record : results.records()) {
     if (record.search == SearchRole::kStep) continue;
     for (const Warning& warning : record.details.warnings) {
+      // A peak run only repeats the other warnings of its case.
+      if (record.search == SearchRole::kPeak &&
+          warning.code != Warning::Code::kErrors)
+        continue;
       auto& [count, message] = by_code[NameOf(warning.code)];
       if (count++ == 0) message = warning.message;
     }
@@ -220,7 +241,7 @@ std::string ReasonsText(const char* heading,
 }  // namespace
 
 std::string SummaryText(const Results& results, const Style& style) {
-  std::string text = SideBySide(results, style);
+  std::string text = SideBySide(results, style) + AgainstBaseline(results);
   if (!results.capacities.empty()) text += "\nCapacity:\n";
   for (const Capacity& capacity : results.capacities)
     text += CapacityLine(capacity);

@@ -105,7 +105,8 @@ std::string FormatLength(double seconds) {
              : absl::StrCat(whole / 3600, " h ", whole / 60 % 60, " min");
 }
 
-std::string Aligned(const std::vector<std::vector<std::string>>& lines) {
+std::string Aligned(const std::vector<std::vector<std::string>>& lines,
+                    size_t text_columns) {
   std::vector<size_t> widths;
   for (const auto& cells : lines) {
     widths.resize(std::max(widths.size(), cells.size()));
@@ -117,8 +118,9 @@ std::string Aligned(const std::vector<std::vector<std::string>>& lines) {
     std::string line;
     for (size_t column = 0; column < cells.size(); ++column) {
       const std::string padding(widths[column] - cells[column].size(), ' ');
-      line += column == 0 ? cells[column] + padding
-                          : "  " + padding + cells[column];
+      absl::StrAppend(&line, column == 0 ? "" : "  ",
+                      column < text_columns ? cells[column] + padding
+                                            : padding + cells[column]);
     }
     absl::StrAppend(&text, absl::StripTrailingAsciiWhitespace(line), "\n");
   }
@@ -144,6 +146,11 @@ std::string TableLine(const Record& record, size_t name_width,
   if (variant.contains("added_rtt")) notes.emplace_back("simulated delay");
   if (details.upkeep_calls >= kNotableUpkeep)
     notes.push_back(absl::StrFormat("upkeep:%.2f", *details.upkeep_calls));
+  if (details.throughput_interval)
+    notes.push_back(absl::StrFormat(
+        "+-%.2g%%",
+        100 *
+            (details.throughput_interval->high / record.items_per_second - 1)));
   for (const Warning& warning : details.warnings)
     notes.push_back(absl::StrCat("!", NameOf(warning.code)));
   return Line(
@@ -162,7 +169,9 @@ std::string Render(const Results& results, Format format, const Style& style) {
   std::vector<const Record*> shown;
   size_t width = 0;
   for (const Record& record : results.records()) {
-    if (style.aggregates_only && results.IsAggregated(record)) continue;
+    if (record.search == SearchRole::kPeak ||
+        (style.aggregates_only && results.IsAggregated(record)))
+      continue;
     shown.push_back(&record);
     width = std::max(width, record.RowName().size());
   }

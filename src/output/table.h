@@ -19,8 +19,9 @@ std::string FormatMicros(double micros, const Style& style = {});
 std::string FormatRate(double per_second);
 std::string FormatLength(double seconds);
 
-// Aligns cells in columns: the first to the left, the others to the right.
-std::string Aligned(const std::vector<std::vector<std::string>>& lines);
+// Aligns cells in columns: text to the left, and then figures to the right.
+std::string Aligned(const std::vector<std::vector<std::string>>& lines,
+                    size_t text_columns = 1);
 
 std::string TableHeader(size_t name_width, const Style& style);
 std::string TableLine(const Record& record, size_t name_width,

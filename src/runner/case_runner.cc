@@ -32,25 +32,6 @@ absl::Status WholeRequest(Operation& operation, Outcome ran) {
              : operation.Explain(finished.ok() ? ran : finished);
 }
 
-// From its making until it is read.
-class ContentionMeter {
- public:
-  Contention Read() const {
-    const CpuTimes now = ReadCpuTimes();
-    return {.length = MonotonicNow() - start_,
-            .busy = now.busy - times_.busy,
-            .idle = now.idle - times_.idle,
-            .stolen = now.stolen - times_.stolen,
-            .own = ProcessCpuTime() - own_,
-            .runnable = std::max(0.0, std::min(now.runnable, times_.runnable))};
-  }
-
- private:
-  const Nanos start_ = MonotonicNow();
-  const Nanos own_ = ProcessCpuTime();
-  const CpuTimes times_ = ReadCpuTimes();
-};
-
 bool EndsCase(const absl::Status& status) {
   return absl::IsAborted(status) || absl::IsDataLoss(status);
 }
@@ -106,6 +87,9 @@ absl::Status CaseRunner::Prepare(const request::Prepare& order) {
 
   observation_ = {};
   observation_.method = {prepared_->variant, prepared_->verified};
+  observation_.host = HostName();
+  observation_.boot = BootId();
+  observation_.cpu_budget = CpuBudget();
   // Here, so that it holds up no runner's start.
   static const double kLoopCost = MeasureLoopCost();
   observation_.loop_cost = kLoopCost;
@@ -146,47 +130,92 @@ absl::Status CaseRunner::Prepare(const request::Prepare& order) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<Observation> CaseRunner::Measure() {
-  const absl::Cleanup resetter = [this] { Reset(); };
-  std::vector<Operation*> operations;
-  operations.reserve(operations_.size());
-  for (const auto& operation : operations_)
-    operations.push_back(operation.get());
-
+absl::StatusOr<Measurement> CaseRunner::Run(const Load& load, bool counts,
+                                            Nanos lead) {
+  if (operations_.empty()) return SourceLost("the runner was not prepared");
+  std::vector<Operation*> operations(
+      std::min<size_t>(operations_.size(), load.concurrency));
+  for (size_t worker = 0; worker < operations.size(); ++worker) {
+    operations[worker] = operations_[worker].get();
+    operations[worker]->set_rehearsing(!counts);
+  }
   absl::StatusOr<Measurement> measurement;
   source_.SimulateRoundTrip(order_.task.added_rtt);
   host_(order_.name, [&] {
-    const ContentionMeter meter;
-    measurement = RunLoad(
-        order_.load, operations, pool_,
-        {.lanes = lanes_,
-         .timer_slack = TimerSlackFor(order_.load, order_.task.added_rtt),
-         .failure_patience = std::min(timeout_, 5 * kSecond)});
-    observation_.contention = meter.Read();
+    if (!meter_) meter_.emplace();
+    const Nanos start = MonotonicNow();
+    measurement =
+        RunLoad(load, operations, pool_,
+                {.lanes = lanes_,
+                 .timer_slack = TimerSlackFor(load, order_.task.added_rtt),
+                 .lead = lead,
+                 .failure_patience = std::min(timeout_, 5 * kSecond)});
+    loaded_ += MonotonicNow() - start;
     return measurement.ok() ? measurement->window : 0;
   });
   source_.SimulateRoundTrip(0);
-  RETURN_IF_ERROR(measurement.status());
-  observation_.contention.queued =
-      pool_.TimeQueued(measurement->workers) - queued_before_;
   for (Operation* operation : operations) operation->set_measuring(false);
-  if (measurement->whole.Errors() > 0) RETURN_IF_ERROR(CheckStillWorks());
-  RETURN_IF_ERROR(Audit(*measurement));
+  had_errors_ |= measurement.ok() && measurement->whole.Errors() > 0;
+  return measurement;
+}
 
-  observation_.host = HostName();
-  observation_.boot = BootId();
-  observation_.cpu_budget = CpuBudget();
-  observation_.cores_used = CoresUsed(*measurement);
-  observation_.measurement = *std::move(measurement);
+absl::StatusOr<Observation> CaseRunner::Measure() {
+  const absl::Cleanup resetter = [this] { Reset(); };
+  ASSIGN_OR_RETURN(Measurement measurement,
+                   Run(order_.load, /*counts=*/true, EngineOptions().lead));
+  return Conclude(std::move(measurement), order_.load.Length());
+}
+
+absl::StatusOr<Observation> CaseRunner::TakeTurn(const request::Turn& turn) {
+  constexpr Nanos kLead = 100 * kMicrosecond;
+  absl::StatusOr<Measurement> measurement = Run(turn.load, turn.counts, kLead);
+  if (!measurement.ok()) {
+    Reset();
+    return measurement.status();
+  }
+  if (turn.counts) turns_.Append(*measurement);
+  Observation observation = observation_;
+  observation.measurement = *std::move(measurement);
+  return observation;
+}
+
+absl::StatusOr<Observation> CaseRunner::EndTurns() {
+  const absl::Cleanup resetter = [this] { Reset(); };
+  // Checks that are slow get no longer for turns than for one window.
+  return Conclude(turns_, turns_.window > 0 ? std::max(order_.load.Length(),
+                                                       turns_.window / 4)
+                                            : 0);
+}
+
+void CaseRunner::ReadContention(const ContentionMeter& meter) {
+  Contention& contention = observation_.contention;
+  contention = meter.Read();
+  // As if it had gone on during the others' turns.
+  contention.queued = static_cast<Nanos>(
+      static_cast<double>(
+          pool_.TimeQueued(static_cast<int>(operations_.size())) -
+          queued_before_) *
+      ToSeconds(contention.length) / ToSeconds(loaded_));
+}
+
+absl::StatusOr<Observation> CaseRunner::Conclude(Measurement measurement,
+                                                 Nanos length) {
+  if (!meter_) return Observation();
+  ReadContention(*meter_);
+  if (had_errors_) RETURN_IF_ERROR(CheckStillWorks());
+  RETURN_IF_ERROR(Audit(measurement, length));
+  if (measurement.window > 0) observation_.cores_used = CoresUsed(measurement);
+  observation_.measurement = std::move(measurement);
   return std::move(observation_);
 }
 
-absl::Status CaseRunner::Audit(Measurement& measurement) {
-  const AuditBudget budget{measurement.whole.requests(), order_.load.Length()};
-  RETURN_IF_ERROR(pool_.Run(measurement.workers, [&](int worker) {
-    return Interruption::requested() ? Interrupted()
-                                     : operations_[worker]->Audit(budget);
-  }));
+absl::Status CaseRunner::Audit(Measurement& measurement, Nanos length) {
+  const AuditBudget budget{measurement.whole.requests(), length};
+  RETURN_IF_ERROR(
+      pool_.Run(static_cast<int>(operations_.size()), [&](int worker) {
+        return Interruption::requested() ? Interrupted()
+                                         : operations_[worker]->Audit(budget);
+      }));
   for (const auto& operation : operations_) {
     const std::vector<std::string> parts = operation->Parts();
     const std::vector<Checks> checks = operation->checks();
@@ -241,6 +270,10 @@ double CaseRunner::CoresUsed(const Measurement& measurement) const {
 void CaseRunner::Reset() {
   operations_.clear();
   prepared_.reset();
+  meter_.reset();
+  loaded_ = 0;
+  had_errors_ = false;
+  turns_ = {};
   // Or each thread's arena would keep the most that any case had asked of it.
   malloc_trim(0);
   source_.ReleaseWorkers();

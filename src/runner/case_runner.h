@@ -10,6 +10,7 @@
 
 #include "absl/status/statusor.h"
 #include "src/engine/thread_pool.h"
+#include "src/runner/contention_meter.h"
 #include "src/runner/messages.h"
 #include "src/sources/key_source.h"
 
@@ -38,6 +39,11 @@ class CaseRunner {
   // Runs the load, then checks what it produced.
   absl::StatusOr<Observation> Measure();
 
+  // Or in place of that: runs one of several short loads, and stays prepared.
+  absl::StatusOr<Observation> TakeTurn(const request::Turn& turn);
+  // Checks what they produced, and gives the sum of those that counted.
+  absl::StatusOr<Observation> EndTurns();
+
   // Drops what Prepare made.
   void Reset();
 
@@ -49,7 +55,10 @@ class CaseRunner {
   };
 
   absl::StatusOr<Profile> Sample();
-  absl::Status Audit(Measurement& measurement);
+  absl::StatusOr<Measurement> Run(const Load& load, bool counts, Nanos lead);
+  void ReadContention(const ContentionMeter& meter);
+  absl::StatusOr<Observation> Conclude(Measurement measurement, Nanos length);
+  absl::Status Audit(Measurement& measurement, Nanos length);
   absl::Status CheckStillWorks();
   double CoresUsed(const Measurement& measurement) const;
 
@@ -67,6 +76,11 @@ class CaseRunner {
   Observation observation_;
   bool lanes_ = false;
   Nanos queued_before_ = 0;
+  // Since the first load.
+  std::optional<ContentionMeter> meter_;
+  Nanos loaded_ = 0;
+  bool had_errors_ = false;
+  Measurement turns_;
 };
 
 }  // namespace p11bench

@@ -33,6 +33,7 @@ static void Fields(auto& field, Prepare& object) {
   FIELD(name), FIELD(task), FIELD(load), FIELD(judged), FIELD(runners_on_host);
 }
 static void Fields(auto& field, Measure& object) { FIELD(length); }
+static void Fields(auto& field, Turn& object) { FIELD(load), FIELD(counts); }
 static void Fields(auto& field, Clean& object) { FIELD(all_hosts); }
 }  // namespace request
 
@@ -86,7 +87,7 @@ static void Fields(auto& field, Measurement& object) {
   FIELD(window), FIELD(bursts), FIELD(first_half), FIELD(first_half_requests);
   FIELD(wake_lag), FIELD(cpu), FIELD(busy_cores), FIELD(workers);
   FIELD(peak_in_flight), FIELD(opened), FIELD(closed), FIELD(served);
-  FIELD(waiting), FIELD(upkeep), FIELD(paused);
+  FIELD(waiting), FIELD(upkeep), FIELD(paused), FIELD(overrun);
 }
 
 static void Fields(auto& field, Contention& object) {

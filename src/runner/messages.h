@@ -54,6 +54,13 @@ struct Prepare {
 struct Measure {     // Gives an Observation.
   Nanos length = 0;  // For so long, nothing crosses the network.
 };
+// In place of Measure, a prepared runner can take any number of these. Each
+// gives an Observation.
+struct Turn {
+  Load load;  // No heavier than the one prepared.
+  bool counts = true;
+};
+struct Audit {};  // Ends them. Gives their sum, or Done if none counted.
 struct RemoveOwnObjects {};
 struct Clean {  // Gives Leftovers.
   bool all_hosts = false;
@@ -81,7 +88,8 @@ using Request =
     std::variant<request::ReadSecrets, request::AskForSecrets, request::Attach,
                  request::LogIn, request::Check, request::Prepare,
                  request::Measure, request::RemoveOwnObjects, request::Clean,
-                 request::Discover, request::Close>;
+                 request::Discover, request::Close, request::Turn,
+                 request::Audit>;
 using Reply = std::variant<reply::Done, reply::Error, reply::Pulse, reply::Died,
                            reply::NotRunning, SourceInfo, Method, Observation,
                            Leftovers, std::vector<SourceInfo>>;

@@ -60,8 +60,23 @@ class Runner {
   }
 
   absl::StatusOr<Observation> Handle(const request::Measure& /*measure*/) {
+    return UnderLoad([&] { return cases_->Measure(); });
+  }
+
+  absl::StatusOr<Observation> Handle(const request::Turn& turn) {
+    return UnderLoad([&] { return cases_->TakeTurn(turn); });
+  }
+
+  absl::StatusOr<Reply> Handle(const request::Audit& /*audit*/) {
+    ASSIGN_OR_RETURN(Observation total, cases_->EndTurns());
+    return total.measurement.window > 0 ? Reply(std::move(total))
+                                        : reply::Done{};
+  }
+
+  absl::StatusOr<Observation> UnderLoad(
+      const std::function<absl::StatusOr<Observation>()>& run) {
     watchdog_.SetLoading(true);
-    absl::StatusOr<Observation> observation = cases_->Measure();
+    absl::StatusOr<Observation> observation = run();
     watchdog_.SetLoading(false);
     if (Interruption::Withdraw(SIGTSTP) &&
         absl::IsCancelled(observation.status()))

@@ -34,6 +34,7 @@ void Measurement::Merge(const Measurement& other) {
     served[slice] += other.served[slice];
     waiting[slice] += other.waiting[slice];
   }
+  overrun = std::max(overrun, other.overrun);
   upkeep += other.upkeep;
   paused = std::max(paused, other.paused);
   wake_lag += other.wake_lag;
@@ -41,6 +42,24 @@ void Measurement::Merge(const Measurement& other) {
   busy_cores += other.busy_cores;
   workers += other.workers;
   peak_in_flight += other.peak_in_flight;
+}
+
+void Measurement::Append(const Measurement& later) {
+  whole.Merge(later.whole);
+  for (const auto& [name, part] : later.parts) parts[name].Merge(part);
+  // Each turn ends with the same users waiting, so only one turn's count.
+  if (later.unfinished.max() > unfinished.max()) unfinished = later.unfinished;
+  busy_cores = (busy_cores * ToSeconds(window) +
+                later.busy_cores * ToSeconds(later.window)) /
+               ToSeconds(std::max<Nanos>(1, window + later.window));
+  window += later.window;
+  bursts += later.bursts;
+  upkeep += later.upkeep;
+  paused += later.paused;
+  wake_lag += later.wake_lag;
+  cpu += later.cpu;
+  workers = std::max(workers, later.workers);
+  peak_in_flight = std::max(peak_in_flight, later.peak_in_flight);
 }
 
 }  // namespace p11bench

@@ -34,6 +34,9 @@ struct Measurement {
   // Adds the counts of a worker or a client that ran at the same time.
   void Merge(const Measurement& other);
 
+  // Adds a later turn of the same workers.
+  void Append(const Measurement& later);
+
   double ItemsPerSecond() const {
     return static_cast<double>(whole.requests()) / ToSeconds(window);
   }
@@ -46,6 +49,7 @@ struct Measurement {
   Nanos window = 0;  // For bursts, their summed times.
   Nanos opened = 0;  // On this machine's monotonic clock. Merge ignores both.
   Nanos closed = 0;
+  Nanos overrun = 0;  // From then until the workers were done.
   int64_t bursts = 0;
   Nanos first_half = 0;
   int64_t first_half_requests = 0;

@@ -67,8 +67,9 @@ class Supervision : public testing::Test {
       results_.context.sources.push_back(source.Describe());
     Console console(true);
     testing::internal::CaptureStdout();
-    EXPECT_EQ(Supervisor(sources_, results_, *file, console).Run(plan_, seed),
-              absl::OkStatus());
+    EXPECT_EQ(
+        Supervisor(sources_, results_, *file, console, {0, 0}).Run(plan_, seed),
+        absl::OkStatus());
     testing::internal::GetCapturedStdout();
   }
 

@@ -1,0 +1,22 @@
+// Whether a case is as well known as --precision asks.
+
+#ifndef P11BENCH_SRC_ANALYSIS_PRECISION_H_
+#define P11BENCH_SRC_ANALYSIS_PRECISION_H_
+
+#include <vector>
+
+#include "src/model/record.h"
+#include "src/model/results.h"
+#include "src/model/sweep.h"
+
+namespace p11bench {
+
+// `records` are those of `trial` and its partners, the baseline's first, which
+// the results do not have yet. If the case is not known well enough this asks
+// for one more repetition, or warns once its time is up.
+void HoldToPrecision(const Trial& trial, const Results& results,
+                     const std::vector<std::vector<Record>*>& records);
+
+}  // namespace p11bench
+
+#endif  // P11BENCH_SRC_ANALYSIS_PRECISION_H_

@@ -1,0 +1,190 @@
+#include "src/analysis/ratios.h"
+
+#include <algorithm>
+#include <functional>
+#include <utility>
+
+#include "src/analysis/client.h"
+#include "src/analysis/ratios.h"
+
+namespace p11bench {
+namespace {
+
+// What no number of turns averages away. A process keeps its memory layout and
+// its keys, and a device its connection.
+double BiasOf(bool computes_on_client) {
+  return computes_on_client ? 0.015 : 0.002;
+}
+
+double Mean(const Point& point,
+            const std::function<double(const Record&)>& figure) {
+  double mean = 0;
+  for (const Record* record : point)
+    mean += figure(*record) / static_cast<double>(point.size());
+  return mean;
+}
+
+bool Warns(const Point& point, Warning::Code code) {
+  return std::ranges::any_of(
+      point, [&](const Record* record) { return record->details.Warns(code); });
+}
+
+bool WasMuchPaused(const Point& point) {
+  return std::ranges::any_of(point, [](const Record* record) {
+    return p11bench::WasMuchPaused(record->details);
+  });
+}
+
+// What the scatter is taken from.
+enum class Unit { kTurns, kRepetitions };
+
+bool TookTurnsTogether(const Point& ours, const Point& theirs) {
+  return std::ranges::equal(ours, theirs, [](const Record* a, const Record* b) {
+    return a->details.turn_set != 0 &&
+           a->details.turn_set == b->details.turn_set;
+  });
+}
+
+std::optional<Unit> UnitOf(const Point& ours, const Point& theirs) {
+  const bool in_step =
+      TookTurnsTogether(ours, theirs) &&
+      std::ranges::equal(ours, theirs, [](const Record* a, const Record* b) {
+        return a->details.turns == b->details.turns &&
+               a->details.batches.size() == b->details.batches.size();
+      });
+  size_t batches = 0;
+  for (const Record* record : ours) batches += record->details.batches.size();
+  if (in_step && batches >= kFewestTurns) return Unit::kTurns;
+  if (ours.size() > 1 && ours.size() == theirs.size())
+    return Unit::kRepetitions;
+  return std::nullopt;
+}
+
+// A case's figures, by the unit that they scatter in.
+struct Figures {
+  Quotient throughput, latency, real_time;
+};
+
+Figures FiguresOf(const Point& point, Unit unit) {
+  Figures figures;
+  bool computes = false;
+  for (const Record* record : point) {
+    computes |= record->details.computes_on_client;
+    if (unit == Unit::kRepetitions) {
+      figures.throughput.Add(record->items_per_second, 1);
+      figures.latency.Add(record->latency.mean.value_or(0), 1);
+      figures.real_time.Add(record->real_time, 1);
+      continue;
+    }
+    for (const Batch& batch : record->details.batches) {
+      figures.throughput.Add(batch.requests, batch.window);
+      figures.latency.Add(batch.latency * batch.requests, batch.requests);
+      figures.real_time.Add(record->id.load.kind == LoadKind::kBurst
+                                ? batch.window
+                                : batch.latency * batch.requests,
+                            batch.requests);
+    }
+  }
+  figures.throughput.bias = figures.latency.bias = figures.real_time.bias =
+      BiasOf(computes);
+  return figures;
+}
+
+double RealTimeOf(const Point& point) {
+  return Mean(point, &Record::real_time);
+}
+
+}  // namespace
+
+double ThroughputOf(const Point& point) {
+  return Mean(point, &Record::items_per_second);
+}
+
+double LatencyOf(const Point& point) {
+  return Mean(point, [](const Record& record) {
+    return record.latency.mean.value_or(0);
+  });
+}
+
+bool IsPaced(const Point& point) {
+  constexpr double kBacklogShare = 0.02;
+  const Load& load = point.front()->id.load;
+  if (load.kind != LoadKind::kRate)
+    return ToMicros(load.think) > LatencyOf(point);
+  double excess = 0;
+  for (const Record* record : point)
+    excess += static_cast<double>(record->details.unfinished) -
+              kBacklogShare * static_cast<double>(record->details.requests);
+  return excess <= 0;
+}
+
+Quotient ThroughputQuotient(const std::vector<Batch>& batches,
+                            bool computes_on_client) {
+  Quotient throughput;
+  for (const Batch& batch : batches)
+    throughput.Add(batch.requests, batch.window);
+  throughput.bias = BiasOf(computes_on_client);
+  return throughput;
+}
+
+Ratio RatioOf(const Point& ours, const Point& theirs) {
+  Ratio ratio{theirs.front()->id};
+  const auto& their_variant = theirs.front()->method.variant;
+  for (const auto& [key, value] : ours.front()->method.variant)
+    ratio.variants_differ |=
+        their_variant.contains(key) && their_variant.at(key) != value;
+  ratio.client_busy = Warns(ours, Warning::Code::kClientBusy) ||
+                      Warns(theirs, Warning::Code::kClientBusy);
+  ratio.withheld = WasMuchPaused(ours) || WasMuchPaused(theirs)
+                       ? Withheld::kClientPaused
+                   : IsPaced(ours) || IsPaced(theirs) ? Withheld::kPaced
+                                                      : Withheld::kNo;
+  if (ratio.withheld != Withheld::kNo) return ratio;
+  ratio.value = ThroughputOf(ours) / ThroughputOf(theirs);
+  const std::optional<Unit> unit = UnitOf(ours, theirs);
+  if (!unit) {
+    ratio.no_interval = TookTurnsTogether(ours, theirs)
+                            ? NoInterval::kTooFewTurns
+                            : NoInterval::kMeasuredApart;
+    return ratio;
+  }
+  const Figures our = FiguresOf(ours, *unit);
+  const Figures their = FiguresOf(theirs, *unit);
+  ratio.interval =
+      WithLogHalfWidth(*ratio.value,
+                       LogHalfWidth(our.throughput, their.throughput))
+          .interval;
+  if (ours.front()->id.load.level() == theirs.front()->id.load.level() &&
+      LatencyRatioOf(ours, theirs))
+    ratio.added_time = Difference(RealTimeOf(ours), our.real_time,
+                                  RealTimeOf(theirs), their.real_time);
+  return ratio;
+}
+
+std::optional<LatencyRatio> LatencyRatioOf(const Point& ours,
+                                           const Point& theirs) {
+  if (ours.front()->id.load.kind == LoadKind::kRate) return std::nullopt;
+  for (const Point* point : {&ours, &theirs}) {
+    if (Warns(*point, Warning::Code::kOverdue) || WasMuchPaused(*point) ||
+        LatencyOf(*point) == 0)
+      return std::nullopt;
+  }
+  LatencyRatio result{.ratio = {LatencyOf(ours) / LatencyOf(theirs)}};
+  const std::optional<Unit> unit = UnitOf(ours, theirs);
+  if (!unit) return result;
+  const Quotient our = FiguresOf(ours, *unit).latency;
+  const Quotient their = FiguresOf(theirs, *unit).latency;
+  return LatencyRatio{
+      WithLogHalfWidth(result.ratio.value, LogHalfWidth(our, their)),
+      Difference(LatencyOf(ours), our, LatencyOf(theirs), their)};
+}
+
+std::optional<Interval> ThroughputInterval(const Point& point) {
+  const std::optional<Unit> unit = UnitOf(point, point);
+  if (!unit) return std::nullopt;
+  return WithLogHalfWidth(ThroughputOf(point),
+                          LogHalfWidth(FiguresOf(point, *unit).throughput))
+      .interval;
+}
+
+}  // namespace p11bench

@@ -1,0 +1,82 @@
+#include "src/control/sizing.h"
+
+#include <algorithm>
+
+#include "src/analysis/sweep_progress.h"
+#include "src/base/interruption.h"
+#include "src/base/status_macros.h"
+#include "src/control/sizing.h"
+
+namespace p11bench {
+namespace {
+
+// With small bursts, or with none, a case takes about as long as its window.
+bool NeedsSizing(const Sweep& sweep) {
+  constexpr int kLargeBurst = 50;
+  const Load& load = sweep.base.load;
+  // Who asks for no warm-up gets no load that is not measured.
+  return load.kind == LoadKind::kBurst && load.warmup > 0 &&
+         std::ranges::max(sweep.levels) >= kLargeBurst;
+}
+
+// Bursts grow until they show the most that the source serves at once, or that
+// even the largest will fit into the window.
+absl::StatusOr<Pace> PaceOf(const Sweep& sweep, SupervisedSource& source) {
+  constexpr int kGrowth = 12;
+  const double largest = sweep.base.load.kind == LoadKind::kRate || sweep.search
+                             ? 1
+                             : std::ranges::max(sweep.levels);
+  Trial trial{.id = sweep.base, .source_index = sweep.source_index};
+  trial.id.load = {.iterations = 1};
+  Pace pace;
+  for (double size = 1;; size = std::min(largest, size * kGrowth)) {
+    trial.id.load = trial.id.load.AtLevel(size);
+    ASSIGN_OR_RETURN(const CombinedObservation burst, source.Measure(trial));
+    const Measurement& measurement = burst.total.measurement;
+    source.KeepErrors(trial.id.task, measurement.whole);
+    const double seconds = ToSeconds(std::max(measurement.window, burst.span));
+    if (size == 1) pace.request_seconds = seconds;
+    pace.computes_on_client = burst.total.computes_on_client;
+    const double before = std::exchange(
+        pace.per_second, std::max(pace.per_second, size / seconds));
+    if (size >= largest || pace.per_second < before * kGrowth / 2 ||
+        pace.BurstSeconds(largest) < ToSeconds(sweep.base.load.duration) / 5)
+      return pace;
+  }
+}
+
+}  // namespace
+
+Forecast TypicalForecast(const Sources& sources, int cores) {
+  std::vector<bool> in_process;
+  for (const SupervisedSource& source : sources)
+    in_process.push_back(source.spec().Has(SourceDescriptor::kInProcess) ||
+                         source.spec().Has(SourceDescriptor::kHasNoBuffers));
+  return {in_process, cores};
+}
+
+void SizeUp(const Plan& plan, const Results& results, bool every_task,
+            Sources& sources, Forecast& forecast,
+            const std::function<void(const std::string&)>& doing) {
+  for (const SweepGroup& group : plan.groups) {
+    for (const Sweep& sweep : group) {
+      if (Interruption::requested()) return;
+      if (!(every_task || NeedsSizing(sweep)) || forecast.Knows(sweep) ||
+          results.WrongBytesOf(sweep.base) != nullptr ||
+          !SweepProgress(sweep).Next(results))
+        continue;
+      doing(sweep.base.SweepName());
+      SupervisedSource& source = sources[sweep.source_index];
+      const absl::StatusOr<Pace> pace = PaceOf(sweep, source);
+      if (pace.ok()) {
+        forecast.Learn(sweep, *pace);
+      } else if (absl::IsUnimplemented(pace.status())) {
+        forecast.RuleOut(sweep);
+      } else if (!absl::IsCancelled(pace.status())) {
+        source.Blame(sweep.base.task, pace.status());
+      }
+    }
+  }
+}
+
+}  // namespace p11bench
