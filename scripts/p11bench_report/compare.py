@@ -7,7 +7,8 @@ from os.path import exists
 from pathlib import Path
 from typing import NamedTuple
 
-from . import units
+from . import units, words
+from .changes import Drift
 from .gate import Difference, Findings, Gate, Finding
 from .inputs import InputError, printable
 from .merge import find_source
@@ -68,10 +69,10 @@ def compare(base_argument: str, new_argument: str, metrics: Sequence[str],
         if "dry_run" in run.context:
             raise InputError(f"{run.path} is from a dry run, whose figures are too brief to "
                              "compare; measure without --benchmark_dry_run")
-    gate = Gate(metrics, threshold)
+    gate = Gate(metrics, threshold, Drift(base.results, new.results))
     for before, after in _pair_sources(base, new):
         gate.compare(base.results, before, new.results, after)
-    findings = gate.findings
+    findings = gate.conclude()
     if not findings.differences and not findings.newly_failing:
         examples = [f"{where}: {lines[0]}" for where, lines in (
             ("Not compared", findings.not_compared), ("Only in BASE", findings.only_in_base),
@@ -85,23 +86,33 @@ def compare(base_argument: str, new_argument: str, metrics: Sequence[str],
     return findings
 
 
+def _percentages(ratio: float, interval: tuple[float, float] | None) -> list[str]:
+    """The change and its interval, with a decimal only if the interval is narrow."""
+    if interval is None:
+        return [f"{ratio - 1:+.1%}", "none"]
+    low, high = interval
+    digits = 1 if high - low < 0.1 else 0
+    return [f"{ratio - 1:+.{digits}%}", f"{low - 1:+.{digits}%} to {high - 1:+.{digits}%}"]
+
+
 def _cells(difference: Difference) -> list[str]:
     unit = _RATE_UNITS.get(difference.metric, units.duration)
-    estimate, interval = difference.change
+    ratio, interval = difference.change.at(0.95)
     base, new = (("> " if bound else "") + unit(value) for bound, value
                  in zip(difference.lower_bounds, (difference.base, difference.new)))
-    return [difference.metric, base, new, f"{estimate:+.1%}",
-            f"{interval[0]:+.1%} to {interval[1]:+.1%}" if interval else "none",
-            difference.verdict.value]
+    return [difference.metric, base, new, *_percentages(ratio, interval),
+            words.added_time(difference.added_us, with_margin=True), difference.verdict.value]
 
 
 def _table(differences: Sequence[Difference]) -> Iterator[str]:
-    heading = ["Case", "Metric", "BASE", "NEW", "Change", "95% interval", "Verdict"]
+    heading = ["Case", "Metric", "BASE", "NEW", "Change", "95% interval", "Time", "Verdict"]
     rows = [heading] + [[difference.case, *_cells(difference)] for difference in differences]
+    if not any(row[-2] for row in rows[1:]):
+        rows = [row[:-2] + row[-1:] for row in rows]
     widths = [max(map(len, column)) for column in zip(*rows)]
     for row in rows:
         yield "  " + "  ".join(f"{cell:{side}{width}}"
-                               for cell, side, width in zip(row, "<<>>>><", widths)).rstrip()
+                               for cell, side, width in zip(row, "<<>>>><<", widths)).rstrip()
 
 
 def describe(findings: Findings, threshold: float) -> str:
@@ -115,15 +126,23 @@ def describe(findings: Findings, threshold: float) -> str:
             ("Giving wrong bytes, or measured before and now failing", findings.newly_failing)):
         if entries:
             lines += [f"{heading}:", *(f"  {entry}" for entry in distinct(entries)), ""]
-    single = sum(each.change.interval is None for each in findings.differences)
+    single = sum(each.change.log_half_width is None for each in findings.differences)
     if single:
         lines.append(f"Single runs cannot tell noise from change: {single} of "
                      f"{len(findings.differences)} figures are gated on the threshold alone. "
                      "Measure with --repetitions=5.")
+    with_interval = len(findings.differences) - single
+    apart = with_interval - sum(each.change.is_paired for each in findings.differences)
+    if apart:
+        lines.append(f"{apart} of the intervals allow for drift, since their two sides did not "
+                     "take turns. Two sources of one run are compared more closely.")
+    if with_interval > 1:
+        lines.append(f"Among {with_interval} intervals some miss by chance, so a regression or an "
+                     f"improvement must hold at {100 - float(f'{5 / with_interval:.1g}'):g}% confidence.")
     if findings.count(Finding.INCONCLUSIVE):
-        lines.append("Inconclusive: the interval holds both a slowdown beyond the threshold and "
-                     "none, and more repetitions narrow it; or a client was busy or paused; or "
-                     "overdue requests leave a latency a lower bound (>).")
+        lines.append("Inconclusive: a slowdown beyond the threshold is neither shown nor ruled "
+                     "out, and --precision or more repetitions help; or a client was busy or "
+                     "paused; or overdue requests leave a latency a lower bound (>).")
     lines.append(
         f"{'FAIL' if findings.regressed else 'PASS'} at a threshold of {threshold * 100:g}%: "
         f"{findings.count(Finding.REGRESSION)} regressed, {len(findings.newly_failing)} now "

@@ -7,11 +7,13 @@ from statistics import fmean
 from typing import TypeVar
 
 from .capacity import Judge
-from .intervals import Change, relative_change
+from .changes import Change, Drift, change_of
+from .intervals import Estimate
 from .labels import case_label, series_label, work_label
 from .matching import compatible, row_differences, series_differences
-from .model import (THROUGHPUT, Capacity, Case, Point, Results, Series, Source, Work,
+from .model import (THROUGHPUT, TIME, Capacity, Case, Point, Results, Series, Source, Work,
                     distinct, group_by)
+from .pairing import BATCHED, difference_of
 from .results_file import RATES
 
 Entry = TypeVar("Entry", "_Outcome", "_Search")
@@ -34,8 +36,10 @@ class Difference:
     base: float
     new: float
     change: Change
-    verdict: Finding
-    lower_bounds: tuple[bool, bool] = (False, False)  # Of BASE's figure, and of NEW's.
+    added_us: Estimate | None  # To the time of a burst or a request.
+    lower_bounds: tuple[bool, bool]  # Of BASE's figure, and of NEW's.
+    disturbed: tuple[bool, bool]  # The client may have made it worse than it is.
+    verdict: Finding = Finding.INCONCLUSIVE
 
 
 @dataclass
@@ -53,19 +57,6 @@ class Findings:
     @property
     def regressed(self) -> bool:
         return bool(self.newly_failing or self.count(Finding.REGRESSION))
-
-
-@dataclass
-class _Figure:
-    """One side's repetitions of a metric, and what is in doubt about them."""
-
-    samples: list[float]
-    disturbed: bool = False  # The client may have made it worse than it is.
-    is_lower_bound: bool = False
-
-    @staticmethod
-    def of(point: Point, metric: str) -> "_Figure":
-        return _Figure(point.samples(metric), bool(point.disturbance), point.is_lower_bound(metric))
 
 
 @dataclass(eq=False)
@@ -92,33 +83,54 @@ class _Search:
     key: object
     label: str
     capacity: Capacity
-    samples: list[float]
+    point: Point | None  # The run that gave the answer, if the file has it.
     disturbed: bool
 
     def __str__(self) -> str:
         return f"{series_label(self.series)}: {self.label}"
 
 
-def judge(change: Change, metric: str, threshold: float) -> Finding:
-    """A change counts only if its whole interval lies beyond the threshold."""
-    sign = -1 if metric in RATES else 1
-    bounds = change.interval or (change.estimate, change.estimate)
-    # Rounded, so that a change of exactly the threshold is not beyond it.
-    least, most = sorted(round(sign * bound, 12) for bound in bounds)
+def judge(change: Change, metric: str, threshold: float, figures: int = 1) -> Finding:
+    """A change counts only if its whole interval lies beyond the threshold.
+
+    Among many `figures` some would do so by chance, so that interval is widened for their number.
+    """
+    def slowdowns(confidence: float) -> list[float]:
+        ratio, interval = change.at(confidence)
+        sign = -1 if metric in RATES else 1
+        # Rounded, so that a change of exactly the threshold is not beyond it.
+        return sorted(round(sign * (bound - 1), 12) for bound in interval or (ratio, ratio))
+
+    least, most = slowdowns(1 - 0.05 / figures)
     if least > threshold:
         return Finding.REGRESSION
     if most < -threshold:
         return Finding.IMPROVED
-    return Finding.INCONCLUSIVE if most > threshold else Finding.UNCHANGED
+    return Finding.INCONCLUSIVE if slowdowns(0.95)[1] > threshold else Finding.UNCHANGED
+
+
+def _added_time(base: Point, new: Point, metric: str, drift: Drift) -> Estimate | None:
+    figure = TIME if metric in RATES else metric
+    if figure not in BATCHED or not all(
+            any(point.samples(figure)) and not point.is_lower_bound(figure)
+            for point in (base, new)):
+        return None
+    change = change_of(base, new, figure, drift)
+    if change.is_paired or not change.log_half_width:
+        return difference_of(new, base, figure)
+    before, after = fmean(base.samples(figure)), fmean(new.samples(figure))
+    half = max(before, after) * change.log_half_width(0.95)
+    return Estimate(after - before, (after - before - half, after - before + half))
 
 
 class Gate:
     """Compares each source of `base` with its partner in `new`, into `findings`."""
 
-    def __init__(self, metrics: Sequence[str], threshold: float) -> None:
+    def __init__(self, metrics: Sequence[str], threshold: float, drift: Drift) -> None:
         self.metrics = metrics
         self.threshold = threshold
         self.findings = Findings()
+        self._drift = drift
         self._failing: list[_Outcome] = []
 
     def compare(self, base: Results, base_source: Source | None,
@@ -134,6 +146,18 @@ class Gate:
         if THROUGHPUT in self.metrics:
             for old, fresh in self._pair(_searches(base, base_source), _searches(new, new_source)):
                 self._compare_search(old, fresh)
+
+    def conclude(self) -> Findings:
+        """Gives the verdicts, once it is known how many figures there are."""
+        differences = self.findings.differences
+        figures = max(1, sum(each.change.log_half_width is not None for each in differences))
+        for each in differences:
+            verdict = judge(each.change, each.metric, self.threshold, figures)
+            # A verdict stands only if the doubt about either side could not overturn it.
+            in_doubt = (each.disturbed[1] or each.lower_bounds[0] if verdict is Finding.REGRESSION
+                        else any(each.disturbed) or each.lower_bounds[1])
+            each.verdict = Finding.INCONCLUSIVE if in_doubt else verdict
+        return self.findings
 
     def _compare_algorithms(self, base: Results, base_source: Source | None,
                             new: Results, new_source: Source | None) -> None:
@@ -173,8 +197,7 @@ class Gate:
             series = self._pair_label(before.series, after.series,
                                       row_differences([after.point], [before.point]))
             for metric in self.metrics:
-                self._add(series, after.label, metric, _Figure.of(before.point, metric),
-                          _Figure.of(after.point, metric))
+                self._add(series, after.label, metric, before.point, after.point)
         elif before.point and (before.failure or not (after.failure or lost)):
             self.findings.only_in_base.append(f"{before}; in NEW, {after.failure or after.skip}")
         elif after.point:
@@ -183,18 +206,23 @@ class Gate:
             self.findings.not_compared.append(f"{after}: measured on neither side")
 
     def _compare_search(self, before: _Search, after: _Search) -> None:
-        if before.samples and after.samples:
+        old, fresh = before.capacity.throughput, after.capacity.throughput
+        if old and fresh:
             bounded = [side.capacity.limited_by for side in (before, after)
                        if side.capacity.is_lower_bound]
             series = self._pair_label(before.series, after.series, [
                 f"a capacity limited by {cause} is a lower bound" for cause in distinct(bounded)])
-            self._add(series, after.label, THROUGHPUT, _Figure(before.samples, before.disturbed),
-                      _Figure(after.samples, after.disturbed))
-        elif before.samples and after.disturbed:
+            # The confirming run's repetitions, where there are any, give the interval.
+            change = (change_of(before.point, after.point, THROUGHPUT, self._drift)
+                      if before.point and after.point else Change(fresh / old))
+            self.findings.differences.append(Difference(
+                series, after.label, THROUGHPUT, old, fresh, change, None, (False, False),
+                (before.disturbed, after.disturbed)))
+        elif old and after.disturbed:
             self.findings.not_compared.append(f"{after}: NEW's client was busy or paused")
-        elif before.samples:
+        elif old:
             self.findings.newly_failing.append(f"{after} (no load meets the limit)")
-        elif after.samples:
+        elif fresh:
             self.findings.only_in_new.append(f"{after}; in BASE, no load met the limit")
         else:
             self.findings.not_compared.append(f"{after}: met on neither side")
@@ -205,22 +233,18 @@ class Gate:
                                    for caution in series_differences(after, before) + cautions]
         return label
 
-    def _add(self, series: str, case: str, metric: str, base: _Figure, new: _Figure) -> None:
-        lacking = [side for side, figure in (("BASE", base), ("NEW", new))
-                   if not any(figure.samples)]
+    def _add(self, series: str, case: str, metric: str, base: Point, new: Point) -> None:
+        lacking = [side for side, point in (("BASE", base), ("NEW", new))
+                   if not any(point.samples(metric))]
         if lacking:
             self.findings.not_compared.append(
                 f"{series}: {case}: no {metric} in {' or '.join(lacking)}")
             return
-        change = relative_change(base.samples, new.samples)
-        verdict = judge(change, metric, self.threshold)
-        # A verdict stands only if the doubt about either side could not overturn it.
-        if (new.disturbed or base.is_lower_bound if verdict is Finding.REGRESSION
-                else new.disturbed or base.disturbed or new.is_lower_bound):
-            verdict = Finding.INCONCLUSIVE
         self.findings.differences.append(Difference(
-            series, case, metric, fmean(base.samples), fmean(new.samples), change, verdict,
-            (base.is_lower_bound, new.is_lower_bound)))
+            series, case, metric, fmean(base.samples(metric)), fmean(new.samples(metric)),
+            change_of(base, new, metric, self._drift), _added_time(base, new, metric, self._drift),
+            (base.is_lower_bound(metric), new.is_lower_bound(metric)),
+            (bool(base.disturbance), bool(new.disturbance))))
 
 
 def _outcomes(results: Results, source: Source | None) -> list[_Outcome]:
@@ -230,9 +254,9 @@ def _outcomes(results: Results, source: Source | None) -> list[_Outcome]:
         return outcomes.setdefault(
             case, _Outcome(case.series, (case.work, case.level), case_label(case), case.work))
 
-    for point in results.points:
+    for point in results.points + results.peak_runs:
         if point.case.series.source is source and not point.is_step:
-            outcome(point.case).point = point
+            outcome(point.case).point = outcome(point.case).point or point
             if point.total("errors"):
                 codes = distinct(code for row in point.rows for code in row.errors_by_code)
                 outcome(point.case).failure = ", ".join(
@@ -253,14 +277,9 @@ def _searches(results: Results, source: Source | None) -> list[_Search]:
         if not (capacity.searched and capacity.work and capacity.series.source is source):
             continue
         own = points.get((capacity.series, capacity.work), [])
-        samples = []
-        if capacity.throughput is not None:
-            # The confirming run's repetitions, where there are any, give the interval.
-            point = capacity.point_among(own)
-            samples = point.samples(THROUGHPUT) if point else [capacity.throughput]
         searches.append(_Search(
             capacity.series, (capacity.work, capacity.limit),
             f"{work_label(capacity.work)}, capacity at {capacity.limit.flag or capacity.limit}",
-            capacity, samples,
+            capacity, capacity.point_among(own),
             capacity.limited_by == "client" and any(point.disturbance for point in own)))
     return searches

@@ -25,6 +25,15 @@ class Histogram:
     def reaching_above(self, limit_us: float) -> int:
         return sum(count for _, high, count in self.buckets if high > limit_us)
 
+    def at_rank(self, percent: Fraction) -> float:
+        """The middle of the bucket at that rank, however few the samples. Needs one."""
+        within = 0
+        for low, high, count in self.buckets:
+            within += count
+            if 100 * within >= percent * self.total:
+                break
+        return max((low + high) / 2, 1e-6)
+
     def percentile(self, percent: Fraction,
                    unfinished: "Histogram | None" = None) -> float | None:
         """The middle of the bucket of the nearest-rank sample; None with too few samples.

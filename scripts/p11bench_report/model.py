@@ -50,6 +50,9 @@ class Run:
     def file_name(self) -> str:
         return printable(self.path.name)
 
+    def is_same_as(self, other: "Run") -> bool:
+        return self.path.resolve() == other.path.resolve()
+
     @property
     def machine(self) -> tuple[str | None, ...]:
         return tuple(self.context.get(key) for key in ("host_name", "cpu_model", "usable_cores"))
@@ -119,6 +122,15 @@ class Case(NamedTuple):
     level: float  # The burst's size, the users, or the offered rate.
 
 
+class Batch(NamedTuple):
+    """Some of a source's turns in a row."""
+
+    requests: float
+    window_us: float
+    latency_us: float  # The mean.
+    slower: tuple[float, ...]  # Requests slower than each of the row's STORED_PERCENTILES.
+
+
 @dataclass
 class Record:
     """One repetition. `figures` holds its numeric fields under the file's names."""
@@ -137,6 +149,8 @@ class Record:
     workers_limited_by: str = ""
     steadiness: str = ""
     lower_bounds: list[str] = field(default_factory=list)  # Such as "p99" and "max".
+    turn_set: int = 0
+    batches: list[Batch] = field(default_factory=list)
 
     @property
     def was_much_paused(self) -> bool:
@@ -226,6 +240,7 @@ class Sweep:
     series: Series
     work: Work
     points: list[Point]
+    peak_run: Point | None = None  # Its best load, measured again.
 
     @cached_property
     def by_level(self) -> dict[float, Point]:
@@ -272,10 +287,12 @@ class LoadTest:
 
 
 class Ratio(NamedTuple):
-    """A peak throughput as a multiple of the baseline's, or why there is none."""
+    """A throughput as a multiple of the baseline's, or why there is none."""
 
     value: float | None
     withheld: str = ""
+    interval: tuple[float, float] | None = None
+    no_interval: str = ""  # Why.
 
 
 class Verdict(IntEnum):
@@ -354,6 +371,7 @@ class Results:
     runs: list[Run] = field(default_factory=list)
     sources: list[Source] = field(default_factory=list)
     points: list[Point] = field(default_factory=list)
+    peak_runs: list[Point] = field(default_factory=list)
     skipped: list[Absence] = field(default_factory=list)
     failed: list[Absence] = field(default_factory=list)
     source_failures: list[SourceFailure] = field(default_factory=list)
@@ -375,10 +393,11 @@ class Results:
 
     def sweeps_by_work(self) -> dict[Work, list[Sweep]]:
         sweeps = {}
+        peak_runs = {(run.case.series, run.case.work): run for run in self.peak_runs}
         for work, points in group_by(self.points, lambda point: point.case.work).items():
             points.sort(key=lambda point: (point.case.level, not point.is_step))
             by_series = group_by(points, lambda point: point.case.series)
-            sweeps[work] = [Sweep(series, work, by_series[series])
+            sweeps[work] = [Sweep(series, work, by_series[series], peak_runs.get((series, work)))
                             for series in self.in_order(by_series)]
         return sweeps
 

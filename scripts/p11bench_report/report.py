@@ -16,6 +16,7 @@ from .pages import html_page, markdown_page, slug
 from .sections.bursts import bursts
 from .sections.capacities import capacities
 from .sections.clients import clients
+from .sections.comparisons import comparisons
 from .sections.elsewhere import elsewhere
 from .sections.method import method
 from .sections.notices import alerts, notices
@@ -25,8 +26,8 @@ from .sections.sustained import sustained
 from .sections.trends import payloads, round_trips
 from .study import Study
 
-_SECTIONS = (summary, capacities, notices, elsewhere, bursts, sustained, payloads, round_trips,
-             clients, repetitions, method)
+_SECTIONS = (summary, capacities, notices, elsewhere, bursts, sustained, comparisons, payloads,
+             round_trips, clients, repetitions, method)
 _MOST_NAMES_IN_TITLE = 4
 
 

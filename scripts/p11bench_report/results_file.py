@@ -8,8 +8,9 @@ from .histogram import Histogram
 from .inputs import InputError, printable, read_text
 from .json_object import JsonObject, is_figure
 from .limits import NO_LIMIT, parse_limit
-from .model import (STORED_PERCENTILES, THROUGHPUT, TIME, Absence, Capacity, Case, Point, Ratio,
-                    Record, Results, Run, Series, Setup, Source, SourceFailure, Verdict, Work)
+from .model import (STORED_PERCENTILES, THROUGHPUT, TIME, Absence, Batch, Capacity, Case, Point,
+                    Ratio, Record, Results, Run, Series, Setup, Source, SourceFailure, Verdict,
+                    Work)
 from .older_rows import check_older_row
 
 SCHEMA_VERSION = 1
@@ -25,7 +26,7 @@ FIGURES = (
 )
 # Apart, so that results.csv keeps its columns where they were.
 LATER_FIGURES = ("checked_outputs", "upkeep_calls", "upkeep_mean_us", "warmup_us",
-                 "client_paused_us")
+                 "client_paused_us", "turns")
 _REQUIRED_FIGURES = (THROUGHPUT, TIME, "requests")
 _MICROSECONDS_IN = {"ns": 1e-3, "us": 1, "ms": 1e3, "s": 1e6}
 _VERDICTS = {verdict.word: verdict for verdict in Verdict}
@@ -50,13 +51,13 @@ def read_results(path: Path) -> Results:
         runs=[run],
         sources=list(sources.values()),
         points=_points(document.children("repetitions") + document.children("benchmarks"), sources),
+        peak_runs=_points(document.children("peak_runs"), sources),
         skipped=[_absence(entry, sources) for entry in document.children("skipped")],
         failed=[_absence(entry, sources) for entry in failed if "algorithm" in entry.values],
         source_failures=[SourceFailure(_source(entry, sources), entry.text("reason"))
                          for entry in failed if "algorithm" not in entry.values],
         capacities=[_capacity(entry, sources) for entry in document.children("capacity")],
-        ratios={(_series(entry, sources), _work(entry), entry.text("baseline_name")):
-                Ratio(entry.optional_number("ratio"), entry.text("withheld", ""))
+        ratios={(_series(entry, sources), _work(entry), entry.text("baseline_name")): _ratio(entry)
                 for entry in document.children("peaks") if "baseline_name" in entry.values},
     )
 
@@ -172,7 +173,27 @@ def _row(entry: JsonObject) -> Record:
         workers_limited_by=entry.text("workers_limited_by", ""),
         steadiness=entry.text("steadiness", ""),
         lower_bounds=[printable(str(name)) for name in entry.array("latency_lower_bounds")],
+        turn_set=entry.whole("turn_set", 0),
+        batches=_batches(entry),
     )
+
+
+def _batches(entry: JsonObject) -> list[Batch]:
+    batches = entry.array("turn_batches")
+    for batch in batches:
+        if not (isinstance(batch, list) and len(batch) >= 3 + len(STORED_PERCENTILES)
+                and all(map(is_figure, batch)) and batch[1]):
+            raise entry.wrong("turn_batches", "a list of [requests, window_us, latency_mean_us] "
+                                              "and five counts")
+    return [Batch(batch[0], batch[1], batch[2], tuple(batch[3:])) for batch in batches]
+
+
+def _ratio(entry: JsonObject) -> Ratio:
+    value, low, high = (entry.optional_number(key) for key in ("ratio", "ratio_low", "ratio_high"))
+    if value == 0:
+        raise entry.wrong("ratio", "above zero")
+    return Ratio(value, entry.text("withheld", ""), (low, high) if low and high else None,
+                 entry.text("no_interval", ""))
 
 
 def _histogram(entry: JsonObject, key: str) -> Histogram:

@@ -67,7 +67,8 @@ def byte_rate(per_second: float) -> str:
 
 
 def ratio(value: float) -> str:
-    return f"{significant(value)}×"
+    """For one that has no interval, and so supports no more than two digits."""
+    return f"{float(f'{value:.2g}'):,.{max(0, 1 - math.floor(math.log10(value)))}f}×"
 
 
 def counted(count: float, noun: str) -> str:

@@ -1,6 +1,7 @@
 #include "src/analysis/precision.h"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <optional>
 #include <string>
@@ -73,6 +74,17 @@ void HoldToPrecision(const Trial& trial, const Results& results,
                        uncertainty > 0 && spent < patience.max_duration &&
                        trial.repetitions < kMaxRepetitions &&
                        !(narrow && WasNarrowBefore(points, patience.precision));
+  double least = 0;
+  for (size_t index = 1; index < points.size(); ++index)
+    least = std::max(least, BiasOf(points[index]));
+  least = std::expm1(std::hypot(least, BiasOf(points.front())));
+  const std::string remedy =
+      least < patience.precision
+          ? "raise --max_duration or --precision"
+          : absl::StrFormat(
+                "processes differ by up to %.1f%% at such requests, so more "
+                "time will not reach --precision",
+                100 * least);
   for (std::vector<Record>* own : records) {
     if (points.size() == 1 && points.front().size() == 1)
       own->back().details.throughput_interval =
@@ -81,14 +93,14 @@ void HoldToPrecision(const Trial& trial, const Results& results,
     if (repeats || narrow) continue;
     own->back().details.warnings.push_back(
         {Warning::Code::kImprecise,
-         absl::StrFormat(
-             "after %s the %s %s; raise --max_duration or --precision",
-             FormatRoughly(ToSeconds(spent)),
-             points.size() == 1 ? "throughput" : "ratio",
-             uncertainty == kUnknown
-                 ? "has no interval"
-                 : absl::StrFormat("is known only to %.1f%%",
-                                   100 * uncertainty))});
+         absl::StrFormat("after %s the %s %s; %s",
+                         FormatRoughly(ToSeconds(spent)),
+                         points.size() == 1 ? "throughput" : "ratio",
+                         uncertainty == kUnknown
+                             ? "has no interval"
+                             : absl::StrFormat("is known only to %.1f%%",
+                                               100 * uncertainty),
+                         remedy)});
   }
 }
 

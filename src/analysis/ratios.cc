@@ -10,12 +10,6 @@
 namespace p11bench {
 namespace {
 
-// What no number of turns averages away. A process keeps its memory layout and
-// its keys, and a device its connection.
-double BiasOf(bool computes_on_client) {
-  return computes_on_client ? 0.015 : 0.002;
-}
-
 double Mean(const Point& point,
             const std::function<double(const Record&)>& figure) {
   double mean = 0;
@@ -67,9 +61,7 @@ struct Figures {
 
 Figures FiguresOf(const Point& point, Unit unit) {
   Figures figures;
-  bool computes = false;
   for (const Record* record : point) {
-    computes |= record->details.computes_on_client;
     if (unit == Unit::kRepetitions) {
       figures.throughput.Add(record->items_per_second, 1);
       figures.latency.Add(record->latency.mean.value_or(0), 1);
@@ -86,7 +78,7 @@ Figures FiguresOf(const Point& point, Unit unit) {
     }
   }
   figures.throughput.bias = figures.latency.bias = figures.real_time.bias =
-      BiasOf(computes);
+      BiasOf(point);
   return figures;
 }
 
@@ -95,6 +87,18 @@ double RealTimeOf(const Point& point) {
 }
 
 }  // namespace
+
+// The shorter a request, the more its process's memory layout counts. These
+// cover what sources that were compared with themselves showed.
+double BiasOf(double service_us) {
+  return service_us < 2 ? 0.025 : service_us < 200 ? 0.012 : 0.003;
+}
+
+double BiasOf(const Point& point) {
+  return BiasOf(Mean(point, [](const Record& record) {
+    return record.service.mean.value_or(0);
+  }));
+}
 
 double ThroughputOf(const Point& point) {
   return Mean(point, &Record::items_per_second);
@@ -116,15 +120,6 @@ bool IsPaced(const Point& point) {
     excess += static_cast<double>(record->details.unfinished) -
               kBacklogShare * static_cast<double>(record->details.requests);
   return excess <= 0;
-}
-
-Quotient ThroughputQuotient(const std::vector<Batch>& batches,
-                            bool computes_on_client) {
-  Quotient throughput;
-  for (const Batch& batch : batches)
-    throughput.Add(batch.requests, batch.window);
-  throughput.bias = BiasOf(computes_on_client);
-  return throughput;
 }
 
 Ratio RatioOf(const Point& ours, const Point& theirs) {

@@ -21,12 +21,12 @@ using Point = std::vector<const Record*>;
 double ThroughputOf(const Point& point);
 double LatencyOf(const Point& point);  // The mean, in microseconds.
 
+// The share of a figure that no number of turns makes certain.
+double BiasOf(double service_us);
+double BiasOf(const Point& point);
+
 // True if the load, and not the source, set the throughput.
 bool IsPaced(const Point& point);
-
-// Requests over time, by batch of turns.
-Quotient ThroughputQuotient(const std::vector<Batch>& batches,
-                            bool computes_on_client);
 
 Ratio RatioOf(const Point& ours, const Point& theirs);
 

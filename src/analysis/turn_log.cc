@@ -7,6 +7,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "src/analysis/ratios.h"
 #include "src/analysis/turn_log.h"
 #include "src/model/units.h"
 #include "src/stats/statistics.h"
@@ -58,15 +59,17 @@ void TurnLog::Add(const CombinedObservation& turn, bool rested) {
                                   : measurement.window;
   window_ += measurement.window;
   skew_ += turn.skew;
+  service_.Merge(measurement.whole.service);
   computes_on_client_ = turn.total.computes_on_client;
 }
 
-std::vector<Batch> TurnLog::Batches() const {
-  std::vector<Batch> batches;
-  batches.reserve(batches_.size());
+Quotient TurnLog::Throughput() const {
+  Quotient throughput;
   for (const Sums& sums : batches_)
-    batches.push_back(BatchOf(sums.latencies.at(""), sums.window, {}));
-  return batches;
+    throughput.Add(static_cast<double>(sums.latencies.at("").count()),
+                   ToSeconds(sums.window));
+  throughput.bias = BiasOf(service_.Mean() / kMicrosecond);
+  return throughput;
 }
 
 // A stall that starts in another's turn is waited out in a burst, and so counts

@@ -20,9 +20,8 @@ class TurnLog {
   int turns() const { return static_cast<int>(turns_.size()); }
   // How long the source has been measured for.
   Nanos time() const { return time_; }
-  bool computes_on_client() const { return computes_on_client_; }
-  // The whole's, with only their requests and windows.
-  std::vector<Batch> Batches() const;
+  // Its requests over its time, by batch.
+  Quotient Throughput() const;
 
   // Why its figures would be others if it ran without a break; empty if
   // nothing shows that.
@@ -60,6 +59,7 @@ class TurnLog {
   Nanos time_ = 0;
   Nanos window_ = 0;
   Nanos skew_ = 0;
+  Histogram service_;
   bool computes_on_client_ = false;
 };
 

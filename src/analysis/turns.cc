@@ -205,8 +205,7 @@ class Rounds {
     // Each repetition need only bring its share.
     const double repetitions = asked > 0 ? trial_.repetitions : 1;
     const auto throughput = [&](const TurnLog* log) {
-      Quotient quotient =
-          ThroughputQuotient(log->Batches(), log->computes_on_client());
+      Quotient quotient = log->Throughput();
       quotient.bias *= asked > 0 ? std::sqrt(repetitions) : 0;
       return quotient;
     };

@@ -1,6 +1,7 @@
 #include "src/engine/engine.h"
 
 #include <algorithm>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <numeric>
@@ -13,6 +14,7 @@
 #include "src/base/interruption.h"
 #include "src/base/status_macros.h"
 #include "src/engine/lane_bursts.h"
+#include "src/engine/lane_cores.h"
 #include "src/engine/pause_watch.h"
 #include "src/engine/queue_bursts.h"
 #include "src/engine/rate_schedule.h"
@@ -25,16 +27,21 @@ namespace {
 
 class LoadRun {
  public:
-  LoadRun(const Load& load, ThreadPool& pool, const EngineOptions& options)
-      : load_(load), pool_(pool), options_(options) {}
+  LoadRun(const Load& load, ThreadPool& pool, const EngineOptions& options,
+          int workers)
+      : load_(load),
+        pool_(pool),
+        options_(options),
+        count_(workers),
+        cores_(options.lanes ? workers : 0) {}
 
   absl::StatusOr<Measurement> Run(std::span<Operation* const> operations) {
-    count_ = static_cast<int>(operations.size());
     RETURN_IF_ERROR(pool_.Grow(count_));
     const bool gauged = !options_.lanes && count_ > 1;
     workers_.resize(count_);
     // Each thread makes its own worker, which keeps its memory near its core.
     RETURN_IF_ERROR(pool_.Run(count_, [&](int index) {
+      cores_.Confine(index);
       SetTimerSlack(options_.timer_slack);
       workers_[index] = std::make_unique<RealWorker>(
           *operations[index], load_.kind, control_, gauged ? &gauge_ : nullptr,
@@ -76,12 +83,18 @@ class LoadRun {
                        20 * load_.concurrency};
   }
 
+  void Start(std::function<void(int)> job) {
+    pool_.Start(count_, [this, job = std::move(job)](int index) {
+      cores_.Release();
+      job(index);
+    });
+  }
+
   void RunBursts() {
     const Phases phases = NewPhases();
     alignas(kCacheLine) BurstSchedule schedule(load_, phases);
     const auto serve = [&](auto&& bursts) {
-      pool_.Start(count_,
-                  [&](int index) { bursts.Serve(*workers_[index], index); });
+      Start([&](int index) { bursts.Serve(*workers_[index], index); });
       Supervise(nullptr);
     };
     if (options_.lanes || count_ == 1) {
@@ -97,7 +110,7 @@ class LoadRun {
     const Phases phases = NewPhases();
     if (lane_each) {
       std::mutex draining;
-      pool_.Start(count_, [&](int index) {
+      Start([&](int index) {
         Schedule schedule(load_, phases, Lane{index, count_}, extra...);
         workers_[index]->ServeLane(schedule, phases);
         const std::lock_guard lock(draining);
@@ -107,8 +120,7 @@ class LoadRun {
     } else {
       Schedule schedule(load_, phases, Lane{}, extra...);
       SharedSchedule shared(schedule, phases, count_);
-      pool_.Start(count_,
-                  [&](int index) { shared.Serve(*workers_[index], index); });
+      Start([&](int index) { shared.Serve(*workers_[index], index); });
       Supervise(&phases);
       schedule.Drain(total_.unfinished);
     }
@@ -197,7 +209,8 @@ class LoadRun {
   ThreadPool& pool_;
   const EngineOptions& options_;
   RequestClock clock_;
-  int count_ = 0;
+  const int count_;
+  const LaneCores cores_;
   std::vector<std::unique_ptr<RealWorker>> workers_;
   std::optional<Progress> last_success_;
   Measurement total_;
@@ -209,7 +222,8 @@ absl::StatusOr<Measurement> RunLoad(const Load& load,
                                     std::span<Operation* const> operations,
                                     ThreadPool& pool,
                                     const EngineOptions& options) {
-  return LoadRun(load, pool, options).Run(operations);
+  return LoadRun(load, pool, options, static_cast<int>(operations.size()))
+      .Run(operations);
 }
 
 double MeasureLoopCost() {

@@ -10,7 +10,7 @@ from ..document import Cell
 from ..intervals import half_width
 from ..labels import series_label
 from ..matching import row_differences, series_differences
-from ..model import THROUGHPUT, TIME, Case, Point, Sweep, distinct
+from ..model import THROUGHPUT, TIME, Case, Point, Ratio, Sweep, distinct
 from ..study import Study
 
 ABSENT = Cell("–")
@@ -20,6 +20,13 @@ _NOTABLE_UPKEEP = 0.1  # Less is the sampled checks alone.
 
 def marked(text: str, *points: Point) -> str:
     return f"{text} †" if any(point.warning_codes for point in points) else text
+
+
+def why_no_interval(ratio: Ratio) -> str:
+    if ratio.interval:
+        return ""
+    return ("too few turns for an interval" if ratio.no_interval == "too-few-turns"
+            else "measured apart, so no interval")
 
 
 def with_interval(samples: Sequence[float], unit: units.Unit, confidence: float = 0.95) -> str:

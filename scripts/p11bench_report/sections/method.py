@@ -12,6 +12,7 @@ _CONTEXT_NAMES = {
     "date": "Date", "suite": "Suite", "host_name": "Host", "cpu_model": "Processor",
     "usable_cores": "Usable cores", "kernel": "Kernel", "governor": "Frequency governor",
     "ranks": "Client processes", "oaep_hash": "Agreed OAEP hash", "p11bench_version": "p11bench",
+    "window_scale": "Windows cut by the time budget to a share of",
 }
 # Shown another way, or of no use to a reader. Any other key is the user's own, and is shown.
 _UNLISTED_CONTEXT = {

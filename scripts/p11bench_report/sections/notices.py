@@ -18,7 +18,8 @@ def _warned(study: Study) -> list[Point]:
 
 
 def _with_errors(study: Study) -> list[Point]:
-    return [point for point in study.results.points if point.total("errors")]
+    results = study.results
+    return [point for point in results.points + results.peak_runs if point.total("errors")]
 
 
 def alerts(study: Study) -> list[Paragraph]:

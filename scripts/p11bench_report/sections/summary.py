@@ -4,16 +4,18 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from .. import units
+from .. import words
 from ..charts import THROUGHPUT_AXIS, Dot, dot_charts
 from ..document import Band, Block, Bullets, Cell, Gallery, Paragraph, Section, Table
+from ..intervals import Estimate
 from ..labels import key_storage_label, level_label, series_label, work_label
 from ..matching import nearest_baseline, row_differences, series_differences
 from ..model import TIME, Point, Sweep, Work, group_by
+from ..pairing import difference_of, ratio_of
 from ..ratios import is_paced, peak_of, peak_ratio
 from ..study import Study, shared_levels
 from .cells import (ABSENT, MARK_LEGEND, absent, marked, throughput_text, time_text, trouble,
-                    work_behind)
+                    why_no_interval, work_behind)
 
 _LOAD_NAMES = {"burst": "bursts", "users": "sustained users", "rate": "offered rate"}
 _WITHHELD = {"no-shared-load": "no load in common", "paced": "the load set the pace",
@@ -23,7 +25,7 @@ _WITHHELD = {"no-shared-load": "no load in common", "paced": "the load set the p
 class _Ratio(NamedTuple):
     sweep: Sweep
     baseline: Sweep
-    value: float
+    estimate: Estimate
     cautions: list[str]
 
 
@@ -38,8 +40,10 @@ def _row(study: Study, sweep: Sweep, ratio: Cell, baseline: Sweep | None) -> lis
         other = baseline and _single(baseline)
         single_cell = Cell(
             marked(time_text(single), single), caution=trouble(study, single),
-            note=f"{units.ratio(single.time_us / other.time_us)} as long"
-            if other and other.time_us
+            note=words.comparison(words.inverse(ratio_of(single, other, TIME)),
+                                  difference_of(single, other))
+            if other and other.time_us and single.time_us
+            and not any(row.was_much_paused for row in single.rows + other.rows)
             and not (single.is_lower_bound(TIME) or other.is_lower_bound(TIME)) else "")
     load = level_label(sweep.work.load, peak.case.level)
     return [Cell(series_label(sweep.series)), single_cell,
@@ -50,17 +54,19 @@ def _row(study: Study, sweep: Sweep, ratio: Cell, baseline: Sweep | None) -> lis
 
 
 def _compare(study: Study, sweep: Sweep, baseline: Sweep) -> tuple[Cell, _Ratio | None]:
-    value, withheld = peak_ratio(study.results, sweep, baseline)
-    if value is None:
-        return Cell(ABSENT.text, note=_WITHHELD.get(withheld, withheld)), None
+    ratio = peak_ratio(study.results, sweep, baseline)
+    if ratio.value is None:
+        return Cell(ABSENT.text, note=_WITHHELD.get(ratio.withheld, ratio.withheld)), None
     levels = shared_levels([sweep, baseline])
     ours, theirs = peak_of(sweep, levels), peak_of(baseline, levels)
     cautions = (series_differences(sweep.series, baseline.series)
                 + row_differences([ours], [theirs]))
     if ours is not peak_of(sweep) or theirs is not peak_of(baseline):
         cautions.append("over the loads that both ran")
-    return (Cell(marked(units.ratio(value), ours, theirs), key_storage_label(sweep.series),
-                 "; ".join(cautions)), _Ratio(sweep, baseline, value, cautions))
+    estimate = Estimate(ratio.value, ratio.interval)
+    note = "; ".join(filter(None, [why_no_interval(ratio), key_storage_label(sweep.series)]))
+    return (Cell(marked(words.speed(estimate), ours, theirs), note, "; ".join(cautions)),
+            _Ratio(sweep, baseline, estimate, cautions))
 
 
 def _band(study: Study, title: str, sweeps: Sequence[Sweep], ratios: list[_Ratio]) -> Band:
@@ -81,17 +87,18 @@ def _band(study: Study, title: str, sweeps: Sequence[Sweep], ratios: list[_Ratio
 
 
 def _headline(ratios: Sequence[_Ratio]) -> str:
-    least, most = (pick(ratios, key=lambda ratio: ratio.value) for pick in (min, max))
+    least, most = (pick(ratios, key=lambda ratio: ratio.estimate.value) for pick in (min, max))
     ours, theirs = least.sweep.series, least.baseline.series
     storage = "" if ours.setup.key_storage == "token" else key_storage_label(ours)
-    ends = [f"{units.ratio(end.value)} ({work_label(end.sweep.work)})"
+    ends = [f"{words.speed(end.estimate)} for {work_label(end.sweep.work)}"
             for end in ([least] if least is most else [least, most])]
     flags = Counter(caution for ratio in ratios for caution in ratio.cautions)
     notes = "; ".join(
         caution + (f" (in {count} of {len(ratios)})" if count < len(ratios) else "")
         for caution, count in flags.items())
     return (f"{series_label(ours)}{f' with {storage}' if storage else ''} against "
-            f"{series_label(theirs)}: {'from ' if len(ends) > 1 else ''}{' to '.join(ends)}."
+            f"{series_label(theirs)}: {'at worst ' if len(ends) > 1 else ''}"
+            f"{'; at best '.join(ends)}."
             + (f" Note: {notes}." if notes else ""))
 
 
@@ -108,14 +115,14 @@ def summary(study: Study) -> Section:
               for work in works}
     ratios: list[_Ratio] = []
     tables = [
-        Table(algorithm, ["Source", "Single request", "Peak throughput", "Peak ÷ baseline"],
+        Table(algorithm, ["Source", "Single request", "Peak throughput", "Peak against baseline"],
               [_band(study, titles[work], works[work], ratios) for work in own]
               ).without_empty_columns()
         for algorithm, own in group_by(works, lambda work: work.algorithm).items()]
     blocks: list[Block] = []
     if ratios:
         pairs = group_by(ratios, lambda ratio: (ratio.sweep.series, ratio.baseline.series))
-        blocks.append(Bullets("Peak throughput as a multiple of the baseline's",
+        blocks.append(Bullets("Peak throughput against the baseline's",
                               [_headline(own) for own in pairs.values()]))
     dots = [Dot(sweep.series, titles[work], peak_of(sweep).throughput)
             for work, sweeps in works.items() for sweep in sweeps if not is_paced(peak_of(sweep))]
@@ -131,6 +138,9 @@ def _legend(study: Study, sweeps: Sequence[Sweep]) -> str:
     points = [point for sweep in sweeps for point in sweep.points]
     return " ".join(sentence for sentence, applies in (
         ("Peak throughput is the best among the loads measured, whatever its latency.", True),
+        ("That load was measured a second time, so that the peak is not the luckiest figure.",
+         any(sweep.peak_run for sweep in sweeps)),
+        ("A range is a 95% interval.", len(study.results.sources) > 1),
         ("The baseline is the first source that measured the case.",
          len(study.results.sources) > 1),
         ("± is the 95% interval over repetitions.", any(len(point.rows) > 1 for point in points)),
