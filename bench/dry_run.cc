@@ -7,7 +7,6 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "bench/dry_run.h"
 #include "src/base/text.h"
 #include "src/model/catalogue.h"
 #include "src/model/units.h"

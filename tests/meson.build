@@ -9,8 +9,9 @@ endif
 analysis_objects = [untimed.extract_objects(
   'analysis/attempts.cc', 'analysis/capacity.cc', 'analysis/client.cc', 'analysis/judge.cc',
   'analysis/limit_search.cc', 'analysis/overdue.cc', 'analysis/peak_search.cc',
-  'analysis/records.cc', 'analysis/search.cc', 'analysis/steadiness.cc',
-  'analysis/sweep_progress.cc', 'analysis/warnings.cc',
+  'analysis/play_off.cc', 'analysis/precision.cc', 'analysis/ratios.cc', 'analysis/records.cc',
+  'analysis/search.cc', 'analysis/steadiness.cc', 'analysis/sweep_progress.cc',
+  'analysis/turn_log.cc', 'analysis/turns.cc', 'analysis/warnings.cc',
   'model/catalogue.cc', 'model/results.cc', 'model/task.cc', 'model/units.cc',
 )]
 engine_objects = []
@@ -33,7 +34,7 @@ test('engine', engine_test, suite: 'engine', timeout: 120)
 # These have one thread, so TSan leaves them out.
 analysis_test = executable('analysis_test',
   'engine/accuracy_test.cc', 'engine/judge_test.cc', 'engine/search_test.cc',
-  'engine/simulation.cc', 'engine/steadiness_test.cc',
+  'engine/simulation.cc', 'engine/steadiness_test.cc', 'engine/turns_test.cc',
   cpp_args: engine_args,
   objects: engine_objects + analysis_objects,
   include_directories: root_include,
@@ -43,7 +44,8 @@ analysis_test = executable('analysis_test',
 test('analysis', analysis_test, suite: 'analysis', timeout: 120)
 
 # It simulates days of load, so it is optimised, and the sanitizers leave it out.
-devices_test = executable('devices_test', 'engine/devices_test.cc', 'engine/simulation.cc',
+devices_test = executable('devices_test',
+  'engine/coverage_test.cc', 'engine/devices_test.cc', 'engine/simulation.cc',
   objects: engine_objects + analysis_objects,
   include_directories: root_include,
   dependencies: [external_deps, gtest_dep],
@@ -57,7 +59,8 @@ foreach half : ['0', '1']
 endforeach
 
 unit_test = executable('unit_test',
-  'unit/boundary_cases_test.cc', 'unit/fuzz_seeds_test.cc', 'unit/machine_test.cc',
+  'unit/boundary_cases_test.cc', 'unit/forecast_test.cc', 'unit/fuzz_seeds_test.cc',
+  'unit/machine_test.cc',
   'unit/messages_test.cc', 'unit/openssl_source_test.cc', 'unit/output_file_test.cc',
   'unit/plan_test.cc', 'unit/records_test.cc', 'unit/results_file_test.cc',
   'unit/source_spec_test.cc', 'unit/supervisor_test.cc', 'unit/text_test.cc', 'unit/units_test.cc',

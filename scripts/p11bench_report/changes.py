@@ -7,7 +7,7 @@ from functools import cache
 from statistics import fmean, median
 from typing import NamedTuple
 
-from .intervals import (Estimate, Quotient, around, half_width, normal, paired_half_width,
+from .intervals import (Estimate, Quotient, around, half_width_of_sum, normal, paired_half_width,
                         relative_deviation, unpaired_half_width)
 from .model import STORED_PERCENTILES, THROUGHPUT, Point, Results, Source
 from .pairing import (BATCHED, bias_of, by_batch, by_repetition, has_turns_enough, paired,
@@ -99,7 +99,7 @@ def _percentile_half_width(base: Point, new: Point, figure: str, confidence: flo
     shares = [_slower_shares(point, figure) for point in (base, new)]
     if in_pairs:
         shares = [[ours - theirs for ours, theirs in zip(*shares)]]
-    share = math.hypot(*(half_width(each, confidence) * len(each) for each in shares))
+    share = math.hypot(*(half_width_of_sum(each, confidence) for each in shares))
     return max(_percentile_reach(point, figure, share) for point in (base, new))
 
 

@@ -137,8 +137,9 @@ def describe(findings: Findings, threshold: float) -> str:
         lines.append(f"{apart} of the intervals allow for drift, since their two sides did not "
                      "take turns. Two sources of one run are compared more closely.")
     if with_interval > 1:
+        confidence = 100 - float(f"{5 / with_interval:.2g}")
         lines.append(f"Among {with_interval} intervals some miss by chance, so a regression or an "
-                     f"improvement must hold at {100 - float(f'{5 / with_interval:.1g}'):g}% confidence.")
+                     f"improvement must hold at {confidence:g}% confidence.")
     if findings.count(Finding.INCONCLUSIVE):
         lines.append("Inconclusive: a slowdown beyond the threshold is neither shown nor ruled "
                      "out, and --precision or more repetitions help; or a client was busy or "

@@ -50,13 +50,21 @@ class Quotient(NamedTuple):
                 for numerator, denominator in zip(self.numerators, self.denominators)]
 
 
+def half_width_of_sum(influences: Sequence[float], confidence: float) -> float:
+    """Neighbours that stray together tell less than as many independent batches."""
+    alone = sum(each ** 2 for each in influences)
+    together = sum(first * second for first, second in zip(influences, influences[1:]))
+    return (half_width(influences, confidence) * len(influences)
+            * math.sqrt(1 + 2 * together / alone if together > 0 else 1))
+
+
 def paired_half_width(ours: Quotient, theirs: Quotient, confidence: float = 0.95,
                       weights: tuple[float, float] = (1, 1)) -> float:
     """Of the logarithm of their ratio; or, weighted by the two figures, of their difference."""
     net = [weights[0] * our - weights[1] * their
            for our, their in zip(ours.influences(), theirs.influences())]
     bias = math.hypot(weights[0] * ours.bias, weights[1] * theirs.bias)
-    return math.hypot(half_width(net, confidence) * len(net),
+    return math.hypot(half_width_of_sum(net, confidence),
                       bias * normal(confidence) / normal(0.95))
 
 

@@ -21,13 +21,15 @@ def _steps(value: float, magnitude: int) -> int:
 
 
 def _range(low: float, high: float, least: float, finest: int) -> str:
-    """Rounded outwards. `least` is the distance to no difference, which must stay."""
-    magnitude = max(finest, _magnitude(min((high - low) / 2, least)))
-    step = 10.0 ** magnitude
-    start, end = math.floor(low / step + _SLACK), math.ceil(high / step - _SLACK)
+    """Rounded outwards. Rounding must not close `least`, the distance to no difference."""
+    coarse = max(finest, _magnitude((high - low) / 2),
+                 min(_magnitude(high - low), _magnitude(low) - 1))
+    fine = max(finest, min(coarse, _magnitude(least)))
+    steps = math.floor(low / 10.0 ** fine + _SLACK)
+    start, end = _digits(steps, fine), _digits(math.ceil(high / 10.0 ** coarse - _SLACK), coarse)
     if start == end:
-        return _digits(end, magnitude)
-    return (f"{_digits(start, magnitude)} to " if start > 0 else "up to ") + _digits(end, magnitude)
+        return end
+    return (f"{start} to " if steps > 0 else "up to ") + end
 
 
 def _two_digits(value: float) -> str:

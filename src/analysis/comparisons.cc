@@ -7,7 +7,6 @@
 #include <utility>
 #include <vector>
 
-#include "src/analysis/comparisons.h"
 #include "src/analysis/ratios.h"
 
 namespace p11bench {

@@ -5,7 +5,6 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "src/analysis/forecast.h"
 #include "src/analysis/ratios.h"
 #include "src/analysis/search.h"
 #include "src/analysis/sweep_progress.h"

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <iterator>
 
-#include "src/analysis/play_off.h"
 #include "src/base/status_macros.h"
 
 namespace p11bench {

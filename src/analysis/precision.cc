@@ -7,7 +7,6 @@
 #include <string>
 
 #include "absl/strings/str_format.h"
-#include "src/analysis/precision.h"
 #include "src/analysis/ratios.h"
 #include "src/model/units.h"
 

@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "src/analysis/client.h"
-#include "src/analysis/ratios.h"
 
 namespace p11bench {
 namespace {

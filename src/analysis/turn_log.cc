@@ -8,7 +8,6 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "src/analysis/ratios.h"
-#include "src/analysis/turn_log.h"
 #include "src/model/units.h"
 #include "src/stats/statistics.h"
 
@@ -106,7 +105,7 @@ std::string TurnLog::Resting() const {
   const Statistics tired = StatisticsOf(rates[0]);
   const Statistics rested = StatisticsOf(rates[1]);
   if (std::abs(rested.mean - tired.mean) <=
-      std::max(0.1 * tired.mean, 1.5 * std::hypot(tired.ci95, rested.ci95)))
+      std::max(0.1 * tired.mean, 2 * std::hypot(tired.ci95, rested.ci95)))
     return "";
   return absl::StrFormat("it served %.0f/s after a rest and %.0f/s without one",
                          rested.mean, tired.mean);

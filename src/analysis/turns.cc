@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "src/analysis/ratios.h"
-#include "src/analysis/turns.h"
 #include "src/stats/intervals.h"
 
 namespace p11bench {
@@ -27,6 +26,7 @@ class Rounds {
   }
 
   void Play() {
+    LeaveIfAlone();
     if (load_.kind == LoadKind::kBurst) {
       StartBursts();
     } else {
@@ -49,6 +49,7 @@ class Rounds {
     Nanos cycle = 0;    // A burst's time, or that between a user's requests.
     Nanos warmup = 0;   // That users need at the start of each turn.
     bool slow = false;  // Too slow for an interval, so it holds up nobody.
+    bool is_mix = false;
     int64_t bursts = 0;
   };
 
@@ -59,6 +60,12 @@ class Rounds {
     }
     std::ranges::shuffle(order, random_);
     return order;
+  }
+
+  // Turns would tell nothing about a source with nobody to be compared with.
+  void LeaveIfAlone() {
+    if (Shuffled().size() > 1 || trial_.patience.precision > 0) return;
+    for (const Seat& seat : seats_) seat.player->runs_unbroken = true;
   }
 
   std::optional<Observation> Take(Seat& seat, const Load& load, bool counts) {
@@ -98,6 +105,7 @@ class Rounds {
       if (!turn) continue;
       seat->cycle =
           turn->measurement.window / std::max<int64_t>(1, seat->bursts);
+      seat->is_mix = !turn->measurement.parts.empty();
       seat->slow = load_.iterations == 0 &&
                    kFewestTurns * std::max(seat->cycle, length_) >
                        TimeForInterval(trial_);
@@ -143,9 +151,7 @@ class Rounds {
           kFewestTurns * needed > TimeForInterval(trial_);
       if (seat->player->is_in()) length_ = std::max(length_, needed);
     }
-    if (Shuffled().size() < 2 && trial_.patience.precision == 0) {
-      for (const Seat& seat : seats_) seat.player->runs_unbroken = true;
-    }
+    LeaveIfAlone();
     // So that whole turns make up the duration.
     if (length_ > 0 && length_ < load_.duration) {
       const int64_t turns = load_.duration / length_;
@@ -163,6 +169,8 @@ class Rounds {
           (seat->slow ? player.log.time() >= load_.duration : !goes_on))
         continue;
       Load turn = TurnOf(player.trial.id.load, length_, seat->cycle, rounds_);
+      // Warming up in each turn could skip the same part of a mix every time.
+      if (seat->is_mix) turn.warmup = 0;
       if (load_.kind == LoadKind::kUsers) {
         turn.warmup += seat->warmup - seat->cycle;
       } else if (load_.iterations > 0) {

@@ -9,7 +9,6 @@
 #include "src/base/errors.h"
 #include "src/base/interruption.h"
 #include "src/base/status_macros.h"
-#include "src/control/joint_trial.h"
 
 namespace p11bench {
 namespace {

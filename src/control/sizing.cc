@@ -5,7 +5,6 @@
 #include "src/analysis/sweep_progress.h"
 #include "src/base/interruption.h"
 #include "src/base/status_macros.h"
-#include "src/control/sizing.h"
 
 namespace p11bench {
 namespace {

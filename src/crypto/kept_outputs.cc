@@ -46,6 +46,13 @@ int64_t KeptOutputs::Offer(Message& message, bool measured, Offerer& offerer) {
   return offerer.gap - 1;
 }
 
+int64_t KeptOutputs::Count() {
+  std::call_once(counted_, [this] {
+    filled_ = std::ranges::count(slots_, true, &Kept::filled);
+  });
+  return filled_ + holders_;
+}
+
 const KeptOutputs::Kept* KeptOutputs::Next() {
   constexpr size_t kPrimeAboveAnyCount = 2'654'435'761;
   const size_t claimed = std::min<size_t>(claimed_, slots_.size());

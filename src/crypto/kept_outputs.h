@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <mutex>
 #include <random>
 #include <vector>
 
@@ -42,6 +43,12 @@ class KeptOutputs {
   // the end.
   const Kept* Next();
 
+  // Each worker holds its last output back, and says so once.
+  void CountHolder() { ++holders_; }
+
+  // After the load: how many outputs are here or held back.
+  int64_t Count();
+
   // Counts one more opening, and says how many came before it.
   int64_t CountOpening() { return openings_++; }
 
@@ -51,6 +58,9 @@ class KeptOutputs {
   std::atomic<size_t> claimed_ = 0;
   std::atomic<size_t> drawn_ = 0;
   std::atomic<int64_t> openings_ = 0;
+  std::atomic<int64_t> holders_ = 0;
+  std::once_flag counted_;
+  int64_t filled_ = 0;
 };
 
 }  // namespace p11bench

@@ -54,7 +54,7 @@ struct Shared {
 // How many outputs an audit may open.
 class Allowance {
  public:
-  Allowance(const Shared& shared, const AuditBudget& budget) {
+  Allowance(Shared& shared, const AuditBudget& budget) {
     const Scheme& scheme = *shared.scheme;
     const Algorithm& algorithm = *FindAlgorithm(shared.task.algorithm);
     if (!scheme.in_process && !scheme.reference.consumes) {
@@ -62,7 +62,7 @@ class Allowance {
       const bool makes_key = algorithm.operations.front() == "wrap";
       const int64_t stride = scheme.check_calls > 0 ? 200 : makes_key ? 60 : 20;
       least_ = std::max<int64_t>(1, budget.requests / stride);
-      costs_calls_ = true;
+      among_ = shared.kept->Count();
     } else if (shared.task.key_bits >= 2048 &&
                !algorithm.Has(Algorithm::kSignature)) {
       // A private-key operation costs a hundred times the request.
@@ -73,14 +73,16 @@ class Allowance {
   }
 
   bool Covers(int64_t opening) const {
+    // Spread out, since the first to be offered are also the earliest made.
+    if (costs_calls()) return opening * least_ % among_ < least_;
     return opening < least_ || MonotonicNow() < until_;
   }
-  bool costs_calls() const { return costs_calls_; }
+  bool costs_calls() const { return among_ > 0; }
 
  private:
   int64_t least_ = INT64_MAX;
   Nanos until_ = 0;
-  bool costs_calls_ = false;
+  int64_t among_ = 0;  // All the outputs, if opening one costs a call.
 };
 
 class Producer final : public CheckedOperation {
@@ -135,8 +137,11 @@ class Producer final : public CheckedOperation {
                  : Annotate(opened, "checking a timed output");
     };
     while (const KeptOutputs::Kept* output = kept.Next()) {
-      if (!allowance.Covers(kept.CountOpening())) break;
-      RETURN_IF_ERROR(open(output->message, output->measured));
+      if (allowance.Covers(kept.CountOpening())) {
+        RETURN_IF_ERROR(open(output->message, output->measured));
+      } else if (!allowance.costs_calls()) {
+        break;
+      }
     }
     // So that no worker goes unchecked, where that costs the source nothing.
     if (!allowance.costs_calls() || allowance.Covers(kept.CountOpening()))
@@ -198,7 +203,10 @@ class Producer final : public CheckedOperation {
     }
     std::swap(current_, held_);
     const bool was_measured = std::exchange(held_was_measured_, measuring());
-    if (!std::exchange(holds_one_, true)) return {};
+    if (!std::exchange(holds_one_, true)) {
+      shared_->kept->CountHolder();
+      return {};
+    }
     const int64_t gap = shared_->kept->Offer(*current_, was_measured, offerer_);
     current_->iv = shared_->known_good.message->iv;
     if (prints_wanted_ > 0 || scheme_.makes_objects) {

@@ -5,7 +5,6 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
-#include "src/output/words.h"
 
 namespace p11bench {
 namespace {
@@ -23,17 +22,19 @@ std::string Digits(double steps, int magnitude) {
                          steps * std::pow(10, magnitude));
 }
 
-// Rounded outwards. `least` is the distance to "no difference", which must
-// stay.
+// Rounded outwards. `least` is the distance from `low` to "no difference",
+// which rounding must not close.
 std::string Range(double low, double high, double least, int finest) {
-  const int magnitude =
-      std::max(finest, Magnitude(std::min((high - low) / 2, least)));
-  const double step = std::pow(10, magnitude);
-  const double from = std::floor(low / step + kSlack);
-  const double to = std::ceil(high / step - kSlack);
-  if (from == to) return Digits(to, magnitude);
-  return absl::StrCat(from > 0 ? Digits(from, magnitude) + " to " : "up to ",
-                      Digits(to, magnitude));
+  const int coarse =
+      std::max({finest, Magnitude((high - low) / 2),
+                std::min(Magnitude(high - low), Magnitude(low) - 1)});
+  const int fine = std::clamp(Magnitude(least), finest, coarse);
+  const double steps = std::floor(low / std::pow(10, fine) + kSlack);
+  const std::string from = Digits(steps, fine);
+  std::string to =
+      Digits(std::ceil(high / std::pow(10, coarse) - kSlack), coarse);
+  if (from == to) return to;
+  return absl::StrCat(steps > 0 ? from + " to " : "up to ", to);
 }
 
 std::string TwoDigits(double value) {

@@ -3,7 +3,6 @@
 #include <cmath>
 #include <numeric>
 
-#include "src/stats/intervals.h"
 #include "src/stats/statistics.h"
 
 namespace p11bench {
@@ -23,8 +22,15 @@ std::vector<double> Influences(const Quotient& figure, double weight) {
   return influences;
 }
 
+// Neighbours that stray together tell less than as many independent batches.
 double HalfWidthOfSum(const std::vector<double>& influences) {
-  return StatisticsOf(influences).ci95 * static_cast<double>(influences.size());
+  const auto first = influences.begin();
+  const auto end = influences.end();
+  const double alone = std::inner_product(first, end, first, 0.0);
+  const double together = std::inner_product(first + 1, end, first, 0.0);
+  return StatisticsOf(influences).ci95 *
+         static_cast<double>(influences.size()) *
+         std::sqrt(together > 0 ? 1 + 2 * together / alone : 1);
 }
 
 double PairedHalfWidth(const Quotient& ours, double our_weight,

@@ -48,7 +48,7 @@ def test_a_small_matrix_is_verified_and_compared(p11bench):
     assert outcome.results["context"]["oaep_hash"] == hash_name
     assert f"({hash_name}) on every source" in outcome.stdout
     assert outcome.stdout.index("Estimated length") < outcome.stdout.index(rows[0]["name"])
-    assert "ratio to openssl" in outcome.stdout
+    assert "softhsm against openssl (ranges are 95% intervals)" in outcome.stdout
     assert list(p11bench.temporary_folder.iterdir()) == list(p11bench.home.iterdir()) == []
 
 

@@ -98,7 +98,7 @@ def test_an_idle_runner_says_nothing(p11bench):
         return next(line for line in pathlib.Path(f"/proc/{runner}/io").read_text().splitlines()
                     if line.startswith("syscw"))
 
-    run = p11bench.start("busy=null", "idle=null", *ONE_TASK, "--duration=1h")
+    run = p11bench.start("busy=null", "idle=null", *ONE_TASK, "--duration=1h", "--interleave=off")
     run.wait_until(run.results)
     busy, idle = run.children()
     before, pulses = writes(idle), set()

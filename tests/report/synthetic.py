@@ -61,6 +61,16 @@ def repeated(rates, **fields):
             for index, rate in enumerate(rates)]
 
 
+def in_turns(source, times_us, turn_set=1, extra=None, **fields):
+    """Bursts of one, in a batch of 20 for each mean time in `times_us`."""
+    batches = [[time * (0.81 + index / 50) for index in range(20)] for time in times_us]
+    made = row(source, 1e6 * len(times_us) / sum(times_us), sum(batches, []), extra=extra, **fields)
+    limits = [made.get(f"latency_{name}_us", math.inf) for name in PERCENTILES]
+    return made | {"turns": len(times_us), "turn_set": turn_set, "turn_batches": [
+        [20, 20 * mean, mean, *(sum(time > limit for time in batch) for limit in limits)]
+        for mean, batch in zip(times_us, batches)]}
+
+
 def warning(code):
     return {"warnings": [{"code": code, "message": f"An invented {code} warning, and its remedy."}]}
 

@@ -6,7 +6,7 @@ from p11bench_report import units
 from synthetic import (MATRIX, absence, capacity, every_kind, matrix, on_ranks, repeated, results,
                        row, users_row, warning)
 
-RATIO = "Peak ÷ baseline"
+RATIO = "Peak against baseline"
 
 
 def test_summary_gives_latency_peak_and_ratio(content):
@@ -16,20 +16,23 @@ def test_summary_gives_latency_peak_and_ratio(content):
     assert next(iter(report.sections)) == "Summary"
     baseline, hsm = report.rows("Summary")
     assert baseline[RATIO].text == "baseline"
-    assert [cell.text for cell in hsm.values()] == ["hsm", "10.0 ms", "1,000/s", "0.250×"]
-    assert (hsm[RATIO].note, hsm[RATIO].caution) == ("session keys", "")
+    assert [cell.text for cell in hsm.values()] == [
+        "hsm", "10.0 ms", "1,000/s", "about 4.0 times slower"]
+    assert (hsm[RATIO].note, hsm[RATIO].caution) == (
+        "measured apart, so no interval; session keys", "")
 
 
 def test_baseline_can_be_chosen(content):
     rows = content([row("openssl", 1000), row("hsm", 100)], baseline="hsm").rows("Summary")
     assert [(each["Source"].text, each[RATIO].text) for each in rows] == [
-        ("hsm", "baseline"), ("openssl", "10.0×")]
+        ("hsm", "baseline"), ("openssl", "about 10 times faster")]
 
 
 def test_ratio_uses_only_the_loads_that_both_ran(content):
     report = content([row("openssl", 1000), row("openssl", 9000, concurrency=10), row("hsm", 500)])
     ratio = report.rows("Summary")[1][RATIO]
-    assert (ratio.text, ratio.caution) == ("0.500×", "over the loads that both ran")
+    assert (ratio.text, ratio.caution) == (
+        "about 2.0 times slower", "over the loads that both ran")
 
 
 def test_no_ratio_where_the_load_set_the_throughput(content):
@@ -42,8 +45,10 @@ def test_each_setup_meets_its_like_in_the_baseline(content):
     report = content([row("a", 1000), row("a", 10, key_storage="token"),
                       row("b", 500), row("b", 30, key_storage="token")])
     ratios = {each["Source"].text: each[RATIO] for each in report.rows("Summary")}
-    assert (ratios["b"].text, ratios["b, token keys"].text) == ("0.500×", "3.00×")
-    assert (ratios["b, token keys"].note, ratios["b, token keys"].caution) == ("token keys", "")
+    assert (ratios["b"].text, ratios["b, token keys"].text) == (
+        "about 2.0 times slower", "about 3.0 times faster")
+    assert ratios["b, token keys"].note.endswith("token keys")
+    assert ratios["b, token keys"].caution == ""
     assert ratios["a, token keys"].caution == "token keys against session keys"
 
 
@@ -64,7 +69,7 @@ def test_capacity_states_goals_and_bounds(content):
               ("Capacity", "÷ baseline", "Required rate", "People supported")]
              for each in content(document).rows("Capacity")]
     assert texts == [["2,000/s", "baseline", "met", "20,000"], ["not met", "–", "not met", ""],
-                     ["≥ 500/s", "≥ 0.250×", "unknown", "≥ 5,000"]]
+                     ["≥ 500/s", "≥ 0.25×", "unknown", "≥ 5,000"]]
 
 
 def test_mishaps_are_announced_at_the_top_and_get_no_figure(content):

@@ -39,8 +39,8 @@ def test_cosmian_bursts_stand_beside_ours(content, published):
     assert len(beside) == 8
     wrap = next(chart for chart in beside if "rsa-aes-wrap wrap, 2048" in chart.subtitle)
     assert wrap.lines[2].points[0] == (1, 135.88)
-    flags = [row["Peak ÷ baseline"].caution for row in report.rows("Summary")
-             if row["Source"].text == "burst" and "Peak ÷ baseline" in row]
+    flags = [row["Peak against baseline"].caution for row in report.rows("Summary")
+             if row["Source"].text == "burst" and "Peak against baseline" in row]
     assert flags == ["measured elsewhere"] * 8
 
 

@@ -12,6 +12,7 @@ from jsonschema import Draft202012Validator
 from p11bench_report.intervals import half_width
 from p11bench_report.limits import parse_limit
 from p11bench_report.merge import read_all
+from p11bench_report.pairing import difference_of, ratio_of
 from p11bench_report.study import Study
 from synthetic import absence, capacity, every_kind, on_ranks, results, row
 
@@ -26,6 +27,7 @@ LADDER = "--required_rate=1500 --slo=" + ",".join(
 RUNS = {
     "burst": f"openssl softhsm {AES} --concurrency=1,10",
     "repetitions": f"openssl null {AES} --concurrency=2 --repetitions=3",
+    "unbroken": f"openssl null {AES} --concurrency=2 --repetitions=3 --interleave=off",
     "users": f"openssl softhsm {AES} --load=users --concurrency=1,2,16 {LADDER}",
     "rate": f"null {AES} --load=rate --rate=1000,2000 --arrivals=poisson --concurrency=4 "
             f"--added_rtt=1ms {LADDER}",
@@ -78,6 +80,7 @@ def test_real_output_fits_the_schema_and_renders(kind, run, tmp_path, read_csv):
     assert {
         "burst": {each["load"] for each in rows} == {"burst"},
         "repetitions": any(each["run_type"] == "aggregate" for each in rows),
+        "unbroken": not any("turns" in each for each in rows),
         "users": {each["met"] for each in document["capacity"]} >= {False},
         "rate": any("start_lag_mean_us" in each for each in rows),
         "search": {each.get("search") for each in rows} == {"step", "confirm"},
@@ -117,3 +120,19 @@ def test_intervals_agree_with_the_program(tmp_path):
     for name, confidence in (("ci95", 0.95), ("ci999", 0.999)):
         assert half_width(first.samples("real_time"), confidence) == pytest.approx(
             stored[f"{first.rows[0].name}_{name}"], rel=0.01, abs=1e-3)
+
+
+@needs_binary
+@pytest.mark.parametrize("kind", ["burst", "repetitions", "unbroken"])
+def test_ratios_and_their_intervals_agree_with_the_program(kind, tmp_path):
+    path, document = measure(kind, tmp_path)
+    points = {point.rows[0].name: point for point in read_all([path]).points}
+    assert document["comparisons"]
+    for stored in document["comparisons"]:
+        ours, theirs = points[stored["name"]], points[stored["baseline_name"]]
+        ratio, interval = ratio_of(ours, theirs)
+        assert [ratio, *interval] == pytest.approx(
+            [stored[key] for key in ("ratio", "ratio_low", "ratio_high")], rel=1e-3)
+        added, interval = difference_of(ours, theirs)
+        assert [added, *interval] == pytest.approx(
+            [stored[f"added_time_{end}us"] for end in ("", "low_", "high_")], rel=1e-3, abs=2e-3)

@@ -9,6 +9,7 @@
 #include "src/base/json.h"
 #include "src/model/units.h"
 #include "src/output/results_json.h"
+#include "src/output/words.h"
 #include "tests/unit/support.h"
 
 namespace p11bench {
@@ -81,6 +82,22 @@ TEST(BoundaryCases, Ratios) {
               each["ratio"])
         << each["why"];
   }
+}
+
+Estimate EstimateOf(const Json& figures) {
+  Estimate estimate{figures[0].get<double>()};
+  if (figures.size() > 1)
+    estimate.interval = {figures[1].get<double>(), figures[2].get<double>()};
+  return estimate;
+}
+
+TEST(BoundaryCases, Words) {
+  const Json cases = Cases();
+  ASSERT_FALSE(cases["speeds"].empty() || cases["added_times"].empty());
+  for (const Json& each : cases["speeds"])
+    EXPECT_EQ(SpeedText(EstimateOf(each["ratio"])), each["words"]);
+  for (const Json& each : cases["added_times"])
+    EXPECT_EQ(AddedTimeText(EstimateOf(each["us"])), each["words"]);
 }
 
 }  // namespace

@@ -61,6 +61,13 @@ TEST(Messages, ATaskAndALoadSurvive) {
             (std::vector<int64_t>{7, 1, 2, 3, 4, 5}));
 }
 
+TEST(Messages, ATurnSurvives) {
+  const request::Turn turn =
+      OverThePipe<Request>(request::Turn{{.duration = 7}, /*counts=*/false});
+  EXPECT_EQ(turn.load.duration, 7);
+  EXPECT_FALSE(turn.counts);
+}
+
 TEST(Messages, ASecretSurvivesThoughItIsNotUtf8) {
   const request::LogIn login{{{"pin", std::string("\xff\0\n", 3)}}};
   EXPECT_EQ(OverThePipe<Request>(login).secrets, login.secrets);

@@ -34,7 +34,7 @@ class Supervision : public testing::Test {
   absl::Status Open(std::vector<std::string> arguments) {
     arguments.insert(arguments.begin(),
                      {"--algorithms=aes-gcm", "--operations=encrypt",
-                      "--key_bits=256", "--load=users"});
+                      "--key_bits=256", "--load=users", "--interleave=off"});
     const CommandLine line = Must(ParseCommandLine(arguments));
     plan_ = Must(BuildPlan({}, line.flags, line.sources));
     sources_.clear();
