@@ -12,8 +12,10 @@
 namespace p11bench {
 namespace {
 
-// What the default run aims for where the summary needs it.
+// What the default run aims for where the summary needs it, and how many times
+// its duration it may spend on that.
 constexpr double kUsualPrecision = 0.03;
+constexpr int kMostDurations = 3;
 
 class Rounds {
  public:
@@ -252,16 +254,16 @@ Nanos TimeForPrecision(const Trial& trial) {
     return std::max(load.duration, patience.max_duration / trial.repetitions);
   if (!patience.may_spend_more || load.kind != LoadKind::kBurst)
     return load.duration;
-  return load.duration * (trial.search == SearchRole::kPeak ? 6
-                          : load.concurrency <= kLightBurst ? 4
-                                                            : 1);
+  const bool in_summary =
+      trial.search == SearchRole::kPeak || load.concurrency <= kLightBurst;
+  return load.duration * (in_summary ? kMostDurations : 1);
 }
 
 Nanos TimeForInterval(const Trial& trial) {
   const Load& load = trial.id.load;
   return std::max(TimeForPrecision(trial),
                   trial.patience.may_spend_more && load.kind == LoadKind::kBurst
-                      ? 3 * load.duration
+                      ? kMostDurations * load.duration
                       : 0);
 }
 

@@ -2,12 +2,15 @@
 #include <array>
 #include <cstring>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <random>
 #include <utility>
+#include <vector>
 
 #include "src/base/errors.h"
 #include "src/base/interruption.h"
+#include "src/base/machine.h"
 #include "src/base/status_macros.h"
 #include "src/crypto/checked_operation.h"
 #include "src/crypto/kept_outputs.h"
@@ -42,6 +45,13 @@ size_t OutputsToKeep(const Task& task, const Scheme& scheme) {
                             scheme.in_process ? 256 : 8192);
 }
 
+// Readying OpenSSL's copy of an RSA key costs more than opening an output, so a
+// thousand workers share a few.
+struct SharedOpener {
+  std::mutex in_use;
+  std::optional<Opener> opener;
+};
+
 struct Shared {
   Task task;
   std::shared_ptr<const Scheme> scheme;
@@ -49,6 +59,7 @@ struct Shared {
   std::shared_ptr<Repeats> repeats;
   Way way = Way::kOpened;
   std::optional<KeptOutputs> kept{};
+  std::vector<SharedOpener> openers{static_cast<size_t>(UsableCores())};
 };
 
 // How many outputs an audit may open.
@@ -123,8 +134,18 @@ class Producer final : public CheckedOperation {
   absl::Status Audit(const AuditBudget& budget) override {
     shared_->repeats->Add(std::span(prints_).first(print_count_));
     if (!holds_one_) return absl::OkStatus();
-    ASSIGN_OR_RETURN(Opener opener, Opener::For(scheme_, *primitive_, worker_));
     const Allowance allowance(*shared_, budget);
+    SharedOpener own;
+    SharedOpener& place =
+        scheme_.reference.consumes
+            ? shared_->openers[worker_ % shared_->openers.size()]
+            : own;
+    const std::lock_guard lock(place.in_use);
+    if (!place.opener) {
+      ASSIGN_OR_RETURN(place.opener,
+                       Opener::For(scheme_, *primitive_, worker_));
+    }
+    Opener& opener = *place.opener;
     KeptOutputs& kept = *shared_->kept;
     const int64_t calls = primitive_->Calls();
     const auto open = [&](const Message& message, bool measured) {

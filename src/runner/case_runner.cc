@@ -52,7 +52,9 @@ absl::StatusOr<CaseRunner::Profile> CaseRunner::Sample() {
        ++attempt) {
     const int64_t trips_before = source_.RoundTrips().value_or(0);
     const int64_t blocked_before = TimesBlocked();
+    const Nanos began = MonotonicNow();
     const Outcome ran = operation->Run();
+    const Nanos took = MonotonicNow() - began;
     const bool did_block = TimesBlocked() > blocked_before;
     const auto trips = static_cast<double>(
         source_.RoundTrips().value_or(did_block ? 1 : 0) - trips_before);
@@ -60,6 +62,7 @@ absl::StatusOr<CaseRunner::Profile> CaseRunner::Sample() {
     if (EndsCase(status)) return status;
     if (!status.ok()) continue;
     ++succeeded;
+    profile.quickest = std::min(profile.quickest, took);
     blocked += did_block ? 1 : 0;
     profile.round_trips[parts.empty() ? "" : parts[operation->LastPart()]] =
         trips;
@@ -159,16 +162,39 @@ absl::StatusOr<Measurement> CaseRunner::Run(const Load& load, bool counts,
   return measurement;
 }
 
+// A warm-up's burst cannot be cut short once each thread has taken a request,
+// which can cost seconds. Beside slow computing, a thread's first request is no
+// slower than its others, so a few threads warm up for all.
+absl::StatusOr<Measurement> CaseRunner::WarmUpAndRun(Load load, bool counts,
+                                                     Nanos lead) {
+  static const int kCores = UsableCores();
+  if (load.kind != LoadKind::kBurst || load.warmup == 0 || lanes_ ||
+      !observation_.computes_on_client || !profile_ ||
+      profile_->quickest < kMillisecond ||
+      load.concurrency <= kCores * (1 + 5 * load.warmup / profile_->quickest))
+    return Run(load, counts, lead);
+  ASSIGN_OR_RETURN(
+      const Measurement warm_up,
+      Run({.concurrency = kCores, .duration = std::exchange(load.warmup, 0)},
+          /*counts=*/false, lead));
+  ASSIGN_OR_RETURN(Measurement measurement, Run(load, counts, lead));
+  for (const auto& [code, count] : warm_up.whole.errors_by_code)
+    measurement.whole.errors_by_code[code] += count;
+  return measurement;
+}
+
 absl::StatusOr<Observation> CaseRunner::Measure() {
   const absl::Cleanup resetter = [this] { Reset(); };
-  ASSIGN_OR_RETURN(Measurement measurement,
-                   Run(order_.load, /*counts=*/true, EngineOptions().lead));
+  ASSIGN_OR_RETURN(
+      Measurement measurement,
+      WarmUpAndRun(order_.load, /*counts=*/true, EngineOptions().lead));
   return Conclude(std::move(measurement), order_.load.Length());
 }
 
 absl::StatusOr<Observation> CaseRunner::TakeTurn(const request::Turn& turn) {
   constexpr Nanos kLead = 100 * kMicrosecond;
-  absl::StatusOr<Measurement> measurement = Run(turn.load, turn.counts, kLead);
+  absl::StatusOr<Measurement> measurement =
+      WarmUpAndRun(turn.load, turn.counts, kLead);
   if (!measurement.ok()) {
     Reset();
     return measurement.status();

@@ -52,10 +52,12 @@ class CaseRunner {
   struct Profile {
     std::map<std::string, double> round_trips;
     bool blocks = false;
+    Nanos quickest = kNever;
   };
 
   absl::StatusOr<Profile> Sample();
   absl::StatusOr<Measurement> Run(const Load& load, bool counts, Nanos lead);
+  absl::StatusOr<Measurement> WarmUpAndRun(Load load, bool counts, Nanos lead);
   void ReadContention(const ContentionMeter& meter);
   absl::StatusOr<Observation> Conclude(Measurement measurement, Nanos length);
   absl::Status Audit(Measurement& measurement, Nanos length);

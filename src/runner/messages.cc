@@ -7,6 +7,9 @@
 #include <utility>
 
 #include "absl/strings/escaping.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
 #include "src/base/errors.h"
 #include "src/base/hex.h"
 #include "src/base/json.h"
@@ -159,22 +162,30 @@ struct JsonForm<reply::Error> {
   }
 };
 
-// The minimum, the maximum, the sum, and each bucket's start and count.
+// The minimum, the maximum, the sum, and each bucket's "start:count". As JSON
+// arrays, the buckets would take longer to send than a turn takes to measure.
 template <>
 struct JsonForm<Histogram> {
   static Json To(const Histogram& histogram) {
-    Json buckets = Json::array();
+    std::string buckets;
     for (const auto& [low, high, count] : histogram.Buckets())
-      buckets.push_back({low, count});
+      absl::StrAppend(&buckets, low, ":", count, " ");
     return {ToJson(histogram.min()), histogram.max(), histogram.sum(), buckets};
   }
   static void From(const Json& json, Histogram& histogram) {
-    std::vector<std::vector<int64_t>> buckets;
-    FromJson(json.at(3), buckets);
-    for (const std::vector<int64_t>& bucket : buckets) {
-      Require(bucket.size() == 2 && bucket[0] <= Histogram::kLongest);
-      histogram.Add(bucket[0], bucket[1]);
-      Require(histogram.count() < int64_t{1} << 50);
+    constexpr int64_t kMostSamples = int64_t{1} << 50;
+    for (const absl::string_view bucket :
+         absl::StrSplit(json.at(3).get_ref<const std::string&>(), ' ',
+                        absl::SkipEmpty())) {
+      const std::pair<absl::string_view, absl::string_view> fields =
+          absl::StrSplit(bucket, absl::MaxSplits(':', 1));
+      Nanos low = 0;
+      int64_t count = 0;
+      Require(absl::SimpleAtoi(fields.first, &low) && low >= 0 &&
+              low <= Histogram::kLongest &&
+              absl::SimpleAtoi(fields.second, &count) && count >= 0 &&
+              count < kMostSamples - histogram.count());
+      histogram.Add(low, count);
     }
     if (histogram.count() == 0) return;
     Nanos min = 0;

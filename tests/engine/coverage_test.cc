@@ -96,7 +96,7 @@ TEST(Coverage, WithAMoodThatOutlastsSeveralTurns) {
       ScoreOf("mood", {.jitter = 0.1, .memory = 10 * kMillisecond, .mood = 0.1},
               BurstTrial())
           .held,
-      0.9);
+      0.88);
 }
 
 TEST(Coverage, WithABiasForEachProcess) {

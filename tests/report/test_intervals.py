@@ -2,8 +2,7 @@
 
 import math
 import random
-import re
-from statistics import fmean, median
+from statistics import median
 
 import pytest
 
@@ -74,15 +73,14 @@ def test_turns_of_one_file_cover_the_truth(save, figure):
 
 
 def test_turns_show_a_slowdown_that_the_same_figures_of_two_runs_cannot(run, save):
-    shared = noisy(random.Random(4), 1, 0.1)
+    shared = [0.8, 1.2, 1.1, 0.9, 1.3, 0.7] * 2
     ntls, stc = (in_turns(name, [time_us * mood for mood in shared])
                  for name, time_us in (("ntls", 1000), ("stc", 1120)))
     path = save([ntls, stc])
     flags = ["--metrics=items_per_second"]
     done = run("compare", f"{path}:ntls", f"{path}:stc", *flags)
     assert done.status == 3 and "drift" not in done.out
-    added, margin = map(int, re.search(r"adds (\d+) µs ± (\d+)", done.out).groups())
-    assert abs(added - 120 * fmean(shared)) < 1 and margin < 20
+    assert "adds 0.12 ms ± 0.02" in done.out
 
     done = run("compare", save([ntls], "a.json"), save([stc | {"turn_set": 2}], "b.json"), *flags)
     assert done.status == 0 and "1 inconclusive" in done.out and "allow for drift" in done.out

@@ -127,7 +127,10 @@ TEST(Messages, AnImpossibleFigureLosesTheSource) {
            {"whole/latency/0", "5"},
            {"whole/latency/2", "-1"},
            {"whole/latency/3", "null"},
-           {"whole/latency/3/0/1", "-1"},
+           {"whole/latency/3", R"("1000:-1")"},
+           {"whole/latency/3", R"("-1:1")"},
+           {"whole/latency/3", R"("1000")"},
+           {"whole/latency/3", R"("1000:9223372036854775807")"},
        }) {
     Json json = Parse(Encode<Reply>(SomeObservation()));
     json[1]["measurement"].at(Json::json_pointer(std::string("/") + field)) =
