@@ -261,9 +261,12 @@ Nanos TimeForPrecision(const Trial& trial) {
 
 Nanos TimeForInterval(const Trial& trial) {
   const Load& load = trial.id.load;
+  // Above all the summary needs an interval, and it has few cases.
+  const int durations =
+      kMostDurations * (trial.search == SearchRole::kPeak ? 2 : 1);
   return std::max(TimeForPrecision(trial),
                   trial.patience.may_spend_more && load.kind == LoadKind::kBurst
-                      ? kMostDurations * load.duration
+                      ? durations * load.duration
                       : 0);
 }
 

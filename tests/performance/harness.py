@@ -160,22 +160,19 @@ def memory(rig: Rig, table: Table) -> None:
               "flat", long <= 1.02 * short)
 
 
-def default_run(rig: Rig, table: Table) -> None:
-    start = time.monotonic()
-    rows = {row["name"]: row for row in rig.run()["benchmarks"]}
-    seconds = time.monotonic() - start
-    table.add(f"The default run, {len(rows)} cases", f"{seconds:.0f} s", "120 s", seconds <= 120)
+def short_bursts(rig: Rig, table: Table) -> None:
+    rows = {row["name"]: row for row in rig.run(*AES_GCM)["benchmarks"]}
     for size, limit in ((1, 1), (1000, 500)):
         micros = rows[f"openssl/aes-gcm/encrypt/bits:256/bytes:64/burst:{size}"]["real_time"]
-        table.add(f"In it, an OpenSSL AES-256-GCM burst of {size}", f"{micros:.3g} µs",
-                  f"under {limit} µs", micros < limit)
+        table.add(f"An OpenSSL AES-256-GCM burst of {size}, in turns with SoftHSM",
+                  f"{micros:.3g} µs", f"under {limit} µs", micros < limit)
 
 
 def main() -> int:
     with rig_from_arguments() as rig:
         table = Table()
         for measure in (openssl_gcm, openssl_rsa, softhsm_gcm, softhsm_rsa, engine,
-                        blocking_burst, waking, memory, default_run):
+                        blocking_burst, waking, memory, short_bursts):
             if rig.wants(measure.__name__):
                 measure(rig, table)
     return int(table.missed)

@@ -40,6 +40,10 @@ class Rig:
     chosen: list[str]
     environment: dict[str, str] = field(default_factory=dict)
 
+    @property
+    def out(self) -> Path:
+        return self.folder / "results.json"
+
     def wants(self, name: str) -> bool:
         return not self.chosen or name in self.chosen
 
@@ -51,10 +55,10 @@ class Rig:
         return done.stdout
 
     def command(self, *arguments: str) -> list[str]:
-        return [self.p11bench, f"--out={self.folder / 'results.json'}", "--overwrite", *arguments]
+        return [self.p11bench, f"--out={self.out}", "--overwrite", *arguments]
 
     def results(self) -> Json:
-        results: Json = json.loads((self.folder / "results.json").read_text())
+        results: Json = json.loads(self.out.read_text())
         return results
 
     def run(self, *arguments: str) -> Json:

@@ -74,7 +74,7 @@ def test_turns_of_one_file_cover_the_truth(save, figure):
 
 def test_turns_show_a_slowdown_that_the_same_figures_of_two_runs_cannot(run, save):
     shared = [0.8, 1.2, 1.1, 0.9, 1.3, 0.7] * 2
-    ntls, stc = (in_turns(name, [time_us * mood for mood in shared])
+    ntls, stc = (in_turns(name, [time_us * mood for mood in shared], service_mean_us=time_us)
                  for name, time_us in (("ntls", 1000), ("stc", 1120)))
     path = save([ntls, stc])
     flags = ["--metrics=items_per_second"]
