@@ -21,6 +21,11 @@ Nanos TurnLength(const Point& point, const Load& load, bool has_many_runners) {
                       : UsersTurnLength(CycleOf(point), load.duration));
 }
 
+bool FillsCores(const Point& point) {
+  const Details& details = point.front()->details;
+  return details.computes_on_client && details.cpu_utilization >= 0.78;
+}
+
 double Median(std::vector<double> values) {
   std::ranges::sort(values);
   return values.empty()
@@ -49,9 +54,13 @@ std::vector<Point> Contenders(std::vector<Point> sweep, const Trial& peak_run) {
   // This machine's speed wanders far more than a device's.
   const bool wanders = sweep.front().front()->details.computes_on_client;
   const double least = (wanders ? 0.6 : 0.9) * BestThroughput(sweep);
-  std::erase_if(
-      sweep, [&](const Point& point) { return ThroughputOf(point) < least; });
   std::ranges::sort(sweep, {}, &LevelOf);
+  // Once the cores are full, a heavier load can look much better only by luck.
+  const auto full = std::ranges::find_if(sweep, &FillsCores);
+  const double full_level = full == sweep.end() ? kMaxRate : LevelOf(*full);
+  std::erase_if(sweep, [&](const Point& point) {
+    return ThroughputOf(point) < least && LevelOf(point) != full_level;
+  });
   const std::span<const Point> all = sweep;
   size_t count = 0;
   for (Nanos round = 0; count < all.size(); ++count) {
@@ -64,8 +73,9 @@ std::vector<Point> Contenders(std::vector<Point> sweep, const Trial& peak_run) {
              1.02 * BestThroughput(all.first(count))))
       break;
   }
-  if (MedianThroughput(all.subspan(count)) >
-      (wanders ? 1.25 : 1.02) * BestThroughput(all.first(count)))
+  if ((count == 0 || LevelOf(all[count - 1]) < full_level) &&
+      MedianThroughput(all.subspan(count)) >
+          (wanders ? 1.25 : 1.02) * BestThroughput(all.first(count)))
     return {};
   sweep.resize(count);
   return sweep;

@@ -52,6 +52,19 @@ std::vector<Point> RowsForPeakRun(const Sweep& sweep, const Results& results) {
   return took_turns ? points : std::vector<Point>();
 }
 
+// The summary rests on a peak run alone, so one that met a busy moment and has
+// nothing else to report is worth a second try.
+bool WasDisturbed(const std::vector<Measured>& measured) {
+  bool disturbed = false;
+  for (const Measured& each : measured) {
+    if (!each.ok() || each->back().details.errors > 0) return false;
+    const Details& details = each->back().details;
+    disturbed |= details.Warns(Warning::Code::kClientBusy) ||
+                 details.Warns(Warning::Code::kClientPaused);
+  }
+  return disturbed;
+}
+
 }  // namespace
 
 Supervisor::Supervisor(Sources& sources, Results& results, ResultsFile& file,
@@ -279,6 +292,8 @@ void Supervisor::RunTrials(std::vector<Trial> trials) {
   console_.SetProgress(trials.back().Name(), planned_done_,
                        std::max(planned_left_, length));
   std::vector<Measured> measured = trials_.Measure(trials);
+  if (trials.front().search == SearchRole::kPeak && WasDisturbed(measured))
+    measured = trials_.Measure(trials);
   std::vector<std::vector<Record>*> records;
   for (Measured& each : measured) {
     if (each.ok()) records.push_back(&*each);

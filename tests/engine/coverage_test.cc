@@ -203,5 +203,19 @@ TEST(Peak, IsFoundAtTheBestLoadThroughDrift) {
   EXPECT_GE(found, 0.95 * kRuns);
 }
 
+TEST(Peak, IsLeftToTheHeavyLoadsOnlyIfTheLightOnesLeaveCoresIdle) {
+  MachineModel machine({{10 * kMillisecond}}, {}, 0);
+  std::vector<Record> rows = SweepOn(machine);
+  for (Record& row : rows) {
+    row.items_per_second = row.id.load.level() > 10 ? 400 : 200;
+    row.details.computes_on_client = true;
+    row.details.cpu_utilization = 0.5;
+  }
+  rows.erase(rows.begin() + 2, rows.end() - 2);
+  EXPECT_EQ(PeakLevel(machine, rows), 0);
+  rows[1].details.cpu_utilization = 0.9;
+  EXPECT_EQ(PeakLevel(machine, rows), 10);
+}
+
 }  // namespace
 }  // namespace p11bench
