@@ -41,6 +41,7 @@ struct FakeDevice {
   int busy = 0;  // Links with a request in hand.
   int most_busy = 0;
   absl::Status health;
+  Contention contention;  // During its turns.
 };
 
 // Answers at the second time of asking, and takes no time.
@@ -80,6 +81,18 @@ class FakeLink final : public RunnerLink {
     if (std::holds_alternative<request::Check>(request)) return Method{};
     if (const auto* prepare = std::get_if<request::Prepare>(&request))
       users_ = prepare->load.concurrency;
+    if (const auto* turn = std::get_if<request::Turn>(&request)) {
+      Observation burst = Steady(100, 10 * kMillisecond);
+      burst.measurement.bursts = 1;
+      burst.measurement.window = 10 * kMillisecond;
+      if (turn->counts) turns_.measurement.Append(burst.measurement);
+      return burst;
+    }
+    if (std::holds_alternative<request::Audit>(request) &&
+        turns_.measurement.window > 0) {
+      turns_.contention = device_.contention;
+      return std::exchange(turns_, {});
+    }
     if (!std::holds_alternative<request::Measure>(request))
       return reply::Done{};
     return Steady(100, users_ * 10 * kMillisecond);
@@ -92,6 +105,7 @@ class FakeLink final : public RunnerLink {
   bool polled_ = false;
   bool alive_ = false;
   int64_t users_ = 0;
+  Observation turns_;
 };
 
 }  // namespace p11bench

@@ -2,6 +2,7 @@
 
 #include <csignal>
 #include <deque>
+#include <filesystem>
 #include <memory>
 
 #include "absl/strings/str_join.h"
@@ -116,6 +117,20 @@ TEST_F(Supervision, SourcesTakeTurnsAndAreCompared) {
   ASSERT_EQ(results_.comparisons.size(), 2U);
   EXPECT_EQ(results_.comparisons[1].ratio.value, 1);
   EXPECT_TRUE(results_.context.complete);
+}
+
+TEST_F(Supervision, APeakRunOnABusyClientIsMeasuredOnceMore) {
+  const std::vector<std::string> arguments = {
+      "a=null", "b=null", "--load=burst", "--concurrency=1,2",
+      "--interleave=auto"};
+  Run(arguments);
+  EXPECT_TRUE(results_.peaks.at(1).measured_again);
+  const int64_t when_quiet = a_.Count<Prepare>();
+  std::filesystem::remove(folder_.path() + "/results.json");
+  a_.contention = {.length = kSecond, .busy = kSecond, .stolen = kSecond};
+  Run(arguments);
+  EXPECT_EQ(a_.Count<Prepare>(), 2 * when_quiet + 1);
+  EXPECT_TRUE(results_.peaks.at(1).ratio.value().client_busy);
 }
 
 TEST_F(Supervision, ARandomOrderMeasuresTheSameCases) {
