@@ -99,8 +99,11 @@ def _percentile_half_width(base: Point, new: Point, figure: str, confidence: flo
     shares = [_slower_shares(point, figure) for point in (base, new)]
     if in_pairs:
         shares = [[ours - theirs for ours, theirs in zip(*shares)]]
-    share = math.hypot(*(half_width_of_sum(each, confidence) for each in shares))
-    return max(_percentile_reach(point, figure, share) for point in (base, new))
+    usual, asked = (math.hypot(*(half_width_of_sum(each, level) for each in shares))
+                    for level in (0.95, confidence))
+    # Scaled from 95%, or a high confidence would reach the one slowest request and show nothing.
+    reach = max(_percentile_reach(point, figure, usual) for point in (base, new))
+    return reach * asked / usual if usual else reach
 
 
 def _scatter(point: Point, figure: str) -> Quotient:

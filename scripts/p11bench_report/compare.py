@@ -87,12 +87,16 @@ def compare(base_argument: str, new_argument: str, metrics: Sequence[str],
 
 
 def _percentages(ratio: float, interval: tuple[float, float] | None) -> list[str]:
-    """The change and its interval, with a decimal only if the interval is narrow."""
+    """The change and its interval, with fewer digits the wider that is."""
     if interval is None:
         return [f"{ratio - 1:+.1%}", "none"]
-    low, high = interval
-    digits = 1 if high - low < 0.1 else 0
-    return [f"{ratio - 1:+.{digits}%}", f"{low - 1:+.{digits}%} to {high - 1:+.{digits}%}"]
+    width = interval[1] - interval[0]
+    digits = 1 if width < 0.1 else 0 if width < 1 else -1 if width < 10 else -2
+    decimals = max(digits, 0)
+    change, low, high = (
+        f"{round(100 * (each - 1), digits if each > 2 else decimals):+.{decimals}f}%"
+        for each in (ratio, *interval))
+    return [change, f"{low} to {high}"]
 
 
 def _cells(difference: Difference) -> list[str]:
@@ -134,8 +138,9 @@ def describe(findings: Findings, threshold: float) -> str:
     with_interval = len(findings.differences) - single
     apart = with_interval - sum(each.change.is_paired for each in findings.differences)
     if apart:
-        lines.append(f"{apart} of the intervals allow for drift, since their two sides did not "
-                     "take turns. Two sources of one run are compared more closely.")
+        lines.append(f"{apart} of the intervals allow for drift, since their two sides took "
+                     "few turns together or none. Sources that take turns are compared more "
+                     "closely.")
     if with_interval > 1:
         confidence = 100 - float(f"{5 / with_interval:.2g}")
         lines.append(f"Among {with_interval} intervals some miss by chance, so a regression or an "

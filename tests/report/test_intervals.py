@@ -2,6 +2,7 @@
 
 import math
 import random
+import re
 from statistics import median
 
 import pytest
@@ -90,6 +91,19 @@ def test_a_change_that_would_count_alone_does_not_among_hundreds():
     change = Change(0.85, lambda confidence: 0.04 * normal(confidence))
     assert judge(change, THROUGHPUT, 0.05) is Finding.REGRESSION
     assert judge(change, THROUGHPUT, 0.05, figures=200) is Finding.INCONCLUSIVE
+
+
+def test_one_stall_does_not_hide_a_slower_percentile_among_hundreds(run, save):
+    noise = random.Random(5)
+    rows = [in_turns(name, noisy(noise, time_us, 0.1, 40))
+            for name, time_us in (("ntls", 100), ("stc", 3500))]
+    rows[0]["latency_histogram"].append([50_000, 50_500, 1])
+    path = save(rows)
+    found = read_results(path)
+    change = change_of(*found.points, "latency_p90_us", Drift(found))
+    assert judge(change, "latency_p90_us", 0.05, figures=200) is Finding.REGRESSION
+    done = run("compare", f"{path}:ntls", f"{path}:stc", "--metrics=latency_p90_us")
+    assert re.search(r" \+3\d00% +\+\d\d00% to \+\d\d00% ", done.out)
 
 
 def test_a_source_against_itself_passes_however_many_cases_there_are(run, save):
