@@ -39,9 +39,9 @@ Exit status:
   0
       Every case was measured, or skipped as unsupported.
   1
-      A source, a case or requests failed, or nothing was measured.
+      A source, a case or requests failed, nothing was measured, or time ran out.
   2
-      Wrong usage, or a bad input or output file.
+      Wrong usage, a bad input or output file, or too short a --time_budget.
   3
       No load met the --slo, or compare found a regression.
   130, 143

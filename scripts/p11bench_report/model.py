@@ -149,6 +149,7 @@ class Record:
     workers_limited_by: str = ""
     steadiness: str = ""
     lower_bounds: list[str] = field(default_factory=list)  # Such as "p99" and "max".
+    resumes: int = 0
     turn_set: int = 0
     batches: list[Batch] = field(default_factory=list)
 
@@ -393,7 +394,10 @@ class Results:
 
     def sweeps_by_work(self) -> dict[Work, list[Sweep]]:
         sweeps = {}
-        peak_runs = {(run.case.series, run.case.work): run for run in self.peak_runs}
+        # Without a partner a peak run is one more lone figure, and is not used.
+        together = group_by(self.peak_runs, lambda run: run.rows[0].turn_set)
+        peak_runs = {(run.case.series, run.case.work): run for turn_set, runs in together.items()
+                     if turn_set and len(runs) > 1 for run in runs}
         for work, points in group_by(self.points, lambda point: point.case.work).items():
             points.sort(key=lambda point: (point.case.level, not point.is_step))
             by_series = group_by(points, lambda point: point.case.series)

@@ -57,7 +57,9 @@ def paired(ours: Point, theirs: Point, figure: str) -> tuple[Quotient, Quotient]
     if figure in BATCHED and turns_pair_up(ours, theirs):
         return by_batch(ours, figure), by_batch(theirs, figure)
     same_run = ours.case.series.source.run.is_same_as(theirs.case.series.source.run)
-    if same_run and len(ours.samples(figure)) == len(theirs.samples(figure)) > 1:
+    # An interruption may part one pair, which only adds to the scatter.
+    parted = sum(our.resumes != their.resumes for our, their in zip(ours.rows, theirs.rows))
+    if same_run and parted <= 1 and len(ours.samples(figure)) == len(theirs.samples(figure)) > 1:
         return by_repetition(ours, figure), by_repetition(theirs, figure)
     return None
 

@@ -173,6 +173,7 @@ def _row(entry: JsonObject) -> Record:
         workers_limited_by=entry.text("workers_limited_by", ""),
         steadiness=entry.text("steadiness", ""),
         lower_bounds=[printable(str(name)) for name in entry.array("latency_lower_bounds")],
+        resumes=entry.whole("resumes", 0),
         turn_set=entry.whole("turn_set", 0),
         batches=_batches(entry),
     )

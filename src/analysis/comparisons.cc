@@ -144,7 +144,8 @@ std::vector<Curve> CurvesOf(const Results& results) {
   }
   for (const Record& record : results.records()) {
     if (record.search == SearchRole::kPeak &&
-        positions.contains(record.id.SweepName()))
+        positions.contains(record.id.SweepName()) &&
+        !IsLonePeakRun(record, results.records()))
       curves[positions[record.id.SweepName()]].peak_run = {&record};
   }
   return curves;

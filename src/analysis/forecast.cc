@@ -45,6 +45,17 @@ Trial TrialOf(const Sweep& sweep, double level, SearchRole role) {
           .patience = sweep.patience};
 }
 
+bool LacksPeakRun(const Sweep& sweep, const Results& results) {
+  return !results.context.complete &&
+         std::ranges::all_of(sweep.levels, [&](double level) {
+           return !results.Repetitions(sweep.At(level).Name()).empty() &&
+                  results
+                      .Repetitions(
+                          TrialOf(sweep, level, SearchRole::kPeak).Name())
+                      .empty();
+         });
+}
+
 Nanos FromSeconds(double seconds) {
   constexpr double kThirtyYears = 1e9;
   return static_cast<Nanos>(std::min(seconds, kThirtyYears) * kSecond);
@@ -193,7 +204,8 @@ double Forecast::SweepSeconds(const Sweep& sweep, bool in_turns,
           Seconds(trial, in_turns || (trial.patience.takes_turns &&
                                       trial.patience.precision > 0));
   }
-  if (seconds > 0 && in_turns && sweep.HasPeakRun()) {
+  if (in_turns && sweep.HasPeakRun() &&
+      (seconds > 0 || LacksPeakRun(sweep, results))) {
     Trial peak = Shortened(
         TrialOf(sweep, std::ranges::min(sweep.levels), SearchRole::kPeak),
         scale);

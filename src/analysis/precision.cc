@@ -15,23 +15,25 @@ namespace {
 
 constexpr double kUnknown = std::numeric_limits<double>::infinity();
 
-// Of the least certain ratio, or of the only source's throughput. A figure that
-// is not printed needs no precision.
+// Of a ratio, or without a baseline of the throughput. A figure that is not
+// printed needs no precision.
+double UncertaintyOf(const Point& point, const Point& baseline) {
+  if (baseline.empty()) {
+    if (IsPaced(point)) return 0;
+    const std::optional<Interval> interval = ThroughputInterval(point);
+    return interval ? Uncertainty(ThroughputOf(point), *interval) : kUnknown;
+  }
+  const Ratio ratio = RatioOf(point, baseline);
+  return !ratio.value     ? 0
+         : ratio.interval ? Uncertainty(*ratio.value, *ratio.interval)
+                          : kUnknown;
+}
+
 double WorstUncertainty(const std::vector<Point>& points) {
-  if (points.size() == 1) {
-    if (IsPaced(points.front())) return 0;
-    const std::optional<Interval> interval = ThroughputInterval(points.front());
-    return interval ? Uncertainty(ThroughputOf(points.front()), *interval)
-                    : kUnknown;
-  }
+  if (points.size() == 1) return UncertaintyOf(points.front(), {});
   double worst = 0;
-  for (size_t index = 1; index < points.size(); ++index) {
-    const Ratio ratio = RatioOf(points[index], points.front());
-    if (ratio.value)
-      worst = std::max(worst, ratio.interval
-                                  ? Uncertainty(*ratio.value, *ratio.interval)
-                                  : kUnknown);
-  }
+  for (size_t index = 1; index < points.size(); ++index)
+    worst = std::max(worst, UncertaintyOf(points[index], points.front()));
   return worst;
 }
 
@@ -50,10 +52,35 @@ Nanos TimeSpentOn(const Point& point) {
   return static_cast<Nanos>(micros * kMicrosecond);
 }
 
+// Why `point` falls short of the precision, or nothing.
+std::string Shortfall(const Point& point, const Point& baseline,
+                      double precision) {
+  if (IsPaced(point))
+    return "the load set the throughput, so --precision has nothing to narrow; "
+           "--repetitions gives the latencies an interval";
+  const double uncertainty = UncertaintyOf(point, baseline);
+  if (uncertainty <= precision) return "";
+  const double least = std::expm1(
+      std::hypot(BiasOf(point), baseline.empty() ? 0 : BiasOf(baseline)));
+  return absl::StrFormat(
+      "after %s the %s %s; %s", FormatRoughly(ToSeconds(TimeSpentOn(point))),
+      baseline.empty() ? "throughput" : "ratio",
+      uncertainty == kUnknown
+          ? "has no interval"
+          : absl::StrFormat("is known only to %.1f%%", 100 * uncertainty),
+      least < precision
+          ? "raise --max_duration or --precision"
+          : absl::StrFormat(
+                "processes differ by up to %.1f%% at such requests, so more "
+                "time will not reach --precision",
+                100 * least));
+}
+
 }  // namespace
 
 void HoldToPrecision(const Trial& trial, const Results& results,
-                     const std::vector<std::vector<Record>*>& records) {
+                     const std::vector<std::vector<Record>*>& records,
+                     bool cut_short) {
   const Patience& patience = trial.patience;
   if (patience.precision == 0 || records.empty() ||
       trial.repetition + 1 < trial.repetitions)
@@ -69,37 +96,29 @@ void HoldToPrecision(const Trial& trial, const Results& results,
   }
   const double uncertainty = WorstUncertainty(points);
   const bool narrow = uncertainty <= patience.precision;
-  const bool repeats = !in_turns && trial.search == SearchRole::kNone &&
-                       uncertainty > 0 && spent < patience.max_duration &&
-                       trial.repetitions < kMaxRepetitions &&
-                       !(narrow && WasNarrowBefore(points, patience.precision));
-  double least = 0;
-  for (size_t index = 1; index < points.size(); ++index)
-    least = std::max(least, BiasOf(points[index]));
-  least = std::expm1(std::hypot(least, BiasOf(points.front())));
-  const std::string remedy =
-      least < patience.precision
-          ? "raise --max_duration or --precision"
-          : absl::StrFormat(
-                "processes differ by up to %.1f%% at such requests, so more "
-                "time will not reach --precision",
-                100 * least);
-  for (std::vector<Record>* own : records) {
-    if (points.size() == 1 && points.front().size() == 1)
-      own->back().details.throughput_interval =
-          ThroughputInterval(points.front());
-    for (Record& record : *own) record.repetitions += repeats ? 1 : 0;
-    if (repeats || narrow) continue;
-    own->back().details.warnings.push_back(
-        {Warning::Code::kImprecise,
-         absl::StrFormat("after %s the %s %s; %s",
-                         FormatRoughly(ToSeconds(spent)),
-                         points.size() == 1 ? "throughput" : "ratio",
-                         uncertainty == kUnknown
-                             ? "has no interval"
-                             : absl::StrFormat("is known only to %.1f%%",
-                                               100 * uncertainty),
-                         remedy)});
+  const bool repeats =
+      !in_turns && trial.search == SearchRole::kNone &&
+      trial.repetitions < kMaxRepetitions &&
+      (cut_short || (uncertainty > 0 && spent < patience.max_duration &&
+                     !(narrow && WasNarrowBefore(points, patience.precision))));
+  if (points.size() == 1 && points.front().size() == 1)
+    records.front()->back().details.throughput_interval =
+        ThroughputInterval(points.front());
+  if (repeats) {
+    for (std::vector<Record>* own : records) {
+      for (Record& record : *own) ++record.repetitions;
+    }
+    return;
+  }
+  // A ratio belongs to the row that is held against the baseline.
+  for (size_t index = points.size() > 1 ? 1 : 0; index < points.size();
+       ++index) {
+    const std::string shortfall =
+        Shortfall(points[index], index > 0 ? points.front() : Point(),
+                  patience.precision);
+    if (!shortfall.empty())
+      records[index]->back().details.warnings.push_back(
+          {Warning::Code::kImprecise, shortfall});
   }
 }
 

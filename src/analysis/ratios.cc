@@ -33,9 +33,19 @@ enum class Unit { kTurns, kRepetitions };
 
 bool TookTurnsTogether(const Point& ours, const Point& theirs) {
   return std::ranges::equal(ours, theirs, [](const Record* a, const Record* b) {
-    return a->details.turn_set != 0 &&
-           a->details.turn_set == b->details.turn_set;
+    return a->TookTurnsWith(*b);
   });
+}
+
+// An interruption may part one pair, which only adds to the scatter. More would
+// pass off the drift between two runs as a difference.
+bool RepetitionsPairUp(const Point& ours, const Point& theirs) {
+  if (ours.size() < 2 || ours.size() != theirs.size()) return false;
+  int parted = 0;
+  for (size_t index = 0; index < ours.size(); ++index)
+    parted +=
+        ours[index]->details.resumes != theirs[index]->details.resumes ? 1 : 0;
+  return parted <= 1;
 }
 
 std::optional<Unit> UnitOf(const Point& ours, const Point& theirs) {
@@ -48,8 +58,7 @@ std::optional<Unit> UnitOf(const Point& ours, const Point& theirs) {
   size_t batches = 0;
   for (const Record* record : ours) batches += record->details.batches.size();
   if (in_step && batches >= kFewestTurns) return Unit::kTurns;
-  if (ours.size() > 1 && ours.size() == theirs.size())
-    return Unit::kRepetitions;
+  if (RepetitionsPairUp(ours, theirs)) return Unit::kRepetitions;
   return std::nullopt;
 }
 

@@ -29,9 +29,7 @@ std::optional<Trial> SweepProgress::PartnerOf(const Trial& trial,
                                               const Results& results) const {
   const double level = trial.id.load.level();
   if (std::ranges::count(sweep_.levels, level) == 0) return std::nullopt;
-  const std::optional<Trial> own =
-      IfMissing(sweep_.At(level).load, SearchRole::kNone, results);
-  return own && own->repetition == trial.repetition ? own : std::nullopt;
+  return IfMissing(sweep_.At(level).load, SearchRole::kNone, results);
 }
 
 std::optional<Trial> SweepProgress::Next(const Results& results, size_t skip) {

@@ -21,8 +21,7 @@ class SweepProgress {
   // `skip` levels further on.
   std::optional<Trial> Next(const Results& results, size_t skip = 0);
 
-  // This sweep's trial of the case and repetition that `trial` is, if that is
-  // the next that it lacks there.
+  // The next trial that this sweep lacks at `trial`'s level.
   std::optional<Trial> PartnerOf(const Trial& trial,
                                  const Results& results) const;
 

@@ -5,40 +5,47 @@
 #include "src/analysis/sweep_progress.h"
 #include "src/base/interruption.h"
 #include "src/base/status_macros.h"
+#include "src/model/catalogue.h"
 
 namespace p11bench {
 namespace {
 
-// With small bursts, or with none, a case takes about as long as its window.
+// With a few requests at once, a case takes about as long as its window, unless
+// they make keys.
 bool NeedsSizing(const Sweep& sweep) {
-  constexpr int kLargeBurst = 50;
+  constexpr int kLargeBurst = 10;
   const Load& load = sweep.base.load;
   // Who asks for no warm-up gets no load that is not measured.
   return load.kind == LoadKind::kBurst && load.warmup > 0 &&
-         std::ranges::max(sweep.levels) >= kLargeBurst;
+         (std::ranges::max(sweep.levels) >= kLargeBurst ||
+          FindAlgorithm(sweep.base.task.algorithm)->Has(Algorithm::kMakesKeys));
 }
 
 // Bursts grow until they show the most that the source serves at once, or that
 // even the largest will fit into the window.
 absl::StatusOr<Pace> PaceOf(const Sweep& sweep, SupervisedSource& source) {
-  constexpr int kGrowth = 12;
   const double largest = sweep.base.load.kind == LoadKind::kRate || sweep.search
                              ? 1
                              : std::ranges::max(sweep.levels);
   Trial trial{.id = sweep.base, .source_index = sweep.source_index};
   trial.id.load = {.iterations = 1};
   Pace pace;
-  for (double size = 1;; size = std::min(largest, size * kGrowth)) {
+  double growth = 1;
+  for (double size = 1;; size = std::min(largest, size * growth)) {
     trial.id.load = trial.id.load.AtLevel(size);
     ASSIGN_OR_RETURN(const CombinedObservation burst, source.Measure(trial));
     const Measurement& measurement = burst.total.measurement;
     source.KeepErrors(trial.id.task, measurement.whole);
     const double seconds = ToSeconds(std::max(measurement.window, burst.span));
-    if (size == 1) pace.request_seconds = seconds;
+    if (size == 1) {
+      pace.request_seconds = seconds;
+      // Slow requests make too large a step costly.
+      growth = seconds < 0.05 ? 12 : 4;
+    }
     pace.computes_on_client = burst.total.computes_on_client;
     const double before = std::exchange(
         pace.per_second, std::max(pace.per_second, size / seconds));
-    if (size >= largest || pace.per_second < before * kGrowth / 2 ||
+    if (size >= largest || pace.per_second < before * growth / 2 ||
         pace.BurstSeconds(largest) < ToSeconds(sweep.base.load.duration) / 5)
       return pace;
   }

@@ -52,15 +52,31 @@ std::vector<Point> RowsForPeakRun(const Sweep& sweep, const Results& results) {
   return took_turns ? points : std::vector<Point>();
 }
 
-// The summary rests on a peak run alone, so one that met a busy moment and has
+// After an interruption or a failure, a source catches up before all go on.
+void KeepFurthestBehind(std::vector<Trial>& trials) {
+  int least = kMaxRepetitions;
+  int repetitions = 0;
+  for (const Trial& trial : trials) {
+    least = std::min(least, trial.repetition);
+    repetitions = std::max(repetitions, trial.repetitions);
+  }
+  std::erase_if(trials,
+                [&](const Trial& trial) { return trial.repetition > least; });
+  for (Trial& trial : trials) trial.repetitions = repetitions;
+}
+
+// The summary rests on a peak run alone, so one that met a bad moment and has
 // nothing else to report is worth a second try.
-bool WasDisturbed(const std::vector<Measured>& measured) {
+bool WasDisturbed(const std::vector<Measured>& measured,
+                  const Results& results) {
   bool disturbed = false;
   for (const Measured& each : measured) {
     if (!each.ok() || each->back().details.errors > 0) return false;
-    const Details& details = each->back().details;
-    disturbed |= details.Warns(Warning::Code::kClientBusy) ||
-                 details.Warns(Warning::Code::kClientPaused);
+    const Record& run = each->back();
+    disturbed |= run.details.Warns(Warning::Code::kClientBusy) ||
+                 run.details.Warns(Warning::Code::kClientPaused) ||
+                 run.items_per_second <
+                     0.6 * ThroughputOf(results.Repetitions(run.id.Name()));
   }
   return disturbed;
 }
@@ -83,6 +99,8 @@ Supervisor::Supervisor(Sources& sources, Results& results, ResultsFile& file,
 
 absl::Status Supervisor::Run(Plan plan, std::optional<uint64_t> seed) {
   results_.context.complete = false;
+  for (const Record& record : results_.records())
+    resumes_ = std::max(resumes_, record.details.resumes + 1);
   if (seed) random_.emplace(*seed);
   for (SupervisedSource& source : sources_)
     source.on_wait = [this] { WhileWaiting(); };
@@ -236,11 +254,13 @@ bool Supervisor::RunGroups(std::span<const SweepGroup> groups,
               sweep.progress->PartnerOf(*trial, results_))
         trials.push_back(*std::move(partner));
     }
+    KeepFurthestBehind(trials);
     if (trials.empty()) trials = {*trial};
     Refit(all_left);
     next += trials.size();
     RunTrials(std::move(trials));
   }
+  Refit(all_left);
   for (const SweepGroup& group : groups) RunPeaks(group);
   return !Interruption::requested();
 }
@@ -292,13 +312,18 @@ void Supervisor::RunTrials(std::vector<Trial> trials) {
   console_.SetProgress(trials.back().Name(), planned_done_,
                        std::max(planned_left_, length));
   std::vector<Measured> measured = trials_.Measure(trials);
-  if (trials.front().search == SearchRole::kPeak && WasDisturbed(measured))
+  // Not where the user has bounded the time.
+  if (trials.front().search == SearchRole::kPeak && !budget_.is_set() &&
+      trials.front().patience.precision == 0 &&
+      WasDisturbed(measured, results_))
     measured = trials_.Measure(trials);
   std::vector<std::vector<Record>*> records;
   for (Measured& each : measured) {
     if (each.ok()) records.push_back(&*each);
   }
-  HoldToPrecision(trials.front(), results_, records);
+  const bool cut_short =
+      Interruption::requested() && records.size() < trials.size();
+  HoldToPrecision(trials.front(), results_, records, cut_short);
   if (!records.empty()) planned_done_ += length;
   planned_left_ -= length;
 
@@ -347,6 +372,7 @@ void Supervisor::Save(bool withdrew) {
 
 void Supervisor::Add(Record record) {
   const Style& style = console_.style();
+  record.details.resumes = resumes_;
   const Record& added = results_.Add(std::move(record));
   if (added.search == SearchRole::kPeak) return;
   if (!style.aggregates_only || added.repetitions == 1)

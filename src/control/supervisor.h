@@ -55,6 +55,7 @@ class Supervisor {
   Forecast forecast_;
   JointTrials trials_;
   std::optional<std::mt19937_64> random_;
+  int resumes_ = 0;
   size_t name_width_ = 0;
   size_t planned_trials_ = 0;
   Nanos measuring_since_ = 0;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "src/base/errors.h"
+#include "src/model/units.h"
 #include "src/output/table.h"
 
 namespace p11bench {
@@ -28,7 +29,8 @@ absl::Status TimeBudget::Fit(const Forecast& forecast,
       kMargin * ToSeconds(forecast.LengthOf(groups, results, 0));
   return UsageError(
       "the run cannot fit into a --time_budget of ",
-      FormatLength(ToSeconds(budget_)),
+      budget_ < 60 * kSecond ? FormatDuration(budget_)
+                             : FormatLength(ToSeconds(budget_)),
       ": with its windows at their shortest it needs ",
       FormatLength(1.06 * needed + 0.5),
       " or more. Choose fewer cases or lighter loads, or raise the budget");

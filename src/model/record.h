@@ -92,6 +92,7 @@ struct Details {
   }
 
   int repetition = 0;
+  int resumes = 0;  // Of the run, before this was measured.
   std::optional<double> round_trips;
   std::vector<double> rank_items_per_second;
   int64_t requests = 0;
@@ -128,6 +129,10 @@ struct Record {
     return is_aggregate() ? name + "_" + NameOf(aggregate) : name;
   }
 
+  bool TookTurnsWith(const Record& other) const {
+    return details.turn_set != 0 && details.turn_set == other.details.turn_set;
+  }
+
   std::string name;  // Its trial's.
   CaseId id;
   SearchRole search = SearchRole::kNone;
@@ -148,6 +153,14 @@ struct Record {
   // and a resumed row stays as it was.
   mutable std::string line;
 };
+
+// Without a partner a peak run is one more lone figure, and is not used.
+inline bool IsLonePeakRun(const Record& record, const auto& records) {
+  return record.search == SearchRole::kPeak &&
+         std::ranges::none_of(records, [&](const Record& other) {
+           return other.TookTurnsWith(record) && other.name != record.name;
+         });
+}
 
 // A case that was skipped or failed.
 struct Absence {

@@ -161,6 +161,7 @@ static void Fields(auto& field, Details& details) {
   field("computes_on_client", details.computes_on_client);
   field("cpu_utilization", details.cpu_utilization);
   TimesFields(field, "start_lag", details.start_lag);
+  field.Optional("resumes", details.resumes);
   field.Optional("turns", details.turns);
   field.Optional("turn_set", details.turn_set);
   IntervalFields(field, "items_per_second", details.throughput_interval);
@@ -399,8 +400,16 @@ void AddEntries(const Json& json, Results& results, bool may_repeat) {
   if (may_repeat && last != records.rend() &&
       last->details.repetition != std::ssize(results.Repetitions(last->name)))
     return;
-  for (Record& record : records) results.Add(std::move(record));
-  for (Record& record : peak_runs) results.Add(std::move(record));
+  std::ranges::move(peak_runs, std::back_inserter(records));
+  // A peak run that lost its partner is measured again with it.
+  std::vector<bool> dropped;
+  dropped.reserve(records.size());
+  for (const Record& record : records)
+    dropped.push_back(record.details.errors == 0 &&
+                      IsLonePeakRun(record, records));
+  for (size_t index = 0; index < records.size(); ++index) {
+    if (!dropped[index]) results.Add(std::move(records[index]));
+  }
   for (Absence& absence : skipped) {
     if (!results.IsSkipped(absence.name))
       results.AddSkipped(std::move(absence));

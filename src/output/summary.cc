@@ -67,8 +67,9 @@ std::string PeakCell(const Ratio& ratio, std::set<std::string>& notes) {
   }
   if (ratio.no_interval == NoInterval::kMeasuredApart)
     notes.insert(
-        "measured apart: the two took no turns, so this machine's drift is in "
-        "the ratio. --repetitions=5 gives it an interval.\n");
+        "measured apart: the two were not measured side by side, so this "
+        "machine's drift is in "
+        "the ratio. A run with --repetitions=5 gives it an interval.\n");
   if (ratio.no_interval == NoInterval::kTooFewTurns)
     notes.insert(
         "too few turns: a burst is too slow for an interval in this time. "
@@ -207,7 +208,8 @@ std::string WarningsText(const Results& results) {
     for (const Warning& warning : record.details.warnings) {
       // A peak run only repeats the other warnings of its case.
       if (record.search == SearchRole::kPeak &&
-          warning.code != Warning::Code::kErrors)
+          warning.code != Warning::Code::kErrors &&
+          warning.code != Warning::Code::kImprecise)
         continue;
       auto& [count, message] = by_code[NameOf(warning.code)];
       if (count++ == 0) message = warning.message;

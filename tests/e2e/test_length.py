@@ -55,11 +55,17 @@ def test_a_dry_run_counts_only_what_resuming_would_measure(p11bench):
     assert (p11bench.folder / "r.json").read_bytes() == before
 
 
-def test_the_estimate_counts_bursts_that_outlast_their_windows(p11bench, fake_hsm):
-    run = p11bench.start(fake_hsm("engines=1;delay=50ms").uri(), *ONE_TASK, "--concurrency=1000")
+@pytest.mark.parametrize("delay, flags, least", [
+    ("50ms", [*ONE_TASK, "--concurrency=1000"], 50),
+    ("C_Encrypt:100ms", [*ONE_TASK, "--concurrency=1,10,40", "--repetitions=3"], 15),
+    ("C_GenerateKey:100ms", ["--algorithms=aes-keygen", "--key_bits=256", "--concurrency=2",
+                             "--repetitions=100"], 30)])
+def test_the_estimate_counts_bursts_that_outlast_their_windows(
+        p11bench, fake_hsm, delay, flags, least):
+    run = p11bench.start(fake_hsm(f"engines=1;delay={delay}").uri(), *flags)
     run.wait_until(lambda: run.results() is not None)
     run.process.terminate()
-    assert estimate(run.wait()) >= 50
+    assert estimate(run.wait()) >= least
 
 
 def test_a_budget_that_cannot_be_met_is_refused_before_a_module_is_loaded(p11bench, fake_hsm):

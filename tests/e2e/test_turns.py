@@ -156,9 +156,13 @@ def test_precision_with_one_source_is_that_of_its_throughput(p11bench):
 
 def test_a_precision_that_is_out_of_reach_stops_and_says_so(p11bench):
     outcome = p11bench(*TWO, "--concurrency=1", "--precision=0.01%", "--max_duration=200ms")
-    for row in measured(outcome):
-        assert "imprecise" in warning_codes(row)
+    assert ["imprecise" in warning_codes(row) for row in measured(outcome)] == [False, True]
     assert "more time will not reach --precision" in outcome.stdout
+
+
+def test_precision_says_that_a_rate_which_is_kept_up_with_has_no_ratio(p11bench):
+    outcome = p11bench(*TWO, "--load=rate", "--rate=10", "--duration=500ms", "--precision=1%")
+    assert "--precision has nothing to narrow" in outcome.stdout
 
 
 @pytest.mark.parametrize("flag", [

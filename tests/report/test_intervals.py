@@ -1,5 +1,6 @@
 """The intervals of `compare` and the report, on invented rows with seeded noise."""
 
+import json
 import math
 import random
 import re
@@ -11,8 +12,9 @@ from p11bench_report.changes import Change, Drift, change_of
 from p11bench_report.gate import Finding, judge
 from p11bench_report.intervals import normal
 from p11bench_report.model import THROUGHPUT
+from p11bench_report.ratios import peak_of
 from p11bench_report.results_file import read_results
-from synthetic import in_turns, repeated, row
+from synthetic import in_turns, repeated, results, row
 
 CASES = 300
 ON_CLIENT = {"computes_on_client": True}
@@ -85,6 +87,24 @@ def test_turns_show_a_slowdown_that_the_same_figures_of_two_runs_cannot(run, sav
 
     done = run("compare", save([ntls], "a.json"), save([stc | {"turn_set": 2}], "b.json"), *flags)
     assert done.status == 0 and "1 inconclusive" in done.out and "allow for drift" in done.out
+
+
+@pytest.mark.parametrize("parted", [1, 2])
+def test_repetitions_that_a_resume_parted_are_not_pairs(save, parted):
+    ntls, stc = (repeated([100, 101, 102], source=name) for name in ("ntls", "stc"))
+    for each in stc[-parted:]:
+        each["resumes"] = 1
+    found = read_results(save(ntls + stc))
+    assert change_of(*found.points, THROUGHPUT, Drift(found)).is_paired == (parted == 1)
+
+
+@pytest.mark.parametrize("sources", [["ntls"], ["ntls", "stc"]])
+def test_a_peak_run_counts_only_with_a_partner(tmp_path, sources):
+    document = results([in_turns(name, [100] * 5) for name in ("ntls", "stc")])
+    document["peak_runs"] = [in_turns(name, [200] * 5, 2, {"search": "peak"}) for name in sources]
+    (tmp_path / "r.json").write_text(json.dumps(document))
+    (sweeps,) = read_results(tmp_path / "r.json").sweeps_by_work().values()
+    assert peak_of(sweeps[0]).throughput == (5000 if len(sources) == 2 else 10_000)
 
 
 def test_a_change_that_would_count_alone_does_not_among_hundreds():

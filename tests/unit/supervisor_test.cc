@@ -133,6 +133,45 @@ TEST_F(Supervision, APeakRunOnABusyClientIsMeasuredOnceMore) {
   EXPECT_TRUE(results_.peaks.at(1).ratio.value().client_busy);
 }
 
+TEST_F(Supervision, APeakRunThatLostItsPartnerIsNotUsedAndIsResumed) {
+  const std::vector<std::string> command = {"a=null", "b=null", "--load=burst",
+                                            "--concurrency=1,2",
+                                            "--interleave=auto"};
+  b_.Fail<Prepare>(SourceLost("SIGSEGV"), 3);
+  Run(command);
+  ASSERT_TRUE(results_.failed().at(0).name.ends_with("/peak"));
+  EXPECT_FALSE(results_.peaks.at(0).measured_again);
+  Run(command);
+  EXPECT_EQ(Measured(), "a1 b1 a2 b2 a1 b1");
+  EXPECT_TRUE(results_.peaks.at(0).measured_again);
+  EXPECT_TRUE(results_.peaks.at(1).ratio.value().interval);
+}
+
+TEST_F(Supervision, RepetitionsThatAResumePartedGetNoInterval) {
+  const std::vector<std::string> command = {
+      "a=null", "b=null", "--concurrency=1", "--repetitions=3"};
+  for (const int lacking : {1, 2}) {
+    std::filesystem::remove(folder_.path() + "/results.json");
+    b_.Fail<Measure>(SourceLost("SIGSEGV"), b_.Count<Measure>() + 3 - lacking);
+    Run(command);
+    Run(command);
+    EXPECT_EQ(results_.comparisons.at(0).ratio.interval.has_value(),
+              lacking == 1);
+  }
+}
+
+TEST_F(Supervision, UnderPrecisionASourceCatchesUpAfterAnInterruption) {
+  const std::vector<std::string> command = {
+      "b=null", "a=null", "--concurrency=1", "--precision=1%"};
+  InterruptAtMeasurement(4);
+  Run(command);
+  EXPECT_EQ(Measured(), "b1 a1 b1 a1 b1 a1 b1");
+  Interruption::Withdraw(SIGINT);
+  Run(command);
+  EXPECT_EQ(Measured(), "b1 a1 b1 a1 b1 a1 b1 a1 b1 a1");
+  EXPECT_TRUE(results_.comparisons.at(0).ratio.interval);
+}
+
 TEST_F(Supervision, ARandomOrderMeasuresTheSameCases) {
   Run({"a=null", "b=null", "--concurrency=1,2,3", "--repetitions=2",
        "--slo=p90:1s"},
