@@ -89,10 +89,10 @@ class Supervision : public testing::Test {
     return results_.failed().at(index).reason;
   }
 
-  void InterruptAtMeasurement(int64_t number) {
-    a_.faults.emplace_back([this, number](const Request& request) {
+  static void InterruptAtMeasurement(FakeDevice& device, int64_t number) {
+    device.faults.emplace_back([&device, number](const Request& request) {
       if (!std::holds_alternative<Measure>(request) ||
-          a_.Count<Measure>() != number)
+          device.Count<Measure>() != number)
         return absl::OkStatus();
       Interruption::Request(SIGINT);
       return Interrupted();
@@ -162,13 +162,13 @@ TEST_F(Supervision, RepetitionsThatAResumePartedGetNoInterval) {
 
 TEST_F(Supervision, UnderPrecisionASourceCatchesUpAfterAnInterruption) {
   const std::vector<std::string> command = {
-      "b=null", "a=null", "--concurrency=1", "--precision=1%"};
-  InterruptAtMeasurement(4);
+      "a=null", "b=null", "--concurrency=1", "--precision=1%"};
+  InterruptAtMeasurement(b_, 4);
   Run(command);
-  EXPECT_EQ(Measured(), "b1 a1 b1 a1 b1 a1 b1");
+  EXPECT_EQ(Measured(), "a1 b1 a1 b1 a1 b1 a1");
   Interruption::Withdraw(SIGINT);
   Run(command);
-  EXPECT_EQ(Measured(), "b1 a1 b1 a1 b1 a1 b1 a1 b1 a1");
+  EXPECT_EQ(Measured(), "a1 b1 a1 b1 a1 b1 a1 b1 a1 b1");
   EXPECT_TRUE(results_.comparisons.at(0).ratio.interval);
 }
 
@@ -267,7 +267,7 @@ TEST_F(Supervision, ALostHostEndsTheRun) {
 TEST_F(Supervision, AResumedRunMeasuresOnlyWhatIsMissing) {
   const std::vector<std::string> command = {"a=null", "--concurrency=1,2",
                                             "--repetitions=2"};
-  InterruptAtMeasurement(4);
+  InterruptAtMeasurement(a_, 4);
   Run(command);
   EXPECT_EQ(Measured(), "a1 a1 a2");
   EXPECT_FALSE(results_.context.complete);
@@ -282,7 +282,7 @@ TEST_F(Supervision, AResumedRunMeasuresOnlyWhatIsMissing) {
 TEST_F(Supervision, ASearchFindsTheCapacityAndGoesOnWhereItWasStopped) {
   const std::vector<std::string> command = {"a=null", "--search",
                                             "--slo=p90:255ms"};
-  InterruptAtMeasurement(4);
+  InterruptAtMeasurement(a_, 4);
   Run(command);
   EXPECT_TRUE(results_.capacities.empty());
   Interruption::Withdraw(SIGINT);
