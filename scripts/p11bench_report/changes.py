@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from fractions import Fraction
-from functools import cache
+from functools import cache, partial
 from statistics import fmean, median
 from typing import NamedTuple
 
@@ -120,7 +120,7 @@ def change_of(base: Point, new: Point, figure: str, drift: Drift) -> Change:
             paired_half_width(*rates, confidence),
             _percentile_half_width(base, new, figure, confidence, True)), True)
     if pair := paired(new, base, figure):
-        return Change(ratio, lambda confidence: paired_half_width(*pair, confidence), True)
+        return Change(ratio, partial(paired_half_width, *pair), True)
     if not any(len(point.rows) > 1 or point.rows[0].batches for point in (base, new)):
         return Change(ratio)
     sides = [_scatter(point, figure) for point in (base, new)]

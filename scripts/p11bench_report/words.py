@@ -87,4 +87,5 @@ def added_time(added: Estimate | None, with_margin: bool = False) -> str:
 
 
 def comparison(ratio: Estimate, added: Estimate | None) -> str:
-    return ", ".join(filter(None, [speed(ratio), shows_difference(ratio) and added_time(added)]))
+    time = added_time(added) if shows_difference(ratio) else ""
+    return ", ".join(filter(None, [speed(ratio), time]))
