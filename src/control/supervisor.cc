@@ -105,7 +105,7 @@ absl::Status Supervisor::Run(Plan plan, std::optional<uint64_t> seed) {
   for (SupervisedSource& source : sources_)
     source.on_wait = [this] { WhileWaiting(); };
   SettleHash(plan);
-  const absl::Status fits = Announce(plan);
+  absl::Status fits = Announce(plan);
   if (!fits.ok()) {
     for (SupervisedSource& source : sources_) source.on_wait = nullptr;
     Interruption::Withdraw(kOutOfTime);

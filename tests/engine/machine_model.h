@@ -58,7 +58,7 @@ class MachineModel {
     processes_[source].total = {};
     return {trial, [this, source](const Load& load, bool counts) {
               order_.push_back(source);
-              const CombinedObservation turn = Run(source, load);
+              CombinedObservation turn = Run(source, load);
               if (counts)
                 processes_[source].total.Append(turn.total.measurement);
               return turn;
