@@ -108,7 +108,9 @@ class Rounds {
       seat->cycle =
           turn->measurement.window / std::max<int64_t>(1, seat->bursts);
       seat->is_mix = !turn->measurement.parts.empty();
+      // A peak's load is known to fit, so its slow burst was a bad moment.
       seat->slow = load_.iterations == 0 &&
+                   trial_.search != SearchRole::kPeak &&
                    kFewestTurns * std::max(seat->cycle, length_) >
                        TimeForInterval(trial_);
       if (!seat->slow) longest = std::max(longest, seat->cycle);
