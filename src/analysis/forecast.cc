@@ -139,13 +139,17 @@ double Forecast::Seconds(const Trial& trial, bool in_turns) const {
     if (load.kind == LoadKind::kBurst)
       window = std::max(burst, window + (burst < window ? burst / 2 : 0));
   }
-  if (cores_ == 0) return others + window;
   const double turns =
       !in_turns ? 1
       : load.kind == LoadKind::kBurst
           ? window / std::max(burst, ToSeconds(ShortestTurn(false)))
           : window /
                 ToSeconds(UsersTurnLength(FromSeconds(burst), load.duration));
+  if (in_turns && load.kind == LoadKind::kBurst) {
+    const double warmup = ToSeconds(WarmupOfTurn(load, FromSeconds(burst)));
+    if (warmup > 0) others += turns * std::max(warmup, in_process ? 0 : burst);
+  }
+  if (cores_ == 0) return others + window;
   const double threads =
       std::min<double>(load.level(), in_process ? cores_ : 1000);
   others += 0.01 + turns * (0.8e-3 + 40e-6 * threads) + 50e-6 * threads;

@@ -272,6 +272,15 @@ Nanos TimeForInterval(const Trial& trial) {
                       : 0);
 }
 
+// After a rest, cold caches slow the first request a little. Many threads take
+// about half a millisecond longer over their first burst.
+Nanos WarmupOfTurn(const Load& bursts, Nanos cycle) {
+  if (cycle < kMillisecond) return std::min(bursts.warmup, 300 * kMicrosecond);
+  return bursts.concurrency > 1 && cycle < 20 * kMillisecond
+             ? std::min(bursts.warmup, kMillisecond)
+             : 0;
+}
+
 Load TurnOf(Load load, Nanos length, Nanos cycle, int number) {
   load.duration = length;
   load.iterations = 0;
@@ -280,9 +289,7 @@ Load TurnOf(Load load, Nanos length, Nanos cycle, int number) {
     load.warmup = static_cast<Nanos>(static_cast<double>(cycle) *
                                      (1 + std::fmod(number * kGoldenRatio, 1)));
   } else {
-    // Cold caches matter only beside a short burst.
-    load.warmup =
-        std::min(load.warmup, cycle < kMillisecond ? 300 * kMicrosecond : 0);
+    load.warmup = WarmupOfTurn(load, cycle);
   }
   return load;
 }

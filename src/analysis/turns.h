@@ -49,6 +49,9 @@ constexpr Nanos ShortestTurn(bool has_many_runners) {
 Nanos TimeForPrecision(const Trial& trial);
 Nanos TimeForInterval(const Trial& trial);
 
+// The untimed start of a turn of bursts that each take `cycle`.
+Nanos WarmupOfTurn(const Load& bursts, Nanos cycle);
+
 // One turn of `length` for a load whose bursts, or whose users' requests, each
 // take `cycle`. Turns are numbered so that users' windows meet every phase.
 Load TurnOf(Load load, Nanos length, Nanos cycle, int number);

@@ -70,6 +70,18 @@ TEST(Turns, ABurstThatIsTooSlowGetsNoIntervalAndHoldsUpNobody) {
   EXPECT_TRUE(RatioOfRows({rows[0], rows[2]}).interval);
 }
 
+TEST(Turns, WarmUpWhereAColdStartWouldShowInABurst) {
+  const auto warmup = [](int64_t size, Nanos cycle, Nanos asked) {
+    return TurnOf({.concurrency = size, .warmup = asked}, cycle, cycle, 1)
+        .warmup;
+  };
+  EXPECT_EQ(warmup(1, kMicrosecond, kSecond), 300 * kMicrosecond);
+  EXPECT_EQ(warmup(100, 3 * kMillisecond, kSecond), kMillisecond);
+  EXPECT_EQ(warmup(100, 3 * kMillisecond, 0), 0);
+  EXPECT_EQ(warmup(1, 3 * kMillisecond, kSecond), 0);
+  EXPECT_EQ(warmup(1000, 30 * kMillisecond, kSecond), 0);
+}
+
 TEST(Turns, OneSlowBurstDoesNotEndAPeakRun) {
   int bursts = 0;
   const ModelSource held_up{
