@@ -22,9 +22,12 @@ def holds(entry: Json, truth: float, key: str = "ratio") -> bool:
 
 def passes(rig: Rig, base: str, new: str) -> bool:
     done = subprocess.run([rig.p11bench, "compare", base, new], env=rig.environment, text=True,
-                          stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=False)
+                          capture_output=True, check=False)
     if done.returncode not in (0, 3):
         sys.exit(f"compare {base} {new} failed:\n{done.stderr}")
+    for line in done.stdout.splitlines():
+        if line.lower().endswith("regression"):
+            print(line, file=sys.stderr)
     return done.returncode == 0
 
 
