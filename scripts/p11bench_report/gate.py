@@ -13,7 +13,7 @@ from .labels import case_label, series_label, work_label
 from .matching import compatible, row_differences, series_differences
 from .model import (THROUGHPUT, TIME, Capacity, Case, Point, Results, Series, Source, Work,
                     distinct, group_by)
-from .pairing import BATCHED, difference_of
+from .pairing import BATCHED, difference_of, has_true_time
 from .results_file import RATES
 
 Entry = TypeVar("Entry", "_Outcome", "_Search")
@@ -112,7 +112,7 @@ def judge(change: Change, metric: str, threshold: float, figures: int = 1) -> Fi
 def _added_time(base: Point, new: Point, metric: str, drift: Drift) -> Estimate | None:
     figure = TIME if metric in RATES else metric
     if figure not in BATCHED or not all(
-            any(point.samples(figure)) and not point.is_lower_bound(figure)
+            any(point.samples(figure)) and has_true_time(point, figure)
             for point in (base, new)):
         return None
     change = change_of(base, new, figure, drift)

@@ -70,10 +70,16 @@ def ratio_of(ours: Point, theirs: Point, figure: str = THROUGHPUT) -> Estimate:
     return Estimate(ratio, around(ratio, paired_half_width(*pair)) if pair else None)
 
 
+def has_true_time(point: Point, figure: str) -> bool:
+    """Not a lower bound, nor a time for each success, which failures stretch."""
+    return not point.is_lower_bound(figure) and not (
+        figure == TIME and point.total("window_errors"))
+
+
 def difference_of(ours: Point, theirs: Point, figure: str = TIME) -> Estimate | None:
-    """None unless it has an interval, and neither time is only a lower bound."""
+    """None unless it has an interval, and both times are true ones."""
     pair = paired(ours, theirs, figure)
-    if not pair or ours.is_lower_bound(figure) or theirs.is_lower_bound(figure):
+    if not pair or not has_true_time(ours, figure) or not has_true_time(theirs, figure):
         return None
     our, their = fmean(ours.samples(figure)), fmean(theirs.samples(figure))
     half = paired_half_width(*pair, weights=(our, their))

@@ -94,6 +94,13 @@ double RealTimeOf(const Point& point) {
   return Mean(point, &Record::real_time);
 }
 
+// Failures lower the throughput without making any request take longer.
+bool HasFailures(const Point& point) {
+  return std::ranges::any_of(point, [](const Record* record) {
+    return record->details.window_errors > 0;
+  });
+}
+
 }  // namespace
 
 // The shorter a request, the more its process's memory layout counts. These
@@ -158,7 +165,8 @@ Ratio RatioOf(const Point& ours, const Point& theirs) {
                        LogHalfWidth(our.throughput, their.throughput))
           .interval;
   if (ours.front()->id.load.level() == theirs.front()->id.load.level() &&
-      LatencyRatioOf(ours, theirs))
+      LatencyRatioOf(ours, theirs) && !HasFailures(ours) &&
+      !HasFailures(theirs))
     ratio.added_time = Difference(RealTimeOf(ours), our.real_time,
                                   RealTimeOf(theirs), their.real_time);
   return ratio;

@@ -126,6 +126,18 @@ def test_every_failed_request_is_reported_even_outside_a_row(p11bench, fake_hsm)
     assert device.count("faults_fired") == 1
 
 
+def test_failed_requests_are_not_shown_as_added_time(p11bench, fake_hsm):
+    _, sources = pair(fake_hsm, "delay=1ms;fault=C_Encrypt:CKR_DEVICE_ERROR:after=50:every=2")
+    outcome = p11bench(*sources, *ONE_TASK, "--concurrency=10", "--benchmark_min_time=100x",
+                       "--repetitions=2", "--allow_busy_client", "--out=r.json")
+    (comparison,) = outcome.results["comparisons"]
+    assert "ratio_low" in comparison
+    assert "added_time_us" not in comparison
+    lines = p11bench("compare", "r.json:a", "r.json:b").stdout.splitlines()
+    (line,) = [line for line in lines if "items_per_second" in line]
+    assert not re.search("adds|saves", line)
+
+
 def test_an_interrupted_case_is_dropped_on_both_sides_and_resumed_in_turns(p11bench, fake_hsm):
     (_, device), sources = pair(fake_hsm, "delay=1ms")
     command = (*sources, *ONE_TASK, "--concurrency=1", "--benchmark_min_time=1000x", "--out=r.json")
