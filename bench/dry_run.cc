@@ -58,8 +58,8 @@ void Add(const Sweep& sweep, const SupervisedSource& source, Demand& demand) {
   const Load load = sweep.At(std::ranges::max(sweep.levels)).load;
   demand.cases += sweep.search ? 1 : sweep.levels.size();
   demand.searches |= sweep.search;
-  if (load.kind == LoadKind::kRate)
-    demand.rate = std::max(demand.rate, load.rate);
+  demand.rate = std::max(
+      demand.rate, load.kind == LoadKind::kRate ? load.rate : load.max_rate);
   const std::vector<SupervisedSource::Share> shares = source.Shares(load);
   int64_t workers = 0;
   for (const auto& [share, runners_on_host, client] : shares)

@@ -59,6 +59,10 @@ absl::StatusOr<Invocation> ReadInvocation(
   std::ranges::move(line.flags, std::back_inserter(invocation.flags));
 
   ASSIGN_OR_RETURN(const Settings from_flags, ReadSettings({invocation.flags}));
+  // Or the default's bursts would saturate a source that was to be spared.
+  if (!from_flags.rate.empty() && from_flags.load.empty() &&
+      from_flags.suite.empty() && from_flags.plan.empty())
+    invocation.flags.push_back({"load", "rate", "--rate"});
   ASSIGN_OR_RETURN(invocation.plan_file, ReadPlan(from_flags));
   ASSIGN_OR_RETURN(
       invocation.settings,

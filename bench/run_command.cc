@@ -77,6 +77,8 @@ class Run {
     for (int rank = 0; rank < ranks; ++rank)
       context_.hosts.push_back(links.front()[rank]->client().host);
     sources_ = Supervise(invocation.sources, std::move(links), credentials);
+    for (SupervisedSource& source : sources_)
+      source.stop_if = settings_.stop_if;
   }
 
   absl::StatusOr<int> Execute() {
@@ -119,6 +121,10 @@ class Run {
       return Failure(
           "the time budget ran out, since the cases took longer than their "
           "estimate");
+    for (const SupervisedSource& source : sources_) {
+      if (!source.breach().empty())
+        return Failure("stopped: ", Printable(source.breach()));
+    }
     RETURN_IF_ERROR(sources_.front().health());
     const int status = ExitStatus(results_);
     return status == 0 && MissesRequiredRate() ? kExitLimitMissed : status;

@@ -17,6 +17,7 @@
 #include "src/output/console.h"
 #include "src/output/output_file.h"
 #include "src/output/results_json.h"
+#include "src/output/summary.h"
 
 namespace p11bench {
 namespace {
@@ -112,9 +113,12 @@ ProbedTask ProbeTask(SupervisedSource& source, const Task& task,
   std::string details;
   if (const absl::StatusOr<Method> method = source.Check(task); method.ok()) {
     probed.method = *method;
+    probed.id.task.stored_as = StorageIn(*method);
     details = absl::StrCat("verified: ", NameOf(method->verified));
     for (const auto& [key, value] : method->variant)
       absl::StrAppend(&details, ", ", key, ": ", value);
+    for (const auto& [what, why] : method->fallbacks)
+      absl::StrAppend(&details, ", ", what, " (", why, ")");
     if (task.algorithm == "aes-gcm" && !task.Consumes())
       probed.max_payload = FindPayloadCap(source, task);
     if (probed.max_payload)
@@ -153,7 +157,10 @@ absl::StatusOr<std::string> ProbeSources(const Invocation& invocation,
     probed.error = std::string(source.Close().message());
     if (!probed.error.empty())
       Complain(absl::StrCat(source.spec().name, ": ", probed.error));
-    failed |= !probed.error.empty();
+    probed.left = source.TakeLeft();
+    if (probed.left) Complain(LeftText(*probed.left));
+    failed |=
+        !probed.error.empty() || (probed.left && !probed.left->command.empty());
   }
   return ProbeJson(found);
 }

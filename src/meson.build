@@ -5,11 +5,12 @@ timed_sources = [
   'stats/histogram.cc', 'stats/intervals.cc', 'stats/measurement.cc', 'stats/statistics.cc',
   'engine/engine.cc', 'engine/lane_bursts.cc', 'engine/queue_bursts.cc', 'engine/rate_schedule.cc',
   'engine/recorder.cc', 'engine/run_control.cc', 'engine/thread_pool.cc', 'engine/user_schedule.cc',
+  'engine/stop_rule.cc', 'runner/operation_pool.cc',
   'crypto/bytes.cc', 'crypto/checked_operation.cc', 'crypto/consumer.cc', 'crypto/kept_outputs.cc',
   'crypto/primitive.cc', 'crypto/producer.cc', 'crypto/repeats.cc',
   'crypto/variant_search.cc', 'crypto/verification.cc',
   'sources/activity.cc', 'sources/descriptor.cc', 'sources/envelope.cc', 'sources/key_source.cc',
-  'sources/run_tag.cc', 'sources/spec.cc', 'sources/watched.cc',
+  'sources/object_account.cc', 'sources/run_tag.cc', 'sources/spec.cc', 'sources/watched.cc',
   'sources/null/source.cc',
   'sources/openssl/aes_gcm.cc', 'sources/openssl/block_cipher.cc', 'sources/openssl/common.cc',
   'sources/openssl/digest.cc', 'sources/openssl/ecdh.cc', 'sources/openssl/hmac.cc',
@@ -24,6 +25,8 @@ timed_sources = [
   'sources/pkcs11/module.cc', 'sources/pkcs11/result_key.cc', 'sources/pkcs11/return_codes.cc',
   'sources/pkcs11/rsa_aes_wrap.cc', 'sources/pkcs11/session.cc', 'sources/pkcs11/signature.cc',
   'sources/pkcs11/source.cc', 'sources/pkcs11/throwaway_token.cc', 'sources/pkcs11/token.cc',
+  'sources/pkcs11/census.cc', 'sources/pkcs11/key_template.cc', 'sources/pkcs11/marks.cc',
+  'sources/pkcs11/owned_object.cc', 'sources/pkcs11/sweep.cc', 'sources/pkcs11/template_forms.cc',
 ]
 untimed_sources = [
   'base/json.cc',
@@ -35,13 +38,15 @@ untimed_sources = [
   'analysis/peak_search.cc', 'analysis/play_off.cc', 'analysis/precision.cc', 'analysis/ratios.cc',
   'analysis/records.cc', 'analysis/resume.cc', 'analysis/search.cc', 'analysis/steadiness.cc',
   'analysis/sweep_progress.cc', 'analysis/turn_log.cc', 'analysis/turns.cc', 'analysis/warnings.cc',
+  'analysis/leftovers.cc',
   'output/console.cc', 'output/output_file.cc', 'output/results_file.cc', 'output/results_json.cc',
   'output/summary.cc', 'output/table.cc', 'output/words.cc',
   'runner/case_runner.cc', 'runner/messages.cc', 'runner/runner.cc', 'runner/watchdog.cc',
-  'runner/workers.cc',
+  'runner/shared_account.cc', 'runner/workers.cc',
   'control/binding.cc', 'control/credentials.cc', 'control/joint_trial.cc', 'control/local_link.cc',
   'control/mpi_link.cc', 'control/ranks.cc', 'control/sizing.cc', 'control/sources.cc',
   'control/supervised_source.cc', 'control/supervisor.cc', 'control/time_budget.cc',
+  'control/token_watch.cc',
 ]
 
 known_answers = custom_target(

@@ -37,6 +37,15 @@ class Attempts {
 
   bool TriesAgain(const Record& record) {
     const Evidence evidence = EvidenceOf(record);
+    // The next attempt starts with the sessions that this one needed.
+    if (!trial_.slos.empty() &&
+        record.details.Warns(Warning::Code::kSessionsOpened) &&
+        record.details.session_wait >
+            0.05 * evidence.latency.sum() / kMicrosecond &&
+        !std::exchange(reopened_, true)) {
+      why_ = "sessions were still being opened";
+      return true;
+    }
     if (trial_.search == SearchRole::kNone) return Settles(record);
     std::vector<JudgedLoad> verdicts;
     for (const Slo& slo : trial_.slos)
@@ -178,6 +187,7 @@ class Attempts {
   Load load_;
   std::string why_;
   std::string extended_because_;
+  bool reopened_ = false;
   int repeats_ = 0;
   int settlings_ = 0;
   int gatherings_ = 0;

@@ -25,12 +25,14 @@ LimitedBy LimitAbove(double level, const std::vector<JudgedLoad>& loads,
     if (load.level != level || load.verdict != Verdict::kMet) continue;
     // A rate that was served was served, whatever else the client was doing.
     if (load.disturbed && kind != LoadKind::kRate) return LimitedBy::kClient;
+    if (load.held) return LimitedBy::kLoadLimit;
     answer_cpu_bound |= load.cpu_bound;
   }
   const JudgedLoad* blocker = BlockerOf(level, loads);
   if (blocker == nullptr)
     return answer_cpu_bound ? LimitedBy::kCpu : LimitedBy::kLoadLimit;
   if (blocker->verdict == Verdict::kErrors) return LimitedBy::kErrors;
+  if (blocker->held) return LimitedBy::kLoadLimit;
   if (answer_cpu_bound) return LimitedBy::kCpu;
   if (BlamesClient(blocker->verdict)) return LimitedBy::kClient;
   // With no lighter load to go by, only the wait for a worker may be to blame.
@@ -144,6 +146,10 @@ Capacity WithGoals(Capacity capacity, const Sweep& sweep, const Slo& slo) {
   capacity.per_person_rate = sweep.per_person_rate;
   if (slo == kNoLimit && capacity.limited_by == LimitedBy::kLatency)
     capacity.limited_by = LimitedBy::kThroughput;
+  if (const double most = sweep.base.load.max_rate;
+      most > 0 && capacity.limited_by == LimitedBy::kLoadLimit &&
+      capacity.items_per_second >= 0.9 * most)
+    capacity.note = "--max_rate allowed no heavier load";
   if (sweep.required_rate)
     capacity.required_rate_verdict =
         RateVerdictOf(capacity, *sweep.required_rate);
@@ -174,6 +180,16 @@ std::vector<Capacity> CapacitiesOf(const Sweep& sweep, const Results& results) {
           WithGoals(BestOf(loads, sweep.base.load.kind), sweep, slo));
   }
   return capacities;
+}
+
+Capacity WithStorage(Capacity capacity, const Results& results) {
+  for (const Capacity::LoadVerdict& load : capacity.loads) {
+    CaseId id = capacity.id;
+    id.load = id.load.AtLevel(load.level);
+    for (const Record* record : results.Repetitions(id.Name()))
+      capacity.id.task.stored_as = record->id.task.stored_as;
+  }
+  return capacity;
 }
 
 void VoidCapacities(Results& results) {

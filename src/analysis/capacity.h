@@ -30,6 +30,9 @@ std::vector<Capacity> CapacitiesOf(const Sweep& sweep, const Results& results);
 // Takes back the answers that wrong bytes have since overturned.
 void VoidCapacities(Results& results);
 
+// Adds where the token really kept the keys, as the sweep's rows say.
+Capacity WithStorage(Capacity capacity, const Results& results);
+
 }  // namespace p11bench
 
 #endif  // P11BENCH_SRC_ANALYSIS_CAPACITY_H_

@@ -36,6 +36,7 @@ Evidence EvidenceOf(const Record& record) {
   evidence.client_saturated = details.Warns(Warning::Code::kClientSaturated);
   evidence.client_busy = details.Warns(Warning::Code::kClientBusy);
   evidence.client_paused = details.Warns(Warning::Code::kClientPaused);
+  evidence.held = details.Warns(Warning::Code::kHeldToRate);
   evidence.much_paused = WasMuchPaused(details);
   evidence.cpu_bound = details.computes_on_client && !evidence.client_busy &&
                        details.cpu_utilization >= kSaturatedUtilization;
@@ -141,6 +142,7 @@ JudgedLoad JudgeLoad(double level, const std::vector<Evidence>& repetitions,
     load.falls_behind |= evidence.steadiness == Steadiness::kFallingBehind;
     load.disturbed |= evidence.client_busy || evidence.client_paused;
     load.cpu_bound |= evidence.cpu_bound;
+    load.held |= evidence.held;
     load.workers_full |= evidence.workers_full;
   }
   load.service_is_within = load.service_us <= ToMicros(slo.limit);

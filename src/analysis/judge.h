@@ -30,6 +30,7 @@ struct Evidence {
   bool much_paused = false;
   bool cpu_bound = false;     // The source computes here, and used every core.
   bool workers_full = false;  // All were busy, and the user could ask for more.
+  bool held = false;          // By --max_rate.
 };
 
 Evidence EvidenceOf(const Record& record);
@@ -73,6 +74,7 @@ struct JudgedLoad {
   bool disturbed = false;  // The client was busy or paused.
   bool cpu_bound = false;
   bool workers_full = false;
+  bool held = false;
 };
 
 JudgedLoad JudgeLoad(double level, const std::vector<Evidence>& repetitions,

@@ -114,6 +114,9 @@ void LimitSearch::Take(const std::vector<Evidence>& repetitions) {
   // Of many narrow passes, one would be luck.
   if (tried.confirming && tried.verdict == Verdict::kMet && !tried.clear)
     tried.verdict = Verdict::kTooFewSamples;
+  // More users would only wait longer for --max_rate, and seem to be served.
+  if (tried.held && full_.kind == LoadKind::kUsers)
+    full_ = full_.AtLevel(level_);
   tried_.push_back(tried);
   if (tried.confirming) {
     TakeRun(tried);

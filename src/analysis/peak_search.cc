@@ -39,7 +39,7 @@ void PeakSearch::TakeStep(const JudgedLoad& step) {
   flat_steps_ =
       step.items_per_second > (1 + kNoGain) * best_ ? 0 : flat_steps_ + 1;
   if (!failed) best_ = std::max(best_, step.items_per_second);
-  if (!failed && flat_steps_ < 2 && level_ < full_.level()) {
+  if (!failed && !step.held && flat_steps_ < 2 && level_ < full_.level()) {
     // Thinking users barely load a source until there are very many.
     level_ =
         std::min(full_.level(), level_ * (scales && full_.think > 0 ? 4 : 2));

@@ -128,6 +128,7 @@ double LatencyOf(const Point& point) {
 bool IsPaced(const Point& point) {
   constexpr double kBacklogShare = 0.02;
   const Load& load = point.front()->id.load;
+  if (Warns(point, Warning::Code::kHeldToRate)) return true;
   if (load.kind != LoadKind::kRate)
     return ToMicros(load.think) > LatencyOf(point);
   double excess = 0;

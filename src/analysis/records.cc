@@ -48,6 +48,8 @@ Details DetailsOf(const CombinedObservation& observation, const Tally& tally,
   details.workers = measurement.workers;
   details.worker_limit = total.worker_limit;
   details.peak_in_flight = measurement.peak_in_flight;
+  details.sessions = measurement.sessions;
+  details.session_wait = ToMicros(measurement.session_wait);
   details.computes_on_client = total.computes_on_client;
   details.cpu_utilization = observation.cpu_utilization;
   details.latencies = tally.latency.Buckets();
@@ -94,6 +96,7 @@ Record RecordOf(Trial trial, const Load& used,
   record.repetitions = trial.repetitions;
   record.ranks = static_cast<int>(observation.rank_items_per_second.size());
   record.method = observation.total.method;
+  record.id.task.stored_as = StorageIn(record.method);
   if (trial.id.task.added_rtt > 0)
     record.method.variant["added_rtt"] = "simulated";
   record.iterations = bursts ? measurement.bursts : tally.requests();
@@ -167,6 +170,8 @@ absl::StatusOr<CombinedObservation> Combine(
     total.measurement.Merge(each.measurement);
     combined.span = std::max(combined.span,
                              each.measurement.closed - each.measurement.opened);
+    total.method.fallbacks.insert(each.method.fallbacks.begin(),
+                                  each.method.fallbacks.end());
     total.method.verified =
         std::min(total.method.verified, each.method.verified);
     if (total.worker_limit == WorkerLimit::kNone)

@@ -59,7 +59,8 @@ std::optional<Finding> BreaksLittlesLaw(const Load& load,
   const auto users = static_cast<double>(load.concurrency);
   const double requests = successes + static_cast<double>(whole.window_errors);
   UserTime time{
-      .available = users * ToSeconds(measurement.window),
+      .available =
+          users * ToSeconds(measurement.window) - ToSeconds(measurement.held),
       .requests = requests,
       .latency = whole.latency.Mean() / kSecond,
       .pause = ToSeconds(load.think) + ToSeconds(measurement.upkeep) / requests,
@@ -208,6 +209,13 @@ void CheckSteadiness(const Load& load, const Observation& total,
   if (load.kind == LoadKind::kBurst) return;
   const Measurement& measurement = total.measurement;
   const bool users = load.kind == LoadKind::kUsers;
+  // The limit on the rate sets the pace, and it never changes.
+  if (users && details.Warns(Warning::Code::kHeldToRate) &&
+      measurement.unfinished.max() <=
+          std::max(kHiccup, measurement.whole.latency.max())) {
+    details.steadiness = Steadiness::kSteady;
+    return;
+  }
   std::optional<Finding> finding = users ? BreaksLittlesLaw(load, measurement)
                                          : BacklogChanges(load, measurement);
   // The speed of a source that computes here wanders with the machine's, which

@@ -110,6 +110,8 @@ std::optional<Warning> FewerWorkers(const Load& load,
   if (!QueuedForWorkers(load, total.measurement) &&
       !(lacks_sessions && load.kind != LoadKind::kRate && load.think == 0))
     return std::nullopt;
+  const auto& fallbacks = total.method.fallbacks;
+  const auto refusal = fallbacks.find(kFewerSessions);
   return Warning{
       Warning::Code::kFewerWorkers,
       absl::StrCat(
@@ -118,11 +120,44 @@ std::optional<Warning> FewerWorkers(const Load& load,
                                       : absl::StrCat(" of ", load.concurrency),
           " requests could be inside the source at once, and the rest queued",
           lacks_sessions
-              ? ": the token gave no more sessions; raise its limit, or "
-                "lower --concurrency"
+              ? absl::StrCat(": the token gave no more sessions",
+                             refusal == fallbacks.end()
+                                 ? ""
+                                 : " (" + refusal->second + ")",
+                             "; raise its limit, or lower --concurrency")
           : cause == WorkerLimit::kNone
               ? "; if the source has room for more, raise --concurrency"
               : "; raise the source's workers option")};
+}
+
+std::optional<Warning> Held(const Load& load, const Measurement& measurement) {
+  const bool users = load.kind == LoadKind::kUsers;
+  if (static_cast<double>(measurement.held) <=
+      0.02 * (users ? static_cast<double>(measurement.window) *
+                          static_cast<double>(load.concurrency)
+                    : measurement.whole.latency.sum()))
+    return std::nullopt;
+  return Warning{
+      Warning::Code::kHeldToRate,
+      users ? "--max_rate held the users back, so the source may be faster "
+              "than this; raise it if the source can take more"
+            : "--max_rate held requests back, and their wait is in the "
+              "latency; raise it, or lower --rate"};
+}
+
+std::optional<Warning> SessionsOpened(const Measurement& measurement) {
+  // Less is lost in the noise of any client.
+  if (measurement.longest_session_wait < kMillisecond ||
+      static_cast<double>(measurement.longest_session_wait) <
+          0.1 * measurement.whole.service.Mean())
+    return std::nullopt;
+  return Warning{
+      Warning::Code::kSessionsOpened,
+      absl::StrCat("the load needed more sessions than were open, and requests "
+                   "waited up to ",
+                   FormatRoughly(ToSeconds(measurement.longest_session_wait)),
+                   " for them, which is in the latency; raise --warmup, or "
+                   "read service_*_us for the source alone")};
 }
 
 std::optional<Warning> Busy(const Trial& trial,
@@ -191,7 +226,8 @@ std::vector<Warning> WarningsFor(const Trial& trial, const Load& used,
         Paused(observation.total.measurement),
         FewerWorkers(used, observation.total), HarnessFloor(observation),
         FewSamples(tally, trial.slos), Drift(observation.total.measurement),
-
+        Held(used, observation.total.measurement),
+        SessionsOpened(observation.total.measurement),
         OutOfStep(used, observation)}) {
     if (warning) warnings.push_back(*warning);
   }

@@ -38,6 +38,10 @@ absl::Status SourceLost(const Parts&... parts) {
   return absl::AbortedError(absl::StrCat(parts...));
 }
 
+// Ends the message of a return code whose meaning is not known. Its status is
+// kUnknown, and kUnimplemented once it has come twice.
+inline constexpr char kUnknownCode[] = "that p11bench does not know)";
+
 // Any other failure. kUnavailable is the kind that is worth another try.
 template <typename... Parts>
 absl::Status Failure(const Parts&... parts) {

@@ -2,12 +2,17 @@
 #define P11BENCH_SRC_BASE_INTERRUPTION_H_
 
 #include <atomic>
+#include <csignal>
 
 namespace p11bench {
 
 // Whether this process has been asked to stop, and by which signal.
 class Interruption {
  public:
+  // A spent time budget and a broken --stop_if end a run as a signal would.
+  static constexpr int kOutOfTime = SIGALRM;
+  static constexpr int kStopIf = SIGUSR1;
+
   // Safe in a signal handler.
   static void Request(int signal) { signal_.store(signal); }
 

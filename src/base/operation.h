@@ -70,6 +70,12 @@ class alignas(kCacheLine) Operation {
   // True if Finish calls the source, so its time must never pass as latency.
   virtual bool FinishCallsSource() const { return false; }
 
+  // Where workers share sessions, Lease comes before a request and Return after
+  // it. Lease may block, and says whether that was for a session to be opened.
+  virtual bool NeedsLease() const { return false; }
+  virtual bool Lease() { return false; }
+  virtual void Return() {}
+
   // For a mix of requests: their names, and which the last Run was.
   virtual std::vector<std::string> Parts() const { return {}; }
   virtual size_t LastPart() const { return 0; }

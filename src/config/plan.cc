@@ -1,6 +1,7 @@
 #include "src/config/plan.h"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <set>
 #include <utility>
@@ -79,9 +80,29 @@ absl::StatusOr<Settings> SettingsOf(const PlanFile& file,
 bool MayTakeTurns(const Settings& settings, const Load& load) {
   constexpr Nanos kLongRun = 5 * kSecond;
   return settings.interleave == Interleave::kAuto && settings.slos.empty() &&
+         settings.max_rate == 0 &&
          (load.kind == LoadKind::kBurst ||
           (load.kind == LoadKind::kUsers && load.think == 0 && load.ramp == 0 &&
            load.iterations == 0 && load.duration < kLongRun));
+}
+
+// A heavier rate or burst than --max_rate allows becomes the heaviest that it
+// does, so that each row's name is the load that was sent.
+void KeepWithinMaxRate(Sweep& sweep, std::set<std::string>& notes) {
+  const Load& load = sweep.base.load;
+  if (load.max_rate == 0 || load.kind == LoadKind::kUsers) return;
+  const double most = load.kind == LoadKind::kRate
+                          ? load.max_rate
+                          : std::max(1.0, std::floor(load.max_rate));
+  std::vector<double> levels;
+  for (const double level : sweep.levels) {
+    if (level > most && !sweep.search)
+      notes.insert(absl::StrCat("--max_rate lowers each ", NameOf(load.kind),
+                                " above ", FormatNumber(most), " to that"));
+    if (!Lists(levels, std::min(level, most)))
+      levels.push_back(std::min(level, most));
+  }
+  sweep.levels = levels;
 }
 
 // A workload's sweeps of one kind of load, still without a task or a source.
@@ -106,6 +127,7 @@ absl::StatusOr<std::vector<Sweep>> SweepsOf(const Settings& settings,
   const Nanos sustained = settings.search ? 10 * kSecond : 3 * kSecond;
   load.duration = settings.duration.value_or(
       load.kind == LoadKind::kBurst ? 100 * kMillisecond : sustained);
+  load.max_rate = settings.max_rate;
   load.iterations = settings.iterations;
   load.warmup = settings.warmup.value_or(std::min(load.duration / 5, kSecond));
   if (load.kind != LoadKind::kBurst) load.ramp = settings.ramp.value_or(0);
@@ -155,6 +177,11 @@ class PlanBuilder {
          Or(settings.load,
             {settings.search ? LoadKind::kUsers : LoadKind::kBurst})) {
       ASSIGN_OR_RETURN(std::vector<Sweep> sweeps, SweepsOf(settings, kind));
+      std::set<std::string> notes;
+      for (Sweep& each : sweeps) KeepWithinMaxRate(each, notes);
+      for (const std::string& note : notes) {
+        if (!Lists(plan_.notes, note)) plan_.notes.push_back(note);
+      }
       for (const Task& task : tasks) {
         for (Sweep& each : sweeps) {
           each.base.workload = name;
@@ -312,6 +339,7 @@ std::string Plan::Digest(
         absl::StrAppend(&text, " ", FormatSlo(slo));
       if (load.iterations > 0)
         absl::StrAppend(&text, " ", load.iterations, "x");
+      if (load.max_rate > 0) absl::StrAppend(&text, " ", load.max_rate, "/s");
       if (sweep.patience.precision > 0)
         absl::StrAppend(&text, " ", sweep.patience.precision, " ",
                         sweep.patience.max_duration);

@@ -1,6 +1,8 @@
 #include "src/config/settings.h"
 
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
+#include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "src/config/values.h"
 #include "src/model/sweep.h"
@@ -48,6 +50,31 @@ absl::Status SetBenchmarkOut(absl::string_view text, Settings& settings) {
   return Set<&Settings::out, Text>(text, settings);
 }
 
+absl::Status SetStopIf(absl::string_view text, Settings& settings) {
+  StopIf& limits = settings.stop_if = {};
+  ASSIGN_OR_RETURN(const std::vector<std::string> items, List<Text>(text));
+  for (const std::string& item : items) {
+    const std::pair<std::string, std::string> parts =
+        absl::StrSplit(item, absl::MaxSplits(':', 1));
+    const std::string kind = Normalized(parts.first, '-');
+    if (kind == "errors") {
+      ASSIGN_OR_RETURN(const double share, ParsePercentage(parts.second));
+      limits.errors =
+          limits.errors > 0 ? std::min(limits.errors, share) : share;
+    } else if (absl::StartsWith(kind, "p")) {
+      ASSIGN_OR_RETURN(limits.latencies.emplace_back(), ParseSlo(item));
+    } else {
+      return UsageError(
+          Quoted(item),
+          " is not a limit; give one such as errors:1% or p99:1s");
+    }
+  }
+  return limits.latencies.size() <= StopIf::kMostLatencies
+             ? absl::OkStatus()
+             : UsageError("give at most ", StopIf::kMostLatencies,
+                          " limits on latency");
+}
+
 absl::Status SetJson(absl::string_view text, Settings& settings) {
   ASSIGN_OR_RETURN(const bool json, Switch(text));
   settings.format = json ? Format::kJson : Format::kConsole;
@@ -87,7 +114,8 @@ const std::vector<Setting>& AllSettings() {
      "sha1, sha224, sha256, sha384, sha512, or auto (the default): SHA-256 if "
      "every source takes it, else SHA-1."},
     {"key_storage", kWorkload, Set<&S::key_storage, List<Choice<KeyStorage>>>,
-     "LIST", "session (the default) or token objects."},
+     "LIST", "session or token objects. Default: session, or token objects "
+     "where the token has no session keys."},
     {"key_lookup", kWorkload, Set<&S::key_lookup, List<Choice<KeyLookup>>>,
      "LIST", "Find the key once (the default) or per-request."},
     {"added_rtt", kWorkload, Set<&S::added_rtt, List<ParseDuration>>, "TIMES",
@@ -100,7 +128,11 @@ const std::vector<Setting>& AllSettings() {
      "Burst size or users, up to 1000000 (default: 1,10,50,100,500,1000); for "
      "rate, the most requests in flight (default: 1000)."},
     {"rate", kWorkload, Set<&S::rate, List<ParseRate>>, "LIST",
-     "Requests a second, for --load=rate."},
+     "Requests a second, for --load=rate. With no --load, --suite or --plan, "
+     "it chooses that load."},
+    {"max_rate", kWorkload, Set<&S::max_rate, ParseRate>, "RATE",
+     "Send no source more requests a second than this, under any load or "
+     "search."},
     {"arrivals", kWorkload, Set<&S::arrivals, List<Choice<Arrivals>>>, "LIST",
      "uniform (the default) or poisson."},
     {"think", kWorkload, Set<&S::think, List<ParseDuration>>, "TIMES",
@@ -139,6 +171,9 @@ const std::vector<Setting>& AllSettings() {
      "when they are part of the source."},
     {"fail_on", kPlan, Set<&S::fail_on, List<Choice<FailOn>>>, "LIST",
      "required-rate: exit with 3 unless --required_rate is shown to be met."},
+    {"stop_if", kPlan, SetStopIf, "LIST",
+     "End the run with status 1 when the last second breaks one of these, such "
+     "as errors:1%,p99:1s."},
     {"suite", kFlagOnly, Set<&S::suite, Text>, "NAME",
      "A built-in plan. Default: matrix."},
     {"plan", kFlagOnly, Set<&S::plan, Text>, "FILE",

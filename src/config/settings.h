@@ -43,6 +43,7 @@ struct Settings {
   std::vector<Slo> slos;
   Interleave interleave = Interleave::kAuto;
   double precision = 0;
+  double max_rate = 0;
   Nanos max_duration = 30 * kSecond;
   bool search = false;
   bool allow_busy_client = false;
@@ -54,6 +55,7 @@ struct Settings {
   Nanos timeout = 30 * kSecond;
   Nanos time_budget = 0;
   std::vector<FailOn> fail_on;
+  StopIf stop_if;
   bool overwrite = false;
   bool resume = false;
   bool list = false;

@@ -76,7 +76,10 @@ absl::StatusOr<std::vector<Task>> TasksOf(const Algorithm& algorithm,
   }
   if (!algorithm.Has(Algorithm::kNoKey))
     tasks.By(Or(settings.key_storage, {KeyStorage::kSession}),
-             &Task::key_storage);
+             [&](Task& task, KeyStorage storage) {
+               task.key_storage = storage;
+               task.storage_chosen = !settings.key_storage.empty();
+             });
   if (algorithm.Has(Algorithm::kStoredKey))
     tasks.By(Or(settings.key_lookup, {KeyLookup::kOnce}), &Task::key_lookup);
   tasks.By(Or(settings.added_rtt, {0}), &Task::added_rtt);

@@ -24,18 +24,12 @@ namespace {
 
 using Secret = SourceDescriptor::Secret;
 
-absl::StatusOr<std::string> ReadSecretFile(const Secret& secret,
-                                           absl::string_view location) {
-  if (!absl::ConsumePrefix(&location, "file://"))
-    absl::ConsumePrefix(&location, "file:");
-  const std::string what =
-      absl::StrCat(secret.name, "-source ", Quoted(location));
-  const absl::StatusOr<std::string> content =
-      ReadFile(std::string(location), 4096);
-  RETURN_IF_ERROR(Annotate(content.status(), "cannot read " + what));
-  std::string value = DecodeTextFile(*content);
+// A wrong value would cost a try, so what editors and shells add is dropped,
+// and what cannot be right is refused.
+absl::StatusOr<std::string> OneLine(const Secret& secret, std::string value,
+                                    const std::string& what) {
   value.erase(value.find_last_not_of("\r\n") + 1);
-  // Either would be wrong, and cost a try.
+  if (absl::StartsWith(value, "\xEF\xBB\xBF")) value.erase(0, 3);
   if (value.empty())
     return UsageError(what, " is empty; put the ", secret.noun,
                       " on its first line");
@@ -43,6 +37,20 @@ absl::StatusOr<std::string> ReadSecretFile(const Secret& secret,
     return UsageError(what, " has several lines; it must hold the ",
                       secret.noun, " alone");
   return value;
+}
+
+absl::StatusOr<std::string> ReadSecretFile(const Secret& secret,
+                                           absl::string_view location) {
+  if (absl::ConsumePrefix(&location, "file:") &&
+      absl::ConsumePrefix(&location, "//") &&
+      absl::StartsWithIgnoreCase(location, "localhost/"))
+    location.remove_prefix(location.find('/'));
+  const std::string what =
+      absl::StrCat(secret.name, "-source ", Quoted(location));
+  const absl::StatusOr<std::string> content =
+      ReadFile(std::string(location), 4096);
+  RETURN_IF_ERROR(Annotate(content.status(), "cannot read " + what));
+  return OneLine(secret, DecodeTextFile(*content), what);
 }
 
 std::string Variable(const std::string& name) {
@@ -55,7 +63,8 @@ absl::StatusOr<std::string> GivenSecret(const Secret& secret,
                                         const SourceSpec& spec) {
   const std::string name = secret.name;
   if (spec.secret_values.contains(name + "-value"))
-    return spec.secret_values.at(name + "-value");
+    return OneLine(secret, spec.secret_values.at(name + "-value"),
+                   name + "-value");
   if (spec.options.contains(name + "-source"))
     return ReadSecretFile(secret, spec.Option(name + "-source"));
   const std::string variable = spec.Option(name + "-env");
@@ -66,7 +75,7 @@ absl::StatusOr<std::string> GivenSecret(const Secret& secret,
   if (value.empty())
     return UsageError(name, "-env names ", Quoted(variable),
                       ", which is not set; export the ", secret.noun, " in it");
-  return value;
+  return OneLine(secret, value, "the variable " + Quoted(variable));
 }
 
 std::string Owner(const std::string& label) {
@@ -129,7 +138,11 @@ absl::Status Credentials::Ask(size_t source,
       value = Prompt(secret, need.label);
     if (Interruption::requested()) return Interrupted();
     if (!value.empty()) {
-      secrets_[source][secret.name] = value;
+      ASSIGN_OR_RETURN(
+          secrets_[source][secret.name],
+          OneLine(secret, value,
+                  need.only_one && !variable.empty() ? secret.variable
+                                                     : "what was typed"));
     } else if (!need.has_pin_pad) {
       return Failure(Owner(need.label), " needs a ", secret.noun, "; ",
                      variable.empty() ? "set " : "", secret.variable,

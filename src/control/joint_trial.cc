@@ -83,6 +83,14 @@ void JointTrials::Conclude(std::vector<Player>& players, Nanos own_cpu,
   for (size_t index = 0; index < players.size(); ++index) {
     Player& player = players[index];
     Measured& result = results.emplace_back(std::vector<Record>());
+    if (const std::string why =
+            sources_[player.trial.source_index].TakeStaleness();
+        !why.empty()) {
+      player.status = absl::OkStatus();
+      player.runs_unbroken = true;
+      player.distortion = "it went stale while it waited (" + why + ")";
+      continue;
+    }
     absl::StatusOr<CombinedObservation> total = CombinedObservation();
     if (!observations[index].empty())
       total = Combine(observations[index], player.trial.id.load.kind);

@@ -18,6 +18,7 @@
 #include "src/base/interruption.h"
 #include "src/base/silence.h"
 #include "src/base/status_macros.h"
+#include "src/runner/shared_account.h"
 #include "src/runner/watchdog.h"
 #include "src/sources/run_tag.h"
 
@@ -100,6 +101,10 @@ class LocalLink final : public RunnerLink {
     } else if (std::holds_alternative<request::Attach>(request)) {
       const absl::Status started = Start();
       started.ok() ? Write(attach_) : Answer(started);
+    } else if (std::holds_alternative<request::Account>(request)) {
+      answer_ = account_.get() != nullptr
+                    ? account_.get()->Summarize(attach_.tag)
+                    : Balance();
     } else if (process_ == 0) {
       answer_ = closing_ ? Reply(reply::NotRunning{})
                          : reply::Error{SourceLost("the runner is gone")};
@@ -121,7 +126,7 @@ class LocalLink final : public RunnerLink {
     }
     pollfd readable{socket_, POLLIN, 0};
     const timespec wait{patience / kSecond, patience % kSecond};
-    if (ppoll(&readable, 1, &wait, nullptr) > 0) {
+    if (!reader_.has_line() && ppoll(&readable, 1, &wait, nullptr) > 0) {
       if (!reader_.ReadFrom(socket_)) return Lost("");
       silence_ = {};
     }
@@ -131,6 +136,11 @@ class LocalLink final : public RunnerLink {
       if (const auto* died = std::get_if<reply::Died>(&*reply))
         return Lost(died->cause);
       if (std::holds_alternative<reply::Pulse>(*reply)) continue;
+      if (std::holds_alternative<reply::Breach>(*reply)) {
+        if (!Interruption::requested())
+          Interruption::Request(Interruption::kStopIf);
+        return *std::move(reply);
+      }
       const auto* error = std::get_if<reply::Error>(&*reply);
       if (error != nullptr && absl::IsCancelled(error->status) &&
           !Interruption::requested())
@@ -158,6 +168,8 @@ class LocalLink final : public RunnerLink {
 
   absl::Status Start() {
     Kill();
+    RETURN_IF_ERROR(account_.Create());
+    attach_.account = account_.id();
     if (needs_folder_ && attach_.scratch_folder.empty()) {
       ASSIGN_OR_RETURN(attach_.scratch_folder, MakeScratchFolder());
     }
@@ -203,6 +215,7 @@ class LocalLink final : public RunnerLink {
   const bool needs_folder_;
   request::Attach attach_;
   Credentials& credentials_;
+  SharedAccount account_;
   pid_t process_ = 0;
   int socket_ = -1;
   LineReader reader_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "src/base/errors.h"
 #include "src/base/interruption.h"
@@ -51,6 +52,12 @@ class RemoteRanks::Link final : public RunnerLink {
   }
 
   std::optional<Reply> Poll(Nanos patience) override {
+    // A launcher passes real signals on, but knows nothing of these.
+    if (const int signal = Interruption::signal();
+        (signal == Interruption::kOutOfTime ||
+         signal == Interruption::kStopIf) &&
+        health().ok() && !std::exchange(told_to_stop_, true))
+      remote_.ranks_.Send(rank_, 0, Encode(RelayedRequest{.signal = signal}));
     const std::optional<std::string> text = remote_.Await(
         rank_, ReplyTag(number_), patience, silence_.Tick() - quiet_);
     if (!health().ok()) return reply::Error{Failure("it stopped answering")};
@@ -76,6 +83,7 @@ class RemoteRanks::Link final : public RunnerLink {
   const int number_;
   Silence silence_;
   Nanos quiet_ = 0;
+  bool told_to_stop_ = false;
 };
 
 std::optional<std::string> RemoteRanks::Await(int rank, int tag, Nanos patience,
@@ -139,7 +147,16 @@ void Relay(const Ranks& ranks, const std::vector<SourceSpec>& sources,
     while (const std::optional<std::string> text = ranks.Poll(0, 0)) {
       const absl::StatusOr<RelayedRequest> relayed =
           Decode<RelayedRequest>(*text);
-      if (!relayed.ok() || !relayed->request) return;
+      if (relayed.ok() && relayed->signal != 0) {
+        if (!Interruption::requested()) Interruption::Request(relayed->signal);
+        continue;
+      }
+      if (!relayed.ok() || !relayed->request) {
+        // The exit status for these two is rank 0's to give.
+        Interruption::Withdraw(Interruption::kOutOfTime);
+        Interruption::Withdraw(Interruption::kStopIf);
+        return;
+      }
       all.at(relayed->link)->Send(*relayed->request, relayed->cleans_up);
       last_request = MonotonicNow();
       next_pulse[relayed->link] =
@@ -159,7 +176,9 @@ void Relay(const Ranks& ranks, const std::vector<SourceSpec>& sources,
                                        Interruption::signal()}));
         busy->second = MonotonicNow() + kSecond;
       }
-      busy = reply ? next_pulse.erase(busy) : std::next(busy);
+      busy = reply && !std::holds_alternative<reply::Breach>(*reply)
+                 ? next_pulse.erase(busy)
+                 : std::next(busy);
     }
   }
 }

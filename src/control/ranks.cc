@@ -24,6 +24,8 @@ int LauncherNumber(std::initializer_list<const char*> variables, int fallback) {
   return fallback;
 }
 
+bool IsSet(const char* variable) { return std::getenv(variable) != nullptr; }
+
 absl::StatusOr<const P11benchMpi*> LoadPlugin(int launched) {
   const std::filesystem::path folder = ExecutablePath().parent_path();
   for (const std::filesystem::path& path :
@@ -48,16 +50,30 @@ absl::StatusOr<const P11benchMpi*> LoadPlugin(int launched) {
 }  // namespace
 
 int Ranks::LaunchedRank() {
-  return LauncherNumber({"OMPI_COMM_WORLD_RANK", "PMI_RANK"}, 0);
+  return LauncherNumber({"OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK",
+                         "SLURM_PROCID", "MV2_COMM_WORLD_RANK", "PALS_RANKID",
+                         "ALPS_APP_PE", "FLUX_TASK_RANK", "JSM_NAMESPACE_RANK"},
+                        0);
 }
 
+// A batch script has SLURM_NTASKS too, and is one copy for all that.
 int Ranks::LaunchedSize() {
-  return LauncherNumber({"OMPI_COMM_WORLD_SIZE", "PMI_SIZE"}, 0);
+  return LauncherNumber(
+      {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS",
+       IsSet("PMIX_RANK") ? "SLURM_NTASKS" : ""},
+      0);
 }
 
 absl::StatusOr<Ranks> Ranks::Join() {
   Ranks ranks;
   const int launched = LaunchedSize();
+  // Each would send the PIN, and measure the others' load as the device's.
+  if (launched > 1 ? !IsSet("OMPI_COMM_WORLD_SIZE") && !IsSet("PMI_SIZE") &&
+                         !IsSet("PMIX_NAMESPACE")
+                   : LaunchedRank() > 0)
+    return UsageError(
+        "a launcher started several copies that cannot reach each other; start "
+        "one, or use mpirun or srun --mpi=pmix");
   const std::string warning = launched > 0 ? UndoDefaultBinding() : "";
   if (!warning.empty() && LaunchedRank() == 0) Complain("warning: " + warning);
   if (launched <= 1) return ranks;

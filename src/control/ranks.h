@@ -16,7 +16,8 @@ class Ranks {
   static int LaunchedRank();
   static int LaunchedSize();  // 0 with no launcher.
 
-  // Starts MPI if there are several. Refuses if this build has none.
+  // Starts MPI if there are several. Refuses if this build has none, or if they
+  // would run as unrelated copies.
   static absl::StatusOr<Ranks> Join();
 
   int rank() const { return rank_; }

@@ -28,7 +28,7 @@ absl::StatusOr<Pace> PaceOf(const Sweep& sweep, SupervisedSource& source) {
                              ? 1
                              : std::ranges::max(sweep.levels);
   Trial trial{.id = sweep.base, .source_index = sweep.source_index};
-  trial.id.load = {.iterations = 1};
+  trial.id.load = {.iterations = 1, .max_rate = sweep.base.load.max_rate};
   Pace pace;
   double growth = 1;
   for (double size = 1;; size = std::min(largest, size * growth)) {

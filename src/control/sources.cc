@@ -8,6 +8,7 @@
 #include "src/base/status_macros.h"
 #include "src/base/text.h"
 #include "src/crypto/primitive.h"
+#include "src/output/console.h"
 #include "src/runner/workers.h"
 
 namespace p11bench {
@@ -110,8 +111,9 @@ Sources Supervise(const std::vector<SourceSpec>& specs,
                   std::vector<Links> links, Credentials& credentials) {
   Sources sources;
   for (size_t index = 0; index < specs.size(); ++index)
-    sources.emplace_back(index, specs[index], std::move(links[index]),
-                         credentials);
+    sources
+        .emplace_back(index, specs[index], std::move(links[index]), credentials)
+        .is_only_source = specs.size() == 1;
   return sources;
 }
 
@@ -140,6 +142,11 @@ absl::Status CheckMemory(Plan& plan, const Sources& sources) {
 }
 
 absl::Status AttachAll(Sources& sources) {
+  for (const SupervisedSource& source : sources) {
+    for (const std::string& name : source.spec().ignored)
+      Complain(absl::StrCat("note: the attribute ", Quoted(name),
+                            " is taken for a vendor's, and ignored"));
+  }
   RETURN_IF_ERROR(ForEach(sources, &SupervisedSource::ReadSecrets));
   RETURN_IF_ERROR(ForEach(sources, &SupervisedSource::Attach));
   std::vector<SourceSpec> specs = SpecsOf(sources);

@@ -3,11 +3,14 @@
 #include <algorithm>
 #include <utility>
 
+#include "absl/strings/match.h"
+#include "src/analysis/leftovers.h"
 #include "src/base/errors.h"
 #include "src/base/interruption.h"
 #include "src/base/status_macros.h"
 #include "src/base/text.h"
 #include "src/output/console.h"
+#include "src/output/summary.h"
 
 namespace p11bench {
 namespace {
@@ -16,6 +19,11 @@ namespace {
 // again.
 constexpr size_t kDeathsOfATask = 3;
 constexpr int kDeathsOfASource = 7;
+
+// A login may expire in any wait that is longer.
+constexpr Nanos kLongWait = 200 * kMillisecond;
+
+std::string KeyOf(const Task& task) { return TaskName(task) + task.oaep_hash; }
 
 // Of several runners' failures, the one with the highest is reported.
 int Severity(const absl::Status& status) {
@@ -37,10 +45,13 @@ absl::StatusOr<T> As(Reply& reply) {
 SupervisedSource::~SupervisedSource() {
   if (const absl::Status closed = Close(); !closed.ok())
     Complain(absl::StrCat(spec_.name, ": ", closed.message()));
+  if (left_) Complain(LeftText(*left_));
 }
 
 absl::StatusOr<std::vector<Reply>> SupervisedSource::Call(
     const std::vector<Request>& requests, size_t first) {
+  if (idle_since_ > 0)
+    longest_wait_ = std::max(longest_wait_, MonotonicNow() - idle_since_);
   std::vector<size_t> waiting;
   for (const Request& request : requests) {
     waiting.push_back(first + waiting.size());
@@ -56,11 +67,16 @@ absl::StatusOr<std::vector<Reply>> SupervisedSource::Call(
       std::optional<Reply> reply =
           links_[link]->Poll(std::exchange(patience, 0));
       if (!reply) return false;
+      if (const auto* breach = std::get_if<reply::Breach>(&*reply)) {
+        if (breach_.empty()) breach_ = breach->text;
+        return false;
+      }
       replies[link - first] = *std::move(reply);
       return true;
     });
     if (on_wait) on_wait();
   }
+  idle_since_ = MonotonicNow();
   absl::Status worst;
   for (size_t index = 0; index < replies.size(); ++index) {
     const auto* error = std::get_if<reply::Error>(&replies[index]);
@@ -113,17 +129,14 @@ absl::Status SupervisedSource::LogIn() {
   return status;
 }
 
-absl::Status SupervisedSource::Stop() {
-  if (!std::exchange(running_, false)) return absl::OkStatus();
+absl::StatusOr<bool> SupervisedSource::Stop() {
+  if (!std::exchange(running_, false)) return false;
   last_good_task_.reset();
-  const absl::StatusOr<std::vector<Reply>> replies =
-      Call(std::vector<Request>(links_.size(), request::Close{}));
-  const bool all_closed =
-      replies.ok() && std::ranges::all_of(*replies, [](const Reply& reply) {
-        return std::holds_alternative<reply::Done>(reply);
-      });
-  left_objects_ |= uses_token_objects_ && !all_closed;
-  return replies.status();
+  ASSIGN_OR_RETURN(const std::vector<Reply> replies,
+                   Call(std::vector<Request>(links_.size(), request::Close{})));
+  return std::ranges::all_of(replies, [](const Reply& reply) {
+    return std::holds_alternative<reply::Done>(reply);
+  });
 }
 
 absl::Status SupervisedSource::Restart() {
@@ -134,10 +147,51 @@ absl::Status SupervisedSource::Restart() {
   if (found.label != info_.label || found.serial != info_.serial)
     return Failure("the source now names another token, ", Quoted(found.label));
   RETURN_IF_ERROR(LogIn());
-  if (left_objects_)
-    RETURN_IF_ERROR(CallAll(request::RemoveOwnObjects{}).status());
-  left_objects_ = false;
-  return absl::OkStatus();
+  restarted_ = true;
+  if (!spec_.Has(SourceDescriptor::kLeavesObjects)) return absl::OkStatus();
+  // What will not go stays in the account, and is no reason to stop measuring.
+  const absl::Status swept = CallAll(request::RemoveOwnObjects{}).status();
+  return absl::IsAborted(swept) ? swept : absl::OkStatus();
+}
+
+bool SupervisedSource::HasGoneStale(const Task& task,
+                                    const absl::Status& failure) {
+  if (absl::IsAborted(failure)) return true;
+  if (absl::IsDataLoss(failure) || absl::IsCancelled(failure) ||
+      (absl::IsUnimplemented(failure) && !done_tasks_.contains(KeyOf(task)) &&
+       !absl::StrContains(failure.message(), kUnknownCode)))
+    return false;
+  // Modules say it in many ways, but then what has worked fails too.
+  return last_good_task_
+             ? !CallAll<Method>(request::Check{*last_good_task_}).ok()
+             : longest_wait_ >= kLongWait;
+}
+
+absl::Status SupervisedSource::Renewing(
+    const Task& task, const std::function<absl::Status()>& set_up) {
+  longest_wait_ = 0;
+  renewed_for_.clear();
+  staleness_.clear();
+  const bool fresh = std::exchange(restarted_, false);
+  absl::Status status = set_up();
+  if (!status.ok() && !fresh && !Interruption::requested() &&
+      HasGoneStale(task, status)) {
+    // A crash or a hang is the case's own failure.
+    const absl::StatusOr<bool> alive = Stop();
+    if (!alive.value_or(!absl::IsAborted(alive.status()))) return status;
+    renewed_for_ = std::string(status.message());
+    if (const absl::Status restarted = Restart(); !restarted.ok())
+      return SourceLost(renewed_for_, ", and a fresh runner would not start: ",
+                        restarted.message());
+    restarted_ = false;
+    status = set_up();
+  }
+  longest_wait_ = 0;
+  if (status.ok()) done_tasks_.insert(KeyOf(task));
+  // A source that has done a task has not stopped supporting it.
+  return absl::IsUnimplemented(status) && done_tasks_.contains(KeyOf(task))
+             ? Failure(status.message())
+             : status;
 }
 
 absl::Status SupervisedSource::Guarded(
@@ -153,25 +207,18 @@ absl::Status SupervisedSource::Guarded(
   absl::Status status = running_ ? absl::OkStatus() : Restart();
   if (!status.ok())
     status = SourceLost("a fresh runner would not start: ", status.message());
-  uses_token_objects_ |= task.on_token() &&
-                         spec_.Has(SourceDescriptor::kLeavesObjects) &&
-                         !spec_.existing_key;
   if (status.ok()) status = attempt();
-  // A runner that lost its login sees no private keys, and would report a
-  // clean token.
-  left_objects_ |= uses_token_objects_ && absl::IsAborted(status);
   if (Interruption::requested() && !status.ok()) return Interrupted();
 
   if (absl::IsAborted(status)) {
-    Stop().IgnoreError();
+    const bool waited = longest_wait_ >= kLongWait;
+    if (Stop().value_or(false) && waited) {
+      staleness_ = std::string(status.message());
+      unreported_errors_.erase(TaskName(task));
+    }
     deaths.push_back(status);
     if (++deaths_in_a_row_ >= kDeathsOfASource)
       given_up_.Update(Annotate(status, "it keeps dying"));
-  } else if (absl::IsUnavailable(status) && last_good_task_) {
-    // If what worked fails too, the connection broke between cases, and every
-    // later one would fail.
-    if (!CallAll<Method>(request::Check{*last_good_task_}).ok())
-      Stop().IgnoreError();
   } else if (status.ok() && concludes) {
     last_good_task_ = task;
     deaths.clear();
@@ -183,7 +230,9 @@ absl::Status SupervisedSource::Guarded(
 absl::StatusOr<Method> SupervisedSource::Check(const Task& task) {
   absl::StatusOr<Method> method;
   RETURN_IF_ERROR(Guarded(task, [&] {
-    return (method = CallAll<Method>(request::Check{task})).status();
+    return Renewing(task, [&] {
+      return (method = CallAll<Method>(request::Check{task})).status();
+    });
   }));
   return method;
 }
@@ -213,6 +262,11 @@ std::vector<SupervisedSource::Share> SupervisedSource::Shares(
                     ? total.rate * static_cast<double>(load.concurrency) /
                           static_cast<double>(total.concurrency)
                     : total.rate / static_cast<double>(active);
+    load.max_rate =
+        total.max_rate * (total.kind == LoadKind::kRate
+                              ? load.rate / total.rate
+                              : static_cast<double>(load.concurrency) /
+                                    static_cast<double>(total.concurrency));
     load.phase = static_cast<double>(link) / static_cast<double>(active);
   }
   return shares;
@@ -221,12 +275,12 @@ std::vector<SupervisedSource::Share> SupervisedSource::Shares(
 absl::Status SupervisedSource::PrepareRunners(const Trial& trial) {
   std::vector<Request> requests;
   for (const Share& share : Shares(trial.id.load))
-    requests.emplace_back(request::Prepare{trial.Name(), trial.id.task,
-                                           share.load, !trial.slos.empty(),
-                                           share.runners_on_host});
+    requests.emplace_back(request::Prepare{
+        trial.Name(), trial.id.task, share.load, !trial.slos.empty(),
+        share.runners_on_host, is_only_source, stop_if});
   prepared_task_ = trial.id.task;
   prepared_runners_ = requests.size();
-  return Call(requests).status();
+  return Renewing(trial.id.task, [&] { return Call(requests).status(); });
 }
 
 absl::StatusOr<std::vector<Observation>> SupervisedSource::Observe(
@@ -244,6 +298,10 @@ absl::StatusOr<std::vector<Observation>> SupervisedSource::Observe(
       continue;
     ASSIGN_OR_RETURN(observations.emplace_back(), As<Observation>(reply));
     observations.back().rank = links_[link]->rank();
+    if (renewed_for_.empty()) continue;
+    Method& method = observations.back().method;
+    method.variant["login"] = "renewed";
+    method.fallbacks["a fresh runner and login"] = renewed_for_;
   }
   return observations;
 }
@@ -313,26 +371,75 @@ void SupervisedSource::AddUnreportedErrors(const Task& task, Tally& tally) {
   }
 }
 
-absl::StatusOr<Leftovers> SupervisedSource::Clean(bool all_hosts) {
-  ASSIGN_OR_RETURN(std::vector<Reply> replies,
-                   Call({request::Clean{all_hosts}}));
-  return As<Leftovers>(replies.front());
+absl::StatusOr<Leftovers> SupervisedSource::Clean(
+    bool all_hosts, const std::vector<std::string>& tags) {
+  absl::StatusOr<std::vector<Reply>> replies =
+      Call({request::Clean{all_hosts, tags}});
+  if (absl::IsAborted(replies.status())) Stop().IgnoreError();
+  RETURN_IF_ERROR(replies.status());
+  return As<Leftovers>(replies->front());
 }
 
 absl::StatusOr<std::vector<SourceInfo>> SupervisedSource::Discover() {
   return CallAll<std::vector<SourceInfo>>(request::Discover{});
 }
 
+std::vector<Balance> SupervisedSource::Balances() {
+  std::vector<Balance> balances;
+  for (size_t link = 0; link < links_.size(); ++link) {
+    absl::StatusOr<std::vector<Reply>> reply = Call({request::Account{}}, link);
+    if (reply.ok()) {
+      balances.push_back(As<Balance>(reply->front()).value_or(Balance()));
+    } else if (spec_.Has(SourceDescriptor::kLeavesObjects)) {
+      // Its host is gone, with whatever it had made.
+      Balance& unknown = balances.emplace_back();
+      unknown.tag = "p11bench-";
+      unknown.marked = 1;
+      unknown.reason = std::string(reply.status().message());
+    }
+  }
+  return balances;
+}
+
+LeftOnToken SupervisedSource::WithRemedy(LeftOnToken left) const {
+  left.source = spec_.name;
+  if (!spec_.Has(SourceDescriptor::kLeavesObjects)) return left;
+  for (const auto& [variable, value] : spec_.environment) {
+    if (!credentials_.MayBeSecret(variable))
+      absl::StrAppend(&left.command, ShellQuoted(variable), "=",
+                      ShellQuoted(value), " ");
+  }
+  absl::StrAppend(&left.command, "p11bench clean ",
+                  ShellQuoted(spec_.Redacted()));
+  if (std::ranges::any_of(links_, [&](const auto& link) {
+        return link->client().host != links_.front()->client().host;
+      }))
+    left.command += " --all_hosts";
+  return left;
+}
+
+LeftOnToken SupervisedSource::InUse() {
+  return WithRemedy(WhatIsInUse(Balances()));
+}
+
 absl::Status SupervisedSource::Close() {
-  closing_ = true;
-  absl::Status status = Annotate(Stop(), "while finalising");
-  if (!left_objects_) return status;
-  const absl::Status removed = Restart();
-  Stop().IgnoreError();
-  left_objects_ = false;
-  if (removed.ok()) return status;
-  return Failure("token objects may be left (", removed.message(),
-                 "); remove them with p11bench clean");
+  if (std::exchange(closing_, true) || idle_since_ == 0)
+    return absl::OkStatus();
+  absl::Status status = Annotate(Stop().status(), "while finalising");
+  if (spec_.Has(SourceDescriptor::kNeedsScratchFolder)) return status;
+  std::vector<Balance> balances = Balances();
+  absl::Status trouble;
+  if (std::ranges::any_of(balances, [](const Balance& balance) {
+        return balance.needs_sweep || balance.may_have_kept_session_keys;
+      })) {
+    trouble = Restart();
+    Stop().IgnoreError();
+    balances = Balances();
+  }
+  for (const Balance& balance : balances) keys_stored_ += balance.made;
+  if (const auto left = WhatIsLeft(balances, std::string(trouble.message())))
+    left_ = WithRemedy(*left);
+  return status;
 }
 
 SourceEntry SupervisedSource::Describe() const {

@@ -4,7 +4,9 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "src/analysis/records.h"
@@ -54,11 +56,22 @@ class SupervisedSource {
   void Blame(const Task& task, const absl::Status& fault);
 
   // These ask the first runner alone.
-  absl::StatusOr<Leftovers> Clean(bool all_hosts);
+  absl::StatusOr<Leftovers> Clean(bool all_hosts,
+                                  const std::vector<std::string>& tags = {});
   absl::StatusOr<std::vector<SourceInfo>> Discover();
 
   // Ends the runners, and removes the token objects of any that died.
   absl::Status Close();
+  // After that: what may remain. If nobody takes it, the destructor tells it.
+  std::optional<LeftOnToken> TakeLeft() { return std::exchange(left_, {}); }
+  int64_t keys_stored() const { return keys_stored_; }
+  // Before that: what would remain if the run were killed.
+  LeftOnToken InUse();
+
+  // If a long wait between its turns is why they failed, what it said then.
+  std::string TakeStaleness() { return std::exchange(staleness_, {}); }
+
+  const std::string& breach() const { return breach_; }  // Of `stop_if`.
 
   // Each runner's part of `total`. One with no user or request sits out.
   struct Share {
@@ -78,6 +91,8 @@ class SupervisedSource {
   void Rename(const std::string& name) { spec_.name = name; }
 
   std::function<void()> on_wait;  // Called several times a second.
+  StopIf stop_if;
+  bool is_only_source = false;
 
  private:
   // Sends requests[i] to runner `first` + i, all at once. Gives their replies,
@@ -95,11 +110,18 @@ class SupervisedSource {
   absl::Status Guarded(const Task& task,
                        const std::function<absl::Status()>& attempt,
                        bool concludes = true);
+  // Runs `set_up` again on fresh runners if these have gone stale.
+  absl::Status Renewing(const Task& task,
+                        const std::function<absl::Status()>& set_up);
+  bool HasGoneStale(const Task& task, const absl::Status& failure);
   absl::Status PrepareRunners(const Trial& trial);
   absl::StatusOr<std::vector<Observation>> Observe(
       const std::vector<Request>& requests);
   absl::Status Restart();
-  absl::Status Stop();
+  // Says whether all the runners were still alive.
+  absl::StatusOr<bool> Stop();
+  std::vector<Balance> Balances();
+  LeftOnToken WithRemedy(LeftOnToken left) const;
 
   const size_t index_;
   SourceSpec spec_;
@@ -108,8 +130,15 @@ class SupervisedSource {
   SourceInfo info_;
   bool running_ = false;
   bool closing_ = false;
-  bool uses_token_objects_ = false;
-  bool left_objects_ = false;
+  bool restarted_ = false;  // And nothing has been asked of them since.
+  Nanos idle_since_ = 0;
+  Nanos longest_wait_ = 0;   // In this case.
+  std::string renewed_for_;  // The failure that cost this case its runners.
+  std::string staleness_;
+  std::string breach_;
+  std::optional<LeftOnToken> left_;
+  int64_t keys_stored_ = 0;
+  std::set<std::string> done_tasks_;
   std::optional<Task> last_good_task_;  // Of the present runners.
   absl::Status given_up_;
   int deaths_in_a_row_ = 0;

@@ -1,7 +1,6 @@
 #include "src/control/supervisor.h"
 
 #include <algorithm>
-#include <csignal>
 #include <filesystem>
 #include <memory>
 
@@ -26,9 +25,6 @@
 
 namespace p11bench {
 namespace {
-
-// A spent time budget stops a run as a signal would.
-constexpr int kOutOfTime = SIGALRM;
 
 // The rows of a sweep that a peak run may follow; empty if they do not allow
 // one.
@@ -104,11 +100,13 @@ absl::Status Supervisor::Run(Plan plan, std::optional<uint64_t> seed) {
   if (seed) random_.emplace(*seed);
   for (SupervisedSource& source : sources_)
     source.on_wait = [this] { WhileWaiting(); };
+  tokens_.Begin(plan);
   SettleHash(plan);
   absl::Status fits = Announce(plan);
   if (!fits.ok()) {
     for (SupervisedSource& source : sources_) source.on_wait = nullptr;
-    Interruption::Withdraw(kOutOfTime);
+    Interruption::Withdraw(Interruption::kOutOfTime);
+    Interruption::Withdraw(Interruption::kStopIf);
     return fits;
   }
   file_.Rewrite(results_).IgnoreError();
@@ -127,14 +125,17 @@ absl::Status Supervisor::Run(Plan plan, std::optional<uint64_t> seed) {
   file_.Append(results_, planned_trials_).IgnoreError();
 
   for (SupervisedSource& source : sources_) source.on_wait = nullptr;
-  for (SupervisedSource& source : sources_) {
+  if (const std::string text = tokens_.CloseSources(); !text.empty())
+    console_.Print("\n" + text);
+  for (const SupervisedSource& source : sources_) {
     const std::string& name = source.spec().name;
-    if (const absl::Status closed = source.Close(); !closed.ok())
-      results_.AddFailed({name + "/finalize",
-                          {name, "", {}, {}},
-                          std::string(closed.message())});
+    if (!source.breach().empty())
+      results_.AddFailed(
+          {name + "/stop_if", {name, "", {}, {}}, source.breach()});
   }
-  ran_out_of_time_ = Interruption::Withdraw(kOutOfTime) && !complete;
+  Interruption::Withdraw(Interruption::kStopIf);
+  ran_out_of_time_ =
+      Interruption::Withdraw(Interruption::kOutOfTime) && !complete;
   results_.context.complete = complete;
   const absl::Status saved = file_.Rewrite(results_);
   return saved.ok() ? saved : SaveElsewhere(saved);
@@ -201,7 +202,7 @@ absl::Status Supervisor::Announce(const Plan& plan) {
 void Supervisor::WhileWaiting() {
   console_.Refresh();
   if (budget_.IsSpent(MonotonicNow()) && !Interruption::requested())
-    Interruption::Request(kOutOfTime);
+    Interruption::Request(Interruption::kOutOfTime);
 }
 
 void Supervisor::Refit(std::span<const SweepGroup> groups) {
@@ -239,8 +240,8 @@ bool Supervisor::RunGroups(std::span<const SweepGroup> groups,
     const std::optional<Trial> trial =
         progress.Next(results_, random_ ? (*random_)() : 0);
     if (!trial) {
-      std::ranges::copy(progress.capacities(),
-                        std::back_inserter(results_.capacities));
+      for (const Capacity& capacity : progress.capacities())
+        results_.capacities.push_back(WithStorage(capacity, results_));
       sweeps.erase(sweeps.begin() + static_cast<ptrdiff_t>(next));
       continue;
     }
@@ -374,6 +375,7 @@ void Supervisor::Add(Record record) {
   const Style& style = console_.style();
   record.details.resumes = resumes_;
   const Record& added = results_.Add(std::move(record));
+  tokens_.Note(added);
   if (added.search == SearchRole::kPeak) return;
   if (!style.aggregates_only || added.repetitions == 1)
     console_.Print(TableLine(added, name_width_, style));

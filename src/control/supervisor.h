@@ -10,6 +10,7 @@
 #include "src/control/joint_trial.h"
 #include "src/control/sources.h"
 #include "src/control/time_budget.h"
+#include "src/control/token_watch.h"
 #include "src/output/console.h"
 #include "src/output/results_file.h"
 
@@ -54,6 +55,7 @@ class Supervisor {
   TimeBudget budget_;
   Forecast forecast_;
   JointTrials trials_;
+  TokenWatch tokens_{sources_, results_};
   std::optional<std::mt19937_64> random_;
   int resumes_ = 0;
   size_t name_width_ = 0;

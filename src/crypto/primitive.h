@@ -119,7 +119,7 @@ struct Scheme {
   PrimitiveFactory make;
   Reference reference;
   std::shared_ptr<const Bytes> input;  // The payload of every request.
-  std::map<std::string, std::string> variant;
+  std::map<std::string, std::string> variant, fallbacks;  // As in a Method.
   // What `verified` says if the scheme has its own check and no reference.
   Verified self_verified = Verified::kNone;
   bool makes_objects = false;   // Settle, Confirm and Release call the source.

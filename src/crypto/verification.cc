@@ -36,8 +36,13 @@ Message NewMessage(const Task& task) {
 absl::Status WithRetries(const std::function<absl::Status()>& attempt) {
   constexpr int kAttempts = 12;
   absl::Status status = attempt();
-  for (int tries = 1; tries < kAttempts && absl::IsUnavailable(status); ++tries)
-    status = attempt();
+  for (int tries = 1; tries < kAttempts &&
+                      (absl::IsUnavailable(status) || absl::IsUnknown(status));
+       ++tries) {
+    const absl::Status before = std::exchange(status, attempt());
+    if (absl::IsUnknown(status) && status == before)
+      return Unsupported(status.message());
+  }
   return status;
 }
 

@@ -14,7 +14,8 @@
 namespace p11bench {
 
 // Runs `attempt` again while it fails with kUnavailable, a few times, so that a
-// sporadic device error is never mistaken for a missing feature.
+// sporadic device error is never mistaken for a missing feature. A code that
+// nobody knows is a refusal if it comes twice in a row.
 absl::Status WithRetries(const std::function<absl::Status()>& attempt);
 
 // Whole untimed steps, with their clean-up and retries.

@@ -18,6 +18,7 @@ class BurstSchedule {
       : size_(load.concurrency),
         duration_(load.duration),
         wanted_(load.iterations),
+        gap_(LeastGap(load)),
         warm_until_(phases.begin + load.warmup) {}
 
   // True if the warm-up is over at `now`. Its last burst is cut short, since
@@ -54,6 +55,7 @@ class BurstSchedule {
         static_cast<double>(first_half_bursts_) / static_cast<double>(bursts_));
   }
 
+  Nanos gap() const { return gap_; }
   int64_t size() const { return size_; }
   bool measuring() const { return measuring_; }
 
@@ -61,6 +63,7 @@ class BurstSchedule {
   int64_t size_;
   Nanos duration_;
   int64_t wanted_;
+  Nanos gap_;
   Nanos warm_until_;
   bool measuring_ = false;
   Nanos opened_ = 0;

@@ -39,6 +39,8 @@ class LoadRun {
     RETURN_IF_ERROR(pool_.Grow(count_));
     const bool gauged = !options_.lanes && count_ > 1;
     workers_.resize(count_);
+    if (load_.kind == LoadKind::kRate && load_.max_rate > 0)
+      gate_.emplace(load_.max_rate);
     // Each thread makes its own worker, which keeps its memory near its core.
     RETURN_IF_ERROR(pool_.Run(count_, [&](int index) {
       cores_.Confine(index);
@@ -46,14 +48,21 @@ class LoadRun {
       workers_[index] = std::make_unique<RealWorker>(
           *operations[index], load_.kind, control_, gauged ? &gauge_ : nullptr,
           options_.lanes);
+      workers_[index]->set_guards({count_, gate_ ? &*gate_ : nullptr,
+                                   options_.stop_rule != nullptr
+                                       ? &options_.stop_rule->limits()
+                                       : nullptr});
       return absl::OkStatus();
     }));
 
     if (load_.kind == LoadKind::kBurst) {
       RunBursts();
     } else if (load_.kind == LoadKind::kUsers) {
-      // With a worker for each user nothing queues, so nothing need be shared.
-      RunSustained<UserSchedule>(options_.lanes || count_ == load_.concurrency);
+      // With a worker for each user nothing queues, so nothing but a
+      // `max_rate` need be shared.
+      RunSustained<UserSchedule>(
+          options_.lanes ||
+          (count_ == load_.concurrency && load_.max_rate == 0));
     } else {
       RunSustained<RateSchedule>(options_.lanes || count_ == 1,
                                  uint64_t{std::random_device()()});
@@ -77,10 +86,11 @@ class LoadRun {
   }
 
  private:
-  // Leaves time for every thread to wake, and for a million users' queue.
+  // Leaves time for every thread to wake, and for a million users' queue. Under
+  // `max_rate`, the load before may only just have sent something.
   Phases NewPhases() const {
     return {load_, clock_.Now() + options_.lead + 30 * kMicrosecond * count_ +
-                       20 * load_.concurrency};
+                       20 * load_.concurrency + LeastGap(load_)};
   }
 
   void Start(std::function<void(int)> job) {
@@ -115,6 +125,7 @@ class LoadRun {
         workers_[index]->ServeLane(schedule, phases);
         const std::lock_guard lock(draining);
         schedule.Drain(total_.unfinished);
+        total_.held += schedule.held();
       });
       Supervise(&phases);
     } else {
@@ -123,6 +134,7 @@ class LoadRun {
       Start([&](int index) { shared.Serve(*workers_[index], index); });
       Supervise(&phases);
       schedule.Drain(total_.unfinished);
+      total_.held += schedule.held();
     }
     total_.unfinished.Merge(control_.unfinished());
     total_.window = load_.duration;
@@ -136,10 +148,12 @@ class LoadRun {
   void Supervise(const Phases* phases) {
     constexpr Nanos kPoll = 50 * kMillisecond;
     PauseWatch watch;
+    seen_.length = clock_.Now();
     for (bool done = false;;) {
       const Nanos now = clock_.Now();
       if (Interruption::requested()) control_.Stop(Interrupted());
       StopIfNothingSucceeds(now);
+      if (options_.stop_rule != nullptr) ApplyStopRule(now, done);
       Nanos next_moment = kNever;
       if (phases != nullptr && !control_.stopped()) {
         if (now >= phases->open) control_.OpenWindow();
@@ -158,6 +172,30 @@ class LoadRun {
         total_.paused += watch.PausedSince(now + pause, clock_.Now());
     }
     for (const auto& worker : workers_) worker->recorder().AddTo(total_);
+  }
+
+  void ApplyStopRule(Nanos now, bool done) {
+    StopRule& rule = *options_.stop_rule;
+    const std::vector<Slo>& limits = rule.limits().latencies;
+    StopRule::Slice total{now};
+    StopRule::Late overdue{};
+    for (const auto& worker : workers_) {
+      total.successes += worker->recorder().successes();
+      total.failures += worker->recorder().failures();
+      const Nanos age = now - std::min<Nanos>(now, worker->vitals().due);
+      for (size_t index = 0; index < limits.size(); ++index) {
+        total.slow[index] += worker->vitals().slow[index];
+        overdue[index] += age > limits[index].limit ? 1 : 0;
+      }
+    }
+    StopRule::Slice slice{now - seen_.length, total.successes - seen_.successes,
+                          total.failures - seen_.failures};
+    for (size_t index = 0; index < limits.size(); ++index)
+      slice.slow[index] = total.slow[index] - seen_.slow[index];
+    seen_ = total;
+    rule.Add(slice);
+    // A load that is over keeps its figures, whatever its caller then finds.
+    if (!done && rule.IsBroken(overdue)) control_.Stop(Interrupted());
   }
 
   void StopIfNothingSucceeds(Nanos now) {
@@ -205,6 +243,7 @@ class LoadRun {
 
   RunControl control_;
   InFlightGauge gauge_;
+  std::optional<RateGate> gate_;
   const Load& load_;
   ThreadPool& pool_;
   const EngineOptions& options_;
@@ -213,6 +252,7 @@ class LoadRun {
   const LaneCores cores_;
   std::vector<std::unique_ptr<RealWorker>> workers_;
   std::optional<Progress> last_success_;
+  StopRule::Slice seen_;  // Totals, and the time, when the rule was last fed.
   Measurement total_;
 };
 

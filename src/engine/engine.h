@@ -5,6 +5,7 @@
 
 #include "absl/status/statusor.h"
 #include "src/base/operation.h"
+#include "src/engine/stop_rule.h"
 #include "src/engine/thread_pool.h"
 #include "src/model/load.h"
 #include "src/stats/measurement.h"
@@ -19,6 +20,7 @@ struct EngineOptions {
   Nanos lead = kMillisecond;  // For the first thread to wake before the load.
   // The case ends if requests fail, and none succeeds, for this long.
   Nanos failure_patience = 5 * kSecond;
+  StopRule* stop_rule = nullptr;  // A breach ends the load as Ctrl-C would.
 };
 
 // Runs `load` with a worker for each operation.

@@ -77,6 +77,7 @@ void LaneBursts::Lead(RealWorker& worker) {
       end = std::max(end, finishes_[lane].time);
     }
     if (!schedule_.Done(due, end)) break;
+    if (settings_.gap() > 0) worker.WaitUntil(due + settings_.gap());
     if (finishes_.size() > 1) worker.ReadClock();
   }
   control_.CloseWindow();

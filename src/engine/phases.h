@@ -1,6 +1,8 @@
 #ifndef P11BENCH_SRC_ENGINE_PHASES_H_
 #define P11BENCH_SRC_ENGINE_PHASES_H_
 
+#include <cmath>
+
 #include "src/base/clock.h"
 #include "src/model/load.h"
 
@@ -21,6 +23,16 @@ struct Phases {
   Nanos close;  // and closes.
   Nanos stop;   // No request starts from here on.
 };
+
+// Under `max_rate`, the least time from one request's start, or one burst's, to
+// the next. No second then holds more than the limit.
+inline Nanos LeastGap(const Load& load) {
+  if (load.max_rate == 0) return 0;
+  const double rate =
+      load.max_rate /
+      static_cast<double>(load.kind == LoadKind::kBurst ? load.concurrency : 1);
+  return static_cast<Nanos>(kSecond / (rate >= 1 ? std::floor(rate) : rate));
+}
 
 // One of `count` independent shares of a load.
 struct Lane {

@@ -23,8 +23,10 @@ void QueueBursts::FinishRequest(RealWorker& worker, Nanos end) {
   if (worker.stopped() || (!schedule_.measuring() && schedule_.CutsOff(end)))
     unclaimed_ = 0;
   if (--inside_ > 0 || unclaimed_ > 0) return;
-  if (schedule_.Done(due_, last_end_) && !worker.stopped())
-    return Release(worker);
+  if (schedule_.Done(due_, last_end_)) {
+    if (schedule_.gap() > 0) worker.WaitUntil(due_ + schedule_.gap());
+    if (!worker.stopped()) return Release(worker);
+  }
   control_.CloseWindow();
   over_ = true;
   sleepers_.WakeAll();

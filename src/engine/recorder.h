@@ -1,6 +1,7 @@
 #ifndef P11BENCH_SRC_ENGINE_RECORDER_H_
 #define P11BENCH_SRC_ENGINE_RECORDER_H_
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstdint>
@@ -84,6 +85,12 @@ class Recorder {
 
   void RecordUpkeep(Nanos time) {
     if (measuring_) counts_.upkeep += time;
+  }
+
+  void RecordHeld(Nanos time) { counts_.held += time; }
+  void RecordSessionWait(Nanos time) {
+    counts_.session_wait += time;
+    counts_.longest_session_wait = std::max(counts_.longest_session_wait, time);
   }
 
   // Totals since the start; another thread may read these two.

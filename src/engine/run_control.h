@@ -34,6 +34,13 @@ class alignas(kCacheLine) RunControl {
   void NoteError(const absl::Status& error);
   absl::Status last_error() const;
 
+  // How many requests in a row have failed, on any worker.
+  int64_t CountFailure() { return ++failures_in_a_row_; }
+  void CountSuccess() {
+    if (failures_in_a_row_.load(std::memory_order_relaxed) != 0) [[unlikely]]
+      failures_in_a_row_ = 0;
+  }
+
   // Requests that outlive the window are recorded here, after it has closed: a
   // histogram in every worker would add half again to their memory.
   void AddUnfinished(Nanos age);
@@ -45,6 +52,7 @@ class alignas(kCacheLine) RunControl {
 
   std::atomic<bool> stopped_ = false;
   std::atomic<int> stage_ = kBefore;
+  std::atomic<int64_t> failures_in_a_row_ = 0;
   std::array<Nanos, 2> times_{}, cpu_times_{};
   mutable std::mutex mutex_;
   absl::Status status_;

@@ -67,8 +67,8 @@ class SharedSchedule {
       standby_.UnlockAndWake(kFewestAhead - ahead, lock);
       worker.ReadClock();
     }
-    if (!worker.MayStart(due, phases_)) return false;
     const Nanos lag = worker.now() - due;
+    if (!worker.MayStart(due, phases_)) return false;
     worker.Serve(due);
     if (early || had_spare) worker.recorder().RecordWakeLag(lag);
     return true;

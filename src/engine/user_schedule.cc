@@ -1,15 +1,26 @@
 #include "src/engine/user_schedule.h"
 
 #include <algorithm>
+#include <cmath>
+#include <utility>
 
 #include "src/base/operation.h"
+#include "src/engine/rate_gate.h"
 
 namespace p11bench {
 
 UserSchedule::UserSchedule(const Load& load, const Phases& phases, Lane lane)
     : phases_(phases),
       think_(load.think),
-      users_(Share(load.concurrency, lane.count, lane.index)) {
+      users_(Share(load.concurrency, lane.count, lane.index)),
+      gap_(load.max_rate > 0 ? static_cast<Nanos>(std::ceil(
+                                   kSecond / load.max_rate * lane.count))
+                             : 0) {
+  if (gap_ > 0) {
+    next_slot_ = phases.begin + static_cast<Nanos>((lane.index + load.phase) *
+                                                   kSecond / load.max_rate);
+    last_done_ = phases.begin;
+  }
   const double gap = static_cast<double>(std::max(load.think, load.ramp)) /
                      static_cast<double>(load.concurrency);
   first_offset_ = gap * (lane.index + load.phase);
@@ -30,6 +41,23 @@ Nanos UserSchedule::TakeFirstRequest() {
   const Nanos due = next_first_;
   next_first_ = FirstDue(++started_);
   return due;
+}
+
+Nanos UserSchedule::Pace(Nanos ready) {
+  if (ready == kNever) return ready;
+  const Nanos due = std::max(ready, next_slot_);
+  // Later slots are never reached, and a million of them could overflow.
+  next_slot_ = std::min(due + gap_, std::max(due, phases_.stop));
+  held_ += std::clamp(due, phases_.open, phases_.close) -
+           std::clamp(ready, phases_.open, phases_.close);
+  return due;
+}
+
+// Or the slots that passed during a stall would all be taken at once.
+void UserSchedule::ForfeitSlots(Nanos now) {
+  const Nanos silence = now - std::exchange(last_done_, now);
+  if (silence > RateGate::kSlack && next_slot_ < now && held_ > 0)
+    next_slot_ = std::min(now, next_slot_ + silence);
 }
 
 bool UserSchedule::Leaves(Nanos now) {

@@ -20,25 +20,27 @@ class UserSchedule {
   static constexpr bool kOpenLoop = false;
 
   // True if each request is due the moment that the last one ends.
-  bool IsOneEagerUser() const { return users_ == 1 && think_ == 0; }
+  bool IsOneEagerUser() const {
+    return users_ == 1 && think_ == 0 && gap_ == 0;
+  }
 
   // When the earliest request is due, or kNever.
   Nanos Peek() const {
-    return waiting_ == 0 ? next_first_ : std::min(next_first_, queue_[head_]);
+    return std::max(next_slot_, waiting_ == 0
+                                    ? next_first_
+                                    : std::min(next_first_, queue_[head_]));
   }
 
   // The same, and removes it.
   Nanos Take() {
-    if (waiting_ == 0 || next_first_ <= queue_[head_]) [[unlikely]]
-      return TakeFirstRequest();
-    const Nanos due = queue_[head_];
-    head_ = Following(head_);
-    --waiting_;
-    return due;
+    const Nanos ready = TakeReady();
+    return gap_ == 0 ? ready : Pace(ready);
   }
 
   // A request ended at `now`.
   void Done(Nanos now) {
+    if (gap_ != 0) [[unlikely]]
+      ForfeitSlots(now);
     if (now >= phases_.close && Leaves(now)) [[unlikely]]
       return;
     // Think time is constant, so the queue stays in order.
@@ -50,7 +52,20 @@ class UserSchedule {
   // Adds the ages of requests that were due in time and never taken.
   void Drain(Histogram& unfinished);
 
+  // How long users spent held back by `max_rate` within the window.
+  Nanos held() const { return held_; }
+
  private:
+  Nanos TakeReady() {
+    if (waiting_ == 0 || next_first_ <= queue_[head_]) [[unlikely]]
+      return TakeFirstRequest();
+    const Nanos ready = queue_[head_];
+    head_ = Following(head_);
+    --waiting_;
+    return ready;
+  }
+  Nanos Pace(Nanos ready);
+  void ForfeitSlots(Nanos now);
   size_t Following(size_t position) const {
     return position + 1 == users_ ? 0 : position + 1;
   }
@@ -66,6 +81,12 @@ class UserSchedule {
   size_t started_ = 0;
   size_t left_ = 0;
   Nanos next_first_;
+
+  // Under `max_rate` a user waits for a free slot, as if thinking for longer.
+  Nanos gap_;
+  Nanos next_slot_ = 0;
+  Nanos last_done_ = 0;
+  Nanos held_ = 0;
 
   std::vector<Nanos> queue_;
   size_t head_ = 0;

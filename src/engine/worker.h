@@ -2,13 +2,29 @@
 #define P11BENCH_SRC_ENGINE_WORKER_H_
 
 #include <algorithm>
+#include <array>
+#include <atomic>
 
 #include "src/base/operation.h"
 #include "src/engine/phases.h"
+#include "src/engine/rate_gate.h"
 #include "src/engine/recorder.h"
 #include "src/engine/run_control.h"
 
 namespace p11bench {
+
+// What keeps a load from harming its source.
+struct Guards {
+  int workers = 1;
+  RateGate* gate = nullptr;
+  const StopIf* stop_if = nullptr;
+};
+
+// What another thread needs to know of a worker to apply --stop_if.
+struct Vitals {
+  std::atomic<Nanos> due = kNever;  // Of the request in hand.
+  std::array<std::atomic<int64_t>, StopIf::kMostLatencies> slow{};
+};
 
 // Times one thread's requests. Tests give it a simulated clock.
 template <typename Clock>
@@ -24,10 +40,15 @@ class alignas(kCacheLine) Worker {
         gauge_(gauge),
         spin_(spins ? kSpin : 0),
         chain_below_(operation.FinishCallsSource() ? 0 : ShortTimes::kLimit),
+        leases_(operation.NeedsLease()),
         recorder_(operation, kind, control, /*few=*/gauge == nullptr) {}
+
+  void set_guards(const Guards& guards) { guards_ = guards; }
 
   // Serves a request that starts now(), and returns when its timed part ended.
   Nanos Serve(Nanos due) {
+    if (guards_.stop_if != nullptr) [[unlikely]]
+      vitals_.due.store(due, std::memory_order_relaxed);
     if (gauge_ != nullptr) gauge_->Enter();
     const Outcome ran = operation_.Run();
     const Nanos end = clock_.Now();
@@ -51,10 +72,12 @@ class alignas(kCacheLine) Worker {
   // False if the run is stopped, or its last phase has ended: the request goes
   // unserved.
   bool MayStart(Nanos due, const Phases& phases) {
-    if (stopped()) [[unlikely]]
-      return false;
-    if (now_ < phases.stop) [[likely]]
+    if (guards_.gate != nullptr || leases_) [[unlikely]]
+      AwaitAdmission(phases);
+    if (now_ < phases.stop && !stopped()) [[likely]]
       return true;
+    if (leases_) operation_.Return();
+    if (stopped()) return false;
     control_.CloseWindow();
     recorder_.RecordUnserved(due, now_);
     return false;
@@ -64,7 +87,9 @@ class alignas(kCacheLine) Worker {
   template <typename Schedule>
   void ServeLane(Schedule& schedule, const Phases& phases) {
     recorder_.Follow(phases);
-    const bool repeats = schedule.IsOneEagerUser() && recorder_.takes_streaks();
+    const bool repeats = schedule.IsOneEagerUser() &&
+                         recorder_.takes_streaks() &&
+                         guards_.stop_if == nullptr;
     Nanos overslept = 0;
     ReadClock();
     for (Nanos due = schedule.Take(); due < phases.stop;
@@ -90,12 +115,18 @@ class alignas(kCacheLine) Worker {
   Nanos ReadClock() { return now_ = clock_.Now(); }
   Nanos now() const { return now_; }  // The last reading.
   bool stopped() const { return control_.stopped(); }
+  const Vitals& vitals() const { return vitals_; }
   Recorder& recorder() { return recorder_; }
 
  private:
   void Conclude(Nanos due, Nanos end, Outcome ran, Outcome finished) {
     // A failed clean-up or check matters more than the failure before it.
-    recorder_.Record(due, now_, end, finished.ok() ? ran : finished);
+    const Outcome outcome = finished.ok() ? ran : finished;
+    recorder_.Record(due, now_, end, outcome);
+    if (guards_.stop_if != nullptr) [[unlikely]]
+      NoteVitals(outcome.ok() ? end - due : 0);
+    if (leases_) [[unlikely]]
+      operation_.Return();
     // After a short request, its end serves as the next one's start: a second
     // clock read would cost more than the bookkeeping that it keeps out.
     if (end - now_ < chain_below_) {
@@ -103,6 +134,46 @@ class alignas(kCacheLine) Worker {
     } else {
       recorder_.RecordUpkeep(ReadClock() - end);
     }
+    if (outcome.ok()) [[likely]] {
+      control_.CountSuccess();
+    } else {
+      BackOff();
+    }
+  }
+
+  // These waits are part of a request's latency, but not of its service time.
+  void AwaitAdmission(const Phases& phases) {
+    const Nanos ready = now_;
+    if (ready >= phases.stop || stopped()) return;
+    if (guards_.gate != nullptr) {
+      const Nanos slot = std::min(guards_.gate->Admit(ready), phases.stop);
+      if (slot > ready) WaitUntil(slot);
+      if (slot >= phases.open) recorder_.RecordHeld(slot - ready);
+    }
+    if (!leases_ || now_ >= phases.stop) return;
+    const Nanos admitted = now_;
+    const bool opened = operation_.Lease();
+    if (ReadClock() >= phases.open && opened)
+      recorder_.RecordSessionWait(now_ - admitted);
+  }
+
+  void NoteVitals(Nanos latency) {
+    vitals_.due.store(kNever, std::memory_order_relaxed);
+    const std::vector<Slo>& limits = guards_.stop_if->latencies;
+    for (size_t index = 0; index < limits.size(); ++index) {
+      if (latency > limits[index].limit) ++vitals_.slow[index];
+    }
+  }
+
+  // A source that fails every call is given time to recover. Slow successes may
+  // all be in flight, so every worker must first have had its turn to fail.
+  void BackOff() {
+    const int64_t excess =
+        control_.CountFailure() - std::max(100, 2 * guards_.workers);
+    if (excess <= 0) return;
+    WaitUntil(now_ + std::min(excess * kMillisecond,
+                              std::clamp(guards_.workers * 10 * kMillisecond,
+                                         50 * kMillisecond, kLongestSleep)));
   }
 
   // Serve, over and over, for requests that are each due when the last ends.
@@ -120,7 +191,10 @@ class alignas(kCacheLine) Worker {
                                    ? operation_.Finish(true)
                                    : Outcome{};
       if (!ordinary || !finished.ok()) [[unlikely]] {
-        if (served > 0) recorder_.RecordStreak(now_, start, served);
+        if (served > 0) {
+          recorder_.RecordStreak(now_, start, served);
+          control_.CountSuccess();
+        }
         now_ = start;
         recorder_.Advance(end);
         return Conclude(start, end, ran,
@@ -141,6 +215,9 @@ class alignas(kCacheLine) Worker {
   InFlightGauge* gauge_;
   Nanos spin_;
   Nanos chain_below_;
+  bool leases_;
+  Guards guards_;
+  Vitals vitals_;
   Nanos now_ = 0;
   Recorder recorder_;
 };

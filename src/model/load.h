@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <vector>
 
 #include "src/base/clock.h"
 #include "src/base/names.h"
@@ -35,6 +36,7 @@ struct Load {
   // Where in each gap between evenly spaced requests this client's falls, from
   // 0 to 1, so that several clients interleave.
   double phase = 0;
+  double max_rate = 0;  // Requests a second that it may send; 0 for any.
 
   bool poisson() const { return arrivals == Arrivals::kPoisson; }
 
@@ -62,6 +64,16 @@ struct Slo {
   Nanos limit = 0;
 
   bool operator==(const Slo&) const = default;
+};
+
+// What the last second of a load must keep to, or the run ends.
+struct StopIf {
+  static constexpr size_t kMostLatencies = 4;
+
+  bool is_set() const { return errors > 0 || !latencies.empty(); }
+
+  double errors = 0;  // The share that may fail; 0 for any.
+  std::vector<Slo> latencies;
 };
 
 // What a search for the highest throughput judges by: any latency will do, but

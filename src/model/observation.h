@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "src/model/task.h"
 #include "src/model/verified.h"
 #include "src/stats/measurement.h"
 
@@ -16,6 +17,17 @@ enum class WorkerLimit { kNone, kCores, kSessions, kOption, kDefault };
 constexpr auto NamesOf(WorkerLimit) {
   return std::array{"", "cores", "sessions", "option", "default"};
 }
+
+// Where the token kept the keys, if not where it was asked to.
+inline KeyStorage StorageIn(const Method& method) {
+  const auto stored = method.variant.find("key_storage");
+  return stored == method.variant.end()
+             ? KeyStorage::kNone
+             : FromName<KeyStorage>(stored->second).value_or(KeyStorage::kNone);
+}
+
+// Among a method's fallbacks: what the token said to one more session.
+inline constexpr char kFewerSessions[] = "fewer sessions than requests";
 
 // Who used a runner's cores during a load, warm-up included.
 struct Contention {

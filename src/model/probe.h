@@ -29,6 +29,7 @@ struct ProbedSource {
   SourceEntry entry;
   std::vector<ProbedTask> tasks{};
   std::string error{};  // From closing it.
+  std::optional<LeftOnToken> left{};
 };
 
 }  // namespace p11bench

@@ -45,7 +45,9 @@ struct Warning {
     kClientBusy,
     kClientPaused,
     kUnbroken,
-    kImprecise
+    kImprecise,
+    kHeldToRate,
+    kSessionsOpened
   };
 
   Code code = Code::kErrors;
@@ -56,7 +58,8 @@ constexpr auto NamesOf(Warning::Code) {
                     "harness-floor",   "few-samples",      "drift",
                     "window-extended", "out-of-step",      "not-steady",
                     "overdue",         "client-busy",      "client-paused",
-                    "unbroken",        "imprecise"};
+                    "unbroken",        "imprecise",        "max-rate",
+                    "sessions-opened"};
 }
 
 // Whether a sustained row's figures would hold if it went on.
@@ -111,6 +114,8 @@ struct Details {
   int workers = 0;
   WorkerLimit worker_limit = WorkerLimit::kNone;
   int peak_in_flight = 0;
+  int sessions = 0;  // If the workers shared them.
+  double session_wait = 0;
   bool computes_on_client = false;
   double cpu_utilization = 0;  // Of the busiest host.
   Times start_lag;

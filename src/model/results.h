@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "src/model/balance.h"
 #include "src/model/findings.h"
 #include "src/model/record.h"
 #include "src/model/source_info.h"
@@ -78,6 +79,7 @@ class Results {
   std::vector<Capacity> capacities;
   std::vector<Comparison> comparisons;
   std::vector<Peak> peaks;
+  std::vector<LeftOnToken> left_on_token;
 
  private:
   void Withdraw(const Absence& cause);

@@ -45,6 +45,8 @@ struct Task {
   std::string oaep_hash;  // kAutoHash until the sources have agreed.
   bool hash_chosen = false;
   KeyStorage key_storage = KeyStorage::kNone;
+  bool storage_chosen = false;  // So no other storage may be tried.
+  KeyStorage stored_as = KeyStorage::kNone;  // In a result, if not as asked.
   KeyLookup key_lookup = KeyLookup::kNone;
   Nanos added_rtt = 0;
 };

@@ -17,6 +17,8 @@ constexpr auto NamesOf(Verified) {
 struct Method {
   std::map<std::string, std::string> variant;
   Verified verified = Verified::kNone;
+  // What was done in place of a better way, and what the source had said to it.
+  std::map<std::string, std::string> fallbacks{};
 };
 
 }  // namespace p11bench

@@ -47,6 +47,16 @@ static void Micros(Visitor& field, const char* key, Nanos& time) {
   if constexpr (Visitor::kReads) time = NanosOf(micros);
 }
 
+// A case is known by the storage that it asked for, and shows what it got.
+template <typename Visitor>
+static void StorageFields(Visitor& field, Task& task) {
+  constexpr char kAsked[] = "key_storage_asked";
+  const bool differs = Visitor::kReads ? field.json.contains(kAsked)
+                                       : task.stored_as != KeyStorage::kNone;
+  field.Optional("key_storage", differs ? task.stored_as : task.key_storage);
+  if (differs) field(kAsked, task.key_storage);
+}
+
 static void TaskFields(auto& field, CaseId& id) {
   field("source", id.source);
   field("algorithm", id.task.algorithm);
@@ -60,7 +70,7 @@ static void TaskFields(auto& field, CaseId& id) {
   field.Optional("documents", id.task.documents);
   field.Optional("fields", id.task.fields);
   field.Optional("population", id.task.population);
-  field.Optional("key_storage", id.task.key_storage);
+  StorageFields(field, id.task);
   field.Optional("key_lookup", id.task.key_lookup);
   Micros(field, "added_rtt_us", id.task.added_rtt);
   field.Optional("processes", id.processes, 1);
@@ -90,6 +100,7 @@ static void TimesFields(auto& field, const std::string& prefix, Times& times) {
 static void Fields(auto& field, Method& method) {
   field("variant", method.variant);
   field("verified", method.verified);
+  field.Optional("fallbacks", method.fallbacks);
 }
 
 static void Fields(auto& field, Warning& warning) {
@@ -158,6 +169,8 @@ static void Fields(auto& field, Details& details) {
   field("workers", details.workers);
   field.Optional("workers_limited_by", details.worker_limit);
   field("peak_in_flight", details.peak_in_flight);
+  field.Optional("sessions", details.sessions);
+  field.Optional("session_wait_us", details.session_wait);
   field("computes_on_client", details.computes_on_client);
   field("cpu_utilization", details.cpu_utilization);
   TimesFields(field, "start_lag", details.start_lag);
@@ -193,6 +206,7 @@ static void Fields(Visitor& field, Record& record,
     if constexpr (Visitor::kReads) *micros = time * MicrosIn(unit);
   }
   field.Optional("search", record.search);
+  field.Optional("rate_limit", record.id.load.max_rate);
   Fields(field, record.method);
   field("ranks", record.ranks);
   field("items_per_second", record.items_per_second);
@@ -219,6 +233,18 @@ static void Fields(Visitor& field, Absence& absence) {
     IdentityFields(field, absence.id);
   field("reason", absence.reason);
   field("repetition_index", absence.repetition);
+}
+
+static void Fields(auto& field, LeftOnToken& left) {
+  field("source", left.source);
+  field("reason", left.reason);
+  field("label_prefixes", left.tags);
+  field.Optional("names", left.names);
+  field.Optional("keys_made", left.made);
+  field.Optional("keys_destroyed", left.destroyed);
+  field.Optional("at_most", left.at_most);
+  field.Optional("unmarked", left.unmarked);
+  field.Optional("command", left.command);
 }
 
 static void Fields(FieldWriter& field, Capacity::LoadVerdict& load) {
@@ -489,6 +515,8 @@ std::string ResultsJson(const Results& results, const Style& style) {
   AppendSection("capacity", LinesOf(results.capacities), text);
   AppendSection("comparisons", LinesOf(results.comparisons), text);
   AppendSection("peaks", LinesOf(results.peaks), text);
+  if (!results.left_on_token.empty())
+    AppendSection("left_on_token", LinesOf(results.left_on_token), text);
   text += "\n}\n";
   return text;
 }
@@ -529,6 +557,8 @@ absl::StatusOr<Results> ParseResults(absl::string_view text,
         AddEntries(entries, results, /*may_repeat=*/true);
     }
     AddWrongBytes(file, results);
+    if (file.contains("left_on_token"))
+      FieldReader{file}("left_on_token", results.left_on_token);
     return results;
   } catch (const std::exception& error) {
     return UsageError("it is damaged (", Printable(error.what()), ")");
@@ -554,7 +584,11 @@ std::string ContextOf(absl::string_view file) {
 }
 
 std::string ProbeJson(const std::vector<ProbedSource>& sources) {
-  return Indented({{"sources", ToJson(sources)}});
+  Json json = {{"sources", ToJson(sources)}};
+  for (const ProbedSource& source : sources) {
+    if (source.left) json["left_on_token"].push_back(ToJson(*source.left));
+  }
+  return Indented(json);
 }
 
 std::string ProbeJson(const std::vector<SourceInfo>& tokens) {

@@ -201,6 +201,26 @@ std::string WorkText(const Results& results) {
   return text;
 }
 
+std::string FallbacksText(const Results& results) {
+  std::map<std::string, std::string> first;
+  std::set<std::string> stored;
+  for (const Record& record : results.records()) {
+    for (const auto& [what, why] : record.method.fallbacks)
+      first.emplace(absl::StrCat(record.id.source, ": ", what), why);
+    if (const Task& task = record.id.task; task.stored_as != KeyStorage::kNone)
+      stored.insert(absl::StrCat(record.id.source, "/", task.algorithm, ": ",
+                                 NameOf(task.stored_as), " keys, not ",
+                                 NameOf(task.key_storage), " keys"));
+  }
+  std::string text = first.empty() ? "" : "\nUsed in place of the usual way:\n";
+  for (const auto& [what, why] : first)
+    absl::StrAppend(&text, "  ", Printable(what), " (", Printable(why), ")\n");
+  if (!stored.empty()) text += "\nKeys that were not stored as asked:\n";
+  for (const std::string& line : stored)
+    absl::StrAppend(&text, "  ", Printable(line), "\n");
+  return text;
+}
+
 std::string WarningsText(const Results& results) {
   std::map<std::string, std::pair<int, std::string>> by_code;
   for (const Record& record : results.records()) {
@@ -247,9 +267,35 @@ std::string SummaryText(const Results& results, const Style& style) {
   if (!results.capacities.empty()) text += "\nCapacity:\n";
   for (const Capacity& capacity : results.capacities)
     text += CapacityLine(capacity);
-  return absl::StrCat(text, WorkText(results), WarningsText(results),
-                      ReasonsText("Skipped", results.skipped()),
-                      ReasonsText("Failed", results.failed()));
+  absl::StrAppend(&text, WorkText(results), FallbacksText(results),
+                  WarningsText(results),
+                  ReasonsText("Skipped", results.skipped()),
+                  ReasonsText("Failed", results.failed()));
+  for (const LeftOnToken& left : results.left_on_token)
+    absl::StrAppend(&text, "\n", LeftText(left), "\n");
+  return text;
+}
+
+std::string LeftText(const LeftOnToken& left) {
+  std::string text =
+      absl::StrCat("Objects may be left on ", Printable(left.source), ": ",
+                   Printable(left.reason), ".");
+  if (left.made > 0)
+    absl::StrAppend(&text, "\n  The run stored ", left.made,
+                    " key(s), and destroyed ", left.destroyed, ".");
+  if (!left.names.empty())
+    absl::StrAppend(
+        &text, "\n  Among them: ", Printable(absl::StrJoin(left.names, ", ")));
+  if (!left.command.empty())
+    absl::StrAppend(&text, "\n  Its keys have labels that start with ",
+                    Printable(absl::StrJoin(left.tags, " or ")),
+                    ". To remove them:\n    ", Printable(left.command));
+  if (left.unmarked > 0)
+    text +=
+        "\n  p11bench never destroys an object that lacks its mark, so look "
+        "for "
+        "those with the token's own tool.";
+  return text;
 }
 
 }  // namespace p11bench

@@ -12,6 +12,9 @@ namespace p11bench {
 // was skipped or failed.
 std::string SummaryText(const Results& results, const Style& style);
 
+// What may remain on a token, and how to remove it, in several lines.
+std::string LeftText(const LeftOnToken& left);
+
 }  // namespace p11bench
 
 #endif  // P11BENCH_SRC_OUTPUT_SUMMARY_H_

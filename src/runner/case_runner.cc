@@ -12,7 +12,7 @@
 #include "src/base/machine.h"
 #include "src/base/status_macros.h"
 #include "src/engine/engine.h"
-#include "src/runner/workers.h"
+#include "src/model/units.h"
 #include "src/sources/activity.h"
 
 namespace p11bench {
@@ -34,6 +34,18 @@ absl::Status WholeRequest(Operation& operation, Outcome ran) {
 
 bool EndsCase(const absl::Status& status) {
   return absl::IsAborted(status) || absl::IsDataLoss(status);
+}
+
+std::string BreachText(const StopRule::Breach& breach, const StopIf& limits) {
+  return absl::StrCat(
+      breach.bad, " of the last ", breach.total, " requests ",
+      breach.latency == nullptr
+          ? "failed"
+          : "took over " + FormatDuration(breach.latency->limit),
+      ", which breaks --stop_if=",
+      breach.latency == nullptr
+          ? absl::StrCat("errors:", 100 * limits.errors, "%")
+          : FormatSlo(*breach.latency));
 }
 
 }  // namespace
@@ -80,7 +92,14 @@ absl::StatusOr<CaseRunner::Profile> CaseRunner::Sample() {
 absl::Status CaseRunner::Prepare(const request::Prepare& order) {
   Reset();
   if (order.task != order_.task) profile_.reset();
+  if (order.name != order_.name) sessions_needed_ = 0;
   order_ = order;
+  absl::Status status = MakeReady(order);
+  if (!status.ok()) Reset();
+  return status;
+}
+
+absl::Status CaseRunner::MakeReady(const request::Prepare& order) {
   ASSIGN_OR_RETURN(prepared_, source_.Prepare(order.task));
   const bool is_library = spec_.Has(SourceDescriptor::kInProcess);
   if ((source_.RoundTrips() || is_library) && !prepared_->in_process &&
@@ -89,7 +108,8 @@ absl::Status CaseRunner::Prepare(const request::Prepare& order) {
   }
 
   observation_ = {};
-  observation_.method = {prepared_->variant, prepared_->verified};
+  observation_.method = {prepared_->variant, prepared_->verified,
+                         prepared_->fallbacks};
   observation_.host = HostName();
   observation_.boot = BootId();
   observation_.cpu_budget = CpuBudget();
@@ -112,34 +132,83 @@ absl::Status CaseRunner::Prepare(const request::Prepare& order) {
       (observation_.computes_on_client && (order.judged || is_library) &&
        order.task.added_rtt == 0);
   const int cores = std::max(1, UsableCores() / order.runners_on_host);
-  WorkerCount count =
+  const WorkerCount count =
       WorkersFor(spec_, order.load.concurrency, computes, cores);
-  if (!prepared_->in_process) {
-    ASSIGN_OR_RETURN(const int granted, source_.ReserveWorkers(count.workers));
-    if (granted < count.workers) count = {granted, WorkerLimit::kSessions};
-  }
-  observation_.worker_limit = count.limit;
   // Lanes poll, so each needs a core that no other runner's lane has.
   lanes_ = computes && count.workers * order.runners_on_host <= UsableCores();
+  RETURN_IF_ERROR(MakeOperations(count));
+  if (order.stop_if.is_set())
+    stop_rule_.emplace(order.stop_if, [this](const StopRule::Breach& breach) {
+      on_stop_if_(absl::StrCat("in ", order_.name, ", ",
+                               BreachText(breach, order_.stop_if)));
+    });
+  queued_before_ = pool_.TimeQueued(workers_);
+  return absl::OkStatus();
+}
+
+absl::Status CaseRunner::MakeOperations(WorkerCount count) {
+  int ready = count.workers;
+  if (spec_.Has(SourceDescriptor::kHasSessions) && !prepared_->in_process) {
+    if (!lanes_ && profile_ && profile_->quickest != kNever) {
+      const auto delay =
+          static_cast<Nanos>(profile_->round_trips[""] *
+                             static_cast<double>(order_.task.added_rtt));
+      ready = std::clamp(
+          sessions_needed_,
+          SessionsFor(order_.load, count.workers, profile_->quickest + delay),
+          count.workers);
+    }
+    ASSIGN_OR_RETURN(const Reservation granted, source_.ReserveWorkers(ready));
+    if (granted.workers < ready) {
+      count = {ready = granted.workers, WorkerLimit::kSessions};
+      observation_.method.fallbacks[kFewerSessions] = granted.refusal;
+    }
+  }
+  workers_ = count.workers;
+  observation_.worker_limit = count.limit;
 
   RETURN_IF_ERROR(pool_.Grow(count.workers));
-  operations_.resize(count.workers);
-  RETURN_IF_ERROR(pool_.Run(count.workers, [&](int worker) -> absl::Status {
+  operations_.resize(ready);
+  RETURN_IF_ERROR(pool_.Run(workers_, [&](int worker) -> absl::Status {
     CallScope::Register();
+    if (worker >= ready) return absl::OkStatus();
     ASSIGN_OR_RETURN(operations_[worker], prepared_->new_operation(worker));
     return absl::OkStatus();
   }));
-  queued_before_ = pool_.TimeQueued(count.workers);
+  if (ready == workers_) return absl::OkStatus();
+  lender_.emplace(operations_, workers_,
+                  [this](int index) { return OpenOperation(index); });
+  while (std::ssize(borrowers_) < workers_)
+    borrowers_.push_back(lender_->NewBorrower());
   return absl::OkStatus();
+}
+
+absl::StatusOr<std::unique_ptr<Operation>> CaseRunner::OpenOperation(
+    int index) {
+  ASSIGN_OR_RETURN(const Reservation granted,
+                   source_.ReserveWorkers(index + 1));
+  if (granted.workers <= index) return Failure(granted.refusal);
+  return prepared_->new_operation(index);
+}
+
+void CaseRunner::NoteSessions(Measurement& measurement) {
+  sessions_needed_ = measurement.sessions =
+      static_cast<int>(operations_.size());
+  if (lender_->refusal().ok()) return;
+  measurement.workers = measurement.sessions;
+  observation_.worker_limit = WorkerLimit::kSessions;
+  observation_.method.fallbacks[kFewerSessions] =
+      std::string(lender_->refusal().message());
 }
 
 absl::StatusOr<Measurement> CaseRunner::Run(const Load& load, bool counts,
                                             Nanos lead) {
   if (operations_.empty()) return SourceLost("the runner was not prepared");
+  const auto& driven = lender_ ? borrowers_ : operations_;
   std::vector<Operation*> operations(
-      std::min<size_t>(operations_.size(), load.concurrency));
+      std::min<size_t>(driven.size(), load.concurrency));
   for (size_t worker = 0; worker < operations.size(); ++worker) {
-    operations[worker] = operations_[worker].get();
+    operations[worker] = driven[worker].get();
     operations[worker]->set_rehearsing(!counts);
   }
   absl::StatusOr<Measurement> measurement;
@@ -152,12 +221,14 @@ absl::StatusOr<Measurement> CaseRunner::Run(const Load& load, bool counts,
                 {.lanes = lanes_,
                  .timer_slack = TimerSlackFor(load, order_.task.added_rtt),
                  .lead = lead,
-                 .failure_patience = std::min(timeout_, 5 * kSecond)});
+                 .failure_patience = std::min(timeout_, 5 * kSecond),
+                 .stop_rule = stop_rule_ ? &*stop_rule_ : nullptr});
     loaded_ += MonotonicNow() - start;
     return measurement.ok() ? measurement->window : 0;
   });
   source_.SimulateRoundTrip(0);
-  for (Operation* operation : operations) operation->set_measuring(false);
+  for (const auto& operation : operations_) operation->set_measuring(false);
+  if (lender_ && measurement.ok()) NoteSessions(*measurement);
   had_errors_ |= measurement.ok() && measurement->whole.Errors() > 0;
   return measurement;
 }
@@ -173,10 +244,11 @@ absl::StatusOr<Measurement> CaseRunner::WarmUpAndRun(Load load, bool counts,
       profile_->quickest < kMillisecond ||
       load.concurrency <= kCores * (1 + 5 * load.warmup / profile_->quickest))
     return Run(load, counts, lead);
-  ASSIGN_OR_RETURN(
-      const Measurement warm_up,
-      Run({.concurrency = kCores, .duration = std::exchange(load.warmup, 0)},
-          /*counts=*/false, lead));
+  ASSIGN_OR_RETURN(const Measurement warm_up,
+                   Run({.concurrency = kCores,
+                        .duration = std::exchange(load.warmup, 0),
+                        .max_rate = load.max_rate},
+                       /*counts=*/false, lead));
   ASSIGN_OR_RETURN(Measurement measurement, Run(load, counts, lead));
   for (const auto& [code, count] : warm_up.whole.errors_by_code)
     measurement.whole.errors_by_code[code] += count;
@@ -199,6 +271,7 @@ absl::StatusOr<Observation> CaseRunner::TakeTurn(const request::Turn& turn) {
     Reset();
     return measurement.status();
   }
+  if (stop_rule_) stop_rule_->IsBroken();
   if (turn.counts) turns_.Append(*measurement);
   Observation observation = observation_;
   observation.measurement = *std::move(measurement);
@@ -218,9 +291,7 @@ void CaseRunner::ReadContention(const ContentionMeter& meter) {
   contention = meter.Read();
   // As if it had gone on during the others' turns.
   contention.queued = static_cast<Nanos>(
-      static_cast<double>(
-          pool_.TimeQueued(static_cast<int>(operations_.size())) -
-          queued_before_) *
+      static_cast<double>(pool_.TimeQueued(workers_) - queued_before_) *
       ToSeconds(contention.length) / ToSeconds(loaded_));
 }
 
@@ -294,6 +365,12 @@ double CaseRunner::CoresUsed(const Measurement& measurement) const {
 }
 
 void CaseRunner::Reset() {
+  // Only now, so that the case keeps its row.
+  if (stop_rule_ && !Interruption::requested())
+    stop_rule_->IsBroken({}, /*ended=*/true);
+  stop_rule_.reset();
+  borrowers_.clear();
+  lender_.reset();
   operations_.clear();
   prepared_.reset();
   meter_.reset();
@@ -302,7 +379,11 @@ void CaseRunner::Reset() {
   turns_ = {};
   // Or each thread's arena would keep the most that any case had asked of it.
   malloc_trim(0);
-  source_.ReleaseWorkers();
+  // A token that ran out has other clients waiting.
+  if (std::exchange(workers_, 0) > 0 &&
+      (!order_.keeps_sessions ||
+       observation_.worker_limit == WorkerLimit::kSessions))
+    source_.ReserveWorkers(1).IgnoreError();
 }
 
 }  // namespace p11bench

@@ -9,9 +9,12 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "src/engine/stop_rule.h"
 #include "src/engine/thread_pool.h"
 #include "src/runner/contention_meter.h"
 #include "src/runner/messages.h"
+#include "src/runner/operation_pool.h"
+#include "src/runner/workers.h"
 #include "src/sources/key_source.h"
 
 namespace p11bench {
@@ -26,12 +29,14 @@ using BenchmarkHost = std::function<void(
 class CaseRunner {
  public:
   CaseRunner(KeySource& source, const SourceSpec& spec, bool hardware,
-             Nanos timeout, BenchmarkHost host)
+             Nanos timeout, BenchmarkHost host,
+             std::function<void(const std::string&)> on_stop_if)
       : source_(source),
         spec_(spec),
         hardware_(hardware),
         timeout_(timeout),
-        host_(std::move(host)) {}
+        host_(std::move(host)),
+        on_stop_if_(std::move(on_stop_if)) {}
 
   // Verifies the task, and readies sessions, threads and buffers.
   absl::Status Prepare(const request::Prepare& order);
@@ -44,7 +49,7 @@ class CaseRunner {
   // Checks what they produced, and gives the sum of those that counted.
   absl::StatusOr<Observation> EndTurns();
 
-  // Drops what Prepare made.
+  // Drops what Prepare made, and gives its sessions back.
   void Reset();
 
  private:
@@ -56,6 +61,10 @@ class CaseRunner {
   };
 
   absl::StatusOr<Profile> Sample();
+  absl::Status MakeReady(const request::Prepare& order);
+  absl::Status MakeOperations(WorkerCount count);
+  absl::StatusOr<std::unique_ptr<Operation>> OpenOperation(int index);
+  void NoteSessions(Measurement& measurement);
   absl::StatusOr<Measurement> Run(const Load& load, bool counts, Nanos lead);
   absl::StatusOr<Measurement> WarmUpAndRun(Load load, bool counts, Nanos lead);
   void ReadContention(const ContentionMeter& meter);
@@ -69,12 +78,19 @@ class CaseRunner {
   const bool hardware_;
   const Nanos timeout_;
   const BenchmarkHost host_;
+  const std::function<void(const std::string&)> on_stop_if_;
   ThreadPool pool_;
 
   request::Prepare order_;
   std::optional<Profile> profile_;
   std::optional<PreparedTask> prepared_;
   std::vector<std::unique_ptr<Operation>> operations_;
+  // If workers share those, each has a borrower.
+  std::optional<OperationPool> lender_;
+  std::vector<std::unique_ptr<Operation>> borrowers_;
+  int workers_ = 0;
+  int sessions_needed_ = 0;  // By the last attempt at this case.
+  std::optional<StopRule> stop_rule_;
   Observation observation_;
   bool lanes_ = false;
   Nanos queued_before_ = 0;

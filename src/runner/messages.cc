@@ -21,6 +21,14 @@ namespace p11bench {
 // are static for the reason that results_json.cc gives.
 #define FIELD(name) field(#name, object.name)
 
+static void Fields(auto& field, Slo& object) {
+  FIELD(percentile), FIELD(limit);
+}
+static void Fields(auto& field, StopIf& object) {
+  FIELD(errors), FIELD(latencies);
+  Require(object.latencies.size() <= StopIf::kMostLatencies);
+}
+
 namespace request {
 static void Fields(auto& /*field*/, auto& empty) {
   static_assert(std::is_empty_v<std::decay_t<decltype(empty)>>);
@@ -29,33 +37,39 @@ static void Fields(auto& field, AskForSecrets& object) {
   FIELD(label), FIELD(only_one), FIELD(has_pin_pad);
 }
 static void Fields(auto& field, Attach& object) {
-  FIELD(spec), FIELD(tag), FIELD(scratch_folder), FIELD(timeout);
+  FIELD(spec), FIELD(tag), FIELD(scratch_folder), FIELD(timeout),
+      FIELD(account);
 }
 static void Fields(auto& field, Check& object) { FIELD(task); }
 static void Fields(auto& field, Prepare& object) {
   FIELD(name), FIELD(task), FIELD(load), FIELD(judged), FIELD(runners_on_host);
+  FIELD(keeps_sessions), FIELD(stop_if);
 }
 static void Fields(auto& field, Measure& object) { FIELD(length); }
 static void Fields(auto& field, Turn& object) { FIELD(load), FIELD(counts); }
-static void Fields(auto& field, Clean& object) { FIELD(all_hosts); }
+static void Fields(auto& field, Clean& object) {
+  FIELD(all_hosts), FIELD(tags);
+}
 }  // namespace request
 
 namespace reply {
 using request::Fields;
 static void Fields(auto& field, Died& object) { FIELD(cause); }
+static void Fields(auto& field, Breach& object) { FIELD(text); }
 }  // namespace reply
 
 static void Fields(auto& field, Task& object) {
   FIELD(algorithm), FIELD(operation), FIELD(key_bits), FIELD(parameter_set);
   FIELD(payload_bytes), FIELD(aad_bytes), FIELD(documents), FIELD(fields);
   FIELD(population), FIELD(oaep_hash), FIELD(hash_chosen), FIELD(key_storage);
-  FIELD(key_lookup), FIELD(added_rtt);
+  FIELD(storage_chosen), FIELD(key_lookup), FIELD(added_rtt);
   Require(FindAlgorithm(object.algorithm) != nullptr);
 }
 
 static void Fields(auto& field, Load& object) {
   FIELD(kind), FIELD(concurrency), FIELD(rate), FIELD(arrivals), FIELD(think);
   FIELD(ramp), FIELD(warmup), FIELD(duration), FIELD(iterations), FIELD(phase);
+  FIELD(max_rate);
   Require(object.concurrency <= kMaxConcurrency);
 }
 
@@ -90,7 +104,8 @@ static void Fields(auto& field, Measurement& object) {
   FIELD(window), FIELD(bursts), FIELD(first_half), FIELD(first_half_requests);
   FIELD(wake_lag), FIELD(cpu), FIELD(busy_cores), FIELD(workers);
   FIELD(peak_in_flight), FIELD(opened), FIELD(closed), FIELD(served);
-  FIELD(waiting), FIELD(upkeep), FIELD(paused), FIELD(overrun);
+  FIELD(waiting), FIELD(upkeep), FIELD(paused), FIELD(overrun), FIELD(held);
+  FIELD(session_wait), FIELD(longest_session_wait), FIELD(sessions);
 }
 
 static void Fields(auto& field, Contention& object) {
@@ -101,11 +116,13 @@ static void Fields(auto& field, Contention& object) {
 template <>
 struct JsonForm<Method> {
   static Json To(const Method& method) {
-    return {ToJson(method.variant), ToJson(method.verified)};
+    return {ToJson(method.variant), ToJson(method.verified),
+            ToJson(method.fallbacks)};
   }
   static void From(const Json& json, Method& method) {
     FromJson(json.at(0), method.variant);
     FromJson(json.at(1), method.verified);
+    FromJson(json.at(2), method.fallbacks);
   }
 };
 
@@ -122,8 +139,13 @@ static void Fields(Visitor& field, Observation& object) {
 static void Fields(auto& field, Leftovers& object) {
   FIELD(removed), FIELD(in_use), FIELD(other_hosts);
 }
+static void Fields(auto& field, Balance& object) {
+  FIELD(tag), FIELD(made), FIELD(destroyed), FIELD(marked), FIELD(late);
+  FIELD(unmarked), FIELD(unexplained), FIELD(needs_sweep);
+  FIELD(may_have_kept_session_keys), FIELD(reason), FIELD(names);
+}
 static void Fields(auto& field, RelayedRequest& object) {
-  FIELD(link), FIELD(request), FIELD(cleans_up);
+  FIELD(link), FIELD(request), FIELD(cleans_up), FIELD(signal);
 }
 static void Fields(auto& field, RelayedReply& object) {
   FIELD(reply), FIELD(signal);

@@ -12,6 +12,7 @@
 
 #include "absl/status/statusor.h"
 #include "src/base/machine.h"
+#include "src/model/balance.h"
 #include "src/model/observation.h"
 #include "src/model/source_info.h"
 #include "src/model/task.h"
@@ -37,6 +38,7 @@ struct AskForSecrets {
 struct Attach {
   std::string spec, tag, scratch_folder;
   Nanos timeout = 0;
+  int64_t account = 0;  // The shared memory that holds its ObjectAccount.
 };
 struct LogIn {  // A link fills this in too, so no secret leaves its host.
   std::map<std::string, std::string> secrets;
@@ -48,8 +50,10 @@ struct Prepare {
   std::string name;
   Task task;
   Load load;
-  bool judged = false;      // Its percentiles will be held against a limit.
-  int runners_on_host = 1;  // They share the cores.
+  bool judged = false;          // Its percentiles will be held against a limit.
+  int runners_on_host = 1;      // They share the cores.
+  bool keeps_sessions = false;  // Afterwards, as no other source has a turn.
+  StopIf stop_if{};
 };
 struct Measure {     // Gives an Observation.
   Nanos length = 0;  // For so long, nothing crosses the network.
@@ -64,9 +68,11 @@ struct Audit {};  // Ends them. Gives their sum, or Done if none counted.
 struct RemoveOwnObjects {};
 struct Clean {  // Gives Leftovers.
   bool all_hosts = false;
+  std::vector<std::string> tags{};  // If any, only the objects with these.
 };
 struct Discover {};  // Gives a list of SourceInfo.
 struct Close {};     // A link ends the runner after this.
+struct Account {};   // A link gives a Balance, with or without a runner.
 
 }  // namespace request
 
@@ -81,6 +87,9 @@ struct Died {     // Its last words.
   std::string cause;
 };
 struct NotRunning {};  // A link's answer to Close, if its runner was gone.
+struct Breach {  // Of --stop_if. The request's own answer is still to come.
+  std::string text;
+};
 
 }  // namespace reply
 
@@ -89,16 +98,18 @@ using Request =
                  request::LogIn, request::Check, request::Prepare,
                  request::Measure, request::RemoveOwnObjects, request::Clean,
                  request::Discover, request::Close, request::Turn,
-                 request::Audit>;
-using Reply = std::variant<reply::Done, reply::Error, reply::Pulse, reply::Died,
-                           reply::NotRunning, SourceInfo, Method, Observation,
-                           Leftovers, std::vector<SourceInfo>>;
+                 request::Audit, request::Account>;
+using Reply =
+    std::variant<reply::Done, reply::Error, reply::Pulse, reply::Died,
+                 reply::NotRunning, SourceInfo, Method, Observation, Leftovers,
+                 std::vector<SourceInfo>, Balance, reply::Breach>;
 
 // The same between MPI ranks, with what a rank adds.
 struct RelayedRequest {
   int link = 0;
   std::optional<Request> request{};  // None dismisses the rank.
   bool cleans_up = false;
+  int signal = 0;  // In place of a request: why the run must stop.
 };
 struct RelayedReply {
   Reply reply;
@@ -128,6 +139,10 @@ class LineReader {
   bool ReadFrom(int descriptor);
   void Feed(absl::string_view bytes) {
     buffer_.append(bytes.data(), bytes.size());
+  }
+
+  bool has_line() const {
+    return buffer_.find('\n', searched_) != std::string::npos;
   }
 
   // Nothing until a whole line has come. An endless one comes out empty.

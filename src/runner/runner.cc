@@ -10,6 +10,7 @@
 #include "src/base/errors.h"
 #include "src/base/interruption.h"
 #include "src/base/status_macros.h"
+#include "src/runner/shared_account.h"
 #include "src/runner/watchdog.h"
 
 namespace p11bench {
@@ -37,11 +38,15 @@ class Runner {
   absl::StatusOr<SourceInfo> Handle(const request::Attach& attach) {
     watchdog_.Configure(attach.timeout, attach.scratch_folder);
     ASSIGN_OR_RETURN(spec_, ParseSourceSpec(attach.spec));
-    source_ =
-        spec_.descriptor->create(spec_, {attach.tag, attach.scratch_folder});
+    ASSIGN_OR_RETURN(ObjectAccount* const account, JoinAccount(attach.account));
+    source_ = spec_.descriptor->create(
+        spec_, {attach.tag, attach.scratch_folder, account});
     ASSIGN_OR_RETURN(SourceInfo info, source_->Attach());
     cases_ = std::make_unique<CaseRunner>(
-        *source_, spec_, info.hardware.value_or(false), attach.timeout, host_);
+        *source_, spec_, info.hardware.value_or(false), attach.timeout, host_,
+        [this](const std::string& text) {
+          watchdog_.Announce(Encode<Reply>(reply::Breach{text}));
+        });
     return info;
   }
 
@@ -52,7 +57,7 @@ class Runner {
   absl::StatusOr<Method> Handle(const request::Check& check) {
     cases_->Reset();
     ASSIGN_OR_RETURN(const PreparedTask prepared, source_->Prepare(check.task));
-    return Method{prepared.variant, prepared.verified};
+    return Method{prepared.variant, prepared.verified, prepared.fallbacks};
   }
 
   absl::Status Handle(const request::Prepare& prepare) {
@@ -89,7 +94,7 @@ class Runner {
   }
 
   absl::StatusOr<Leftovers> Handle(const request::Clean& clean) {
-    return source_->RemoveLeftovers(clean.all_hosts);
+    return source_->RemoveLeftovers(clean.all_hosts, clean.tags);
   }
 
   static absl::StatusOr<std::vector<SourceInfo>> Handle(

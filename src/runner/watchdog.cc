@@ -124,6 +124,11 @@ void Watchdog::EndRequest(const std::string& reply) {
   WriteAll(kRunnerSocket, reply);
 }
 
+void Watchdog::Announce(const std::string& line) {
+  const std::lock_guard lock(mutex_);
+  WriteAll(kRunnerSocket, line);
+}
+
 void Watchdog::SetLoading(bool loading) {
   const std::lock_guard lock(mutex_);
   loading_ = loading;

@@ -23,6 +23,9 @@ class Watchdog {
   void BeginRequest();
   void EndRequest(const std::string& reply);
 
+  // Sends a line ahead of the reply.
+  void Announce(const std::string& line);
+
   // While it is set, suspending the supervisor (Ctrl-Z) interrupts with
   // SIGTSTP.
   void SetLoading(bool loading);

@@ -1,6 +1,7 @@
 #include "src/runner/workers.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace p11bench {
 
@@ -13,6 +14,22 @@ WorkerCount WorkersFor(const SourceSpec& source, int64_t concurrency,
   return concurrency <= most.workers
              ? WorkerCount{static_cast<int>(concurrency)}
              : most;
+}
+
+int SessionsFor(const Load& load, int workers, Nanos request_time) {
+  const double seconds = ToSeconds(request_time);
+  double rate = load.max_rate > 0 ? load.max_rate : kMaxRate;
+  if (load.kind == LoadKind::kRate) {
+    rate = load.rate;
+  } else if (load.kind == LoadKind::kUsers && load.think > 0) {
+    rate = std::min(rate, static_cast<double>(load.concurrency) /
+                              (ToSeconds(load.think) + seconds));
+  } else if (load.kind == LoadKind::kBurst || load.max_rate == 0) {
+    return workers;
+  }
+  const double busy = 1.5 * rate * seconds;  // Little's law, and a half more.
+  return static_cast<int>(
+      std::min<double>(workers, std::ceil(busy + 3 * std::sqrt(busy)) + 2));
 }
 
 Nanos TimerSlackFor(const Load& load, Nanos added_rtt) {

@@ -18,6 +18,10 @@ struct WorkerCount {
 WorkerCount WorkersFor(const SourceSpec& source, int64_t concurrency,
                        bool computes, int cores);
 
+// How many of its `workers` a load is expected to keep busy at once, with room
+// for chance. A load that never pauses needs them all.
+int SessionsFor(const Load& load, int workers, Nanos request_time);
+
 // How late workers' sleeps may end. None, unless they are so many that each
 // cannot have its own timer interrupt: the kernel would take that for a storm
 // and hold every timer back for milliseconds.

@@ -13,12 +13,14 @@
 namespace p11bench {
 
 class KeySource;
+struct ObjectAccount;
 struct SourceSpec;
 
 // What a runner lends to its source.
 struct SourceResources {
   std::string tag;  // Starts the label of every object that it makes.
   std::string scratch_folder;
+  ObjectAccount* account = nullptr;
 };
 
 struct SourceDescriptor {
@@ -29,13 +31,14 @@ struct SourceDescriptor {
     kLeavesObjects = 1U << 3,  // What a killed runner made stays; see `clean`.
     kNeedsScratchFolder = 1U << 4,
     kHasNoBuffers = 1U << 5,  // Payloads cost no memory.
+    kHasSessions = 1U << 6,   // Each request inside it holds one.
+    kIsUri = 1U << 7,         // Its options may include a vendor's own.
   };
 
   struct Option {
     const char* name;
     // Values are text, and never empty. An error must name the option.
     absl::Status (*check)(const std::string& value) = nullptr;
-    const char* excludes = "";  // An option that cannot be given with it.
   };
 
   // Brings the options NAME-value, NAME-source and NAME-env. Its value reaches
@@ -59,6 +62,8 @@ struct SourceDescriptor {
   std::vector<Secret> secrets{};
   // Checks what follows "KIND:", and sets spec.address. Null if nothing does.
   absl::Status (*parse_address)(absl::string_view, SourceSpec&) = nullptr;
+  // Checks the options against each other, after each is set. May be null.
+  absl::Status (*check_options)(const SourceSpec&) = nullptr;
   // Runs in the runner, and must not fail: that is for KeySource::Attach.
   std::unique_ptr<KeySource> (*create)(const SourceSpec&,
                                        const SourceResources&);

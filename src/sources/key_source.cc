@@ -11,7 +11,7 @@
 namespace p11bench {
 
 absl::StatusOr<PreparedTask> SchemeSource::Prepare(const Task& task) {
-  if (cached_scheme_ == nullptr || task != cached_task_) {
+  if (!HasSchemeFor(task)) {
     cached_scheme_ = nullptr;
     const bool envelope =
         FindAlgorithm(task.algorithm)->Has(Algorithm::kDocuments);
@@ -31,7 +31,9 @@ absl::StatusOr<PreparedTask> SchemeSource::Prepare(const Task& task) {
   PreparedTask prepared{.new_operation = {},
                         .variant = cached_scheme_->variant,
                         .verified = proof.verified,
-                        .in_process = cached_scheme_->in_process};
+                        .in_process = cached_scheme_->in_process,
+                        .fallbacks = cached_scheme_->fallbacks,
+                        .makes_objects = cached_scheme_->makes_objects};
   if (task.Consumes()) {
     if (more_samples_.empty()) {
       ASSIGN_OR_RETURN(more_samples_, MoreSamples(task, *cached_scheme_));

@@ -28,6 +28,13 @@ struct PreparedTask {
   Verified verified = Verified::kNone;
   bool in_process = false;  // Requests only compute, on the calling thread.
   std::shared_ptr<Repeats> repeats{};  // Of outputs that must differ, if any.
+  std::map<std::string, std::string> fallbacks{};
+  bool makes_objects = false;
+};
+
+struct Reservation {
+  int workers = 0;
+  std::string refusal{};  // Why there are no more, if more were wanted.
 };
 
 // Where keys live. Lives in a runner; only operations are used concurrently.
@@ -48,11 +55,11 @@ class KeySource {
   // the source cannot do the task.
   virtual absl::StatusOr<PreparedTask> Prepare(const Task& task) = 0;
 
-  // Makes room for up to `wanted` workers, and says how many it has.
-  virtual absl::StatusOr<int> ReserveWorkers(int wanted) { return wanted; }
-
-  // Gives back what others may be short of.
-  virtual void ReleaseWorkers() {}
+  // Has room for up to `wanted` workers, and gives back any beyond them. Those
+  // that it has may be at work meanwhile.
+  virtual absl::StatusOr<Reservation> ReserveWorkers(int wanted) {
+    return Reservation{wanted};
+  }
 
   // Adds a delay to each call that does work, until it is set to 0.
   virtual void SimulateRoundTrip(Nanos /*delay*/) {}
@@ -61,10 +68,11 @@ class KeySource {
   // them: a request is then taken to be one call that waits.
   virtual std::optional<int64_t> RoundTrips() const { return std::nullopt; }
 
-  // Removes the token objects that bear its tag, or those of runs that have
-  // ended.
+  // Removes what earlier runners with its tag left, as its account shows.
   virtual absl::Status RemoveOwnObjects() { return absl::OkStatus(); }
-  virtual absl::StatusOr<Leftovers> RemoveLeftovers(bool /*all_hosts*/) {
+  // Removes the objects of runs that have ended, or only those with `tags`.
+  virtual absl::StatusOr<Leftovers> RemoveLeftovers(
+      bool /*all_hosts*/, const std::vector<std::string>& /*tags*/) {
     return Leftovers{};
   }
 
@@ -82,6 +90,9 @@ class SchemeSource : public KeySource {
 
   // Before the token is closed, since a scheme may hold objects on it.
   void ForgetScheme() { cached_scheme_ = nullptr; }
+  bool HasSchemeFor(const Task& task) const {
+    return cached_scheme_ != nullptr && task == cached_task_;
+  }
 
  private:
   // A sweep asks for the same task many times in a row.

@@ -55,6 +55,21 @@ absl::Status SetSecretOption(const std::string& secret, const std::string& name,
   return absl::OkStatus();
 }
 
+// RFC 7512 lets a vendor add query attributes. A slip in one of our own, or the
+// tail of a secret that holds an &, must not pass for one.
+bool IsVendorsAttribute(const std::string& name, const SourceSpec& spec) {
+  if (!spec.Has(SourceDescriptor::kIsUri) || !CheckName(name).ok())
+    return false;
+  if (absl::StartsWith(name, "x-") || absl::StartsWith(name, "vendor-"))
+    return true;
+  const std::string first = name.substr(0, name.find('-'));
+  return first != name && spec.secret_values.empty() &&
+         !Lists({"pin", "module", "slot", "library", "key", "gcm", "init"},
+                first) &&
+         Suggestion(name, spec.descriptor->OptionNames()).empty() &&
+         !Lists(spec.descriptor->OptionNames(), name);
+}
+
 absl::Status UnknownSource(absl::string_view head) {
   std::vector<std::string> kinds;
   std::vector<std::string> forms;
@@ -139,11 +154,11 @@ absl::Status SetSourceOption(absl::string_view option, const std::string& value,
   if (!spec.options.emplace(name, value).second)
     return UsageError("option ", name, " is given twice; keep one");
   for (const SourceDescriptor::Option& own : spec.descriptor->options) {
-    if (spec.options.contains(own.name) && spec.options.contains(own.excludes))
-      return UsageError("give only one of ", own.name, " and ", own.excludes);
     if (own.name == name && own.check != nullptr)
       RETURN_IF_ERROR(own.check(value));
   }
+  if (spec.descriptor->check_options != nullptr)
+    RETURN_IF_ERROR(spec.descriptor->check_options(spec));
   if (const bool workers = name == "workers"; workers || name == "processes") {
     const absl::StatusOr<int64_t> count =
         ParseCount(value, 1, workers ? kMaxWorkers : kMaxProcesses);
@@ -182,7 +197,10 @@ absl::StatusOr<SourceSpec> ParseSourceSpec(absl::string_view text) {
   }
   RETURN_IF_ERROR(ForEachAttribute(
       options, '&', [&](const std::string& name, const std::string& value) {
-        return SetSourceOption(name, value, spec);
+        if (!IsVendorsAttribute(name, spec))
+          return SetSourceOption(name, value, spec);
+        spec.ignored.push_back(name);
+        return absl::OkStatus();
       }));
   spec.named_by_user = !chosen_name.empty();
   if (spec.named_by_user) spec.name = chosen_name;

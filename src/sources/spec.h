@@ -37,6 +37,7 @@ struct SourceSpec {
   std::map<std::string, std::string> options;        // Decoded; never a secret.
   std::map<std::string, std::string> secret_values;  // By option: "pin-value".
   std::map<std::string, std::string> environment;
+  std::vector<std::string> ignored;  // A vendor's attributes, by name.
 };
 
 absl::StatusOr<SourceSpec> ParseSourceSpec(absl::string_view text);

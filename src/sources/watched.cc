@@ -12,12 +12,16 @@ namespace {
 class WatchedPrimitive final : public Primitive {
  public:
   WatchedPrimitive(std::unique_ptr<Primitive> inner, const char* name,
-                   bool slow)
-      : inner_(std::move(inner)), name_(name), slow_(slow) {}
+                   bool slow, std::function<void()> on_produce)
+      : inner_(std::move(inner)),
+        name_(name),
+        slow_(slow),
+        on_produce_(std::move(on_produce)) {}
 
   Outcome Produce(ByteView input, Message& output) override {
     const CallScope scope(name_, slow_);
     ++calls_;
+    if (on_produce_) on_produce_();
     return inner_->Produce(input, output);
   }
   Outcome Settle(Message& output) override {
@@ -49,17 +53,20 @@ class WatchedPrimitive final : public Primitive {
   const std::unique_ptr<Primitive> inner_;
   const char* const name_;
   const bool slow_;
+  const std::function<void()> on_produce_;
   int64_t calls_ = 0;
 };
 
 }  // namespace
 
-PrimitiveFactory Watched(PrimitiveFactory make, const char* name, bool slow) {
+PrimitiveFactory Watched(PrimitiveFactory make, const char* name, bool slow,
+                         const std::function<void()>& on_produce) {
   return [=, make = std::move(make)](
              int worker) -> absl::StatusOr<std::unique_ptr<Primitive>> {
     const CallScope scope(name);
     ASSIGN_OR_RETURN(std::unique_ptr<Primitive> inner, make(worker));
-    return std::make_unique<WatchedPrimitive>(std::move(inner), name, slow);
+    return std::make_unique<WatchedPrimitive>(std::move(inner), name, slow,
+                                              on_produce);
   };
 }
 

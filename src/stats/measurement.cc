@@ -38,6 +38,11 @@ void Measurement::Merge(const Measurement& other) {
   upkeep += other.upkeep;
   paused = std::max(paused, other.paused);
   wake_lag += other.wake_lag;
+  held += other.held;
+  session_wait += other.session_wait;
+  longest_session_wait =
+      std::max(longest_session_wait, other.longest_session_wait);
+  sessions += other.sessions;
   cpu += other.cpu;
   busy_cores += other.busy_cores;
   workers += other.workers;

@@ -60,7 +60,11 @@ struct Measurement {
   Nanos paused = 0;  // That the whole process stood still, warm-up included.
   // How long requests waited although a worker was free: the harness's doing.
   Nanos wake_lag = 0;
-  Nanos cpu = 0;          // The whole process's, over the window.
+  Nanos held = 0;  // That requests were kept back by the load's `max_rate`.
+  // That they waited while a session was opened: in all, and at most.
+  Nanos session_wait = 0, longest_session_wait = 0;
+  int sessions = 0;  // Where they are fewer than the workers, who share them.
+  Nanos cpu = 0;     // The whole process's, over the window.
   double busy_cores = 0;  // The same, as a multiple of the time that passed.
   int workers = 0;
   int peak_in_flight = 0;

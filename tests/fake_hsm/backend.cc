@@ -7,6 +7,7 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "tests/fake_hsm/handles.h"
 #include "tests/fake_hsm/settings.h"
 
 namespace fake_hsm {
@@ -25,7 +26,7 @@ const CK_FUNCTION_LIST* Load() {
   }
   CK_FUNCTION_LIST* functions = nullptr;
   reinterpret_cast<CK_C_GetFunctionList>(entry)(&functions);
-  return functions;
+  return GetSettings().reuse_handles ? WithReusedHandles(functions) : functions;
 }
 
 }  // namespace
@@ -45,6 +46,19 @@ Bytes ReadBytes(Key key, CK_ATTRIBUTE_TYPE type) {
   Bytes content(attribute.ulValueLen);
   attribute.pValue = content.data();
   return read() ? content : Bytes();
+}
+
+std::vector<CK_OBJECT_HANDLE> FindAll(CK_SESSION_HANDLE session,
+                                      Template search) {
+  std::vector<CK_OBJECT_HANDLE> found(64);
+  CK_ULONG size = 0;
+  if (Backend().C_FindObjectsInit(session, search.data(), search.size()) !=
+      CKR_OK)
+    return {};
+  Backend().C_FindObjects(session, found.data(), found.size(), &size);
+  Backend().C_FindObjectsFinal(session);
+  found.resize(size);
+  return found;
 }
 
 CK_RV CheckKey(Key key, CK_KEY_TYPE type, CK_ATTRIBUTE_TYPE usage) {

@@ -49,6 +49,10 @@ std::optional<T> ReadAttribute(Key key, CK_ATTRIBUTE_TYPE type) {
 // Empty if the attribute cannot be read.
 Bytes ReadBytes(Key key, CK_ATTRIBUTE_TYPE type);
 
+// The session must have no search under way.
+std::vector<CK_OBJECT_HANDLE> FindAll(CK_SESSION_HANDLE session,
+                                      Template search);
+
 // Checks that the key is of this type and has `usage`, such as CKA_WRAP.
 CK_RV CheckKey(Key key, CK_KEY_TYPE type, CK_ATTRIBUTE_TYPE usage);
 

@@ -7,9 +7,11 @@
 #include "tests/fake_hsm/counts.h"
 #include "tests/fake_hsm/faults.h"
 #include "tests/fake_hsm/keys.h"
+#include "tests/fake_hsm/login.h"
 #include "tests/fake_hsm/objects.h"
 #include "tests/fake_hsm/operations.h"
 #include "tests/fake_hsm/settings.h"
+#include "tests/fake_hsm/templates.h"
 #include "tests/fake_hsm/timing.h"
 
 namespace fake_hsm {
@@ -42,10 +44,8 @@ void Replay(const Call& call) {
               std::min<size_t>(first.size(), *call.output_length), call.output);
 }
 
-CK_RV WorkOrFail(const Call& call, Session* session,
-                 const std::function<CK_RV()>& work) {
-  const Sabotage sabotage =
-      FireFaults(call.function, MechanismOf(call, session));
+CK_RV Work(const Call& call, Session* session, const Sabotage& sabotage,
+           const std::function<CK_RV()>& work) {
   if (session == nullptr) return sabotage.answer ? *sabotage.answer : work();
   if (sabotage.answer) {
     if (call.ends_operation && sabotage.answer != CKR_BUFFER_TOO_SMALL)
@@ -55,11 +55,31 @@ CK_RV WorkOrFail(const Call& call, Session* session,
   FAKE_HSM_RETURN_IF_ERROR(work());
   if (sabotage.replay) Replay(call);
   if (sabotage.corrupt) FAKE_HSM_RETURN_IF_ERROR(Corrupt(call, *session));
-  for (const CK_OBJECT_HANDLE* object :
-       {call.new_object, call.second_new_object}) {
-    if (object != nullptr) RecordNewObject({session->handle, *object});
+  for (CK_OBJECT_HANDLE* object : {call.new_object, call.second_new_object}) {
+    if (object == nullptr) continue;
+    RecordNewObject({session->handle, *object});
+    if (sabotage.removes_names) RemoveNames({session->handle, *object});
+    if (sabotage.afterwards != nullptr) *object = CK_INVALID_HANDLE;
   }
   return CKR_OK;
+}
+
+CK_RV WorkOrFail(const Call& call, Session* session,
+                 const std::function<CK_RV()>& work) {
+  const Sabotage sabotage =
+      FireFaults(call.function, MechanismOf(call, session));
+  const CK_RV code = Work(call, session, sabotage, work);
+  return sabotage.afterwards != nullptr ? Strike(*sabotage.afterwards) : code;
+}
+
+// Some modules want room for more than they will ever write.
+CK_RV CheckRoom(const Call& call) {
+  const CK_ULONG least = GetSettings().least_buffer;
+  if (call.output == nullptr || call.function == "C_GenerateRandom" ||
+      *call.output_length >= least)
+    return CKR_OK;
+  *call.output_length = least;
+  return CKR_BUFFER_TOO_SMALL;
 }
 
 CK_RV Dispatch(const Call& call, Session* session,
@@ -71,6 +91,7 @@ CK_RV Dispatch(const Call& call, Session* session,
     Add(Counter::kLengthQueries);
     return work();
   }
+  FAKE_HSM_RETURN_IF_ERROR(CheckRoom(call));
   const bool does_work = DoesWork(call.function);
   if (does_work) RaiseTo(Counter::kPeakInside, ++calls_inside);
   AwaitRendezvous(call.function);
@@ -98,7 +119,11 @@ CK_RV Serve(const Call& call, CK_SESSION_HANDLE handle,
     Add(Counter::kSessionClashes);
     lock.lock();
   }
-  return Dispatch(call, session.get(), [&] { return work(*session); });
+  ExpireLoginIfIdle(*session);
+  const CK_RV code =
+      Dispatch(call, session.get(), [&] { return work(*session); });
+  NoteActivity();
+  return code;
 }
 
 }  // namespace fake_hsm

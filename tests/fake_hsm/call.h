@@ -18,7 +18,7 @@ struct Call {
   // Whether it finishes the operation that a C_*Init began.
   bool ends_operation = false;
   CK_BYTE* output = nullptr;
-  const CK_ULONG* output_length = nullptr;
+  CK_ULONG* output_length = nullptr;
   // The template of a secret key whose value the client can predict.
   const Template* secret_template = nullptr;
   CK_OBJECT_HANDLE* new_object = nullptr;

@@ -25,6 +25,9 @@ enum class Counter {
   kFaultsFired,
   kRendezvousMet,
   kRendezvousMissed,
+  kForeignTouched,
+  kOpenSessions,
+  kLoginsExpired,
 };
 
 void CountCall(Function function);

@@ -59,17 +59,32 @@ void PrintNoise() {
 
 }  // namespace
 
+CK_RV Strike(const Fault& fault) {
+  if (fault.action == Fault::Action::kCrash) Crash();
+  if (fault.action == Fault::Action::kHang) Hang();
+  return fault.action == Fault::Action::kHalfMade ? CKR_GENERAL_ERROR
+                                                  : fault.code;
+}
+
 Sabotage FireFaults(Function function, CK_MECHANISM_TYPE mechanism) {
   Sabotage sabotage;
   const std::vector<Fault>& faults = GetSettings().faults;
   for (size_t i = 0; i < faults.size(); ++i) {
     const Fault& fault = faults[i];
-    if (fault.function != function) continue;
+    if (fault.function && fault.function != function) continue;
     if (fault.mechanism != kNoMechanism && fault.mechanism != mechanism)
       continue;
     if (!IsDue(i)) continue;
     Add(Counter::kFaultsFired);
+    if (fault.takes_effect) {
+      sabotage.afterwards = &fault;
+      continue;
+    }
     switch (fault.action) {
+      case Fault::Action::kHalfMade:
+        sabotage.removes_names = true;
+        sabotage.afterwards = &fault;
+        break;
       case Fault::Action::kCrash:
         Crash();
       case Fault::Action::kHang:

@@ -7,6 +7,7 @@
 
 #include "tests/fake_hsm/cryptoki.h"
 #include "tests/fake_hsm/names.h"
+#include "tests/fake_hsm/settings.h"
 
 namespace fake_hsm {
 
@@ -15,10 +16,16 @@ struct Sabotage {
   std::optional<CK_RV> answer;
   bool corrupt = false;
   bool replay = false;
+  bool removes_names = false;
+  // What to do once the work is done.
+  const Fault* afterwards = nullptr;
 };
 
 // Crashes, hangs or prints here and now; the rest is left to the caller.
 Sabotage FireFaults(Function function, CK_MECHANISM_TYPE mechanism);
+
+// Crashes, hangs or gives the code.
+CK_RV Strike(const Fault& fault);
 
 }  // namespace fake_hsm
 

@@ -26,6 +26,24 @@ struct Gcm {
   CK_ULONG tag_bits;
 };
 
+std::optional<CK_GCM_PARAMS> ReadParameters(const CK_MECHANISM& mechanism) {
+  struct WithoutIvBits {
+    CK_BYTE* iv;
+    CK_ULONG iv_size;
+    CK_BYTE* aad;
+    CK_ULONG aad_size;
+    CK_ULONG tag_bits;
+  };
+  if (!GetSettings().short_gcm_params) {
+    const auto* whole = ParametersOf<CK_GCM_PARAMS>(mechanism);
+    return whole != nullptr ? std::optional(*whole) : std::nullopt;
+  }
+  const auto* given = ParametersOf<WithoutIvBits>(mechanism);
+  if (given == nullptr) return std::nullopt;
+  return CK_GCM_PARAMS{given->iv,  given->iv_size,  8 * given->iv_size,
+                       given->aad, given->aad_size, given->tag_bits};
+}
+
 bool AcceptsIv(GcmIv style, Direction direction, ByteView iv) {
   if (style == GcmIv::kPrepended) return iv.empty();
   if (style == GcmIv::kCaller || direction == Direction::kDecrypt)
@@ -70,8 +88,8 @@ Transform Decryption(const Gcm& gcm, GcmIv style, ByteView callers_iv) {
 
 CK_RV MakeGcm(const CK_MECHANISM& mechanism, GcmIv style, Direction direction,
               Key key, Transform& transform) {
-  const auto* parameters = ParametersOf<CK_GCM_PARAMS>(mechanism);
-  if (parameters == nullptr) return CKR_MECHANISM_PARAM_INVALID;
+  const std::optional<CK_GCM_PARAMS> parameters = ReadParameters(mechanism);
+  if (!parameters) return CKR_MECHANISM_PARAM_INVALID;
   const std::span<CK_BYTE> iv(
       parameters->pIv, parameters->pIv == nullptr ? 0 : parameters->ulIvLen);
   if (!AcceptsIv(style, direction, iv)) return CKR_MECHANISM_PARAM_INVALID;

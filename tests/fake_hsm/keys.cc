@@ -5,13 +5,16 @@
 #include "tests/fake_hsm/mechanisms.h"
 #include "tests/fake_hsm/post_quantum.h"
 #include "tests/fake_hsm/settings.h"
+#include "tests/fake_hsm/templates.h"
 
 namespace fake_hsm {
 namespace {
 
 // Checks and completes the template of a new secret or private key.
-CK_RV ApplyKeyRules(Template& attributes) {
+CK_RV ApplyKeyRules(const Session& session, KeyKind kind,
+                    Template& attributes) {
   FAKE_HSM_RETURN_IF_ERROR(CheckRoleMayWrite());
+  FAKE_HSM_RETURN_IF_ERROR(ApplyTemplateRules(session, kind, attributes));
   if (!GetSettings().sensitive_keys_only) return CKR_OK;
   const auto sensitive = Find<CK_BBOOL>(attributes, CKA_SENSITIVE);
   if (sensitive == kFalse) return CKR_ATTRIBUTE_VALUE_INVALID;
@@ -34,23 +37,22 @@ CK_RV CreateObject(Session& session, Template attributes,
   const auto object_class = Find<CK_OBJECT_CLASS>(attributes, CKA_CLASS);
   if (object_class == CKO_SECRET_KEY || object_class == CKO_PRIVATE_KEY) {
     if (GetSettings().no_plaintext_import) return CKR_TEMPLATE_INCONSISTENT;
-    FAKE_HSM_RETURN_IF_ERROR(ApplyKeyRules(attributes));
+    FAKE_HSM_RETURN_IF_ERROR(
+        ApplyKeyRules(session, KeyKind::kSecret, attributes));
+  } else {
+    if (GetSettings().no_public_import) return CKR_DATA_INVALID;
+    FAKE_HSM_RETURN_IF_ERROR(
+        ApplyTemplateRules(session, KeyKind::kPublic, attributes));
   }
   return Backend().C_CreateObject(session.handle, attributes.data(),
                                   attributes.size(), object);
 }
 
-CK_RV SetAttributeValue(Session& session, CK_OBJECT_HANDLE object,
-                        CK_ATTRIBUTE* attributes, CK_ULONG size) {
-  FAKE_HSM_RETURN_IF_ERROR(CheckRoleMayWrite());
-  return Backend().C_SetAttributeValue(session.handle, object, attributes,
-                                       size);
-}
-
 CK_RV GenerateKey(Session& session, CK_MECHANISM* mechanism,
                   Template attributes, CK_OBJECT_HANDLE* key) {
   FAKE_HSM_RETURN_IF_ERROR(CheckMechanism(mechanism));
-  FAKE_HSM_RETURN_IF_ERROR(ApplyKeyRules(attributes));
+  FAKE_HSM_RETURN_IF_ERROR(
+      ApplyKeyRules(session, KeyKind::kSecret, attributes));
   return Backend().C_GenerateKey(session.handle, mechanism, attributes.data(),
                                  attributes.size(), key);
 }
@@ -60,7 +62,10 @@ CK_RV GenerateKeyPair(Session& session, CK_MECHANISM* mechanism,
                       CK_OBJECT_HANDLE* public_key,
                       CK_OBJECT_HANDLE* private_key) {
   FAKE_HSM_RETURN_IF_ERROR(CheckMechanism(mechanism));
-  FAKE_HSM_RETURN_IF_ERROR(ApplyKeyRules(private_template));
+  FAKE_HSM_RETURN_IF_ERROR(
+      ApplyTemplateRules(session, KeyKind::kPublicHalf, public_template));
+  FAKE_HSM_RETURN_IF_ERROR(
+      ApplyKeyRules(session, KeyKind::kPrivateHalf, private_template));
   const CK_MECHANISM_TYPE type = mechanism->mechanism;
   if ((type == kMlDsaKeyPairGen || type == kMlKemKeyPairGen) &&
       OffersPostQuantum()) {
@@ -101,7 +106,8 @@ CK_RV UnwrapKey(Session& session, CK_MECHANISM* mechanism,
   Transform unwrap;
   FAKE_HSM_RETURN_IF_ERROR(ChooseTransform(
       mechanism, Use::kUnwrap, {session.handle, unwrapping_key}, unwrap));
-  FAKE_HSM_RETURN_IF_ERROR(ApplyKeyRules(attributes));
+  FAKE_HSM_RETURN_IF_ERROR(
+      ApplyKeyRules(session, KeyKind::kSecret, attributes));
   if (!unwrap) {
     return Backend().C_UnwrapKey(session.handle, mechanism, unwrapping_key,
                                  wrapped.data(), wrapped.size(),
@@ -125,7 +131,8 @@ CK_RV DeriveKey(Session& session, CK_MECHANISM* mechanism,
                 CK_OBJECT_HANDLE base_key, Template attributes,
                 CK_OBJECT_HANDLE* key) {
   FAKE_HSM_RETURN_IF_ERROR(CheckMechanism(mechanism));
-  FAKE_HSM_RETURN_IF_ERROR(ApplyKeyRules(attributes));
+  FAKE_HSM_RETURN_IF_ERROR(
+      ApplyKeyRules(session, KeyKind::kDerived, attributes));
   return Backend().C_DeriveKey(session.handle, mechanism, base_key,
                                attributes.data(), attributes.size(), key);
 }
@@ -136,7 +143,8 @@ CK_RV EncapsulateKey(Session& session, CK_MECHANISM* mechanism,
                      CK_OBJECT_HANDLE* key) {
   if (output_length == nullptr) return CKR_ARGUMENTS_BAD;
   FAKE_HSM_RETURN_IF_ERROR(CheckMlKem(mechanism));
-  FAKE_HSM_RETURN_IF_ERROR(ApplyKeyRules(attributes));
+  FAKE_HSM_RETURN_IF_ERROR(
+      ApplyKeyRules(session, KeyKind::kDerived, attributes));
   Bytes ciphertext;
   Bytes secret;
   FAKE_HSM_RETURN_IF_ERROR(MlKemEncapsulate(public_key, ciphertext, secret));
@@ -150,7 +158,8 @@ CK_RV DecapsulateKey(Session& session, CK_MECHANISM* mechanism,
                      CK_OBJECT_HANDLE private_key, Template attributes,
                      ByteView ciphertext, CK_OBJECT_HANDLE* key) {
   FAKE_HSM_RETURN_IF_ERROR(CheckMlKem(mechanism));
-  FAKE_HSM_RETURN_IF_ERROR(ApplyKeyRules(attributes));
+  FAKE_HSM_RETURN_IF_ERROR(
+      ApplyKeyRules(session, KeyKind::kDerived, attributes));
   Bytes secret;
   FAKE_HSM_RETURN_IF_ERROR(MlKemDecapsulate(private_key, ciphertext, secret));
   return ImportSecret(session.handle, attributes, secret, key);
@@ -158,7 +167,8 @@ CK_RV DecapsulateKey(Session& session, CK_MECHANISM* mechanism,
 
 CK_RV ReplaceWithWrongKey(Session& session, Template attributes,
                           CK_OBJECT_HANDLE* key) {
-  FAKE_HSM_RETURN_IF_ERROR(ApplyKeyRules(attributes));
+  FAKE_HSM_RETURN_IF_ERROR(
+      ApplyKeyRules(session, KeyKind::kDerived, attributes));
   CK_ULONG size = ReadAttribute<CK_ULONG>({session.handle, *key}, CKA_VALUE_LEN)
                       .value_or(0);
   // SoftHSM does not record the length of a key that it unwrapped.

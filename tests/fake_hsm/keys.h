@@ -1,4 +1,4 @@
-// The calls that make, change or wrap keys, under the vendor's rules.
+// The calls that make or wrap keys, under the vendor's rules.
 
 #ifndef P11BENCH_TESTS_FAKE_HSM_KEYS_H_
 #define P11BENCH_TESTS_FAKE_HSM_KEYS_H_
@@ -10,8 +10,6 @@ namespace fake_hsm {
 
 CK_RV CreateObject(Session& session, Template attributes,
                    CK_OBJECT_HANDLE* object);
-CK_RV SetAttributeValue(Session& session, CK_OBJECT_HANDLE object,
-                        CK_ATTRIBUTE* attributes, CK_ULONG size);
 CK_RV GenerateKey(Session& session, CK_MECHANISM* mechanism,
                   Template attributes, CK_OBJECT_HANDLE* key);
 CK_RV GenerateKeyPair(Session& session, CK_MECHANISM* mechanism,

@@ -11,6 +11,9 @@ namespace fake_hsm {
 namespace {
 
 std::atomic<bool> logged_in_as_crypto_user = false;
+std::atomic<Duration> last_activity = Duration();
+
+Duration Now() { return std::chrono::steady_clock::now().time_since_epoch(); }
 
 CK_RV LoginToBackend(const Session& session, CK_USER_TYPE role,
                      const CK_BYTE* pin, CK_ULONG pin_length) {
@@ -54,6 +57,19 @@ CK_RV Login(Session& session, CK_USER_TYPE role, CK_BYTE* pin,
     if (role != CKU_CONTEXT_SPECIFIC) logged_in_as_crypto_user = crypto_user;
   }
   return code;
+}
+
+void ExpireLoginIfIdle(const Session& session) {
+  const Duration limit = GetSettings().login_expires;
+  if (limit == Duration()) return;
+  const Duration before = last_activity.exchange(Now());
+  if (before != Duration() && Now() - before > limit &&
+      Backend().C_Logout(session.handle) == CKR_OK)
+    Add(Counter::kLoginsExpired);
+}
+
+void NoteActivity() {
+  if (GetSettings().login_expires != Duration()) last_activity = Now();
 }
 
 CK_FLAGS PinFlags() {

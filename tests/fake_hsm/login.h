@@ -17,6 +17,10 @@ CK_FLAGS PinFlags();
 // Fails for the Crypto User, who may use objects but not make or change them.
 CK_RV CheckRoleMayWrite();
 
+// With `login-expires`, the first call after so long a pause finds no login.
+void ExpireLoginIfIdle(const Session& session);
+void NoteActivity();
+
 }  // namespace fake_hsm
 
 #endif  // P11BENCH_TESTS_FAKE_HSM_LOGIN_H_

@@ -82,6 +82,10 @@ CK_RV ChooseCipher(const CK_MECHANISM& mechanism, Use use, Key key,
                                   : Direction::kDecrypt;
   const auto usage = static_cast<CK_ATTRIBUTE_TYPE>(use);
 
+  if (settings.single_purpose && use == Use::kDecrypt &&
+      ReadAttribute<CK_KEY_TYPE>(key, CKA_KEY_TYPE) == CKK_RSA &&
+      ReadAttribute<CK_BBOOL>(key, CKA_UNWRAP) == kTrue)
+    return CKR_KEY_TYPE_INCONSISTENT;
   if (type == CKM_RSA_PKCS && settings.no_pkcs1_encryption) {
     return settings.vendor_codes ? kLunaOperationNotAllowed
                                  : CKR_MECHANISM_INVALID;

@@ -13,6 +13,7 @@
 #include "tests/fake_hsm/objects.h"
 #include "tests/fake_hsm/operations.h"
 #include "tests/fake_hsm/settings.h"
+#include "tests/fake_hsm/templates.h"
 #include "tests/fake_hsm/token_info.h"
 
 namespace fake_hsm {
@@ -255,11 +256,10 @@ constexpr List MakeList(CK_VERSION version) {
       .C_DestroyObject = OnSession<"C_DestroyObject", DestroyObject>,
       .C_GetObjectSize = Unsupported,
       .C_GetAttributeValue =
-          OnSession<"C_GetAttributeValue", &List::C_GetAttributeValue>,
+          OnSession<"C_GetAttributeValue", GetAttributeValue>,
       .C_SetAttributeValue =
           OnSession<"C_SetAttributeValue", SetAttributeValue>,
-      .C_FindObjectsInit =
-          OnSession<"C_FindObjectsInit", &List::C_FindObjectsInit>,
+      .C_FindObjectsInit = OnSession<"C_FindObjectsInit", FindObjectsInit>,
       .C_FindObjects = OnSession<"C_FindObjects", &List::C_FindObjects>,
       .C_FindObjectsFinal =
           OnSession<"C_FindObjectsFinal", &List::C_FindObjectsFinal>,

@@ -1,4 +1,5 @@
-// Keeps count of the objects that the client made.
+// Keeps count of the objects that the client made, and of those that it did
+// not.
 
 #ifndef P11BENCH_TESTS_FAKE_HSM_OBJECTS_H_
 #define P11BENCH_TESTS_FAKE_HSM_OBJECTS_H_
@@ -12,6 +13,13 @@ namespace fake_hsm {
 void RecordNewObject(Key key);
 // Session objects end with the session that made them.
 void ForgetObjectsOf(CK_SESSION_HANDLE session);
+
+// True for an object that no p11bench made.
+bool IsForeign(Key key);
+void CountIfForeign(Key key);
+
+// The code of a call about an object, as this token would put it.
+CK_RV WithOwnCodeForGone(CK_RV code);
 
 CK_RV DestroyObject(Session& session, CK_OBJECT_HANDLE object);
 

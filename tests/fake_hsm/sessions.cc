@@ -51,6 +51,7 @@ CK_RV OpenSession(CK_SLOT_ID slot, CK_FLAGS flags, void* application,
   const auto& session = sessions[*handle] = std::make_shared<Session>();
   session->handle = *handle;
   session->slot = slot;
+  Add(Counter::kOpenSessions);
   RaiseTo(Counter::kPeakSessions, static_cast<int64_t>(sessions.size()));
   return CKR_OK;
 }
@@ -58,6 +59,7 @@ CK_RV OpenSession(CK_SLOT_ID slot, CK_FLAGS flags, void* application,
 CK_RV CloseSession(Session& session) {
   FAKE_HSM_RETURN_IF_ERROR(Backend().C_CloseSession(session.handle));
   ForgetObjectsOf(session.handle);
+  Add(Counter::kOpenSessions, -1);
   const std::lock_guard lock(Sessions().mutex);
   Sessions().by_handle.erase(session.handle);
   return CKR_OK;

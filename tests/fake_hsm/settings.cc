@@ -41,9 +41,26 @@ constexpr Named<Text> kPersonalities[] = {
      "manufacturer=Google;model=Cloud KMS;ignore-pin;absent=CKM_AES_GCM;"
      "gcm=0x8001E101:in-place;oaep=sha256,sha512;kw=;kwp=;"
      "unsupported=C_WrapKey,C_UnwrapKey,C_CreateObject"},
+    {"nethsm",
+     "manufacturer=Nitrokey;model=NetHSM;store-all;one-name;unique-ids;"
+     "pair-is-one-object;aes-reads-generic;no-public-import;"
+     "oaep=sha1,sha224,sha256,sha384,sha512;kw=;kwp=;"
+     "absent=CKM_AES_GCM,CKM_AES_ECB,CKM_DES3_CBC,CKM_DES3_KEY_GEN,"
+     "CKM_SHA256_HMAC,CKM_SHA512_HMAC;"
+     "unsupported=C_WrapKey,C_UnwrapKey,C_DeriveKey"},
+    {"yubihsm",
+     "manufacturer=Yubico;model=YubiHSM;hardware-slot;secrets-need-token;"
+     "pairs-need-token;hmac-key-types;single-purpose;pair-is-one-object;"
+     "login-expires=30s;max-payload=3136;rsa-aes-wrap=right;kw=;kwp=;"
+     "oaep=sha1,sha256,sha384,sha512;"
+     "absent=CKM_AES_GCM,CKM_DES3_CBC,CKM_DES3_KEY_GEN"},
+    {"opensc",
+     "manufacturer=OpenSC;model=PKCS#15;hardware-slot;store-pairs;lockout=3;"
+     "kw=;kwp=;absent=CKM_AES_GCM,CKM_EDDSA"},
 };
 
 constexpr Named<bool Settings::*> kSwitches[] = {
+    {"aes-reads-generic", &Settings::aes_reads_generic},
     {"aes-wrap-encrypts", &Settings::aes_wrap_encrypts},
     {"check-iv-bits", &Settings::check_iv_bits},
     {"crypto-user", &Settings::crypto_user},
@@ -51,15 +68,31 @@ constexpr Named<bool Settings::*> kSwitches[] = {
     {"hardware-slot", &Settings::hardware_slot},
     {"hide-max-sessions", &Settings::hide_max_sessions},
     {"hide-pin-flags", &Settings::hide_pin_flags},
+    {"hmac-key-types", &Settings::hmac_key_types},
     {"ignore-pin", &Settings::ignore_pin},
     {"kw-needs-value-len", &Settings::kw_needs_value_len},
     {"log-ivs", &Settings::log_ivs},
     {"no-pkcs1-encryption", &Settings::no_pkcs1_encryption},
     {"no-plaintext-import", &Settings::no_plaintext_import},
+    {"no-public-derive", &Settings::no_public_derive},
+    {"no-public-import", &Settings::no_public_import},
+    {"nul-padding", &Settings::nul_padding},
+    {"one-name", &Settings::one_name},
+    {"other-client", &Settings::other_client},
+    {"own-names", &Settings::own_names},
+    {"pair-is-one-object", &Settings::pair_is_one_object},
+    {"pairs-need-token", &Settings::pairs_need_token},
     {"pin-has-user", &Settings::pin_has_user},
     {"post-quantum", &Settings::post_quantum},
+    {"reuse-handles", &Settings::reuse_handles},
     {"rw-sessions-only", &Settings::rw_sessions_only},
+    {"secrets-need-token", &Settings::secrets_need_token},
     {"sensitive-keys-only", &Settings::sensitive_keys_only},
+    {"short-gcm-params", &Settings::short_gcm_params},
+    {"single-purpose", &Settings::single_purpose},
+    {"store-all", &Settings::store_all},
+    {"store-pairs", &Settings::store_pairs},
+    {"unique-ids", &Settings::unique_ids},
     {"vendor-codes", &Settings::vendor_codes},
 };
 
@@ -75,10 +108,13 @@ constexpr Named<std::string Settings::*> kTexts[] = {
 
 constexpr Named<CK_ULONG Settings::*> kLimits[] = {
     {"engines", &Settings::engines},
+    {"least-buffer", &Settings::least_buffer},
     {"lockout", &Settings::lockout},
     {"max-gcm-payload", &Settings::max_gcm_payload},
+    {"max-id", &Settings::max_id},
     {"max-payload", &Settings::max_payload},
     {"max-sessions", &Settings::max_sessions},
+    {"usage-limit", &Settings::usage_limit},
 };
 
 constexpr Named<MechanismSet Settings::*> kMechanismSets[] = {
@@ -117,9 +153,10 @@ constexpr Named<RsaAesWrap> kRsaAesWraps[] = {
 };
 
 constexpr Named<Fault::Action> kActions[] = {
-    {"replay", Fault::Action::kReplay}, {"corrupt", Fault::Action::kCorrupt},
-    {"crash", Fault::Action::kCrash},   {"hang", Fault::Action::kHang},
-    {"noise", Fault::Action::kNoise},   {"skip", Fault::Action::kSkip},
+    {"half-made", Fault::Action::kHalfMade}, {"replay", Fault::Action::kReplay},
+    {"corrupt", Fault::Action::kCorrupt},    {"crash", Fault::Action::kCrash},
+    {"hang", Fault::Action::kHang},          {"noise", Fault::Action::kNoise},
+    {"skip", Fault::Action::kSkip},
 };
 
 constexpr Named<Duration> kTimeUnits[] = {
@@ -209,6 +246,10 @@ bool AddTrigger(Text text, Fault& fault) {
     fault.once = true;
     return true;
   }
+  if (text == "effect") {
+    fault.takes_effect = true;
+    return true;
+  }
   const Text name = Take(text, '=');
   if (name == "after") return Assign(fault.after, ParseNumber(text));
   if (name == "every")
@@ -218,9 +259,9 @@ bool AddTrigger(Text text, Fault& fault) {
 }
 
 bool AddFault(Text text, Settings& settings) {
-  const auto function = ParseFunction(Take(text, ':'));
-  if (!function) return false;
-  Fault fault = {.function = *function};
+  const Text name = Take(text, ':');
+  Fault fault = {.function = ParseFunction(name)};
+  if (!fault.function && name != "any") return false;
   const Text action = Take(text, ':');
   if (!Assign(fault.action, Lookup(kActions, action)) &&
       !Assign(fault.code, ParseReturnCode(action)))
@@ -300,6 +341,8 @@ bool Apply(Text text, Settings& settings) {
   if (name == "fault") return AddFault(text, settings);
   if (name == "freeze") return SetFreeze(text, settings);
   if (name == "late") return SetLate(text, settings);
+  if (name == "login-expires")
+    return Assign(settings.login_expires, ParseDuration(text));
   if (name == "gcm") return AddGcm(text, settings);
   if (name == "kw") return AddMechanisms(text, settings.kw.emplace());
   if (name == "kwp") return AddMechanisms(text, settings.kwp.emplace());

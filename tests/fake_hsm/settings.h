@@ -31,10 +31,11 @@ struct Fault {
     kCorrupt,
     kSkip,
     kNoise,
-    kReplay
+    kReplay,
+    kHalfMade
   };
 
-  Function function;
+  std::optional<Function> function;  // None stands for any.
   Action action = Action::kReturnCode;
   CK_RV code = CKR_OK;
   CK_MECHANISM_TYPE mechanism = kNoMechanism;
@@ -42,6 +43,7 @@ struct Fault {
   CK_ULONG every = 1;
   CK_ULONG times = kUnlimited;
   bool once = false;
+  bool takes_effect = false;
 };
 
 struct Rendezvous {
@@ -66,6 +68,7 @@ struct Settings {
   std::string serial;
   bool hardware_slot = false;
   bool vendor_codes = false;
+  bool nul_padding = false;
 
   CK_FLAGS pin_flags = 0;
   bool hide_pin_flags = false;
@@ -73,6 +76,7 @@ struct Settings {
   bool pin_has_user = false;
   bool ignore_pin = false;
   bool crypto_user = false;
+  Duration login_expires = {};
 
   CK_ULONG max_sessions = kUnlimited;
   bool hide_max_sessions = false;
@@ -81,6 +85,23 @@ struct Settings {
   bool no_plaintext_import = false;
   bool sensitive_keys_only = false;
   bool fips_rsa_keygen = false;
+  bool no_public_import = false;
+  bool secrets_need_token = false;
+  bool pairs_need_token = false;
+  bool store_all = false;
+  bool store_pairs = false;
+  bool one_name = false;
+  bool own_names = false;
+  bool unique_ids = false;
+  CK_ULONG max_id = kUnlimited;
+  bool hmac_key_types = false;
+  bool no_public_derive = false;
+  bool single_purpose = false;
+  bool aes_reads_generic = false;
+  bool pair_is_one_object = false;
+  CK_ULONG usage_limit = kUnlimited;
+  bool reuse_handles = false;
+  bool other_client = false;
 
   MechanismSet absent;
   MechanismSet refused;
@@ -91,6 +112,8 @@ struct Settings {
   CK_ULONG max_gcm_payload = kUnlimited;
   std::map<CK_MECHANISM_TYPE, GcmIv> gcm;
   bool check_iv_bits = false;
+  bool short_gcm_params = false;
+  CK_ULONG least_buffer = 0;
   MechanismSet oaep_hashes;
   // Unset leaves SoftHSM's own mechanism in place.
   std::optional<MechanismSet> kw;

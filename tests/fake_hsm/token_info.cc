@@ -11,7 +11,7 @@ namespace fake_hsm {
 namespace {
 
 void SetPadded(std::span<CK_BYTE> field, std::string text) {
-  text.resize(field.size(), ' ');
+  text.resize(field.size(), GetSettings().nul_padding ? '\0' : ' ');
   std::copy(text.begin(), text.end(), field.begin());
 }
 
@@ -42,6 +42,8 @@ CK_RV GetTokenInfo(CK_SLOT_ID slot, CK_TOKEN_INFO* info) {
   const Settings& settings = GetSettings();
   SetPadded(info->manufacturerID, MarkedFake(settings.manufacturer));
   SetPadded(info->model, MarkedFake(settings.model));
+  std::string label(std::begin(info->label), std::end(info->label));
+  SetPadded(info->label, label.erase(label.find_last_not_of(' ') + 1));
   if (!settings.serial.empty()) SetPadded(info->serialNumber, settings.serial);
   if (settings.max_sessions != kUnlimited && !settings.hide_max_sessions) {
     info->ulMaxSessionCount = settings.max_sessions;

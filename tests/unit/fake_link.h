@@ -41,6 +41,7 @@ struct FakeDevice {
   int busy = 0;  // Links with a request in hand.
   int most_busy = 0;
   absl::Status health;
+  Balance balance;
   Contention contention;  // During its turns.
 };
 
@@ -69,6 +70,8 @@ class FakeLink final : public RunnerLink {
 
  private:
   Reply Answer(const Request& request) {
+    if (std::holds_alternative<request::Account>(request))
+      return device_.balance;
     const bool closes = std::holds_alternative<request::Close>(request);
     if (std::holds_alternative<request::Attach>(request)) alive_ = true;
     if (closes && !std::exchange(alive_, false)) return reply::NotRunning{};

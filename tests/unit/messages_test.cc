@@ -44,6 +44,7 @@ TEST(Messages, ATaskAndALoadSurvive) {
                   "sha1",
                   true,
                   KeyStorage::kToken,
+ true, KeyStorage::kSession,
                   KeyLookup::kOnce,
                   kSecond};
   const request::Prepare prepare = OverThePipe<Request>(request::Prepare{

@@ -4,18 +4,25 @@
 #include <openssl/crypto.h>
 #include <openssl/err.h>
 #include <openssl/param_build.h>
+#include <openssl/provider.h>
 #include <openssl/rsa.h>
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/match.h"
 #include "src/base/errors.h"
 #include "src/base/status_macros.h"
+#include "src/base/text.h"
 
 namespace p11bench::openssl {
 namespace {
 
 bool IsCurve(const std::string& parameter_set) {
   return absl::StartsWith(parameter_set, "P-");
+}
+
+std::string KeyType(const Task& task) {
+  const std::string& set = task.parameter_set;
+  return set.empty() ? "RSA" : IsCurve(set) ? "EC" : set;
 }
 
 // Takes over `builder`.
@@ -35,10 +42,32 @@ SharedKey PublicKeyFrom(const char* type, OSSL_PARAM_BLD* builder) {
 
 }  // namespace
 
+bool IsForeign(const OSSL_PROVIDER* provider) {
+  return !Lists({"base", "default", "fips", "legacy", "null"},
+                OSSL_PROVIDER_get0_name(provider));
+}
+
+std::string ForeignKeyMaker(const Task& task, const std::string& properties) {
+  EVP_KEYMGMT* maker =
+      EVP_KEYMGMT_fetch(nullptr, KeyType(task).c_str(), Query(properties));
+  const OSSL_PROVIDER* provider =
+      maker != nullptr ? EVP_KEYMGMT_get0_provider(maker) : nullptr;
+  std::string name = provider != nullptr && IsForeign(provider)
+                         ? OSSL_PROVIDER_get0_name(provider)
+                         : "";
+  EVP_KEYMGMT_free(maker);
+  ERR_clear_error();
+  return name;
+}
+
+std::string OwnProperties(const Task& task) {
+  return ForeignKeyMaker(task, "").empty() ? "" : "provider=default";
+}
+
 absl::StatusOr<Owned<EVP_PKEY_CTX>> NewGenerator(
     const Task& task, const std::string& properties) {
   const std::string& set = task.parameter_set;
-  const std::string type = set.empty() ? "RSA" : IsCurve(set) ? "EC" : set;
+  const std::string type = KeyType(task);
   Owned<EVP_PKEY_CTX> context(
       EVP_PKEY_CTX_new_from_name(nullptr, type.c_str(), Query(properties)));
   if (context == nullptr) {
@@ -68,7 +97,8 @@ absl::StatusOr<SharedKey> GeneratePair(const Task& task,
 }
 
 absl::StatusOr<SharedKey> GenerateOpeningPair(const Task& task) {
-  ASSIGN_OR_RETURN(const Owned<EVP_PKEY_CTX> generator, NewGenerator(task, ""));
+  ASSIGN_OR_RETURN(const Owned<EVP_PKEY_CTX> generator,
+                   NewGenerator(task, OwnProperties(task)));
   // FIPS allows only two.
   if (task.parameter_set.empty() &&
       EVP_default_properties_is_fips_enabled(nullptr) == 0)

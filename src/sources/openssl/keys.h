@@ -47,6 +47,15 @@ Bytes EncodedPublicKey(const SharedKey& key);
 
 absl::StatusOr<Bytes> SharedSecret(const SharedKey& own, const SharedKey& peer);
 
+// OpenSSL's own providers only compute. Any other may front a device.
+bool IsForeign(const OSSL_PROVIDER* provider);
+
+// The name of the provider that would make the task's keys, if it is foreign.
+std::string ForeignKeyMaker(const Task& task, const std::string& properties);
+
+// Properties under which keys stay in memory, whatever OPENSSL_CONF prefers.
+std::string OwnProperties(const Task& task);
+
 }  // namespace p11bench::openssl
 
 #endif  // P11BENCH_SRC_SOURCES_OPENSSL_KEYS_H_

@@ -4,7 +4,6 @@
 #include <openssl/provider.h>
 
 #include <map>
-#include <set>
 #include <utility>
 
 #include "absl/strings/match.h"
@@ -12,6 +11,7 @@
 #include "src/base/status_macros.h"
 #include "src/base/text.h"
 #include "src/sources/activity.h"
+#include "src/sources/object_account.h"
 #include "src/sources/openssl/implementation.h"
 #include "src/sources/watched.h"
 
@@ -20,16 +20,12 @@ namespace {
 
 constexpr char kProviderCall[] = "an OpenSSL provider";
 
-// OpenSSL's own only compute. Any other may wait for a device.
 bool HasForeignProvider() {
   bool found = false;
   OSSL_PROVIDER_do_all(
       nullptr,
       [](OSSL_PROVIDER* provider, void* any) {
-        const std::set<std::string> own = {"base", "default", "fips", "legacy",
-                                           "null"};
-        *static_cast<bool*>(any) |=
-            !own.contains(OSSL_PROVIDER_get0_name(provider));
+        *static_cast<bool*>(any) |= IsForeign(provider);
         return 1;
       },
       &found);
@@ -38,9 +34,11 @@ bool HasForeignProvider() {
 
 class OpensslSource final : public SchemeSource {
  public:
-  explicit OpensslSource(const SourceSpec& spec)
+  OpensslSource(const SourceSpec& spec, ObjectAccount* account)
       : provider_(spec.Option("provider")),
-        properties_(spec.Option("properties")) {}
+        properties_(spec.Option("properties")),
+        may_make_keys_(spec.Option("make-keys") == "yes"),
+        account_(account) {}
 
   absl::StatusOr<SourceInfo> Attach() override {
     const CallScope scope(kProviderCall);
@@ -77,7 +75,20 @@ class OpensslSource final : public SchemeSource {
         .task = task,
         .aad = std::make_shared<const Bytes>(RandomBytes(task.aad_bytes)),
         .properties = properties_};
-    ASSIGN_OR_RETURN(recipe.key, KeyFor(task, implementation->key_kind));
+    const bool makes_pairs =
+        implementation->key_kind > KeyKind::kSecret || implementation->settles;
+    const std::string maker =
+        makes_pairs && foreign_ ? ForeignKeyMaker(task, properties_) : "";
+    if (!maker.empty() && !may_make_keys_)
+      return Unsupported(
+          "the provider ", Quoted(maker),
+          " would make its keys, and may store them where p11bench cannot "
+          "remove them; allow that with the option make-keys=yes, or name the "
+          "token with a pkcs11: URI");
+    std::function<void()> on_key;
+    if (!maker.empty()) on_key = [this] { CountKey(); };
+    ASSIGN_OR_RETURN(recipe.key,
+                     KeyFor(task, implementation->key_kind, on_key));
 
     Scheme scheme;
     scheme.make = Primitives(recipe);
@@ -87,8 +98,9 @@ class OpensslSource final : public SchemeSource {
     // DER drops a number's leading zeros.
     scheme.length_varies = task.algorithm == "ecdsa" || implementation->settles;
     if (foreign_) {
-      scheme.make =
-          Watched(scheme.make, kProviderCall, /*slow=*/implementation->settles);
+      scheme.make = Watched(
+          scheme.make, kProviderCall, /*slow=*/implementation->settles,
+          implementation->key_kind == KeyKind::kNone ? on_key : nullptr);
       recipe.properties = "provider=default";
       if (implementation->key_kind == KeyKind::kSecret &&
           Primitives(recipe)(0).ok())
@@ -108,17 +120,29 @@ class OpensslSource final : public SchemeSource {
   }
 
  private:
-  absl::StatusOr<Key> KeyFor(const Task& task, KeyKind kind) {
+  // Before the call, since one that fails or hangs may store a key too.
+  void CountKey() {
+    if (account_->made++ == 0)
+      account_->reason.Add(
+          "an OpenSSL provider made them, and freeing a key does not destroy "
+          "it");
+    ++account_->unmarked;
+  }
+
+  absl::StatusOr<Key> KeyFor(const Task& task, KeyKind kind,
+                             const std::function<void()>& on_key) {
     Key key;
     if (kind == KeyKind::kSecret) key.secret = RandomBytes(task.key_bits / 8);
     if (kind == KeyKind::kNone || kind == KeyKind::kSecret) return key;
     const CallScope scope(kProviderCall, /*slow=*/true);
     SharedKey& pair = pairs_[{task.key_bits, task.parameter_set}];
     if (pair == nullptr) {
+      if (on_key) on_key();
       ASSIGN_OR_RETURN(pair, GeneratePair(task, properties_));
     }
     key.pair = pair;
     if (kind == KeyKind::kPairAndPeer) {
+      if (on_key) on_key();
       ASSIGN_OR_RETURN(key.peer, GeneratePair(task, properties_));
       ASSIGN_OR_RETURN(key.secret, SharedSecret(key.peer, key.pair));
     }
@@ -127,9 +151,23 @@ class OpensslSource final : public SchemeSource {
 
   std::string provider_;
   std::string properties_;
+  const bool may_make_keys_;
+  ObjectAccount* const account_;
   bool foreign_ = false;
   std::map<std::pair<int, std::string>, SharedKey> pairs_;
 };
+
+absl::Status CheckMakeKeys(const std::string& value) {
+  return value == "yes" || value == "no"
+             ? absl::OkStatus()
+             : UsageError("unknown make-keys ", Quoted(value),
+                          "; give yes or no");
+}
+
+std::unique_ptr<KeySource> NewSource(const SourceSpec& spec,
+                                     const SourceResources& resources) {
+  return std::make_unique<OpensslSource>(spec, resources.account);
+}
 
 }  // namespace
 
@@ -142,8 +180,10 @@ const SourceDescriptor& OpensslDescriptor() {
       *new SourceDescriptor{.kind = "openssl",
                             .help = "libcrypto in process.",
                             .traits = SourceDescriptor::kInProcess,
-                            .options = {{"provider"}, {"properties"}},
-                            .create = &Create<openssl::OpensslSource>};
+                            .options = {{"provider"},
+                                        {"properties"},
+                                        {"make-keys", &openssl::CheckMakeKeys}},
+                            .create = &openssl::NewSource};
   return descriptor;
 }
 

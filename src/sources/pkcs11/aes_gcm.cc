@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "absl/strings/match.h"
 #include "src/base/errors.h"
 #include "src/base/status_macros.h"
 #include "src/crypto/verification.h"
@@ -36,6 +37,7 @@ constexpr GcmDialect kGcmDialects[] = {
 
 struct GcmSettings {
   GcmDialect dialect;
+  bool short_layout;
   std::shared_ptr<const Bytes> aad;
   size_t payload_bytes;
   bool on_trial;  // A module that plainly has another dialect is not at fault.
@@ -46,6 +48,7 @@ class TokenGcm final : public Cipher<TokenPrimitive> {
   TokenGcm(Session& session, const CaseKey& key, const GcmSettings& settings)
       : Cipher(session, key),
         dialect_(settings.dialect),
+        short_layout_(settings.short_layout),
         on_trial_(settings.on_trial),
         aad_(settings.aad) {
     if (dialect_.style == IvStyle::kPrepended)
@@ -63,8 +66,7 @@ class TokenGcm final : public Cipher<TokenPrimitive> {
     if (style == IvStyle::kCaller) ivs_.Next(output.iv);
     // The module gets a copy, so that one which overwrites it is found out.
     iv_ = output.iv;
-    GcmParameters parameters = Parameters(in_output ? 0 : iv_bytes);
-    RETURN_IF_FAILED(session_.Encrypt(Mechanism(dialect_.mechanism, parameters),
+    RETURN_IF_FAILED(session_.Encrypt(GcmMechanism(in_output ? 0 : iv_bytes),
                                       key, input, output.storage, output.size));
 
     const size_t sealed = input.size() + kGcmTagBytes;
@@ -90,30 +92,34 @@ class TokenGcm final : public Cipher<TokenPrimitive> {
     CK_OBJECT_HANDLE key = 0;
     RETURN_IF_FAILED(private_key_.Resolve(session_, key));
     iv_ = message.iv;
-    GcmParameters parameters =
-        Parameters(joined_.empty() ? message.iv_size : 0);
     if (!joined_.empty())
       std::copy_n(message.bytes().begin(), message.size,
                   std::copy_n(iv_.begin(), message.iv_size, joined_.begin()));
-    return session_.Decrypt(Mechanism(dialect_.mechanism, parameters), key,
-                            joined_.empty() ? message.bytes() : joined_,
+    return session_.Decrypt(GcmMechanism(joined_.empty() ? message.iv_size : 0),
+                            key, joined_.empty() ? message.bytes() : joined_,
                             opened_, opened_size_);
   }
 
  private:
-  // The specification says to ignore ulIvBits, but Luna reads it.
-  GcmParameters Parameters(size_t iv_bytes) {
-    return {iv_bytes > 0 ? iv_.data() : nullptr,
-            iv_bytes,
-            8 * iv_bytes,
-            aad_->empty() ? nullptr : Input(aad_->data()),
-            aad_->size(),
-            8 * kGcmTagBytes};
+  CK_MECHANISM GcmMechanism(size_t iv_bytes) {
+    CK_BYTE* const iv = iv_bytes > 0 ? iv_.data() : nullptr;
+    CK_BYTE* const aad = aad_->empty() ? nullptr : Input(aad_->data());
+    if (short_layout_) {
+      short_parameters_ = {iv, iv_bytes, aad, aad_->size(), 8 * kGcmTagBytes};
+      return Mechanism(dialect_.mechanism, short_parameters_);
+    }
+    // The specification says to ignore ulIvBits, but Luna reads it.
+    parameters_ = {iv,  iv_bytes,     8 * iv_bytes,
+                   aad, aad_->size(), 8 * kGcmTagBytes};
+    return Mechanism(dialect_.mechanism, parameters_);
   }
 
   const GcmDialect dialect_;
+  const bool short_layout_;
   const bool on_trial_;
   const std::shared_ptr<const Bytes> aad_;
+  GcmParameters parameters_{};
+  ShortGcmParameters short_parameters_{};
   IvCounter ivs_;
   IvCounter::Iv iv_{};
   Bytes
@@ -127,14 +133,16 @@ absl::StatusOr<Scheme> BuildGcm(const Context& context, const Task& task) {
   const std::string chosen = context.spec.Option("gcm-iv");
   const bool automatic = chosen.empty() || chosen == "auto";
   const auto aad = std::make_shared<const Bytes>(RandomBytes(task.aad_bytes));
+  bool short_layout = false;
   const auto scheme_for = [&](const Task& sized, const GcmDialect& dialect,
                               bool on_trial) {
     Scheme scheme = NewScheme<TokenGcm>(
         context, {.task = sized, .aad = aad, .iv_bytes = dialect.iv_bytes}, key,
-        GcmSettings{dialect, aad, static_cast<size_t>(sized.payload_bytes),
-                    on_trial});
+        GcmSettings{dialect, short_layout, aad,
+                    static_cast<size_t>(sized.payload_bytes), on_trial});
     scheme.caller_chooses_iv = dialect.style == IvStyle::kCaller;
     scheme.variant["gcm_iv"] = dialect.name;
+    if (short_layout) scheme.variant["gcm_params"] = "40-byte";
     return scheme;
   };
 
@@ -145,20 +153,32 @@ absl::StatusOr<Scheme> BuildGcm(const Context& context, const Task& task) {
   small.operation = "encrypt";
   small.payload_bytes = 16;
   const GcmDialect* found = nullptr;
-  VariantSearch variants(small);
-  for (const GcmDialect& dialect : kGcmDialects) {
-    if (!context.token.MayTry(dialect.mechanism) ||
-        (!automatic && chosen != dialect.name))
-      continue;
-    variants.Try(dialect.name,
-                 &dialect == kGcmDialects ? VariantSearch::kStandard
-                                          : VariantSearch::kConvention,
-                 [&] {
-                   found = &dialect;
-                   return scheme_for(small, dialect, automatic);
-                 });
+  const auto search = [&] {
+    VariantSearch variants(small);
+    for (const GcmDialect& dialect : kGcmDialects) {
+      if (!context.token.MayTry(dialect.mechanism) ||
+          (!automatic && chosen != dialect.name))
+        continue;
+      variants.Try(dialect.name,
+                   &dialect == kGcmDialects ? VariantSearch::kStandard
+                                            : VariantSearch::kConvention,
+                   [&] {
+                     found = &dialect;
+                     return scheme_for(small, dialect, automatic);
+                   });
+    }
+    return std::move(variants).Result().status();
+  };
+  absl::Status status = search();
+  // The other layout comes last, since a module that does not check the size
+  // would take its numbers for pointers.
+  if (absl::IsUnimplemented(status) &&
+      !absl::StrContains(status.message(), "CKR_MECHANISM_INVALID")) {
+    short_layout = true;
+    const absl::Status again = search();
+    if (!absl::IsUnimplemented(again)) status = again;
   }
-  RETURN_IF_ERROR(std::move(variants).Result().status());
+  RETURN_IF_ERROR(status);
   return scheme_for(task, *found, /*on_trial=*/false);
 }
 

@@ -2,7 +2,6 @@
 
 #include <vector>
 
-#include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_format.h"
 #include "src/base/errors.h"
 #include "src/base/status_macros.h"
@@ -75,11 +74,10 @@ absl::StatusOr<CK_MECHANISM_TYPE> FindAesWrap(const Context& context,
       WrapTarget::Create(context, payload_bytes, /*on_token_too=*/true));
   const Bytes wrapping_secret = RandomBytes(32);
   ASSIGN_OR_RETURN(
-      const CK_OBJECT_HANDLE wrapping_key,
+      const KeyStore::NewKey wrapping_key,
       context.keys.Import(
           context.keys.SecretTemplate(CKK_AES, {CKA_WRAP}, /*on_token=*/false),
           wrapping_secret));
-  const absl::Cleanup destroyer = [&] { (void)session.Destroy(wrapping_key); };
 
   using Numbers = std::vector<CK_MECHANISM_TYPE>;
   const char* standard = padded ? "RFC 5649" : "RFC 3394";
@@ -92,8 +90,8 @@ absl::StatusOr<CK_MECHANISM_TYPE> FindAesWrap(const Context& context,
     if (!context.token.MayTry(mechanism)) continue;
     Message wrapped(payload_bytes + 64);
     const absl::Status status = session.Retried([&] {
-      return session.Wrap(Mechanism(mechanism), wrapping_key, target->handle,
-                          wrapped.storage, wrapped.size);
+      return session.Wrap(Mechanism(mechanism), wrapping_key.object->handle(),
+                          target->handle(), wrapped.storage, wrapped.size);
     });
     if (absl::IsAborted(status)) return status;
     if (!status.ok()) {

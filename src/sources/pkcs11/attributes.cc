@@ -44,6 +44,10 @@ Bytes& Attributes::operator[](CK_ATTRIBUTE_TYPE type) {
       ->second;
 }
 
+bool Attributes::Has(CK_ATTRIBUTE_TYPE type) const {
+  return std::ranges::count(raw_, type, &CK_ATTRIBUTE::type) > 0;
+}
+
 void Attributes::Point() {
   raw_.clear();
   for (auto& [type, bytes] : values_)

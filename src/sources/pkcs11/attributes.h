@@ -26,6 +26,8 @@ class Attributes {
   // The value, to change in place; the type must have been set.
   Bytes& operator[](CK_ATTRIBUTE_TYPE type);
 
+  bool Has(CK_ATTRIBUTE_TYPE type) const;
+
   CK_ATTRIBUTE* data() { return raw_.data(); }
   CK_ULONG size() const { return raw_.size(); }
 

@@ -26,6 +26,9 @@ inline constexpr CK_ATTRIBUTE_TYPE kParameterSet = 0x61D;
 inline constexpr CK_ATTRIBUTE_TYPE kEncapsulate = 0x633;
 inline constexpr CK_ATTRIBUTE_TYPE kDecapsulate = 0x634;
 
+// How often a Luna lets a key be used.
+inline constexpr CK_ATTRIBUTE_TYPE kUsageLimit = 0x80000200;
+
 // Vendors' numbers. One is only ever sent to a token that lists it.
 inline constexpr CK_MECHANISM_TYPE kLunaAesKw = 0x80000170;
 inline constexpr CK_MECHANISM_TYPE kLunaAesKwp = 0x80000171;
@@ -42,6 +45,15 @@ struct GcmParameters {
   CK_BYTE* iv;
   CK_ULONG iv_bytes;
   CK_ULONG iv_bits;
+  CK_BYTE* aad;
+  CK_ULONG aad_bytes;
+  CK_ULONG tag_bits;
+};
+
+// The 40-byte layout of the text of PKCS#11 2.40.
+struct ShortGcmParameters {
+  CK_BYTE* iv;
+  CK_ULONG iv_bytes;
   CK_BYTE* aad;
   CK_ULONG aad_bytes;
   CK_ULONG tag_bits;

@@ -2,8 +2,10 @@
 
 #include <p11-kit/uri.h>
 
+#include <filesystem>
 #include <set>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "src/base/errors.h"
@@ -25,6 +27,19 @@ absl::Status CheckRole(const std::string& value) {
   return pkcs11::UserType(value).status();
 }
 
+// A name picks a module in a folder, or among those that p11-kit knows.
+absl::Status CheckModule(const SourceSpec& spec) {
+  std::error_code ignored;
+  return spec.options.contains("module-name") &&
+                 spec.options.contains("module-path") &&
+                 !std::filesystem::is_directory(spec.Option("module-path"),
+                                                ignored)
+             ? UsageError(
+                   "give only one of module-path and module-name, "
+                   "unless the path is a folder")
+             : absl::OkStatus();
+}
+
 // p11-kit parses the URI, but drops spaces and unknown attributes without a
 // word, so it gets one checked attribute at a time.
 absl::Status ParseUri(absl::string_view path, SourceSpec& spec) {
@@ -35,7 +50,7 @@ absl::Status ParseUri(absl::string_view path, SourceSpec& spec) {
       ' ');
   std::set<std::string> seen;
   std::vector<std::string> attributes;
-  const auto take = [&](const std::string& name, const std::string& value) {
+  const auto take = [&](const std::string& name, std::string value) {
     if (name == "pin-value" || name == "pin-source")
       return SetSourceOption(name, value, spec);
     if (Lists(spec.descriptor->OptionNames(), name))
@@ -47,6 +62,9 @@ absl::Status ParseUri(absl::string_view path, SourceSpec& spec) {
           "unknown URI attribute ", Quoted(name), Suggestion(name, known)));
     if (!seen.insert(name).second)
       return UsageError("URI attribute ", name, " is given twice; keep one");
+    // p11tool writes out the NULs with which some modules pad their names.
+    if (name != "id" && name != "object")
+      value = std::string(absl::StripTrailingAsciiWhitespace(value.c_str()));
     attributes.push_back(absl::StrCat(name, "=", PercentEncoded(value)));
     const std::unique_ptr<P11KitUri, void (*)(P11KitUri*)> uri(
         p11_kit_uri_new(), &p11_kit_uri_free);
@@ -75,8 +93,9 @@ const SourceDescriptor& Pkcs11Descriptor() {
       .help =
           "An RFC 7512 URI; object= or id= uses an existing key. With no PIN "
           "option: P11BENCH_PIN, a prompt, or the token's PIN pad.",
-      .traits = kStoresKeys | kTakesAddedRtt | kLeavesObjects,
-      .options = {{"module-path", nullptr, "module-name"},
+      .traits =
+          kStoresKeys | kTakesAddedRtt | kLeavesObjects | kHasSessions | kIsUri,
+      .options = {{"module-path"},
                   {"module-name"},
                   {"role", &CheckRole},
                   {"transport"},
@@ -84,6 +103,7 @@ const SourceDescriptor& Pkcs11Descriptor() {
                   {"init-reserved"}},
       .secrets = {{"pin", "PIN", "P11BENCH_PIN"}},
       .parse_address = &ParseUri,
+      .check_options = &CheckModule,
       .create = &pkcs11::NewSource,
       .discover = &pkcs11::ListTokens};
   return descriptor;
@@ -91,12 +111,13 @@ const SourceDescriptor& Pkcs11Descriptor() {
 
 const SourceDescriptor& SofthsmDescriptor() {
   using enum SourceDescriptor::Trait;
-  static const auto& descriptor = *new SourceDescriptor{
-      .kind = "softhsm",
-      .help = "A throw-away SoftHSM token.",
-      .traits = kStoresKeys | kTakesAddedRtt | kNeedsScratchFolder,
-      .options = {{"transport"}, {"gcm-iv", &CheckGcmIv}},
-      .create = &pkcs11::NewSource};
+  static const auto& descriptor =
+      *new SourceDescriptor{.kind = "softhsm",
+                            .help = "A throw-away SoftHSM token.",
+                            .traits = kStoresKeys | kTakesAddedRtt |
+                                      kNeedsScratchFolder | kHasSessions,
+                            .options = {{"transport"}, {"gcm-iv", &CheckGcmIv}},
+                            .create = &pkcs11::NewSource};
   return descriptor;
 }
 

@@ -23,8 +23,9 @@ class TokenEcdh final : public TokenPrimitive {
     EcdhParameters parameters{CKD_NULL, 0, nullptr, settings_.peer_point.size(),
                               settings_.peer_point.data()};
     CK_MECHANISM mechanism = Mechanism(CKM_ECDH1_DERIVE, parameters);
-    Attributes& attributes = settings_.result.attributes;
-    return MakeObject([&](CK_OBJECT_HANDLE& made) {
+    KeyTemplate& from = settings_.result.key_template;
+    Attributes& attributes = from.attributes();
+    return MakeObject(from, [&](CK_OBJECT_HANDLE& made) {
       return SESSION_WORK(session_, C_DeriveKey, &mechanism, key,
                           attributes.data(), attributes.size(), &made);
     });
@@ -46,13 +47,13 @@ class TokenEcdh final : public TokenPrimitive {
 absl::StatusOr<Scheme> BuildEcdh(const Context& context, const Task& task) {
   ASSIGN_OR_RETURN(CaseKey key, context.keys.Pair(task, CKA_DERIVE));
   ASSIGN_OR_RETURN(const openssl::SharedKey peer,
-                   openssl::GeneratePair(task, ""));
+                   openssl::GeneratePair(task, openssl::OwnProperties(task)));
   ASSIGN_OR_RETURN(const Bytes secret,
                    openssl::SharedSecret(peer, key.known->pair));
   key.known.reset();  // Every request is compared with that secret instead.
   VariantSearch variants(task);
-  for (const ResultKey& way :
-       ResultKey::Ways(context.keys, secret.size(), /*may_be_aes=*/false)) {
+  for (const ResultKey& way : ResultKey::Ways(
+           context, Origin::kDerived, secret.size(), /*may_be_aes=*/false)) {
     variants.Try("derive", way.kind, [&] {
       Scheme scheme = NewScheme<TokenEcdh>(
           context, {task}, key,
@@ -61,7 +62,7 @@ absl::StatusOr<Scheme> BuildEcdh(const Context& context, const Task& task) {
       scheme.self_verified = Verified::kOpenssl;
       scheme.makes_objects = true;
       scheme.check_calls = 1;
-      return scheme;
+      return way.Described(std::move(scheme));
     });
   }
   return std::move(variants).Result();

@@ -23,9 +23,12 @@ class ExistingKey {
   absl::StatusOr<CaseKey> AsPair(Session& session, const Task& task) const;
 
  private:
+  absl::Status PairById(Session& session);
+
   KeyRef secret_;
   KeyRef private_;
   KeyRef public_;
+  bool paired_by_id_ = false;  // The URI names only one half.
 };
 
 }  // namespace p11bench::pkcs11

@@ -39,12 +39,8 @@ class AesGenerator final : public TokenPrimitive {
       : TokenPrimitive(session, key), settings_(std::move(settings)) {}
 
   Outcome Produce(ByteView /*input*/, Message& /*output*/) override {
-    CK_MECHANISM mechanism = Mechanism(CKM_AES_KEY_GEN);
-    Attributes& attributes = settings_.result.attributes;
-    return MakeObject([&](CK_OBJECT_HANDLE& made) {
-      return SESSION_GENERATE(session_, C_GenerateKey, &mechanism,
-                              attributes.data(), attributes.size(), &made);
-    });
+    return GenerateSecret(session_, Mechanism(CKM_AES_KEY_GEN),
+                          settings_.result.key_template, NextObject());
   }
 
   // Its fingerprint is the message, so that a repeated key shows.
@@ -54,7 +50,8 @@ class AesGenerator final : public TokenPrimitive {
     RETURN_IF_FAILED(session_.Read(
         last_made(), CKA_VALUE_LEN,
         {reinterpret_cast<uint8_t*>(&bytes), sizeof(bytes)}, size));
-    if (bytes != settings_.bytes)
+    // A NetHSM gives every length as 0.
+    if (bytes != settings_.bytes && bytes != 0)
       return Outcome::Wrong("a new key has the wrong size");
     RETURN_IF_FAILED(
         settings_.result.TakeFingerprint(session_, last_made(), output.secret));
@@ -80,22 +77,14 @@ class TokenPairGenerator final : public TokenPrimitive {
       : TokenPrimitive(session, key), settings_(std::move(settings)) {}
 
   Outcome Produce(ByteView /*input*/, Message& /*output*/) override {
-    PairRequest& request = settings_.request;
-    CK_MECHANISM mechanism = Mechanism(request.mechanism);
-    public_half_ = CK_INVALID_HANDLE;
-    CK_OBJECT_HANDLE private_half = CK_INVALID_HANDLE;
-    RETURN_IF_FAILED(SESSION_GENERATE(
-        session_, C_GenerateKeyPair, &mechanism, request.public_half.data(),
-        request.public_half.size(), request.private_half.data(),
-        request.private_half.size(), &public_half_, &private_half));
-    RETURN_IF_FAILED(Adopt(public_half_));
-    return Adopt(private_half);
+    return GeneratePair(session_, settings_.request, NextObject());
   }
 
   // The public key is the message, so that a repeated key shows.
   Outcome Settle(Message& output) override {
-    RETURN_IF_FAILED(session_.Read(public_half_, settings_.public_value,
-                                   output.storage, output.size));
+    RETURN_IF_FAILED(session_.Read(last_made(OwnedObject::kPublic),
+                                   settings_.public_value, output.storage,
+                                   output.size));
     // A leading zero or a DER header may add a few bytes.
     return output.size >= settings_.least_bytes &&
                    output.size <= settings_.least_bytes + 3
@@ -105,7 +94,6 @@ class TokenPairGenerator final : public TokenPrimitive {
 
  private:
   PairGeneratorSettings settings_;
-  CK_OBJECT_HANDLE public_half_ = CK_INVALID_HANDLE;
 };
 
 template <typename T, typename Settings>
@@ -126,7 +114,6 @@ absl::StatusOr<Scheme> BuildRandom(const Context& context, const Task& task) {
 absl::StatusOr<Scheme> BuildKeygen(const Context& context, const Task& task) {
   if (context.keys.uses_existing_key())
     return Unsupported("it makes keys, and the source names an existing one");
-  if (task.on_token()) context.token.ExpectStrays();
   VariantSearch variants(task);
   if (task.algorithm == "aes-keygen") {
     const CK_ULONG bytes = task.key_bits / 8;
@@ -135,10 +122,11 @@ absl::StatusOr<Scheme> BuildKeygen(const Context& context, const Task& task) {
             .SecretTemplate(CKK_AES, {CKA_ENCRYPT, CKA_DECRYPT},
                             task.on_token())
             .Number(CKA_VALUE_LEN, bytes);
-    return CheckedScheme<AesGenerator>(
-        context, task,
-        AesGeneratorSettings{{attributes, Fingerprint::Method::kAes, Bytes(64)},
-                             bytes});
+    const ResultKey result{KeyTemplate(context.token.inventory(),
+                                       Origin::kGeneratedSecret, attributes),
+                           Fingerprint::Method::kAes, Bytes(64)};
+    return result.Described(CheckedScheme<AesGenerator>(
+        context, task, AesGeneratorSettings{result, bytes}));
   }
   const size_t field_bytes = (task.key_bits + 7) / 8;
   for (const PairRequest& request :
@@ -147,7 +135,12 @@ absl::StatusOr<Scheme> BuildKeygen(const Context& context, const Task& task) {
         request, PublicValueAttribute(task),
         PairType(task) == CKK_RSA ? field_bytes : 1 + 2 * field_bytes};
     variants.Try("generate", VariantSearch::kStandard, [&] {
-      return CheckedScheme<TokenPairGenerator>(context, task, settings);
+      Scheme scheme =
+          CheckedScheme<TokenPairGenerator>(context, task, settings);
+      Method method;
+      request.pair.Describe(method);
+      AddMethod(method, scheme);
+      return scheme;
     });
   }
   return std::move(variants).Result();

@@ -48,7 +48,7 @@ const Implementation* FindImplementation(const std::string& algorithm) {
 Outcome TokenPrimitive::Release() {
   Outcome outcome;
   while (made_count_ > 0) {
-    if (const Outcome destroyed = session_.Destroy(made_[--made_count_]);
+    if (const Outcome destroyed = made_[--made_count_].Destroy();
         !destroyed.ok())
       outcome = {kCleanUp, destroyed.code};
   }
@@ -59,6 +59,11 @@ absl::Status TokenPrimitive::Explain(Outcome outcome) const {
   absl::Status status = session_.Explain(outcome);
   // Going on would fill the token; ending the runner frees its session objects.
   return outcome.call == &kCleanUp[0] ? SourceLost(status.message()) : status;
+}
+
+void AddMethod(const Method& method, Scheme& scheme) {
+  scheme.variant.insert(method.variant.begin(), method.variant.end());
+  scheme.fallbacks.insert(method.fallbacks.begin(), method.fallbacks.end());
 }
 
 void SetReference(const CaseKey& key, openssl::Recipe recipe, Scheme& scheme) {

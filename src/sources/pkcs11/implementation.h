@@ -45,29 +45,31 @@ class TokenPrimitive : public Primitive {
   absl::Status Explain(Outcome outcome) const override;
 
  protected:
-  // Runs `call` with the place for a new object's handle. Release destroys it.
+  // The place for a request's next new key. Release destroys it.
+  OwnedObject& NextObject() { return made_[made_count_++]; }
+
+  // Runs `call` with the place for a new secret key's handle.
   template <typename Call>
-  Outcome MakeObject(Call call) {
-    CK_OBJECT_HANDLE handle = CK_INVALID_HANDLE;
-    RETURN_IF_FAILED(call(handle));
-    return Adopt(handle);
+  Outcome MakeObject(KeyTemplate& from, Call call) {
+    return NextObject().Make(
+        from, [&](CK_OBJECT_HANDLE& handle, auto&) { return call(handle); });
   }
-  Outcome Adopt(CK_OBJECT_HANDLE handle) {
-    if (handle == CK_INVALID_HANDLE)
-      return Outcome::Wrong("a call reported success and made no key");
-    made_[made_count_++] = handle;
-    return {};
+  CK_OBJECT_HANDLE last_made(
+      OwnedObject::Half half = OwnedObject::kMain) const {
+    return made_[made_count_ - 1].handle(half);
   }
-  CK_OBJECT_HANDLE last_made() const { return made_[made_count_ - 1]; }
 
   Session& session_;
   KeyRef public_key_;
   KeyRef private_key_;
 
  private:
-  std::array<CK_OBJECT_HANDLE, 2> made_{};
+  std::array<OwnedObject, 2> made_{OwnedObject(session_),
+                                   OwnedObject(session_)};
   size_t made_count_ = 0;
 };
+
+void AddMethod(const Method& method, Scheme& scheme);
 
 // A scheme whose workers are T(session, key, settings), checked against OpenSSL
 // as far as that knows the key. `recipe` gives what else OpenSSL needs.
@@ -84,6 +86,7 @@ Scheme NewScheme(const Context& context, const openssl::Recipe& recipe,
   scheme.input =
       std::make_shared<const Bytes>(RandomBytes(recipe.task.payload_bytes));
   SetReference(key, recipe, scheme);
+  AddMethod(key.method, scheme);
   return scheme;
 }
 

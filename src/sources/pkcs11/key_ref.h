@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "src/model/verified.h"
 #include "src/sources/openssl/keys.h"
 #include "src/sources/pkcs11/session.h"
 
@@ -32,6 +33,7 @@ struct CaseKey {
   KeyRef public_half;
   KeyRef private_half;
   std::optional<openssl::Key> known;  // As much of it as OpenSSL can have.
+  Method method{};  // How it was come by, if not in the usual way.
 };
 
 }  // namespace p11bench::pkcs11

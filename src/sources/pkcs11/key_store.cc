@@ -2,7 +2,6 @@
 
 #include <bit>
 
-#include "absl/strings/match.h"
 #include "src/base/errors.h"
 #include "src/base/status_macros.h"
 #include "src/crypto/verification.h"
@@ -41,6 +40,12 @@ OaepParameters OaepWith(const std::string& hash) {
           nullptr, 0};
 }
 
+void NoteStorage(const Task& task, bool stored, Method& method) {
+  if (stored != task.on_token())
+    method.variant["key_storage"] =
+        NameOf(stored ? KeyStorage::kToken : KeyStorage::kSession);
+}
+
 absl::StatusOr<CaseKey> KeyStore::Cached(
     const Task& task, const std::string& kind, const Uses& uses,
     const std::function<absl::StatusOr<CaseKey>()>& make) {
@@ -49,57 +54,67 @@ absl::StatusOr<CaseKey> KeyStore::Cached(
   auto found = keys_.find(name);
   if (found == keys_.end()) {
     absl::StatusOr<CaseKey> key = make();
-    // A refusal stands; any other failure may pass.
-    if (!key.ok() && !absl::IsUnimplemented(key.status())) return key;
+    // A refusal stands, unless another form of the template may do. Any other
+    // failure may pass.
+    if (!key.ok() && (!absl::IsUnimplemented(key.status()) ||
+                      token_.inventory().forms.has_refusal()))
+      return key;
     found = keys_.emplace(name, std::move(key)).first;
   }
   if (!found->second.ok()) return found->second;
   return WithLookup(*found->second, task);
 }
 
-absl::Status KeyStore::Making(bool on_token,
-                              const std::function<Outcome()>& call) {
-  return WithRetries([&] {
-    absl::Status status = token_.session().Explain(call());
-    // A call that broke off may still have stored its object.
-    if (on_token && !status.ok() && !absl::IsUnimplemented(status))
-      token_.ExpectStrays();
-    return status;
-  });
-}
-
-KeyRef KeyStore::Keep(CK_OBJECT_HANDLE handle, Attributes& attributes) {
-  token_.Remember(handle, attributes[CKA_TOKEN][0] == CK_TRUE);
-  KeyRef key{.handle = handle};
-  for (const CK_ATTRIBUTE_TYPE type : {CKA_CLASS, CKA_LABEL, CKA_TOKEN})
-    key.search.Data(type, attributes[type]);
+absl::StatusOr<KeyStore::NewKey> KeyStore::Make(
+    const KeyTemplate& from, const std::function<Outcome(OwnedObject&)>& make) {
+  NewKey key;
+  RETURN_IF_ERROR(token_.session().Retried([&] {
+    key.object = std::make_unique<OwnedObject>(token_.session());
+    const Outcome made = make(*key.object);
+    const Outcome settled = key.object->Settle();
+    return made.ok() ? settled : made;
+  }));
+  from.Describe(key.method);
   return key;
 }
 
+CaseKey KeyStore::Keep(NewKey key, const Task& task) {
+  const OwnedObject& object = *objects_.emplace_back(std::move(key.object));
+  const auto reference = [&](OwnedObject::Half half) {
+    if (object.handle(half) == CK_INVALID_HANDLE) half = OwnedObject::kMain;
+    return KeyRef{object.handle(half), SearchFor(object.marks(half))};
+  };
+  NoteStorage(task, object.is_stored(), key.method);
+  return {reference(OwnedObject::kPublic), reference(OwnedObject::kMain),
+          std::nullopt, std::move(key.method)};
+}
+
 Attributes KeyStore::SecretTemplate(CK_KEY_TYPE type, const Uses& uses,
-                                    bool on_token) {
+                                    bool on_token) const {
   return token_.NewObject(CKO_SECRET_KEY, on_token)
       .Number(CKA_KEY_TYPE, type)
       .Flag(CKA_SENSITIVE)
       .Flags(uses);
 }
 
-absl::StatusOr<CK_OBJECT_HANDLE> KeyStore::Create(Attributes attributes) {
-  CK_OBJECT_HANDLE handle = CK_INVALID_HANDLE;
-  RETURN_IF_ERROR(Making(attributes[CKA_TOKEN][0] == CK_TRUE, [&] {
-    return SESSION_WORK(token_.session(), C_CreateObject, attributes.data(),
-                        attributes.size(), &handle);
-  }));
-  return handle;
+absl::StatusOr<KeyStore::NewKey> KeyStore::Create(
+    Origin origin, const Attributes& attributes) {
+  KeyTemplate from(token_.inventory(), origin, attributes);
+  return Make(from, [&](OwnedObject& object) {
+    return object.Make(from, [&](CK_OBJECT_HANDLE& handle, auto&) {
+      return SESSION_WORK(token_.session(), C_CreateObject,
+                          from.attributes().data(), from.attributes().size(),
+                          &handle);
+    });
+  });
 }
 
-absl::StatusOr<CK_OBJECT_HANDLE> KeyStore::Import(const Attributes& attributes,
+absl::StatusOr<KeyStore::NewKey> KeyStore::Import(const Attributes& attributes,
                                                   ByteView secret) {
-  absl::StatusOr<CK_OBJECT_HANDLE> created =
-      Create(Attributes(attributes).Data(CKA_VALUE, secret));
+  absl::StatusOr<NewKey> created = Create(
+      Origin::kImportedSecret, Attributes(attributes).Data(CKA_VALUE, secret));
   if (!Refused(created.status())) return created;
-  absl::StatusOr<CK_OBJECT_HANDLE> unwrapped =
-      ImportByUnwrapping(attributes, secret);
+  absl::StatusOr<NewKey> unwrapped = ImportByUnwrapping(attributes, secret);
   if (!Refused(unwrapped.status())) return unwrapped;
   // It is a refusal only if both ways were refused.
   return absl::Status(
@@ -110,7 +125,7 @@ absl::StatusOr<CK_OBJECT_HANDLE> KeyStore::Import(const Attributes& attributes,
                    unwrapped.status().message()));
 }
 
-absl::StatusOr<CK_OBJECT_HANDLE> KeyStore::ImportByUnwrapping(
+absl::StatusOr<KeyStore::NewKey> KeyStore::ImportByUnwrapping(
     const Attributes& attributes, ByteView secret) {
   Task transport;
   transport.algorithm = "rsa-oaep";
@@ -128,17 +143,19 @@ absl::StatusOr<CK_OBJECT_HANDLE> KeyStore::ImportByUnwrapping(
     RETURN_IF_ERROR(ProduceOne(*encryptor, secret, wrapped));
     OaepParameters oaep = OaepWith(hash);
     // Some tokens demand the length, and others forbid it.
-    for (Attributes attempt :
+    for (const Attributes& attempt :
          {attributes,
           Attributes(attributes).Number(CKA_VALUE_LEN, secret.size())}) {
-      CK_OBJECT_HANDLE handle = CK_INVALID_HANDLE;
-      status = Making(attempt[CKA_TOKEN][0] == CK_TRUE, [&] {
-        return token_.session().Unwrap(Mechanism(CKM_RSA_PKCS_OAEP, oaep),
-                                       pair.private_half.handle,
-                                       wrapped.bytes(), attempt, handle);
+      KeyTemplate from(token_.inventory(), Origin::kUnwrapped, attempt);
+      absl::StatusOr<NewKey> key = Make(from, [&](OwnedObject& object) {
+        return object.Make(from, [&](CK_OBJECT_HANDLE& handle, auto&) {
+          return token_.session().Unwrap(
+              Mechanism(CKM_RSA_PKCS_OAEP, oaep), pair.private_half.handle,
+              wrapped.bytes(), from.attributes(), handle);
+        });
       });
-      if (status.ok()) return handle;
-      if (!Refused(status)) return status;
+      if (!Refused(key.status())) return key;
+      status = key.status();
     }
   }
   return status;
@@ -159,10 +176,11 @@ absl::StatusOr<CaseKey> KeyStore::MakeSecret(const Task& task, CK_KEY_TYPE type,
   Attributes attributes = SecretTemplate(type, uses, task.on_token());
   Bytes secret = RandomBytes(task.key_bits / 8);
   if (type == CKK_DES3) SetOddParity(secret);
-  const absl::StatusOr<CK_OBJECT_HANDLE> imported = Import(attributes, secret);
+  absl::StatusOr<NewKey> imported = Import(attributes, secret);
   if (imported.ok()) {
-    const KeyRef key = Keep(*imported, attributes);
-    return CaseKey{key, key, openssl::Key{.secret = secret}};
+    CaseKey key = Keep(*std::move(imported), task);
+    key.known = openssl::Key{.secret = secret};
+    return key;
   }
   if (!Refused(imported.status())) return imported.status();
 
@@ -171,13 +189,14 @@ absl::StatusOr<CaseKey> KeyStore::MakeSecret(const Task& task, CK_KEY_TYPE type,
       Mechanism(type == CKK_AES    ? CKM_AES_KEY_GEN
                 : type == CKK_DES3 ? CKM_DES3_KEY_GEN
                                    : CKM_GENERIC_SECRET_KEY_GEN);
-  CK_OBJECT_HANDLE handle = CK_INVALID_HANDLE;
-  RETURN_IF_ERROR(Making(task.on_token(), [&] {
-    return SESSION_GENERATE(token_.session(), C_GenerateKey, &mechanism,
-                            attributes.data(), attributes.size(), &handle);
-  }));
-  const KeyRef key = Keep(handle, attributes);
-  return CaseKey{key, key, std::nullopt};
+  KeyTemplate from(token_.inventory(), Origin::kGeneratedSecret, attributes);
+  ASSIGN_OR_RETURN(NewKey generated, Make(from, [&](OwnedObject& object) {
+                     return GenerateSecret(token_.session(), mechanism, from,
+                                           object);
+                   }));
+  generated.method.fallbacks["a generated key, which OpenSSL cannot know"] =
+      std::string(imported.status().message());
+  return Keep(std::move(generated), task);
 }
 
 absl::StatusOr<CaseKey> KeyStore::Pair(const Task& task,
@@ -188,59 +207,51 @@ absl::StatusOr<CaseKey> KeyStore::Pair(const Task& task,
   return WithLookup(key, task);
 }
 
-absl::StatusOr<CaseKey> KeyStore::OwnPair(const Task& task,
-                                          CK_ATTRIBUTE_TYPE use) {
-  // An RSA key takes seconds, so one serves both ways of decrypting where the
-  // token allows a key two purposes.
-  if (use == CKA_DECRYPT || use == CKA_UNWRAP) {
-    const Uses both = {CKA_DECRYPT, CKA_UNWRAP};
-    absl::StatusOr<CaseKey> key =
-        Cached(task, "pair", both, [&] { return GeneratePair(task, both); });
-    if (!absl::IsUnimplemented(key.status())) return key;
-  }
-  return Cached(task, "pair", {use}, [&] { return GeneratePair(task, {use}); });
+bool KeyStore::KeepPurposesApart() {
+  return has_dual_pair_ && !std::exchange(single_purpose_, true);
 }
 
-absl::StatusOr<CaseKey> KeyStore::GeneratePair(const Task& task,
-                                               const Uses& uses) {
+absl::StatusOr<CaseKey> KeyStore::OwnPair(const Task& task,
+                                          CK_ATTRIBUTE_TYPE use) {
+  const bool could_share = use == CKA_DECRYPT || use == CKA_UNWRAP;
+  if (could_share && !single_purpose_) {
+    const Uses both = {CKA_DECRYPT, CKA_UNWRAP};
+    absl::StatusOr<CaseKey> key =
+        Cached(task, "pair", both, [&] { return MakePair(task, both); });
+    has_dual_pair_ |= key.ok();
+    if (!absl::IsUnimplemented(key.status())) return key;
+  }
+  ASSIGN_OR_RETURN(CaseKey key, Cached(task, "pair", {use},
+                                       [&] { return MakePair(task, {use}); }));
+  if (could_share) key.method.variant["key_purpose"] = "single";
+  return key;
+}
+
+absl::StatusOr<CaseKey> KeyStore::MakePair(const Task& task, const Uses& uses) {
   absl::Status first_refusal;
   for (PairRequest& request : PairRequests(token_, task, uses)) {
-    const Bytes id = RandomBytes(16);  // Some modules pair the halves by it.
-    request.public_half.Data(CKA_ID, id);
-    request.private_half.Data(CKA_ID, id);
-    CK_MECHANISM mechanism = Mechanism(request.mechanism);
-    CK_OBJECT_HANDLE public_key = CK_INVALID_HANDLE;
-    CK_OBJECT_HANDLE private_key = CK_INVALID_HANDLE;
-    const absl::Status status = Making(task.on_token(), [&] {
-      return SESSION_GENERATE(
-          token_.session(), C_GenerateKeyPair, &mechanism,
-          request.public_half.data(), request.public_half.size(),
-          request.private_half.data(), request.private_half.size(), &public_key,
-          &private_key);
+    absl::StatusOr<NewKey> made = Make(request.pair, [&](OwnedObject& pair) {
+      return GeneratePair(token_.session(), request, pair);
     });
-    if (Refused(status)) {
-      first_refusal.Update(status);
+    if (Refused(made.status())) {
+      first_refusal.Update(made.status());
       continue;
     }
-    RETURN_IF_ERROR(status);
-    CaseKey key;
-    key.private_half = Keep(private_key, request.private_half);
-    key.public_half = Keep(public_key, request.public_half);
-    ASSIGN_OR_RETURN(const openssl::SharedKey exported,
-                     ExportPublicKey(token_.session(), public_key, task));
-    if (exported != nullptr)
-      key.known = openssl::Key{.pair = exported, .has_private = false};
+    RETURN_IF_ERROR(made.status());
+    ASSIGN_OR_RETURN(
+        const openssl::SharedKey exported,
+        ExportPublicKey(token_.session(),
+                        made->object->handle(OwnedObject::kPublic), task));
     // Only a post-quantum key may be one that this OpenSSL cannot read.
     if (exported == nullptr && task.key_bits > 0)
       return WrongBytes(
           "the token made a key that is not of the size or curve asked for");
+    CaseKey key = Keep(*std::move(made), task);
+    key.method.variant.merge(request.variant);
+    if (exported != nullptr)
+      key.known = openssl::Key{.pair = exported, .has_private = false};
     return key;
   }
-  if (task.key_storage == KeyStorage::kSession &&
-      absl::EndsWith(first_refusal.message(), "CKR_ATTRIBUTE_VALUE_INVALID"))
-    return Unsupported(
-        first_refusal.message(),
-        " (if the token has no session keys, try --key_storage=token)");
   return first_refusal;
 }
 
@@ -254,12 +265,19 @@ absl::StatusOr<CaseKey> KeyStore::PairToOpen(const Task& task,
         if (pair == nullptr) {
           ASSIGN_OR_RETURN(pair, openssl::GenerateOpeningPair(task));
         }
-        Attributes attributes = PublicKeyTemplate(token_, task, pair, use);
-        ASSIGN_OR_RETURN(const CK_OBJECT_HANDLE handle, Create(attributes));
-        return CaseKey{
-            Keep(handle, attributes), {}, openssl::Key{.pair = pair}};
+        ASSIGN_OR_RETURN(NewKey made,
+                         Create(Origin::kImportedPublic,
+                                PublicKeyTemplate(token_, task, pair, use)));
+        CaseKey key = Keep(std::move(made), task);
+        key.private_half = {};
+        key.known = openssl::Key{.pair = pair};
+        return key;
       });
-  return Refused(imported.status()) ? Pair(task, use) : imported;
+  if (!Refused(imported.status())) return imported;
+  ASSIGN_OR_RETURN(CaseKey key, Pair(task, use));
+  key.method.fallbacks["a generated pair, which OpenSSL cannot know"] =
+      std::string(imported.status().message());
+  return key;
 }
 
 }  // namespace p11bench::pkcs11

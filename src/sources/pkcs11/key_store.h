@@ -2,6 +2,7 @@
 #define P11BENCH_SRC_SOURCES_PKCS11_KEY_STORE_H_
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <tuple>
@@ -11,14 +12,21 @@
 #include "src/sources/pkcs11/existing_key.h"
 #include "src/sources/pkcs11/key_ref.h"
 #include "src/sources/pkcs11/key_types.h"
+#include "src/sources/pkcs11/owned_object.h"
 #include "src/sources/pkcs11/token.h"
 
 namespace p11bench::pkcs11 {
 
-// Makes each key once, in the best way that the token allows.
+// Makes each key once, in the best way that the token allows, and destroys them
+// all when it ends.
 class KeyStore {
  public:
   using Uses = std::vector<CK_ATTRIBUTE_TYPE>;
+
+  struct NewKey {
+    std::unique_ptr<OwnedObject> object;
+    Method method;
+  };
 
   KeyStore(Token& token, std::optional<ExistingKey> existing)
       : token_(token), existing_(std::move(existing)) {}
@@ -37,11 +45,15 @@ class KeyStore {
   absl::StatusOr<CaseKey> PairToOpen(const Task& task, CK_ATTRIBUTE_TYPE use);
 
   // Puts a known secret on the token: in plain, or else by unwrapping it.
-  absl::StatusOr<CK_OBJECT_HANDLE> Import(const Attributes& attributes,
-                                          ByteView secret);
+  absl::StatusOr<NewKey> Import(const Attributes& attributes, ByteView secret);
 
-  // A sensitive secret key's template, with a fresh label.
-  Attributes SecretTemplate(CK_KEY_TYPE type, const Uses& uses, bool on_token);
+  // The start of a sensitive secret key's template.
+  Attributes SecretTemplate(CK_KEY_TYPE type, const Uses& uses,
+                            bool on_token) const;
+
+  // An RSA key takes seconds, so one pair both decrypts and unwraps until this
+  // is called. False if no such pair is in use.
+  bool KeepPurposesApart();
 
  private:
   // Kind, size, parameter set, uses, and whether it is a token object.
@@ -53,20 +65,27 @@ class KeyStore {
   absl::StatusOr<CaseKey> MakeSecret(const Task& task, CK_KEY_TYPE type,
                                      const Uses& uses);
   absl::StatusOr<CaseKey> OwnPair(const Task& task, CK_ATTRIBUTE_TYPE use);
-  absl::StatusOr<CaseKey> GeneratePair(const Task& task, const Uses& uses);
-  absl::StatusOr<CK_OBJECT_HANDLE> ImportByUnwrapping(
-      const Attributes& attributes, ByteView secret);
-  absl::StatusOr<CK_OBJECT_HANDLE> Create(Attributes attributes);
-  absl::Status Making(bool on_token, const std::function<Outcome()>& call);
-  KeyRef Keep(CK_OBJECT_HANDLE handle, Attributes& attributes);
+  absl::StatusOr<CaseKey> MakePair(const Task& task, const Uses& uses);
+  absl::StatusOr<NewKey> ImportByUnwrapping(const Attributes& attributes,
+                                            ByteView secret);
+  absl::StatusOr<NewKey> Create(Origin origin, const Attributes& attributes);
+  absl::StatusOr<NewKey> Make(const KeyTemplate& from,
+                              const std::function<Outcome(OwnedObject&)>& make);
+  CaseKey Keep(NewKey key, const Task& task);
 
   Token& token_;
   std::optional<ExistingKey> existing_;
+  std::vector<std::unique_ptr<OwnedObject>> objects_;
   std::map<Name, absl::StatusOr<CaseKey>> keys_;
   std::map<std::pair<int, std::string>, openssl::SharedKey> software_pairs_;
+  bool has_dual_pair_ = false;
+  bool single_purpose_ = false;
 };
 
 OaepParameters OaepWith(const std::string& hash);
+
+// Notes in `method` if a key is not stored as `task` asked.
+void NoteStorage(const Task& task, bool stored, Method& method);
 
 }  // namespace p11bench::pkcs11
 

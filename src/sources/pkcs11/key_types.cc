@@ -56,39 +56,75 @@ std::vector<PairRequest> PairRequests(
     Token& token, const Task& task,
     const std::vector<CK_ATTRIBUTE_TYPE>& uses) {
   const CK_KEY_TYPE type = PairType(task);
-  PairRequest base{0, token.NewObject(CKO_PUBLIC_KEY, task.on_token()),
-                   token.NewObject(CKO_PRIVATE_KEY, task.on_token())};
-  base.private_half.Data(CKA_LABEL, base.public_half[CKA_LABEL])
-      .Number(CKA_KEY_TYPE, type)
-      .Flag(CKA_SENSITIVE)
-      .Flags(uses);
-  base.public_half.Number(CKA_KEY_TYPE, type);
-  for (const CK_ATTRIBUTE_TYPE use : uses)
-    base.public_half.Flag(PublicUse(use));
+  const Attributes private_half =
+      token.NewObject(CKO_PRIVATE_KEY, task.on_token())
+          .Number(CKA_KEY_TYPE, type)
+          .Flag(CKA_SENSITIVE)
+          .Flags(uses);
+  Attributes public_half = token.NewObject(CKO_PUBLIC_KEY, task.on_token())
+                               .Number(CKA_KEY_TYPE, type);
 
   std::vector<PairRequest> requests;
   const auto add = [&](CK_MECHANISM_TYPE mechanism) {
-    base.mechanism = mechanism;
-    if (token.MayTry(mechanism)) requests.push_back(base);
+    if (!token.MayTry(mechanism)) return;
+    Attributes usable = public_half;
+    for (const CK_ATTRIBUTE_TYPE use : uses) usable.Flag(PublicUse(use));
+    const auto pair = [&](const Attributes& half) {
+      return KeyTemplate(token.inventory(), Origin::kGeneratedPair,
+                         private_half, half);
+    };
+    requests.push_back({mechanism, pair(usable), {}});
+    // Only the private half derives, and some tokens insist on that.
+    if (usable.Has(CKA_DERIVE))
+      requests.push_back(
+          {mechanism, pair(public_half), {{"derive", "private-half-only"}}});
   };
   if (type == CKK_RSA) {
-    base.public_half.Number(CKA_MODULUS_BITS, task.key_bits)
+    public_half.Number(CKA_MODULUS_BITS, task.key_bits)
         .Data(CKA_PUBLIC_EXPONENT, Bytes{1, 0, 1});
     for (const CK_MECHANISM_TYPE mechanism :
          {CKM_RSA_PKCS_KEY_PAIR_GEN, kLunaRsaFipsPrimeGen,
           kLunaRsaFipsAuxPrimeGen})
       add(mechanism);
   } else if (type == kMlKemKey || type == kMlDsaKey) {
-    base.public_half.Number(kParameterSet,
-                            ParameterSetNumber(task.parameter_set));
+    public_half.Number(kParameterSet, ParameterSetNumber(task.parameter_set));
     add(type == kMlKemKey ? kMlKemKeyPairGen : kMlDsaKeyPairGen);
   } else {
     for (const Bytes& curve : CurveParameters(task.parameter_set)) {
-      base.public_half.Data(CKA_EC_PARAMS, curve);
+      public_half.Data(CKA_EC_PARAMS, curve);
       add(type == CKK_EC ? CKM_EC_KEY_PAIR_GEN : CKM_EC_EDWARDS_KEY_PAIR_GEN);
     }
   }
   return requests;
+}
+
+Outcome GenerateSecret(Session& session, CK_MECHANISM mechanism,
+                       KeyTemplate& from, OwnedObject& key) {
+  return key.Make(from, [&](CK_OBJECT_HANDLE& handle, auto&) {
+    return SESSION_GENERATE(session, C_GenerateKey, &mechanism,
+                            from.attributes().data(), from.attributes().size(),
+                            &handle);
+  });
+}
+
+Outcome GeneratePair(Session& session, PairRequest& request,
+                     OwnedObject& pair) {
+  CK_MECHANISM mechanism = Mechanism(request.mechanism);
+  Attributes& public_half = request.pair.public_half();
+  Attributes& private_half = request.pair.attributes();
+  return pair.Make(request.pair, [&](CK_OBJECT_HANDLE& private_key,
+                                     CK_OBJECT_HANDLE& public_key) {
+    return SESSION_GENERATE(session, C_GenerateKeyPair, &mechanism,
+                            public_half.data(), public_half.size(),
+                            private_half.data(), private_half.size(),
+                            &public_key, &private_key);
+  });
+}
+
+bool HasParameterSet(Session& session, CK_OBJECT_HANDLE key, const Task& task) {
+  return task.key_bits == 0 &&
+         session.NumberAttribute(key, kParameterSet).value_or(0) ==
+             ParameterSetNumber(task.parameter_set);
 }
 
 CK_ATTRIBUTE_TYPE PublicValueAttribute(const Task& task) {

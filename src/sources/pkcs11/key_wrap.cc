@@ -31,17 +31,12 @@ absl::StatusOr<std::shared_ptr<WrapTarget>> WrapTarget::Create(
   const Attributes attributes = context.keys.SecretTemplate(
       IsAesSize(bytes) ? CKK_AES : CKK_GENERIC_SECRET, {CKA_EXTRACTABLE},
       /*on_token=*/false);
-  const absl::StatusOr<CK_OBJECT_HANDLE> handle =
+  absl::StatusOr<KeyStore::NewKey> key =
       context.keys.Import(attributes, *target->secret);
-  RETURN_IF_ERROR(Annotate(handle.status(),
+  RETURN_IF_ERROR(Annotate(key.status(),
                            "the key to be wrapped cannot be put on the token"));
-  target->handle = *handle;
-  target->session_ = &context.token.session();
+  target->key = *std::move(key);
   return target;
-}
-
-WrapTarget::~WrapTarget() {
-  if (session_ != nullptr) (void)session_->Destroy(handle);
 }
 
 absl::StatusOr<std::shared_ptr<WrapTarget>> TargetFor(const Context& context,
@@ -67,16 +62,17 @@ CK_MECHANISM KeyWrap::WrapMechanism() {
 Outcome KeyWrap::Produce(ByteView /*input*/, Message& output) {
   CK_OBJECT_HANDLE key = 0;
   RETURN_IF_FAILED(public_key_.Resolve(session_, key));
-  return session_.Wrap(WrapMechanism(), key, settings_.target->handle,
+  return session_.Wrap(WrapMechanism(), key, settings_.target->handle(),
                        output.storage, output.size);
 }
 
 Outcome KeyWrap::Consume(ByteView /*input*/, const Message& message) {
   CK_OBJECT_HANDLE key = 0;
   RETURN_IF_FAILED(private_key_.Resolve(session_, key));
-  return MakeObject([&](CK_OBJECT_HANDLE& made) {
+  KeyTemplate& from = settings_.result.key_template;
+  return MakeObject(from, [&](CK_OBJECT_HANDLE& made) {
     return session_.Unwrap(WrapMechanism(), key, message.bytes(),
-                           settings_.result.attributes, made);
+                           from.attributes(), made);
   });
 }
 
@@ -92,8 +88,8 @@ Outcome KeyWrap::Confirm(ByteView input, const Message& /*message*/) {
 
 std::vector<ResultKey> UnwrapWays(const Context& context, const Task& task,
                                   const CaseKey& key) {
-  std::vector<ResultKey> ways =
-      ResultKey::Ways(context.keys, task.payload_bytes, /*may_be_aes=*/true);
+  std::vector<ResultKey> ways = ResultKey::Ways(
+      context, Origin::kUnwrapped, task.payload_bytes, /*may_be_aes=*/true);
   if (!task.Consumes() && key.known && key.known->has_private) ways.resize(1);
   return ways;
 }

@@ -12,18 +12,17 @@
 namespace p11bench::pkcs11 {
 
 // The payload of a wrap, as bytes and as a session key that goes with it.
-class WrapTarget {
- public:
+struct WrapTarget {
   // Unwrapping needs no key on the token, unless it must make its own message.
   static absl::StatusOr<std::shared_ptr<WrapTarget>> Create(
       const Context& context, size_t bytes, bool on_token_too);
-  ~WrapTarget();
+
+  CK_OBJECT_HANDLE handle() const {
+    return key.object != nullptr ? key.object->handle() : CK_INVALID_HANDLE;
+  }
 
   std::shared_ptr<const Bytes> secret;
-  CK_OBJECT_HANDLE handle = CK_INVALID_HANDLE;
-
- private:
-  Session* session_ = nullptr;
+  KeyStore::NewKey key;
 };
 
 struct WrapSettings {
@@ -62,7 +61,9 @@ Scheme NewWrapScheme(const Context& context, const Task& task,
   scheme.input_is_fixed = !scheme.reference.produces;
   scheme.makes_objects = task.Consumes();
   scheme.check_calls = task.Consumes() ? 1 : 0;
-  return scheme;
+  AddMethod(settings.target->key.method, scheme);
+  return task.Consumes() ? settings.result.Described(std::move(scheme))
+                         : scheme;
 }
 
 // Tries `mechanism` with each of those ways.

@@ -2,6 +2,7 @@
 // of keys. The population is only read; each worker renames and deletes the one
 // key that it created, so workers never race, and no other object is touched.
 
+#include <deque>
 #include <random>
 #include <utility>
 
@@ -15,44 +16,27 @@
 namespace p11bench::pkcs11 {
 namespace {
 
-constexpr size_t kLabelDigits = 7;
-
-// Ends `label` with a letter and a number, in place.
-void NumberLabel(Bytes& label, char letter, int64_t number) {
-  const auto digits = label.end() - kLabelDigits;
-  for (auto digit = label.end(); digit != digits; number /= 10)
-    *--digit = '0' + number % 10;
-  *(digits - 1) = letter;
-}
-
-// The ID ends as the label does. Some tokens keep one key for each ID.
-void NumberKey(Attributes& attributes, char letter, int64_t number) {
-  NumberLabel(attributes[CKA_LABEL], letter, number);
-  NumberLabel(attributes[CKA_ID], letter, number);
-}
-
-Outcome GenerateAes(Session& session, Attributes& attributes,
-                    CK_OBJECT_HANDLE& key) {
-  CK_MECHANISM mechanism = Mechanism(CKM_AES_KEY_GEN);
-  key = CK_INVALID_HANDLE;
-  RETURN_IF_FAILED(SESSION_GENERATE(session, C_GenerateKey, &mechanism,
-                                    attributes.data(), attributes.size(),
-                                    &key));
-  return key == CK_INVALID_HANDLE
-             ? Outcome::Wrong("a call reported success and made no key")
-             : Outcome{};
-}
-
 struct Population {
-  explicit Population(Token& owner) : token(owner) {}
-  ~Population() {
-    for (const CK_OBJECT_HANDLE key : keys) (void)token.session().Destroy(key);
-  }
-
   Token& token;
-  Attributes key_template;
-  std::vector<CK_OBJECT_HANDLE> keys;
+  KeyTemplate key_template;
+  std::deque<OwnedObject> keys{};
+  // These go by what the token stored, which may not be what it was asked.
+  Attributes list{};
+  std::vector<std::string> labels{};
+  CK_ATTRIBUTE_TYPE renamed = CKA_LABEL;
 };
+
+// Untimed, with retries.
+absl::Status GenerateAes(Session& session, KeyTemplate& from,
+                         OwnedObject& key) {
+  return session.Retried([&] {
+    const Outcome made =
+        GenerateSecret(session, Mechanism(CKM_AES_KEY_GEN), from, key);
+    const Outcome settled = key.Settle();
+    if (!settled.ok()) (void)key.Destroy();
+    return made.ok() ? settled : made;
+  });
+}
 
 class Lifecycle final : public Operation {
  public:
@@ -60,47 +44,38 @@ class Lifecycle final : public Operation {
 
   Lifecycle(const Population& population, int worker)
       : session_(population.token.session(worker)),
-        population_(population.keys.size()),
+        population_(population),
         worker_(worker),
         create_(population.key_template),
+        list_(population.list),
         random_(worker + 1),
-        listed_(std::min<size_t>(population_ + 256, 1024)) {
-    NumberKey(create_, 'c', worker);
-    for (const CK_ATTRIBUTE_TYPE type : {CKA_CLASS, CKA_KEY_TYPE, CKA_TOKEN})
-      list_.Data(type, create_[type]);
-    get_.Data(CKA_CLASS, create_[CKA_CLASS])
-        .Data(CKA_LABEL, create_[CKA_LABEL]);
-    rename_.Data(CKA_LABEL, create_[CKA_LABEL]);
-    NumberLabel(rename_[CKA_LABEL], 'r', worker);
-    label_.resize(create_[CKA_LABEL].size() + 1);
-  }
-
-  ~Lifecycle() override {
-    if (own_key_ != CK_INVALID_HANDLE) (void)session_.Destroy(own_key_);
+        listed_(std::min<size_t>(population.labels.size() + 256, 1024)) {
+    get_.Number(CKA_CLASS, CKO_SECRET_KEY)
+        .Text(CKA_LABEL, population.labels.front());
   }
 
   // Workers start at different steps, so that every moment sees the whole mix.
   absl::Status Stagger() {
     step_ = worker_ % kSteps;
-    return step_ == kCreate ? absl::OkStatus() : session_.Retried([&] {
-      return GenerateAes(session_, create_, own_key_);
-    });
+    return step_ == kCreate ? absl::OkStatus()
+                            : GenerateAes(session_, create_, own_key_);
   }
 
   Outcome Run() override {
     ran_ = step_;
     switch (step_) {
       case kCreate:
-        return GenerateAes(session_, create_, own_key_);
+        return GenerateSecret(session_, Mechanism(CKM_AES_KEY_GEN), create_,
+                              own_key_);
       case kList:
         return session_.FindEach(list_, listed_, found_ = 0, [](auto) {});
       case kGet:
         return Get();
       case kRename:
-        return SESSION_WORK(session_, C_SetAttributeValue, own_key_,
-                            rename_.data(), rename_.size());
+        return own_key_.Rename(population_.renamed);
       default:
-        return SESSION_WORK(session_, C_DestroyObject, own_key_);
+        deleted_ = own_key_.handle();
+        return own_key_.DestroyOnce();
     }
   }
 
@@ -132,33 +107,41 @@ class Lifecycle final : public Operation {
 
  private:
   Outcome Check(bool succeeded) {
-    if (ran_ == kCreate && !succeeded) {
-      own_key_ = CK_INVALID_HANDLE;
-      return {};  // The later steps need the key, so this one comes again.
-    }
     step_ = (step_ + 1) % kSteps;
-    if (ran_ == kDelete) {
-      const CK_OBJECT_HANDLE deleted =
-          std::exchange(own_key_, CK_INVALID_HANDLE);
-      if (!succeeded) return Kept(session_.Destroy(deleted));
-      return Samples() && HasLabel(deleted, rename_[CKA_LABEL])
-                 ? Outcome::Wrong("a deleted key is still there")
-                 : Outcome{};
+    const Outcome checked = succeeded ? CheckSuccess() : Outcome{};
+    if (ran_ == kDelete || (ran_ == kCreate && (!succeeded || !checked.ok()))) {
+      RETURN_IF_FAILED(Kept(own_key_.Destroy()));
+    } else if (step_ >= kRename) {
+      // Here, so that the next step is not timed with it.
+      (void)own_key_.Confirm();
     }
-    if (!succeeded) return {};
-    if (ran_ == kList && found_ < population_)
+    // The later steps need the key.
+    if (!own_key_.exists()) step_ = kCreate;
+    return checked;
+  }
+
+  Outcome CheckSuccess() {
+    if (ran_ == kCreate) return own_key_.Settle();
+    if (ran_ == kList && found_ < population_.labels.size())
       return Outcome::Wrong("a listing lacks keys");
     if (ran_ == kGet &&
         !SameBytes({label_.data(), label_size_}, get_[CKA_LABEL]))
       return Outcome::Wrong("a search by label gave another key or none");
-    if (ran_ == kRename && Samples() && HasLabel(own_key_, create_[CKA_LABEL]))
+    const Bytes& mark = create_.attributes()[CKA_LABEL];
+    if (ran_ == kRename && Samples() && ReadLabel(own_key_.handle()) &&
+        SameBytes({label_.data(), label_size_}, mark))
       return Outcome::Wrong("a renamed key kept its label");
+    if (ran_ == kDelete && Samples() && ReadLabel(deleted_) &&
+        label_size_ >= mark.size() &&
+        SameBytes({label_.data(), mark.size()}, mark))
+      return Outcome::Wrong("a deleted key is still there");
     return {};
   }
 
   Outcome Get() {
-    NumberLabel(get_[CKA_LABEL], 'p',
-                static_cast<int64_t>(random_() % population_));
+    const std::string& label =
+        population_.labels[random_() % population_.labels.size()];
+    std::ranges::copy(label, get_[CKA_LABEL].begin());
     CK_OBJECT_HANDLE key = CK_INVALID_HANDLE;
     label_size_ = 0;
     RETURN_IF_FAILED(session_.FindSome(get_, {&key, 1}, found_));
@@ -172,9 +155,8 @@ class Lifecycle final : public Operation {
     return sampled_;
   }
 
-  bool HasLabel(CK_OBJECT_HANDLE key, ByteView label) {
-    return session_.Read(key, CKA_LABEL, label_, label_size_).ok() &&
-           SameBytes({label_.data(), label_size_}, label);
+  bool ReadLabel(CK_OBJECT_HANDLE key) {
+    return session_.Read(key, CKA_LABEL, label_, label_size_).ok();
   }
 
   // Going on after a key that will not go would fill the token.
@@ -184,18 +166,18 @@ class Lifecycle final : public Operation {
   }
 
   Session& session_;
-  const size_t population_;
+  const Population& population_;
   const int worker_;
-  Attributes create_;
+  KeyTemplate create_;
   Attributes list_;
   Attributes get_;
-  Attributes rename_;
   std::minstd_rand random_;
   std::vector<CK_OBJECT_HANDLE> listed_;
   size_t found_ = 0;
-  Bytes label_;
+  std::array<uint8_t, 256> label_{};
   size_t label_size_ = 0;
-  CK_OBJECT_HANDLE own_key_ = CK_INVALID_HANDLE;
+  OwnedObject own_key_{session_};
+  CK_OBJECT_HANDLE deleted_ = CK_INVALID_HANDLE;
   size_t step_ = kCreate;
   size_t ran_ = kCreate;
   int64_t cycles_ = 0;
@@ -215,29 +197,52 @@ absl::Status CheckOneCycle(const Population& population) {
   return absl::OkStatus();
 }
 
+absl::Status Populate(int64_t size, Population& population) {
+  Session& session = population.token.session();
+  while (std::ssize(population.keys) < size) {
+    if (Interruption::requested()) return Interrupted();
+    OwnedObject& key = population.keys.emplace_back(session);
+    RETURN_IF_ERROR(GenerateAes(session, population.key_template, key));
+    if (population.keys.size() == 1 && key.marks().label != key.mark())
+      return Unsupported("the token does not keep a key's label");
+    population.labels.push_back(key.mark());
+  }
+  const OwnedObject& first = population.keys.front();
+  ASSIGN_OR_RETURN(const CK_ULONG type,
+                   session.NumberAttribute(first.handle(), CKA_KEY_TYPE));
+  population.list.Number(CKA_CLASS, CKO_SECRET_KEY)
+      .Number(CKA_KEY_TYPE, type)
+      .Flag(CKA_TOKEN, first.is_stored());
+  return absl::OkStatus();
+}
+
+// Where a key has one name, it is changed through the ID and the label follows.
+absl::Status FindHowToRename(Population& population, Method& method) {
+  const auto cycle = [&] { return CheckOneCycle(population); };
+  absl::Status by_label = WithRetries(cycle);
+  if (!absl::IsUnimplemented(by_label) && !absl::IsDataLoss(by_label))
+    return by_label;
+  population.renamed = CKA_ID;
+  const absl::Status by_id = WithRetries(cycle);
+  method.variant["rename"] = "id";
+  return by_id.ok() || absl::IsAborted(by_id) ? by_id : by_label;
+}
+
 absl::StatusOr<PreparedTask> PrepareLifecycle(const Context& context,
                                               const Task& task) {
   if (context.keys.uses_existing_key())
     return Unsupported("it makes keys, and the source names an existing one");
-  if (task.on_token()) context.token.ExpectStrays();
-  const auto population = std::make_shared<Population>(context.token);
-  Attributes& attributes = population->key_template;
-  attributes = context.keys.SecretTemplate(CKK_AES, {CKA_ENCRYPT, CKA_DECRYPT},
-                                           task.on_token());
-  attributes.Number(CKA_VALUE_LEN, task.key_bits / 8)
-      .Data(CKA_ID, RandomBytes(16))
-      .Text(CKA_LABEL,
-            context.token.run_tag() + std::string(1 + kLabelDigits, '0'));
-  Session& session = context.token.session();
-  for (int64_t number = 0; number < task.population; ++number) {
-    if (Interruption::requested()) return Interrupted();
-    NumberKey(attributes, 'p', number);
-    CK_OBJECT_HANDLE key = CK_INVALID_HANDLE;
-    RETURN_IF_ERROR(
-        session.Retried([&] { return GenerateAes(session, attributes, key); }));
-    population->keys.push_back(key);
-  }
-  RETURN_IF_ERROR(WithRetries([&] { return CheckOneCycle(*population); }));
+  const auto population = std::make_shared<Population>(Population{
+      context.token,
+      KeyTemplate(context.token.inventory(), Origin::kGeneratedSecret,
+                  context.keys
+                      .SecretTemplate(CKK_AES, {CKA_ENCRYPT, CKA_DECRYPT},
+                                      task.on_token())
+                      .Number(CKA_VALUE_LEN, task.key_bits / 8))});
+  RETURN_IF_ERROR(Populate(task.population, *population));
+  Method method;
+  RETURN_IF_ERROR(FindHowToRename(*population, method));
+  population->key_template.Describe(method);
   return PreparedTask{.new_operation = [population](int worker)
                           -> absl::StatusOr<std::unique_ptr<Operation>> {
                         auto lifecycle =
@@ -245,8 +250,9 @@ absl::StatusOr<PreparedTask> PrepareLifecycle(const Context& context,
                         RETURN_IF_ERROR(lifecycle->Stagger());
                         return lifecycle;
                       },
-                      .variant = {},
-                      .verified = Verified::kChecked};
+                      .variant = method.variant,
+                      .verified = Verified::kChecked,
+                      .fallbacks = method.fallbacks};
 }
 
 }  // namespace

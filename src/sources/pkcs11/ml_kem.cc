@@ -15,15 +15,17 @@ class TokenKem final : public TokenPrimitive {
   Outcome Produce(ByteView /*input*/, Message& output) override {
     CK_OBJECT_HANDLE key = 0;
     RETURN_IF_FAILED(public_key_.Resolve(session_, key));
-    CK_ULONG size = output.storage.size();
-    RETURN_IF_FAILED(MakeObject([&](CK_OBJECT_HANDLE& made) {
-      return session_.Work(
-          "C_EncapsulateKey", false, session_.functions_3_2()->C_EncapsulateKey,
-          &mechanism_, key, result_.attributes.data(),
-          result_.attributes.size(), output.storage.data(), &size, &made);
-    }));
-    output.size = std::min<size_t>(size, output.storage.size());
-    return {};
+    Attributes& attributes = result_.key_template.attributes();
+    return MakeObject(result_.key_template, [&](CK_OBJECT_HANDLE& made) {
+      return session_.WithBuffer(
+          Connection::kWrapped, output.storage, output.size,
+          [&](CK_BYTE* buffer, CK_ULONG* length) {
+            return session_.Work("C_EncapsulateKey", false,
+                                 session_.functions_3_2()->C_EncapsulateKey,
+                                 &mechanism_, key, attributes.data(),
+                                 attributes.size(), buffer, length, &made);
+          });
+    });
   }
 
   Outcome Settle(Message& output) override {
@@ -33,12 +35,12 @@ class TokenKem final : public TokenPrimitive {
   Outcome Consume(ByteView /*input*/, const Message& message) override {
     CK_OBJECT_HANDLE key = 0;
     RETURN_IF_FAILED(private_key_.Resolve(session_, key));
-    return MakeObject([&](CK_OBJECT_HANDLE& made) {
-      return session_.Work("C_DecapsulateKey", false,
-                           session_.functions_3_2()->C_DecapsulateKey,
-                           &mechanism_, key, result_.attributes.data(),
-                           result_.attributes.size(),
-                           Input(message.bytes().data()), message.size, &made);
+    Attributes& attributes = result_.key_template.attributes();
+    return MakeObject(result_.key_template, [&](CK_OBJECT_HANDLE& made) {
+      return session_.Work(
+          "C_DecapsulateKey", false, session_.functions_3_2()->C_DecapsulateKey,
+          &mechanism_, key, attributes.data(), attributes.size(),
+          Input(message.bytes().data()), message.size, &made);
     });
   }
 
@@ -69,12 +71,12 @@ absl::StatusOr<Scheme> BuildKem(const Context& context, const Task& task) {
                    context.keys.PairToOpen(task, kDecapsulate));
   VariantSearch variants(task);
   for (const ResultKey& way :
-       ResultKey::Ways(context.keys, 32, /*may_be_aes=*/false)) {
+       ResultKey::Ways(context, Origin::kDerived, 32, /*may_be_aes=*/false)) {
     variants.Try("ML-KEM", way.kind, [&] {
       Scheme scheme = NewScheme<TokenKem>(context, {task}, key, way);
       scheme.makes_objects = true;
       scheme.check_calls = 1;
-      return scheme;
+      return way.Described(std::move(scheme));
     });
   }
   return std::move(variants).Result();

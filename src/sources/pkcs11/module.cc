@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <filesystem>
+#include <set>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
@@ -25,6 +26,12 @@ template <size_t kSize>
 std::string Trimmed(const unsigned char (&field)[kSize]) {
   const std::string text(reinterpret_cast<const char*>(field), kSize);
   return std::string(absl::StripTrailingAsciiWhitespace(text.c_str()));
+}
+
+// p11-kit compares the padding too.
+template <typename... Fields>
+void PadWithSpaces(Fields&... fields) {
+  (std::fill(std::ranges::find(fields, '\0'), std::end(fields), ' '), ...);
 }
 
 std::string VersionText(const CK_VERSION& version) {
@@ -58,7 +65,8 @@ absl::Status Retried(const std::function<Outcome()>& call) {
 }
 
 absl::Status AddSlots(const Module& module, bool with_blank_tokens,
-                      std::vector<Slot>& slots) {
+                      std::vector<Slot>& slots,
+                      std::vector<std::string>& passed_over) {
   std::vector<CK_SLOT_ID> ids;
   RETURN_IF_ERROR(Retried([&] {
     CK_ULONG size = 0;
@@ -76,6 +84,8 @@ absl::Status AddSlots(const Module& module, bool with_blank_tokens,
       RETURN_IF_FAILED(MODULE_CALL(module, C_GetSlotInfo, id, &slot.slot_info));
       return MODULE_CALL(module, C_GetTokenInfo, id, &slot.token_info);
     });
+    if (!read.ok())
+      passed_over.push_back(absl::StrCat("slot ", id, ": ", read.message()));
     if (read.ok() && (with_blank_tokens ||
                       (slot.token_info.flags & CKF_TOKEN_INITIALIZED) != 0 ||
                       !slot.Label().empty()))
@@ -148,8 +158,10 @@ absl::Status Modules::Initialize(CK_FUNCTION_LIST* functions,
       initialized.code != CKR_CRYPTOKI_ALREADY_INITIALIZED) {
     return Failure(Quoted(path), " will not start (",
                    Explain(initialized, Vendor::kUnknown).message(),
-                   "); check the module's own configuration, and for NSS give "
-                   "init-reserved");
+                   "); check the module's own configuration, and ",
+                   initialized.code == CKR_ARGUMENTS_BAD
+                       ? "for NSS give init-reserved"
+                       : "that its device or daemon can be reached");
   }
   RETURN_IF_ERROR(
       Retried([&] { return MODULE_CALL(*module, C_GetInfo, &module->info); }));
@@ -158,28 +170,64 @@ absl::Status Modules::Initialize(CK_FUNCTION_LIST* functions,
   return absl::OkStatus();
 }
 
+// Unmanaged, or p11-kit would put a wrapper around every timed call.
+absl::Status Modules::LoadFile(std::string path, const std::string& reserved) {
+  if (std::error_code error; std::filesystem::exists(path, error))
+    path = std::filesystem::absolute(path, error);
+  const auto load = [&] {
+    const CallScope scope("loading the module");
+    return p11_kit_module_load(path.c_str(), P11_KIT_MODULE_UNMANAGED);
+  };
+  CK_FUNCTION_LIST* functions = load();
+  if (functions == nullptr) {
+    const char* reason = p11_kit_message();
+    return Failure(
+        "the module ", Quoted(path), " will not load (",
+        Printable(reason != nullptr ? reason : "no reason given"),
+        "); module-path must name a PKCS#11 library for this machine");
+  }
+  const std::string loaded = Adopt(p11_kit_module_get_filename(functions));
+  return Initialize(functions, loaded.empty() ? path : loaded, reserved);
+}
+
+absl::Status Modules::LoadFolder(const SourceSpec& spec) {
+  // Loading a library runs its code, so a system's whole folder is not tried.
+  constexpr size_t kMostLibraries = 32;
+  const std::string folder = spec.Option("module-path");
+  const std::string name = spec.Option("module-name");
+  std::set<std::string> paths;
+  std::error_code error;
+  for (const auto& entry : std::filesystem::directory_iterator(folder, error)) {
+    const std::string file = entry.path().filename();
+    if (name.empty() ? entry.path().extension() == ".so"
+                     : Lists({name, name + ".so", "lib" + name + ".so"}, file))
+      paths.insert(std::filesystem::weakly_canonical(entry, error));
+  }
+  if (paths.empty() || paths.size() > kMostLibraries)
+    return Failure("the folder ", Quoted(folder), " holds ", paths.size(),
+                   " libraries", name.empty() ? "" : " named " + Quoted(name),
+                   "; give module-path the module's own file");
+  for (const std::string& path : paths) {
+    absl::Status status = LoadFile(path, spec.Option("init-reserved"));
+    if (paths.size() == 1) return status;
+    PassOver(status);
+  }
+  return absl::OkStatus();
+}
+
+void Modules::PassOver(const absl::Status& status) {
+  const absl::string_view cause = status.message();
+  if (!status.ok())
+    passed_over_.emplace_back(cause.substr(0, cause.rfind(';')));
+}
+
 absl::Status Modules::Load(const SourceSpec& spec) {
   p11_kit_be_quiet();
-  // Unmanaged, or p11-kit would put a wrapper around every timed call.
-  if (std::string path = spec.Option("module-path"); !path.empty()) {
-    std::error_code error;
-    if (std::filesystem::exists(path, error))
-      path = std::filesystem::absolute(path, error);
-    const auto load = [&] {
-      const CallScope scope("loading the module");
-      return p11_kit_module_load(path.c_str(), P11_KIT_MODULE_UNMANAGED);
-    };
-    CK_FUNCTION_LIST* functions = load();
-    if (functions == nullptr) {
-      const char* reason = p11_kit_message();
-      return Failure(
-          "the module ", Quoted(path), " will not load (",
-          Printable(reason != nullptr ? reason : "no reason given"),
-          "); module-path must name a PKCS#11 library for this machine");
-    }
-    const std::string loaded = Adopt(p11_kit_module_get_filename(functions));
-    return Initialize(functions, loaded.empty() ? path : loaded,
-                      spec.Option("init-reserved"));
+  if (const std::string path = spec.Option("module-path"); !path.empty()) {
+    std::error_code ignored;
+    return std::filesystem::is_directory(path, ignored)
+               ? LoadFolder(spec)
+               : LoadFile(path, spec.Option("init-reserved"));
   }
 
   const std::string wanted = spec.Option("module-name");
@@ -197,7 +245,7 @@ absl::Status Modules::Load(const SourceSpec& spec) {
     absl::Status status = Initialize(
         *registered, Adopt(p11_kit_module_get_filename(*registered)), reserved);
     if (!wanted.empty()) return status;
-    if (!status.ok()) passed_over_.push_back(names.back());
+    PassOver(status);
   }
   if (wanted.empty()) return absl::OkStatus();
   return Failure("p11-kit has no module named ", Quoted(wanted), "; it has ",
@@ -205,16 +253,21 @@ absl::Status Modules::Load(const SourceSpec& spec) {
                  ". Or give module-path");
 }
 
-absl::StatusOr<std::vector<Slot>> Modules::Slots(bool with_blank_tokens) const {
+absl::StatusOr<std::vector<Slot>> Modules::Slots(bool with_blank_tokens) {
   std::vector<Slot> slots;
   for (const auto& module : modules_) {
-    const absl::Status status = AddSlots(*module, with_blank_tokens, slots);
-    if (modules_.size() == 1) RETURN_IF_ERROR(status);
+    const absl::Status status =
+        AddSlots(*module, with_blank_tokens, slots, passed_over_);
+    if (modules_.size() == 1 && !status.ok())
+      return Failure(
+          status.message(),
+          "; check that the module's device or daemon can be reached");
+    PassOver(Annotate(status, module->path));
   }
   return slots;
 }
 
-absl::StatusOr<Slot> Modules::Find(const std::string& selector) const {
+absl::StatusOr<Slot> Modules::Find(const std::string& selector) {
   const std::unique_ptr<P11KitUri, void (*)(P11KitUri*)> uri(p11_kit_uri_new(),
                                                              &p11_kit_uri_free);
   p11_kit_uri_parse(selector.c_str(), P11_KIT_URI_FOR_ANY, uri.get());
@@ -222,12 +275,11 @@ absl::StatusOr<Slot> Modules::Find(const std::string& selector) const {
   ASSIGN_OR_RETURN(const std::vector<Slot> all, Slots());
   std::vector<Slot> matches;
   for (Slot slot : all) {
-    // p11-kit compares the padding too.
-    std::replace(std::begin(slot.token_info.label),
-                 std::end(slot.token_info.label), '\0', ' ');
-    std::replace(std::begin(slot.token_info.serialNumber),
-                 std::end(slot.token_info.serialNumber), '\0', ' ');
     CK_INFO module_info = slot.module->info;
+    PadWithSpaces(slot.token_info.label, slot.token_info.manufacturerID,
+                  slot.token_info.model, slot.token_info.serialNumber,
+                  slot.slot_info.slotDescription, slot.slot_info.manufacturerID,
+                  module_info.manufacturerID, module_info.libraryDescription);
     if (p11_kit_uri_match_module_info(uri.get(), &module_info) != 0 &&
         p11_kit_uri_match_slot_info(uri.get(), &slot.slot_info) != 0 &&
         p11_kit_uri_match_token_info(uri.get(), &slot.token_info) != 0 &&
@@ -242,12 +294,14 @@ absl::StatusOr<Slot> Modules::Find(const std::string& selector) const {
   const std::string unstarted =
       passed_over_.empty()
           ? ""
-          : absl::StrCat(" (these modules would not start: ",
-                         Printable(absl::StrJoin(passed_over_, ", ")), ")");
-  return Failure("no token matches ", selector, unstarted, "; ",
-                 all.empty() ? "none was found, so check module-path and the "
-                               "module's configuration"
-                             : "pick one of " + ListUris(all));
+          : absl::StrCat(" (not searched: ",
+                         Printable(absl::StrJoin(passed_over_, "; ")), ")");
+  return Failure(
+      "no token matches ", selector, unstarted, "; ",
+      all.empty()
+          ? "none was found, so check module-path, the module's "
+            "configuration, and that its device or daemon can be reached"
+          : "pick one of " + ListUris(all));
 }
 
 absl::Status Modules::Finalize() {

@@ -51,10 +51,10 @@ struct Slot {
 class Modules {
  public:
   absl::Status Load(const SourceSpec& spec);
-  absl::StatusOr<std::vector<Slot>> Slots(bool with_blank_tokens = false) const;
+  absl::StatusOr<std::vector<Slot>> Slots(bool with_blank_tokens = false);
 
   // The one token that `selector` picks.
-  absl::StatusOr<Slot> Find(const std::string& selector) const;
+  absl::StatusOr<Slot> Find(const std::string& selector);
 
   absl::Status Finalize();
 
@@ -62,8 +62,12 @@ class Modules {
   absl::Status Initialize(CK_FUNCTION_LIST* functions, const std::string& path,
                           const std::string& reserved);
 
+  absl::Status LoadFile(std::string path, const std::string& reserved);
+  absl::Status LoadFolder(const SourceSpec& spec);
+  void PassOver(const absl::Status& status);
+
   std::vector<std::unique_ptr<Module>> modules_;
-  // Why registered modules were passed over, in case one held the token.
+  // Why modules and slots were passed over, in case one held the token.
   std::vector<std::string> passed_over_;
 };
 

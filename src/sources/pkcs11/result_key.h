@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "src/crypto/variant_search.h"
-#include "src/sources/pkcs11/key_store.h"
+#include "src/sources/pkcs11/implementation.h"
 
 namespace p11bench::pkcs11 {
 
@@ -13,15 +13,18 @@ namespace p11bench::pkcs11 {
 struct ResultKey {
   // The ways worth trying, best first. `uses` are what the key is for, if not
   // just to be checked.
-  static std::vector<ResultKey> Ways(KeyStore& keys, size_t bytes,
-                                     bool may_be_aes,
+  static std::vector<ResultKey> Ways(const Context& context, Origin origin,
+                                     size_t bytes, bool may_be_aes,
                                      const KeyStore::Uses& uses = {});
 
   // Untimed, and so it rides out sporadic errors.
   Outcome TakeFingerprint(Session& session, CK_OBJECT_HANDLE key,
                           Fingerprint& print);
 
-  Attributes attributes;
+  // Adds how the key is asked for, if that is unusual.
+  Scheme Described(Scheme scheme) const;
+
+  KeyTemplate key_template;
   Fingerprint::Method method = Fingerprint::Method::kValue;
   Bytes scratch;
   // A generic secret's length is up to the module, unless it is stated.

@@ -28,6 +28,7 @@ constexpr ReturnCode kStandardCodes[] = {
     P11BENCH_CODE(CKR_GENERAL_ERROR, kSporadic),
     P11BENCH_CODE(CKR_FUNCTION_FAILED, kSporadic),
     P11BENCH_CODE(CKR_ARGUMENTS_BAD, kRefusal),
+    {0x08, "CKR_NO_EVENT", kFault},
     P11BENCH_CODE(CKR_NEED_TO_CREATE_THREADS, kFault),
     P11BENCH_CODE(CKR_CANT_LOCK, kFault),
     P11BENCH_CODE(CKR_ATTRIBUTE_READ_ONLY, kRefusal),
@@ -49,8 +50,10 @@ constexpr ReturnCode kStandardCodes[] = {
     P11BENCH_CODE(CKR_KEY_HANDLE_INVALID, kFault),
     P11BENCH_CODE(CKR_KEY_SIZE_RANGE, kRefusal),
     P11BENCH_CODE(CKR_KEY_TYPE_INCONSISTENT, kRefusal),
+    {0x64, "CKR_KEY_NOT_NEEDED", kFault},
     P11BENCH_CODE(CKR_KEY_CHANGED, kFault),
     P11BENCH_CODE(CKR_KEY_NEEDED, kFault),
+    {0x67, "CKR_KEY_INDIGESTIBLE", kRefusal},
     P11BENCH_CODE(CKR_KEY_FUNCTION_NOT_PERMITTED, kRefusal),
     P11BENCH_CODE(CKR_KEY_NOT_WRAPPABLE, kRefusal),
     P11BENCH_CODE(CKR_KEY_UNEXTRACTABLE, kRefusal),
@@ -70,6 +73,7 @@ constexpr ReturnCode kStandardCodes[] = {
     P11BENCH_CODE(CKR_SESSION_PARALLEL_NOT_SUPPORTED, kFault),
     P11BENCH_CODE(CKR_SESSION_READ_ONLY, kRefusal),
     P11BENCH_CODE(CKR_SESSION_EXISTS, kFault),
+    {0xB7, "CKR_SESSION_READ_ONLY_EXISTS", kFault},
     P11BENCH_CODE(CKR_SESSION_READ_WRITE_SO_EXISTS, kFault),
     P11BENCH_CODE(CKR_SIGNATURE_INVALID, kFault),
     P11BENCH_CODE(CKR_SIGNATURE_LEN_RANGE, kFault),
@@ -92,20 +96,37 @@ constexpr ReturnCode kStandardCodes[] = {
     P11BENCH_CODE(CKR_WRAPPING_KEY_HANDLE_INVALID, kFault),
     P11BENCH_CODE(CKR_WRAPPING_KEY_SIZE_RANGE, kRefusal),
     P11BENCH_CODE(CKR_WRAPPING_KEY_TYPE_INCONSISTENT, kRefusal),
+    {0x120, "CKR_RANDOM_SEED_NOT_SUPPORTED", kRefusal},
     P11BENCH_CODE(CKR_RANDOM_NO_RNG, kRefusal),
     P11BENCH_CODE(CKR_DOMAIN_PARAMS_INVALID, kRefusal),
     {0x140, "CKR_CURVE_NOT_SUPPORTED", kRefusal},
     P11BENCH_CODE(CKR_BUFFER_TOO_SMALL, kFault),
+    {0x160, "CKR_SAVED_STATE_INVALID", kFault},
     P11BENCH_CODE(CKR_INFORMATION_SENSITIVE, kRefusal),
+    {0x180, "CKR_STATE_UNSAVEABLE", kFault},
     P11BENCH_CODE(CKR_CRYPTOKI_NOT_INITIALIZED, kLost),
     P11BENCH_CODE(CKR_CRYPTOKI_ALREADY_INITIALIZED, kFault),
     P11BENCH_CODE(CKR_MUTEX_BAD, kFault),
+    {0x1A1, "CKR_MUTEX_NOT_LOCKED", kFault},
+    {0x1B0, "CKR_NEW_PIN_MODE", kLost},
+    {0x1B1, "CKR_NEXT_OTP", kLost},
     {0x1B5, "CKR_EXCEEDED_MAX_ITERATIONS", kSporadic},
     {0x1B6, "CKR_FIPS_SELF_TEST_FAILED", kLost},
     {0x1B7, "CKR_LIBRARY_LOAD_FAILED", kFault},
+    {0x1B8, "CKR_PIN_TOO_WEAK", kLost},
+    {0x1B9, "CKR_PUBLIC_KEY_INVALID", kRefusal},
     P11BENCH_CODE(CKR_FUNCTION_REJECTED, kRefusal),
     {0x201, "CKR_TOKEN_RESOURCE_EXCEEDED", kSporadic},
+    {0x202, "CKR_OPERATION_CANCEL_FAILED", kFault},
+    {0x203, "CKR_KEY_EXHAUSTED", kRefusal},
+    {0x204, "CKR_PENDING", kFault},
+    {0x205, "CKR_SESSION_ASYNC_NOT_SUPPORTED", kRefusal},
+    {0x206, "CKR_SEED_RANDOM_REQUIRED", kRefusal},
+    {0x207, "CKR_OPERATION_NOT_VALIDATED", kRefusal},
+    {0x208, "CKR_TOKEN_NOT_INITIALIZED", kLost},
     {0x209, "CKR_PARAMETER_SET_NOT_SUPPORTED", kRefusal},
+    {kRoleMayNotMakeKeys, "CKR_USER_NOT_LOGGED_IN right after a login, so this "
+     "user may not make keys; name an existing one", absl::StatusCode::kUnknown},
 };
 
 constexpr ReturnCode kLunaCodes[] = {
@@ -113,42 +134,56 @@ constexpr ReturnCode kLunaCodes[] = {
     {0x80000007, "CKR_USER_LOCKED_OUT", kLost},
     {0x8000001A, "CKR_USER_NOT_AUTHORIZED", kRefusal},
     {0x8000001B, "CKR_MAX_OBJECT_COUNT_EXCEEDED", kFault},
+    {0x80000020, "CKR_PARTITION_DISABLED", kRefusal},
     {0x80000024, "CKR_TIMEOUT", kSporadic},
+    {0x80000025, "CKR_ECC_UNKNOWN_CURVE", kRefusal},
+    {0x8000002A, "CKR_HSM_STORAGE_FULL", kFault},
     {0x8000002B, "CKR_DEVICE_TIMEOUT", kSporadic},
     {0x8000002C, "CKR_CONTAINER_OBJECT_STORAGE_FULL", kFault},
     {0x80000030, "CKR_OPERATION_NOT_ALLOWED", kRefusal},
     {0x80000035, "CKR_LOG_FULL", kFault},
+    {0x80000076, "CKR_HSM_TAMPERED", kFault},
     {0x80000097, "CKR_KEY_NOT_AUTHORIZED", kRefusal},
+    {0x80000105, "CKR_ECC_CURVE_NOT_ALLOWED", kRefusal},
+    {0x80000114, "CKR_OBJECT_READ_ONLY", kRefusal},
     {0x80000136, "CKR_KEY_NOT_ACTIVE", kRefusal},
 };
 // clang-format on
 
+constexpr ReturnCode kLunaStcError = {0, "a Luna STC error", kSporadic};
+
+// Null if it is not known.
+const ReturnCode* Lookup(CK_RV number, Vendor vendor) {
+  for (const ReturnCode& code : kStandardCodes) {
+    if (code.number == number) return &code;
+  }
+  if (vendor != Vendor::kLuna) return nullptr;
+  for (const ReturnCode& code : kLunaCodes) {
+    if (code.number == number) return &code;
+  }
+  return number >= 0x80000045 && number <= 0x80000066 ? &kLunaStcError
+                                                      : nullptr;
+}
+
 }  // namespace
+
+absl::StatusCode MeaningOf(CK_RV number, Vendor vendor) {
+  const ReturnCode* code = Lookup(number, vendor);
+  return code != nullptr ? code->meaning : absl::StatusCode::kUnknown;
+}
 
 absl::Status Explain(Outcome outcome, Vendor vendor) {
   if (outcome.ok()) return absl::OkStatus();
   if (outcome.code == Outcome::kWrongBytes) return WrongBytes(outcome.call);
-  for (const ReturnCode& code : kStandardCodes) {
-    if (code.number == outcome.code)
-      return {code.meaning, absl::StrCat(outcome.call, ": ", code.name)};
-  }
-  const std::string number =
-      absl::StrFormat("%s: 0x%08X", outcome.call, outcome.code);
-  for (const ReturnCode& code : kLunaCodes) {
-    if (code.number != outcome.code) continue;
-    if (vendor == Vendor::kLuna)
-      return {code.meaning, absl::StrFormat("%s: %s (0x%08X)", outcome.call,
-                                            code.name, outcome.code)};
-    return {code.meaning, absl::StrCat(number, " (a vendor's code; on Luna, ",
-                                       code.name, ")")};
-  }
-  if (vendor == Vendor::kLuna && outcome.code >= 0x80000045 &&
-      outcome.code <= 0x80000066) {
-    return {kSporadic, absl::StrCat(number, " (a Luna STC error)")};
-  }
-  return {kSporadic, absl::StrCat(number, outcome.code >= CKR_VENDOR_DEFINED
-                                              ? " (a vendor's code)"
-                                              : "")};
+  const ReturnCode* code = Lookup(outcome.code, vendor);
+  const bool standard = outcome.code < CKR_VENDOR_DEFINED;
+  const std::string number = absl::StrFormat("0x%08X", outcome.code);
+  if (code == nullptr)
+    return absl::UnknownError(absl::StrCat(
+        outcome.call, ": ", number,
+        standard ? " (a standard code " : " (a vendor's code ", kUnknownCode));
+  return {code->meaning, absl::StrCat(outcome.call, ": ", code->name,
+                                      standard ? "" : " (" + number + ")")};
 }
 
 }  // namespace p11bench::pkcs11

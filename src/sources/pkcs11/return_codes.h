@@ -12,9 +12,20 @@ namespace p11bench::pkcs11 {
 // Vendors number their own codes independently.
 enum class Vendor { kUnknown, kLuna };
 
+// Stands for CKR_USER_NOT_LOGGED_IN from a token on which the user is.
+inline constexpr CK_RV kRoleMayNotMakeKeys = 0x7FFFFFFF;
+
 // "C_Encrypt: CKR_DEVICE_ERROR", with the status code that says what to do
 // about it: skip, retry, restart or fail.
 absl::Status Explain(Outcome outcome, Vendor vendor);
+
+// That status code alone, for a call that failed. It does not allocate.
+absl::StatusCode MeaningOf(CK_RV number, Vendor vendor);
+
+// Modules differ in how they say that an object is not there.
+inline bool IsGone(CK_RV code) {
+  return code == CKR_OBJECT_HANDLE_INVALID || code == CKR_KEY_HANDLE_INVALID;
+}
 
 }  // namespace p11bench::pkcs11
 

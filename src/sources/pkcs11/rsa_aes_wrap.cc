@@ -16,8 +16,8 @@ constexpr size_t kTransportKeyBytes = 32;
 struct ComposedSettings : WrapSettings {
   CK_MECHANISM_TYPE aes_wrap = 0;
   size_t modulus_bytes = 0;
-  Attributes fresh_key;
-  Attributes unwrapped_key;
+  KeyTemplate fresh_key;
+  KeyTemplate unwrapped_key;
 };
 
 class ComposedWrap final : public KeyWrap {
@@ -34,17 +34,18 @@ class ComposedWrap final : public KeyWrap {
     CK_OBJECT_HANDLE key = 0;
     RETURN_IF_FAILED(public_key_.Resolve(session_, key));
     CK_MECHANISM generation = Mechanism(CKM_AES_KEY_GEN);
-    RETURN_IF_FAILED(MakeObject([&](CK_OBJECT_HANDLE& made) {
+    RETURN_IF_FAILED(MakeObject(fresh_key_, [&](CK_OBJECT_HANDLE& made) {
+      Attributes& attributes = fresh_key_.attributes();
       return SESSION_WORK(session_, C_GenerateKey, &generation,
-                          fresh_key_.data(), fresh_key_.size(), &made);
+                          attributes.data(), attributes.size(), &made);
     }));
     const std::span<uint8_t> out = output.storage;
     size_t head = 0;
     RETURN_IF_FAILED(session_.Wrap(WrapMechanism(), key, last_made(),
                                    out.first(modulus_bytes_), head));
     RETURN_IF_FAILED(session_.Wrap(Mechanism(aes_wrap_), last_made(),
-                                   settings_.target->handle, out.subspan(head),
-                                   output.size));
+                                   settings_.target->handle(),
+                                   out.subspan(head), output.size));
     output.size += head;
     return {};
   }
@@ -54,23 +55,25 @@ class ComposedWrap final : public KeyWrap {
       return Outcome::Wrong("a wrapped key has the wrong length");
     CK_OBJECT_HANDLE key = 0;
     RETURN_IF_FAILED(private_key_.Resolve(session_, key));
-    RETURN_IF_FAILED(MakeObject([&](CK_OBJECT_HANDLE& made) {
+    RETURN_IF_FAILED(MakeObject(unwrapped_key_, [&](CK_OBJECT_HANDLE& made) {
       return session_.Unwrap(WrapMechanism(), key,
                              message.bytes().first(modulus_bytes_),
-                             unwrapped_key_, made);
+                             unwrapped_key_.attributes(), made);
     }));
-    return MakeObject([&](CK_OBJECT_HANDLE& made) {
-      return session_.Unwrap(Mechanism(aes_wrap_), last_made(),
+    const CK_OBJECT_HANDLE transport = last_made();
+    KeyTemplate& from = settings_.result.key_template;
+    return MakeObject(from, [&](CK_OBJECT_HANDLE& made) {
+      return session_.Unwrap(Mechanism(aes_wrap_), transport,
                              message.bytes().subspan(modulus_bytes_),
-                             settings_.result.attributes, made);
+                             from.attributes(), made);
     });
   }
 
  private:
   const CK_MECHANISM_TYPE aes_wrap_;
   const size_t modulus_bytes_;
-  Attributes fresh_key_;
-  Attributes unwrapped_key_;
+  KeyTemplate fresh_key_;
+  KeyTemplate unwrapped_key_;
 };
 
 void TryComposed(const Context& context, const Task& task, const CaseKey& key,
@@ -81,14 +84,17 @@ void TryComposed(const Context& context, const Task& task, const CaseKey& key,
   settings.oaep = OaepWith(task.oaep_hash);
   settings.target = target;
   settings.modulus_bytes = task.key_bits / 8;
-  settings.fresh_key = context.keys
-                           .SecretTemplate(CKK_AES, {CKA_WRAP, CKA_EXTRACTABLE},
-                                           /*on_token=*/false)
-                           .Number(CKA_VALUE_LEN, kTransportKeyBytes);
+  settings.fresh_key =
+      KeyTemplate(context.token.inventory(), Origin::kGeneratedSecret,
+                  context.keys
+                      .SecretTemplate(CKK_AES, {CKA_WRAP, CKA_EXTRACTABLE},
+                                      /*on_token=*/false)
+                      .Number(CKA_VALUE_LEN, kTransportKeyBytes));
   std::optional<absl::StatusOr<CK_MECHANISM_TYPE>> aes_wrap;
   const std::vector<ResultKey> results = UnwrapWays(context, task, key);
-  std::vector<ResultKey> transports = ResultKey::Ways(
-      context.keys, kTransportKeyBytes, /*may_be_aes=*/true, {CKA_UNWRAP});
+  std::vector<ResultKey> transports =
+      ResultKey::Ways(context, Origin::kUnwrapped, kTransportKeyBytes,
+                      /*may_be_aes=*/true, {CKA_UNWRAP});
   // It is never read, so it need not be readable.
   std::erase_if(transports, [](const ResultKey& way) {
     return way.method == Fingerprint::Method::kValue;
@@ -104,14 +110,14 @@ void TryComposed(const Context& context, const Task& task, const CaseKey& key,
                   FindAesWrap(context, /*padded=*/true, task.payload_bytes);
             RETURN_IF_ERROR(aes_wrap->status());
             settings.aes_wrap = **aes_wrap;
-            settings.unwrapped_key = transport.attributes;
+            settings.unwrapped_key = transport.key_template;
             settings.result = result;
             Scheme scheme =
                 NewWrapScheme<ComposedWrap>(context, task, key, settings);
             scheme.makes_objects = true;
-            scheme.variant = {
-                {"wrap", "composed"},
-                {"aes_wrap", absl::StrFormat("0x%X", settings.aes_wrap)}};
+            scheme.variant["wrap"] = "composed";
+            scheme.variant["aes_wrap"] =
+                absl::StrFormat("0x%X", settings.aes_wrap);
             return scheme;
           });
     }
@@ -148,7 +154,10 @@ absl::StatusOr<Scheme> BuildRsaAesWrap(const Context& context,
   VariantSearch variants(task);
   variants.Try("native", VariantSearch::kStandard, [&] { return native; });
   TryComposed(context, task, key, target, variants);
-  return std::move(variants).Result();
+  ASSIGN_OR_RETURN(Scheme scheme, std::move(variants).Result());
+  scheme.fallbacks["a composed RSA-AES wrap"] =
+      std::string(native.status().message());
+  return scheme;
 }
 
 }  // namespace

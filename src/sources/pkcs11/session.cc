@@ -1,59 +1,87 @@
 #include "src/sources/pkcs11/session.h"
 
+#include <algorithm>
 #include <array>
 
 #include "src/base/errors.h"
 #include "src/base/status_macros.h"
 #include "src/crypto/verification.h"
-#include "src/sources/run_tag.h"
 
 namespace p11bench::pkcs11 {
-namespace {
 
-Outcome TakeLength(Outcome outcome, CK_ULONG length, std::span<uint8_t> out,
-                   size_t& size) {
-  size = outcome.ok() && length <= out.size() ? length : 0;
-  return outcome.ok() && length > out.size()
-             ? Outcome::Wrong(
-                   "a call reported more output than its buffer holds")
-             : outcome;
+void Session::NoteFailure(CK_RV code) {
+  const absl::StatusCode meaning = MeaningOf({"", code});
+  if (meaning != absl::StatusCode::kUnimplemented &&
+      meaning != absl::StatusCode::kInternal)
+    ++connection_.upsets;
+  if (code == CKR_KEY_TYPE_INCONSISTENT ||
+      code == CKR_KEY_FUNCTION_NOT_PERMITTED ||
+      code == CKR_UNWRAPPING_KEY_TYPE_INCONSISTENT ||
+      code == CKR_WRAPPING_KEY_TYPE_INCONSISTENT)
+    connection_.key_refused = true;
 }
 
-// Session objects are all this process's own, and its token objects have
-// labels.
-bool IsForeign(Session& session, CK_OBJECT_HANDLE object) {
-  if (session.Attribute(object, CKA_TOKEN).value_or(Bytes()) != Bytes{CK_TRUE})
+bool Session::Widen(Connection::Output kind, ByteView tried, CK_ULONG wanted) {
+  constexpr size_t kMostSlack = size_t{16} << 20;
+  if (wanted <= tried.size() || wanted - tried.size() > kMostSlack)
     return false;
-  const absl::StatusOr<Bytes> label = session.Attribute(object, CKA_LABEL);
-  return label.ok() && OwnerOf(std::string(label->begin(), label->end())) ==
-                           LabelOwner::kNotOurs;
+  connection_.room[kind] = wanted;
+  roomy_.resize(std::max<size_t>(roomy_.size(), wanted));
+  return true;
 }
 
-}  // namespace
+std::span<uint8_t> Session::Roomy(Connection::Output kind) {
+  const size_t room = connection_.room[kind];
+  if (roomy_.size() < room) roomy_.resize(room);
+  return {roomy_.data(), room};
+}
+
+Outcome Session::Deliver(Outcome outcome, std::span<uint8_t> result,
+                         std::span<uint8_t> out, size_t& size) {
+  size = 0;
+  RETURN_IF_FAILED(outcome);
+  if (result.size() > out.size())
+    return Outcome::Wrong("a call reported more output than its buffer holds");
+  size = result.size();
+  if (result.data() != out.data()) [[unlikely]] {
+    std::ranges::copy(result, out.begin());
+    // A call that writes nothing must not pass on old bytes.
+    std::ranges::fill(result, 0);
+  }
+  return {};
+}
 
 template <typename Init, typename Run, typename Final>
-Outcome Session::Transform(Init init, Run run, Final abandon,
-                           std::span<uint8_t> out, size_t& size) {
-  CK_ULONG length = out.size();
+Outcome Session::Transform(Connection::Output kind, Init init, Run run,
+                           Final abandon, std::span<uint8_t> out,
+                           size_t& size) {
   Outcome started = init();
   if (started.code == CKR_OPERATION_ACTIVE) [[unlikely]] {
     // Some modules leave an operation open after an error.
+    CK_ULONG length = out.size();
     (void)abandon(&length);
-    length = out.size();
     started = init();
   }
   RETURN_IF_FAILED(started);
-  const Outcome ran = run(&length);
-  return TakeLength(ran, length, out, size);
+  int calls = 0;
+  return WithBuffer(kind, out, size, [&](CK_BYTE* buffer, CK_ULONG* length) {
+    const Outcome ran = run(buffer, length);
+    // And some end it when the buffer is too small.
+    if (++calls == 1 || ran.code != CKR_OPERATION_NOT_INITIALIZED) [[likely]]
+      return ran;
+    RETURN_IF_FAILED(init());
+    return run(buffer, length);
+  });
 }
 
 Outcome Session::Encrypt(CK_MECHANISM mechanism, CK_OBJECT_HANDLE key,
                          ByteView in, std::span<uint8_t> out, size_t& size) {
   return Transform(
+      Connection::kEncrypted,
       [&] { return SESSION_CALL(*this, C_EncryptInit, &mechanism, key); },
-      [&](CK_ULONG* length) {
+      [&](CK_BYTE* buffer, CK_ULONG* length) {
         return SESSION_WORK(*this, C_Encrypt, Input(in.data()), in.size(),
-                            out.data(), length);
+                            buffer, length);
       },
       [&](CK_ULONG* length) {
         return SESSION_CALL(*this, C_EncryptFinal, out.data(), length);
@@ -64,10 +92,11 @@ Outcome Session::Encrypt(CK_MECHANISM mechanism, CK_OBJECT_HANDLE key,
 Outcome Session::Decrypt(CK_MECHANISM mechanism, CK_OBJECT_HANDLE key,
                          ByteView in, std::span<uint8_t> out, size_t& size) {
   return Transform(
+      Connection::kDecrypted,
       [&] { return SESSION_CALL(*this, C_DecryptInit, &mechanism, key); },
-      [&](CK_ULONG* length) {
+      [&](CK_BYTE* buffer, CK_ULONG* length) {
         return SESSION_WORK(*this, C_Decrypt, Input(in.data()), in.size(),
-                            out.data(), length);
+                            buffer, length);
       },
       [&](CK_ULONG* length) {
         return SESSION_CALL(*this, C_DecryptFinal, out.data(), length);
@@ -78,10 +107,11 @@ Outcome Session::Decrypt(CK_MECHANISM mechanism, CK_OBJECT_HANDLE key,
 Outcome Session::Sign(CK_MECHANISM mechanism, CK_OBJECT_HANDLE key, ByteView in,
                       std::span<uint8_t> out, size_t& size) {
   return Transform(
+      Connection::kSigned,
       [&] { return SESSION_CALL(*this, C_SignInit, &mechanism, key); },
-      [&](CK_ULONG* length) {
-        return SESSION_WORK(*this, C_Sign, Input(in.data()), in.size(),
-                            out.data(), length);
+      [&](CK_BYTE* buffer, CK_ULONG* length) {
+        return SESSION_WORK(*this, C_Sign, Input(in.data()), in.size(), buffer,
+                            length);
       },
       [&](CK_ULONG* length) {
         return SESSION_CALL(*this, C_SignFinal, out.data(), length);
@@ -91,27 +121,25 @@ Outcome Session::Sign(CK_MECHANISM mechanism, CK_OBJECT_HANDLE key, ByteView in,
 
 Outcome Session::Verify(CK_MECHANISM mechanism, CK_OBJECT_HANDLE key,
                         ByteView in, ByteView signature) {
-  size_t unused = 0;
-  return Transform(
-      [&] { return SESSION_CALL(*this, C_VerifyInit, &mechanism, key); },
-      [&](CK_ULONG*) {
-        return SESSION_WORK(*this, C_Verify, Input(in.data()), in.size(),
-                            Input(signature.data()), signature.size());
-      },
-      [&](CK_ULONG*) {
-        return SESSION_CALL(*this, C_VerifyFinal, Input(signature.data()),
-                            signature.size());
-      },
-      {}, unused);
+  Outcome started = SESSION_CALL(*this, C_VerifyInit, &mechanism, key);
+  if (started.code == CKR_OPERATION_ACTIVE) [[unlikely]] {
+    (void)SESSION_CALL(*this, C_VerifyFinal, Input(signature.data()),
+                       signature.size());
+    started = SESSION_CALL(*this, C_VerifyInit, &mechanism, key);
+  }
+  RETURN_IF_FAILED(started);
+  return SESSION_WORK(*this, C_Verify, Input(in.data()), in.size(),
+                      Input(signature.data()), signature.size());
 }
 
 Outcome Session::Wrap(CK_MECHANISM mechanism, CK_OBJECT_HANDLE wrapping_key,
                       CK_OBJECT_HANDLE key, std::span<uint8_t> out,
                       size_t& size) {
-  CK_ULONG length = out.size();
-  const Outcome wrapped = SESSION_WORK(*this, C_WrapKey, &mechanism,
-                                       wrapping_key, key, out.data(), &length);
-  return TakeLength(wrapped, length, out, size);
+  return WithBuffer(Connection::kWrapped, out, size,
+                    [&](CK_BYTE* buffer, CK_ULONG* length) {
+                      return SESSION_WORK(*this, C_WrapKey, &mechanism,
+                                          wrapping_key, key, buffer, length);
+                    });
 }
 
 Outcome Session::Unwrap(CK_MECHANISM mechanism, CK_OBJECT_HANDLE unwrapping_key,
@@ -129,7 +157,7 @@ Outcome Session::Read(CK_OBJECT_HANDLE object, CK_ATTRIBUTE_TYPE type,
       SESSION_WORK(*this, C_GetAttributeValue, object, &attribute, CK_ULONG{1});
   if (read.ok() && attribute.ulValueLen == CK_UNAVAILABLE_INFORMATION)
     return {read.call, CKR_ATTRIBUTE_TYPE_INVALID};
-  return TakeLength(read, attribute.ulValueLen, out, size);
+  return Deliver(read, {out.data(), attribute.ulValueLen}, out, size);
 }
 
 Outcome Session::StartSearch(Attributes& attributes) {
@@ -160,18 +188,6 @@ Outcome Session::FindSome(Attributes& attributes,
                           std::span<CK_OBJECT_HANDLE> out, size_t& found) {
   RETURN_IF_FAILED(StartSearch(attributes));
   return EndSearch(Search(out, found));
-}
-
-Outcome Session::Destroy(CK_OBJECT_HANDLE object) {
-  Outcome destroyed = SESSION_WORK(*this, C_DestroyObject, object);
-  for (int attempt = 1; attempt < 8 && !destroyed.ok(); ++attempt) {
-    // The attempt that reported an error may have worked, and the token may
-    // since have given the handle to another client's key.
-    if (IsForeign(*this, object)) return {};
-    destroyed = SESSION_WORK(*this, C_DestroyObject, object);
-    if (destroyed.code == CKR_OBJECT_HANDLE_INVALID) return {};
-  }
-  return destroyed;
 }
 
 absl::Status Session::Retried(const std::function<Outcome()>& call) const {

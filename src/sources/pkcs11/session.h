@@ -1,6 +1,8 @@
 #ifndef P11BENCH_SRC_SOURCES_PKCS11_SESSION_H_
 #define P11BENCH_SRC_SOURCES_PKCS11_SESSION_H_
 
+#include <array>
+#include <atomic>
 #include <functional>
 #include <span>
 #include <vector>
@@ -13,9 +15,9 @@
 namespace p11bench::pkcs11 {
 
 // A call that a network HSM's client answers by itself.
-#define SESSION_CALL(session, name, ...)                               \
-  ::p11bench::pkcs11::Invoke(#name, false, (session).functions().name, \
-                             (session).handle() __VA_OPT__(, ) __VA_ARGS__)
+#define SESSION_CALL(session, name, ...) \
+  (session).Call(#name, false,           \
+                 (session).functions().name __VA_OPT__(, ) __VA_ARGS__)
 
 // A call that does work: a round trip.
 #define SESSION_WORK(session, name, ...) \
@@ -25,24 +27,63 @@ namespace p11bench::pkcs11 {
 #define SESSION_GENERATE(session, name, ...) \
   (session).Work(#name, true, (session).functions().name, __VA_ARGS__)
 
+// What all the sessions with one token share.
+struct alignas(kCacheLine) Connection {
+  enum Output { kEncrypted, kDecrypted, kSigned, kWrapped, kOutputs };
+
+  const Module& module;
+  const Vendor vendor;
+  Nanos added_rtt = 0;
+  // Failures after which a handle may have come to mean another object.
+  std::atomic<int64_t> upsets = 0;
+  // A key was not accepted for what it was made to do.
+  std::atomic<bool> key_refused = false;
+  std::atomic<bool> lacks_ecb = false;
+  // The buffers that the module has asked for, where ours were too small.
+  std::array<std::atomic<size_t>, kOutputs> room{};
+};
+
 // An open session, for one thread at a time. What returns an Outcome is fit for
 // the timed path.
 class alignas(kCacheLine) Session {
  public:
-  Session(const Module& module, CK_SESSION_HANDLE handle, Vendor vendor,
-          const Nanos& added_rtt)
-      : module_(module),
-        handle_(handle),
-        vendor_(vendor),
-        added_rtt_(added_rtt) {}
+  Session(Connection& connection, CK_SESSION_HANDLE handle)
+      : module_(connection.module), connection_(connection), handle_(handle) {}
+
+  template <typename Function, typename... Arguments>
+  Outcome Call(const char* name, bool slow, Function function,
+               Arguments... arguments) {
+    const Outcome outcome = Invoke(name, slow, function, handle_, arguments...);
+    if (!outcome.ok()) [[unlikely]]
+      NoteFailure(outcome.code);
+    return outcome;
+  }
 
   template <typename Function, typename... Arguments>
   Outcome Work(const char* name, bool slow, Function function,
                Arguments... arguments) {
     ++round_trips_;
-    if (added_rtt_ > 0) [[unlikely]]
-      SleepFor(added_rtt_);
-    return Invoke(name, slow, function, handle_, arguments...);
+    if (connection_.added_rtt > 0) [[unlikely]]
+      SleepFor(connection_.added_rtt);
+    return Call(name, slow, function, arguments...);
+  }
+
+  // Calls `run` with a buffer and its length, and leaves the result in `out`.
+  // A module that wants more room than it fills gets a buffer of the session's.
+  template <typename Run>
+  Outcome WithBuffer(Connection::Output kind, std::span<uint8_t> out,
+                     size_t& size, Run run) {
+    const std::span<uint8_t> buffer =
+        connection_.room[kind].load(std::memory_order_relaxed) > out.size()
+            ? Roomy(kind)
+            : out;
+    CK_ULONG length = buffer.size();
+    const Outcome ran = run(buffer.data(), &length);
+    if (ran.code != CKR_BUFFER_TOO_SMALL || !Widen(kind, buffer, length))
+        [[likely]]
+      return Deliver(ran, {buffer.data(), length}, out, size);
+    const Outcome again = run(Roomy(kind).data(), &length);
+    return Deliver(again, {roomy_.data(), length}, out, size);
   }
 
   // These write `out` and set `size`.
@@ -84,9 +125,6 @@ class alignas(kCacheLine) Session {
     return EndSearch(searched);
   }
 
-  // Tries a few times, since an object left behind harms the token.
-  Outcome Destroy(CK_OBJECT_HANDLE object);
-
   // For set-up: these retry sporadic errors.
   absl::Status Retried(const std::function<Outcome()>& call) const;
   absl::StatusOr<std::vector<CK_OBJECT_HANDLE>> FindAll(Attributes attributes);
@@ -96,11 +134,15 @@ class alignas(kCacheLine) Session {
                                            CK_ATTRIBUTE_TYPE type);
 
   absl::Status Explain(Outcome outcome) const {
-    return pkcs11::Explain(outcome, vendor_);
+    return pkcs11::Explain(outcome, connection_.vendor);
+  }
+  absl::StatusCode MeaningOf(Outcome failed) const {
+    return pkcs11::MeaningOf(failed.code, connection_.vendor);
   }
 
   const CK_FUNCTION_LIST& functions() const { return *module_.functions; }
   const FunctionList32* functions_3_2() const { return module_.functions_3_2; }
+  Connection& connection() const { return connection_; }
   CK_SESSION_HANDLE handle() const { return handle_; }
   int64_t round_trips() const { return round_trips_; }
 
@@ -110,14 +152,20 @@ class alignas(kCacheLine) Session {
   Outcome EndSearch(Outcome searched);
 
   template <typename Init, typename Run, typename Final>
-  Outcome Transform(Init init, Run run, Final abandon, std::span<uint8_t> out,
-                    size_t& size);
+  Outcome Transform(Connection::Output kind, Init init, Run run, Final abandon,
+                    std::span<uint8_t> out, size_t& size);
+
+  void NoteFailure(CK_RV code);
+  bool Widen(Connection::Output kind, ByteView tried, CK_ULONG wanted);
+  std::span<uint8_t> Roomy(Connection::Output kind);
+  static Outcome Deliver(Outcome outcome, std::span<uint8_t> result,
+                         std::span<uint8_t> out, size_t& size);
 
   const Module& module_;
+  Connection& connection_;
   CK_SESSION_HANDLE handle_;
-  Vendor vendor_;
-  const Nanos& added_rtt_;
   int64_t round_trips_ = 0;
+  Bytes roomy_;
 };
 
 }  // namespace p11bench::pkcs11

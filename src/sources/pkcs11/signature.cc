@@ -114,13 +114,26 @@ absl::StatusOr<Scheme> BuildMessageSignature(const Context& context,
 }
 
 absl::StatusOr<Scheme> BuildHmac(const Context& context, const Task& task) {
-  ASSIGN_OR_RETURN(
-      const CaseKey key,
-      context.keys.Secret(task, CKK_GENERIC_SECRET, {CKA_SIGN, CKA_VERIFY}));
-  return NewScheme<TokenSignature>(
-      context, {task}, key,
-      task.key_bits == 256 ? SignatureSettings{CKM_SHA256_HMAC, 32}
-                           : SignatureSettings{CKM_SHA512_HMAC, 64});
+  const bool sha256 = task.key_bits == 256;
+  const SignatureSettings settings =
+      sha256 ? SignatureSettings{CKM_SHA256_HMAC, 32}
+             : SignatureSettings{CKM_SHA512_HMAC, 64};
+  VariantSearch variants(task);
+  for (const CK_KEY_TYPE type :
+       {CKK_GENERIC_SECRET, sha256 ? CKK_SHA256_HMAC : CKK_SHA512_HMAC}) {
+    const bool generic = type == CKK_GENERIC_SECRET;
+    variants.Try(generic ? "a generic secret" : "an HMAC key",
+                 VariantSearch::kStandard, [&]() -> absl::StatusOr<Scheme> {
+                   ASSIGN_OR_RETURN(
+                       const CaseKey key,
+                       context.keys.Secret(task, type, {CKA_SIGN, CKA_VERIFY}));
+                   Scheme scheme = NewScheme<TokenSignature>(context, {task},
+                                                             key, settings);
+                   if (!generic) scheme.variant["key_type"] = "hmac";
+                   return scheme;
+                 });
+  }
+  return std::move(variants).Result();
 }
 
 }  // namespace

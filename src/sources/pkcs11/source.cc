@@ -1,5 +1,6 @@
 #include "src/sources/pkcs11/source.h"
 
+#include <algorithm>
 #include <optional>
 #include <utility>
 
@@ -8,9 +9,10 @@
 #include "src/base/errors.h"
 #include "src/base/status_macros.h"
 #include "src/base/text.h"
+#include "src/model/catalogue.h"
 #include "src/sources/pkcs11/implementation.h"
+#include "src/sources/pkcs11/sweep.h"
 #include "src/sources/pkcs11/throwaway_token.h"
-#include "src/sources/run_tag.h"
 
 namespace p11bench::pkcs11 {
 namespace {
@@ -26,7 +28,7 @@ class TokenSource final : public SchemeSource {
         const Slot slot,
         throwaway() ? AttachThrowawayToken(resources_.scratch_folder, modules_)
                     : modules_.Find(spec_.address));
-    token_.emplace(slot, resources_.tag);
+    token_.emplace(slot, resources_);
     SourceInfo info = slot.Describe();
     for (const char* option : {"transport", "role"}) {
       if (spec_.options.contains(option))
@@ -63,52 +65,61 @@ class TokenSource final : public SchemeSource {
                        ExistingKey::Find(token_->session(), spec_.address));
     }
     keys_.emplace(*token_, std::move(existing));
+    logged_in_at_ = MonotonicNow();
     return absl::OkStatus();
   }
 
   absl::StatusOr<PreparedTask> Prepare(const Task& task) override {
-    const Implementation* implementation = FindImplementation(task.algorithm);
-    absl::StatusOr<PreparedTask> prepared =
-        implementation != nullptr && implementation->prepare != nullptr
-            ? implementation->prepare(context(), task)
-            : SchemeSource::Prepare(task);
-    if (prepared.ok() && spec_.existing_key &&
-        task.key_storage != KeyStorage::kNone)
-      prepared->variant["key"] = "existing";
+    Inventory& inventory = token_->inventory();
+    inventory.unreachable = false;
+    // Later on, "not logged in" may be the truth.
+    inventory.unproven_role =
+        MonotonicNow() - std::exchange(logged_in_at_, 0) < kSecond / 4 ||
+        inventory.role_was_refused;
+    if (!HasSchemeFor(task)) {
+      ForgetScheme();
+      for (std::atomic<size_t>& room : token_->connection().room) room = 0;
+    }
+    inventory.forms.Begin(/*may_store=*/task.on_token() ||
+                          !task.storage_chosen);
+    ASSIGN_OR_RETURN(PreparedTask prepared, PrepareInAnyForm(task));
+    Describe(task, prepared);
     return prepared;
   }
 
-  absl::StatusOr<int> ReserveWorkers(int wanted) override {
+  absl::StatusOr<Reservation> ReserveWorkers(int wanted) override {
     return token_->ReserveSessions(wanted);
   }
-  void ReleaseWorkers() override { token_->ReleaseSessions(); }
-  void SimulateRoundTrip(Nanos delay) override { token_->set_added_rtt(delay); }
+  void SimulateRoundTrip(Nanos delay) override {
+    token_->connection().added_rtt = delay;
+  }
   std::optional<int64_t> RoundTrips() const override {
     return token_->RoundTrips();
   }
   absl::Status RemoveOwnObjects() override {
-    return token_->DestroyOwnObjects();
+    return SweepOwnKeys(*token_, /*thorough=*/false);
+  }
+  absl::StatusOr<Leftovers> RemoveLeftovers(
+      bool all_hosts, const std::vector<std::string>& tags) override {
+    return SweepLeftovers(*token_, all_hosts, tags);
   }
 
-  absl::StatusOr<Leftovers> RemoveLeftovers(bool all_hosts) override {
-    Leftovers leftovers;
-    ASSIGN_OR_RETURN(leftovers.removed,
-                     token_->DestroyByLabel([&](const std::string& label) {
-                       const LabelOwner owner = OwnerOf(label);
-                       if (owner == LabelOwner::kRunning) ++leftovers.in_use;
-                       if (owner == LabelOwner::kOtherMachine && !all_hosts)
-                         ++leftovers.other_hosts;
-                       return owner == LabelOwner::kEnded ||
-                              (owner == LabelOwner::kOtherMachine && all_hosts);
-                     }));
-    return leftovers;
-  }
-
+  // What cannot be removed is in the account, and no failure of this call.
   absl::Status Close() override {
     ForgetScheme();
-    absl::Status status = token_ ? token_->Close() : absl::OkStatus();
-    status.Update(modules_.Finalize());
-    return status;
+    if (keys_) {
+      token_->inventory().unreachable = false;
+      keys_.reset();
+      const absl::Status swept = throwaway()
+                                     ? absl::OkStatus()
+                                     : SweepOwnKeys(*token_, /*thorough=*/true);
+      if (!swept.ok()) {
+        resources_.account->reason.Clear();
+        resources_.account->reason.Add(swept.message());
+      }
+    }
+    if (token_) token_->CloseSessions();
+    return modules_.Finalize();
   }
 
  protected:
@@ -124,11 +135,52 @@ class TokenSource final : public SchemeSource {
   bool throwaway() const { return !resources_.scratch_folder.empty(); }
   Context context() { return {spec_, *token_, *keys_}; }
 
+  // A refusal may be of our templates, and not of the task.
+  absl::StatusOr<PreparedTask> PrepareInAnyForm(const Task& task) {
+    const Implementation* implementation = FindImplementation(task.algorithm);
+    Connection& connection = token_->connection();
+    for (;; ForgetScheme()) {
+      connection.key_refused = false;
+      absl::StatusOr<PreparedTask> prepared =
+          implementation != nullptr && implementation->prepare != nullptr
+              ? implementation->prepare(context(), task)
+              : SchemeSource::Prepare(task);
+      if (!absl::IsUnimplemented(prepared.status())) return prepared;
+      if (!token_->inventory().forms.Advance() &&
+          !(connection.key_refused && keys_->KeepPurposesApart())) {
+        ForgetScheme();
+        return token_->listing().ok()
+                   ? prepared
+                   : Unsupported(prepared.status().message(),
+                                 "; no vendor's mechanism was tried, since ",
+                                 token_->listing().message());
+      }
+    }
+  }
+
+  // Adds what the task's requests have shown of the token.
+  void Describe(const Task& task, PreparedTask& prepared) {
+    if (spec_.existing_key && task.key_storage != KeyStorage::kNone)
+      prepared.variant["key"] = "existing";
+    const bool stored = token_->inventory().last_was_stored;
+    if (FindAlgorithm(task.algorithm)->Has(Algorithm::kMakesKeys)) {
+      Method method;
+      NoteStorage(task, stored, method);
+      prepared.variant.merge(method.variant);
+    } else if (prepared.makes_objects && stored) {
+      prepared.variant["new_keys"] = NameOf(KeyStorage::kToken);
+    }
+    if (std::ranges::any_of(token_->connection().room,
+                            [](size_t room) { return room > 0; }))
+      prepared.variant["buffer"] = "as-asked";
+  }
+
   const SourceSpec spec_;
   const SourceResources resources_;
   Modules modules_;
   std::optional<Token> token_;
   std::optional<KeyStore> keys_;
+  Nanos logged_in_at_ = 0;
 };
 
 }  // namespace

@@ -27,8 +27,10 @@ Vendor VendorOf(const Slot& slot) {
 
 }  // namespace
 
-Token::Token(const Slot& slot, std::string run_tag)
-    : slot_(slot), run_tag_(std::move(run_tag)), vendor_(VendorOf(slot)) {}
+Token::Token(const Slot& slot, const SourceResources& resources)
+    : connection_{*slot.module, VendorOf(slot)},
+      slot_(slot),
+      inventory_{resources.tag, *resources.account} {}
 
 absl::Status Token::OpenSession() {
   const bool writable = (slot_.token_info.flags & CKF_WRITE_PROTECTED) == 0;
@@ -39,9 +41,9 @@ absl::Status Token::OpenSession() {
         MODULE_CALL(*slot_.module, C_OpenSession, slot_.id,
                     CKF_SERIAL_SESSION | (writable ? CKF_RW_SESSION : 0),
                     nullptr, nullptr, &handle),
-        vendor_);
+        connection_.vendor);
   }));
-  sessions_.emplace_back(*slot_.module, handle, vendor_, added_rtt_);
+  sessions_.emplace_back(connection_, handle);
   return absl::OkStatus();
 }
 
@@ -49,14 +51,15 @@ absl::Status Token::Open(CK_USER_TYPE role,
                          const std::optional<std::string>& pin) {
   RETURN_IF_ERROR(OpenSession());
   if (pin || slot_.Describe().needs_secret) RETURN_IF_ERROR(LogIn(role, pin));
+  shows_login_ = logged_in_ && LooksLoggedIn();
   std::vector<CK_MECHANISM_TYPE> mechanisms(4096);
   CK_ULONG size = 0;
-  const absl::Status listed = session().Retried([&] {
+  listing_ = session().Retried([&] {
     size = mechanisms.size();
     return MODULE_CALL(*slot_.module, C_GetMechanismList, slot_.id,
                        mechanisms.data(), &size);
   });
-  if (listed.ok())
+  if (listing_.ok())
     listed_.insert(
         mechanisms.begin(),
         mechanisms.begin() + std::min<size_t>(size, mechanisms.size()));
@@ -94,100 +97,62 @@ absl::Status Token::LogIn(CK_USER_TYPE role,
                              outcome.code == CKR_USER_PIN_NOT_INITIALIZED);
   if (logged_in_ || has_no_login) return absl::OkStatus();
   return absl::PermissionDeniedError(absl::StrCat(
-      token, " refused the login (", Explain(outcome, vendor_).message(),
+      token, " refused the login (", session().Explain(outcome).message(),
       "); the PIN was sent once and will not be sent again. ",
       outcome.code == CKR_PIN_EXPIRED
           ? "Change the PIN with the vendor's tool first"
           : "Check the PIN and the role"));
 }
 
-absl::StatusOr<int> Token::ReserveSessions(int wanted) {
+bool Token::LooksLoggedIn() {
+  CK_SESSION_INFO info{};
+  return session()
+             .Retried([&] {
+               return SESSION_CALL(session(), C_GetSessionInfo, &info);
+             })
+             .ok() &&
+         info.state != CKS_RO_PUBLIC_SESSION &&
+         info.state != CKS_RW_PUBLIC_SESSION;
+}
+
+absl::Status Token::CheckLoggedIn() {
+  return shows_login_ && !LooksLoggedIn() ? SourceLost("the login has ended")
+                                          : absl::OkStatus();
+}
+
+absl::StatusOr<Reservation> Token::ReserveSessions(int wanted) {
+  CloseSessions(wanted);
   const int64_t stated = slot_.Describe().max_sessions;
   while (std::ssize(sessions_) < wanted) {
     if (Interruption::requested()) return Interrupted();
     const absl::Status opened = stated > 0 && std::ssize(sessions_) >= stated
-                                    ? Failure("no more sessions")
+                                    ? Failure("it states a limit of ", stated)
                                     : OpenSession();
     if (absl::IsAborted(opened)) return opened;
-    if (!opened.ok()) {
-      ran_out_ = true;
-      return static_cast<int>(sessions_.size());
-    }
+    if (!opened.ok())
+      return Reservation{static_cast<int>(sessions_.size()),
+                         std::string(opened.message())};
   }
-  return wanted;
+  return Reservation{wanted};
 }
 
-void Token::ReleaseSessions() {
-  if (!std::exchange(ran_out_, false)) return;
-  for (; sessions_.size() > 1; sessions_.pop_back())
-    (void)SESSION_CALL(sessions_.back(), C_CloseSession);
+void Token::CloseSessions(size_t kept) {
+  for (bool answers = true; sessions_.size() > kept; sessions_.pop_back()) {
+    if (!answers) continue;
+    const Nanos start = MonotonicNow();
+    // Each call to a device that is gone can take its client's whole timeout.
+    answers = SESSION_CALL(sessions_.back(), C_CloseSession).ok() ||
+              MonotonicNow() - start < kSecond;
+  }
 }
 
-Attributes Token::NewObject(CK_OBJECT_CLASS object_class, bool on_token) {
+Attributes Token::NewObject(CK_OBJECT_CLASS object_class, bool on_token) const {
   Attributes attributes;
   attributes.Number(CKA_CLASS, object_class)
       .Flag(CKA_TOKEN, on_token)
-      .Text(CKA_LABEL, absl::StrCat(run_tag_, ++labels_));
+      .Text(CKA_LABEL, "");
   if (object_class != CKO_PUBLIC_KEY) attributes.Flag(CKA_PRIVATE, logged_in_);
   return attributes;
-}
-
-absl::StatusOr<int> Token::DestroyByLabel(
-    const std::function<bool(const std::string&)>& doomed) {
-  int destroyed = 0;
-  absl::Status kept;
-  // Private halves go first: some modules store a pair as one object.
-  for (const CK_OBJECT_CLASS object_class :
-       {CKO_SECRET_KEY, CKO_PRIVATE_KEY, CKO_PUBLIC_KEY}) {
-    ASSIGN_OR_RETURN(
-        const std::vector<CK_OBJECT_HANDLE> objects,
-        session().FindAll(Attributes().Number(CKA_CLASS, object_class)));
-    for (const CK_OBJECT_HANDLE object : objects) {
-      const absl::StatusOr<Bytes> label =
-          session().Attribute(object, CKA_LABEL);
-      if (absl::IsAborted(label.status()) ||
-          absl::IsUnavailable(label.status()))
-        return label.status();
-      if (!label.ok() || !doomed({label->begin(), label->end()})) continue;
-      // One key that will not go is no reason to leave the others.
-      const absl::Status status = session().Explain(session().Destroy(object));
-      if (absl::IsAborted(status)) return status;
-      kept.Update(status);
-      ++destroyed;
-    }
-  }
-  RETURN_IF_ERROR(kept);
-  return destroyed;
-}
-
-absl::Status Token::DestroyOwnObjects() {
-  return DestroyByLabel([&](const std::string& label) {
-           return absl::StartsWith(label, run_tag_);
-         })
-      .status();
-}
-
-absl::Status Token::Close() {
-  if (sessions_.empty()) return absl::OkStatus();
-  bool answers = true;
-  for (const auto& [key, on_token] : keys_) {
-    // After a reconnection, a handle may have come to mean someone else's key.
-    const absl::StatusOr<Bytes> label =
-        answers ? session().Attribute(key, CKA_LABEL) : Bytes();
-    // Each call to a device that is gone can take its client's whole timeout.
-    answers &= !absl::IsUnavailable(label.status()) &&
-               !absl::IsAborted(label.status());
-    const bool destroyed =
-        label.ok() &&
-        absl::StartsWith(std::string(label->begin(), label->end()), run_tag_) &&
-        session().Destroy(key).ok();
-    strays_ |= on_token && !destroyed;
-  }
-  // Only then by label, which reads every key's on what may be a full token.
-  absl::Status status = strays_ ? DestroyOwnObjects() : absl::OkStatus();
-  for (; !sessions_.empty(); sessions_.pop_back())
-    (void)SESSION_CALL(sessions_.back(), C_CloseSession);
-  return status;
 }
 
 }  // namespace p11bench::pkcs11

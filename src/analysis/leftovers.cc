@@ -1,0 +1,57 @@
+#include "src/analysis/leftovers.h"
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
+
+namespace p11bench {
+
+std::optional<LeftOnToken> WhatIsLeft(const std::vector<Balance>& balances,
+                                      const std::string& trouble) {
+  LeftOnToken left;
+  Balance sum;
+  for (const Balance& each : balances) {
+    left.made += each.made;
+    left.destroyed += each.destroyed;
+    if (each.MayRemain() == 0) continue;
+    left.tags.push_back(each.tag);
+    for (const absl::string_view name :
+         absl::StrSplit(each.names, '\n', absl::SkipEmpty()))
+      left.names.emplace_back(name);
+    sum.marked += each.marked;
+    sum.late += each.late;
+    sum.unmarked += each.unmarked;
+    sum.unexplained += each.unexplained;
+    if (sum.reason.empty()) sum.reason = each.reason;
+  }
+  if (sum.MayRemain() == 0) return std::nullopt;
+  left.at_most = sum.MayRemain();
+  left.unmarked = sum.unmarked + sum.unexplained;
+  std::vector<std::string> causes;
+  const auto add = [&](int64_t count, const char* words) {
+    if (count > 0) causes.push_back(absl::StrCat(count, words));
+  };
+  add(sum.marked, " key(s) could not be removed");
+  add(sum.late,
+      " call(s) that make a key gave no answer, and the token may yet finish "
+      "them");
+  add(sum.unmarked, " key(s) bear no mark of p11bench's");
+  add(sum.unexplained,
+      " object(s) with no mark may be half-made keys, since calls that make "
+      "keys failed");
+  const std::string& why = trouble.empty() ? sum.reason : trouble;
+  left.reason = absl::StrCat(absl::StrJoin(causes, "; "),
+                             why.empty() ? "" : " (" + why + ")");
+  return left;
+}
+
+LeftOnToken WhatIsInUse(const std::vector<Balance>& balances) {
+  LeftOnToken left;
+  left.reason =
+      "the run keeps keys on the token, and had not ended when this was "
+      "written";
+  for (const Balance& each : balances) left.tags.push_back(each.tag);
+  return left;
+}
+
+}  // namespace p11bench

@@ -1,0 +1,70 @@
+#include "src/control/token_watch.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
+#include "src/base/text.h"
+
+namespace p11bench {
+
+void TokenWatch::Begin(const Plan& plan) {
+  std::erase_if(results_.left_on_token, [&](const LeftOnToken& left) {
+    for (SupervisedSource& source : sources_) {
+      if (source.spec().name != left.source || left.command.empty() ||
+          left.tags.empty() || Lists(left.tags, "p11bench-"))
+        continue;
+      const absl::StatusOr<Leftovers> cleaned =
+          source.Clean(/*all_hosts=*/true, left.tags);
+      return cleaned.ok() && cleaned->in_use == 0 && left.unmarked == 0;
+    }
+    return false;
+  });
+  for (const SweepGroup& group : plan.groups) {
+    for (const Sweep& sweep : group) {
+      SupervisedSource& source = sources_[sweep.source_index];
+      if (sweep.base.task.on_token() && !source.spec().existing_key)
+        List(source);
+    }
+  }
+}
+
+void TokenWatch::Note(const Record& record) {
+  if (record.id.task.stored_as != KeyStorage::kToken &&
+      !record.method.variant.contains("new_keys"))
+    return;
+  for (SupervisedSource& source : sources_) {
+    if (source.spec().name == record.id.source) List(source);
+  }
+}
+
+void TokenWatch::List(SupervisedSource& source) {
+  if (source.spec().Has(SourceDescriptor::kLeavesObjects) &&
+      listed_.insert(source.spec().name).second)
+    results_.left_on_token.push_back(source.InUse());
+}
+
+std::string TokenWatch::CloseSources() {
+  std::vector<LeftOnToken>& entries = results_.left_on_token;
+  entries.resize(entries.size() - std::exchange(listed_, {}).size());
+  std::string text;
+  for (SupervisedSource& source : sources_) {
+    const std::string& name = source.spec().name;
+    std::string failure(source.Close().message());
+    if (std::optional<LeftOnToken> left = source.TakeLeft()) {
+      // Without a command, the user has allowed a provider to keep them.
+      if (!left->command.empty())
+        absl::StrAppend(&failure, failure.empty() ? "" : "; ",
+                        "token objects may be left; remove them with p11bench "
+                        "clean");
+      entries.push_back(*std::move(left));
+    } else if (source.keys_stored() > 0) {
+      absl::StrAppend(&text, name, ": the run stored ", source.keys_stored(),
+                      " key(s) on the token, and none is left.\n");
+    }
+    if (!failure.empty())
+      results_.AddFailed({name + "/finalize", {name, "", {}, {}}, failure});
+  }
+  return text;
+}
+
+}  // namespace p11bench

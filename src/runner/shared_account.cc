@@ -1,0 +1,45 @@
+#include "src/runner/shared_account.h"
+
+#include <sys/shm.h>
+
+#include <cerrno>
+#include <cstring>
+#include <new>
+
+#include "src/base/errors.h"
+#include "src/base/status_macros.h"
+
+namespace p11bench {
+namespace {
+
+absl::Status CannotShare() {
+  return Failure("cannot share memory with a runner: ", std::strerror(errno));
+}
+
+}  // namespace
+
+SharedAccount::~SharedAccount() {
+  if (account_ != nullptr) shmdt(account_);
+}
+
+// System V's kind needs no descriptor, and no room under `ulimit -f`.
+absl::Status SharedAccount::Create() {
+  if (account_ != nullptr) return absl::OkStatus();
+  const int id = shmget(IPC_PRIVATE, sizeof(ObjectAccount), 0600);
+  if (id < 0) return CannotShare();
+  const absl::StatusOr<ObjectAccount*> memory = JoinAccount(id);
+  // It goes with its last user, and until then Linux lets others join.
+  shmctl(id, IPC_RMID, nullptr);
+  RETURN_IF_ERROR(memory.status());
+  id_ = id;
+  account_ = new (*memory) ObjectAccount;
+  return absl::OkStatus();
+}
+
+absl::StatusOr<ObjectAccount*> JoinAccount(int64_t id) {
+  void* memory = shmat(static_cast<int>(id), nullptr, 0);
+  if (reinterpret_cast<intptr_t>(memory) == -1) return CannotShare();
+  return static_cast<ObjectAccount*>(memory);
+}
+
+}  // namespace p11bench
