@@ -22,9 +22,10 @@ foreach source : timed_sources
 endforeach
 engine_test = executable('engine_test',
   'engine/allocation_count.cc', 'engine/engine_test.cc', 'engine/histogram_test.cc',
-  'engine/schedule_test.cc', 'engine/statistics_test.cc', 'engine/worker_test.cc',
+  'engine/operation_pool_test.cc', 'engine/schedule_test.cc', 'engine/statistics_test.cc',
+  'engine/worker_test.cc',
   cpp_args: engine_args,
-  objects: engine_objects,
+  objects: engine_objects + timed.extract_objects('runner/operation_pool.cc'),
   include_directories: root_include,
   dependencies: [external_deps, gtest_dep],
   override_options: test_options,
@@ -33,8 +34,9 @@ test('engine', engine_test, suite: 'engine', timeout: 120)
 
 # These have one thread, so TSan leaves them out.
 analysis_test = executable('analysis_test',
-  'engine/accuracy_test.cc', 'engine/judge_test.cc', 'engine/search_test.cc',
-  'engine/simulation.cc', 'engine/steadiness_test.cc', 'engine/turns_test.cc',
+  'engine/accuracy_test.cc', 'engine/guards_test.cc', 'engine/judge_test.cc',
+  'engine/search_test.cc', 'engine/simulation.cc', 'engine/steadiness_test.cc',
+  'engine/turns_test.cc',
   cpp_args: engine_args,
   objects: engine_objects + analysis_objects,
   include_directories: root_include,

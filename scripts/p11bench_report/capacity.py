@@ -189,14 +189,22 @@ def _workers_full(point: Point) -> bool:
                for row in point.rows)
 
 
+def _was_held(point: Point | None) -> bool:
+    return point is not None and "max-rate" in point.warning_codes
+
+
 def _limited_by(sweep: Sweep, top: float, level: float | None,
                 verdicts: dict[float, Verdict], limit: Limit) -> str:
     """What stopped `level`, the next load that failed above `top`, the largest that passed."""
     # A rate that was served was served, whatever else the client was doing.
     if top and sweep.by_level[top].disturbance and sweep.work.load != "rate":
         return "client"
+    if _was_held(sweep.by_level.get(top)):
+        return "load-limit"
     if level is not None and verdicts[level] is Verdict.ERRORS:
         return "errors"
+    if level is not None and _was_held(sweep.by_level.get(level)):
+        return "load-limit"
     if _uses_all_cores(sweep.by_level.get(top)):
         return "cpu"
     if level is None:

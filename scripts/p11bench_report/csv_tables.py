@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from .labels import series_label
 from .model import THROUGHPUT, Capacity, Point, Record, Series, Work
-from .results_file import FIGURES, LATER_FIGURES
+from .results_file import FIGURES, LATER_FIGURES, SAFETY_FIGURES
 
 Value = str | float | bool | None
 
@@ -17,11 +17,12 @@ _IDENTITY = (
 )
 _RESULTS = (*_IDENTITY, "offered_rate", "name", "search", *FIGURES, "rank_items_per_second",
             "variant", "verified", "warnings", "complete", "processes", *LATER_FIGURES,
-            "steadiness", "latency_lower_bounds", "computes_on_client")
+            "steadiness", "latency_lower_bounds", "computes_on_client", "key_storage_asked",
+            *SAFETY_FIGURES)
 _CAPACITY = (*_IDENTITY, "slo", "met", THROUGHPUT, "max_concurrency", "max_rate", "limited_by",
              "searched", "required_rate", "required_rate_met", "per_person_rate",
              "people_supported", "note", "required_rate_verdict", "processes",
-             "items_per_second_high", "failed_level", "certainty")
+             "items_per_second_high", "failed_level", "certainty", "key_storage_asked")
 
 
 def _cell(value: Value) -> str:
@@ -49,6 +50,8 @@ def _identity(series: Series, work: Work | None) -> dict[str, Value]:
     if work:
         record |= work._asdict() | series.setup._asdict()
         record["concurrency"] = work.most_in_flight or None
+        record["key_storage"] = series.key_storage(work.algorithm)
+        record["key_storage_asked"] = series.setup.key_storage
     return record
 
 

@@ -72,8 +72,8 @@ def time_heading(work: Work) -> str:
     return "Burst time" if work.load == "burst" else "Mean latency"
 
 
-def key_storage_label(series: Series) -> str:
+def key_storage_label(series: Series, work: Work) -> str:
     """Stated beside every ratio, since token keys can be many times slower than session keys."""
     if series.setup.key_storage:
-        return f"{series.setup.key_storage} keys"
+        return f"{series.key_storage(work.algorithm)} keys"
     return "in-memory keys" if series.source.in_process else ""

@@ -68,8 +68,14 @@ def series_differences(series: Series, baseline: Series) -> list[str]:
 def variant_differences(points: Sequence[Point],
                         baseline: Sequence[Point]) -> list[str]:
     ours, theirs = variants(points), variants(baseline)
-    return [f"{variant_name(key)} {value} against {theirs[key]}"
-            for key, value in ours.items() if theirs.get(key, value) != value]
+    found = [f"{variant_name(key)} {value} against {theirs[key]}"
+             for key, value in ours.items() if theirs.get(key, value) != value]
+    for side, other in ((points, theirs), (baseline, ours)):
+        found += distinct(
+            f"{point.case.series.source.label} has {row.variant['key_storage']} keys unasked"
+            for point in side for row in point.rows
+            if "key_storage" in row.variant and "key_storage" not in other)
+    return found
 
 
 def row_differences(points: Sequence[Point], baseline: Sequence[Point]) -> list[str]:

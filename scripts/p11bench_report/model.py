@@ -68,6 +68,9 @@ class Source:
     run: Run
     details: dict[str, str] = field(default_factory=dict)
     in_process: bool = False
+    # The storage that the token gave, by algorithm and the storage asked for, where they differ.
+    stored_as: dict[tuple[str, str], str] = field(default_factory=dict)
+    left_on_token: list[str] = field(default_factory=list)  # In sentences.
 
     @property
     def is_reference(self) -> bool:
@@ -77,7 +80,7 @@ class Source:
 class Setup(NamedTuple):
     """The identity fields that some sources lack. Empty text and None mean absent."""
 
-    key_storage: str = ""
+    key_storage: str = ""  # As asked for; Series.key_storage has what the token gave.
     key_lookup: str = ""
     added_rtt_us: float | None = None
     chosen_hash: str = ""
@@ -87,6 +90,10 @@ class Setup(NamedTuple):
 class Series(NamedTuple):
     source: Source
     setup: Setup = Setup()
+
+    def key_storage(self, algorithm: str) -> str:
+        asked = self.setup.key_storage
+        return self.source.stored_as.get((algorithm, asked), asked)
 
     def without_delay(self) -> "Series":
         return Series(self.source, self.setup._replace(added_rtt_us=None))
@@ -142,6 +149,7 @@ class Record:
     search: str = ""
     verified: str = ""
     variant: dict[str, str] = field(default_factory=dict)
+    fallbacks: dict[str, str] = field(default_factory=dict)
     warnings: dict[str, str] = field(default_factory=dict)
     errors_by_code: dict[str, float] = field(default_factory=dict)
     rank_rates: list[float] = field(default_factory=list)

@@ -25,6 +25,8 @@ def peak_of(sweep: Sweep, levels: Sequence[float] = ()) -> Point:
 
 def is_paced(point: Point) -> bool:
     """True if the load, and not the source, set the throughput."""
+    if "max-rate" in point.warning_codes:
+        return True
     if point.case.work.load == "rate":
         return point.total("unfinished") <= _BACKLOG_SHARE * point.total("requests")
     return point.case.work.think_us > point.time_us

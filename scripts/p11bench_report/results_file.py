@@ -27,6 +27,7 @@ FIGURES = (
 # Apart, so that results.csv keeps its columns where they were.
 LATER_FIGURES = ("checked_outputs", "upkeep_calls", "upkeep_mean_us", "warmup_us",
                  "client_paused_us", "turns")
+SAFETY_FIGURES = ("rate_limit", "sessions", "session_wait_us")
 _REQUIRED_FIGURES = (THROUGHPUT, TIME, "requests")
 _MICROSECONDS_IN = {"ns": 1e-3, "us": 1, "ms": 1e3, "s": 1e6}
 _VERDICTS = {verdict.word: verdict for verdict in Verdict}
@@ -46,6 +47,8 @@ def read_results(path: Path) -> Results:
         # Version 0.1.0 did not write in_process.
         sources[name] = Source(name, name, kind, run, entry.plain_values(),
                                entry.flag("in_process", kind == "openssl"))
+    for entry in document.children("left_on_token"):
+        _source(entry, sources).left_on_token.append(_left_on_token(entry))
     failed = document.children("failed")
     return Results(
         runs=[run],
@@ -94,14 +97,22 @@ def _source(entry: JsonObject, sources: dict[str, Source]) -> Source:
     return source
 
 
+def _left_on_token(entry: JsonObject) -> str:
+    command = entry.text("command", "")
+    return f"{entry.text('reason')}." + (f" To remove its keys: {command}" if command else "")
+
+
 def _series(entry: JsonObject, sources: dict[str, Source]) -> Series:
     source = _source(entry, sources)
     chosen_hash = re.search(r"/hash:([^/]+)", entry.text("name"))
     # Zero is left out of the file, so only the source tells "no delay" from "cannot have one".
     added_rtt_us = None if source.in_process else entry.number("added_rtt_us", 0)
-    return Series(source, Setup(entry.text("key_storage", ""), entry.text("key_lookup", ""),
-                                added_rtt_us, chosen_hash[1] if chosen_hash else "",
-                                entry.whole("processes", 1)))
+    storage = entry.text("key_storage", "")
+    asked = entry.text("key_storage_asked", storage)
+    if asked != storage:
+        source.stored_as[entry.text("algorithm"), asked] = storage
+    return Series(source, Setup(asked, entry.text("key_lookup", ""), added_rtt_us,
+                                chosen_hash[1] if chosen_hash else "", entry.whole("processes", 1)))
 
 
 def _work(entry: JsonObject) -> Work:
@@ -158,13 +169,14 @@ def _row(entry: JsonObject) -> Record:
     return Record(
         name=entry.text("name"),
         figures={key: entry.number(key) * (unit if key in (TIME, "cpu_time") else 1)
-                 for key in FIGURES + LATER_FIGURES
+                 for key in FIGURES + LATER_FIGURES + SAFETY_FIGURES
                  if key in entry.values or key in _REQUIRED_FIGURES},
         latencies=_histogram(entry, "latency_histogram"),
         unfinished_ages=_histogram(entry, "unfinished_histogram"),
         search=entry.text("search", ""),
         verified=entry.text("verified", ""),
         variant=entry.child("variant").plain_values(),
+        fallbacks=entry.child("fallbacks").plain_values(),
         warnings={warning.text("code"): warning.text("message")
                   for warning in entry.children("warnings")},
         errors_by_code={printable(code): errors.number(code) for code in errors.values},

@@ -43,6 +43,12 @@ class FakeHsm(Source):
         finally:
             trial.unlink()
 
+    def rearm(self):
+        """Forgets the counts, the lockout and which faults have fired."""
+        for path in self._folder.iterdir():
+            if path.stem != "fake_hsm" and path.suffix != ".conf":
+                path.unlink()
+
     def count(self, name):
         """One count, such as "C_Login" or "peak_inside". It may be read during a run."""
         counts = self.counts()

@@ -42,6 +42,15 @@ class Token(Source):
         with self.session() as session:
             return sorted(map(session.attributes, session.find_all()), key=repr)
 
+    def destroy(self, label):
+        """Returns how many objects had this label."""
+        with self.session() as session:
+            doomed = [handle for handle in session.find_all()
+                      if session.attributes(handle)["label"] == label]
+            for handle in doomed:
+                session.call("DestroyObject", handle)
+        return len(doomed)
+
     def add_aes_key(self, label, bits=256, **attributes):
         with self.session() as session:
             session.generate_aes_key(
@@ -58,6 +67,7 @@ class Token(Source):
 
     def _add_key_pair(self, mechanism, label, public, private):
         both = {"token": True, "label": label, "id": private.get("id", label.encode())}
+        private["label"] = private.pop("private_label", label)
         with self.session() as session:
             session.generate_key_pair(
                 mechanism, {**both, **public}, {**both, "sensitive": True, **private})

@@ -29,3 +29,8 @@ def test_nothing_outside_sources_knows_a_kind_of_source():
     assert [str(path.relative_to(ROOT)) for folder in ("src", "bench")
             for path in (ROOT / folder).rglob("*.[ch]*") if "sources" not in path.parts
             and re.search(r'"(pkcs11|softhsm|null)"|"src/sources/\w+/', path.read_text())] == []
+
+
+def test_only_owned_objects_are_changed_or_destroyed():
+    assert [path.name for path in (ROOT / "src").rglob("*.[ch]*") if re.search(
+        r"\bC_(DestroyObject|SetAttributeValue)\b", path.read_text())] == ["owned_object.cc"]

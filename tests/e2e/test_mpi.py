@@ -167,3 +167,12 @@ def test_ranks_with_different_sources_are_refused(p11bench):
     outcome = p11bench("null", "openssl",
                        launcher=mpirun(1, p11bench.binary, "null", ":", "-n", "1"))
     assert outcome.status == 2 and "different sources" in outcome.stderr
+
+
+def test_stop_if_on_one_rank_stops_them_all(p11bench, fake_hsm, token):
+    hsm = fake_hsm("fault=C_Encrypt:hang:after=50:once")
+    outcome = p11bench(hsm.uri(name="hsm"), *ONE_TASK, "--load=users", "--concurrency=2",
+                       "--max_rate=100", "--duration=1h", "--timeout=1h", "--key_storage=token",
+                       "--stop_if=p99:200ms", launcher=mpirun(2))
+    assert outcome.status == 1 and values(outcome.results["failed"], "name") == ["hsm/stop_if"]
+    assert not token.objects()

@@ -144,3 +144,30 @@ def test_pin_is_in_no_output_and_no_child(p11bench, fake_hsm):
     outcome = run.wait()
     assert "SIGKILL" in reasons(outcome, "failed")["aes-gcm/decrypt"]
     assert hsm.pin not in outcome.stdout + outcome.stderr + run.results_path.read_text()
+
+
+@pytest.mark.parametrize("ending", ["\r", "\n", "\r\n"])
+def test_line_ending_is_no_part_of_a_pin(p11bench, fake_hsm, ending):
+    hsm = fake_hsm()
+    for option in ({}, {"pin_env": "P11BENCH_PIN"}, {"pin_value": hsm.pin + ending}):
+        assert measured(p11bench(hsm.uri(**{"pin_value": None, **option}), *cases(),
+                                 env={"P11BENCH_PIN": hsm.pin + ending}))
+    assert hsm.count("logins_bad") == 0
+
+
+@pytest.mark.parametrize("command", ["run", "probe", "clean"])
+@pytest.mark.parametrize("size, ranks", [
+    ("SLURM_NTASKS", ("SLURM_PROCID", "PMIX_RANK")), ("SLURM_STEP_NUM_TASKS", ("SLURM_PROCID",)),
+    ("FLUX_JOB_SIZE", ("FLUX_TASK_RANK",))])
+def test_copies_under_a_launcher_cost_one_try_at_most(p11bench, fake_hsm, command, size, ranks):
+    hsm = fake_hsm("personality=luna")
+    copies = [p11bench.start(command, hsm.uri(pin_value=WRONG),
+                             env={size: "4", **dict.fromkeys(ranks, str(rank))})
+              for rank in range(4)]
+    outcomes = [copy.wait() for copy in copies]
+    assert outcomes[0].status != 0 and outcomes[0].stderr
+    assert hsm.count("C_Login") <= 1
+
+
+def test_batch_script_is_one_copy(p11bench, token):
+    assert measured(p11bench(token.uri(), *cases(), env={"SLURM_NTASKS": "4", "SLURM_PROCID": "0"}))

@@ -134,13 +134,13 @@ TEST(Accuracy, UsersOfAHungDeviceAreUnfinishedWithTheirAges) {
 
 TEST(Accuracy, WarmUpErrorsAreCountedButNotAsMisses) {
   const Measurement result = Simulate({.kind = LoadKind::kRate,
-                                       .rate = 100,
+                                       .rate = 30,
                                        .warmup = kSecond,
                                        .duration = 2 * kSecond},
                                       {.refuses_above = 0}, 2);
   EXPECT_EQ(result.whole.requests(), 0);
-  EXPECT_EQ(result.whole.errors_by_code.at("busy"), 300);
-  EXPECT_EQ(result.whole.window_errors, 200);
+  EXPECT_EQ(result.whole.errors_by_code.at("busy"), 90);
+  EXPECT_EQ(result.whole.window_errors, 60);
 }
 
 }  // namespace

@@ -98,7 +98,10 @@ Measurement SimulateSchedule(const Load& load, DeviceModel& device, int count,
 
   Measurement total;
   for (const auto& worker : workers) worker->recorder().AddTo(total);
-  for (Schedule& schedule : schedules) schedule.Drain(total.unfinished);
+  for (Schedule& schedule : schedules) {
+    schedule.Drain(total.unfinished);
+    total.held += schedule.held();
+  }
   total.unfinished.Merge(control.unfinished());
   total.window = load.duration;
   total.workers = count;

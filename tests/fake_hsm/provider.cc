@@ -6,6 +6,7 @@
 
 #include <chrono>
 #include <cstdlib>
+#include <fstream>
 #include <thread>
 
 namespace {
@@ -41,6 +42,35 @@ int GetParameters(void* context, OSSL_PARAM* parameters) {
   return EVP_MAC_CTX_get_params(Inner(context), parameters);
 }
 
+// Its EC keys are never finished, but each try leaves its trace, as a device's
+// would.
+void* BeginKey(void* /*provider*/, int /*selection*/,
+               const OSSL_PARAM* /*parameters*/) {
+  static int context = 0;
+  return &context;
+}
+
+int SetKeyParameters(void* /*context*/, const OSSL_PARAM* /*parameters*/) {
+  return 1;
+}
+
+const OSSL_PARAM* KeyParameters(void* /*context*/, void* /*provider*/) {
+  static const OSSL_PARAM kGroup[] = {
+      OSSL_PARAM_utf8_string(OSSL_PKEY_PARAM_GROUP_NAME, nullptr, 0),
+      OSSL_PARAM_END};
+  return kGroup;
+}
+
+void* GenerateKey(void* /*context*/, OSSL_CALLBACK* /*progress*/,
+                  void* /*argument*/) {
+  if (const char* log = std::getenv("FAKE_PROVIDER_KEY_LOG"))
+    std::ofstream(log, std::ios::app) << '.';
+  return nullptr;
+}
+
+void Forget(void* /*key*/) {}
+int Has(const void* /*key*/, int /*selection*/) { return 0; }
+
 template <typename Function>
 OSSL_DISPATCH Entry(int id, Function* function) {
   return {id, reinterpret_cast<void (*)()>(function)};
@@ -57,7 +87,19 @@ const OSSL_ALGORITHM* Query(void* /*provider*/, int operation, int* no_cache) {
       {}};
   static const OSSL_ALGORITHM kMacs[] = {
       {"HMAC", "provider=fake_provider", kFunctions, nullptr}, {}};
+  static const OSSL_DISPATCH kKeyFunctions[] = {
+      Entry(OSSL_FUNC_KEYMGMT_GEN_INIT, &BeginKey),
+      Entry(OSSL_FUNC_KEYMGMT_GEN_SET_PARAMS, &SetKeyParameters),
+      Entry(OSSL_FUNC_KEYMGMT_GEN_SETTABLE_PARAMS, &KeyParameters),
+      Entry(OSSL_FUNC_KEYMGMT_GEN, &GenerateKey),
+      Entry(OSSL_FUNC_KEYMGMT_GEN_CLEANUP, &Forget),
+      Entry(OSSL_FUNC_KEYMGMT_FREE, &Forget),
+      Entry(OSSL_FUNC_KEYMGMT_HAS, &Has),
+      {}};
+  static const OSSL_ALGORITHM kKeys[] = {
+      {"EC", "provider=fake_provider", kKeyFunctions, nullptr}, {}};
   *no_cache = 0;
+  if (operation == OSSL_OP_KEYMGMT) return kKeys;
   return operation == OSSL_OP_MAC ? kMacs : nullptr;
 }
 

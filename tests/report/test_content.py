@@ -196,3 +196,20 @@ def test_an_older_capacity_beside_wrong_bytes_is_void(content):
 def test_upkeep_is_shown_beside_the_throughput(content):
     found = content(results([row(extra={"checked_outputs": 3, "upkeep_calls": 1.03})]))
     assert "1.03 upkeep calls" in found.rows("Summary")[0]["Peak throughput"].note
+
+
+def test_keys_that_were_stored_unasked_are_called_token_keys(content):
+    stored = {"key_storage": "token", "key_storage_asked": "session",
+              "variant": {"key_storage": "token"}}
+    report = content([row("openssl", 1000), row("hsm", 100, extra=stored),
+                      row("hsm", 100, key_storage="token")])
+    unasked, asked = report.rows("Summary")[1:]
+    assert (unasked["Source"].text, asked["Source"].text) == ("hsm", "hsm, token keys")
+    assert unasked[RATIO].note.endswith("token keys")
+    assert unasked[RATIO].caution == "hsm has token keys unasked"
+
+
+def test_no_ratio_where_max_rate_held_the_users_back(content):
+    held = {"load": "users", "extra": warning("max-rate")}
+    report = content([row("openssl", 100, **held), row("hsm", 99, **held)])
+    assert report.rows("Summary")[1][RATIO].text == "–"

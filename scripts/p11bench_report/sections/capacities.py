@@ -42,7 +42,7 @@ def _answer(study: Study, capacity: Capacity) -> Cell:
 def _ratio(study: Study, capacity: Capacity, peers: Sequence[Capacity]) -> Cell:
     if capacity.work is None or len(peers) == 1:
         return Cell()
-    storage = key_storage_label(capacity.series)
+    storage = key_storage_label(capacity.series, capacity.work)
     nearest = nearest_baseline(capacity.series, [peer.series for peer in peers])
     if nearest is None:
         return Cell("baseline", storage)

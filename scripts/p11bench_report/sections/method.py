@@ -50,12 +50,15 @@ def _source_band(source: Source, points: Sequence[Point]) -> Band:
     facts = _facts({key: value for key, value in source.details.items() if key != "name"},
                    _SOURCE_NAMES)
     facts.append(("Key storage", ", ".join(filter(None, distinct(
-        point.case.series.setup.key_storage for point in points)))))
+        point.case.series.key_storage(point.case.work.algorithm) for point in points)))))
     used = {algorithm: variants(own) for algorithm, own in
             group_by(points, lambda point: point.case.work.algorithm).items()}
     for key in distinct(key for own in used.values() for key in own):
         facts.append((f"Variant: {variant_name(key)}", _by_algorithm(
             {algorithm: own[key] for algorithm, own in used.items() if key in own})))
+    fallbacks = {what: why for point in points for row in point.rows
+                 for what, why in row.fallbacks.items()}
+    facts += [(f"Fell back on {what}", why) for what, why in fallbacks.items()]
     checks = distinct(row.verified for point in points for row in point.rows if row.verified)
     facts.append(("Output verified", ", ".join(_CHECKS.get(check, check) for check in checks)))
     counted = [point for point in points

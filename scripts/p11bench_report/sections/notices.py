@@ -30,6 +30,8 @@ def alerts(study: Study) -> list[Paragraph]:
         found.append(Paragraph("Nothing was measured.", "bad"))
     found += [Paragraph(f"{source.label} failed outside any case: {reason}", "bad")
               for source, reason in study.results.source_failures]
+    found += [Paragraph(f"Objects may be left on {source.label}: {text}", "bad")
+              for source in study.results.sources for text in source.left_on_token]
     found += [Paragraph(f"{source.label} gave wrong bytes for {algorithm}, so no figure for that "
                         "algorithm on it can be trusted.", "bad")
               for source, algorithm in distinct(

@@ -64,7 +64,8 @@ def _compare(study: Study, sweep: Sweep, baseline: Sweep) -> tuple[Cell, _Ratio 
     if ours is not peak_of(sweep) or theirs is not peak_of(baseline):
         cautions.append("over the loads that both ran")
     estimate = Estimate(ratio.value, ratio.interval)
-    note = "; ".join(filter(None, [why_no_interval(ratio), key_storage_label(sweep.series)]))
+    storage = key_storage_label(sweep.series, sweep.work)
+    note = "; ".join(filter(None, [why_no_interval(ratio), storage]))
     return (Cell(marked(words.speed(estimate), ours, theirs), note, "; ".join(cautions)),
             _Ratio(sweep, baseline, estimate, cautions))
 
@@ -75,7 +76,8 @@ def _band(study: Study, title: str, sweeps: Sequence[Sweep], ratios: list[_Ratio
     for sweep in sweeps:
         nearest = nearest_baseline(sweep.series, list(by_series))
         baseline = by_series[nearest] if nearest else None
-        cell = Cell("baseline", key_storage_label(sweep.series)) if len(sweeps) > 1 else Cell()
+        storage = key_storage_label(sweep.series, sweep.work)
+        cell = Cell("baseline", storage) if len(sweeps) > 1 else Cell()
         if baseline:
             cell, ratio = _compare(study, sweep, baseline)
             ratios += [ratio] if ratio else []
@@ -89,7 +91,8 @@ def _band(study: Study, title: str, sweeps: Sequence[Sweep], ratios: list[_Ratio
 def _headline(ratios: Sequence[_Ratio]) -> str:
     least, most = (pick(ratios, key=lambda ratio: ratio.estimate.value) for pick in (min, max))
     ours, theirs = least.sweep.series, least.baseline.series
-    storage = "" if ours.setup.key_storage == "token" else key_storage_label(ours)
+    storage = "" if ours.setup.key_storage == "token" else " or ".join(
+        sorted({key_storage_label(ours, ratio.sweep.work) for ratio in ratios}))
     ends = [f"{words.speed(end.estimate)} for {work_label(end.sweep.work)}"
             for end in ([least] if least is most else [least, most])]
     flags = Counter(caution for ratio in ratios for caution in ratio.cautions)

@@ -1,0 +1,116 @@
+"""A run takes no more of a shared device than it must: sessions, --max_rate and --stop_if."""
+
+import time
+
+import pytest
+
+from cases import ONE_TASK, listed, measured, refusal, values, warning_codes
+
+BRIEF = ("--duration=300ms", "--warmup=0")
+
+
+def test_light_rate_takes_a_handful_of_sessions(p11bench, fake_hsm):
+    hsm = fake_hsm("max-sessions=200")
+    (row,) = measured(p11bench(hsm.uri(), *ONE_TASK, "--load=rate", "--rate=10", *BRIEF))
+    assert row["sessions"] < hsm.count("peak_sessions") < 10
+    assert "fewer-workers" not in warning_codes(row)
+
+
+def test_sessions_that_were_opened_under_load_are_announced(p11bench, fake_hsm):
+    # The device is quick until the load has begun, and then holds calls until 20 are inside.
+    hsm = fake_hsm("delay=C_OpenSession:20ms;delay=C_Encrypt:100us;"
+                   "rendezvous=C_Encrypt:20:after=30")
+    (row,) = measured(p11bench(hsm.uri(), *ONE_TASK, "--rate=200", "--duration=1500ms",
+                               "--warmup=0"))
+    assert hsm.count("rendezvous_met") == 1 and hsm.count("session_clashes") == 0
+    assert row["sessions"] >= 20 and row["session_wait_us"] > 0
+    assert "sessions-opened" in warning_codes(row)
+
+
+def test_source_that_waits_gives_its_sessions_back(p11bench, fake_hsm):
+    first, second = fake_hsm(), fake_hsm("fault=C_Encrypt:hang:after=10")
+    run = p11bench.start(first.uri(name="a"), second.uri(name="b"), *ONE_TASK, "--concurrency=50",
+                         "--interleave=off", *BRIEF)
+    run.wait_until(lambda: second.count("faults_fired"))
+    assert first.count("peak_sessions") > 50 > 3 > first.count("open_sessions")
+
+
+def test_refused_session_is_shown_with_its_code(p11bench, fake_hsm):
+    hsm = fake_hsm("fault=C_OpenSession:CKR_ARGUMENTS_BAD:after=10")
+    outcome = p11bench(hsm.uri(), *ONE_TASK, "--concurrency=30", *BRIEF)
+    (row,) = measured(outcome)
+    assert row["workers"] == 9
+    assert list(row["fallbacks"].values()) == ["C_OpenSession: CKR_ARGUMENTS_BAD"]
+    assert "C_OpenSession: CKR_ARGUMENTS_BAD" in outcome.stdout
+
+
+def test_source_that_fails_every_call_is_not_hammered(p11bench, fake_hsm):
+    hsm = fake_hsm("fault=C_Encrypt:CKR_DEVICE_ERROR:after=50")
+    outcome = p11bench(hsm.uri(), *ONE_TASK, "--load=users", "--concurrency=10", "--duration=1h",
+                       "--timeout=1s")
+    assert outcome.status == 1 and "CKR_DEVICE_ERROR" in outcome.results["failed"][0]["reason"]
+    assert hsm.count("faults_fired") < 2000
+
+
+def test_rate_alone_chooses_the_rate_load(p11bench):
+    assert listed(p11bench, "null", *ONE_TASK, "--rate=50") == listed(
+        p11bench, "null", *ONE_TASK, "--rate=50", "--load=rate")
+
+
+@pytest.mark.parametrize("load, processes", [
+    (("--concurrency=1,20,1000",), 1),
+    (("--load=users", "--concurrency=30"), 1),
+    (("--load=users", "--concurrency=30"), 3),
+    (("--rate=100000", "--arrivals=poisson"), 2),
+    (("--search", "--concurrency=4"), 1),
+    (("--search", "--load=rate", "--slo=p50:1s"), 1),
+])
+def test_no_load_exceeds_max_rate(p11bench, fake_hsm, load, processes):
+    # A slow machine can only lower the rate that this test sees.
+    hsm = fake_hsm()
+    began = time.monotonic()
+    outcome = p11bench(hsm.uri(processes=processes), *ONE_TASK, *load, "--max_rate=200", *BRIEF)
+    seconds = time.monotonic() - began
+    assert set(values(measured(outcome), "rate_limit")) == {200}
+    assert hsm.count("C_Encrypt") <= 200 * seconds + 30 * processes
+    assert set(values(outcome.results["capacity"], "limited_by")) <= {"load-limit", "client"}
+
+
+def test_users_held_by_max_rate_get_a_warning_and_no_ratio(p11bench):
+    outcome = p11bench("openssl", "null", *ONE_TASK, "--load=users", "--concurrency=2",
+                       "--max_rate=100", *BRIEF)
+    assert all("max-rate" in warning_codes(row) for row in measured(outcome))
+    assert values(outcome.results["comparisons"], "ratio") == [None]
+
+
+@pytest.mark.parametrize("load", [("--concurrency=4",), ("--load=users", "--concurrency=4"),
+                                  ("--rate=500",), ("--search", "--slo=p50:1s")])
+@pytest.mark.parametrize("fault, limit", [("CKR_DEVICE_ERROR:every=2", "errors:1%"),
+                                          ("hang", "p99:100ms")])
+def test_stop_if_ends_the_run(p11bench, fake_hsm, token, load, fault, limit):
+    hsm = fake_hsm(f"fault=C_Encrypt:{fault}:after=60")
+    outcome = p11bench(hsm.uri(name="hsm"), *ONE_TASK, *load, "--duration=1h", "--timeout=1h",
+                       "--key_storage=token", "--payload=64,128", f"--stop_if={limit}")
+    (failure,) = outcome.results["failed"]
+    assert (outcome.status, failure["name"]) == (1, "hsm/stop_if")
+    assert f"--stop_if={limit}" in failure["reason"] and failure["reason"] in outcome.stdout
+    assert not outcome.results["context"]["complete"] and not token.objects()
+
+
+def test_stop_if_keeps_what_was_measured_and_the_rest_can_be_resumed(p11bench, fake_hsm):
+    hsm = fake_hsm("fault=C_Decrypt:CKR_DEVICE_ERROR:after=20:every=2")
+    arguments = ("null", hsm.uri(), "--algorithms=aes-gcm", "--key_bits=256", "--out=run.json",
+                 "--concurrency=30,31", "--duration=50ms", "--stop_if=errors:1%,p99:1m")
+    stopped = p11bench(*arguments)
+    assert stopped.status == 1
+    assert values(stopped.results["benchmarks"], "operation")[:4] == ["encrypt"] * 4
+    assert ("decrypt", 31) not in values(stopped.results["benchmarks"], "operation", "concurrency")
+    hsm.configure("")
+    resumed = p11bench(*arguments, "--resume")
+    assert len(resumed.results["benchmarks"]) == 8 and not resumed.results["failed"]
+
+
+@pytest.mark.parametrize("flag", ["--stop_if=errors", "--stop_if=errors:200%", "--stop_if=slow:1s",
+                                  "--stop_if=p99:1", "--max_rate=0", "--max_rate=fast"])
+def test_bad_bound_is_refused(p11bench, flag):
+    assert flag.partition("=")[0] in refusal(p11bench("null", flag))
