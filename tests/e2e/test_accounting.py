@@ -39,10 +39,10 @@ def test_each_key_has_its_own_mark_as_label_and_id(p11bench, fake_hsm, token):
 def test_command_that_is_named_removes_what_is_left(p11bench, fake_hsm, token, found):
     hsm = fake_hsm("fault=C_DestroyObject:CKR_DEVICE_ERROR")
     pin = {"P11BENCH_PIN": token.pin}
-    outcome = p11bench(hsm.uri(name="it's"), *cases(), ON_TOKEN)
+    outcome = p11bench(hsm.uri(name="hsm", transport="it's"), *cases(), ON_TOKEN)
     schema.measured(outcome, status=1)
     left = left_by(outcome)
-    assert left["source"] == "it's" and "CKR_DEVICE_ERROR" in left["reason"]
+    assert left["source"] == "hsm" and "CKR_DEVICE_ERROR" in left["reason"]
     assert token.pin not in left["command"] and left["command"] in outcome.stdout
     hsm.configure("")
     assert p11bench(*shlex.split(left["command"])[1:], env=pin).status == 0

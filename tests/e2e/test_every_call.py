@@ -11,6 +11,8 @@ import subprocess
 
 import pytest
 
+from processes import PATIENCE_SECONDS
+
 # Another client's new key gets each handle that is freed.
 CROWDED = "reuse-handles;other-client"
 DEVICES = {"softhsm": "", **{name: f"personality={name}"
@@ -20,7 +22,7 @@ FAULTS = [f"{action}{effect}" for action in ("CKR_DEVICE_ERROR", "crash", "hang"
           for effect in ("", ":effect")]
 SHORT_RUN = ("--algorithms=ecdsa,ec-keygen,key-lifecycle", "--operations=sign,generate,all",
              "--parameter_sets=P-256", "--population=1", "--concurrency=1", "--warmup=0s",
-             "--benchmark_min_time=1x", "--timeout=200ms")
+             "--benchmark_min_time=1x")
 EVERY_CALL = "P11BENCH_EVERY_CALL" in os.environ
 
 
@@ -37,10 +39,11 @@ def run_with_fault(p11bench, hsm, settings, *arguments):
     """A hung key generation is waited for much longer than --timeout, so Ctrl-C ends that."""
     hsm.configure(settings)
     hsm.rearm()
-    run = p11bench.start(*arguments)
+    hangs = ":hang" in settings
+    run = p11bench.start(*arguments, *(["--timeout=200ms"] if hangs else []))
     run.wait_until(lambda: hsm.count("faults_fired") or run.process.poll() is not None)
     with contextlib.suppress(subprocess.TimeoutExpired):
-        run.process.wait(1.5 if ":hang" in settings else None)
+        run.process.wait(1.5 if hangs else PATIENCE_SECONDS)
     run.process.terminate()
     return run.wait()
 
@@ -57,7 +60,9 @@ def test_token_is_as_it_was_or_the_results_say_otherwise(p11bench, fake_hsm, tok
     assert hsm.count("objects_made") > 5
     calls = range(calls_made(hsm) - hsm.count("length_queries"))
     fired = warned = left_something = 0
-    for call in calls if EVERY_CALL else random.Random(device + fault).sample(calls, 2):
+    # The lifecycle's mix is random, so the last calls may not come again.
+    sample = [random.Random(device + fault).choice(part) for part in (calls[:60], calls[60:])]
+    for call in calls if EVERY_CALL else sample:
         faulty = f"{settings};fault=any:{fault}:after={call}:once"
         outcome = run_with_fault(p11bench, hsm, faulty, hsm.uri(), *flags_for(device))
         assert outcome.status in (0, 1, 143), (faulty, outcome)

@@ -67,8 +67,10 @@ def test_source_that_keeps_dying_is_given_up(p11bench, fake_hsm):
     hsm = fake_hsm("fault=C_CreateObject:crash")
     outcome = p11bench(hsm.uri(), "null", *cases(concurrency="1,2,3", key_bits="128,256"))
     assert [row["source"] for row in outcome.results["benchmarks"]] == ["null"] * 12
-    assert len(outcome.results["failed"]) == 12
-    assert "given up" in outcome.results["failed"][-1]["reason"]
+    *failed_cases, finalize = outcome.results["failed"]
+    assert len(failed_cases) == 12 and "given up" in failed_cases[-1]["reason"]
+    # Nothing has shown that this token does not store the keys that it died making.
+    assert "may be left" in finalize["reason"]
     assert hsm.count("faults_fired") == 7
 
 
@@ -121,9 +123,10 @@ def test_device_that_stops_working_gets_no_figure(p11bench, fake_hsm, duration):
         outcome, "failed")["aes-gcm/encrypt"]
 
 
-@pytest.mark.parametrize("trigger, logins", [("after=5", 2), ("mechanism=CKM_AES_GCM", 1)])
+@pytest.mark.parametrize("trigger, logins", [("after=5", 3), ("mechanism=CKM_AES_GCM", 1)])
 def test_runner_is_replaced_if_what_worked_fails_too(p11bench, fake_hsm, trigger, logins):
-    # A case of one request makes five calls, so the errors begin between two cases.
+    # A case of one request makes five calls, so the errors begin between two cases. GCM is tried
+    # again in a fresh runner, and needs more than five calls there too.
     hsm = fake_hsm(f"fault=C_Encrypt:CKR_DEVICE_ERROR:{trigger}")
     outcome = p11bench(hsm.uri(), *cases("aes-ecb,aes-gcm,aes-cbc", "encrypt", 1, duration="1us"))
     assert list(rows(outcome)) == ["aes-ecb/encrypt", "aes-cbc/encrypt"]

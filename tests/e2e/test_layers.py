@@ -33,4 +33,4 @@ def test_nothing_outside_sources_knows_a_kind_of_source():
 
 def test_only_owned_objects_are_changed_or_destroyed():
     assert [path.name for path in (ROOT / "src").rglob("*.[ch]*") if re.search(
-        r"\bC_(DestroyObject|SetAttributeValue)\b", path.read_text())] == ["owned_object.cc"]
+        r"[ >.]C_(DestroyObject|SetAttributeValue)[,(]", path.read_text())] == ["owned_object.cc"]

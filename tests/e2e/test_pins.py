@@ -155,10 +155,10 @@ def test_line_ending_is_no_part_of_a_pin(p11bench, fake_hsm, ending):
     assert hsm.count("logins_bad") == 0
 
 
-@pytest.mark.parametrize("command", ["run", "probe", "clean"])
-@pytest.mark.parametrize("size, ranks", [
-    ("SLURM_NTASKS", ("SLURM_PROCID", "PMIX_RANK")), ("SLURM_STEP_NUM_TASKS", ("SLURM_PROCID",)),
-    ("FLUX_JOB_SIZE", ("FLUX_TASK_RANK",))])
+@pytest.mark.parametrize("command, size, ranks", [
+    ("run", "SLURM_NTASKS", ("SLURM_PROCID", "PMIX_RANK")),
+    ("probe", "SLURM_STEP_NUM_TASKS", ("SLURM_PROCID",)),
+    ("clean", "FLUX_JOB_SIZE", ("FLUX_TASK_RANK",))])
 def test_copies_under_a_launcher_cost_one_try_at_most(p11bench, fake_hsm, command, size, ranks):
     hsm = fake_hsm("personality=luna")
     copies = [p11bench.start(command, hsm.uri(pin_value=WRONG),

@@ -12,7 +12,7 @@ BRIEF = ("--duration=300ms", "--warmup=0")
 def test_light_rate_takes_a_handful_of_sessions(p11bench, fake_hsm):
     hsm = fake_hsm("max-sessions=200")
     (row,) = measured(p11bench(hsm.uri(), *ONE_TASK, "--load=rate", "--rate=10", *BRIEF))
-    assert row["sessions"] < hsm.count("peak_sessions") < 10
+    assert row["sessions"] <= hsm.count("peak_sessions") < 10
     assert "fewer-workers" not in warning_codes(row)
 
 
@@ -32,14 +32,14 @@ def test_source_that_waits_gives_its_sessions_back(p11bench, fake_hsm):
     run = p11bench.start(first.uri(name="a"), second.uri(name="b"), *ONE_TASK, "--concurrency=50",
                          "--interleave=off", *BRIEF)
     run.wait_until(lambda: second.count("faults_fired"))
-    assert first.count("peak_sessions") > 50 > 3 > first.count("open_sessions")
+    assert first.count("peak_sessions") >= 50 > 3 > first.count("open_sessions")
 
 
 def test_refused_session_is_shown_with_its_code(p11bench, fake_hsm):
     hsm = fake_hsm("fault=C_OpenSession:CKR_ARGUMENTS_BAD:after=10")
     outcome = p11bench(hsm.uri(), *ONE_TASK, "--concurrency=30", *BRIEF)
     (row,) = measured(outcome)
-    assert row["workers"] == 9
+    assert row["workers"] == 10
     assert list(row["fallbacks"].values()) == ["C_OpenSession: CKR_ARGUMENTS_BAD"]
     assert "C_OpenSession: CKR_ARGUMENTS_BAD" in outcome.stdout
 

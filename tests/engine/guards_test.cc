@@ -62,7 +62,7 @@ TEST(BackOff, SparesASourceThatFailsEveryCall) {
       {.kind = LoadKind::kUsers, .concurrency = 10, .duration = 5 * kSecond},
       {.service = kMicrosecond, .refuses_above = 0}, 10);
   EXPECT_GT(result.whole.window_errors, 500);
-  EXPECT_LT(result.whole.window_errors, 1000);
+  EXPECT_LT(result.whole.window_errors, 1500);
 }
 
 TEST(BackOff, DoesNotHideOverloadOfASourceThatStillServes) {

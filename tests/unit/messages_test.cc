@@ -44,7 +44,8 @@ TEST(Messages, ATaskAndALoadSurvive) {
                   "sha1",
                   true,
                   KeyStorage::kToken,
- true, KeyStorage::kSession,
+                  true,
+                  KeyStorage::kNone,
                   KeyLookup::kOnce,
                   kSecond};
   const request::Prepare prepare = OverThePipe<Request>(request::Prepare{

@@ -204,6 +204,7 @@ TEST_F(Supervision, ATaskAndThenASourceThatKeepDyingAreGivenUp) {
 
 TEST_F(Supervision, ADeadRunnersTokenObjectsAreRemovedEvenAfterTheLastCase) {
   a_.Fail<Measure>(SourceLost("crash"));
+  a_.balance.needs_sweep = true;
   Run({kToken, kOtherToken, "--concurrency=1", "--key_storage=token"});
   EXPECT_EQ(a_.Count<request::RemoveOwnObjects>(), 1);
   EXPECT_EQ(b_.Count<request::RemoveOwnObjects>(), 0);

@@ -1,6 +1,7 @@
 #include "src/sources/pkcs11/template_forms.h"
 
 #include <utility>
+#include <vector>
 
 namespace p11bench::pkcs11 {
 namespace {
@@ -9,8 +10,13 @@ namespace {
 constexpr std::array<TemplateForms::Form, 4> kForms = {
     {{false, false}, {true, false}, {false, true}, {true, true}}};
 
-bool MakesSecret(size_t origin) {
-  return origin < static_cast<size_t>(Origin::kImportedPublic);
+// The origins that are tried before this one, for the same key.
+std::vector<Origin> TriedBefore(Origin origin) {
+  using enum Origin;
+  if (origin == kUnwrapped) return {kImportedSecret};
+  if (origin == kGeneratedSecret) return {kImportedSecret, kUnwrapped};
+  if (origin == kGeneratedPair) return {kImportedPublic};
+  return {};
 }
 
 }  // namespace
@@ -39,12 +45,10 @@ TemplateForms::Form TemplateForms::FormOf(Origin origin, bool on_token) const {
 void TemplateForms::Accepted(Origin origin, bool on_token) {
   const std::lock_guard lock(mutex_);
   auto& all = progress_[on_token ? 1 : 0];
-  const auto index = static_cast<size_t>(origin);
-  all[index].accepted = true;
+  all[static_cast<size_t>(origin)].accepted = true;
   // The key was made after all, as when a Luna unwraps what it will not import.
-  for (size_t other = 0; other < kOrigins; ++other) {
-    if (MakesSecret(other) == MakesSecret(index)) all[other].refused = false;
-  }
+  for (const Origin other : TriedBefore(origin))
+    all[static_cast<size_t>(other)].refused = false;
 }
 
 void TemplateForms::Refused(Origin origin, bool on_token,
