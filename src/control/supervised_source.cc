@@ -403,7 +403,10 @@ std::vector<Balance> SupervisedSource::Balances() {
 
 LeftOnToken SupervisedSource::WithRemedy(LeftOnToken left) const {
   left.source = spec_.name;
-  if (!spec_.Has(SourceDescriptor::kLeavesObjects)) return left;
+  if (!spec_.Has(SourceDescriptor::kLeavesObjects)) {
+    left.tags.clear();  // A provider's keys bear no mark.
+    return left;
+  }
   for (const auto& [variable, value] : spec_.environment) {
     if (!credentials_.MayBeSecret(variable))
       absl::StrAppend(&left.command, ShellQuoted(variable), "=",

@@ -287,14 +287,13 @@ std::string LeftText(const LeftOnToken& left) {
     absl::StrAppend(
         &text, "\n  Among them: ", Printable(absl::StrJoin(left.names, ", ")));
   if (!left.command.empty())
-    absl::StrAppend(&text, "\n  Its keys have labels that start with ",
+    absl::StrAppend(&text, "\n  The labels of its finished keys start with ",
                     Printable(absl::StrJoin(left.tags, " or ")),
-                    ". To remove them:\n    ", Printable(left.command));
+                    ". To remove any such:\n    ", Printable(left.command));
   if (left.unmarked > 0)
     text +=
         "\n  p11bench never destroys an object that lacks its mark, so look "
-        "for "
-        "those with the token's own tool.";
+        "for those with the token's own tool.";
   return text;
 }
 

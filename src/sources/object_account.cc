@@ -43,7 +43,6 @@ void ObjectAccount::Settle(int64_t found, int64_t remaining) {
     if (pile.may_be_stored()) surplus -= explained;
   }
   stuck = remaining;
-  failures_swept = Stored(&Pile::refused) + Stored(&Pile::failed);
 }
 
 Balance ObjectAccount::Summarize(const std::string& tag) const {
@@ -55,11 +54,11 @@ Balance ObjectAccount::Summarize(const std::string& tag) const {
                  std::min(Stored(&Pile::open), Stored(&Pile::alive));
   balance.unmarked = unmarked;
   const int64_t unswept =
-      Stored(&Pile::refused) + Stored(&Pile::failed) - failures_swept;
-  balance.unexplained =
-      unexplained + std::clamp<int64_t>(unswept, 0, Stored(&Pile::failed));
+      std::max<int64_t>(0, Stored(&Pile::failed) - failed_swept);
+  balance.unexplained = unexplained + unswept;
   balance.destroyed = balance.made - balance.marked - balance.unmarked;
-  balance.needs_sweep = Stored(&Pile::open) > 0 || stuck > 0 || unswept > 0;
+  balance.needs_sweep = Stored(&Pile::open) > 0 || stuck > 0 || unswept > 0 ||
+                        Stored(&Pile::refused) > refused_swept;
   balance.may_have_kept_session_keys = std::ranges::any_of(
       piles, [](const Pile& pile) { return pile.open > 0; });
   balance.reason = reason.text();

@@ -75,7 +75,7 @@ struct ObjectAccount {
   Count unmarked = 0;  // Not destroyed, and no sweep could find them.
   Count stuck = 0;     // That the last sweep could not destroy.
   Count unexplained = 0;
-  Count failures_swept = 0;  // Of `refused` and `failed`, at the last sweep.
+  Count refused_swept = 0, failed_swept = 0;  // Calls that a sweep has covered.
   // What the token held before a key was stored on it.
   std::atomic<bool> has_census = false;
   Count census_stored = 0, census_nameless = 0;

@@ -1,6 +1,7 @@
 """Tokens that do not keep their templates, and the account of what a run leaves on one."""
 
 import os
+import pathlib
 import shlex
 import signal
 
@@ -99,6 +100,21 @@ def test_half_made_key_is_reported_and_never_destroyed(p11bench, fake_hsm, token
     assert [entry["label"] for entry in token.objects() if entry not in found] == [""]
 
 
+def test_softhsm_s_own_half_made_keys_are_all_reported(p11bench, token):
+    """It leaves one whenever a search races a key's creation, and cannot read some of them."""
+    def stored():
+        folder = pathlib.Path(token.environment["SOFTHSM2_CONF"]).parent
+        return len(list(folder.glob("tokens/*/*-*.object")))
+
+    for _ in range(2):
+        before = stored()
+        outcome = p11bench(token.uri(), "--algorithms=key-lifecycle", "--population=10", ON_TOKEN,
+                           "--load=users", "--concurrency=10", "--duration=1s", "--warmup=0s")
+        left = outcome.results.get("left_on_token", [])
+        assert stored() - before <= sum(entry["at_most"] for entry in left), outcome
+    assert "left_on_token" not in p11bench(token.uri(), *cases(), ON_TOKEN).results
+
+
 def test_key_from_a_call_that_reported_an_error_is_removed(p11bench, fake_hsm, token, found):
     hsm = fake_hsm("personality=luna;fault=C_GenerateKey:0x80000024:effect:after=5:every=3")
     outcome = p11bench(hsm.uri(), *cases("aes-keygen", concurrency=20), ON_TOKEN)
@@ -168,3 +184,4 @@ def test_provider_makes_keys_only_when_allowed(p11bench, tmp_path):
     assert not log.exists() and "left_on_token" not in outcome.results
     left = left_by(p11bench(source + "&make-keys=yes", *cases("ec-keygen"), EC, env=environment))
     assert left["at_most"] == len(log.read_text()) > 0 and "command" not in left
+    assert left["label_prefixes"] == []

@@ -58,7 +58,7 @@ CK_RV Work(const Call& call, Session* session, const Sabotage& sabotage,
   for (CK_OBJECT_HANDLE* object : {call.new_object, call.second_new_object}) {
     if (object == nullptr) continue;
     RecordNewObject({session->handle, *object});
-    if (sabotage.removes_names) RemoveNames({session->handle, *object});
+    if (sabotage.half_made) LeaveHalfMade({session->handle, *object});
     if (sabotage.afterwards != nullptr) *object = CK_INVALID_HANDLE;
   }
   return CKR_OK;

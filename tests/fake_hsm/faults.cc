@@ -82,7 +82,7 @@ Sabotage FireFaults(Function function, CK_MECHANISM_TYPE mechanism) {
     }
     switch (fault.action) {
       case Fault::Action::kHalfMade:
-        sabotage.removes_names = true;
+        sabotage.half_made = true;
         sabotage.afterwards = &fault;
         break;
       case Fault::Action::kCrash:

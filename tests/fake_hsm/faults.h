@@ -16,7 +16,7 @@ struct Sabotage {
   std::optional<CK_RV> answer;
   bool corrupt = false;
   bool replay = false;
-  bool removes_names = false;
+  bool half_made = false;
   // What to do once the work is done.
   const Fault* afterwards = nullptr;
 };

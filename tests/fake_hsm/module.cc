@@ -260,7 +260,7 @@ constexpr List MakeList(CK_VERSION version) {
       .C_SetAttributeValue =
           OnSession<"C_SetAttributeValue", SetAttributeValue>,
       .C_FindObjectsInit = OnSession<"C_FindObjectsInit", FindObjectsInit>,
-      .C_FindObjects = OnSession<"C_FindObjects", &List::C_FindObjects>,
+      .C_FindObjects = OnSession<"C_FindObjects", FindObjects>,
       .C_FindObjectsFinal =
           OnSession<"C_FindObjectsFinal", &List::C_FindObjectsFinal>,
       .C_EncryptInit = OnBegin<"C_EncryptInit", Use::kEncrypt>,

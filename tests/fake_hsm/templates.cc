@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <cstring>
 
 #include "tests/fake_hsm/login.h"
@@ -12,6 +13,8 @@ namespace fake_hsm {
 namespace {
 
 constexpr CK_ATTRIBUTE_TYPE kUsageLimit = 0x80000200;
+
+std::atomic<CK_OBJECT_HANDLE> half_made = CK_INVALID_HANDLE;  // The latest.
 
 ByteView Value(const Template& attributes, CK_ATTRIBUTE_TYPE type) {
   const auto found = std::ranges::find(attributes, type, &CK_ATTRIBUTE::type);
@@ -136,7 +139,20 @@ CK_RV FindObjectsInit(Session& session, CK_ATTRIBUTE* attributes,
                                      search.size());
 }
 
-void RemoveNames(Key key) {
+CK_RV FindObjects(Session& session, CK_OBJECT_HANDLE* found, CK_ULONG room,
+                  CK_ULONG* size) {
+  for (*size = 0; *size < room;) {
+    CK_ULONG one = 0;
+    FAKE_HSM_RETURN_IF_ERROR(
+        Backend().C_FindObjects(session.handle, found + *size, 1, &one));
+    if (one == 0) break;
+    if (found[*size] != half_made) ++*size;
+  }
+  return CKR_OK;
+}
+
+void LeaveHalfMade(Key key) {
+  half_made = key.handle;
   static constexpr std::array<CK_BYTE, 1> kAny{};
   Template empty = {Text(CKA_LABEL, {kAny.data(), 0}),
                     Text(CKA_ID, {kAny.data(), 0})};

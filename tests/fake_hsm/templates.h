@@ -21,9 +21,12 @@ CK_RV SetAttributeValue(Session& session, CK_OBJECT_HANDLE object,
                         CK_ATTRIBUTE* attributes, CK_ULONG size);
 CK_RV FindObjectsInit(Session& session, CK_ATTRIBUTE* attributes,
                       CK_ULONG size);
+CK_RV FindObjects(Session& session, CK_OBJECT_HANDLE* found, CK_ULONG room,
+                  CK_ULONG* size);
 
-// Leaves a new object with no label or ID.
-void RemoveNames(Key key);
+// Leaves a new object with no label or ID. As in SoftHSM, only other processes
+// then find it.
+void LeaveHalfMade(Key key);
 
 }  // namespace fake_hsm
 

@@ -1,10 +1,33 @@
 #include "src/sources/pkcs11/census.h"
 
 #include <algorithm>
+#include <set>
+#include <vector>
 
 #include "src/sources/pkcs11/marks.h"
 
 namespace p11bench::pkcs11 {
+namespace {
+
+using Handles = std::vector<CK_OBJECT_HANDLE>;
+
+// Reads only the likely ones, since a token may hold very many objects.
+int64_t CountNameless(Session& session, const Handles& stored) {
+  // A half-made object may lack a label, and CKA_TOKEN too.
+  const Handles all = session.FindAll({}).value_or(Handles());
+  std::set<CK_OBJECT_HANDLE> likely(all.begin(), all.end());
+  for (const CK_OBJECT_HANDLE object : stored) likely.erase(object);
+  for (const CK_OBJECT_HANDLE object :
+       session.FindAll(Attributes().Text(CKA_LABEL, "")).value_or(Handles()))
+    likely.insert(object);
+  return std::ranges::count_if(likely, [&](CK_OBJECT_HANDLE object) {
+    Marks marks;
+    const Outcome read = ReadMarks(session, object, marks);
+    return read.ok() ? marks.nameless() : IsUnreadable(read);
+  });
+}
+
+}  // namespace
 
 std::optional<int64_t> CountStored(Session& session) {
   const auto stored = session.FindAll(Attributes().Flag(CKA_TOKEN));
@@ -13,16 +36,10 @@ std::optional<int64_t> CountStored(Session& session) {
 
 void TakeCensus(Session& session, ObjectAccount& account, int64_t own) {
   if (account.has_census) return;
-  const std::optional<int64_t> stored = CountStored(session);
-  if (!stored) return;
-  account.census_stored = *stored - own;
-  account.census_nameless = std::ranges::count_if(
-      session.FindAll(Attributes().Text(CKA_LABEL, ""))
-          .value_or(std::vector<CK_OBJECT_HANDLE>()),
-      [&](CK_OBJECT_HANDLE object) {
-        Marks marks;
-        return ReadMarks(session, object, marks).ok() && marks.nameless();
-      });
+  const auto stored = session.FindAll(Attributes().Flag(CKA_TOKEN));
+  if (!stored.ok()) return;
+  account.census_stored = std::ssize(*stored) - own;
+  account.census_nameless = CountNameless(session, *stored);
   account.has_census = true;
 }
 

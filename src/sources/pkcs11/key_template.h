@@ -20,6 +20,10 @@ struct Inventory {
 
   const std::string tag;
   ObjectAccount& account;
+  // Calls of earlier runners'. SoftHSM hides a half-made object from the
+  // process that made it, so only a later runner can tell what a failed call
+  // left.
+  const int64_t failed_before = account.Stored(&ObjectAccount::Pile::failed);
   TemplateForms forms{};
   // A key could not be checked. Until one can, the others are left to a sweep,
   // since each call to a device that is gone can take a whole timeout.

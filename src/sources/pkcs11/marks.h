@@ -29,6 +29,11 @@ Attributes SearchFor(const Marks& marks);
 // Tries a few times. If it fails, nothing is known of the object.
 Outcome ReadMarks(Session& session, CK_OBJECT_HANDLE object, Marks& marks);
 
+// SoftHSM lists a half-made object, and then fails to read it.
+inline bool IsUnreadable(Outcome read) {
+  return read.code == CKR_GENERAL_ERROR;
+}
+
 }  // namespace p11bench::pkcs11
 
 #endif  // P11BENCH_SRC_SOURCES_PKCS11_MARKS_H_

@@ -74,9 +74,7 @@ absl::StatusOr<Swept> Sweep(Token& token,
     Marks marks;
     const Outcome read = ReadMarks(session, object, marks);
     if (IsGone(read.code)) continue;
-    // SoftHSM lists a half-made object, and then fails to read it.
-    if (!read.ok() && read.code != CKR_GENERAL_ERROR)
-      return session.Explain(read);
+    if (!read.ok() && !IsUnreadable(read)) return session.Explain(read);
     if (read.ok() && doomed(marks)) {
       if (marks.on_token != false) swept.found.insert(marks.Name());
       listed.emplace_back(object, std::move(marks));
@@ -98,9 +96,9 @@ absl::StatusOr<Swept> Sweep(Token& token,
 
 // Objects that bear no mark of ours are never destroyed, only counted.
 int64_t Unexplained(const ObjectAccount& account, const Swept& swept) {
-  const int64_t failed = account.Stored(&Pile::failed);
+  const int64_t failed = account.failed_swept;
   const int64_t calls =
-      failed + account.Stored(&Pile::refused) + account.Stored(&Pile::late);
+      failed + account.refused_swept + account.Stored(&Pile::late);
   int64_t grown = swept.nameless - account.census_nameless;
   if (failed > 0 && account.has_census)
     grown = std::max(grown, swept.foreign_stored - account.census_stored);
@@ -125,6 +123,8 @@ absl::Status SweepOwnKeys(Token& token, bool thorough) {
                      return marks.StartWith(inventory.tag);
                    }));
   account.Settle(std::ssize(swept.found), std::ssize(swept.stuck));
+  account.refused_swept = account.Stored(&Pile::refused);
+  account.failed_swept = inventory.failed_before;
   account.unexplained = Unexplained(account, swept);
   if (account.unmarked == 0) account.names.Clear();
   for (const std::string& name : swept.stuck) account.names.Add(name + "\n");
