@@ -60,7 +60,7 @@ void Add(const Sweep& sweep, const SupervisedSource& source, Demand& demand) {
   demand.searches |= sweep.search;
   demand.rate = std::max(
       demand.rate, load.kind == LoadKind::kRate ? load.rate : load.max_rate);
-  const std::vector<SupervisedSource::Share> shares = source.Shares(load);
+  const std::vector<RunnerShare> shares = source.Shares(load);
   int64_t workers = 0;
   for (const auto& [share, runners_on_host, client] : shares)
     workers += WorkersFor(spec, share.concurrency,

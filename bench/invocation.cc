@@ -35,6 +35,26 @@ absl::StatusOr<PlanFile> ReadPlan(const Settings& settings) {
   return ParsePlanFile(*text, settings.plan);
 }
 
+// Or the default's bursts would saturate a source that was to be spared. A plan
+// that names any load has said what it means.
+void LetRateChooseLoad(bool has_plan, Invocation& invocation) {
+  std::vector<Assignments*> layers = {&invocation.flags};
+  if (has_plan) {
+    layers.push_back(&invocation.plan_file.defaults);
+    for (PlanFile::Workload& workload : invocation.plan_file.workloads)
+      layers.push_back(&workload.assignments);
+  }
+  if (std::ranges::any_of(layers, [](const Assignments* layer) {
+        return Assigns(*layer, "load");
+      }))
+    return;
+  for (Assignments* layer : layers) {
+    if (!Assigns(*layer, "rate")) continue;
+    layer->push_back({"load", "rate", "--rate"});
+    invocation.rate_chose_load = true;
+  }
+}
+
 }  // namespace
 
 absl::StatusOr<Invocation> ReadInvocation(
@@ -59,11 +79,9 @@ absl::StatusOr<Invocation> ReadInvocation(
   std::ranges::move(line.flags, std::back_inserter(invocation.flags));
 
   ASSIGN_OR_RETURN(const Settings from_flags, ReadSettings({invocation.flags}));
-  // Or the default's bursts would saturate a source that was to be spared.
-  if (!from_flags.rate.empty() && from_flags.load.empty() &&
-      from_flags.suite.empty() && from_flags.plan.empty())
-    invocation.flags.push_back({"load", "rate", "--rate"});
   ASSIGN_OR_RETURN(invocation.plan_file, ReadPlan(from_flags));
+  if (from_flags.load.empty() && from_flags.suite.empty())
+    LetRateChooseLoad(!from_flags.plan.empty(), invocation);
   ASSIGN_OR_RETURN(
       invocation.settings,
       ReadSettings({invocation.plan_file.defaults, invocation.flags}));

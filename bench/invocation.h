@@ -16,6 +16,7 @@ struct Invocation {
   PlanFile plan_file;
   Settings settings;
   std::vector<SourceSpec> sources;  // Perhaps none.
+  bool rate_chose_load = false;
 };
 
 // `arguments` are all that follow the program's name; the first `skip` of them

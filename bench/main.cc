@@ -108,6 +108,17 @@ absl::StatusOr<int> Dispatch(const std::vector<std::string>& arguments) {
                                       : FlagsFromEnvironment()));
   ASSIGN_OR_RETURN(const bool listed, ListIfAsked(invocation.settings));
   if (listed) return 0;
+  if (std::ranges::any_of(invocation.sources, [](const SourceSpec& source) {
+        return !source.descriptor->secrets.empty();
+      }))
+    RETURN_IF_ERROR(Ranks::CheckIsNoStrayCopy());
+  // Whoever gives one of these counts on it to spare the token.
+  for (const char* flag : {"dry_run", "max_rate", "stop_if"}) {
+    if ((first == "probe" || first == "clean") &&
+        Assigns(invocation.flags, flag))
+      return UsageError("--", flag, " cannot be honoured by ", first,
+                        "; it is for a run");
+  }
   CatchSignals();
   if (first == "probe") return ProbeCommand(invocation);
   return first == "clean" ? CleanCommand(invocation)

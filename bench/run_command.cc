@@ -248,6 +248,11 @@ class Run {
             }) &&
         AllNamed())
       results_.context.plan_digest = context_.plan_digest;
+    if (invocation_.rate_chose_load && !results_.records().empty() &&
+        results_.records().front().id.load.kind == LoadKind::kBurst)
+      return UsageError("cannot resume ", Quoted(settings_.out),
+                        ": it holds bursts, and a rate with no load now means "
+                        "the rate load; add --load=burst");
     return Annotate(CheckResumable(results_.context, context_),
                     "cannot resume " + Quoted(settings_.out));
   }
@@ -280,7 +285,11 @@ class Run {
                          ? absl::StrCat("\nResults: ", path, "\n")
                          : absl::StrCat("\nStopped early. To finish, repeat "
                                         "the command with --resume --out=",
-                                        path, "\n"));
+                                        path,
+                                        Assigns(invocation_.flags, "overwrite")
+                                            ? ", and without --overwrite"
+                                            : "",
+                                        "\n"));
     if (settings_.format != Format::kConsole)
       std::cout << Render(results_, settings_.format, console_.style());
   }

@@ -158,9 +158,10 @@ absl::StatusOr<std::string> ProbeSources(const Invocation& invocation,
     if (!probed.error.empty())
       Complain(absl::StrCat(source.spec().name, ": ", probed.error));
     probed.left = source.TakeLeft();
-    if (probed.left) Complain(LeftText(*probed.left));
+    if (probed.left) ComplainInLines(LeftText(*probed.left));
     failed |=
-        !probed.error.empty() || (probed.left && !probed.left->command.empty());
+        !probed.error.empty() ||
+        (probed.left && source.spec().Has(SourceDescriptor::kLeavesObjects));
   }
   return ProbeJson(found);
 }

@@ -44,9 +44,9 @@ untimed_sources = [
   'runner/case_runner.cc', 'runner/messages.cc', 'runner/runner.cc', 'runner/watchdog.cc',
   'runner/shared_account.cc', 'runner/workers.cc',
   'control/binding.cc', 'control/credentials.cc', 'control/joint_trial.cc', 'control/local_link.cc',
-  'control/mpi_link.cc', 'control/ranks.cc', 'control/sizing.cc', 'control/sources.cc',
-  'control/supervised_source.cc', 'control/supervisor.cc', 'control/time_budget.cc',
-  'control/token_watch.cc',
+  'control/mpi_link.cc', 'control/ranks.cc', 'control/shares.cc', 'control/sizing.cc',
+  'control/sources.cc', 'control/supervised_source.cc', 'control/supervisor.cc',
+  'control/time_budget.cc', 'control/token_watch.cc',
 ]
 
 known_answers = custom_target(

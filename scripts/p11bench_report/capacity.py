@@ -125,10 +125,12 @@ class Judge:
         elif Verdict.NOT_STEADY in above.values():
             notes.append("a load was not steady; raise --warmup and --duration")
         blocker = next((level for level in above if above[level] >= Verdict.TOO_SLOW), None)
+        users_were_held = sweep.work.load == "users" and _was_held(sweep.by_level.get(top))
         capacity = Capacity(
             sweep.series, sweep.work, limit,
             throughput=max((sweep.by_level[level].throughput for level in met), default=None),
-            max_level=top or None, limited_by=_limited_by(sweep, top, blocker, verdicts, limit),
+            max_level=None if users_were_held else top or None,
+            limited_by=_limited_by(sweep, top, blocker, verdicts, limit),
             note="; ".join(notes), verdicts=verdicts,
             rate_carried=max((_rate_carried(sweep.by_level[level]) for level in met), default=0))
         if self._results.wrong_bytes(sweep.series, sweep.work):
@@ -190,7 +192,7 @@ def _workers_full(point: Point) -> bool:
 
 
 def _was_held(point: Point | None) -> bool:
-    return point is not None and "max-rate" in point.warning_codes
+    return point is not None and point.was_held
 
 
 def _limited_by(sweep: Sweep, top: float, level: float | None,

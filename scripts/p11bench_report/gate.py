@@ -18,6 +18,8 @@ from .results_file import RATES
 
 Entry = TypeVar("Entry", "_Outcome", "_Search")
 
+_HELD = "--max_rate held the load back, so its figures are not the source's"
+
 
 class Finding(Enum):
     REGRESSION = "REGRESSION"
@@ -85,6 +87,7 @@ class _Search:
     capacity: Capacity
     point: Point | None  # The run that gave the answer, if the file has it.
     disturbed: bool
+    was_capped: bool  # By --max_rate.
 
     def __str__(self) -> str:
         return f"{series_label(self.series)}: {self.label}"
@@ -193,7 +196,9 @@ class Gate:
         if before.point and not before.failure and (after.failure or lost):
             self._failing.append(after)
             self.findings.newly_failing.append(str(after))
-        if before.point and after.point:
+        if before.point and after.point and (before.point.was_held or after.point.was_held):
+            self.findings.not_compared.append(f"{after}: {_HELD}")
+        elif before.point and after.point:
             series = self._pair_label(before.series, after.series,
                                       row_differences([after.point], [before.point]))
             for metric in self.metrics:
@@ -207,7 +212,9 @@ class Gate:
 
     def _compare_search(self, before: _Search, after: _Search) -> None:
         old, fresh = before.capacity.throughput, after.capacity.throughput
-        if old and fresh:
+        if before.was_capped or after.was_capped:
+            self.findings.not_compared.append(f"{after}: {_HELD}")
+        elif old and fresh:
             bounded = [side.capacity.limited_by for side in (before, after)
                        if side.capacity.is_lower_bound]
             series = self._pair_label(before.series, after.series, [
@@ -281,5 +288,7 @@ def _searches(results: Results, source: Source | None) -> list[_Search]:
             capacity.series, (capacity.work, capacity.limit),
             f"{work_label(capacity.work)}, capacity at {capacity.limit.flag or capacity.limit}",
             capacity, capacity.point_among(own),
-            capacity.limited_by == "client" and any(point.disturbance for point in own)))
+            capacity.limited_by == "client" and any(point.disturbance for point in own),
+            capacity.limited_by == "load-limit"
+            and any(point.samples("rate_limit") for point in own)))
     return searches

@@ -70,9 +70,10 @@ def variant_differences(points: Sequence[Point],
     ours, theirs = variants(points), variants(baseline)
     found = [f"{variant_name(key)} {value} against {theirs[key]}"
              for key, value in ours.items() if theirs.get(key, value) != value]
-    for side, other in ((points, theirs), (baseline, ours)):
+    for which, side, other in (("", points, theirs), ("the baseline", baseline, ours)):
         found += distinct(
-            f"{point.case.series.source.label} has {row.variant['key_storage']} keys unasked"
+            f"{which or point.case.series.source.label} has {row.variant['key_storage']} keys "
+            "unasked"
             for point in side for row in point.rows
             if "key_storage" in row.variant and "key_storage" not in other)
     return found

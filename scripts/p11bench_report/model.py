@@ -198,6 +198,10 @@ class Point:
         return int(self.rows[0].figures.get("ranks", 1))
 
     @property
+    def was_held(self) -> bool:
+        return "max-rate" in self.warning_codes
+
+    @property
     def warning_codes(self) -> list[str]:
         return distinct(code for row in self.rows for code in row.warnings)
 

@@ -25,7 +25,7 @@ def peak_of(sweep: Sweep, levels: Sequence[float] = ()) -> Point:
 
 def is_paced(point: Point) -> bool:
     """True if the load, and not the source, set the throughput."""
-    if "max-rate" in point.warning_codes:
+    if point.was_held:
         return True
     if point.case.work.load == "rate":
         return point.total("unfinished") <= _BACKLOG_SHARE * point.total("requests")

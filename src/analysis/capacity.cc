@@ -133,6 +133,11 @@ Capacity BestOf(const std::vector<JudgedLoad>& loads, LoadKind kind) {
       capacity.rate_carried =
           std::max(capacity.rate_carried, load.level * load.success_share);
   }
+  capacity.users_were_held =
+      kind == LoadKind::kUsers &&
+      std::ranges::any_of(loads, [&](const JudgedLoad& load) {
+        return load.held && load.level == capacity.max_level;
+      });
   SetLimit(loads, kind, capacity);
   capacity.note = NoteOn(loads, capacity.max_level);
   return capacity;

@@ -139,6 +139,19 @@ double Forecast::Seconds(const Trial& trial, bool in_turns) const {
     if (load.kind == LoadKind::kBurst)
       window = std::max(burst, window + (burst < window ? burst / 2 : 0));
   }
+  if (load.max_rate > 0) {
+    // Every load begins with one gap, and bursts start a gap apart.
+    const double gap =
+        (load.kind == LoadKind::kBurst ? load.level() : 1) / load.max_rate;
+    others += gap;
+    if (load.kind == LoadKind::kBurst && gap > burst) {
+      others += gap * std::ceil(ToSeconds(load.warmup) / gap) -
+                ToSeconds(load.warmup);
+      window = burst + gap * (load.iterations > 0
+                                  ? static_cast<double>(load.iterations - 1)
+                                  : std::ceil(ToSeconds(load.duration) / gap));
+    }
+  }
   const double turns =
       !in_turns ? 1
       : load.kind == LoadKind::kBurst

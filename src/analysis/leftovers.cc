@@ -14,7 +14,10 @@ std::optional<LeftOnToken> WhatIsLeft(const std::vector<Balance>& balances,
     left.made += each.made;
     left.destroyed += each.destroyed;
     if (each.MayRemain() == 0) continue;
-    left.tags.push_back(each.tag);
+    const int64_t late_unmarked = each.drops_marks ? each.late : 0;
+    left.unmarked += each.unmarked + each.unexplained + late_unmarked;
+    if (each.marked > 0 || each.late > late_unmarked || each.needs_sweep)
+      left.tags.push_back(each.tag);
     for (const absl::string_view name :
          absl::StrSplit(each.names, '\n', absl::SkipEmpty()))
       left.names.emplace_back(name);
@@ -26,7 +29,6 @@ std::optional<LeftOnToken> WhatIsLeft(const std::vector<Balance>& balances,
   }
   if (sum.MayRemain() == 0) return std::nullopt;
   left.at_most = sum.MayRemain();
-  left.unmarked = sum.unmarked + sum.unexplained;
   std::vector<std::string> causes;
   const auto add = [&](int64_t count, const char* words) {
     if (count > 0) causes.push_back(absl::StrCat(count, words));
@@ -50,7 +52,11 @@ LeftOnToken WhatIsInUse(const std::vector<Balance>& balances) {
   left.reason =
       "the run keeps keys on the token, and had not ended when this was "
       "written";
-  for (const Balance& each : balances) left.tags.push_back(each.tag);
+  for (const Balance& each : balances) {
+    left.tags.push_back(each.tag);
+    left.made += each.made;
+    left.unmarked += each.unmarked;
+  }
   return left;
 }
 

@@ -18,8 +18,9 @@ std::string Change(absl::string_view what, const std::string& before,
 absl::Status CheckResumable(const Context& stored, const Context& current) {
   if (!current.plan_digest.empty() && stored.plan_digest != current.plan_digest)
     return UsageError(
-        "it is from another plan: its cases, timing or sources differ. Repeat "
-        "its command with --resume (",
+        "it is from another plan: its cases, timing, --max_rate or sources "
+        "differ. Repeat "
+        "its command with --resume and no --overwrite (",
         Printable(stored.command), "), or choose another --out");
   if (stored.cpu_model != current.cpu_model)
     return UsageError("it is from another client: ",

@@ -42,6 +42,9 @@ absl::Status SourceLost(const Parts&... parts) {
 // kUnknown, and kUnimplemented once it has come twice.
 inline constexpr char kUnknownCode[] = "that p11bench does not know)";
 
+// Ends the message of a source that was lost after a load's first successes.
+inline constexpr char kUnderLoad[] = ", in the middle of a load";
+
 // Any other failure. kUnavailable is the kind that is worth another try.
 template <typename... Parts>
 absl::Status Failure(const Parts&... parts) {

@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -45,6 +46,8 @@ struct Checks {
 struct AuditBudget {
   int64_t requests = 0;  // Of all workers, in the window.
   Nanos time = 0;
+  std::function<void()> pace = [] {
+  };  // To call before a request to the source.
 };
 
 // One worker's way to serve requests. Run and Finish must not allocate.

@@ -94,6 +94,10 @@ void KeepWithinMaxRate(Sweep& sweep, std::set<std::string>& notes) {
   const double most = load.kind == LoadKind::kRate
                           ? load.max_rate
                           : std::max(1.0, std::floor(load.max_rate));
+  if (load.kind == LoadKind::kBurst)
+    notes.insert(
+        "--max_rate spaces bursts out; the gaps are not timed, so a row's "
+        "throughput is that within a burst");
   std::vector<double> levels;
   for (const double level : sweep.levels) {
     if (level > most && !sweep.search)

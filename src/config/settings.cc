@@ -57,10 +57,14 @@ absl::Status SetStopIf(absl::string_view text, Settings& settings) {
     const std::pair<std::string, std::string> parts =
         absl::StrSplit(item, absl::MaxSplits(':', 1));
     const std::string kind = Normalized(parts.first, '-');
-    if (kind == "errors") {
-      ASSIGN_OR_RETURN(const double share, ParsePercentage(parts.second));
-      limits.errors =
-          limits.errors > 0 ? std::min(limits.errors, share) : share;
+    if (kind == "errors" && !parts.second.empty()) {
+      ASSIGN_OR_RETURN(const double share, Normalized(parts.second, '-') == "0%"
+                                               ? 0
+                                               : ParsePercentage(parts.second));
+      if (share == 1)
+        return UsageError(Quoted(item),
+                          " can never be broken; give less than 100%");
+      limits.errors = std::min(limits.errors, share);
     } else if (absl::StartsWith(kind, "p")) {
       ASSIGN_OR_RETURN(limits.latencies.emplace_back(), ParseSlo(item));
     } else {
@@ -128,8 +132,7 @@ const std::vector<Setting>& AllSettings() {
      "Burst size or users, up to 1000000 (default: 1,10,50,100,500,1000); for "
      "rate, the most requests in flight (default: 1000)."},
     {"rate", kWorkload, Set<&S::rate, List<ParseRate>>, "LIST",
-     "Requests a second, for --load=rate. With no --load, --suite or --plan, "
-     "it chooses that load."},
+     "Requests a second, for --load=rate. Where no load or suite is named, it chooses that load."},
     {"max_rate", kWorkload, Set<&S::max_rate, ParseRate>, "RATE",
      "Send no source more requests a second than this, under any load or "
      "search."},

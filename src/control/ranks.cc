@@ -50,30 +50,38 @@ absl::StatusOr<const P11benchMpi*> LoadPlugin(int launched) {
 }  // namespace
 
 int Ranks::LaunchedRank() {
-  return LauncherNumber({"OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK",
-                         "SLURM_PROCID", "MV2_COMM_WORLD_RANK", "PALS_RANKID",
-                         "ALPS_APP_PE", "FLUX_TASK_RANK", "JSM_NAMESPACE_RANK"},
+  return LauncherNumber({"OMPI_COMM_WORLD_RANK", "PMI_RANK",
+                         LaunchedSize() > 1 ? "PMIX_RANK" : ""},
                         0);
 }
 
 // A batch script has SLURM_NTASKS too, and is one copy for all that.
 int Ranks::LaunchedSize() {
+  const bool has_pmix = IsSet("PMIX_NAMESPACE");
   return LauncherNumber(
-      {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS",
-       IsSet("PMIX_RANK") ? "SLURM_NTASKS" : ""},
+      {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE",
+       has_pmix ? "SLURM_STEP_NUM_TASKS" : "", has_pmix ? "SLURM_NTASKS" : ""},
       0);
+}
+
+absl::Status Ranks::CheckIsNoStrayCopy() {
+  if (LaunchedSize() > 1) return absl::OkStatus();
+  for (const char* variable :
+       {"OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", "SLURM_PROCID",
+        "MV2_COMM_WORLD_RANK", "PALS_RANKID", "ALPS_APP_PE", "FLUX_TASK_RANK",
+        "JSM_NAMESPACE_RANK"}) {
+    if (LauncherNumber({variable}, 0) > 0)
+      return UsageError(variable,
+                        " shows that this is one of several copies that cannot "
+                        "reach each other, and each would send the PIN, so "
+                        "only the first runs; for several clients use mpirun");
+  }
+  return absl::OkStatus();
 }
 
 absl::StatusOr<Ranks> Ranks::Join() {
   Ranks ranks;
   const int launched = LaunchedSize();
-  // Each would send the PIN, and measure the others' load as the device's.
-  if (launched > 1 ? !IsSet("OMPI_COMM_WORLD_SIZE") && !IsSet("PMI_SIZE") &&
-                         !IsSet("PMIX_NAMESPACE")
-                   : LaunchedRank() > 0)
-    return UsageError(
-        "a launcher started several copies that cannot reach each other; start "
-        "one, or use mpirun or srun --mpi=pmix");
   const std::string warning = launched > 0 ? UndoDefaultBinding() : "";
   if (!warning.empty() && LaunchedRank() == 0) Complain("warning: " + warning);
   if (launched <= 1) return ranks;

@@ -16,6 +16,9 @@ class Ranks {
   static int LaunchedRank();
   static int LaunchedSize();  // 0 with no launcher.
 
+  // Refuses all but the first of copies that a launcher started without MPI.
+  static absl::Status CheckIsNoStrayCopy();
+
   // Starts MPI if there are several. Refuses if this build has none, or if they
   // would run as unrelated copies.
   static absl::StatusOr<Ranks> Join();

@@ -45,7 +45,7 @@ absl::StatusOr<T> As(Reply& reply) {
 SupervisedSource::~SupervisedSource() {
   if (const absl::Status closed = Close(); !closed.ok())
     Complain(absl::StrCat(spec_.name, ": ", closed.message()));
-  if (left_) Complain(LeftText(*left_));
+  if (left_) ComplainInLines(LeftText(*left_));
 }
 
 absl::StatusOr<std::vector<Reply>> SupervisedSource::Call(
@@ -211,7 +211,8 @@ absl::Status SupervisedSource::Guarded(
   if (Interruption::requested() && !status.ok()) return Interrupted();
 
   if (absl::IsAborted(status)) {
-    const bool waited = longest_wait_ >= kLongWait;
+    const bool waited = longest_wait_ >= kLongWait &&
+                        !absl::StrContains(status.message(), kUnderLoad);
     if (Stop().value_or(false) && waited) {
       staleness_ = std::string(status.message());
       unreported_errors_.erase(TaskName(task));
@@ -242,45 +243,27 @@ void SupervisedSource::Blame(const Task& task, const absl::Status& fault) {
   if (Severity(fault) > Severity(blamed)) blamed = fault;
 }
 
-std::vector<SupervisedSource::Share> SupervisedSource::Shares(
-    const Load& total) const {
-  const int64_t active =
-      std::min<int64_t>(std::ssize(links_), total.concurrency);
-  std::map<std::string, int> on_host;
-  for (int64_t link = 0; link < active; ++link)
-    ++on_host[links_[link]->client().host];
-  std::vector<Share> shares;
-  for (int64_t link = 0; link < active; ++link) {
-    const Client& client = links_[link]->client();
-    Load& load =
-        shares.emplace_back(Share{total, on_host[client.host], &client}).load;
-    load.concurrency = p11bench::Share(total.concurrency, active, link);
-    // Equal rates interleave evenly. But where few may be in flight, a runner
-    // with fewer would queue requests that the source had room for.
-    constexpr int kFewInFlight = 20;
-    load.rate = total.concurrency < kFewInFlight * active
-                    ? total.rate * static_cast<double>(load.concurrency) /
-                          static_cast<double>(total.concurrency)
-                    : total.rate / static_cast<double>(active);
-    load.max_rate =
-        total.max_rate * (total.kind == LoadKind::kRate
-                              ? load.rate / total.rate
-                              : static_cast<double>(load.concurrency) /
-                                    static_cast<double>(total.concurrency));
-    load.phase = static_cast<double>(link) / static_cast<double>(active);
-  }
-  return shares;
+void SupervisedSource::HoldToStopIf(const Trial& trial,
+                                    const absl::Status& failure) {
+  if (!stop_if.is_set() || Interruption::requested()) return;
+  breach_ = absl::StrCat(
+      trial.Name(),
+      " failed as a whole, which breaks --stop_if: ", failure.message());
+  Interruption::Request(Interruption::kStopIf);
 }
 
 absl::Status SupervisedSource::PrepareRunners(const Trial& trial) {
   std::vector<Request> requests;
-  for (const Share& share : Shares(trial.id.load))
+  for (const RunnerShare& share : Shares(trial.id.load))
     requests.emplace_back(request::Prepare{
         trial.Name(), trial.id.task, share.load, !trial.slos.empty(),
         share.runners_on_host, is_only_source, stop_if});
   prepared_task_ = trial.id.task;
   prepared_runners_ = requests.size();
-  return Renewing(trial.id.task, [&] { return Call(requests).status(); });
+  RETURN_IF_ERROR(
+      Renewing(trial.id.task, [&] { return Call(requests).status(); }));
+  if (on_prepared) on_prepared();
+  return absl::OkStatus();
 }
 
 absl::StatusOr<std::vector<Observation>> SupervisedSource::Observe(
@@ -337,7 +320,7 @@ absl::StatusOr<CombinedObservation> SupervisedSource::TakeTurn(const Load& load,
                                                                bool counts) {
   if (Interruption::requested()) return Interrupted();
   std::vector<Request> requests;
-  for (const Share& share : Shares(load))
+  for (const RunnerShare& share : Shares(load))
     requests.emplace_back(request::Turn{share.load, counts});
   absl::StatusOr<std::vector<Observation>> observations;
   RETURN_IF_ERROR(Guarded(
@@ -345,6 +328,7 @@ absl::StatusOr<CombinedObservation> SupervisedSource::TakeTurn(const Load& load,
       [&] { return (observations = Observe(requests)).status(); },
       /*concludes=*/false));
   ASSIGN_OR_RETURN(CombinedObservation turn, Combine(*observations, load.kind));
+  if (turn.total.measurement.whole.requests() > 0) longest_wait_ = 0;
   if (!counts) KeepErrors(prepared_task_, turn.total.measurement.whole);
   return turn;
 }
@@ -403,10 +387,7 @@ std::vector<Balance> SupervisedSource::Balances() {
 
 LeftOnToken SupervisedSource::WithRemedy(LeftOnToken left) const {
   left.source = spec_.name;
-  if (!spec_.Has(SourceDescriptor::kLeavesObjects)) {
-    left.tags.clear();  // A provider's keys bear no mark.
-    return left;
-  }
+  if (left.tags.empty()) return left;  // There is no mark to find them by.
   for (const auto& [variable, value] : spec_.environment) {
     if (!credentials_.MayBeSecret(variable))
       absl::StrAppend(&left.command, ShellQuoted(variable), "=",

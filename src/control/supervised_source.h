@@ -12,6 +12,7 @@
 #include "src/analysis/records.h"
 #include "src/control/credentials.h"
 #include "src/control/runner_link.h"
+#include "src/control/shares.h"
 #include "src/model/results.h"
 
 namespace p11bench {
@@ -72,14 +73,12 @@ class SupervisedSource {
   std::string TakeStaleness() { return std::exchange(staleness_, {}); }
 
   const std::string& breach() const { return breach_; }  // Of `stop_if`.
+  // A case that could not even be run breaks every limit.
+  void HoldToStopIf(const Trial& trial, const absl::Status& failure);
 
-  // Each runner's part of `total`. One with no user or request sits out.
-  struct Share {
-    Load load;
-    int runners_on_host = 1;
-    const Client* client = nullptr;
-  };
-  std::vector<Share> Shares(const Load& total) const;
+  std::vector<RunnerShare> Shares(const Load& total) const {
+    return SplitLoad(total, links_);
+  }
 
   int64_t runners() const { return std::ssize(links_); }
   bool SharesTokenWith(const SupervisedSource& other) const {
@@ -90,7 +89,8 @@ class SupervisedSource {
   const SourceSpec& spec() const { return spec_; }
   void Rename(const std::string& name) { spec_.name = name; }
 
-  std::function<void()> on_wait;  // Called several times a second.
+  std::function<void()> on_wait;      // Called several times a second.
+  std::function<void()> on_prepared;  // When a case's keys have been made.
   StopIf stop_if;
   bool is_only_source = false;
 

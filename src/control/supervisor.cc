@@ -98,18 +98,25 @@ absl::Status Supervisor::Run(Plan plan, std::optional<uint64_t> seed) {
   for (const Record& record : results_.records())
     resumes_ = std::max(resumes_, record.details.resumes + 1);
   if (seed) random_.emplace(*seed);
-  for (SupervisedSource& source : sources_)
+  for (SupervisedSource& source : sources_) {
     source.on_wait = [this] { WhileWaiting(); };
+    source.on_prepared = [this, &source] {
+      if (tokens_.Note(source) && has_saved_)
+        file_.Rewrite(results_).IgnoreError();
+    };
+  }
   tokens_.Begin(plan);
   SettleHash(plan);
   absl::Status fits = Announce(plan);
   if (!fits.ok()) {
-    for (SupervisedSource& source : sources_) source.on_wait = nullptr;
+    for (SupervisedSource& source : sources_)
+      source.on_wait = source.on_prepared = nullptr;
     Interruption::Withdraw(Interruption::kOutOfTime);
     Interruption::Withdraw(Interruption::kStopIf);
     return fits;
   }
   file_.Rewrite(results_).IgnoreError();
+  has_saved_ = true;
 
   bool complete = true;
   for (std::span<const SweepGroup> left = plan.groups;
@@ -124,7 +131,8 @@ absl::Status Supervisor::Run(Plan plan, std::optional<uint64_t> seed) {
   // Before closing, which can hang.
   file_.Append(results_, planned_trials_).IgnoreError();
 
-  for (SupervisedSource& source : sources_) source.on_wait = nullptr;
+  for (SupervisedSource& source : sources_)
+    source.on_wait = source.on_prepared = nullptr;
   if (const std::string text = tokens_.CloseSources(); !text.empty())
     console_.Print("\n" + text);
   for (const SupervisedSource& source : sources_) {
@@ -375,7 +383,6 @@ void Supervisor::Add(Record record) {
   const Style& style = console_.style();
   record.details.resumes = resumes_;
   const Record& added = results_.Add(std::move(record));
-  tokens_.Note(added);
   if (added.search == SearchRole::kPeak) return;
   if (!style.aggregates_only || added.repetitions == 1)
     console_.Print(TableLine(added, name_width_, style));
@@ -397,6 +404,7 @@ void Supervisor::AddAbsence(const Trial& trial, const absl::Status& status) {
       return;
   } else {
     results_.AddFailed({trial.Name(), trial.id, reason, trial.repetition});
+    sources_[trial.source_index].HoldToStopIf(trial, status);
   }
   console_.Print(
       absl::StrFormat("%-*s %s: %s\n", name_width_,

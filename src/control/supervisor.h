@@ -64,6 +64,7 @@ class Supervisor {
   Nanos planned_done_ = 0;
   Nanos planned_left_ = 0;
   bool ran_out_of_time_ = false;
+  bool has_saved_ = false;  // A plan that does not fit leaves no file.
   bool save_failed_ = false;
   std::map<std::string, std::string> last_skip_;  // By sweep, to say it once.
 };

@@ -22,25 +22,27 @@ void TokenWatch::Begin(const Plan& plan) {
   for (const SweepGroup& group : plan.groups) {
     for (const Sweep& sweep : group) {
       SupervisedSource& source = sources_[sweep.source_index];
-      if (sweep.base.task.on_token() && !source.spec().existing_key)
-        List(source);
+      if (sweep.base.task.on_token() && !source.spec().existing_key &&
+          source.spec().Has(SourceDescriptor::kLeavesObjects) &&
+          !listed_.contains(source.spec().name))
+        List(source.InUse());
     }
   }
 }
 
-void TokenWatch::Note(const Record& record) {
-  if (record.id.task.stored_as != KeyStorage::kToken &&
-      !record.method.variant.contains("new_keys"))
-    return;
-  for (SupervisedSource& source : sources_) {
-    if (source.spec().name == record.id.source) List(source);
-  }
+bool TokenWatch::Note(SupervisedSource& source) {
+  if (!source.spec().Has(SourceDescriptor::kLeavesObjects)) return false;
+  LeftOnToken in_use = source.InUse();
+  return std::exchange(in_use.made, 0) > 0 && List(in_use);
 }
 
-void TokenWatch::List(SupervisedSource& source) {
-  if (source.spec().Has(SourceDescriptor::kLeavesObjects) &&
-      listed_.insert(source.spec().name).second)
-    results_.left_on_token.push_back(source.InUse());
+bool TokenWatch::List(const LeftOnToken& in_use) {
+  std::vector<LeftOnToken>& entries = results_.left_on_token;
+  const auto [place, is_new] = listed_.emplace(in_use.source, entries.size());
+  if (is_new) entries.push_back(in_use);
+  return std::exchange(entries[place->second], in_use).unmarked !=
+             in_use.unmarked ||
+         is_new;
 }
 
 std::string TokenWatch::CloseSources() {
@@ -51,11 +53,11 @@ std::string TokenWatch::CloseSources() {
     const std::string& name = source.spec().name;
     std::string failure(source.Close().message());
     if (std::optional<LeftOnToken> left = source.TakeLeft()) {
-      // Without a command, the user has allowed a provider to keep them.
-      if (!left->command.empty())
-        absl::StrAppend(&failure, failure.empty() ? "" : "; ",
-                        "token objects may be left; remove them with p11bench "
-                        "clean");
+      // Otherwise the user has allowed a provider to keep them.
+      if (source.spec().Has(SourceDescriptor::kLeavesObjects))
+        absl::StrAppend(
+            &failure, failure.empty() ? "" : "; ", "token objects may be left",
+            left->command.empty() ? "" : "; remove them with p11bench clean");
       entries.push_back(*std::move(left));
     } else if (source.keys_stored() > 0) {
       absl::StrAppend(&text, name, ": the run stored ", source.keys_stored(),

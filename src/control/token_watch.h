@@ -1,7 +1,7 @@
 #ifndef P11BENCH_SRC_CONTROL_TOKEN_WATCH_H_
 #define P11BENCH_SRC_CONTROL_TOKEN_WATCH_H_
 
-#include <set>
+#include <map>
 #include <string>
 
 #include "src/config/plan.h"
@@ -20,19 +20,21 @@ class TokenWatch {
   // which the plan stores keys.
   void Begin(const Plan& plan);
 
-  // Lists the record's source if the token stored keys unasked.
-  void Note(const Record& record);
+  // Lists the source if its token has stored keys, asked or not. True if that
+  // changed the results.
+  bool Note(SupervisedSource& source);
 
   // Closes the sources, and lists what may remain. Gives a line for the console
   // on each token that was left as it was found.
   std::string CloseSources();
 
  private:
-  void List(SupervisedSource& source);
+  bool List(const LeftOnToken& in_use);
 
   Sources& sources_;
   Results& results_;
-  std::set<std::string> listed_;  // Their entries are the last in the results.
+  // By source, its entry's place. These entries are the last in the results.
+  std::map<std::string, size_t> listed_;
 };
 
 }  // namespace p11bench

@@ -51,10 +51,10 @@ class Consumer final : public CheckedOperation {
     });
   }
 
-  absl::Status Audit(const AuditBudget& /*budget*/) override {
-    return shared_->forgery && !forges_ && !TryForgery().ok()
-               ? WrongBytes(kForgeryAccepted)
-               : absl::OkStatus();
+  absl::Status Audit(const AuditBudget& budget) override {
+    if (!shared_->forgery || forges_) return absl::OkStatus();
+    budget.pace();
+    return TryForgery().ok() ? absl::OkStatus() : WrongBytes(kForgeryAccepted);
   }
 
   bool FinishCallsSource() const override { return has_upkeep_; }

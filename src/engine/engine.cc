@@ -68,6 +68,11 @@ class LoadRun {
                                  uint64_t{std::random_device()()});
     }
     control_.CloseWindow();
+    if (absl::IsAborted(control_.status()) &&
+        std::ranges::any_of(workers_, [](const auto& worker) {
+          return worker->recorder().successes() > 0;
+        }))
+      return SourceLost(control_.status().message(), kUnderLoad);
     RETURN_IF_ERROR(control_.status());
     total_.opened = control_.opened();
     total_.closed = control_.closed();

@@ -26,9 +26,7 @@ bool StopRule::IsBroken(const Late& overdue, bool ended) {
         !std::exchange(broken_, true))
       on_breach_(breach);
   };
-  if (limits_.errors > 0)
-    check({nullptr, sum.failures, sum.successes + sum.failures},
-          limits_.errors);
+  check({nullptr, sum.failures, sum.successes + sum.failures}, limits_.errors);
   for (size_t index = 0; index < limits_.latencies.size(); ++index) {
     const Slo& slo = limits_.latencies[index];
     check({&slo, sum.slow[index] + overdue[index],

@@ -48,7 +48,7 @@ class alignas(kCacheLine) Worker {
   // Serves a request that starts now(), and returns when its timed part ended.
   Nanos Serve(Nanos due) {
     if (guards_.stop_if != nullptr) [[unlikely]]
-      vitals_.due.store(due, std::memory_order_relaxed);
+      vitals_.due.store(std::max(due, held_until_), std::memory_order_relaxed);
     if (gauge_ != nullptr) gauge_->Enter();
     const Outcome ran = operation_.Run();
     const Nanos end = clock_.Now();
@@ -124,7 +124,7 @@ class alignas(kCacheLine) Worker {
     const Outcome outcome = finished.ok() ? ran : finished;
     recorder_.Record(due, now_, end, outcome);
     if (guards_.stop_if != nullptr) [[unlikely]]
-      NoteVitals(outcome.ok() ? end - due : 0);
+      NoteVitals(outcome.ok() ? end - std::max(due, held_until_) : 0);
     if (leases_) [[unlikely]]
       operation_.Return();
     // After a short request, its end serves as the next one's start: a second
@@ -147,7 +147,7 @@ class alignas(kCacheLine) Worker {
     if (ready >= phases.stop || stopped()) return;
     if (guards_.gate != nullptr) {
       const Nanos slot = std::min(guards_.gate->Admit(ready), phases.stop);
-      if (slot > ready) WaitUntil(slot);
+      if (slot > ready) WaitUntil(held_until_ = slot);
       if (slot >= phases.open) recorder_.RecordHeld(slot - ready);
     }
     if (!leases_ || now_ >= phases.stop) return;
@@ -218,6 +218,8 @@ class alignas(kCacheLine) Worker {
   bool leases_;
   Guards guards_;
   Vitals vitals_;
+  Nanos held_until_ =
+      0;  // By the gate, which --stop_if must not blame on the source.
   Nanos now_ = 0;
   Recorder recorder_;
 };

@@ -74,6 +74,8 @@ struct Capacity {
   bool met = false;
   double items_per_second = 0;
   double max_level = 0;
+  // So many users were only served in time because --max_rate made them wait.
+  bool users_were_held = false;
   // The highest rate that was offered and met the limit, less its failures.
   double rate_carried = 0;
   // The lowest load above that the source failed, and the throughput that the

@@ -70,9 +70,9 @@ struct Slo {
 struct StopIf {
   static constexpr size_t kMostLatencies = 4;
 
-  bool is_set() const { return errors > 0 || !latencies.empty(); }
+  bool is_set() const { return errors < 1 || !latencies.empty(); }
 
-  double errors = 0;  // The share that may fail; 0 for any.
+  double errors = 1;  // The share that may fail.
   std::vector<Slo> latencies;
 };
 

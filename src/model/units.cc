@@ -128,7 +128,7 @@ absl::StatusOr<double> ParseRate(absl::string_view text) {
   if (rate < 1e-6 || rate > kMaxRate) {
     return UsageError(
         Quoted(text),
-        " is out of range; give requests a second above 0 and up to ",
+        " is out of range; give requests a second from 0.000001 to ",
         FormatNumber(kMaxRate));
   }
   return rate;

@@ -78,6 +78,10 @@ bool ShowsColor(int descriptor) {
   return TakesEscapes(descriptor) && std::getenv("NO_COLOR") == nullptr;
 }
 
+void ComplainInLines(const std::string& lines) {
+  std::fprintf(stderr, "p11bench: %s\n", lines.c_str());
+}
+
 void Complain(const std::string& message) {
   std::fprintf(stderr, "p11bench: %s\n", Printable(message).c_str());
 }

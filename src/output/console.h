@@ -41,6 +41,8 @@ bool ShowsColor(int descriptor);
 
 // "p11bench: ..." on standard error.
 void Complain(const std::string& message);
+// For text of several lines, whose parts are printable already.
+void ComplainInLines(const std::string& lines);
 
 }  // namespace p11bench
 

@@ -262,7 +262,7 @@ static void Fields(FieldWriter& field, Capacity& capacity) {
     field("items_per_second", capacity.items_per_second);
     if (capacity.id.load.kind == LoadKind::kRate) {
       field("max_rate", capacity.max_level);
-    } else {
+    } else if (!capacity.users_were_held) {
       field("max_concurrency", WholeIfItIs(capacity.max_level));
     }
   }

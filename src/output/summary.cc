@@ -138,9 +138,11 @@ std::string CapacityLine(const Capacity& capacity) {
                                   FormatSlo(capacity.slo), ":\n    ");
   const LoadKind kind = capacity.id.load.kind;
   if (capacity.met) {
-    absl::StrAppend(&line, FormatRate(capacity.items_per_second), ", up to ",
-                    LevelText(kind, capacity.max_level), "; limited by ",
-                    Cause(capacity.limited_by));
+    absl::StrAppend(&line, FormatRate(capacity.items_per_second),
+                    capacity.users_were_held
+                        ? ""
+                        : ", up to " + LevelText(kind, capacity.max_level),
+                    "; limited by ", Cause(capacity.limited_by));
     if (capacity.failed_level)
       absl::StrAppend(&line, " at ", LevelText(kind, *capacity.failed_level));
   } else if (capacity.limited_by == LimitedBy::kClient) {
@@ -287,9 +289,9 @@ std::string LeftText(const LeftOnToken& left) {
     absl::StrAppend(
         &text, "\n  Among them: ", Printable(absl::StrJoin(left.names, ", ")));
   if (!left.command.empty())
-    absl::StrAppend(&text, "\n  The labels of its finished keys start with ",
+    absl::StrAppend(&text, "\n  Its keys have labels that start with ",
                     Printable(absl::StrJoin(left.tags, " or ")),
-                    ". To remove any such:\n    ", Printable(left.command));
+                    ". To remove them:\n    ", Printable(left.command));
   if (left.unmarked > 0)
     text +=
         "\n  p11bench never destroys an object that lacks its mark, so look "

@@ -12,6 +12,7 @@
 #include "src/base/machine.h"
 #include "src/base/status_macros.h"
 #include "src/engine/engine.h"
+#include "src/engine/rate_gate.h"
 #include "src/model/units.h"
 #include "src/sources/activity.h"
 
@@ -34,6 +35,14 @@ absl::Status WholeRequest(Operation& operation, Outcome ran) {
 
 bool EndsCase(const absl::Status& status) {
   return absl::IsAborted(status) || absl::IsDataLoss(status);
+}
+
+// The pause before each call that makes or verifies a case's keys.
+Nanos SetUpPause(const Load& load) {
+  constexpr double kSlowest = 10;
+  return load.max_rate > 0
+             ? static_cast<Nanos>(kSecond / std::max(load.max_rate, kSlowest))
+             : 0;
 }
 
 std::string BreachText(const StopRule::Breach& breach, const StopIf& limits) {
@@ -62,6 +71,7 @@ absl::StatusOr<CaseRunner::Profile> CaseRunner::Sample() {
   for (int attempt = 0; attempt < 20 * wanted && succeeded < wanted &&
                         !Interruption::requested();
        ++attempt) {
+    if (order_.load.max_rate > 0) SleepFor(SetUpPause(order_.load));
     const int64_t trips_before = source_.RoundTrips().value_or(0);
     const int64_t blocked_before = TimesBlocked();
     const Nanos began = MonotonicNow();
@@ -100,7 +110,10 @@ absl::Status CaseRunner::Prepare(const request::Prepare& order) {
 }
 
 absl::Status CaseRunner::MakeReady(const request::Prepare& order) {
-  ASSIGN_OR_RETURN(prepared_, source_.Prepare(order.task));
+  source_.SimulateRoundTrip(SetUpPause(order.load));
+  absl::StatusOr<PreparedTask> prepared = source_.Prepare(order.task);
+  source_.SimulateRoundTrip(0);
+  ASSIGN_OR_RETURN(prepared_, std::move(prepared));
   const bool is_library = spec_.Has(SourceDescriptor::kInProcess);
   if ((source_.RoundTrips() || is_library) && !prepared_->in_process &&
       !profile_) {
@@ -228,7 +241,10 @@ absl::StatusOr<Measurement> CaseRunner::Run(const Load& load, bool counts,
   });
   source_.SimulateRoundTrip(0);
   for (const auto& operation : operations_) operation->set_measuring(false);
-  if (lender_ && measurement.ok()) NoteSessions(*measurement);
+  if (lender_ && measurement.ok()) {
+    if (EndsCase(lender_->refusal())) return lender_->refusal();
+    NoteSessions(*measurement);
+  }
   had_errors_ |= measurement.ok() && measurement->whole.Errors() > 0;
   return measurement;
 }
@@ -307,7 +323,16 @@ absl::StatusOr<Observation> CaseRunner::Conclude(Measurement measurement,
 }
 
 absl::Status CaseRunner::Audit(Measurement& measurement, Nanos length) {
-  const AuditBudget budget{measurement.whole.requests(), length};
+  AuditBudget budget{measurement.whole.requests(), length};
+  std::optional<RateGate> gate;
+  if (order_.load.max_rate > 0) {
+    gate.emplace(order_.load.max_rate);
+    budget.pace = [&gate] {
+      const Nanos slot = gate->Admit(MonotonicNow());
+      while (MonotonicNow() < slot && !Interruption::requested())
+        SleepFor(std::min(slot - MonotonicNow(), 100 * kMillisecond));
+    };
+  }
   RETURN_IF_ERROR(
       pool_.Run(static_cast<int>(operations_.size()), [&](int worker) {
         return Interruption::requested() ? Interrupted()
@@ -341,6 +366,7 @@ absl::Status CaseRunner::CheckStillWorks() {
   for (int attempt = 0;
        attempt < kAttempts && (attempt == 0 || MonotonicNow() < give_up);
        ++attempt) {
+    if (order_.load.max_rate > 0) SleepFor(SetUpPause(order_.load));
     status = Interruption::requested()
                  ? Interrupted()
                  : WholeRequest(operation, operation.Run());

@@ -141,7 +141,7 @@ static void Fields(auto& field, Leftovers& object) {
 }
 static void Fields(auto& field, Balance& object) {
   FIELD(tag), FIELD(made), FIELD(destroyed), FIELD(marked), FIELD(late);
-  FIELD(unmarked), FIELD(unexplained), FIELD(needs_sweep);
+  FIELD(unmarked), FIELD(unexplained), FIELD(drops_marks), FIELD(needs_sweep);
   FIELD(may_have_kept_session_keys), FIELD(reason), FIELD(names);
 }
 static void Fields(auto& field, RelayedRequest& object) {

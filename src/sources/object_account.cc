@@ -33,7 +33,10 @@ int64_t ObjectAccount::Stored(Count Pile::*count) const {
 void ObjectAccount::Settle(int64_t found, int64_t remaining) {
   // Keys beyond the known ones come from calls that gave no answer.
   int64_t surplus = std::max<int64_t>(0, found - Stored(&Pile::alive) - stuck);
-  made += surplus;
+  // Any others were reported destroyed, and have been counted once.
+  made += std::min(surplus, Stored(&Pile::open) - Stored(&Pile::alive) +
+                                Stored(&Pile::late) + Stored(&Pile::failed) +
+                                Stored(&Pile::refused));
   for (Pile& pile : piles) {
     const int64_t unanswered =
         pile.late + pile.open.exchange(0) - pile.alive.exchange(0);
@@ -53,6 +56,7 @@ Balance ObjectAccount::Summarize(const std::string& tag) const {
   balance.late = Stored(&Pile::late) + Stored(&Pile::open) -
                  std::min(Stored(&Pile::open), Stored(&Pile::alive));
   balance.unmarked = unmarked;
+  balance.drops_marks = drops_marks;
   const int64_t unswept =
       std::max<int64_t>(0, Stored(&Pile::failed) - failed_swept);
   balance.unexplained = unexplained + unswept;

@@ -76,6 +76,7 @@ struct ObjectAccount {
   Count stuck = 0;     // That the last sweep could not destroy.
   Count unexplained = 0;
   Count refused_swept = 0, failed_swept = 0;  // Calls that a sweep has covered.
+  std::atomic<bool> drops_marks = false;      // The token has stored a key so.
   // What the token held before a key was stored on it.
   std::atomic<bool> has_census = false;
   Count census_stored = 0, census_nameless = 0;

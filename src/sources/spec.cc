@@ -64,7 +64,8 @@ bool IsVendorsAttribute(const std::string& name, const SourceSpec& spec) {
     return true;
   const std::string first = name.substr(0, name.find('-'));
   return first != name && spec.secret_values.empty() &&
-         !Lists({"pin", "module", "slot", "library", "key", "gcm", "init"},
+         !Lists({"pin", "module", "slot", "library", "key", "gcm", "init",
+                 "max", "stop", "make"},
                 first) &&
          Suggestion(name, spec.descriptor->OptionNames()).empty() &&
          !Lists(spec.descriptor->OptionNames(), name);

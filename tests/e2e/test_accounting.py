@@ -97,6 +97,7 @@ def test_half_made_key_is_reported_and_never_destroyed(p11bench, fake_hsm, token
     hsm = fake_hsm("fault=C_GenerateKey:half-made:after=5:once")
     outcome = p11bench(hsm.uri(), *cases("aes-keygen", concurrency=20), ON_TOKEN)
     assert outcome.status == 1 and left_by(outcome)["unmarked"] == 1
+    assert "p11bench clean" not in outcome.stdout
     assert [entry["label"] for entry in token.objects() if entry not in found] == [""]
 
 
@@ -136,6 +137,51 @@ def test_handle_that_went_to_another_client_is_left_alone(p11bench, fake_hsm, to
     assert token.objects() == found
 
 
+def test_public_half_that_once_outlived_its_pair_is_no_rule(p11bench, fake_hsm):
+    hsm = fake_hsm("personality=nethsm;reuse-handles;other-client;fault=C_DestroyObject:skip:once")
+    p11bench(hsm.uri(), *cases("ec-keygen", concurrency=5), EC)
+    assert hsm.count("faults_fired") == 1 and hsm.count("foreign_touched") == 0
+
+
+def test_key_that_reads_as_gone_is_checked_before_it_is_destroyed(p11bench, fake_hsm):
+    def reads(settings):
+        hsm = fake_hsm(settings)
+        p11bench(hsm.uri(), *cases("aes-keygen", concurrency=1), ON_TOKEN)
+        return hsm.count("C_GetAttributeValue"), hsm.count("faults_fired")
+
+    usual, _ = reads("fault=C_Encrypt:CKR_KEY_SIZE_RANGE:times=1")
+    doubting, fired = reads("fault=C_Encrypt:CKR_KEY_HANDLE_INVALID:times=1")
+    assert fired == 1 and doubting > usual
+
+
+def test_users_own_nameless_key_raises_no_alarm(p11bench, fake_hsm, token):
+    token.add_aes_key("")
+    outcome = p11bench(fake_hsm("fault=C_CreateObject:CKR_FUNCTION_FAILED").uri(), *cases())
+    assert outcome.results["benchmarks"] or outcome.results["failed"]
+    assert "left_on_token" not in outcome.results
+
+
+def test_late_key_with_no_mark_stays_listed_after_resuming(p11bench, fake_hsm, token):
+    hsm = fake_hsm("own-names;fault=C_CreateObject:crash:effect:once")
+    arguments = (hsm.uri(), *cases(), ON_TOKEN, "--out=run.json")
+    assert left_by(p11bench(*arguments))["unmarked"] == len(token.objects()) == 1
+    assert left_by(p11bench(*arguments, "--resume"))["unmarked"] == 1
+
+
+def test_probe_names_what_it_left(p11bench, fake_hsm):
+    hsm = fake_hsm("personality=nethsm;fault=C_DestroyObject:CKR_DEVICE_ERROR")
+    outcome = p11bench("probe", hsm.uri(), "--algorithms=ecdsa", EC, "--out=probe.json")
+    assert outcome.status == 1 and f"    {left_by(outcome)['command']}\n" in outcome.stderr
+
+
+@pytest.mark.parametrize("command", ["probe", "clean"])
+@pytest.mark.parametrize("flag", ["--dry_run", "--max_rate=1", "--stop_if=errors:1%"])
+def test_flag_that_would_spare_the_token_is_never_ignored(p11bench, fake_hsm, command, flag):
+    hsm = fake_hsm()
+    assert flag.partition("=")[0] in schema.refusal(p11bench(command, hsm.uri(), flag))
+    assert hsm.count("C_Initialize") == 0
+
+
 def test_other_clients_new_keys_raise_no_alarm(p11bench, fake_hsm, token):
     outcome = p11bench(fake_hsm("reuse-handles;other-client").uri(), *LIFECYCLE, ON_TOKEN)
     assert measured(outcome) and "left_on_token" not in outcome.results
@@ -145,11 +191,13 @@ def test_other_clients_new_keys_raise_no_alarm(p11bench, fake_hsm, token):
 def test_token_that_only_pretends_to_destroy_is_found_out(p11bench, fake_hsm, token):
     outcome = p11bench(fake_hsm("fault=C_DestroyObject:skip").uri(), *cases(), ON_TOKEN)
     assert outcome.status == 1 and left_by(outcome)["at_most"] == len(token.objects()) == 1
+    assert left_by(outcome)["keys_made"] == 1
 
 
-def test_killed_run_says_so_in_its_file_and_resuming_cleans_up(p11bench, fake_hsm, token, found):
-    hsm = fake_hsm("fault=C_Decrypt:hang:after=5:once")
-    arguments = (hsm.uri(), *cases(concurrency=20), ON_TOKEN, "--out=run.json")
+@pytest.mark.parametrize("settings, flags", [("", [ON_TOKEN]), ("store-all", [])])
+def test_killed_run_says_so_and_resuming_cleans(p11bench, fake_hsm, token, found, settings, flags):
+    hsm = fake_hsm(f"{settings};fault=C_Encrypt:hang:after=15:once")
+    arguments = (hsm.uri(), *cases(concurrency=20), *flags, "--out=run.json")
     run = p11bench.start(*arguments)
     run.wait_until(lambda: hsm.count("faults_fired"))
     runner, = run.children()

@@ -4,7 +4,8 @@ import shutil
 
 import pytest
 
-from cases import refusal
+import cryptoki
+from cases import ONE_TASK, refusal
 from quick_runs import cases, measured, reasons, variants, warnings_of
 
 EC = "--parameter_sets=P-256"
@@ -75,6 +76,26 @@ def test_halves_are_paired_by_id(p11bench, token, kind, algorithm):
     uri = token.uri(key="private name").replace("?", ";id=%01%02;type=private?")
     outcome = p11bench(uri, *cases(algorithm), EC)
     assert variants(outcome, "paired_by") == {"id"} and len(measured(outcome)) == 2
+
+
+def test_halves_that_the_uri_names_are_not_paired_anew(p11bench, token):
+    token.add_ec_key("a", id=b"1")
+    token.add_ec_key("b", id=b"2")
+    with token.session() as session:
+        for handle in session.find_all():
+            found = session.attributes(handle)
+            if "sensitive" not in found:  # The public halves swap their IDs.
+                swapped = b"2" if found["label"] == "a" else b"1"
+                session.call("SetAttributeValue", handle, *cryptoki.template({"id": swapped}))
+    assert len(measured(p11bench(token.uri(key="a"), *cases("ecdsa"), EC))) == 2
+
+
+def test_loss_under_load_is_not_taken_for_an_expired_login(p11bench, fake_hsm):
+    hsm = fake_hsm("fault=C_Encrypt:CKR_DEVICE_REMOVED:after=30:once")
+    slow = fake_hsm("delay=C_CreateObject:300ms")
+    outcome = p11bench(hsm.uri(name="a"), slow.uri(name="b"), *ONE_TASK, "--concurrency=50",
+                       "--warmup=0s")
+    assert outcome.status == 1 and "CKR_DEVICE_REMOVED" in outcome.results["failed"][0]["reason"]
 
 
 def test_names_padded_with_nuls_match(p11bench, fake_hsm):

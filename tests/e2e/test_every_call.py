@@ -72,7 +72,7 @@ def test_token_is_as_it_was_or_the_results_say_otherwise(p11bench, fake_hsm, tok
         extra = {entry["id"] for entry in token.objects() if entry not in found}
         assert len(extra) <= sum(entry["at_most"] for entry in left), (faulty, outcome)
         if left:
-            assert outcome.status != 0 and left[0]["command"] in outcome.stdout + outcome.stderr
+            assert outcome.status != 0 and left[0]["reason"] in outcome.stdout + outcome.stderr
             assert p11bench("clean", token.uri()).status == 0
         assert token.objects() == found, faulty
         fired += hsm.count("faults_fired")

@@ -165,9 +165,12 @@ def test_copies_under_a_launcher_cost_one_try_at_most(p11bench, fake_hsm, comman
                              env={size: "4", **dict.fromkeys(ranks, str(rank))})
               for rank in range(4)]
     outcomes = [copy.wait() for copy in copies]
-    assert outcomes[0].status != 0 and outcomes[0].stderr
-    assert hsm.count("C_Login") <= 1
+    assert [outcome.status for outcome in outcomes] == [1, 2, 2, 2]
+    assert any(rank in outcomes[1].stderr for rank in ranks)
+    assert hsm.count("C_Login") == 1
 
 
-def test_batch_script_is_one_copy(p11bench, token):
-    assert measured(p11bench(token.uri(), *cases(), env={"SLURM_NTASKS": "4", "SLURM_PROCID": "0"}))
+def test_first_copy_runs_and_so_does_one_that_sends_no_pin(p11bench, token):
+    slurm = {"SLURM_NTASKS": "4", "SLURM_STEP_NUM_TASKS": "4"}
+    assert measured(p11bench(token.uri(), *cases(), env={**slurm, "SLURM_PROCID": "0"}))
+    assert measured(p11bench("openssl", *cases(), env={**slurm, "SLURM_PROCID": "1"}))

@@ -27,6 +27,13 @@ def test_sessions_that_were_opened_under_load_are_announced(p11bench, fake_hsm):
     assert "sessions-opened" in warning_codes(row)
 
 
+def test_device_that_is_lost_while_sessions_are_opened_fails_the_case(p11bench, fake_hsm):
+    hsm = fake_hsm("fault=C_OpenSession:CKR_DEVICE_REMOVED:after=15;"
+                   "rendezvous=C_Encrypt:20:after=30:give-up=300ms")
+    outcome = p11bench(hsm.uri(), *ONE_TASK, "--rate=200", "--duration=1s", "--warmup=0")
+    assert outcome.status == 1 and "CKR_DEVICE_REMOVED" in outcome.results["failed"][0]["reason"]
+
+
 def test_source_that_waits_gives_its_sessions_back(p11bench, fake_hsm):
     first, second = fake_hsm(), fake_hsm("fault=C_Encrypt:hang:after=10")
     run = p11bench.start(first.uri(name="a"), second.uri(name="b"), *ONE_TASK, "--concurrency=50",
@@ -57,6 +64,18 @@ def test_rate_alone_chooses_the_rate_load(p11bench):
         p11bench, "null", *ONE_TASK, "--rate=50", "--load=rate")
 
 
+def test_rate_alone_in_a_plan_does_so_too(p11bench, tmp_path):
+    (tmp_path / "plan.toml").write_text("rate = 20\n")
+    assert listed(p11bench, "null", *ONE_TASK, f"--plan={tmp_path}/plan.toml") == listed(
+        p11bench, "null", *ONE_TASK, "--rate=20")
+
+
+def test_bursts_that_were_measured_with_a_rate_alone_can_be_resumed(p11bench):
+    arguments = ("null", *ONE_TASK, "--rate=50", "--concurrency=1", *BRIEF, "--out=run.json")
+    assert measured(p11bench(*arguments, "--load=burst"))
+    assert "add --load=burst" in refusal(p11bench(*arguments, "--resume"))
+
+
 @pytest.mark.parametrize("load, processes", [
     (("--concurrency=1,20,1000",), 1),
     (("--load=users", "--concurrency=30"), 1),
@@ -74,6 +93,42 @@ def test_no_load_exceeds_max_rate(p11bench, fake_hsm, load, processes):
     assert set(values(measured(outcome), "rate_limit")) == {200}
     assert hsm.count("C_Encrypt") <= 200 * seconds + 30 * processes
     assert set(values(outcome.results["capacity"], "limited_by")) <= {"load-limit", "client"}
+
+
+def test_set_up_that_keeps_failing_is_within_max_rate(p11bench, fake_hsm):
+    hsm = fake_hsm("fault=C_Encrypt:CKR_DEVICE_ERROR")
+    began = time.monotonic()
+    assert p11bench(hsm.uri(), *ONE_TASK, "--concurrency=1", "--max_rate=50").status == 1
+    assert 10 < hsm.count("C_Encrypt") <= 50 * (time.monotonic() - began)
+
+
+def test_checks_after_the_load_are_within_max_rate(p11bench, fake_hsm, token):
+    # Only the token can open what an existing key encrypted. The 11th such call marks the start.
+    token.add_aes_key("mine")
+    hsm = fake_hsm()
+    run = p11bench.start(hsm.uri(key="mine"), *ONE_TASK, "--rate=100", "--max_rate=100",
+                         "--duration=8s", "--warmup=0")
+    began = now = time.monotonic()
+    while hsm.count("C_Decrypt") < 11 and run.process.poll() is None:
+        began = now
+        time.sleep(0.002)
+        now = time.monotonic()
+    assert measured(run.wait()) and hsm.count("C_Decrypt") > 35
+    assert hsm.count("C_Decrypt") - 22 <= 100 * (time.monotonic() - began)
+
+
+def test_estimate_counts_the_gaps_between_bursts(p11bench):
+    outcome = p11bench("null", *ONE_TASK, "--concurrency=100", "--max_rate=100",
+                       "--repetitions=10", "--time_budget=15s")
+    assert outcome.status == 2 and "--time_budget" in outcome.stderr
+
+
+def test_users_who_were_held_back_are_no_capacity(p11bench):
+    outcome = p11bench("null", *ONE_TASK, "--load=users", "--concurrency=20", "--max_rate=100",
+                       "--slo=p50:1s", "--duration=1s")
+    (capacity,) = outcome.results["capacity"]
+    assert measured(outcome) and "max_concurrency" not in capacity
+    assert "up to 20 users" not in outcome.stdout
 
 
 def test_users_held_by_max_rate_get_a_warning_and_no_ratio(p11bench):
@@ -97,6 +152,15 @@ def test_stop_if_ends_the_run(p11bench, fake_hsm, token, load, fault, limit):
     assert not outcome.results["context"]["complete"] and not token.objects()
 
 
+@pytest.mark.parametrize("fault, limit", [("CKR_DEVICE_ERROR", "errors:0%"), ("hang", "p99:1s")])
+def test_case_that_cannot_start_breaks_stop_if(p11bench, fake_hsm, fault, limit):
+    outcome = p11bench(fake_hsm(f"fault=C_Encrypt:{fault}").uri(name="hsm"), *ONE_TASK,
+                       "--payload=64,128", "--concurrency=1,2", "--timeout=200ms",
+                       f"--stop_if={limit}")
+    assert outcome.status == 1
+    assert values(outcome.results["failed"], "name")[1:] == ["hsm/stop_if"]
+
+
 def test_stop_if_keeps_what_was_measured_and_the_rest_can_be_resumed(p11bench, fake_hsm):
     hsm = fake_hsm("fault=C_Decrypt:CKR_DEVICE_ERROR:after=20:every=2")
     arguments = ("null", hsm.uri(), "--algorithms=aes-gcm", "--key_bits=256", "--out=run.json",
@@ -111,6 +175,11 @@ def test_stop_if_keeps_what_was_measured_and_the_rest_can_be_resumed(p11bench, f
 
 
 @pytest.mark.parametrize("flag", ["--stop_if=errors", "--stop_if=errors:200%", "--stop_if=slow:1s",
-                                  "--stop_if=p99:1", "--max_rate=0", "--max_rate=fast"])
+                                  "--stop_if=errors:100%", "--stop_if=p99:1", "--max_rate=0",
+                                  "--max_rate=fast"])
 def test_bad_bound_is_refused(p11bench, flag):
     assert flag.partition("=")[0] in refusal(p11bench("null", flag))
+
+
+def test_max_rate_is_no_option_of_a_source(p11bench, token):
+    assert "max" in refusal(p11bench(token.uri(pin_value=None) + "&max_rate=5"))

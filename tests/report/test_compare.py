@@ -88,6 +88,12 @@ def test_a_disturbed_client_draws_no_verdict_that_it_could_explain(compare, code
     assert compare([disturbed], [row(rate=100)]).status == 3
 
 
+def test_what_max_rate_held_back_is_not_compared(compare):
+    held = row(rate=50, extra={"warnings": [{"code": "max-rate", "message": "..."}]})
+    done = compare([row(rate=1000), row("other")], [held, row("other")])
+    assert done.status == 0 and "--max_rate held the load back" in done.out
+
+
 def test_a_lower_bound_can_regress_and_cannot_improve(compare):
     def bound(p90):
         return row(extra={"latency_p90_us": p90, "latency_lower_bounds": ["p90"]})

@@ -50,6 +50,7 @@ absl::Status CheckHasNoAllowance(Session& session, const KeyRef& key) {
 absl::Status ExistingKey::PairById(Session& session) {
   const bool has_private = private_.handle != CK_INVALID_HANDLE;
   KeyRef& other = has_private ? public_ : private_;
+  if (other.handle != CK_INVALID_HANDLE) return absl::OkStatus();
   ASSIGN_OR_RETURN(const Bytes id,
                    Optional(session, has_private ? private_ : public_, CKA_ID));
   if (id.empty()) return absl::OkStatus();
@@ -59,8 +60,7 @@ absl::Status ExistingKey::PairById(Session& session) {
           .Data(CKA_ID, id);
   ASSIGN_OR_RETURN(const std::vector<CK_OBJECT_HANDLE> found,
                    session.FindAll(search));
-  if (found.size() != 1 || found.front() == other.handle)
-    return absl::OkStatus();
+  if (found.size() != 1) return absl::OkStatus();
   // Where several pairs share the ID, it says nothing of which half is whose.
   ASSIGN_OR_RETURN(
       const std::vector<CK_OBJECT_HANDLE> alike,

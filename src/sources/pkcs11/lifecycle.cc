@@ -128,10 +128,11 @@ class Lifecycle final : public Operation {
         !SameBytes({label_.data(), label_size_}, get_[CKA_LABEL]))
       return Outcome::Wrong("a search by label gave another key or none");
     const Bytes& mark = create_.attributes()[CKA_LABEL];
-    if (ran_ == kRename && Samples() && ReadLabel(own_key_.handle()) &&
+    if (ran_ == kRename && Samples() && ReadLabel(own_key_.handle()).ok() &&
         SameBytes({label_.data(), label_size_}, mark))
       return Outcome::Wrong("a renamed key kept its label");
-    if (ran_ == kDelete && Samples() && ReadLabel(deleted_) &&
+    if (ran_ == kDelete && Samples() &&
+        session_.Ask([&] { return ReadLabel(deleted_); }).ok() &&
         label_size_ >= mark.size() &&
         SameBytes({label_.data(), mark.size()}, mark))
       return Outcome::Wrong("a deleted key is still there");
@@ -155,8 +156,8 @@ class Lifecycle final : public Operation {
     return sampled_;
   }
 
-  bool ReadLabel(CK_OBJECT_HANDLE key) {
-    return session_.Read(key, CKA_LABEL, label_, label_size_).ok();
+  Outcome ReadLabel(CK_OBJECT_HANDLE key) {
+    return session_.Read(key, CKA_LABEL, label_, label_size_);
   }
 
   // Going on after a key that will not go would fill the token.

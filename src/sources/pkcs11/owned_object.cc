@@ -135,6 +135,7 @@ void OwnedObject::CountAlive() {
   stage_ = Stage::kAlive;
   if (stored_) ++account.made;
   if (stored_ && !marked_) {
+    account.drops_marks = true;
     ++account.unmarked;
     --pile_->open;
     return;
@@ -190,6 +191,9 @@ void OwnedObject::Recover() {
     ++pile_->alive;
     return;
   }
+  // So that the sweep which follows can tell the user's objects from new ones.
+  if (!found && !refusal && pile_->may_be_stored())
+    TakeCensus(session_, inventory_->account);
   if (!found && timed_out_) return;
   --pile_->open;
   if (!found && !did_nothing &&
@@ -206,7 +210,8 @@ bool OwnedObject::Recognizes(Half half, const Marks& found) const {
 
 Outcome OwnedObject::Check(Half half) {
   Marks found;
-  const Outcome read = ReadMarks(session_, handles_[half], found);
+  const Outcome read =
+      session_.Ask([&] { return ReadMarks(session_, handles_[half], found); });
   if (inventory_ != nullptr)
     inventory_->unreachable = !read.ok() && !IsGone(read.code);
   if (!IsGone(read.code)) RETURN_IF_FAILED(read);
@@ -260,7 +265,7 @@ Outcome OwnedObject::DestroyOnce() {
   if (handles_[kMain] != CK_INVALID_HANDLE)
     RETURN_IF_FAILED(DestroyHalf(kMain));
   // Some modules store a pair as one object, and free both handles with it.
-  if (exists() && !habits_->halves_are_apart) {
+  if (exists() && (stored_ || !habits_->halves_are_apart)) {
     doubted_ = true;
     RETURN_IF_FAILED(Check(kPublic));
     habits_->halves_are_apart = exists();

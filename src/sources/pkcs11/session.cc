@@ -11,8 +11,9 @@ namespace p11bench::pkcs11 {
 
 void Session::NoteFailure(CK_RV code) {
   const absl::StatusCode meaning = MeaningOf({"", code});
-  if (meaning != absl::StatusCode::kUnimplemented &&
-      meaning != absl::StatusCode::kInternal)
+  if (IsGone(code) ? !expects_gone_
+                   : meaning != absl::StatusCode::kUnimplemented &&
+                         meaning != absl::StatusCode::kInternal)
     ++connection_.upsets;
   if (code == CKR_KEY_TYPE_INCONSISTENT ||
       code == CKR_KEY_FUNCTION_NOT_PERMITTED ||

@@ -68,6 +68,16 @@ class alignas(kCacheLine) Session {
     return Call(name, slow, function, arguments...);
   }
 
+  // Runs a read that asks whether an object is still there. If it is not, that
+  // casts no doubt on other handles.
+  template <typename Read>
+  Outcome Ask(Read read) {
+    expects_gone_ = true;
+    const Outcome outcome = read();
+    expects_gone_ = false;
+    return outcome;
+  }
+
   // Calls `run` with a buffer and its length, and leaves the result in `out`.
   // A module that wants more room than it fills gets a buffer of the session's.
   template <typename Run>
@@ -165,6 +175,7 @@ class alignas(kCacheLine) Session {
   Connection& connection_;
   CK_SESSION_HANDLE handle_;
   int64_t round_trips_ = 0;
+  bool expects_gone_ = false;
   Bytes roomy_;
 };
 

@@ -51,9 +51,9 @@ absl::Status Remove(Session& session, CK_OBJECT_HANDLE object,
   if (IsGone(outcome.code) || (outcome.ok() && marks != listed))
     return absl::OkStatus();
   if (outcome.ok()) outcome = OwnedObject::DestroyFound(session, object, marks);
-  const absl::Status status = outcome.code == Outcome::kWrongBytes
-                                  ? Failure(outcome.call)
-                                  : session.Explain(outcome);
+  absl::Status status = outcome.code == Outcome::kWrongBytes
+                            ? Failure(outcome.call)
+                            : session.Explain(outcome);
   if (absl::IsAborted(status)) return status;
   // One key that will not go is no reason to leave the others.
   swept.first_failure.Update(status);
@@ -84,7 +84,7 @@ absl::StatusOr<Swept> Sweep(Token& token,
     }
   }
   // Public halves go last, since some modules store a pair as one object.
-  std::ranges::stable_partition(listed, [](const auto& each) {
+  std::stable_partition(listed.begin(), listed.end(), [](const auto& each) {
     return each.second.object_class != CKO_PUBLIC_KEY;
   });
   for (const auto& [object, marks] : listed)
@@ -99,8 +99,13 @@ int64_t Unexplained(const ObjectAccount& account, const Swept& swept) {
   const int64_t failed = account.failed_swept;
   const int64_t calls =
       failed + account.refused_swept + account.Stored(&Pile::late);
+  if (!account.has_census) {
+    // Where the token was never seen to store a key, these are the user's.
+    const bool stores = account.made > 0 || account.piles.back().failed > 0;
+    return stores ? std::min(failed, swept.nameless + swept.foreign_stored) : 0;
+  }
   int64_t grown = swept.nameless - account.census_nameless;
-  if (failed > 0 && account.has_census)
+  if (failed > 0)
     grown = std::max(grown, swept.foreign_stored - account.census_stored);
   return std::clamp<int64_t>(grown - account.unmarked, 0, 2 * calls);
 }

@@ -1,0 +1,21 @@
+#ifndef P11BENCH_SRC_CONTROL_SHARES_H_
+#define P11BENCH_SRC_CONTROL_SHARES_H_
+
+#include <vector>
+
+#include "src/control/runner_link.h"
+
+namespace p11bench {
+
+struct RunnerShare {
+  Load load;
+  int runners_on_host = 1;
+  const Client* client = nullptr;
+};
+
+// Each runner's part of `total`. One with no user or request sits out.
+std::vector<RunnerShare> SplitLoad(const Load& total, const Links& links);
+
+}  // namespace p11bench
+
+#endif  // P11BENCH_SRC_CONTROL_SHARES_H_
