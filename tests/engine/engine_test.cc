@@ -14,6 +14,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/strings/match.h"
 #include "src/base/interruption.h"
 #include "tests/engine/allocation_count.h"
 
@@ -261,7 +262,10 @@ TEST_P(Engine, ACountOfBurstsOverridesTheDuration) {
 
 TEST_P(Engine, AFatalErrorEndsEveryLoad) {
   for (const Load& load : EveryLoad(kEndless)) {
-    EXPECT_EQ(Measure(load, FatalAt(20)).status(), absl::AbortedError("fatal"));
+    const absl::Status status = Measure(load, FatalAt(20)).status();
+    EXPECT_TRUE(absl::IsAborted(status) &&
+                absl::StartsWith(status.message(), "fatal"))
+        << status;
   }
 }
 
@@ -277,8 +281,10 @@ TEST_P(Engine, GivesUpWhenNothingSucceeds) {
   const auto result =
       Measure({.kind = LoadKind::kRate, .rate = 5000, .duration = kEndless},
               {[](int64_t call) { return call < 5 ? Outcome{} : kSporadic; }});
-  EXPECT_EQ(result.status(),
-            absl::AbortedError("nothing succeeds any more: sporadic"));
+  EXPECT_EQ(
+      result.status(),
+      absl::AbortedError(
+          "nothing succeeds any more: sporadic, in the middle of a load"));
 }
 
 TEST_P(Engine, AnInterruptionEndsTheRun) {
