@@ -1,5 +1,5 @@
 // Headers that most files use, compiled once. No file may rely on this one: the
-// sanitizers' builds do without it.
+// linter and the fuzzers' build do without it.
 
 #include <algorithm>
 #include <filesystem>
