@@ -1,3 +1,4 @@
+fs = import('fs')
 embed = find_program('../bench/embed.py')
 
 timed_sources = [
@@ -62,15 +63,44 @@ header_deps = declare_dependency(dependencies: external_deps).partial_dependency
 # Optimising takes most of the compiler's time, so code that is off the timed path gets little.
 untimed_options = get_option('optimization') in ['2', '3'] ? ['optimization=1'] : []
 
-untimed = static_library('untimed', untimed_sources,
+# A sanitizer makes every use of a header costly, so its test builds compile each of these folders in
+# one piece. The tests take single objects from the others.
+joined_folders = get_option('b_sanitize') == 'none' or not get_option('tests') ? [] : [
+  'config', 'control', 'crypto', 'output', 'sources', 'sources/openssl', 'sources/pkcs11',
+]
+folder_libraries = []
+foreach folder : joined_folders
+  joined = []
+  foreach source : timed_sources + untimed_sources
+    joined += fs.parent(source) == folder ? [source] : []
+  endforeach
+  folder_libraries += static_library(folder.underscorify(), joined, known_answers,
+    include_directories: root_include,
+    dependencies: header_deps,
+    override_options: ['unity=on', 'unity_size=100'],
+  )
+endforeach
+timed_apart = []
+foreach source : timed_sources
+  timed_apart += fs.parent(source) in joined_folders ? [] : [source]
+endforeach
+untimed_apart = []
+foreach source : untimed_sources
+  untimed_apart += fs.parent(source) in joined_folders ? [] : [source]
+endforeach
+
+untimed = static_library('untimed', untimed_apart,
   include_directories: root_include,
   dependencies: header_deps,
   cpp_pch: 'pch/third_party.h',
   override_options: untimed_options,
 )
-timed = static_library('timed', timed_sources, known_answers,
+timed = static_library('timed', timed_apart, known_answers,
   include_directories: root_include,
   dependencies: header_deps,
   cpp_pch: 'pch/third_party.h',
 )
-core_dep = declare_dependency(link_with: [untimed, timed], include_directories: root_include, dependencies: external_deps)
+core_dep = declare_dependency(link_with: [untimed, timed] + folder_libraries,
+  include_directories: root_include,
+  dependencies: external_deps,
+)

@@ -11,7 +11,7 @@
 namespace p11bench {
 namespace {
 
-struct Shared {
+struct SharedInputs {
   std::shared_ptr<const Scheme> scheme;
   std::vector<Sample> samples;
   std::optional<Message> forgery;  // Of the first sample.
@@ -20,7 +20,7 @@ struct Shared {
 class Consumer final : public CheckedOperation {
  public:
   Consumer(std::unique_ptr<Primitive> primitive,
-           std::shared_ptr<const Shared> shared, int worker)
+           std::shared_ptr<const SharedInputs> shared, int worker)
       : CheckedOperation(std::move(primitive), worker),
         shared_(std::move(shared)),
         scheme_(*shared_->scheme),
@@ -75,7 +75,7 @@ class Consumer final : public CheckedOperation {
                : Outcome{};
   }
 
-  const std::shared_ptr<const Shared> shared_;
+  const std::shared_ptr<const SharedInputs> shared_;
   const Scheme& scheme_;
   const Sample* sample_;
   const bool forges_;
@@ -87,8 +87,8 @@ class Consumer final : public CheckedOperation {
 OperationFactory Consumers(const Task& task,
                            std::shared_ptr<const Scheme> scheme,
                            std::vector<Sample> samples) {
-  const auto shared = std::make_shared<Shared>(
-      Shared{std::move(scheme), std::move(samples), {}});
+  const auto shared = std::make_shared<SharedInputs>(
+      SharedInputs{std::move(scheme), std::move(samples), {}});
   if (FindAlgorithm(task.algorithm)->Has(Algorithm::kSignature))
     shared->forgery = Forged(*shared->samples.front().message);
   return [shared](int worker) -> absl::StatusOr<std::unique_ptr<Operation>> {
