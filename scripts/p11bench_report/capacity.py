@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from statistics import fmean
 
+from . import units
 from .histogram import enough_samples
 from .limits import Limit, percentile_name
 from .model import (Capacity, Case, LoadTest, Point, Record, Results, Series, Sweep, Verdict, Work,
@@ -53,10 +54,10 @@ class Judge:
         for (series, work, level), _, _ in results.failed:
             self._failed_levels.setdefault((series, work), set()).add(level)
         self._stored: dict[tuple[Series, Work | None, Limit], Capacity] = {}
-        sweeps = {(sweep.series, work): sweep
-                  for work, own in results.sweeps_by_work().items() for sweep in own}
+        self._sweeps = {(sweep.series, work): sweep
+                        for work, own in results.sweeps_by_work().items() for sweep in own}
         for each in results.capacities:
-            sweep = sweeps.get((each.series, each.work)) if each.work else None
+            sweep = self._sweeps.get((each.series, each.work)) if each.work else None
             self._stored[each.series, each.work, each.limit] = self._brought_up_to_date(each, sweep)
 
     def verdict(self, point: Point, limit: Limit) -> Verdict:
@@ -94,6 +95,12 @@ class Judge:
     def _has_failed(self, case: Case) -> bool:
         return case.level in self._failed_levels.get((case.series, case.work), ())
 
+    def _outages_behind(self, sweep: Sweep) -> int:
+        """Only the whole of a mix lists them, though they strike its parts too."""
+        if sweep.work.is_part_of_mix:
+            sweep = self._sweeps.get((sweep.series, sweep.work._replace(operation="all")), sweep)
+        return sum(point.outages for point in sweep.by_level.values())
+
     def _afresh(self, limits: Sequence[Limit]) -> list[Capacity]:
         goals = {key[:2]: each for key, each in self._stored.items()}
         found = []
@@ -124,6 +131,8 @@ class Judge:
             notes.append("a load had too few requests for this percentile; raise --duration")
         elif Verdict.NOT_STEADY in above.values():
             notes.append("a load was not steady; raise --warmup and --duration")
+        if outages := self._outages_behind(sweep):
+            notes.append(f"its runs held {units.counted(outages, 'outage')}")
         blocker = next((level for level in above if above[level] >= Verdict.TOO_SLOW), None)
         users_were_held = sweep.work.load == "users" and _was_held(sweep.by_level.get(top))
         capacity = Capacity(
@@ -131,7 +140,7 @@ class Judge:
             throughput=max((sweep.by_level[level].throughput for level in met), default=None),
             max_level=None if users_were_held else top or None,
             limited_by=_limited_by(sweep, top, blocker, verdicts, limit),
-            note="; ".join(notes), verdicts=verdicts,
+            note="; ".join(notes), verdicts=verdicts, outages=outages,
             rate_carried=max((_rate_carried(sweep.by_level[level]) for level in met), default=0))
         if self._results.wrong_bytes(sweep.series, sweep.work):
             return _voided(capacity)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from .model import Series
+from .timeline import Timeline
 
 Position = tuple[float, float]
 
@@ -57,7 +58,18 @@ class DotChart:
     dots: Sequence[Dot]
 
 
-Chart = LineChart | DotChart
+@dataclass(eq=False)
+class TimeChart:
+    """One window's throughput, latency and errors against time."""
+
+    title: str
+    subtitle: str
+    timeline: Timeline
+    offered_rate: float | None = None
+    is_partial: bool = False
+
+
+Chart = LineChart | DotChart | TimeChart
 
 
 def dot_charts(title: str, subtitle: str, x_axis: Axis, dots: Sequence[Dot]) -> list[DotChart]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
+from itertools import compress
 from os.path import exists
 from pathlib import Path
 from typing import NamedTuple
@@ -104,8 +105,10 @@ def _cells(difference: Difference) -> list[str]:
     ratio, interval = difference.change.at(0.95)
     base, new = (("> " if bound else "") + unit(value) for bound, value
                  in zip(difference.lower_bounds, (difference.base, difference.new)))
+    struck = " and ".join(compress(("BASE", "NEW"), difference.had_outage))
     return [difference.metric, base, new, *_percentages(ratio, interval),
-            words.added_time(difference.added_us, with_margin=True), difference.verdict.value]
+            words.added_time(difference.added_us, with_margin=True),
+            difference.verdict.value + (f" (outage in {struck})" if struck else "")]
 
 
 def _table(differences: Sequence[Difference]) -> Iterator[str]:

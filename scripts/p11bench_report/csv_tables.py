@@ -1,14 +1,17 @@
-"""results.csv and capacity.csv: the figures at full precision, for spreadsheets and scripts."""
+"""The CSV files: the figures at full precision, for spreadsheets and scripts."""
 
 import csv
 import io
 from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
 
 from .labels import series_label
 from .model import THROUGHPUT, Capacity, Point, Record, Series, Work
-from .results_file import FIGURES, LATER_FIGURES, SAFETY_FIGURES
+from .results_file import FIGURES, LATER_FIGURES, RECONNECT_FIGURES, SAFETY_FIGURES
+from .timeline import Outage, Step
+from .windows import Window
 
-Value = str | float | bool | None
+Value = str | float | bool | datetime | None
 
 _IDENTITY = (
     "series", "source", "file", "workload", "algorithm", "operation", "parameter_set", "key_bits",
@@ -18,11 +21,15 @@ _IDENTITY = (
 _RESULTS = (*_IDENTITY, "offered_rate", "name", "search", *FIGURES, "rank_items_per_second",
             "variant", "verified", "warnings", "complete", "processes", *LATER_FIGURES,
             "steadiness", "latency_lower_bounds", "computes_on_client", "key_storage_asked",
-            *SAFETY_FIGURES)
+            *SAFETY_FIGURES, "started_at", "outages", *RECONNECT_FIGURES)
 _CAPACITY = (*_IDENTITY, "slo", "met", THROUGHPUT, "max_concurrency", "max_rate", "limited_by",
              "searched", "required_rate", "required_rate_met", "per_person_rate",
              "people_supported", "note", "required_rate_verdict", "processes",
-             "items_per_second_high", "failed_level", "certainty", "key_storage_asked")
+             "items_per_second_high", "failed_level", "certainty", "key_storage_asked", "outages")
+_WINDOW = ("series", "source", "file", "name", "repetition_index", "search", "partial",
+           "window_started_at")
+_TIMELINE = (*_WINDOW, "started_at", *Step._fields, THROUGHPUT)
+_OUTAGES = (*_WINDOW, *Outage._fields)
 
 
 def _cell(value: Value) -> str:
@@ -30,6 +37,8 @@ def _cell(value: Value) -> str:
         return ""
     if isinstance(value, bool):
         return str(value).lower()
+    if isinstance(value, datetime):
+        return value.replace(tzinfo=None).isoformat(timespec="microseconds") + "Z"
     if isinstance(value, str):
         # A spreadsheet would run it as a formula.
         return f"'{value}" if value.lstrip().startswith(("=", "+", "-", "@")) else value
@@ -66,6 +75,10 @@ def _result(point: Point, row: Record) -> dict[str, Value]:
         "warnings": " ".join(row.warnings), "complete": series.source.run.complete,
         "steadiness": row.steadiness, "latency_lower_bounds": " ".join(row.lower_bounds),
         "computes_on_client": row.computes_on_client,
+        "started_at": row.timeline.started_at if row.timeline else None,
+        # They are looked for only where there are steps, and only in the whole of a mix.
+        "outages": row.timeline.outage_count
+        if row.timeline and row.timeline.steps and not work.is_part_of_mix else None,
     }
 
 
@@ -83,7 +96,20 @@ def _capacity(capacity: Capacity) -> dict[str, Value]:
         "per_person_rate": capacity.per_person_rate, "people_supported": capacity.people_supported,
         "note": capacity.note, "items_per_second_high": capacity.throughput_high,
         "failed_level": capacity.failed_level, "certainty": capacity.certainty,
+        "outages": capacity.outages or None,
     }
+
+
+def _window(window: Window) -> dict[str, Value]:
+    return {**_identity(window.case.series, None), "name": window.row.name,
+            "repetition_index": window.repetition, "search": window.row.search,
+            "partial": window.is_partial, "window_started_at": window.timeline.started_at}
+
+
+def _steps(window: Window) -> Iterable[dict[str, Value]]:
+    shared = _window(window)
+    return ({**shared, **step._asdict(), "started_at": window.timeline.time_at(step.at_us),
+             THROUGHPUT: 1e6 * step.requests / step.length_us} for step in window.timeline.steps)
 
 
 def results_csv(points: Iterable[Point]) -> str:
@@ -92,3 +118,12 @@ def results_csv(points: Iterable[Point]) -> str:
 
 def capacity_csv(capacities: Iterable[Capacity]) -> str:
     return _table(_CAPACITY, map(_capacity, capacities))
+
+
+def timeline_csv(windows: Iterable[Window]) -> str:
+    return _table(_TIMELINE, (step for window in windows for step in _steps(window)))
+
+
+def outages_csv(windows: Iterable[Window]) -> str:
+    return _table(_OUTAGES, (_window(window) | outage._asdict()
+                             for window in windows for outage in window.timeline.outages))

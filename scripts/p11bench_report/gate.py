@@ -41,6 +41,7 @@ class Difference:
     added_us: Estimate | None  # To the time of a burst or a request.
     lower_bounds: tuple[bool, bool]  # Of BASE's figure, and of NEW's.
     disturbed: tuple[bool, bool]  # The client may have made it worse than it is.
+    had_outage: tuple[bool, bool]
     verdict: Finding = Finding.INCONCLUSIVE
 
 
@@ -224,7 +225,8 @@ class Gate:
                       if before.point and after.point else Change(fresh / old))
             self.findings.differences.append(Difference(
                 series, after.label, THROUGHPUT, old, fresh, change, None, (False, False),
-                (before.disturbed, after.disturbed)))
+                (before.disturbed, after.disturbed),
+                (bool(before.capacity.outages), bool(after.capacity.outages))))
         elif old and after.disturbed:
             self.findings.not_compared.append(f"{after}: NEW's client was busy or paused")
         elif old:
@@ -251,7 +253,8 @@ class Gate:
             series, case, metric, fmean(base.samples(metric)), fmean(new.samples(metric)),
             change_of(base, new, metric, self._drift), _added_time(base, new, metric, self._drift),
             (base.is_lower_bound(metric), new.is_lower_bound(metric)),
-            (bool(base.disturbance), bool(new.disturbance))))
+            (bool(base.disturbance), bool(new.disturbance)),
+            (bool(base.outages), bool(new.outages))))
 
 
 def _outcomes(results: Results, source: Source | None) -> list[_Outcome]:

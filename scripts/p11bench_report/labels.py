@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from . import units
-from .model import Case, Series, Setup, Work
+from .model import THROUGHPUT, Case, Series, Setup, Work
+from .timeline import LevelChange, Outage
 
 LEVEL_HEADINGS = {"burst": "Requests at once", "users": "Users",
                   "rate": "Offered requests a second"}
@@ -66,6 +67,20 @@ def levels_label(load: str, levels: Sequence[float]) -> str:
 def case_label(case: Case) -> str:
     """Without the series."""
     return _joined(work_label(case.work), case.level and level_label(case.work.load, case.level))
+
+
+def outage_length(outage: Outage) -> str:
+    return ("≥ " if outage.ongoing else "") + units.span(outage.length_us)
+
+
+def change_values(change: LevelChange) -> list[str]:
+    """Before and after."""
+    unit = units.rate if change.figure == THROUGHPUT else units.duration
+    return [unit(change.before), unit(change.after)]
+
+
+def change_label(change: LevelChange) -> str:
+    return " to ".join(change_values(change))
 
 
 def time_heading(work: Work) -> str:

@@ -24,6 +24,7 @@ def read_all(results_paths: Sequence[Path], reference_paths: Sequence[Path] = ()
         merged.sources += part.sources
         merged.points += part.points
         merged.peak_runs += part.peak_runs
+        merged.partial += part.partial
         merged.skipped += part.skipped
         merged.failed += part.failed
         merged.source_failures += part.source_failures

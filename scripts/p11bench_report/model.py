@@ -13,6 +13,7 @@ from typing import NamedTuple, TypeVar
 from .histogram import Histogram
 from .inputs import printable
 from .limits import Limit
+from .timeline import Timeline
 
 Item = TypeVar("Item")
 Key = TypeVar("Key", bound=Hashable)
@@ -160,6 +161,8 @@ class Record:
     resumes: int = 0
     turn_set: int = 0
     batches: list[Batch] = field(default_factory=list)
+    timeline: Timeline | None = None
+    reason: str = ""  # Why a partial one was cut short.
 
     @property
     def was_much_paused(self) -> bool:
@@ -196,6 +199,10 @@ class Point:
     @property
     def ranks(self) -> int:
         return int(self.rows[0].figures.get("ranks", 1))
+
+    @property
+    def outages(self) -> int:
+        return sum(row.timeline.outage_count for row in self.rows if row.timeline)
 
     @property
     def was_held(self) -> bool:
@@ -350,6 +357,7 @@ class Capacity:
     failed_level: float | None = None
     certainty: str = ""
     rate_carried: float = 0  # The highest offered rate that met the limit, less its failures.
+    outages: int = 0  # In the runs behind it.
 
     def point_among(self, points: Iterable[Point]) -> Point | None:
         """The load that gave this answer."""
@@ -385,6 +393,8 @@ class Results:
     sources: list[Source] = field(default_factory=list)
     points: list[Point] = field(default_factory=list)
     peak_runs: list[Point] = field(default_factory=list)
+    # Attempts that were cut short, with one row each. They are shown, but never judged.
+    partial: list[Point] = field(default_factory=list)
     skipped: list[Absence] = field(default_factory=list)
     failed: list[Absence] = field(default_factory=list)
     source_failures: list[SourceFailure] = field(default_factory=list)

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from . import units
-from .charts import Chart, LineChart
-from .csv_tables import capacity_csv, results_csv
+from .charts import Chart, DotChart
+from .csv_tables import capacity_csv, outages_csv, results_csv, timeline_csv
 from .document import Document
 from .drawing import Painter
 from .folder import ReportFolder
@@ -20,14 +20,15 @@ from .sections.comparisons import comparisons
 from .sections.elsewhere import elsewhere
 from .sections.method import method
 from .sections.notices import alerts, notices
+from .sections.over_time import over_time
 from .sections.repetitions import repetitions
 from .sections.summary import summary
 from .sections.sustained import sustained
 from .sections.trends import payloads, round_trips
 from .study import Study
 
-_SECTIONS = (summary, capacities, notices, elsewhere, bursts, sustained, comparisons, payloads,
-             round_trips, clients, repetitions, method)
+_SECTIONS = (summary, capacities, notices, over_time, elsewhere, bursts, sustained, comparisons,
+             payloads, round_trips, clients, repetitions, method)
 _MOST_NAMES_IN_TITLE = 4
 
 
@@ -51,8 +52,8 @@ def _chart_stems(charts: Iterable[Chart]) -> dict[Chart, str]:
     stems = {}
     taken: Counter[str] = Counter()
     for chart in charts:
-        # A line chart is about one case, which its subtitle's first sentence names.
-        subject = chart.subtitle.split(". ")[0] if isinstance(chart, LineChart) else ""
+        # Any but a dot chart is about one case, which its subtitle's first sentence names.
+        subject = "" if isinstance(chart, DotChart) else chart.subtitle.split(". ")[0]
         stem = slug(f"{chart.title} {subject}")
         taken[stem] += 1
         # A slug has no double hyphen, so a numbered name cannot be another chart's.
@@ -70,6 +71,9 @@ def write_report(results: Results, limits: Sequence[Limit], out: Path) -> Path:
         "results.csv": results_csv(results.points),
         "capacity.csv": capacity_csv(study.capacities),
     }
+    if any(window.timeline.steps for window in study.windows):
+        texts |= {"timeline.csv": timeline_csv(study.windows),
+                  "outages.csv": outages_csv(study.windows)}
     folder = ReportFolder(out, ["index.html", *texts, *(
         f"{stem}.{suffix}" for stem in stems.values() for suffix in ("svg", "png"))])
     painter = Painter(results)

@@ -2,6 +2,7 @@
 
 import json
 import re
+from dataclasses import replace
 from pathlib import Path
 
 from .histogram import Histogram
@@ -12,6 +13,7 @@ from .model import (STORED_PERCENTILES, THROUGHPUT, TIME, Absence, Batch, Capaci
                     Ratio, Record, Results, Run, Series, Setup, Source, SourceFailure, Verdict,
                     Work)
 from .older_rows import check_older_row
+from .timeline_file import read_timeline
 
 SCHEMA_VERSION = 1
 RATES = (THROUGHPUT, "bytes_per_second")
@@ -28,6 +30,7 @@ FIGURES = (
 LATER_FIGURES = ("checked_outputs", "upkeep_calls", "upkeep_mean_us", "warmup_us",
                  "client_paused_us", "turns")
 SAFETY_FIGURES = ("rate_limit", "sessions", "session_wait_us")
+RECONNECT_FIGURES = ("reconnects", "lost_requests", "recovery_us")
 _REQUIRED_FIGURES = (THROUGHPUT, TIME, "requests")
 _MICROSECONDS_IN = {"ns": 1e-3, "us": 1, "ms": 1e3, "s": 1e6}
 _VERDICTS = {verdict.word: verdict for verdict in Verdict}
@@ -55,6 +58,7 @@ def read_results(path: Path) -> Results:
         sources=list(sources.values()),
         points=_points(document.children("repetitions") + document.children("benchmarks"), sources),
         peak_runs=_points(document.children("peak_runs"), sources),
+        partial=[_partial(entry, sources) for entry in document.children("partial")],
         skipped=[_absence(entry, sources) for entry in document.children("skipped")],
         failed=[_absence(entry, sources) for entry in failed if "algorithm" in entry.values],
         source_failures=[SourceFailure(_source(entry, sources), entry.text("reason"))
@@ -158,6 +162,30 @@ def _points(entries: list[JsonObject], sources: dict[str, Source]) -> list[Point
     return list(found.values())
 
 
+def _partial(entry: JsonObject, sources: dict[str, Source]) -> Point:
+    row = replace(_record(entry, ("requests",)), reason=entry.text("reason"))
+    if not (row.timeline and row.timeline.steps):
+        raise entry.wrong("timeline", "a list of one step or more")
+    return Point(_case(entry, sources), [row])
+
+
+def _record(entry: JsonObject, required: tuple[str, ...], time_unit: float = 1) -> Record:
+    """The fields that a partial row shares with a full one."""
+    errors = entry.child("errors_by_code")
+    return Record(
+        name=entry.text("name"),
+        figures={key: entry.number(key) * (time_unit if key in (TIME, "cpu_time") else 1)
+                 for key in FIGURES + LATER_FIGURES + SAFETY_FIGURES + RECONNECT_FIGURES
+                 if key in entry.values or key in required},
+        search=entry.text("search", ""),
+        verified=entry.text("verified", ""),
+        variant=entry.child("variant").plain_values(),
+        fallbacks=entry.child("fallbacks").plain_values(),
+        errors_by_code={printable(code): errors.number(code) for code in errors.values},
+        timeline=read_timeline(entry),
+    )
+
+
 def _row(entry: JsonObject) -> Record:
     unit = _MICROSECONDS_IN.get(entry.text("time_unit"))
     if unit is None:
@@ -165,21 +193,12 @@ def _row(entry: JsonObject) -> Record:
     rank_rates = entry.array("rank_items_per_second")
     if not all(map(is_figure, rank_rates)):
         raise entry.wrong("rank_items_per_second", "a list of rates")
-    errors = entry.child("errors_by_code")
-    return Record(
-        name=entry.text("name"),
-        figures={key: entry.number(key) * (unit if key in (TIME, "cpu_time") else 1)
-                 for key in FIGURES + LATER_FIGURES + SAFETY_FIGURES
-                 if key in entry.values or key in _REQUIRED_FIGURES},
+    return replace(
+        _record(entry, _REQUIRED_FIGURES, unit),
         latencies=_histogram(entry, "latency_histogram"),
         unfinished_ages=_histogram(entry, "unfinished_histogram"),
-        search=entry.text("search", ""),
-        verified=entry.text("verified", ""),
-        variant=entry.child("variant").plain_values(),
-        fallbacks=entry.child("fallbacks").plain_values(),
         warnings={warning.text("code"): warning.text("message")
                   for warning in entry.children("warnings")},
-        errors_by_code={printable(code): errors.number(code) for code in errors.values},
         rank_rates=rank_rates,
         computes_on_client=entry.flag("computes_on_client", False),
         workers_limited_by=entry.text("workers_limited_by", ""),
@@ -235,6 +254,7 @@ def _capacity(entry: JsonObject, sources: dict[str, Source]) -> Capacity:
         stored_rate_verdict=entry.text("required_rate_verdict", ""),
         throughput_high=entry.optional_number("items_per_second_high"),
         failed_level=entry.optional_number("failed_level"), certainty=entry.text("certainty", ""),
+        outages=entry.whole("outages", 0),
     )
 
 

@@ -6,12 +6,14 @@ from collections.abc import Sequence
 from .capacity import Judge
 from .limits import Limit
 from .model import Results, Sweep, Work, distinct, group_by
+from .windows import windows_of
 
 
 class Study:
     def __init__(self, results: Results, limits: Sequence[Limit] = ()) -> None:
         self.results = results
         self.sweeps = results.sweeps_by_work()
+        self.windows = windows_of(results)
         self.judge = Judge(results)
         self.capacities = self.judge.capacities(limits)
         self.limits = distinct([*limits, *(capacity.limit for capacity in self.capacities)])

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from datetime import datetime
 
 Formatter = Callable[[float], str]
 Unit = Callable[[float, Formatter], str]
@@ -34,6 +35,21 @@ def duration(microseconds: float, digits: Formatter = significant) -> str:
 
 def exact_duration(microseconds: float) -> str:
     return duration(microseconds, exact)
+
+
+def span(microseconds: float) -> str:
+    """A duration that may run to minutes or hours."""
+    seconds = round(microseconds / 1e6)
+    if seconds < 120:
+        return duration(microseconds) if microseconds else "0 s"
+    if seconds < 3600:
+        return "{} min {} s".format(*divmod(seconds, 60)).removesuffix(" 0 s")
+    return "{:,} h {} min".format(*divmod(round(seconds / 60), 60)).removesuffix(" 0 min")
+
+
+def clock(time: datetime) -> str:
+    """To the millisecond, as most logs are."""
+    return time.replace(tzinfo=None).isoformat(" ", "milliseconds")
 
 
 def rate(per_second: float, digits: Formatter = significant) -> str:

@@ -27,16 +27,17 @@ def _points(study: Study, capacity: Capacity) -> list[Point]:
 def _answer(study: Study, capacity: Capacity) -> Cell:
     if not capacity.judged:
         return Cell("not judged")
+    outages = units.counted(capacity.outages, "outage") if capacity.outages else ""
     if capacity.throughput is None and capacity.is_lower_bound and capacity.work:
-        return Cell("no verdict", tone="warn")
+        return Cell("no verdict", caution=outages, tone="warn")
     if capacity.throughput is None:
-        return Cell("not met", tone="bad")
+        return Cell("not met", caution=outages, tone="bad")
     text = ("≥ " if capacity.is_lower_bound else "") + units.rate(capacity.throughput)
     point = capacity.point_among(_points(study, capacity))
     notes = ["searched"] if capacity.searched else []
     notes += [f"a {capacity.certainty} answer"] if capacity.certainty else []
     return Cell(marked(text, point) if point else text,
-                ", ".join(notes + (work_behind(point) if point else [])))
+                ", ".join(notes + (work_behind(point) if point else [])), outages)
 
 
 def _ratio(study: Study, capacity: Capacity, peers: Sequence[Capacity]) -> Cell:

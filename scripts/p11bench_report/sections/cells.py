@@ -64,10 +64,11 @@ def throughput_text(point: Point) -> str:
 
 def trouble(study: Study, point: Point) -> str:
     """What went wrong in a case that still has figures."""
-    if point.case in study.failed:
-        return "a repetition failed"
     errors = point.total("errors")
-    return units.counted(errors, "error") if errors else ""
+    failures = ("a repetition failed" if point.case in study.failed
+                else units.counted(errors, "error") if errors else "")
+    outages = units.counted(point.outages, "outage") if point.outages else ""
+    return ", ".join(filter(None, [outages, failures]))
 
 
 def absent(study: Study, case: Case) -> Cell:

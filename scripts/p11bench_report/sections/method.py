@@ -90,6 +90,6 @@ def _run_blocks(run: Run, sources: Sequence[Source],
 def method(study: Study) -> Section:
     results = study.results
     sources = group_by(results.sources, lambda source: source.run)
-    points = group_by(results.points, lambda point: point.case.series.source)
+    points = group_by(results.points + results.partial, lambda point: point.case.series.source)
     return Section("How it was measured", [
         block for run in results.runs for block in _run_blocks(run, sources.get(run, []), points)])

@@ -7,6 +7,7 @@ from ..document import Block, Bullets, Paragraph, Section, Tone
 from ..labels import levels_label, series_label, work_label
 from ..model import Absence, Case, Point, Work, distinct, group_by
 from ..study import Study
+from .events import event_alerts
 
 TITLE = "Warnings, skips and failures"
 
@@ -26,7 +27,8 @@ def alerts(study: Study) -> list[Paragraph]:
     found = [Paragraph(f"Partial results: the run in {run.file_name} was interrupted or is still "
                        "going, so cases may be missing.", "warn")
              for run in study.results.runs if not run.complete]
-    if not study.results.points and not study.results.load_tests:
+    found += event_alerts(study)
+    if not (study.results.points or study.results.partial or study.results.load_tests):
         found.append(Paragraph("Nothing was measured.", "bad"))
     found += [Paragraph(f"{source.label} failed outside any case: {reason}", "bad")
               for source, reason in study.results.source_failures]

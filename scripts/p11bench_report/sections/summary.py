@@ -1,4 +1,4 @@
-"""The answer: each source's single-request latency, peak throughput and ratio to the baseline."""
+"""The answer: any outages, then each source's latency, peak and ratio to the baseline."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from .. import words
 from ..charts import THROUGHPUT_AXIS, Dot, dot_charts
-from ..document import Band, Block, Bullets, Cell, Gallery, Paragraph, Section, Table
+from ..document import Band, Bullets, Cell, Gallery, Paragraph, Section, Table
 from ..intervals import Estimate
 from ..labels import key_storage_label, level_label, series_label, work_label
 from ..matching import nearest_baseline, row_differences, series_differences
@@ -16,6 +16,7 @@ from ..ratios import is_paced, peak_of, peak_ratio
 from ..study import Study, shared_levels
 from .cells import (ABSENT, MARK_LEGEND, absent, marked, throughput_text, time_text, trouble,
                     why_no_interval, work_behind)
+from .events import event_summary
 
 _LOAD_NAMES = {"burst": "bursts", "users": "sustained users", "rate": "offered rate"}
 _WITHHELD = {"no-shared-load": "no load in common", "paced": "the load set the pace",
@@ -112,7 +113,7 @@ def summary(study: Study) -> Section:
         if fixed := [sweep for sweep in study.sweeps[work] if not sweep.searched]:
             works[work] = fixed
     if not works:
-        return Section("Summary")
+        return Section("Summary", event_summary(study))
     several_loads = len({work.load for work in works}) > 1
     titles = {work: work_label(work) + (f" ({_LOAD_NAMES[work.load]})" if several_loads else "")
               for work in works}
@@ -122,7 +123,7 @@ def summary(study: Study) -> Section:
               [_band(study, titles[work], works[work], ratios) for work in own]
               ).without_empty_columns()
         for algorithm, own in group_by(works, lambda work: work.algorithm).items()]
-    blocks: list[Block] = []
+    blocks = event_summary(study)
     if ratios:
         pairs = group_by(ratios, lambda ratio: (ratio.sweep.series, ratio.baseline.series))
         blocks.append(Bullets("Peak throughput against the baseline's",
