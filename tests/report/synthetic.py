@@ -3,6 +3,7 @@
 import json
 import math
 from collections import Counter
+from datetime import datetime, timedelta
 from itertools import product
 
 MATRIX = [("aes-gcm", ("encrypt", "decrypt"), (128, 256), 64),
@@ -88,8 +89,60 @@ def capacity(rate, source="hsm", slo="p90:250ms", extra=None, **fields):
     return entry | (extra or {})
 
 
-def results(rows, skipped=(), failed=(), capacities=(), **context):
-    names = dict.fromkeys(entry["source"] for entry in (*rows, *skipped, *failed, *capacities))
+def moment(seconds):
+    """The fields that place an event so long after the window's opening."""
+    time = datetime(2000, 1, 1, 9, 43, 25, 123456) + timedelta(seconds=seconds)
+    return {"started_at": f"{time:%Y-%m-%dT%H:%M:%S.%f}Z", "at_us": seconds * 1e6}
+
+
+def outage(at_s=10, length_s=3, **fields):
+    return moment(at_s) | {"length_us": length_s * 1e6, "delayed_requests": round(500 * length_s),
+                           "failed_requests": 0} | fields
+
+
+def level_change(at_s=20, figure="items_per_second", before=500, after=300):
+    return moment(at_s) | {"figure": figure, "before": before, "after": after}
+
+
+def timeline(seconds=30, outages=(), errors=0):
+    """500 requests a second. In each second of an outage `errors` fail, and the rest wait."""
+    steps, waiting = [], 0
+    for second in range(seconds):
+        step = {"at_us": second * 1e6, "length_us": 1e6, "requests": 0, "errors": 0}
+        if any(0 <= step["at_us"] - each["at_us"] < each["length_us"] for each in outages):
+            step["errors"] = errors
+            waiting += 500 - errors
+        else:
+            step |= {"requests": 500 + waiting, "latency_p50_us": 900 + 700 * waiting,
+                     "latency_p99_us": 1500 + 1900 * waiting + 90 * (second % 3),
+                     "latency_max_us": 2500 + 2000 * waiting + 400 * (second % 5)}
+            waiting = 0
+        steps.append(step)
+    return {"started_at": moment(0)["started_at"], "window_us": seconds * 1e6, "timeline": steps,
+            "outages": list(outages)}
+
+
+STEADY_RATE = {"load": "rate", "offered_rate": 500, "arrivals": "uniform", "concurrency": 1000}
+
+
+def timed_row(source="hsm", seconds=30, outages=(), errors=0, extra=None, **fields):
+    return row(source, 500, spread(900), extra=timeline(seconds, outages, errors) | (extra or {}),
+               **STEADY_RATE | fields)
+
+
+def partial(reason, source="hsm", seconds=9, outages=(), errors=0, **fields):
+    made = timeline(seconds, outages, errors)
+    requests, failed = (sum(step[count] for step in made["timeline"])
+                        for count in ("requests", "errors"))
+    return identity(source, **STEADY_RATE | fields) | made | {
+        "reason": reason, "repetition_index": 0, "variant": {}, "verified": "openssl",
+        "requests": requests, "items_per_second": requests / seconds, "window_errors": failed,
+        "errors_by_code": {"C_Encrypt: CKR_DEVICE_ERROR": failed} if failed else {}}
+
+
+def results(rows, skipped=(), failed=(), capacities=(), partials=(), **context):
+    names = dict.fromkeys(entry["source"]
+                          for entry in (*rows, *skipped, *failed, *capacities, *partials))
     sources = [{"name": name, "kind": "openssl", "spec": name, "library": "Synthetic libcrypto"}
                if name == "openssl" else
                {"name": name, "kind": "pkcs11", "spec": "pkcs11:token=synthetic", "token": name,
@@ -101,7 +154,7 @@ def results(rows, skipped=(), failed=(), capacities=(), **context):
                     "command": "p11bench --synthetic", "sources": sources, **context},
         "benchmarks": list(rows), "skipped": list(skipped), "failed": list(failed),
         "capacity": list(capacities),
-    }
+    } | ({"partial": list(partials)} if partials else {})
 
 
 def save(path, document):
@@ -184,6 +237,17 @@ def every_kind():
         capacities=[capacity(250.0, **xks, extra={
             "required_rate": 1800, "required_rate_met": False, "per_person_rate": 0.1,
             "people_supported": 2500})])
+
+
+def mishaps():
+    """A failover with throttling after it, and a case that hung before any request succeeded."""
+    lost = outage(10, 3, failed_requests=24, recovery_us=3.4e6, reconnects=1, setup_us=41000,
+                  cause="C_Encrypt: CKR_DEVICE_REMOVED")
+    return results(
+        [timed_row(outages=[lost], errors=8, extra=warning("outage") | {
+            "level_changes": [level_change()], "reconnects": 1, "lost_requests": 24,
+            "recovery_us": 3.4e6})],
+        partials=[partial("no answer", outages=[outage(0, 9, ongoing=True)], key_bits=128)])
 
 
 def on_ranks(rank_rates):

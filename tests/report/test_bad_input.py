@@ -61,11 +61,11 @@ def test_wrong_usage(run, tmp_path, monkeypatch, arguments, message):
     assert done.status == 2 and message in done.err
 
 
-def _places(value, path=()):
+def places(value, path=()):
     yield path
     if isinstance(value, (dict, list)):
         for key in value if isinstance(value, dict) else range(len(value)):
-            yield from _places(value[key], (*path, key))
+            yield from places(value[key], (*path, key))
 
 
 VARIED = results(
@@ -75,7 +75,7 @@ DAMAGE = [None, 0, 1, -1, 1e19, 1e-19, 10**400, "", True, [], {}]
 
 
 @settings(max_examples=200)
-@given(strategies.sampled_from(list(_places(VARIED))[1:]), strategies.sampled_from(DAMAGE))
+@given(strategies.sampled_from(list(places(VARIED))[1:]), strategies.sampled_from(DAMAGE))
 def test_any_damaged_value_gives_a_report_or_a_message(tmp_path_factory, place, value):
     document = copy.deepcopy(VARIED)
     reduce(getitem, place[:-1], document)[place[-1]] = value

@@ -10,7 +10,7 @@ import subprocess
 import pytest
 
 from p11bench_report.cli import main
-from synthetic import every_kind, results, row, save
+from synthetic import every_kind, mishaps, results, row, save
 
 BROWSER = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
 pytestmark = pytest.mark.skipif(not BROWSER, reason="Chromium is not installed")
@@ -57,7 +57,8 @@ def page(tmp_path_factory, published):
     folder = tmp_path_factory.mktemp("page")
     long_name = [row("a_partition_with_a_very_long_name_" * 2, concurrency=size) for size in (1, 9)]
     inputs = [save(folder / "all.json", every_kind()),
-              save(folder / "long.json", results(long_name))]
+              save(folder / "long.json", results(long_name)),
+              save(folder / "mishaps.json", mishaps())]
     assert main(["report", *map(str, inputs), f"--reference={published / 'drive.csv'}",
                  f"--out={folder / 'out'}"]) == 0
     return folder / "out" / "index.html"

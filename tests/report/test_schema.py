@@ -14,7 +14,7 @@ from p11bench_report.limits import parse_limit
 from p11bench_report.merge import read_all
 from p11bench_report.pairing import difference_of, ratio_of
 from p11bench_report.study import Study
-from synthetic import absence, capacity, every_kind, on_ranks, results, row
+from synthetic import absence, capacity, every_kind, mishaps, on_ranks, partial, results, row
 
 SCHEMA = json.loads((Path(__file__).parents[2] / "docs" / "results.schema.json").read_text())
 BINARY = os.environ.get("P11BENCH")
@@ -47,6 +47,7 @@ def faults(document):
 def test_schema_is_valid_and_the_test_data_fits_it():
     Draft202012Validator.check_schema(SCHEMA)
     assert faults(on_ranks([1, 2])) == []
+    assert faults(mishaps()) == []
     document = every_kind()
     assert faults(document | {"benchmarks": document["benchmarks"][::5]}) == []
 
@@ -56,6 +57,8 @@ def test_schema_is_valid_and_the_test_data_fits_it():
     results([row(extra={"latency_histogram": [[1, 2, 0]]})]), results([row(load="rate")]),
     results([row(extra={"run_type": "aggregate"})]), results([], failed=[absence("")]),
     results([], capacities=[capacity(None, extra={"met": True})]),
+    results([row(extra={"started_at": "2000-01-01 09:43"})]),
+    results([], partials=[partial("no answer") | {"timeline": []}]),
 ])
 def test_schema_refuses(document):
     assert faults(document)
