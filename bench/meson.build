@@ -1,5 +1,6 @@
 suite_files = []
-foreach name : ['matrix', 'xks', 'drive', 'envelope', 'lifecycle', 'signing', 'symmetric', 'keygen', 'pqc']
+foreach name : ['matrix', 'xks', 'drive', 'envelope', 'lifecycle', 'signing', 'symmetric', 'keygen', 'pqc',
+                'failover']
   suite_files += 'suites' / name + '.toml'
 endforeach
 

@@ -98,8 +98,8 @@ class Run {
     if (AllNamed())
       RETURN_IF_ERROR(budget_.Fit(TypicalForecast(sources_, /*cores=*/0),
                                   plan_.groups, results_, MonotonicNow()));
+    RETURN_IF_ERROR(OpenLiveFile());
     for (const std::string& note : plan_.notes) Complain("note: " + note);
-
     RETURN_IF_ERROR(AttachAll(sources_));
     RETURN_IF_ERROR(MakePlan());
     for (const SupervisedSource& source : sources_)
@@ -109,7 +109,8 @@ class Run {
     if (!resumed_) results_.context = context_;
 
     Introduce();
-    Supervisor supervisor(sources_, results_, *file_, console_, budget_);
+    Supervisor supervisor(sources_, results_, *file_, console_, budget_,
+                          live_.get());
     const absl::Status saved =
         supervisor.Run(plan_, settings_.random_interleaving
                                   ? std::optional(std::random_device()())
@@ -238,6 +239,20 @@ class Run {
     return absl::OkStatus();
   }
 
+  absl::Status OpenLiveFile() {
+    if (settings_.live.empty()) return absl::OkStatus();
+    ASSIGN_OR_RETURN(live_,
+                     LiveFile::Open(settings_.live, file_->file().path()));
+    if (std::ranges::none_of(plan_.groups, [](const SweepGroup& group) {
+          return group.front().base.load.Interval() > 0;
+        }))
+      plan_.notes.emplace_back(
+          "--live gets no lines, since no case has a timeline; that takes "
+          "users "
+          "or a rate, with --interval or a --duration of 5s or more");
+    return absl::OkStatus();
+  }
+
   absl::Status CheckResumed() {
     if (!resumed_) return absl::OkStatus();
     // Version 0.1.0 left only variables with PIN in their names out of the
@@ -278,7 +293,8 @@ class Run {
 
   void Summarize(bool saved) {
     console_.Print(SummaryText(results_, console_.style()));
-    if (results_.records().empty()) console_.Print("\nNothing was measured.\n");
+    if (results_.records().empty() && results_.partials.empty())
+      console_.Print("\nNothing was measured.\n");
     const std::string path = Printable(ShellQuoted(file_->file().path()));
     if (saved)
       console_.Print(results_.context.complete
@@ -304,6 +320,7 @@ class Run {
   Context context_;
   Results results_;
   std::unique_ptr<ResultsFile> file_;
+  std::unique_ptr<LiveFile> live_;
   bool resumed_ = false;
 };
 

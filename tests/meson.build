@@ -11,7 +11,8 @@ analysis_objects = [untimed.extract_objects(
   'analysis/limit_search.cc', 'analysis/overdue.cc', 'analysis/peak_search.cc',
   'analysis/play_off.cc', 'analysis/precision.cc', 'analysis/ratios.cc', 'analysis/records.cc',
   'analysis/search.cc', 'analysis/steadiness.cc', 'analysis/sweep_progress.cc',
-  'analysis/turn_log.cc', 'analysis/turns.cc', 'analysis/warnings.cc',
+  'analysis/turn_log.cc', 'analysis/turns.cc', 'analysis/warnings.cc', 'analysis/level_changes.cc',
+  'analysis/outages.cc', 'analysis/step_ladder.cc', 'analysis/timeline_log.cc',
   'model/catalogue.cc', 'model/results.cc', 'model/task.cc', 'model/units.cc',
 )]
 engine_objects = []
@@ -36,7 +37,7 @@ test('engine', engine_test, suite: 'engine', timeout: 120)
 analysis_test = executable('analysis_test',
   'engine/accuracy_test.cc', 'engine/guards_test.cc', 'engine/judge_test.cc',
   'engine/search_test.cc', 'engine/simulation.cc', 'engine/steadiness_test.cc',
-  'engine/turns_test.cc',
+  'engine/timeline_test.cc', 'engine/turns_test.cc',
   cpp_args: engine_args,
   objects: engine_objects + analysis_objects,
   include_directories: root_include,

@@ -36,6 +36,10 @@ class Attempts {
   }
 
   bool TriesAgain(const Record& record) {
+    // The outage may be what the user came to see.
+    if (trial_.search == SearchRole::kNone &&
+        record.details.timeline.OutageCount() > 0)
+      return false;
     const Evidence evidence = EvidenceOf(record);
     // The next attempt starts with the sessions that this one needed.
     if (!trial_.slos.empty() &&

@@ -197,6 +197,22 @@ Capacity WithStorage(Capacity capacity, const Results& results) {
   return capacity;
 }
 
+Capacity WithOutages(Capacity capacity, const Results& results) {
+  const auto add = [&](const CaseId& id, const Timeline& timeline) {
+    if (timeline.OutageCount() > 0 && id.SweepName() == capacity.id.SweepName())
+      capacity.outages += timeline.OutageCount();
+  };
+  for (const Record& record : results.records())
+    add(record.id, record.details.timeline);
+  for (const Partial& partial : results.partials)
+    add(partial.id, partial.timeline);
+  if (capacity.outages > 0)
+    absl::StrAppend(&capacity.note, capacity.note.empty() ? "" : "; ",
+                    "its runs held ", capacity.outages,
+                    capacity.outages == 1 ? " outage" : " outages");
+  return capacity;
+}
+
 void VoidCapacities(Results& results) {
   for (Capacity& capacity : results.capacities) {
     if (results.WrongBytesOf(capacity.id) == nullptr) continue;

@@ -30,6 +30,9 @@ std::vector<Capacity> CapacitiesOf(const Sweep& sweep, const Results& results);
 // Takes back the answers that wrong bytes have since overturned.
 void VoidCapacities(Results& results);
 
+// Says so if any run of its sweep held an outage.
+Capacity WithOutages(Capacity capacity, const Results& results);
+
 // Adds where the token really kept the keys, as the sweep's rows say.
 Capacity WithStorage(Capacity capacity, const Results& results);
 

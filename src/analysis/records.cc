@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "src/analysis/client.h"
+#include "src/analysis/level_changes.h"
 #include "src/analysis/overdue.h"
 #include "src/analysis/steadiness.h"
 #include "src/analysis/warnings.h"
@@ -36,6 +37,9 @@ Details DetailsOf(const CombinedObservation& observation, const Tally& tally,
   Details details;
   if (total.round_trips.contains(part))
     details.round_trips = total.round_trips.at(part);
+  details.started_at = measurement.started_at;
+  if (observation.timelines.contains(part))
+    details.timeline = observation.timelines.at(part);
   details.requests = tally.requests();
   details.window = ToMicros(measurement.window);
   details.client_paused = ToMicros(measurement.paused);
@@ -56,6 +60,9 @@ Details DetailsOf(const CombinedObservation& observation, const Tally& tally,
   details.latencies.shrink_to_fit();
   // A request of a mix that has not ended is not yet of any part.
   if (!part.empty()) return details;
+  if (observation.timelines.empty() && measurement.first_half == 0 &&
+      measurement.bursts == 0)
+    details.timeline.level_changes = LevelChangesOf(measurement);
   if (observation.rank_items_per_second.size() > 1)
     details.rank_items_per_second = observation.rank_items_per_second;
   details.upkeep_time =
@@ -117,6 +124,7 @@ Record RecordOf(Trial trial, const Load& used,
   record.details.warmup = ToMicros(used.warmup);
   record.details.warnings = WarningsFor(trial, used, observation, tally);
   CheckSteadiness(used, observation.total, record.details);
+  WarnOfTimeline(record.details);
   if (part.empty()) IncludeOverdue(measurement, record);
   if (measurement.paused > 0) BlamePause(record.details.warnings);
   return record;

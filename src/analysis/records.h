@@ -29,6 +29,7 @@ struct CombinedObservation {
   // if that is enough to matter. Their requests were then not all at once.
   Nanos skew = 0;
   Nanos span = 0;  // The longest that one took from opening to closing.
+  std::map<std::string, Timeline> timelines;  // By part, if the load has one.
   double slowest_burst =
       0;  // The longest of the runners' means, in nanoseconds.
 };

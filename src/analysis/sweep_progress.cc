@@ -59,8 +59,10 @@ std::optional<Trial> SweepProgress::NextOfSearch(const Results& results) {
     while (const std::optional<Search::Step> step = search_->Next()) {
       const SearchRole role =
           step->confirming ? SearchRole::kConfirm : SearchRole::kStep;
-      if (std::optional<Trial> trial = IfMissing(step->load, role, results))
+      if (std::optional<Trial> trial = IfMissing(step->load, role, results)) {
+        trial->sought = slo;
         return trial;
+      }
       const std::string name =
           Trial{.id = sweep_.At(step->load.level()), .search = role}.Name();
       // A load that breaks the source bounds the search, unless no load works.

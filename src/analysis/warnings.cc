@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "src/analysis/level_changes.h"
 #include "src/model/units.h"
 
 namespace p11bench {
@@ -62,6 +63,7 @@ std::optional<Warning> FewSamples(const Tally& tally,
                               " requests and is left out; raise --duration")};
 }
 
+// For bursts and turns, whose time is not continuous.
 std::optional<Warning> Drift(const Measurement& measurement) {
   const Nanos second_half = measurement.window - measurement.first_half;
   if (measurement.first_half == 0 || second_half == 0) return std::nullopt;
@@ -232,6 +234,38 @@ std::vector<Warning> WarningsFor(const Trial& trial, const Load& used,
     if (warning) warnings.push_back(*warning);
   }
   return warnings;
+}
+
+void WarnOfTimeline(Details& details) {
+  Timeline& timeline = details.timeline;
+  // A backlog's latency has no level.
+  if (details.steadiness == Steadiness::kFallingBehind)
+    std::erase_if(timeline.level_changes, [](const LevelChange& change) {
+      return change.figure == LevelChange::Figure::kLatency;
+    });
+  if (const size_t changes = timeline.level_changes.size(); changes > 0)
+    details.warnings.push_back(
+        {Warning::Code::kDrift,
+         absl::StrCat(ChangeText(timeline.level_changes.front()),
+                      changes > 1 ? ", and changed again later" : "",
+                      ", so the row is a mean of different levels; ",
+                      details.computes_on_client
+                          ? "raise --warmup, or quieten the machine"
+                          : "see whether the source throttles or warms up")});
+  if (timeline.OutageCount() == 0) return;
+  const Outage& longest =
+      *std::ranges::max_element(*timeline.outages, {}, &Outage::length);
+  details.warnings.push_back(
+      {Warning::Code::kOutage,
+       absl::StrCat("no request succeeded for ",
+                    FormatRoughly(ToSeconds(longest.length)), " from ",
+                    FormatTimeOfDay(longest.started_at), " UTC",
+                    timeline.OutageCount() > 1
+                        ? absl::StrCat(", the longest of ",
+                                       timeline.OutageCount(), " outages")
+                        : "",
+                    ", which throughput and percentiles can hide; see the "
+                    "device's log at that time")});
 }
 
 }  // namespace p11bench

@@ -13,6 +13,9 @@ std::vector<Warning> WarningsFor(const Trial& trial, const Load& used,
                                  const CombinedObservation& observation,
                                  const Tally& tally);
 
+// Adds the warnings for its outages and its changes of level.
+void WarnOfTimeline(Details& details);
+
 }  // namespace p11bench
 
 #endif  // P11BENCH_SRC_ANALYSIS_WARNINGS_H_

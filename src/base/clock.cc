@@ -17,6 +17,12 @@ Nanos MonotonicNow() {
   return now.tv_sec * kSecond + now.tv_nsec;
 }
 
+int64_t WallMicros() {
+  timespec now{};
+  clock_gettime(CLOCK_REALTIME, &now);
+  return (now.tv_sec * kSecond + now.tv_nsec) / kMicrosecond;
+}
+
 Nanos ProcessCpuTime() {
   timespec time{};
   clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time);

@@ -22,6 +22,9 @@ constexpr double ToMicros(Nanos time) {
 // The kernel's monotonic clock.
 Nanos MonotonicNow();
 
+// Microseconds since 1970, in UTC.
+int64_t WallMicros();
+
 // The CPU time that all of this process's threads have used.
 Nanos ProcessCpuTime();
 

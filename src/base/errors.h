@@ -45,6 +45,9 @@ inline constexpr char kUnknownCode[] = "that p11bench does not know)";
 // Ends the message of a source that was lost after a load's first successes.
 inline constexpr char kUnderLoad[] = ", in the middle of a load";
 
+// In the message of a login that failed because the session or device was gone.
+inline constexpr char kLoginUnheard[] = "was out of reach for the login";
+
 // Any other failure. kUnavailable is the kind that is worth another try.
 template <typename... Parts>
 absl::Status Failure(const Parts&... parts) {

@@ -46,6 +46,8 @@ struct Checks {
 struct AuditBudget {
   int64_t requests = 0;  // Of all workers, in the window.
   Nanos time = 0;
+  // If the source is lost, it gets no calls, and the audit ends at this time.
+  Nanos lost_until = kNever;
   std::function<void()> pace = [] {
   };  // To call before a request to the source.
 };

@@ -75,15 +75,14 @@ absl::StatusOr<Settings> SettingsOf(const PlanFile& file,
 }
 
 // A pause lets a device's queue drain and its credit refill. So a load that is
-// judged by a limit, that is paced by the clock, or that is long enough to show
-// what happens over time has no breaks.
+// judged by a limit, that is paced by the clock, or that has a timeline has no
+// breaks.
 bool MayTakeTurns(const Settings& settings, const Load& load) {
-  constexpr Nanos kLongRun = 5 * kSecond;
   return settings.interleave == Interleave::kAuto && settings.slos.empty() &&
          settings.max_rate == 0 &&
          (load.kind == LoadKind::kBurst ||
           (load.kind == LoadKind::kUsers && load.think == 0 && load.ramp == 0 &&
-           load.iterations == 0 && load.duration < kLongRun));
+           load.iterations == 0 && load.Interval() == 0));
 }
 
 // A heavier rate or burst than --max_rate allows becomes the heaviest that it
@@ -134,7 +133,11 @@ absl::StatusOr<std::vector<Sweep>> SweepsOf(const Settings& settings,
   load.max_rate = settings.max_rate;
   load.iterations = settings.iterations;
   load.warmup = settings.warmup.value_or(std::min(load.duration / 5, kSecond));
-  if (load.kind != LoadKind::kBurst) load.ramp = settings.ramp.value_or(0);
+  if (load.kind != LoadKind::kBurst) {
+    load.ramp = settings.ramp.value_or(0);
+    load.interval = settings.interval;
+    load.reconnects = settings.reconnect;
+  }
 
   if (load.kind == LoadKind::kRate) {
     sweep.levels = Or(settings.rate, {kMaxRate});
@@ -248,6 +251,8 @@ std::map<std::string, bool> Relevance(const Sweep& sweep,
           {"arrivals", kind == LoadKind::kRate},
           {"think", kind == LoadKind::kUsers},
           {"ramp", kind != LoadKind::kBurst},
+          {"interval", kind != LoadKind::kBurst},
+          {"reconnect", kind != LoadKind::kBurst},
           {"required_rate", !sweep.slos.empty()},
           {"per_person_rate", !sweep.slos.empty()},
           {"precision", sweep.patience.precision > 0},
@@ -344,6 +349,7 @@ std::string Plan::Digest(
       if (load.iterations > 0)
         absl::StrAppend(&text, " ", load.iterations, "x");
       if (load.max_rate > 0) absl::StrAppend(&text, " ", load.max_rate, "/s");
+      if (load.reconnects) text += " reconnect";
       if (sweep.patience.precision > 0)
         absl::StrAppend(&text, " ", sweep.patience.precision, " ",
                         sweep.patience.max_duration);

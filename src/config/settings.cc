@@ -30,6 +30,13 @@ absl::Status SetDuration(absl::string_view text, Settings& settings) {
   return Set<&Settings::duration, PositiveDuration>(text, settings);
 }
 
+absl::Status SetInterval(absl::string_view text, Settings& settings) {
+  ASSIGN_OR_RETURN(settings.interval, ParseDuration(text));
+  return settings.interval >= 10 * kMillisecond
+             ? absl::OkStatus()
+             : UsageError(Quoted(text), " is too short; give 10ms or more");
+}
+
 absl::Status SetMinTime(absl::string_view text, Settings& settings) {
   text = absl::StripAsciiWhitespace(text);
   if (absl::ConsumeSuffix(&text, "x"))
@@ -148,6 +155,12 @@ const std::vector<Setting>& AllSettings() {
      "is not steady runs again for longer, up to 2 minutes."},
     {"warmup", kWorkload, Set<&S::warmup, ParseDuration>, "TIME",
      "Unmeasured time before it. Default: a fifth of the duration, up to 1s."},
+    {"interval", kWorkload, SetInterval, "TIME",
+     "Record a timeline of users or a rate, in steps of this length. Default: "
+     "1s for a window of 5s or more."},
+    {"reconnect", kWorkload, Set<&S::reconnect, Switch>, "",
+     "Take a lost session, login or device for an outage: keep the load due, "
+     "connect again, and give the time to recover."},
     {"repetitions", kWorkload, Set<&S::repetitions, UpTo<kMaxRepetitions>>, "N",
      "Rounds, interleaved across sources. Default: 1."},
     {"interleave", kWorkload, Set<&S::interleave, Choice<Interleave>>, "MODE",
@@ -194,6 +207,8 @@ const std::vector<Setting>& AllSettings() {
      "stop. Loads no module."},
     {"out", kPlan, Set<&S::out, Text>, "FILE",
      "The results file. Default: p11bench-<UTC time>.json."},
+    {"live", kPlan, Set<&S::live, Text>, "FILE",
+     "Append a line of JSON for each step of a timeline, as it ends."},
     {"overwrite", kPlan, Set<&S::overwrite, Switch>, "",
      "Replace an existing results file."},
     {"resume", kPlan, Set<&S::resume, Switch>, "",

@@ -38,6 +38,8 @@ struct Settings {
   std::vector<double> rate;
   std::vector<Arrivals> arrivals;
   std::optional<Nanos> ramp, duration, warmup;
+  Nanos interval = 0;
+  bool reconnect = false;
   int64_t iterations = 0;
   int repetitions = 1;
   std::vector<Slo> slos;
@@ -50,7 +52,7 @@ struct Settings {
   std::optional<double> required_rate, per_person_rate;
 
   // The whole run.
-  std::string suite, plan, out, filter, print_suite;
+  std::string suite, plan, out, live, filter, print_suite;
   std::vector<std::string> workloads;
   Nanos timeout = 30 * kSecond;
   Nanos time_budget = 0;

@@ -178,6 +178,15 @@ bool Credentials::NoteLogIn(size_t source, const absl::Status& outcome) {
   return rejected;
 }
 
+bool Credentials::NoteLogInAgain(size_t source, const absl::Status& outcome) {
+  const absl::string_view text = outcome.message();
+  const bool names_another_call =
+      absl::StrContains(text, "C_") && !absl::StrContains(text, "C_Login");
+  return !absl::StrContains(text, kLoginUnheard) &&
+         !(absl::IsAborted(outcome) && names_another_call) &&
+         NoteLogIn(source, outcome);
+}
+
 std::set<std::string> Credentials::SecretVariables() const {
   std::set<std::string> variables;
   for (const SourceDescriptor* descriptor : AllSources()) {

@@ -37,6 +37,9 @@ class Credentials {
   // NoteLogIn says whether that has just happened.
   absl::Status CheckNotRejected(size_t source);
   bool NoteLogIn(size_t source, const absl::Status& outcome);
+  // The same for a secret that the source has accepted before. A device that
+  // went away has not refused it.
+  bool NoteLogInAgain(size_t source, const absl::Status& outcome);
 
   // NAME=VALUE for the source's runner. A module gets its own secret when it
   // logs in, and never sees another's.

@@ -29,6 +29,15 @@ std::string WhatKeptAllBusy(
   return WhatKeptClientBusy(all);
 }
 
+std::string WhyCutShort(const absl::Status& status) {
+  if (!absl::IsCancelled(status)) return std::string(status.message());
+  return Interruption::signal() == Interruption::kStopIf
+             ? "--stop_if ended the run"
+         : Interruption::signal() == Interruption::kOutOfTime
+             ? "the time budget ran out"
+             : "the run was interrupted";
+}
+
 // Says why the rows cannot stand, or nothing.
 std::string Unsteadiness(const std::vector<Record>& records) {
   return records.back().details.steadiness > Steadiness::kSteady
@@ -118,14 +127,19 @@ void JointTrials::Conclude(std::vector<Player>& players, Nanos own_cpu,
 Measured JointTrials::MeasureUnbroken(const Trial& trial,
                                       const std::string& distortion) {
   if (Interruption::requested()) return Interrupted();
-  ASSIGN_OR_RETURN(
-      std::vector<Record> records,
+  Measured records =
       MeasureTrial(trial, [&](const Trial& attempt, const std::string& why) {
+        watch_.KeepIfItHeldAnOutage("it was measured again, since " + why);
         if (!why.empty()) on_retry_(attempt, why);
-        return sources_[trial.source_index].Measure(attempt);
-      }));
-  if (!distortion.empty())
-    records.back().details.warnings.push_back(
+        return sources_[trial.source_index].Measure(attempt, &watch_);
+      });
+  if (records.ok() || absl::IsDataLoss(records.status())) {
+    watch_.Forget();
+  } else {
+    watch_.Keep(WhyCutShort(records.status()));
+  }
+  if (records.ok() && !distortion.empty())
+    records->back().details.warnings.push_back(
         {Warning::Code::kUnbroken,
          "in turns " + distortion +
              ", so it was measured again in one window; --repetitions gives "

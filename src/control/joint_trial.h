@@ -22,9 +22,9 @@ using Measured = absl::StatusOr<std::vector<Record>>;
 class JointTrials {
  public:
   // `on_retry` is told of each longer attempt, and why it is made.
-  JointTrials(Sources& sources,
+  JointTrials(Sources& sources, TimelineWatch& watch,
               std::function<void(const Trial&, const std::string&)> on_retry)
-      : sources_(sources), on_retry_(std::move(on_retry)) {}
+      : sources_(sources), watch_(watch), on_retry_(std::move(on_retry)) {}
 
   // One result for each trial. The first is the baseline.
   std::vector<Measured> Measure(const std::vector<Trial>& trials);
@@ -42,6 +42,7 @@ class JointTrials {
   Measured MeasureUnbroken(const Trial& trial, const std::string& distortion);
 
   Sources& sources_;
+  TimelineWatch& watch_;
   const std::function<void(const Trial&, const std::string&)> on_retry_;
   std::mt19937_64 random_{std::random_device()()};
 };

@@ -124,6 +124,10 @@ class LocalLink final : public RunnerLink {
       kill(process_, SIGTERM);
       stop_by_ = MonotonicNow() + kTimeToStop;
     }
+    // Its news must not keep a runner alive that will not stop.
+    if (!cleans_up_ && stop_by_ != kNever &&
+        MonotonicNow() > stop_by_ + kSecond)
+      return Lost("interrupted");
     pollfd readable{socket_, POLLIN, 0};
     const timespec wait{patience / kSecond, patience % kSecond};
     if (!reader_.has_line() && ppoll(&readable, 1, &wait, nullptr) > 0) {
@@ -141,6 +145,7 @@ class LocalLink final : public RunnerLink {
           Interruption::Request(Interruption::kStopIf);
         return *std::move(reply);
       }
+      if (IsNews(*reply)) return *std::move(reply);
       const auto* error = std::get_if<reply::Error>(&*reply);
       if (error != nullptr && absl::IsCancelled(error->status) &&
           !Interruption::requested())

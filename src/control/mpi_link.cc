@@ -66,11 +66,11 @@ class RemoteRanks::Link final : public RunnerLink {
     if (!relayed.ok()) return reply::Error{relayed.status()};
     // A signal to any rank stops the run, instead of failing every case.
     if (!Interruption::requested()) Interruption::Request(relayed->signal);
-    if (!std::holds_alternative<reply::Pulse>(relayed->reply))
-      return std::move(relayed->reply);
     silence_ = {};
     quiet_ = 0;
-    return std::nullopt;
+    if (std::holds_alternative<reply::Pulse>(relayed->reply))
+      return std::nullopt;
+    return std::move(relayed->reply);
   }
 
   int rank() const override { return rank_; }
@@ -143,7 +143,7 @@ void Relay(const Ranks& ranks, const std::vector<SourceSpec>& sources,
   ranks.Send(0, 0, Encode(Greeting{ThisClient(), Layout(sources)}));
   std::map<int, Nanos>
       next_pulse;  // By link, for those with a request in hand.
-  for (Nanos last_request = 0;;) {
+  for (Nanos last_message = 0;;) {
     while (const std::optional<std::string> text = ranks.Poll(0, 0)) {
       const absl::StatusOr<RelayedRequest> relayed =
           Decode<RelayedRequest>(*text);
@@ -158,13 +158,13 @@ void Relay(const Ranks& ranks, const std::vector<SourceSpec>& sources,
         return;
       }
       all.at(relayed->link)->Send(*relayed->request, relayed->cleans_up);
-      last_request = MonotonicNow();
+      last_message = MonotonicNow();
       next_pulse[relayed->link] =
-          last_request + QuietTime(*relayed->request) + kSecond;
+          last_message + QuietTime(*relayed->request) + kSecond;
     }
     if (next_pulse.empty()) SleepFor(kRankPoll);
-    // Requests come together, so after them it can sleep through the load.
-    Nanos patience = MonotonicNow() - last_request < 50 * kMillisecond
+    // Messages come together, so after them it can sleep through the load.
+    Nanos patience = MonotonicNow() - last_message < 20 * kMillisecond
                          ? kRankPoll
                          : 100 * kMillisecond;
     for (auto busy = next_pulse.begin(); busy != next_pulse.end();) {
@@ -176,9 +176,9 @@ void Relay(const Ranks& ranks, const std::vector<SourceSpec>& sources,
                                        Interruption::signal()}));
         busy->second = MonotonicNow() + kSecond;
       }
-      busy = reply && !std::holds_alternative<reply::Breach>(*reply)
-                 ? next_pulse.erase(busy)
-                 : std::next(busy);
+      if (reply) last_message = MonotonicNow();
+      busy =
+          reply && !IsNews(*reply) ? next_pulse.erase(busy) : std::next(busy);
     }
   }
 }

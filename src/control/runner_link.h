@@ -20,7 +20,7 @@ class RunnerLink {
 
   // The answer to the last request, if it comes within `patience`. Never a
   // Pulse or a Died: a runner that died or hung gives an Error of kAborted.
-  // After a Breach, the answer is still to come.
+  // After what IsNews, the answer is still to come.
   virtual std::optional<Reply> Poll(Nanos patience) = 0;
 
   // The MPI rank that the runner belongs to, and that rank's machine.

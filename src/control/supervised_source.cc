@@ -1,6 +1,7 @@
 #include "src/control/supervised_source.h"
 
 #include <algorithm>
+#include <deque>
 #include <utility>
 
 #include "absl/strings/match.h"
@@ -9,6 +10,7 @@
 #include "src/base/interruption.h"
 #include "src/base/status_macros.h"
 #include "src/base/text.h"
+#include "src/control/followed_runner.h"
 #include "src/output/console.h"
 #include "src/output/summary.h"
 
@@ -69,13 +71,51 @@ absl::StatusOr<std::vector<Reply>> SupervisedSource::Call(
       if (!reply) return false;
       if (const auto* breach = std::get_if<reply::Breach>(&*reply)) {
         if (breach_.empty()) breach_ = breach->text;
-        return false;
       }
+      if (IsNews(*reply)) return false;
       replies[link - first] = *std::move(reply);
       return true;
     });
     if (on_wait) on_wait();
   }
+  return Answers(std::move(replies), first);
+}
+
+absl::StatusOr<std::vector<Reply>> SupervisedSource::Follow(
+    const Trial& trial, TimelineLog& log, TimelineWatch& watch) {
+  FollowedLoad load{log,
+                    credentials_,
+                    index_,
+                    info_,
+                    spec_.Has(SourceDescriptor::kLeavesObjects),
+                    [this](const std::string& text) {
+                      if (breach_.empty()) breach_ = text;
+                    }};
+  std::deque<FollowedRunner> runners;
+  for (const request::Prepare& order : Orders(trial))
+    runners.emplace_back(load, runners.size(), *links_[runners.size()], order);
+  while (!std::ranges::all_of(runners, &FollowedRunner::done)) {
+    // One link's wait holds up the others' reconnecting.
+    Nanos patience = (runners.size() > 1 ? 10 : 50) * kMillisecond;
+    for (FollowedRunner& runner : runners)
+      runner.Poll(runner.done() ? 0 : std::exchange(patience, 0));
+    if (const auto& started = runners.front().started())
+      watch.Refresh(started->observation.method);
+    if (on_wait) on_wait();
+  }
+  log.End();
+  if (!load.refusal.ok()) given_up_ = load.refusal;
+  std::vector<Reply> replies;
+  replies.reserve(runners.size());
+  for (const FollowedRunner& runner : runners)
+    replies.push_back(runner.answer());
+  if (std::ranges::any_of(runners, &FollowedRunner::ended_lost))
+    Stop().IgnoreError();
+  return Answers(std::move(replies), 0);
+}
+
+absl::StatusOr<std::vector<Reply>> SupervisedSource::Answers(
+    std::vector<Reply> replies, size_t first) {
   idle_since_ = MonotonicNow();
   absl::Status worst;
   for (size_t index = 0; index < replies.size(); ++index) {
@@ -252,12 +292,19 @@ void SupervisedSource::HoldToStopIf(const Trial& trial,
   Interruption::Request(Interruption::kStopIf);
 }
 
-absl::Status SupervisedSource::PrepareRunners(const Trial& trial) {
-  std::vector<Request> requests;
+std::vector<request::Prepare> SupervisedSource::Orders(
+    const Trial& trial) const {
+  std::vector<request::Prepare> orders;
   for (const RunnerShare& share : Shares(trial.id.load))
-    requests.emplace_back(request::Prepare{
-        trial.Name(), trial.id.task, share.load, !trial.slos.empty(),
-        share.runners_on_host, is_only_source, stop_if});
+    orders.push_back({trial.Name(), trial.id.task, share.load,
+                      !trial.slos.empty(), share.runners_on_host,
+                      is_only_source, stop_if});
+  return orders;
+}
+
+absl::Status SupervisedSource::PrepareRunners(const Trial& trial) {
+  const std::vector<request::Prepare> orders = Orders(trial);
+  const std::vector<Request> requests(orders.begin(), orders.end());
   prepared_task_ = trial.id.task;
   prepared_runners_ = requests.size();
   RETURN_IF_ERROR(
@@ -266,9 +313,8 @@ absl::Status SupervisedSource::PrepareRunners(const Trial& trial) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::vector<Observation>> SupervisedSource::Observe(
-    const std::vector<Request>& requests) {
-  absl::StatusOr<std::vector<Reply>> replies = Call(requests);
+absl::StatusOr<std::vector<Observation>> SupervisedSource::ObservationsIn(
+    absl::StatusOr<std::vector<Reply>> replies, bool may_lack) const {
   // It was verified a moment ago, so a refusal now is a failure.
   if (absl::IsUnimplemented(replies.status()))
     return Failure(replies.status().message());
@@ -276,9 +322,7 @@ absl::StatusOr<std::vector<Observation>> SupervisedSource::Observe(
   std::vector<Observation> observations;
   for (size_t link = 0; link < replies->size(); ++link) {
     Reply& reply = (*replies)[link];
-    if (std::holds_alternative<request::Audit>(requests[link]) &&
-        std::holds_alternative<reply::Done>(reply))
-      continue;
+    if (may_lack && std::holds_alternative<reply::Done>(reply)) continue;
     ASSIGN_OR_RETURN(observations.emplace_back(), As<Observation>(reply));
     observations.back().rank = links_[link]->rank();
     if (renewed_for_.empty()) continue;
@@ -290,21 +334,31 @@ absl::StatusOr<std::vector<Observation>> SupervisedSource::Observe(
 }
 
 absl::StatusOr<CombinedObservation> SupervisedSource::Measure(
-    const Trial& trial) {
+    const Trial& trial, TimelineWatch* watch) {
   if (auto blamed = blamed_.extract(TaskName(trial.id.task)))
     return blamed.mapped();
   absl::StatusOr<std::vector<Observation>> observations;
+  TimelineLog* log = nullptr;
   RETURN_IF_ERROR(Guarded(trial.id.task, [&] {
     do {
+      if (log != nullptr) watch->Keep("the run was suspended");
       RETURN_IF_ERROR(PrepareRunners(trial));
-      observations = Observe(std::vector<Request>(
-          prepared_runners_, request::Measure{trial.id.load.Length()}));
+      if (trial.id.load.Interval() > 0)
+        log = &watch->Begin(trial, prepared_runners_);
+      observations = ObservationsIn(
+          log != nullptr ? Follow(trial, *log, *watch)
+                         : Call(std::vector<Request>(
+                               prepared_runners_,
+                               request::Measure{trial.id.load.Length()})));
     } while (absl::IsFailedPrecondition(observations.status()));  // Suspended.
     return observations.status();
   }));
   ASSIGN_OR_RETURN(CombinedObservation combined,
                    Combine(*observations, trial.id.load.kind));
   AddUnreportedErrors(trial.id.task, combined.total.measurement.whole);
+  if (log == nullptr) return combined;
+  for (const auto& [part, errors] : log->errors_by_part())
+    combined.timelines[part] = log->Of(part);
   return combined;
 }
 
@@ -325,7 +379,7 @@ absl::StatusOr<CombinedObservation> SupervisedSource::TakeTurn(const Load& load,
   absl::StatusOr<std::vector<Observation>> observations;
   RETURN_IF_ERROR(Guarded(
       prepared_task_,
-      [&] { return (observations = Observe(requests)).status(); },
+      [&] { return (observations = ObservationsIn(Call(requests))).status(); },
       /*concludes=*/false));
   ASSIGN_OR_RETURN(CombinedObservation turn, Combine(*observations, load.kind));
   if (turn.total.measurement.whole.requests() > 0) longest_wait_ = 0;
@@ -336,8 +390,9 @@ absl::StatusOr<CombinedObservation> SupervisedSource::TakeTurn(const Load& load,
 absl::StatusOr<std::vector<Observation>> SupervisedSource::Audit() {
   absl::StatusOr<std::vector<Observation>> observations;
   RETURN_IF_ERROR(Guarded(prepared_task_, [&] {
-    return (observations = Observe(
-                std::vector<Request>(prepared_runners_, request::Audit{})))
+    return (observations = ObservationsIn(
+                Call(std::vector<Request>(prepared_runners_, request::Audit{})),
+                /*may_lack=*/true))
         .status();
   }));
   return observations;

@@ -13,6 +13,7 @@
 #include "src/control/credentials.h"
 #include "src/control/runner_link.h"
 #include "src/control/shares.h"
+#include "src/control/timeline_watch.h"
 #include "src/model/results.h"
 
 namespace p11bench {
@@ -41,7 +42,9 @@ class SupervisedSource {
   absl::Status LogIn();
 
   absl::StatusOr<Method> Check(const Task& task);
-  absl::StatusOr<CombinedObservation> Measure(const Trial& trial);
+  // A load with a timeline needs a `watch`, and is left with it.
+  absl::StatusOr<CombinedObservation> Measure(const Trial& trial,
+                                              TimelineWatch* watch = nullptr);
 
   // The same in turns: Prepare, any number of turns, and then Audit. That gives
   // each runner's sum of the turns that counted.
@@ -114,9 +117,18 @@ class SupervisedSource {
   absl::Status Renewing(const Task& task,
                         const std::function<absl::Status()>& set_up);
   bool HasGoneStale(const Task& task, const absl::Status& failure);
+  std::vector<request::Prepare> Orders(const Trial& trial) const;
   absl::Status PrepareRunners(const Trial& trial);
-  absl::StatusOr<std::vector<Observation>> Observe(
-      const std::vector<Request>& requests);
+  // In place of a call of Measure, for a load with a timeline.
+  absl::StatusOr<std::vector<Reply>> Follow(const Trial& trial,
+                                            TimelineLog& log,
+                                            TimelineWatch& watch);
+  // The replies, or the failure that says most.
+  absl::StatusOr<std::vector<Reply>> Answers(std::vector<Reply> replies,
+                                             size_t first);
+  // Only an Audit `may_lack` one.
+  absl::StatusOr<std::vector<Observation>> ObservationsIn(
+      absl::StatusOr<std::vector<Reply>> replies, bool may_lack = false) const;
   absl::Status Restart();
   // Says whether all the runners were still alive.
   absl::StatusOr<bool> Stop();

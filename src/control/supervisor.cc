@@ -8,6 +8,7 @@
 #include "absl/strings/str_join.h"
 #include "src/analysis/capacity.h"
 #include "src/analysis/comparisons.h"
+#include "src/analysis/judge.h"
 #include "src/analysis/play_off.h"
 #include "src/analysis/precision.h"
 #include "src/analysis/records.h"
@@ -80,18 +81,22 @@ bool WasDisturbed(const std::vector<Measured>& measured,
 }  // namespace
 
 Supervisor::Supervisor(Sources& sources, Results& results, ResultsFile& file,
-                       Console& console, const TimeBudget& budget)
+                       Console& console, const TimeBudget& budget,
+                       LiveFile* live)
     : sources_(sources),
       results_(results),
       file_(file),
       console_(console),
       budget_(budget),
       forecast_(TypicalForecast(sources, UsableCores())),
-      trials_(sources, [this](const Trial& attempt, const std::string& why) {
-        console_.SetProgress(
-            absl::StrCat(attempt.Name(), ", again (", why, ")"), planned_done_,
-            std::max(planned_left_, attempt.id.load.Length()));
-      }) {}
+      timelines_(results, file, console, live),
+      trials_(sources, timelines_,
+              [this](const Trial& attempt, const std::string& why) {
+                const Nanos length = attempt.id.load.Length();
+                console_.SetProgress(
+                    absl::StrCat(attempt.Name(), ", again (", why, ")"),
+                    planned_done_, std::max(planned_left_, length), length);
+              }) {}
 
 absl::Status Supervisor::Run(Plan plan, std::optional<uint64_t> seed) {
   results_.context.complete = false;
@@ -174,15 +179,17 @@ void Supervisor::SettleHash(Plan& plan) {
 
 absl::Status Supervisor::Announce(const Plan& plan) {
   bool is_open_ended = false;
+  bool has_table = false;
   for (const SweepGroup& group : plan.groups) {
     for (const Sweep& sweep : group) {
       planned_trials_ += sweep.levels.size() * sweep.repetitions;
       is_open_ended |= sweep.patience.precision > 0;
-      // Room for a search's level and "/step", or an aggregate's suffix.
+      // A search's own lines are apart from the table.
+      has_table |= !sweep.search || sweep.repetitions > 1;
+      // Room for an aggregate's suffix.
       for (const std::string& name : sweep.Names())
-        name_width_ = std::max(
-            name_width_,
-            name.size() + (sweep.search || sweep.repetitions > 1 ? 7 : 0));
+        name_width_ = std::max(name_width_,
+                               name.size() + (sweep.repetitions > 1 ? 7 : 0));
     }
   }
   SizeUp(plan, results_, budget_.is_set(), sources_, forecast_,
@@ -203,7 +210,7 @@ absl::Status Supervisor::Announce(const Plan& plan) {
           : "",
       budget_.scale() < 1 ? ". Windows are shortened to fit the time budget"
                           : "",
-      ".\n\n", TableHeader(name_width_, console_.style())));
+      ".\n\n", has_table ? TableHeader(name_width_, console_.style()) : ""));
   return absl::OkStatus();
 }
 
@@ -249,7 +256,8 @@ bool Supervisor::RunGroups(std::span<const SweepGroup> groups,
         progress.Next(results_, random_ ? (*random_)() : 0);
     if (!trial) {
       for (const Capacity& capacity : progress.capacities())
-        results_.capacities.push_back(WithStorage(capacity, results_));
+        results_.capacities.push_back(
+            WithOutages(WithStorage(capacity, results_), results_));
       sweeps.erase(sweeps.begin() + static_cast<ptrdiff_t>(next));
       continue;
     }
@@ -319,7 +327,7 @@ void Supervisor::RunTrials(std::vector<Trial> trials) {
   for (Trial& trial : trials) trial = Shortened(trial, budget_.scale());
   const Nanos length = forecast_.LengthOf(trials);
   console_.SetProgress(trials.back().Name(), planned_done_,
-                       std::max(planned_left_, length));
+                       std::max(planned_left_, length), length);
   std::vector<Measured> measured = trials_.Measure(trials);
   // Not where the user has bounded the time.
   if (trials.front().search == SearchRole::kPeak && !budget_.is_set() &&
@@ -344,7 +352,7 @@ void Supervisor::RunTrials(std::vector<Trial> trials) {
     withdrew |= absl::IsDataLoss(status);
     for (Record& record :
          std::move(measured[index]).value_or(std::vector<Record>()))
-      Add(std::move(record));
+      Add(trials[index], std::move(record));
   }
   if (withdrew) VoidCapacities(results_);
   PrintRatios(trials);
@@ -379,13 +387,25 @@ void Supervisor::Save(bool withdrew) {
   }
 }
 
-void Supervisor::Add(Record record) {
+void Supervisor::Print(const Trial& trial, const Record& record) {
+  const Style& style = console_.style();
+  if (record.search == SearchRole::kNone)
+    return console_.Print(TableLine(record, name_width_, style));
+  // A search goes by the whole of a mix.
+  if (record.name != trial.Name()) return;
+  const std::string heading = SearchHeading(trial.id, trial.sought);
+  if (std::exchange(last_search_heading_, heading) != heading)
+    console_.Print(heading);
+  console_.Print(SearchLine(record, trial.sought,
+                            Judge(EvidenceOf(record), trial.sought), style));
+}
+
+void Supervisor::Add(const Trial& trial, Record record) {
   const Style& style = console_.style();
   record.details.resumes = resumes_;
   const Record& added = results_.Add(std::move(record));
   if (added.search == SearchRole::kPeak) return;
-  if (!style.aggregates_only || added.repetitions == 1)
-    console_.Print(TableLine(added, name_width_, style));
+  if (!style.aggregates_only || added.repetitions == 1) Print(trial, added);
   if (!results_.IsAggregated(added)) return;
   for (Record& aggregate : AggregatesOf(results_.Repetitions(added.name)))
     console_.Print(

@@ -20,7 +20,8 @@ namespace p11bench {
 class Supervisor {
  public:
   Supervisor(Sources& sources, Results& results, ResultsFile& file,
-             Console& console, const TimeBudget& budget);
+             Console& console, const TimeBudget& budget,
+             LiveFile* live = nullptr);
 
   // Measures what the results lack, closes the sources and writes the file.
   // With a seed, the order is random. An error means that the plan does not fit
@@ -43,7 +44,8 @@ class Supervisor {
   void RunTrials(std::vector<Trial> trials);
   void PrintRatios(const std::vector<Trial>& trials);
   void Save(bool withdrew);
-  void Add(Record record);
+  void Add(const Trial& trial, Record record);
+  void Print(const Trial& trial, const Record& record);
   void AddAbsence(const Trial& trial, const absl::Status& status);
   absl::Status SaveElsewhere(const absl::Status& failure);
 
@@ -54,6 +56,7 @@ class Supervisor {
 
   TimeBudget budget_;
   Forecast forecast_;
+  TimelineWatch timelines_;
   JointTrials trials_;
   TokenWatch tokens_{sources_, results_};
   std::optional<std::mt19937_64> random_;
@@ -66,6 +69,7 @@ class Supervisor {
   bool ran_out_of_time_ = false;
   bool has_saved_ = false;  // A plan that does not fit leaves no file.
   bool save_failed_ = false;
+  std::string last_search_heading_;
   std::map<std::string, std::string> last_skip_;  // By sweep, to say it once.
 };
 

@@ -135,6 +135,11 @@ class Producer final : public CheckedOperation {
     shared_->repeats->Add(std::span(prints_).first(print_count_));
     if (!holds_one_) return absl::OkStatus();
     const Allowance allowance(*shared_, budget);
+    const auto is_over = [&] {
+      return budget.lost_until != kNever &&
+             (allowance.costs_calls() || MonotonicNow() > budget.lost_until);
+    };
+    if (is_over()) return absl::OkStatus();
     SharedOpener own;
     SharedOpener& place =
         scheme_.reference.consumes
@@ -159,6 +164,7 @@ class Producer final : public CheckedOperation {
                  : Annotate(opened, "checking a timed output");
     };
     while (const KeptOutputs::Kept* output = kept.Next()) {
+      if (is_over()) return absl::OkStatus();
       if (allowance.Covers(kept.CountOpening())) {
         RETURN_IF_ERROR(open(output->message, output->measured));
       } else if (!allowance.costs_calls()) {

@@ -4,7 +4,6 @@
 #include <functional>
 #include <memory>
 #include <mutex>
-#include <numeric>
 #include <optional>
 #include <random>
 #include <utility>
@@ -16,6 +15,7 @@
 #include "src/engine/lane_bursts.h"
 #include "src/engine/lane_cores.h"
 #include "src/engine/pause_watch.h"
+#include "src/engine/progress_meter.h"
 #include "src/engine/queue_bursts.h"
 #include "src/engine/rate_schedule.h"
 #include "src/engine/shared_schedule.h"
@@ -48,10 +48,7 @@ class LoadRun {
       workers_[index] = std::make_unique<RealWorker>(
           *operations[index], load_.kind, control_, gauged ? &gauge_ : nullptr,
           options_.lanes);
-      workers_[index]->set_guards({count_, gate_ ? &*gate_ : nullptr,
-                                   options_.stop_rule != nullptr
-                                       ? &options_.stop_rule->limits()
-                                       : nullptr});
+      workers_[index]->set_guards(NewGuards());
       return absl::OkStatus();
     }));
 
@@ -77,11 +74,14 @@ class LoadRun {
     total_.opened = control_.opened();
     total_.closed = control_.closed();
     total_.overrun = MonotonicNow() - total_.closed;
+    if (load_.kind == LoadKind::kBurst)
+      total_.started_at =
+          WallMicros() - (MonotonicNow() - total_.opened) / kMicrosecond;
     total_.busy_cores =
         ToSeconds(control_.cpu()) /
         ToSeconds(std::max<Nanos>(1, total_.closed - total_.opened));
     // A sustained window's edges are seen a little late, so its use is scaled.
-    total_.cpu = load_.kind == LoadKind::kBurst
+    total_.cpu = load_.kind == LoadKind::kBurst || options_.handover
                      ? control_.cpu()
                      : static_cast<Nanos>(total_.busy_cores *
                                           static_cast<double>(total_.window));
@@ -91,6 +91,16 @@ class LoadRun {
   }
 
  private:
+  Guards NewGuards() {
+    Guards guards{count_, gate_ ? &*gate_ : nullptr};
+    if (options_.stop_rule != nullptr)
+      guards.stop_if = &options_.stop_rule->limits();
+    // A reconnection waits for every worker. Under a rate only a few sleep.
+    if (load_.reconnects && (load_.kind == LoadKind::kRate || count_ <= 100))
+      guards.longest_sleep = 50 * kMillisecond;
+    return guards;
+  }
+
   // Leaves time for every thread to wake, and for a million users' queue. Under
   // `max_rate`, the load before may only just have sent something.
   Phases NewPhases() const {
@@ -102,6 +112,7 @@ class LoadRun {
     pool_.Start(count_, [this, job = std::move(job)](int index) {
       cores_.Release();
       job(index);
+      workers_[index]->recorder().Rest();
     });
   }
 
@@ -120,9 +131,30 @@ class LoadRun {
     if (!control_.stopped()) schedule.AddTo(total_);
   }
 
+  // Ties a sustained load to the clocks that others can read.
+  Phases BeginSustained() {
+    Phases phases = NewPhases();
+    const Nanos now = clock_.Now();
+    Progress first{MonotonicNow() + phases.begin - now,
+                   WallMicros() + (phases.open - now) / kMicrosecond};
+    if (const std::optional<Handover>& handover = options_.handover) {
+      const Nanos elapsed = MonotonicNow() - handover->begin;
+      phases = {load_, now - elapsed};
+      phases.handed_over = phases.begin + handover->sent_until;
+      phases.resumed = now;
+      first = {handover->begin, handover->started_at, elapsed};
+      first.last_due = handover->sent_until;
+    }
+    total_.started_at = first.started_at;
+    if (options_.on_progress)
+      meter_.emplace(load_, phases, workers_, gauge_, first,
+                     options_.on_progress);
+    return phases;
+  }
+
   template <typename Schedule, typename... Extra>
   void RunSustained(bool lane_each, Extra... extra) {
-    const Phases phases = NewPhases();
+    const Phases phases = BeginSustained();
     if (lane_each) {
       std::mutex draining;
       Start([&](int index) {
@@ -143,9 +175,6 @@ class LoadRun {
     }
     total_.unfinished.Merge(control_.unfinished());
     total_.window = load_.duration;
-    total_.first_half = phases.middle() - phases.open;
-    total_.first_half_requests = std::accumulate(
-        total_.served.begin(), total_.served.begin() + kSlices / 2, int64_t{0});
   }
 
   // Waits for the workers and collects their counts. It also marks the window
@@ -159,6 +188,9 @@ class LoadRun {
       if (Interruption::requested()) control_.Stop(Interrupted());
       StopIfNothingSucceeds(now);
       if (options_.stop_rule != nullptr) ApplyStopRule(now, done);
+      if (meter_ && absl::IsCancelled(control_.status()))
+        meter_->StopClock(now);
+      if (meter_ && now >= meter_->next()) meter_->Tell(now, /*done=*/false);
       Nanos next_moment = kNever;
       if (phases != nullptr && !control_.stopped()) {
         if (now >= phases->open) control_.OpenWindow();
@@ -167,14 +199,22 @@ class LoadRun {
           next_moment = now < phases->open ? phases->open : phases->close;
       }
       if (done && next_moment == kNever) break;
-      const Nanos pause = std::min(kPoll, next_moment - now);
+      const Nanos wake = std::min(
+          {now + kPoll, next_moment, meter_ ? meter_->next() : kNever});
+      const Nanos pause = std::max<Nanos>(0, wake - clock_.Now());
       if (done) {
         SleepFor(pause);
       } else {
         done = pool_.WaitFor(pause);
       }
-      if (phases == nullptr || next_moment != kNever)
-        total_.paused += watch.PausedSince(now + pause, clock_.Now());
+      if (phases != nullptr && next_moment == kNever) continue;
+      const Nanos paused = watch.PausedSince(wake, clock_.Now());
+      total_.paused += paused;
+      if (meter_ && paused > 0) meter_->NotePause(clock_.Now(), paused);
+    }
+    if (meter_) {
+      meter_->Tell(clock_.Now(), /*done=*/true);
+      total_.Merge(meter_->total());
     }
     for (const auto& worker : workers_) worker->recorder().AddTo(total_);
   }
@@ -206,20 +246,25 @@ class LoadRun {
   void StopIfNothingSucceeds(Nanos now) {
     const absl::Status error = control_.last_error();
     if (error.ok()) return;
-    Progress current{now, 0, 0};
+    Counts current{now, 0, 0};
     for (const auto& worker : workers_) {
       current.successes += worker->recorder().successes();
       current.failures += worker->recorder().failures();
     }
     if (!last_success_ || current.successes > last_success_->successes)
       last_success_ = current;
+    const Nanos silence = now - last_success_->time;
+    const int64_t failures = current.failures - last_success_->failures;
     // Slow successes may all still be in flight, so every worker must have had
-    // its turn to fail.
-    if (now - last_success_->time >= options_.failure_patience &&
-        current.failures - last_success_->failures >=
-            std::max(20, 2 * count_)) {
+    // its turn to fail. To reconnect costs less than to end the case, and so
+    // takes less proof.
+    const bool is_proven =
+        load_.reconnects
+            ? failures >= 3 &&
+                  static_cast<double>(failures) * ToSeconds(silence) >= 5
+            : failures >= std::max(20, 2 * count_);
+    if (silence >= options_.failure_patience && is_proven)
       control_.Stop(SourceLost("nothing succeeds any more: ", error.message()));
-    }
   }
 
   // The most requests that overlapped among each worker's last few: lanes
@@ -240,7 +285,7 @@ class LoadRun {
     return peak;
   }
 
-  struct Progress {
+  struct Counts {
     Nanos time;
     int64_t successes;
     int64_t failures;
@@ -256,7 +301,8 @@ class LoadRun {
   const int count_;
   const LaneCores cores_;
   std::vector<std::unique_ptr<RealWorker>> workers_;
-  std::optional<Progress> last_success_;
+  std::optional<Counts> last_success_;
+  std::optional<ProgressMeter> meter_;
   StopRule::Slice seen_;  // Totals, and the time, when the rule was last fed.
   Measurement total_;
 };
@@ -269,6 +315,19 @@ absl::StatusOr<Measurement> RunLoad(const Load& load,
                                     const EngineOptions& options) {
   return LoadRun(load, pool, options, static_cast<int>(operations.size()))
       .Run(operations);
+}
+
+Histogram NeverSent(const Load& load, Nanos sent_until) {
+  Phases phases(load, 0);
+  phases.handed_over = sent_until;
+  Histogram ages;
+  if (sent_until >= phases.close) return ages;
+  if (load.kind == LoadKind::kRate) {
+    RateSchedule(load, phases, Lane{}, std::random_device()()).Drain(ages);
+  } else {
+    UserSchedule(load, phases, Lane{}).Drain(ages);
+  }
+  return ages;
 }
 
 double MeasureLoopCost() {

@@ -2,6 +2,7 @@
 #define P11BENCH_SRC_ENGINE_PHASES_H_
 
 #include <cmath>
+#include <optional>
 
 #include "src/base/clock.h"
 #include "src/model/load.h"
@@ -14,14 +15,17 @@ struct Phases {
       : begin(start),
         open(start + load.ramp + load.warmup),
         close(open + load.duration),
-        stop(close + load.ramp) {}
-
-  Nanos middle() const { return open + (close - open) / 2; }
+        stop(close + load.ramp),
+        resumed(start) {}
 
   Nanos begin;  // The first request is due.
   Nanos open;   // The measured window opens,
   Nanos close;  // and closes.
   Nanos stop;   // No request starts from here on.
+  // Where an earlier process served the load's beginning: requests that were
+  // due until `handed_over` were that one's, and this one began at `resumed`.
+  std::optional<Nanos> handed_over;
+  Nanos resumed;
 };
 
 // Under `max_rate`, the least time from one request's start, or one burst's, to

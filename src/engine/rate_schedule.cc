@@ -18,6 +18,10 @@ RateSchedule::RateSchedule(const Load& load, const Phases& phases, Lane lane,
   next_ = poisson_ ? std::gamma_distribution<double>(lane.index + 1,
                                                      stream_gap)(random_)
                    : stream_gap * (lane.index + load.phase);
+  if (!phases.handed_over) return;
+  // The clocks of two processes agree only to a microsecond or so.
+  const double served = ProgressAt(*phases.handed_over) + stream_gap / 4;
+  while (next_ <= served) SkipThrough(served);
 }
 
 Nanos RateSchedule::DueAt(double progress) const {

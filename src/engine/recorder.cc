@@ -1,6 +1,7 @@
 #include "src/engine/recorder.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace p11bench {
 
@@ -29,6 +30,16 @@ void Recorder::Follow(const Phases& phases) {
 }
 
 void Recorder::CrossBoundaries(Nanos now) {
+  if (log_ == nullptr) return CrossSlices(now);
+  Lock();
+  if (log_->TickAt(now) != tick_) MoveAllToLog();
+  tick_ = log_->TickAt(now);
+  CrossSlices(now);
+  next_boundary_ = std::min(next_boundary_, log_->EndOf(tick_));
+  Unlock();
+}
+
+void Recorder::CrossSlices(Nanos now) {
   control_.OpenWindow();
   if (measuring_)
     counts_.served[slice_] += successes() - successes_before_slice_;
@@ -41,6 +52,104 @@ void Recorder::CrossBoundaries(Nanos now) {
   }
   slice_ = static_cast<int>((now - open_) * kSlices / (close_ - open_));
   next_boundary_ = StartOf(slice_ + 1);
+}
+
+void Recorder::RecordWithCare(Nanos due, Nanos start, Nanos end,
+                              Outcome outcome) {
+  if (log_ == nullptr) return RecordFailure(due, end, outcome);
+  Lock();
+  has_news_ = true;
+  first_due_ = std::min(first_due_, due);
+  last_due_ = std::max(last_due_, due);
+  due_.store(kNever, std::memory_order_relaxed);
+  if (outcome.ok()) {
+    RecordSuccess(due, start, end);
+    first_success_ = std::min(first_success_, end);
+    last_success_ = end;
+  } else {
+    RecordFailure(due, end, outcome);
+    last_failure_ = end;
+  }
+  const bool is_short =
+      short_ != nullptr && outcome.ok() && end - start < kKeepsLockBelow;
+  has_short_times_ |= is_short;
+  if (is_short) return;
+  locks_from_ = kAlways;
+  mutex_.unlock();
+}
+
+void Recorder::Lock() {
+  if (locks_from_ == kAlways) {
+    mutex_.lock();
+    locks_from_ = kKeepsLockBelow;
+    return;
+  }
+  // Catches up with the requests that took the short way.
+  last_success_ =
+      std::max(last_success_, recent_[(next_recent_ - 1) % recent_.size()].end);
+  if (const Nanos due = due_; due != kNever)
+    last_due_ = std::max(last_due_, due);
+}
+
+void Recorder::Unlock() {
+  if (log_ == nullptr || locks_from_ == kAlways) return;
+  Lock();
+  locks_from_ = kAlways;
+  mutex_.unlock();
+}
+
+void Recorder::MoveRequestsTo(Tick& tick) {
+  Measurement& counts = tick.counts;
+  counts.whole.MoveFrom(counts_.whole);
+  for (auto& [name, part] : counts_.parts) counts.parts[name].MoveFrom(part);
+  counts.start_lag.Merge(counts_.start_lag);
+  counts_.start_lag.Clear();
+  if (std::exchange(has_short_times_, false)) {
+    short_->AddTo(counts.whole);
+    *short_ = {};
+  }
+  tick.first_success = std::min(
+      tick.first_success, log_->Elapsed(std::exchange(first_success_, kNever)));
+  tick.last_success = std::max(tick.last_success,
+                               log_->Elapsed(std::exchange(last_success_, 0)));
+  tick.last_failure = std::max(tick.last_failure,
+                               log_->Elapsed(std::exchange(last_failure_, 0)));
+  tick.first_due = std::min(tick.first_due,
+                            log_->Elapsed(std::exchange(first_due_, kNever)));
+  has_news_ = false;
+}
+
+void Recorder::MoveAllToLog() {
+  if (measuring_)
+    counts_.served[slice_] += successes() - successes_before_slice_;
+  successes_before_slice_ = successes();
+  log_->Update(tick_, [this](Tick& tick) {
+    if (has_news_) MoveRequestsTo(tick);
+    tick.counts.MoveWorkerTimesFrom(counts_);
+  });
+}
+
+void Recorder::Flush() {
+  const std::lock_guard lock(mutex_);
+  MoveAllToLog();
+}
+
+void Recorder::Collect(Progress& progress) {
+  const std::unique_lock lock(mutex_, std::try_to_lock);
+  if (!lock) {
+    progress.through =
+        std::min(progress.through,
+                 tick_ == 0 ? 0 : log_->Elapsed(log_->EndOf(tick_ - 1)));
+    return;
+  }
+  if (has_news_)
+    log_->Update(tick_, [this](Tick& tick) { MoveRequestsTo(tick); });
+  progress.last_due = std::max(progress.last_due, log_->Elapsed(last_due_));
+  const Nanos due = log_->Elapsed(due_);
+  if (due == kNever) return;
+  progress.last_due = std::max(progress.last_due, due);
+  progress.oldest_due =
+      progress.unanswered++ == 0 ? due : std::min(progress.oldest_due, due);
 }
 
 void Recorder::RecordFailure(Nanos due, Nanos end, Outcome outcome) {
@@ -85,11 +194,7 @@ void Recorder::RecordDetail(Nanos due, Nanos start, Nanos end) {
 
 void Recorder::AddTo(Measurement& total) const {
   total.Merge(counts_);
-  if (short_ != nullptr) {
-    short_->prompt.AddTo(total.whole.latency);
-    short_->prompt.AddTo(total.whole.service);
-    short_->service.AddTo(total.whole.service);
-  }
+  if (short_ != nullptr) short_->AddTo(total.whole);
   if (measuring_ && close_ != kNever)
     total.served[slice_] += successes() - successes_before_slice_;
 }

@@ -6,19 +6,26 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
+#include <mutex>
 #include <string>
 #include <vector>
 
 #include "src/base/operation.h"
 #include "src/engine/phases.h"
 #include "src/engine/run_control.h"
+#include "src/engine/tick_log.h"
 #include "src/model/load.h"
 #include "src/stats/measurement.h"
 #include "src/stats/short_times.h"
 
 namespace p11bench {
 
-// One worker's private account of its requests. Reads no clock.
+// One worker's account of its requests. Reads no clock.
+//
+// Under a timeline it hands its counts to a TickLog as each tick ends. A worker
+// that is stuck or asleep cannot, so another thread may Collect them under a
+// lock. Beside very short requests even that lock would show, so their worker
+// keeps it from one to the next.
 class Recorder {
  public:
   struct Interval {
@@ -32,6 +39,12 @@ class Recorder {
   // Sustained loads: a request counts if it ends inside the window.
   void Follow(const Phases& phases);
 
+  // For a timeline. Comes before Follow.
+  void LogTo(TickLog& log) {
+    log_ = &log;
+    locks_from_ = kAlways;
+  }
+
   // Bursts: a request counts if its burst does.
   void set_measuring(bool measuring) {
     measuring_ = measuring;
@@ -44,32 +57,37 @@ class Recorder {
       CrossBoundaries(end);
   }
 
+  void RecordStart(Nanos due) { due_.store(due, std::memory_order_relaxed); }
+
   void Record(Nanos due, Nanos start, Nanos end, Outcome outcome) {
-    if (!outcome.ok()) [[unlikely]]
-      return RecordFailure(due, end, outcome);
-    AddSuccesses(1);
-    if (!measuring_) return RecordUnserved(due, end);
-    RecordBusy(start, end);
-    counts_.whole.latency.Record(end - due);
-    if (short_ != nullptr && ShortTimes::Holds(end - start)) {
-      short_->service.Record(end - start);
-    } else {
-      counts_.whole.service.Record(end - start);
-    }
-    if (detailed_) [[unlikely]]
-      RecordDetail(due, start, end);
+    if (end - start >= locks_from_ || !outcome.ok()) [[unlikely]]
+      return RecordWithCare(due, start, end, outcome);
+    RecordSuccess(due, start, end);
   }
 
+  // Its worker calls this between requests, before it sleeps or ends.
+  void Rest() {
+    Unlock();
+    due_.store(kNever, std::memory_order_relaxed);
+  }
+
+  // From another thread: logs the counts so far, and adds what it knows of the
+  // requests to `progress`.
+  void Collect(Progress& progress);
+
+  // Logs all that it has, if its worker is done.
+  void Flush();
+
   // A streak is a row of short, successful requests that did not wait. It needs
-  // a recorder that takes_streaks() and is measuring(), and must end before
-  // next_boundary().
+  // a recorder that takes_streaks() and is ready_for_streak(), and must end
+  // before next_boundary().
   void RecordInStreak(Nanos time) { short_->prompt.Record(time); }
   void RecordStreak(Nanos start, Nanos end, int64_t requests) {
     AddSuccesses(requests);
     RecordBusy(start, end);
   }
   bool takes_streaks() const { return short_ != nullptr && !detailed_; }
-  bool measuring() const { return measuring_; }
+  bool ready_for_streak() const { return measuring_ && locks_from_ != kAlways; }
   Nanos next_boundary() const { return next_boundary_; }
 
   // A request that was not served by `now`: unfinished if the window has
@@ -113,10 +131,32 @@ class Recorder {
   };
 
   struct alignas(kCacheLine) Short {
+    void AddTo(Tally& tally) const {
+      prompt.AddTo(tally.latency);
+      prompt.AddTo(tally.service);
+      service.AddTo(tally.service);
+    }
+
     ShortTimes service;
     ShortTimes prompt;  // Latency and service time are one figure.
   };
 
+  static constexpr Nanos kAlways = INT64_MIN;
+  static constexpr Nanos kKeepsLockBelow = 2 * kMicrosecond;
+
+  void RecordSuccess(Nanos due, Nanos start, Nanos end) {
+    AddSuccesses(1);
+    if (!measuring_) return RecordUnserved(due, end);
+    RecordBusy(start, end);
+    counts_.whole.latency.Record(end - due);
+    if (short_ != nullptr && ShortTimes::Holds(end - start)) {
+      short_->service.Record(end - start);
+    } else {
+      counts_.whole.service.Record(end - start);
+    }
+    if (detailed_) [[unlikely]]
+      RecordDetail(due, start, end);
+  }
   Nanos StartOf(int slice) const {
     return open_ + (slice * (close_ - open_) + kSlices - 1) / kSlices;
   }
@@ -127,6 +167,12 @@ class Recorder {
     recent_[next_recent_++ % recent_.size()] = {start, end};
   }
   void CrossBoundaries(Nanos now);
+  void CrossSlices(Nanos now);
+  void RecordWithCare(Nanos due, Nanos start, Nanos end, Outcome outcome);
+  void Lock();
+  void Unlock();
+  void MoveRequestsTo(Tick& tick);
+  void MoveAllToLog();
   void RecordFailure(Nanos due, Nanos end, Outcome outcome);
   void RecordWaiting(Nanos due);
   void RecordDetail(Nanos due, Nanos start, Nanos end);
@@ -139,6 +185,10 @@ class Recorder {
   int slice_ = 0;
   int64_t successes_before_slice_ = 0;
   Nanos next_boundary_ = kNever;
+  // Requests that take this long are recorded with care. kAlways while there is
+  // a log and the worker does not hold the lock.
+  Nanos locks_from_ = kNever;
+  std::atomic<Nanos> due_ = kNever;  // Of the request in hand.
   Nanos open_ = kNever;
   Nanos close_ = kNever;
   std::atomic<int64_t> successes_ = 0;
@@ -149,6 +199,14 @@ class Recorder {
   std::vector<Tally*> parts_;
   std::vector<ErrorCount> errors_;
   std::array<Interval, 32> recent_{};
+
+  TickLog* log_ = nullptr;
+  std::atomic<int64_t> tick_ = 0;
+  std::mutex mutex_;  // For these, and the histograms and errors in `counts_`.
+  bool has_news_ = false;
+  bool has_short_times_ = false;
+  Nanos first_success_ = kNever, last_success_ = 0, last_failure_ = 0;
+  Nanos first_due_ = kNever, last_due_ = 0;
 };
 
 }  // namespace p11bench

@@ -17,9 +17,9 @@ UserSchedule::UserSchedule(const Load& load, const Phases& phases, Lane lane)
                                    kSecond / load.max_rate * lane.count))
                              : 0) {
   if (gap_ > 0) {
-    next_slot_ = phases.begin + static_cast<Nanos>((lane.index + load.phase) *
-                                                   kSecond / load.max_rate);
-    last_done_ = phases.begin;
+    next_slot_ = phases.resumed + static_cast<Nanos>((lane.index + load.phase) *
+                                                     kSecond / load.max_rate);
+    last_done_ = phases.resumed;
   }
   const double gap = static_cast<double>(std::max(load.think, load.ramp)) /
                      static_cast<double>(load.concurrency);
@@ -32,9 +32,13 @@ UserSchedule::UserSchedule(const Load& load, const Phases& phases, Lane lane)
 
 Nanos UserSchedule::FirstDue(size_t user) const {
   if (user >= users_) return kNever;
-  return phases_.begin +
-         static_cast<Nanos>(first_offset_ +
-                            first_gap_ * static_cast<double>(user));
+  const double offset = first_offset_ + first_gap_ * static_cast<double>(user);
+  const Nanos due = phases_.begin + static_cast<Nanos>(offset);
+  if (!phases_.handed_over || due > *phases_.handed_over) return due;
+  // Users who had begun come back spread over their think time.
+  return *phases_.handed_over + static_cast<Nanos>(static_cast<double>(think_) *
+                                                   static_cast<double>(user) /
+                                                   static_cast<double>(users_));
 }
 
 Nanos UserSchedule::TakeFirstRequest() {

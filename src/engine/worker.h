@@ -18,6 +18,7 @@ struct Guards {
   int workers = 1;
   RateGate* gate = nullptr;
   const StopIf* stop_if = nullptr;
+  Nanos longest_sleep = 500 * kMillisecond;  // Before it sees a stop.
 };
 
 // What another thread needs to know of a worker to apply --stop_if.
@@ -49,6 +50,7 @@ class alignas(kCacheLine) Worker {
   Nanos Serve(Nanos due) {
     if (guards_.stop_if != nullptr) [[unlikely]]
       vitals_.due.store(std::max(due, held_until_), std::memory_order_relaxed);
+    recorder_.RecordStart(due);
     if (gauge_ != nullptr) gauge_->Enter();
     const Outcome ran = operation_.Run();
     const Nanos end = clock_.Now();
@@ -62,7 +64,8 @@ class alignas(kCacheLine) Worker {
   void WaitUntil(Nanos due) {
     while (ReadClock() < due && !stopped()) {
       if (due - now_ > spin_) {
-        clock_.Sleep(std::min(due - now_ - spin_, kLongestSleep));
+        recorder_.Rest();
+        clock_.Sleep(std::min(due - now_ - spin_, guards_.longest_sleep));
       } else {
         SpinPause();
       }
@@ -100,7 +103,7 @@ class alignas(kCacheLine) Worker {
       }
       if (!MayStart(due, phases)) return;
       overslept = std::min(overslept, now_ - due);
-      if (repeats && due == now_ && recorder_.measuring()) {
+      if (repeats && due == now_ && recorder_.ready_for_streak()) {
         ServeRepeatedly();
       } else {
         Serve(due);
@@ -173,7 +176,7 @@ class alignas(kCacheLine) Worker {
     if (excess <= 0) return;
     WaitUntil(now_ + std::min(excess * kMillisecond,
                               std::clamp(guards_.workers * 10 * kMillisecond,
-                                         50 * kMillisecond, kLongestSleep)));
+                                         50 * kMillisecond, kLongestBackOff)));
   }
 
   // Serve, over and over, for requests that are each due when the last ends.
@@ -182,6 +185,7 @@ class alignas(kCacheLine) Worker {
     const Nanos until =
         std::min(recorder_.next_boundary(), now_ + kLongestStreak);
     Nanos start = now_;
+    recorder_.RecordStart(start);
     for (int64_t served = 0;; ++served) {
       const Outcome ran = operation_.Run();
       const Nanos end = clock_.Now();
@@ -207,7 +211,7 @@ class alignas(kCacheLine) Worker {
 
   static constexpr Nanos kLongestStreak = 100 * kMicrosecond;
   static constexpr Nanos kSpin = 200 * kMicrosecond;
-  static constexpr Nanos kLongestSleep = 500 * kMillisecond;
+  static constexpr Nanos kLongestBackOff = 500 * kMillisecond;
 
   Clock clock_;
   Operation& operation_;

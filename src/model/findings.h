@@ -84,6 +84,7 @@ struct Capacity {
   std::optional<Certainty> certainty;
   LimitedBy limited_by = LimitedBy::kLatency;
   std::string note;
+  int64_t outages = 0;  // In the runs behind it.
   std::vector<LoadVerdict> loads;
   std::optional<double> required_rate, per_person_rate;
   std::optional<RateVerdict> required_rate_verdict;

@@ -38,6 +38,15 @@ struct Load {
   double phase = 0;
   double max_rate = 0;  // Requests a second that it may send; 0 for any.
 
+  Nanos interval = 0;  // A step of its timeline, if one was chosen.
+  bool reconnects = false;
+
+  // 0 if it has no timeline.
+  Nanos Interval() const {
+    if (kind == LoadKind::kBurst) return 0;
+    if (interval > 0) return interval;
+    return reconnects || duration >= 5 * kSecond ? kSecond : 0;
+  }
   bool poisson() const { return arrivals == Arrivals::kPoisson; }
 
   // The figure that a sweep or a search varies.

@@ -14,6 +14,7 @@
 #include "src/base/errors.h"
 #include "src/model/observation.h"
 #include "src/model/task.h"
+#include "src/model/timeline.h"
 #include "src/stats/intervals.h"
 
 namespace p11bench {
@@ -47,19 +48,23 @@ struct Warning {
     kUnbroken,
     kImprecise,
     kHeldToRate,
-    kSessionsOpened
+    kSessionsOpened,
+    kOutage
   };
 
   Code code = Code::kErrors;
   std::string message;  // The cause, then the remedy.
 };
 constexpr auto NamesOf(Warning::Code) {
-  return std::array{"errors",          "client-saturated", "fewer-workers",
-                    "harness-floor",   "few-samples",      "drift",
-                    "window-extended", "out-of-step",      "not-steady",
-                    "overdue",         "client-busy",      "client-paused",
-                    "unbroken",        "imprecise",        "max-rate",
-                    "sessions-opened"};
+  return std::array{"errors",          "client-saturated",
+                    "fewer-workers",   "harness-floor",
+                    "few-samples",     "drift",
+                    "window-extended", "out-of-step",
+                    "not-steady",      "overdue",
+                    "client-busy",     "client-paused",
+                    "unbroken",        "imprecise",
+                    "max-rate",        "sessions-opened",
+                    "outage"};
 }
 
 // Whether a sustained row's figures would hold if it went on.
@@ -98,6 +103,7 @@ struct Details {
   int resumes = 0;  // Of the run, before this was measured.
   std::optional<double> round_trips;
   std::vector<double> rank_items_per_second;
+  int64_t started_at = 0;  // In UTC.
   int64_t requests = 0;
   double window = 0;
   std::optional<double> warmup;
@@ -125,6 +131,7 @@ struct Details {
   std::vector<Batch> batches;
   std::optional<Interval> throughput_interval;  // Of a source measured alone.
   std::vector<Warning> warnings;
+  Timeline timeline;
   std::vector<Histogram::Bucket> latencies, unfinished_ages;
 };
 
@@ -166,6 +173,22 @@ inline bool IsLonePeakRun(const Record& record, const auto& records) {
            return other.TookTurnsWith(record) && other.name != record.name;
          });
 }
+
+// What a sustained case had measured when it was cut short. It is never judged.
+struct Partial {
+  std::string name;
+  CaseId id;
+  std::string reason;
+  int repetition = 0;
+  SearchRole search = SearchRole::kNone;
+  Method method{};
+  int64_t started_at = 0;
+  double window = 0;
+  int64_t requests = 0;
+  int64_t window_errors = 0;
+  std::map<std::string, int64_t> errors_by_code{};
+  Timeline timeline{};
+};
 
 // A case that was skipped or failed.
 struct Absence {

@@ -44,6 +44,9 @@ const Absence* Results::WrongBytesOf(const CaseId& id) const {
 }
 
 void Results::Withdraw(const Absence& cause) {
+  std::erase_if(partials, [this](const Partial& partial) {
+    return WrongBytesOf(partial.id) != nullptr;
+  });
   for (auto next = records_.begin(); next != records_.end();) {
     const auto record = next++;
     if (WrongBytesOf(record->id) == nullptr) continue;

@@ -76,6 +76,7 @@ class Results {
   const std::vector<Absence>& failed() const { return failed_; }
 
   Context context;
+  std::vector<Partial> partials;
   std::vector<Capacity> capacities;
   std::vector<Comparison> comparisons;
   std::vector<Peak> peaks;

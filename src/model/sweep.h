@@ -75,6 +75,7 @@ struct Trial {
   SearchRole search = SearchRole::kNone;
   std::vector<Slo> slos{};
   Patience patience{};
+  Slo sought{};  // The one of `slos` that a search is after.
 };
 
 }  // namespace p11bench

@@ -207,4 +207,21 @@ std::string FormatSlo(const Slo& slo) {
                       FormatDuration(slo.limit));
 }
 
+std::string FormatUtc(int64_t micros) {
+  return absl::FormatTime("%Y-%m-%dT%H:%M:%E6SZ", absl::FromUnixMicros(micros),
+                          absl::UTCTimeZone());
+}
+
+std::string FormatTimeOfDay(int64_t micros) {
+  return absl::FormatTime("%H:%M:%E1S", absl::FromUnixMicros(micros),
+                          absl::UTCTimeZone());
+}
+
+std::optional<int64_t> ParseUtc(const std::string& text) {
+  absl::Time time;
+  if (!absl::ParseTime(absl::RFC3339_full, text, &time, nullptr))
+    return std::nullopt;
+  return absl::ToUnixMicros(time);
+}
+
 }  // namespace p11bench

@@ -4,6 +4,7 @@
 #define P11BENCH_SRC_MODEL_UNITS_H_
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include "absl/status/statusor.h"
@@ -38,6 +39,11 @@ std::string FormatSize(int64_t bytes);
 std::string FormatDuration(Nanos duration);
 std::string FormatRoughly(double seconds);  // To three digits: "4.05 s".
 std::string FormatSlo(const Slo& slo);
+
+// For microseconds since 1970: "2026-12-29T09:43:25.123456Z", and "09:43:25.1".
+std::string FormatUtc(int64_t micros);
+std::string FormatTimeOfDay(int64_t micros);
+std::optional<int64_t> ParseUtc(const std::string& text);
 
 }  // namespace p11bench
 

@@ -1,16 +1,21 @@
 #include "src/output/console.h"
 
+#include <langinfo.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <clocale>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <utility>
 
 #include "absl/strings/str_format.h"
 #include "src/base/files.h"
 #include "src/base/text.h"
+#include "src/model/units.h"
+#include "src/output/live_text.h"
 #include "src/output/table.h"
 
 namespace p11bench {
@@ -20,6 +25,15 @@ bool TakesEscapes(int descriptor) {
   const char* terminal = std::getenv("TERM");
   return isatty(descriptor) != 0 &&
          (terminal == nullptr || std::strcmp(terminal, "dumb") != 0);
+}
+
+bool TakesUnicode() {
+  locale_t locale = newlocale(LC_CTYPE_MASK, "", nullptr);
+  if (locale == nullptr) return false;
+  const bool is_utf8 =
+      std::strcmp(nl_langinfo_l(CODESET, locale), "UTF-8") == 0;
+  freelocale(locale);
+  return is_utf8;
 }
 
 }  // namespace
@@ -35,43 +49,93 @@ void Console::Print(const std::string& text) {
   WriteAll(out_, text);
 }
 
-void Console::SetProgress(const std::string& doing, Nanos done, Nanos left) {
-  const Nanos now = MonotonicNow();
-  if (done == 0) started_ = now;
+void Console::SetProgress(const std::string& doing, Nanos done, Nanos left,
+                          Nanos current) {
+  current_since_ = MonotonicNow();
+  if (done == 0) started_ = current_since_;
   // The constant steadies the estimate while little has been done.
   constexpr Nanos kSteadying = 5 * kSecond;
-  const double pace =
-      ToSeconds(now - started_ + kSteadying) / ToSeconds(done + kSteadying);
+  pace_ = ToSeconds(current_since_ - started_ + kSteadying) /
+          ToSeconds(done + kSteadying);
   doing_ = doing;
-  share_done_ = ToSeconds(done) / ToSeconds(std::max<Nanos>(1, done + left));
-  finish_ = now + static_cast<Nanos>(pace * static_cast<double>(left));
+  done_ = done;
+  left_ = left;
+  current_ = current;
   ClearProgress();
   Refresh();
+}
+
+void Console::ShowSecond(const std::string& name, Nanos duration,
+                         const Step& second, int64_t started_at,
+                         Nanos silence) {
+  constexpr size_t kMinute = 60;
+  seconds_.push_back(second);
+  if (seconds_.size() > kMinute) seconds_.pop_front();
+  errors_ += second.errors;
+  const bool is_news = (std::exchange(silence_, silence) > 0) != (silence > 0);
+  last_drawn_ = 0;
+  const Nanos end = second.at + second.length;
+  const Nanos period = std::max(10 * kSecond, duration / 100);
+  if (on_terminal_ || end - last_line_at_ < (is_news ? 0 : period)) return;
+  last_line_at_ = end;
+  std::fprintf(stderr, "%s UTC, %s of %s, %s: %s\n",
+               FormatTimeOfDay(started_at + end / kMicrosecond).c_str(),
+               FormatLength(ToSeconds(end)).c_str(),
+               FormatLength(ToSeconds(duration)).c_str(),
+               Printable(name).c_str(),
+               SecondText(second, silence, style_).c_str());
+}
+
+void Console::EndSeconds() {
+  seconds_.clear();
+  silence_ = errors_ = last_line_at_ = 0;
+}
+
+std::string Console::ProgressText(Nanos now) const {
+  if (done_ + left_ == 0) return doing_;
+  // A load takes its planned time, whatever the pace of what came before.
+  const Nanos spent = std::min(now - current_since_, current_);
+  const double seconds =
+      ToSeconds(current_ - spent) + pace_ * ToSeconds(left_ - current_);
+  return absl::StrFormat(
+      "[%2d%%] about %s left: %s",
+      std::min(99, static_cast<int>(100 * ToSeconds(done_ + spent) /
+                                    ToSeconds(done_ + left_))),
+      FormatLength(seconds), doing_);
+}
+
+std::string Console::LoadText(size_t columns) const {
+  std::string text = "  " + SecondText(seconds_.back(), silence_, style_);
+  if (errors_ > seconds_.back().errors)
+    absl::StrAppend(&text, " (", errors_, " errors in all)");
+  static const bool kUnicode = TakesUnicode();
+  return absl::StrCat(text.substr(0, columns), "\033[K\n  ",
+                      Sparkline(seconds_, columns - 2, kUnicode));
 }
 
 void Console::Refresh() {
   const Nanos now = MonotonicNow();
   if (!on_terminal_ || doing_.empty() ||
-      (showing_ && now - last_drawn_ < kSecond))
+      (lines_shown_ > 0 && now - last_drawn_ < kSecond))
     return;
   winsize size{};
+  // A line that wrapped could not be taken back.
   const size_t columns =
-      ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0
-          ? size.ws_col
-          : 80;
-  const std::string line =
-      share_done_ == 0 && finish_ <= now
-          ? doing_
-          : absl::StrFormat("[%2.0f%%] about %s left: %s", 100 * share_done_,
-                            FormatLength(ToSeconds(finish_ - now)), doing_);
-  std::fprintf(stderr, "\r%s\033[K", line.substr(0, columns - 1).c_str());
-  showing_ = true;
+      ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 2
+          ? size.ws_col - 1
+          : 79;
+  std::string text = ProgressText(now).substr(0, columns);
+  if (!seconds_.empty()) absl::StrAppend(&text, "\033[K\n", LoadText(columns));
+  std::fprintf(stderr, "%s%s\033[J", lines_shown_ > 1 ? "\033[2A\r" : "\r",
+               text.c_str());
+  lines_shown_ = seconds_.empty() ? 1 : 3;
   last_drawn_ = now;
 }
 
 void Console::ClearProgress() {
-  if (showing_) std::fputs("\r\033[K", stderr);
-  showing_ = false;
+  if (lines_shown_ > 0)
+    std::fputs(lines_shown_ > 1 ? "\033[2A\r\033[J" : "\r\033[K", stderr);
+  lines_shown_ = 0;
 }
 
 bool ShowsColor(int descriptor) {

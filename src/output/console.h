@@ -1,14 +1,17 @@
 #ifndef P11BENCH_SRC_OUTPUT_CONSOLE_H_
 #define P11BENCH_SRC_OUTPUT_CONSOLE_H_
 
+#include <deque>
 #include <string>
 
 #include "src/base/clock.h"
 #include "src/model/format.h"
+#include "src/model/timeline.h"
 
 namespace p11bench {
 
-// A run's lines, with a progress line under them on a terminal.
+// A run's lines. On a terminal, its progress and its running load are shown
+// under them.
 class Console {
  public:
   // If standard output is to hold JSON or CSV, the lines go to standard error.
@@ -19,21 +22,40 @@ class Console {
   void Print(const std::string& text);
 
   // `left` is the planned time still to come, which is scaled by how the plan
-  // has held so far.
-  void SetProgress(const std::string& doing, Nanos done, Nanos left);
+  // has held so far. `current` of it is for what it is now doing.
+  void SetProgress(const std::string& doing, Nanos done, Nanos left,
+                   Nanos current = 0);
+
+  // The latest second of a load that lasts `duration` from `started_at`. Off a
+  // terminal, a few of them get a line.
+  void ShowSecond(const std::string& name, Nanos duration, const Step& second,
+                  int64_t started_at, Nanos silence);
+  void EndSeconds();
+
   void Refresh();
   void ClearProgress();
 
  private:
+  std::string ProgressText(Nanos now) const;
+  std::string LoadText(size_t columns) const;
+
   int out_;
   Style style_;
   bool on_terminal_;
-  bool showing_ = false;
+  int lines_shown_ = 0;
   std::string doing_;
-  double share_done_ = 0;
+  Nanos done_ = 0;
+  Nanos left_ = 0;
+  Nanos current_ = 0;
+  double pace_ = 1;
   Nanos started_ = 0;
-  Nanos finish_ = 0;
+  Nanos current_since_ = 0;
   Nanos last_drawn_ = 0;
+
+  std::deque<Step> seconds_;  // The last minute's.
+  Nanos silence_ = 0;
+  int64_t errors_ = 0;
+  Nanos last_line_at_ = 0;
 };
 
 // True for a terminal that takes color, unless NO_COLOR is set.

@@ -100,15 +100,18 @@ absl::StatusOr<Results> ResultsFile::Read() const {
   return ParseResults(text, journal);
 }
 
+bool ResultsFile::IsDue() const {
+  constexpr double kBytesASecond = 100'000;
+  return ToSeconds(MonotonicNow() - rewritten_) * kBytesASecond >=
+         static_cast<double>(file_bytes_);
+}
+
 absl::Status ResultsFile::Append(const Results& results, size_t planned) {
   // An ordinary run is rewritten after every case, and a huge one when it has
-  // grown by half, or when that keeps writing to this rate.
+  // grown by half, or when that is due.
   constexpr size_t kOrdinaryEntries = 256;
-  constexpr double kBytesASecond = 100'000;
   const bool due = std::max(planned, Entries(results)) <= kOrdinaryEntries ||
-                   Entries(results) >= entries_in_file_ / 2 * 3 ||
-                   ToSeconds(MonotonicNow() - rewritten_) * kBytesASecond >=
-                       static_cast<double>(file_bytes_);
+                   Entries(results) >= entries_in_file_ / 2 * 3 || IsDue();
   absl::Status status = due ? Rewrite(results) : absl::OkStatus();
   if (due && status.ok()) return status;
   const size_t records =

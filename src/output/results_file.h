@@ -34,6 +34,9 @@ class ResultsFile {
   // Writes the whole file, and empties the journal.
   absl::Status Rewrite(const Results& results);
 
+  // True if a Rewrite now would keep writing to a modest rate.
+  bool IsDue() const;
+
   const OutputFile& file() const { return file_; }
 
  private:

@@ -1,143 +1,20 @@
 #include "src/output/results_json.h"
 
-#include <cmath>
 #include <functional>
 #include <utility>
 
-#include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "src/base/errors.h"
 #include "src/base/json.h"
 #include "src/base/text.h"
-#include "src/model/catalogue.h"
 #include "src/model/units.h"
-
-// Fields functions are static, since the search by argument that finds them
-// does not look into an unnamed namespace.
+#include "src/output/case_json.h"
+#include "src/output/record_json.h"
 
 namespace p11bench {
 
 constexpr int kSchemaVersion = 1;
-
-static Nanos NanosOf(double micros) {
-  Require(micros <= ToMicros(2 * Histogram::kLongest));
-  return std::llround(micros * kMicrosecond);
-}
-
-template <>
-struct JsonForm<Histogram::Bucket> {
-  static Json To(const Histogram::Bucket& bucket) {
-    return {ToMicros(bucket.low), ToMicros(bucket.high), bucket.count};
-  }
-  static void From(const Json& json, Histogram::Bucket& bucket) {
-    std::vector<double> numbers;
-    FromJson(json, numbers);
-    Require(numbers.size() == 3 && numbers[2] < 1e14);
-    bucket = {NanosOf(numbers[0]), NanosOf(numbers[1]),
-              std::llround(numbers[2])};
-    Require(bucket.low < bucket.high);
-  }
-};
-
-template <typename Visitor>
-static void Micros(Visitor& field, const char* key, Nanos& time) {
-  double micros = ToMicros(time);
-  field.Optional(key, micros);
-  if constexpr (Visitor::kReads) time = NanosOf(micros);
-}
-
-// A case is known by the storage that it asked for, and shows what it got.
-template <typename Visitor>
-static void StorageFields(Visitor& field, Task& task) {
-  constexpr char kAsked[] = "key_storage_asked";
-  const bool differs = Visitor::kReads ? field.json.contains(kAsked)
-                                       : task.stored_as != KeyStorage::kNone;
-  field.Optional("key_storage", differs ? task.stored_as : task.key_storage);
-  if (differs) field(kAsked, task.key_storage);
-}
-
-static void TaskFields(auto& field, CaseId& id) {
-  field("source", id.source);
-  field("algorithm", id.task.algorithm);
-  Require(FindAlgorithm(id.task.algorithm) != nullptr);
-  field("operation", id.task.operation);
-  field("key_bits", id.task.key_bits);
-  field("payload_bytes", id.task.payload_bytes);
-  field.Optional("workload", id.workload);
-  field.Optional("parameter_set", id.task.parameter_set);
-  field.Optional("aad_bytes", id.task.aad_bytes);
-  field.Optional("documents", id.task.documents);
-  field.Optional("fields", id.task.fields);
-  field.Optional("population", id.task.population);
-  StorageFields(field, id.task);
-  field.Optional("key_lookup", id.task.key_lookup);
-  Micros(field, "added_rtt_us", id.task.added_rtt);
-  field.Optional("processes", id.processes, 1);
-}
-
-static void IdentityFields(auto& field, CaseId& id, bool with_level = true) {
-  TaskFields(field, id);
-  field("load", id.load.kind);
-  const bool by_rate = id.load.kind == LoadKind::kRate;
-  if (with_level || by_rate) field("concurrency", id.load.concurrency);
-  if (with_level && by_rate) field("offered_rate", id.load.rate);
-  if (by_rate) field("arrivals", id.load.arrivals);
-  Micros(field, "think_us", id.load.think);
-}
-
-static void TimesFields(auto& field, const std::string& prefix, Times& times) {
-  field(prefix + "_min_us", times.min);
-  field(prefix + "_mean_us", times.mean);
-  field(prefix + "_p50_us", times.p50);
-  field(prefix + "_p90_us", times.p90);
-  field(prefix + "_p95_us", times.p95);
-  field(prefix + "_p99_us", times.p99);
-  field(prefix + "_p999_us", times.p999);
-  field(prefix + "_max_us", times.max);
-}
-
-static void Fields(auto& field, Method& method) {
-  field("variant", method.variant);
-  field("verified", method.verified);
-  field.Optional("fallbacks", method.fallbacks);
-}
-
-static void Fields(auto& field, Warning& warning) {
-  field("code", warning.code);
-  field("message", warning.message);
-}
-
-static Json WholeIfItIs(double number) {
-  return number == std::floor(number) ? Json(std::llround(number))
-                                      : Json(number);
-}
-
-template <>
-struct JsonForm<Batch> {
-  static Json To(const Batch& batch) {
-    Json json = {WholeIfItIs(batch.requests), batch.window,
-                 std::round(batch.latency * 1e5) / 1e5};
-    for (const double count : batch.slower) json.push_back(WholeIfItIs(count));
-    return json;
-  }
-  static void From(const Json& json, Batch& batch) {
-    std::vector<double> numbers;
-    FromJson(json, numbers);
-    Require(numbers.size() >= 3 + batch.slower.size() && numbers[1] > 0);
-    batch = {numbers[0], numbers[1], numbers[2]};
-    std::copy_n(numbers.begin() + 3, batch.slower.size(), batch.slower.begin());
-  }
-};
-
-// As KEY_low and KEY_high, each followed by `unit`.
-static void IntervalFields(auto& field, const std::string& key,
-                           const std::optional<Interval>& interval,
-                           const char* unit = "") {
-  if (!interval) return;
-  field.Derived(key + "_low" + unit, interval->low);
-  field.Derived(key + "_high" + unit, interval->high);
-}
 
 static void EstimateFields(FieldWriter& field, const std::string& key,
                            const std::optional<Estimate>& estimate,
@@ -145,84 +22,6 @@ static void EstimateFields(FieldWriter& field, const std::string& key,
   if (!estimate) return;
   field(key + unit, estimate->value);
   IntervalFields(field, key, estimate->interval, unit);
-}
-
-static void Fields(auto& field, Details& details) {
-  field("repetition_index", details.repetition);
-  field("round_trips", details.round_trips);
-  if (details.round_trips)
-    field.Derived("round_trips", WholeIfItIs(*details.round_trips));
-  field.Optional("rank_items_per_second", details.rank_items_per_second);
-  field("requests", details.requests);
-  field("window_us", details.window);
-  field("warmup_us", details.warmup);
-  field.Optional("steadiness", details.steadiness);
-  field.Optional("backlog_wanders", details.backlog_wanders);
-  field.Optional("client_paused_us", details.client_paused);
-  field("checked_outputs", details.checked_outputs);
-  field("upkeep_calls", details.upkeep_calls);
-  field("upkeep_mean_us", details.upkeep_time);
-  field("errors", details.errors);
-  field("errors_by_code", details.errors_by_code);
-  field("window_errors", details.window_errors);
-  field("unfinished", details.unfinished);
-  field("workers", details.workers);
-  field.Optional("workers_limited_by", details.worker_limit);
-  field("peak_in_flight", details.peak_in_flight);
-  field.Optional("sessions", details.sessions);
-  field.Optional("session_wait_us", details.session_wait);
-  field("computes_on_client", details.computes_on_client);
-  field("cpu_utilization", details.cpu_utilization);
-  TimesFields(field, "start_lag", details.start_lag);
-  field.Optional("resumes", details.resumes);
-  field.Optional("turns", details.turns);
-  field.Optional("turn_set", details.turn_set);
-  IntervalFields(field, "items_per_second", details.throughput_interval);
-  field("warnings", details.warnings);
-  field.Optional("turn_batches", details.batches);
-  field("latency_histogram", details.latencies);
-  field("unfinished_histogram", details.unfinished_ages);
-}
-
-template <typename Visitor>
-static void Fields(Visitor& field, Record& record,
-                   TimeUnit unit = TimeUnit::kMicro) {
-  field.Derived("name", record.RowName());
-  IdentityFields(field, record.id);
-  field("run_name", record.name);
-  field.Optional("aggregate_name", record.aggregate);
-  field.Derived("run_type", record.is_aggregate() ? "aggregate" : "iteration");
-  if (record.is_aggregate()) field.Derived("aggregate_unit", "time");
-  field.Optional("family_index", record.family, -1);
-  field.Derived("per_family_instance_index", 0);
-  field.Derived("threads", 1);
-  field("repetitions", record.repetitions);
-  field("iterations", record.iterations);
-  field("time_unit", unit);
-  for (const auto& [key, micros] : {std::pair{"real_time", &record.real_time},
-                                    {"cpu_time", &record.cpu_time}}) {
-    double time = *micros / MicrosIn(unit);
-    field(key, time);
-    if constexpr (Visitor::kReads) *micros = time * MicrosIn(unit);
-  }
-  field.Optional("search", record.search);
-  field.Optional("rate_limit", record.id.load.max_rate);
-  Fields(field, record.method);
-  field("ranks", record.ranks);
-  field("items_per_second", record.items_per_second);
-  field("bytes_per_second", record.bytes_per_second);
-  TimesFields(field, "latency", record.latency);
-  TimesFields(field, "service", record.service);
-  field.Optional("latency_lower_bounds", record.details.lower_bounds);
-  if (!record.is_aggregate()) Fields(field, record.details);
-  if constexpr (Visitor::kReads) {
-    Require(record.items_per_second > 0 || record.is_aggregate());
-    // A hash that the user chose is the one part of a name that has no field.
-    record.id.task.hash_chosen = absl::StrContains(record.name, "/hash:");
-    if (record.method.variant.contains("oaep_hash"))
-      record.id.task.oaep_hash = record.method.variant["oaep_hash"];
-    record.line = Dump(field.json);
-  }
 }
 
 template <typename Visitor>
@@ -272,6 +71,7 @@ static void Fields(FieldWriter& field, Capacity& capacity) {
   field("certainty", capacity.certainty);
   field("limited_by", capacity.limited_by);
   field.Optional("note", capacity.note);
+  field.Optional("outages", capacity.outages);
   field("loads", capacity.loads);
   field("required_rate", capacity.required_rate);
   if (capacity.required_rate)
@@ -380,18 +180,6 @@ Json ContextJson(const Context& context) {
 std::string RunId(const Context& context) {
   return Digest(Dump(ContextJson(context)["date"]) + context.command)
       .substr(0, 16);
-}
-
-const std::string& LineOf(const Record& record, const Style& style) {
-  if (record.line.empty()) {
-    Json json;
-    FieldWriter writer{json};
-    Fields(writer, const_cast<Record&>(record),
-           style.time_unit.value_or(TimeUnit::kMicro));
-    record.line = Dump(json);
-    record.line.shrink_to_fit();
-  }
-  return record.line;
 }
 
 template <typename Entries>
@@ -510,6 +298,8 @@ std::string ResultsJson(const Results& results, const Style& style) {
     withdrawn.emplace_back(LineOf(record, style));
   if (!withdrawn.empty()) AppendSection("withdrawn", withdrawn, text);
   if (!peak_runs.empty()) AppendSection("peak_runs", peak_runs, text);
+  if (!results.partials.empty())
+    AppendSection("partial", LinesOf(results.partials), text);
   AppendSection("skipped", LinesOf(results.skipped()), text);
   AppendSection("failed", LinesOf(results.failed()), text);
   AppendSection("capacity", LinesOf(results.capacities), text);
@@ -556,6 +346,8 @@ absl::StatusOr<Results> ParseResults(absl::string_view text,
       if (entries.is_object() && entries.value("p11bench_journal", "") == run)
         AddEntries(entries, results, /*may_repeat=*/true);
     }
+    if (file.contains("partial"))
+      FieldReader{file}("partial", results.partials);
     AddWrongBytes(file, results);
     if (file.contains("left_on_token"))
       FieldReader{file}("left_on_token", results.left_on_token);

@@ -1,4 +1,5 @@
-// The results format of docs/results.md. Only results_json.cc knows its keys.
+// The results format of docs/results.md. Only this folder's *_json files know
+// its keys.
 
 #ifndef P11BENCH_SRC_OUTPUT_RESULTS_JSON_H_
 #define P11BENCH_SRC_OUTPUT_RESULTS_JSON_H_

@@ -12,6 +12,7 @@
 #include "src/base/text.h"
 #include "src/model/units.h"
 #include "src/output/table.h"
+#include "src/output/timeline_text.h"
 #include "src/output/words.h"
 
 namespace p11bench {
@@ -124,13 +125,6 @@ const char* Cause(LimitedBy limit) {
     default:
       return NameOf(limit);
   }
-}
-
-std::string LevelText(LoadKind kind, double level) {
-  return FormatNumber(level) + (kind == LoadKind::kRate    ? "/s offered"
-                                : kind == LoadKind::kBurst ? " at once"
-                                : level == 1               ? " user"
-                                                           : " users");
 }
 
 std::string CapacityLine(const Capacity& capacity) {
@@ -265,7 +259,8 @@ std::string ReasonsText(const char* heading,
 }  // namespace
 
 std::string SummaryText(const Results& results, const Style& style) {
-  std::string text = SideBySide(results, style) + AgainstBaseline(results);
+  std::string text = TimelineText(results) + SideBySide(results, style) +
+                     AgainstBaseline(results);
   if (!results.capacities.empty()) text += "\nCapacity:\n";
   for (const Capacity& capacity : results.capacities)
     text += CapacityLine(capacity);

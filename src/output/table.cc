@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <numeric>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
@@ -10,6 +11,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "src/base/text.h"
+#include "src/model/units.h"
 #include "src/output/results_json.h"
 #include "src/output/summary.h"
 
@@ -72,8 +74,32 @@ std::string Line(const std::string& name, size_t name_width, const Cells& cells,
                         absl::StrReplaceAll(cells[index], {{" ", ""}}));
     }
   }
+  const size_t escapes = colored(kGreen, "x").size() - 1;
+  if (style.tabular && !notes.empty() &&
+      line.size() - escapes + 2 + notes.size() > kTableWidth) {
+    absl::StripTrailingAsciiWhitespace(&line);
+    if (line.size() - escapes + 2 + notes.size() > kTableWidth) line += "\n  ";
+  }
   absl::StrAppend(&line, "  ", colored(kYellow, Printable(notes)));
   return absl::StrCat(absl::StripTrailingAsciiWhitespace(line), "\n");
+}
+
+std::string WarningMarks(const Details& details) {
+  return absl::StrJoin(details.warnings, " ",
+                       [](std::string* text, const Warning& warning) {
+                         absl::StrAppend(text, "!", NameOf(warning.code));
+                       });
+}
+
+std::string VerdictText(Verdict verdict, const Details& details) {
+  if (verdict == Verdict::kMet) return "passed";
+  if (verdict == Verdict::kTooFewSamples) return "passed (on few requests)";
+  return absl::StrCat("failed (",
+                      verdict == Verdict::kTooSlow &&
+                              details.steadiness == Steadiness::kFallingBehind
+                          ? NameOf(details.steadiness)
+                          : NameOf(verdict),
+                      ")");
 }
 
 }  // namespace
@@ -105,6 +131,13 @@ std::string FormatLength(double seconds) {
              : absl::StrCat(whole / 3600, " h ", whole / 60 % 60, " min");
 }
 
+std::string LevelText(LoadKind kind, double level) {
+  return FormatNumber(level) + (kind == LoadKind::kRate    ? "/s offered"
+                                : kind == LoadKind::kBurst ? " at once"
+                                : level == 1               ? " user"
+                                                           : " users");
+}
+
 std::string Aligned(const std::vector<std::vector<std::string>>& lines,
                     size_t text_columns) {
   std::vector<size_t> widths;
@@ -113,10 +146,13 @@ std::string Aligned(const std::vector<std::vector<std::string>>& lines,
     for (size_t column = 0; column < cells.size(); ++column)
       widths[column] = std::max(widths[column], cells[column].size());
   }
+  const bool folds = std::accumulate(widths.begin(), widths.end(),
+                                     2 * widths.size()) > kTableWidth + 2;
   std::string text;
   for (const auto& cells : lines) {
-    std::string line;
-    for (size_t column = 0; column < cells.size(); ++column) {
+    std::string line =
+        folds ? (cells[0].empty() ? "  " : cells[0] + "\n  ") : "";
+    for (size_t column = folds ? 1 : 0; column < cells.size(); ++column) {
       const std::string padding(widths[column] - cells[column].size(), ' ');
       absl::StrAppend(&line, column == 0 ? "" : "  ",
                       column < text_columns ? cells[column] + padding
@@ -128,7 +164,9 @@ std::string Aligned(const std::vector<std::vector<std::string>>& lines,
 }
 
 std::string TableHeader(size_t name_width, const Style& style) {
-  return style.tabular ? Line("case", name_width, Headings(), "notes", {}) : "";
+  return style.tabular ? Line("case", name_width, Headings(),
+                              name_width <= 49 ? "notes" : "", {})
+                       : "";
 }
 
 std::string TableLine(const Record& record, size_t name_width,
@@ -151,8 +189,7 @@ std::string TableLine(const Record& record, size_t name_width,
         "+-%.2g%%",
         100 *
             (details.throughput_interval->high / record.items_per_second - 1)));
-  for (const Warning& warning : details.warnings)
-    notes.push_back(absl::StrCat("!", NameOf(warning.code)));
+  if (!details.warnings.empty()) notes.push_back(WarningMarks(details));
   return Line(
       record.RowName(), name_width,
       {at_least("mean") + time(record.real_time),
@@ -162,6 +199,48 @@ std::string TableLine(const Record& record, size_t name_width,
        record.is_aggregate() ? "" : absl::StrCat(record.details.workers),
        NameOf(record.method.verified)},
       absl::StrJoin(notes, " "), style);
+}
+
+std::string SearchHeading(CaseId id, const Slo& slo) {
+  id.source.clear();
+  id.processes = 1;
+  return absl::StrCat(
+      "Search of ", Printable(id.SweepName().substr(1)),
+      slo == kNoLimit ? " for the highest throughput" : " at " + FormatSlo(slo),
+      ":\n");
+}
+
+std::string SearchLine(const Record& record, const Slo& slo, Verdict verdict,
+                       const Style& style) {
+  const Times& latency = record.latency;
+  // The limit's percentile, or else the next one that a row has.
+  const auto& [name, field, time] =
+      slo.percentile <= 50   ? std::tuple{"p50", "p50", latency.p50}
+      : slo.percentile <= 90 ? std::tuple{"p90", "p90", latency.p90}
+      : slo.percentile <= 95 ? std::tuple{"p95", "p95", latency.p95}
+      : slo.percentile <= 99 ? std::tuple{"p99", "p99", latency.p99}
+                             : std::tuple{"p99.9", "p999", latency.p999};
+  const std::string shown =
+      time ? (record.details.IsLowerBound(field) ? ">" : "") +
+                 FormatMicros(*time, style)
+           : "-";
+  const bool confirms = record.search == SearchRole::kConfirm;
+  std::string line =
+      absl::StrFormat("  %-10s %-7s %17s %9s  %s %9s  %s",
+                      Printable(record.id.source), NameOf(record.search),
+                      LevelText(record.id.load.kind, record.id.load.level()),
+                      FormatRate(record.items_per_second), name, shown,
+                      VerdictText(verdict, record.details));
+  // A step's other warnings follow from its being short.
+  const std::string marks = confirms ? WarningMarks(record.details)
+                            : record.details.timeline.OutageCount() > 0
+                                ? "!outage"
+                                : "";
+  if (!marks.empty())
+    absl::StrAppend(
+        &line, line.size() + 2 + marks.size() > kTableWidth ? "\n    " : "  ",
+        marks);
+  return line + "\n";
 }
 
 std::string Render(const Results& results, Format format, const Style& style) {

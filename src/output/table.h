@@ -19,13 +19,25 @@ std::string FormatMicros(double micros, const Style& style = {});
 std::string FormatRate(double per_second);
 std::string FormatLength(double seconds);
 
-// Aligns cells in columns: text to the left, and then figures to the right.
+// "128 users", "500/s offered".
+std::string LevelText(LoadKind kind, double level);
+
+// Tables keep within this many columns, where their names allow.
+inline constexpr size_t kTableWidth = 120;
+
+// Aligns cells in columns: text to the left, and then figures to the right. If
+// that is too wide, each line's first cell gets a line of its own.
 std::string Aligned(const std::vector<std::vector<std::string>>& lines,
                     size_t text_columns = 1);
 
 std::string TableHeader(size_t name_width, const Style& style);
 std::string TableLine(const Record& record, size_t name_width,
                       const Style& style);
+
+// A search's runs get a short line each, under its heading.
+std::string SearchHeading(CaseId id, const Slo& slo);
+std::string SearchLine(const Record& record, const Slo& slo, Verdict verdict,
+                       const Style& style);
 
 std::string Render(const Results& results, Format format, const Style& style);
 

@@ -152,8 +152,8 @@ absl::Status CaseRunner::MakeReady(const request::Prepare& order) {
   RETURN_IF_ERROR(MakeOperations(count));
   if (order.stop_if.is_set())
     stop_rule_.emplace(order.stop_if, [this](const StopRule::Breach& breach) {
-      on_stop_if_(absl::StrCat("in ", order_.name, ", ",
-                               BreachText(breach, order_.stop_if)));
+      announce_(reply::Breach{absl::StrCat(
+          "in ", order_.name, ", ", BreachText(breach, order_.stop_if))});
     });
   queued_before_ = pool_.TimeQueued(workers_);
   return absl::OkStatus();
@@ -215,7 +215,7 @@ void CaseRunner::NoteSessions(Measurement& measurement) {
 }
 
 absl::StatusOr<Measurement> CaseRunner::Run(const Load& load, bool counts,
-                                            Nanos lead) {
+                                            EngineOptions options) {
   if (operations_.empty()) return SourceLost("the runner was not prepared");
   const auto& driven = lender_ ? borrowers_ : operations_;
   std::vector<Operation*> operations(
@@ -224,18 +224,16 @@ absl::StatusOr<Measurement> CaseRunner::Run(const Load& load, bool counts,
     operations[worker] = driven[worker].get();
     operations[worker]->set_rehearsing(!counts);
   }
+  options.lanes = lanes_;
+  options.timer_slack = TimerSlackFor(load, order_.task.added_rtt);
+  options.failure_patience = std::min(timeout_, options.failure_patience);
+  options.stop_rule = stop_rule_ ? &*stop_rule_ : nullptr;
   absl::StatusOr<Measurement> measurement;
   source_.SimulateRoundTrip(order_.task.added_rtt);
   host_(order_.name, [&] {
     if (!meter_) meter_.emplace();
     const Nanos start = MonotonicNow();
-    measurement =
-        RunLoad(load, operations, pool_,
-                {.lanes = lanes_,
-                 .timer_slack = TimerSlackFor(load, order_.task.added_rtt),
-                 .lead = lead,
-                 .failure_patience = std::min(timeout_, 5 * kSecond),
-                 .stop_rule = stop_rule_ ? &*stop_rule_ : nullptr});
+    measurement = RunLoad(load, operations, pool_, options);
     loaded_ += MonotonicNow() - start;
     return measurement.ok() ? measurement->window : 0;
   });
@@ -259,23 +257,67 @@ absl::StatusOr<Measurement> CaseRunner::WarmUpAndRun(Load load, bool counts,
       !observation_.computes_on_client || !profile_ ||
       profile_->quickest < kMillisecond ||
       load.concurrency <= kCores * (1 + 5 * load.warmup / profile_->quickest))
-    return Run(load, counts, lead);
+    return Run(load, counts, {.lead = lead});
   ASSIGN_OR_RETURN(const Measurement warm_up,
                    Run({.concurrency = kCores,
                         .duration = std::exchange(load.warmup, 0),
                         .max_rate = load.max_rate},
-                       /*counts=*/false, lead));
-  ASSIGN_OR_RETURN(Measurement measurement, Run(load, counts, lead));
+                       /*counts=*/false, {.lead = lead}));
+  ASSIGN_OR_RETURN(Measurement measurement, Run(load, counts, {.lead = lead}));
   for (const auto& [code, count] : warm_up.whole.errors_by_code)
     measurement.whole.errors_by_code[code] += count;
   return measurement;
 }
 
-absl::StatusOr<Observation> CaseRunner::Measure() {
+absl::StatusOr<Measurement> CaseRunner::RunWithTimeline(
+    const std::optional<Handover>& handover) {
+  const Load& load = order_.load;
+  reply::Started started{observation_,
+                         load.reconnects ? source_.StoredKeys() : ""};
+  started.observation.measurement.window = load.duration;
+  started.observation.measurement.workers = workers_;
+  announce_(started);
+
+  Progress last;
+  EngineOptions options{.on_progress =
+                            [&](const Progress& progress) {
+                              last = progress;
+                              announce_(progress);
+                            },
+                        .handover = handover};
+  if (load.reconnects)
+    options.failure_patience =
+        std::max(250 * kMillisecond,
+                 profile_ && profile_->quickest != kNever
+                     ? 5 * (profile_->quickest + order_.task.added_rtt)
+                     : 0);
+  absl::StatusOr<Measurement> measurement = Run(load, /*counts=*/true, options);
+  if (!load.reconnects) return measurement;
+  if (measurement.ok() && std::exchange(had_errors_, false)) {
+    if (absl::Status works = CheckStillWorks(); !works.ok())
+      measurement = works;
+  }
+  if (!absl::IsAborted(measurement.status())) return measurement;
+  // These requests will be in the row, so their outputs are checked, as far as
+  // that does not hold the reconnection up.
+  last.ticks.assign(1, Tick());
+  if (absl::Status audited =
+          Audit(last.ticks.front().counts,
+                {.lost_until = MonotonicNow() + 50 * kMillisecond});
+      absl::IsDataLoss(audited))
+    return audited;
+  announce_(last);
+  return measurement;
+}
+
+absl::StatusOr<Observation> CaseRunner::Measure(
+    const std::optional<Handover>& handover) {
   const absl::Cleanup resetter = [this] { Reset(); };
   ASSIGN_OR_RETURN(
       Measurement measurement,
-      WarmUpAndRun(order_.load, /*counts=*/true, EngineOptions().lead));
+      order_.load.Interval() > 0
+          ? RunWithTimeline(handover)
+          : WarmUpAndRun(order_.load, /*counts=*/true, EngineOptions().lead));
   return Conclude(std::move(measurement), order_.load.Length());
 }
 
@@ -316,14 +358,13 @@ absl::StatusOr<Observation> CaseRunner::Conclude(Measurement measurement,
   if (!meter_) return Observation();
   ReadContention(*meter_);
   if (had_errors_) RETURN_IF_ERROR(CheckStillWorks());
-  RETURN_IF_ERROR(Audit(measurement, length));
+  RETURN_IF_ERROR(Audit(measurement, {measurement.whole.requests(), length}));
   if (measurement.window > 0) observation_.cores_used = CoresUsed(measurement);
   observation_.measurement = std::move(measurement);
   return std::move(observation_);
 }
 
-absl::Status CaseRunner::Audit(Measurement& measurement, Nanos length) {
-  AuditBudget budget{measurement.whole.requests(), length};
+absl::Status CaseRunner::Audit(Measurement& measurement, AuditBudget budget) {
   std::optional<RateGate> gate;
   if (order_.load.max_rate > 0) {
     gate.emplace(order_.load.max_rate);

@@ -30,19 +30,20 @@ class CaseRunner {
  public:
   CaseRunner(KeySource& source, const SourceSpec& spec, bool hardware,
              Nanos timeout, BenchmarkHost host,
-             std::function<void(const std::string&)> on_stop_if)
+             std::function<void(const Reply&)> announce)
       : source_(source),
         spec_(spec),
         hardware_(hardware),
         timeout_(timeout),
         host_(std::move(host)),
-        on_stop_if_(std::move(on_stop_if)) {}
+        announce_(std::move(announce)) {}
 
   // Verifies the task, and readies sessions, threads and buffers.
   absl::Status Prepare(const request::Prepare& order);
 
   // Runs the load, then checks what it produced.
-  absl::StatusOr<Observation> Measure();
+  absl::StatusOr<Observation> Measure(
+      const std::optional<Handover>& handover = std::nullopt);
 
   // Or in place of that: runs one of several short loads, and stays prepared.
   absl::StatusOr<Observation> TakeTurn(const request::Turn& turn);
@@ -65,11 +66,14 @@ class CaseRunner {
   absl::Status MakeOperations(WorkerCount count);
   absl::StatusOr<std::unique_ptr<Operation>> OpenOperation(int index);
   void NoteSessions(Measurement& measurement);
-  absl::StatusOr<Measurement> Run(const Load& load, bool counts, Nanos lead);
+  absl::StatusOr<Measurement> Run(const Load& load, bool counts,
+                                  EngineOptions options);
+  absl::StatusOr<Measurement> RunWithTimeline(
+      const std::optional<Handover>& handover);
   absl::StatusOr<Measurement> WarmUpAndRun(Load load, bool counts, Nanos lead);
   void ReadContention(const ContentionMeter& meter);
   absl::StatusOr<Observation> Conclude(Measurement measurement, Nanos length);
-  absl::Status Audit(Measurement& measurement, Nanos length);
+  absl::Status Audit(Measurement& measurement, AuditBudget budget);
   absl::Status CheckStillWorks();
   double CoresUsed(const Measurement& measurement) const;
 
@@ -78,7 +82,7 @@ class CaseRunner {
   const bool hardware_;
   const Nanos timeout_;
   const BenchmarkHost host_;
-  const std::function<void(const std::string&)> on_stop_if_;
+  const std::function<void(const Reply&)> announce_;
   ThreadPool pool_;
 
   request::Prepare order_;

@@ -18,11 +18,16 @@
 namespace p11bench {
 
 // Both ends are one program, so a field's key is simply its name. The functions
-// are static for the reason that results_json.cc gives.
+// are static for the reason that record_json.cc gives.
 #define FIELD(name) field(#name, object.name)
+#define UNLESS_USUAL(name, ...) \
+  field.Optional(#name, object.name __VA_OPT__(, ) __VA_ARGS__)
 
 static void Fields(auto& field, Slo& object) {
   FIELD(percentile), FIELD(limit);
+}
+static void Fields(auto& field, Handover& object) {
+  FIELD(begin), FIELD(started_at), FIELD(sent_until);
 }
 static void Fields(auto& field, StopIf& object) {
   FIELD(errors), FIELD(latencies);
@@ -45,7 +50,13 @@ static void Fields(auto& field, Prepare& object) {
   FIELD(name), FIELD(task), FIELD(load), FIELD(judged), FIELD(runners_on_host);
   FIELD(keeps_sessions), FIELD(stop_if);
 }
-static void Fields(auto& field, Measure& object) { FIELD(length); }
+static void Fields(auto& field, Measure& object) {
+  FIELD(length), FIELD(handover);
+}
+static void Fields(auto& field, AdoptKeys& object) { FIELD(keys); }
+static void Fields(auto& field, Close& object) {
+  UNLESS_USUAL(keeps_stored_keys);
+}
 static void Fields(auto& field, Turn& object) { FIELD(load), FIELD(counts); }
 static void Fields(auto& field, Clean& object) {
   FIELD(all_hosts), FIELD(tags);
@@ -56,6 +67,9 @@ namespace reply {
 using request::Fields;
 static void Fields(auto& field, Died& object) { FIELD(cause); }
 static void Fields(auto& field, Breach& object) { FIELD(text); }
+static void Fields(auto& field, Started& object) {
+  FIELD(observation), FIELD(stored_keys);
+}
 }  // namespace reply
 
 static void Fields(auto& field, Task& object) {
@@ -69,7 +83,7 @@ static void Fields(auto& field, Task& object) {
 static void Fields(auto& field, Load& object) {
   FIELD(kind), FIELD(concurrency), FIELD(rate), FIELD(arrivals), FIELD(think);
   FIELD(ramp), FIELD(warmup), FIELD(duration), FIELD(iterations), FIELD(phase);
-  FIELD(max_rate);
+  FIELD(max_rate), UNLESS_USUAL(interval), UNLESS_USUAL(reconnects);
   Require(object.concurrency <= kMaxConcurrency);
 }
 
@@ -106,6 +120,17 @@ static void Fields(auto& field, Measurement& object) {
   FIELD(peak_in_flight), FIELD(opened), FIELD(closed), FIELD(served);
   FIELD(waiting), FIELD(upkeep), FIELD(paused), FIELD(overrun), FIELD(held);
   FIELD(session_wait), FIELD(longest_session_wait), FIELD(sessions);
+  UNLESS_USUAL(started_at);
+}
+
+static void Fields(auto& field, Tick& object) {
+  FIELD(index), FIELD(counts), FIELD(last_success), FIELD(last_failure);
+  UNLESS_USUAL(first_success, kNever), UNLESS_USUAL(first_due, kNever);
+}
+
+static void Fields(auto& field, Progress& object) {
+  FIELD(begin), FIELD(started_at), FIELD(now), FIELD(through), FIELD(ticks);
+  FIELD(unanswered), FIELD(oldest_due), FIELD(last_due), FIELD(peak_in_flight);
 }
 
 static void Fields(auto& field, Contention& object) {

@@ -12,10 +12,12 @@
 
 #include "absl/status/statusor.h"
 #include "src/base/machine.h"
+#include "src/engine/engine.h"
 #include "src/model/balance.h"
 #include "src/model/observation.h"
 #include "src/model/source_info.h"
 #include "src/model/task.h"
+#include "src/stats/progress.h"
 
 namespace p11bench {
 
@@ -56,7 +58,8 @@ struct Prepare {
   StopIf stop_if{};
 };
 struct Measure {     // Gives an Observation.
-  Nanos length = 0;  // For so long, nothing crosses the network.
+  Nanos length = 0;  // For so long, nothing may cross the network.
+  std::optional<Handover> handover{};
 };
 // In place of Measure, a prepared runner can take any number of these. Each
 // gives an Observation.
@@ -66,13 +69,18 @@ struct Turn {
 };
 struct Audit {};  // Ends them. Gives their sum, or Done if none counted.
 struct RemoveOwnObjects {};
+struct AdoptKeys {  // In place of that, when a load goes on.
+  std::string keys;
+};
 struct Clean {  // Gives Leftovers.
   bool all_hosts = false;
   std::vector<std::string> tags{};  // If any, only the objects with these.
 };
 struct Discover {};  // Gives a list of SourceInfo.
-struct Close {};     // A link ends the runner after this.
-struct Account {};   // A link gives a Balance, with or without a runner.
+struct Close {       // A link ends the runner after this.
+  bool keeps_stored_keys = false;
+};
+struct Account {};  // A link gives a Balance, with or without a runner.
 
 }  // namespace request
 
@@ -87,8 +95,12 @@ struct Died {     // Its last words.
   std::string cause;
 };
 struct NotRunning {};  // A link's answer to Close, if its runner was gone.
-struct Breach {  // Of --stop_if. The request's own answer is still to come.
+struct Breach {        // Of --stop_if.
   std::string text;
+};
+struct Started {            // A load with a timeline. Its Progress follows.
+  Observation observation;  // As far as it is known.
+  std::string stored_keys;
 };
 
 }  // namespace reply
@@ -98,11 +110,18 @@ using Request =
                  request::LogIn, request::Check, request::Prepare,
                  request::Measure, request::RemoveOwnObjects, request::Clean,
                  request::Discover, request::Close, request::Turn,
-                 request::Audit, request::Account>;
-using Reply =
-    std::variant<reply::Done, reply::Error, reply::Pulse, reply::Died,
-                 reply::NotRunning, SourceInfo, Method, Observation, Leftovers,
-                 std::vector<SourceInfo>, Balance, reply::Breach>;
+                 request::Audit, request::Account, request::AdoptKeys>;
+using Reply = std::variant<reply::Done, reply::Error, reply::Pulse, reply::Died,
+                           reply::NotRunning, SourceInfo, Method, Observation,
+                           Leftovers, std::vector<SourceInfo>, Balance,
+                           reply::Breach, reply::Started, Progress>;
+
+// True if the request's own answer is still to come.
+inline bool IsNews(const Reply& reply) {
+  return std::holds_alternative<reply::Breach>(reply) ||
+         std::holds_alternative<reply::Started>(reply) ||
+         std::holds_alternative<Progress>(reply);
+}
 
 // The same between MPI ranks, with what a rank adds.
 struct RelayedRequest {

@@ -44,9 +44,7 @@ class Runner {
     ASSIGN_OR_RETURN(SourceInfo info, source_->Attach());
     cases_ = std::make_unique<CaseRunner>(
         *source_, spec_, info.hardware.value_or(false), attach.timeout, host_,
-        [this](const std::string& text) {
-          watchdog_.Announce(Encode<Reply>(reply::Breach{text}));
-        });
+        [this](const Reply& news) { watchdog_.Announce(Encode(news)); });
     return info;
   }
 
@@ -64,8 +62,8 @@ class Runner {
     return cases_->Prepare(prepare);
   }
 
-  absl::StatusOr<Observation> Handle(const request::Measure& /*measure*/) {
-    return UnderLoad([&] { return cases_->Measure(); });
+  absl::StatusOr<Observation> Handle(const request::Measure& measure) {
+    return UnderLoad([&] { return cases_->Measure(measure.handover); });
   }
 
   absl::StatusOr<Observation> Handle(const request::Turn& turn) {
@@ -93,6 +91,10 @@ class Runner {
     return source_->RemoveOwnObjects();
   }
 
+  absl::Status Handle(const request::AdoptKeys& adopt) {
+    return source_->AdoptKeys(adopt.keys);
+  }
+
   absl::StatusOr<Leftovers> Handle(const request::Clean& clean) {
     return source_->RemoveLeftovers(clean.all_hosts, clean.tags);
   }
@@ -109,8 +111,10 @@ class Runner {
     return all;
   }
 
-  absl::Status Handle(const request::Close& /*close*/) {
+  absl::Status Handle(const request::Close& close) {
     if (cases_ != nullptr) cases_->Reset();
+    if (source_ != nullptr && close.keeps_stored_keys)
+      source_->KeepStoredKeys();
     return source_ != nullptr ? source_->Close() : absl::OkStatus();
   }
 

@@ -1,6 +1,7 @@
 #include "src/runner/watchdog.h"
 
 #include <poll.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -10,6 +11,7 @@
 #include <filesystem>
 #include <new>
 #include <thread>
+#include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "src/base/files.h"
@@ -121,12 +123,19 @@ void Watchdog::BeginRequest() {
 void Watchdog::EndRequest(const std::string& reply) {
   const std::lock_guard lock(mutex_);
   busy_ = false;
-  WriteAll(kRunnerSocket, reply);
+  WriteAll(kRunnerSocket, std::exchange(unsent_, {}) + reply);
 }
 
 void Watchdog::Announce(const std::string& line) {
   const std::lock_guard lock(mutex_);
-  WriteAll(kRunnerSocket, line);
+  Offer(line);
+}
+
+void Watchdog::Offer(const std::string& line) {
+  unsent_ += line;
+  const ssize_t sent =
+      send(kRunnerSocket, unsent_.data(), unsent_.size(), MSG_DONTWAIT);
+  if (sent > 0) unsent_.erase(0, sent);
 }
 
 void Watchdog::SetLoading(bool loading) {
@@ -183,7 +192,7 @@ void Watchdog::Watch() {
     if (!busy_) last_pulse = now;
     if (now - last_pulse >= kPulsePeriod) {
       last_pulse = now;
-      WriteAll(kRunnerSocket, pulse);
+      Offer(pulse);
     }
   }
 }

@@ -23,7 +23,8 @@ class Watchdog {
   void BeginRequest();
   void EndRequest(const std::string& reply);
 
-  // Sends a line ahead of the reply.
+  // Sends a line ahead of the reply. It never waits for a supervisor that is
+  // held up, since the thread that guards the load calls it.
   void Announce(const std::string& line);
 
   // While it is set, suspending the supervisor (Ctrl-Z) interrupts with
@@ -36,10 +37,12 @@ class Watchdog {
  private:
   Watchdog() = default;
   [[noreturn]] void Watch();
+  void Offer(const std::string& line);  // Needs the lock.
 
   std::atomic<Nanos> timeout_ = 30 * kSecond;
   std::mutex mutex_;
   std::string scratch_folder_;
+  std::string unsent_;
   bool busy_ = false;
   bool loading_ = false;
 };

@@ -76,6 +76,16 @@ class KeySource {
     return Leftovers{};
   }
 
+  // Describes the keys that it has stored, so that another process with its tag
+  // can use them; empty if there are none. That one calls AdoptKeys after
+  // LogIn.
+  virtual std::string StoredKeys() { return ""; }
+  virtual absl::Status AdoptKeys(const std::string& /*keys*/) {
+    return absl::OkStatus();
+  }
+  // Makes Close leave those keys. They stay in the account.
+  virtual void KeepStoredKeys() {}
+
   // Removes what it made and unloads.
   virtual absl::Status Close() { return absl::OkStatus(); }
 };

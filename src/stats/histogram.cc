@@ -50,10 +50,20 @@ void Histogram::Merge(const Histogram& other) {
   if (other.count_ == 0) return;
   for (size_t index = IndexOf(other.min_); index <= IndexOf(other.max_);
        ++index) {
-    AddAt(index, other.CountAt(index));
+    if (other.counts_[index] != 0 || !other.wraps_.empty())
+      AddAt(index, other.CountAt(index));
   }
   SetExactFigures(std::min(min_, other.min_), std::max(max_, other.max_),
                   sum_ + other.sum_);
+}
+
+void Histogram::Clear() {
+  if (count_ == 0) return;
+  std::fill(&counts_[IndexOf(min_)], &counts_[IndexOf(max_)] + 1, 0);
+  wraps_.clear();
+  count_ = max_ = 0;
+  sum_ = 0;
+  min_ = kNever;
 }
 
 void Histogram::SetExactFigures(Nanos min, Nanos max, double sum) {
@@ -86,6 +96,7 @@ int64_t Histogram::CountAbove(Nanos limit) const {
 std::vector<Histogram::Bucket> Histogram::Buckets() const {
   std::vector<Bucket> buckets;
   for (size_t index = 0; index < counts_.size(); ++index) {
+    if (counts_[index] == 0 && wraps_.empty()) continue;
     if (const int64_t count = CountAt(index); count > 0) {
       buckets.push_back(Bounds(index));
       buckets.back().count = count;

@@ -55,6 +55,7 @@ class Histogram {
 
   void Add(Nanos time, int64_t count);
   void Merge(const Histogram& other);
+  void Clear();  // Keeps its room.
 
   // Replaces the figures that buckets alone cannot give, after reading a copy.
   void SetExactFigures(Nanos min, Nanos max, double sum);

@@ -1,17 +1,27 @@
 #include "src/stats/measurement.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace p11bench {
 
 void Tally::Merge(const Tally& other) {
   latency.Merge(other.latency);
   service.Merge(other.service);
-  for (const auto& [code, count] : other.errors_by_code)
-    errors_by_code[code] += count;
+  for (const auto& [code, count] : other.errors_by_code) {
+    if (count > 0) errors_by_code[code] += count;
+  }
   window_errors += other.window_errors;
   checked_outputs += other.checked_outputs;
   upkeep_calls += other.upkeep_calls;
+}
+
+void Tally::MoveFrom(Tally& other) {
+  Merge(other);
+  other.latency.Clear();
+  other.service.Clear();
+  for (auto& [code, count] : other.errors_by_code) count = 0;
+  other.window_errors = other.checked_outputs = other.upkeep_calls = 0;
 }
 
 int64_t Tally::Errors() const {
@@ -27,6 +37,8 @@ void Measurement::Merge(const Measurement& other) {
   unfinished.Merge(other.unfinished);
   // The longest, so that a client that stopped early cannot inflate the rate.
   window = std::max(window, other.window);
+  // Hosts' clocks differ, so the first one's stands for all.
+  if (started_at == 0) started_at = other.started_at;
   bursts = std::max(bursts, other.bursts);
   first_half = std::max(first_half, other.first_half);
   first_half_requests += other.first_half_requests;
@@ -49,6 +61,18 @@ void Measurement::Merge(const Measurement& other) {
   peak_in_flight += other.peak_in_flight;
 }
 
+void Measurement::MoveWorkerTimesFrom(Measurement& worker) {
+  for (int slice = 0; slice < kSlices; ++slice) {
+    served[slice] += std::exchange(worker.served[slice], 0);
+    waiting[slice] += std::exchange(worker.waiting[slice], 0);
+  }
+  for (const auto time : {&Measurement::upkeep, &Measurement::wake_lag,
+                          &Measurement::held, &Measurement::session_wait})
+    this->*time += std::exchange(worker.*time, 0);
+  longest_session_wait =
+      std::max(longest_session_wait, worker.longest_session_wait);
+}
+
 void Measurement::Append(const Measurement& later) {
   whole.Merge(later.whole);
   for (const auto& [name, part] : later.parts) parts[name].Merge(part);
@@ -57,6 +81,7 @@ void Measurement::Append(const Measurement& later) {
   busy_cores = (busy_cores * ToSeconds(window) +
                 later.busy_cores * ToSeconds(later.window)) /
                ToSeconds(std::max<Nanos>(1, window + later.window));
+  if (started_at == 0) started_at = later.started_at;
   window += later.window;
   bursts += later.bursts;
   upkeep += later.upkeep;

@@ -15,6 +15,8 @@ namespace p11bench {
 // What became of one kind of request.
 struct Tally {
   void Merge(const Tally& other);
+  // Leaves `other` empty, with its room and its entries.
+  void MoveFrom(Tally& other);
   int64_t Errors() const;
   int64_t requests() const { return latency.count(); }
 
@@ -34,6 +36,9 @@ struct Measurement {
   // Adds the counts of a worker or a client that ran at the same time.
   void Merge(const Measurement& other);
 
+  // Adds what `worker` has beside its requests, and leaves it none of that.
+  void MoveWorkerTimesFrom(Measurement& worker);
+
   // Adds a later turn of the same workers.
   void Append(const Measurement& later);
 
@@ -49,8 +54,10 @@ struct Measurement {
   Nanos window = 0;  // For bursts, their summed times.
   Nanos opened = 0;  // On this machine's monotonic clock. Merge ignores both.
   Nanos closed = 0;
-  Nanos overrun = 0;  // From then until the workers were done.
+  Nanos overrun = 0;       // From then until the workers were done.
+  int64_t started_at = 0;  // When it opened, in UTC microseconds.
   int64_t bursts = 0;
+  // Of bursts or turns. A sustained window has its slices instead.
   Nanos first_half = 0;
   int64_t first_half_requests = 0;
   // By slice, for a sustained load: its successes. For a rate, also the

@@ -62,6 +62,12 @@ class FakeHsm(Source):
         # The last name is written last.
         return {} if "" in counts else counts
 
+    def set(self, name, number):
+        """Changes "cable", "frozen" or "slowed_us", once the fake has been called."""
+        with (self._folder / "counts").open("r+b") as file:
+            file.seek(64 * list(self.counts()).index(name) + 56)
+            file.write(struct.pack("q", number))
+
     def gcm_ivs(self):
         """The IV of every GCM encryption. Needs the setting log-ivs."""
         return [bytes.fromhex(line) for line in (self._folder / "gcm-ivs").read_text().split()]

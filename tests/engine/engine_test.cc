@@ -16,6 +16,7 @@
 
 #include "absl/strings/match.h"
 #include "src/base/interruption.h"
+#include "src/model/tick_grid.h"
 #include "tests/engine/allocation_count.h"
 
 namespace p11bench {
@@ -103,7 +104,9 @@ struct Staff {
 
 class Engine : public testing::TestWithParam<Staff> {
  protected:
-  absl::StatusOr<Measurement> Measure(const Load& load, const Script& script) {
+  absl::StatusOr<Measurement> Measure(
+      const Load& load, const Script& script,
+      std::function<void(const Progress&)> on_progress = nullptr) {
     calls_.run = calls_.finished = calls_.after_allocation = 0;
     std::vector<std::unique_ptr<Operation>> owned;
     std::vector<Operation*> operations;
@@ -111,9 +114,10 @@ class Engine : public testing::TestWithParam<Staff> {
       owned.push_back(std::make_unique<Scripted>(script, calls_));
       operations.push_back(owned.back().get());
     }
-    return RunLoad(
-        load, operations, pool_,
-        {.lanes = GetParam().lanes, .failure_patience = failure_patience_});
+    return RunLoad(load, operations, pool_,
+                   {.lanes = GetParam().lanes,
+                    .failure_patience = failure_patience_,
+                    .on_progress = std::move(on_progress)});
   }
 
   // Of each kind; users both with and without a worker each.
@@ -313,6 +317,66 @@ TEST_P(Engine, AllocatesNothingPerRequest) {
       EXPECT_EQ(allocating, 0) << NameOf(load.kind);
     }
   }
+}
+
+TEST_P(Engine, ATimelinesTicksHoldEveryRequestOnce) {
+  for (Load load : EveryLoad(120 * kMillisecond)) {
+    if (load.kind == LoadKind::kBurst || load.poisson()) continue;
+    load.interval = 20 * kMillisecond;
+    Script script{
+        [](int64_t call) { return call % 500 == 7 ? kSporadic : Outcome{}; }};
+    if (load.think > 0) script.parts = {"even", "odd"};
+    calls_.finished_in_window = 0;
+    Measurement told;
+    const auto result = Measure(load, script, [&](const Progress& progress) {
+      for (const Tick& tick : progress.ticks) {
+        EXPECT_TRUE(TickGrid(load).InsideWindow(tick.index) ||
+                    tick.counts.whole.requests() == 0);
+        told.Merge(tick.counts);
+      }
+    });
+    ASSERT_EQ(result.status(), absl::OkStatus());
+    EXPECT_EQ(told.whole.requests(), result->whole.requests());
+    EXPECT_EQ(told.whole.service.count(), result->whole.requests());
+    EXPECT_EQ(told.whole.errors_by_code, result->whole.errors_by_code);
+    // Streaks skip no Finish here, so the script has its own count.
+    EXPECT_EQ(told.whole.requests() + told.whole.window_errors,
+              calls_.finished_in_window);
+  }
+}
+
+TEST_P(Engine, ATimelineTellsOfWorkersThatAreStuck) {
+  const int workers = GetParam().workers;
+  std::atomic<bool> released = false;
+  int64_t told = 0;
+  const Script script{[&](int64_t call) {
+    SleepFor(10 * kMicrosecond);
+    while (call >= 100 && !released) SleepFor(kMillisecond);
+    return call < 100 ? Outcome{} : kFatal;
+  }};
+  const auto result = Measure(
+      {.kind = LoadKind::kUsers, .concurrency = workers, .duration = kEndless},
+      script, [&](const Progress& progress) {
+        for (const Tick& tick : progress.ticks)
+          told += tick.counts.whole.requests();
+        if (told == 100 && progress.unanswered == workers) released = true;
+      });
+  EXPECT_TRUE(absl::IsAborted(result.status()));
+  EXPECT_EQ(told, 100);
+}
+
+TEST_P(Engine, ATimelineAllocatesForItsTicksAlone) {
+  constexpr int64_t kRequests = 5000;
+  const int workers = GetParam().workers;
+  const Load load{
+      .kind = LoadKind::kUsers, .concurrency = workers, .duration = kEndless};
+  Nanos length = 0;
+  EXPECT_FALSE(Measure(load, FatalAt(kRequests), [&](const Progress& progress) {
+                 length = progress.now;
+               }).ok());
+  // Its first tick, each later one, and the error that ends the run.
+  EXPECT_LE(calls_.after_allocation,
+            workers * (2 + length / TickGrid::kLongest));
 }
 
 TEST_P(Engine, OnlyAWorkersFirstErrorOfAKindAllocates) {

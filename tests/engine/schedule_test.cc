@@ -51,6 +51,33 @@ Statistics GapsOf(const std::vector<Nanos>& times) {
   return StatisticsOf(gaps);
 }
 
+TEST(Handover, ARateGoesOnWithTheVeryNextRequest) {
+  const Load load{.kind = LoadKind::kRate,
+                  .rate = 333,
+                  .ramp = kSecond,
+                  .duration = kSecond};
+  const std::vector<Nanos> all = Arrivals(load);
+  for (const size_t sent : {0, 1, 100, 400}) {
+    Phases phases(load, 0);
+    phases.handed_over = all[sent];
+    const std::vector<Nanos> rest =
+        AllDue(RateSchedule(load, phases, Lane{}, 7));
+    ASSERT_EQ(rest.size(), all.size() - sent - 1);
+    EXPECT_NEAR(rest.front(), all[sent + 1], 2);
+  }
+}
+
+TEST(Handover, UsersWaitFromTheLossSpreadOverTheirThinkTime) {
+  const Load load{.kind = LoadKind::kUsers,
+                  .concurrency = 4,
+                  .think = 40,
+                  .duration = 1000};
+  Phases phases(load, 0);
+  phases.handed_over = 500;
+  EXPECT_EQ(AllDue(UserSchedule(load, phases, Lane{})),
+            (std::vector<Nanos>{500, 510, 520, 530}));
+}
+
 TEST(RateSchedule, SpacesRequestsEvenlyFromItsPhase) {
   Load load{.kind = LoadKind::kRate, .rate = 4, .duration = kSecond};
   constexpr Nanos kEighth = kSecond / 8;

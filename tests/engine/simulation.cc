@@ -56,12 +56,14 @@ struct OneRequest {
 
 template <typename Schedule, typename... Extra>
 Measurement SimulateSchedule(const Load& load, DeviceModel& device, int count,
-                             bool lanes, Extra... extra) {
+                             bool lanes, Progress* progress, Extra... extra) {
   Nanos time = device.idle_from();
   const Phases phases(load, time);
   DeviceCalls calls(device, time);
   InFlightGauge gauge;  // Spares each worker the room for short times.
   RunControl control;
+  std::optional<TickLog> log;
+  if (progress != nullptr) log.emplace(load, phases.begin);
   std::vector<Schedule> schedules;
   std::vector<std::unique_ptr<Worker<SimulatedClock>>> workers;
   // A worker's next event is the start of the request that it holds, or else
@@ -79,6 +81,7 @@ Measurement SimulateSchedule(const Load& load, DeviceModel& device, int count,
                              extra...);
     workers.push_back(std::make_unique<Worker<SimulatedClock>>(
         calls, load.kind, control, &gauge, false, SimulatedClock{&time}));
+    if (log) workers.back()->recorder().LogTo(*log);
     claim(index);
   }
 
@@ -97,6 +100,12 @@ Measurement SimulateSchedule(const Load& load, DeviceModel& device, int count,
   }
 
   Measurement total;
+  if (log) {
+    for (const auto& worker : workers) worker->recorder().Flush();
+    progress->now = progress->through = load.Length();
+    progress->ticks = log->Take();
+    for (const Tick& tick : progress->ticks) total.Merge(tick.counts);
+  }
   for (const auto& worker : workers) worker->recorder().AddTo(total);
   for (Schedule& schedule : schedules) {
     schedule.Drain(total.unfinished);
@@ -111,17 +120,18 @@ Measurement SimulateSchedule(const Load& load, DeviceModel& device, int count,
 }  // namespace
 
 Measurement Simulate(const Load& load, DeviceModel& device, int workers,
-                     bool lanes, uint64_t seed) {
+                     bool lanes, uint64_t seed, Progress* progress = nullptr) {
   return load.kind == LoadKind::kUsers
-             ? SimulateSchedule<UserSchedule>(load, device, workers, lanes)
+             ? SimulateSchedule<UserSchedule>(load, device, workers, lanes,
+                                              progress)
              : SimulateSchedule<RateSchedule>(load, device, workers, lanes,
-                                              ~seed);
+                                              progress, ~seed);
 }
 
 Measurement Simulate(const Load& load, const Device& device, int workers,
-                     bool lanes, uint64_t seed) {
+                     bool lanes, uint64_t seed, Progress* progress) {
   DeviceModel model(device, seed);
-  return Simulate(load, model, workers, lanes, seed);
+  return Simulate(load, model, workers, lanes, seed, progress);
 }
 
 Results SimulateSweep(const Sweep& sweep, const Device& device, uint64_t seed,

@@ -11,13 +11,16 @@
 #include "src/model/results.h"
 #include "src/model/sweep.h"
 #include "src/stats/measurement.h"
+#include "src/stats/progress.h"
 #include "tests/engine/device_model.h"
 
 namespace p11bench {
 
-// The workers share one schedule, or have a lane each.
+// The workers share one schedule, or have a lane each. For a timeline,
+// `progress` gets the whole load.
 Measurement Simulate(const Load& load, const Device& device, int workers,
-                     bool lanes = false, uint64_t seed = 1);
+                     bool lanes = false, uint64_t seed = 1,
+                     Progress* progress = nullptr);
 
 // Changes what an attempt saw, before anything is made of it.
 using Tamper = std::function<void(const Trial&, CombinedObservation&)>;

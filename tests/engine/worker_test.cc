@@ -92,7 +92,7 @@ TEST(Worker, StreaksGiveTheSameFiguresAsSingleRequests) {
     ExpectSameTimes(streaks.whole.service, singly.whole.latency);
     ExpectSameTimes(singly.whole.service, singly.whole.latency);
     ExpectSameTimes(streaks.unfinished, singly.unfinished);
-    EXPECT_EQ(streaks.first_half_requests, singly.first_half_requests);
+    EXPECT_EQ(streaks.served, singly.served);
     EXPECT_EQ(streaks.whole.errors_by_code, singly.whole.errors_by_code);
     EXPECT_EQ(streaks.whole.window_errors, singly.whole.window_errors);
   }

@@ -82,8 +82,21 @@ CK_RV CheckRoom(const Call& call) {
   return CKR_BUFFER_TOO_SMALL;
 }
 
+// The library itself answers without its device.
+CK_RV CheckCable(const Call& call, const Session* session) {
+  if (call.function == "C_Initialize" || call.function == "C_GetInfo" ||
+      call.function == "C_Finalize")
+    return CKR_OK;
+  const int64_t cable = Read(Counter::kCable);
+  if (cable % 2 == 1) return CKR_DEVICE_REMOVED;
+  return session != nullptr && session->cable != cable
+             ? CKR_SESSION_HANDLE_INVALID
+             : CKR_OK;
+}
+
 CK_RV Dispatch(const Call& call, Session* session,
                const std::function<CK_RV()>& work) {
+  FAKE_HSM_RETURN_IF_ERROR(CheckCable(call, session));
   if (GetSettings().unsupported[call.function.index])
     return CKR_FUNCTION_NOT_SUPPORTED;
   // A vendor's library answers these without asking its device.
@@ -98,6 +111,8 @@ CK_RV Dispatch(const Call& call, Session* session,
   const std::optional<Time> finish = BookCall(call.function);
   const CK_RV code = WorkOrFail(call, session, work);
   if (finish) SleepUntil(*finish);
+  while (does_work && Read(Counter::kFrozen) != 0)
+    SleepUntil(std::chrono::steady_clock::now() + std::chrono::milliseconds(5));
   if (does_work) --calls_inside;
   return code;
 }

@@ -15,12 +15,27 @@ namespace fake_hsm {
 namespace {
 
 // In the order of Counter.
-constexpr auto kCounterNames = std::to_array<std::string_view>(
-    {"logins_good", "logins_bad", "pin_failures", "peak_inside",
-     "peak_sessions", "session_clashes", "objects_made", "live_session_objects",
-     "live_token_objects", "peak_objects", "length_queries", "faults_fired",
-     "rendezvous_met", "rendezvous_missed", "foreign_touched", "open_sessions",
-     "logins_expired"});
+constexpr auto kCounterNames =
+    std::to_array<std::string_view>({"logins_good",
+                                     "logins_bad",
+                                     "pin_failures",
+                                     "peak_inside",
+                                     "peak_sessions",
+                                     "session_clashes",
+                                     "objects_made",
+                                     "live_session_objects",
+                                     "live_token_objects",
+                                     "peak_objects",
+                                     "length_queries",
+                                     "faults_fired",
+                                     "rendezvous_met",
+                                     "rendezvous_missed",
+                                     "foreign_touched",
+                                     "open_sessions",
+                                     "logins_expired",
+                                     "cable",
+                                     "frozen",
+                                     "slowed_us"});
 
 struct Record {
   char name[56];

@@ -28,6 +28,10 @@ enum class Counter {
   kForeignTouched,
   kOpenSessions,
   kLoginsExpired,
+  // A test sets these three.
+  kCable,
+  kFrozen,
+  kSlowedUs,
 };
 
 void CountCall(Function function);

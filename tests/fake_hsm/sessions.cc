@@ -51,6 +51,7 @@ CK_RV OpenSession(CK_SLOT_ID slot, CK_FLAGS flags, void* application,
   const auto& session = sessions[*handle] = std::make_shared<Session>();
   session->handle = *handle;
   session->slot = slot;
+  session->cable = Read(Counter::kCable);
   Add(Counter::kOpenSessions);
   RaiseTo(Counter::kPeakSessions, static_cast<int64_t>(sessions.size()));
   return CKR_OK;

@@ -37,6 +37,7 @@ struct Operation {
 struct Session {
   CK_SESSION_HANDLE handle = CK_INVALID_HANDLE;
   CK_SLOT_ID slot = 0;
+  int64_t cable = 0;  // That counter, when it was opened.
   // Held for the whole of a call.
   std::mutex in_use;
   std::optional<Operation> operation;

@@ -73,7 +73,9 @@ void AwaitRendezvous(Function function) {
 
 std::optional<Time> BookCall(Function function) {
   const Settings& settings = GetSettings();
-  const Duration delay = settings.delays[function.index];
+  Duration delay = settings.delays[function.index];
+  if (DoesWork(function))
+    delay += std::chrono::microseconds(Read(Counter::kSlowedUs));
   if (delay == Duration::zero()) {
     if (!DoesWork(function) || settings.freeze_length == Duration::zero())
       return std::nullopt;

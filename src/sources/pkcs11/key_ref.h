@@ -33,7 +33,8 @@ struct CaseKey {
   KeyRef public_half;
   KeyRef private_half;
   std::optional<openssl::Key> known;  // As much of it as OpenSSL can have.
-  Method method{};  // How it was come by, if not in the usual way.
+  Method method{};         // How it was come by, if not in the usual way.
+  bool is_stored = false;  // Under its mark, so that it can be found again.
 };
 
 }  // namespace p11bench::pkcs11

@@ -51,6 +51,11 @@ absl::StatusOr<CaseKey> KeyStore::Cached(
     const std::function<absl::StatusOr<CaseKey>()>& make) {
   const Name name{kind, task.key_bits, task.parameter_set, uses,
                   task.on_token()};
+  if (const auto adopted = adopted_.find(name); adopted != adopted_.end()) {
+    ASSIGN_OR_RETURN(const bool is_there, FindAgain(adopted->second));
+    if (is_there) keys_.emplace(name, adopted->second);
+    adopted_.erase(adopted);
+  }
   auto found = keys_.find(name);
   if (found == keys_.end()) {
     absl::StatusOr<CaseKey> key = make();
@@ -63,6 +68,38 @@ absl::StatusOr<CaseKey> KeyStore::Cached(
   }
   if (!found->second.ok()) return found->second;
   return WithLookup(*found->second, task);
+}
+
+absl::StatusOr<bool> KeyStore::FindAgain(CaseKey& key) {
+  for (KeyRef* half : {&key.public_half, &key.private_half}) {
+    if (half->search.size() == 0) continue;
+    ASSIGN_OR_RETURN(const std::vector<CK_OBJECT_HANDLE> found,
+                     token_.session().FindAll(half->search));
+    if (found.size() != 1) return false;
+    half->handle = found.front();
+  }
+  return true;
+}
+
+std::string KeyStore::Export() {
+  std::map<Name, CaseKey> stored = adopted_;
+  for (const auto& [name, key] : keys_) {
+    if (key.ok() && key->is_stored) stored.emplace(name, *key);
+  }
+  exported_ = objects_.size();
+  return stored.empty() ? "" : EncodeKeys(stored);
+}
+
+absl::Status KeyStore::Adopt(const std::string& keys) {
+  ASSIGN_OR_RETURN(adopted_, DecodeKeys(keys));
+  return absl::OkStatus();
+}
+
+void KeyStore::ReleaseExported() {
+  for (const auto& object : std::span(objects_).first(exported_)) {
+    if (object->is_stored() && object->marks().StartWith(object->mark()))
+      object->Release();
+  }
 }
 
 absl::StatusOr<KeyStore::NewKey> KeyStore::Make(
@@ -86,7 +123,8 @@ CaseKey KeyStore::Keep(NewKey key, const Task& task) {
   };
   NoteStorage(task, object.is_stored(), key.method);
   return {reference(OwnedObject::kPublic), reference(OwnedObject::kMain),
-          std::nullopt, std::move(key.method)};
+          std::nullopt, std::move(key.method),
+          object.is_stored() && object.marks().StartWith(object.mark())};
 }
 
 Attributes KeyStore::SecretTemplate(CK_KEY_TYPE type, const Uses& uses,

@@ -13,6 +13,7 @@
 #include "src/sources/pkcs11/key_ref.h"
 #include "src/sources/pkcs11/key_types.h"
 #include "src/sources/pkcs11/owned_object.h"
+#include "src/sources/pkcs11/stored_keys.h"
 #include "src/sources/pkcs11/token.h"
 
 namespace p11bench::pkcs11 {
@@ -55,10 +56,17 @@ class KeyStore {
   // is called. False if no such pair is in use.
   bool KeepPurposesApart();
 
- private:
-  // Kind, size, parameter set, uses, and whether it is a token object.
-  using Name = std::tuple<std::string, int, std::string, Uses, bool>;
+  // As KeySource's StoredKeys, AdoptKeys and KeepStoredKeys. An adopted key is
+  // only used; the run's last sweep removes it.
+  std::string Export();
+  absl::Status Adopt(const std::string& keys);
+  void ReleaseExported();
 
+ private:
+  using Name = KeyName;
+
+  // False if the key is no longer on the token.
+  absl::StatusOr<bool> FindAgain(CaseKey& key);
   absl::StatusOr<CaseKey> Cached(
       const Task& task, const std::string& kind, const Uses& uses,
       const std::function<absl::StatusOr<CaseKey>()>& make);
@@ -78,6 +86,8 @@ class KeyStore {
   std::vector<std::unique_ptr<OwnedObject>> objects_;
   std::map<Name, absl::StatusOr<CaseKey>> keys_;
   std::map<std::pair<int, std::string>, openssl::SharedKey> software_pairs_;
+  std::map<Name, CaseKey> adopted_;  // And not yet asked for.
+  size_t exported_ = 0;              // Of `objects_`.
   bool has_dual_pair_ = false;
   bool single_purpose_ = false;
 };

@@ -45,6 +45,9 @@ class OwnedObject {
   // Tries a few times, since an object left behind harms the token.
   Outcome Destroy();
 
+  // Leaves it on the token and in the account, for a sweep to remove.
+  void Release() { stage_ = Stage::kEmpty; }
+
   // Destroys an object of a run's that a search has just read `marks` from.
   static Outcome DestroyFound(Session& session, CK_OBJECT_HANDLE handle,
                               const Marks& marks);

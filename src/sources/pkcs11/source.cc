@@ -104,13 +104,22 @@ class TokenSource final : public SchemeSource {
     return SweepLeftovers(*token_, all_hosts, tags);
   }
 
+  std::string StoredKeys() override { return keys_->Export(); }
+  absl::Status AdoptKeys(const std::string& keys) override {
+    return keys_->Adopt(keys);
+  }
+  void KeepStoredKeys() override {
+    hands_over_ = true;
+    if (keys_) keys_->ReleaseExported();
+  }
+
   // What cannot be removed is in the account, and no failure of this call.
   absl::Status Close() override {
     ForgetScheme();
     if (keys_) {
       token_->inventory().unreachable = false;
       keys_.reset();
-      const absl::Status swept = throwaway()
+      const absl::Status swept = throwaway() || hands_over_
                                      ? absl::OkStatus()
                                      : SweepOwnKeys(*token_, /*thorough=*/true);
       if (!swept.ok()) {
@@ -118,7 +127,8 @@ class TokenSource final : public SchemeSource {
         resources_.account->reason.Add(swept.message());
       }
     }
-    if (token_) token_->CloseSessions();
+    // C_Finalize closes them too, and each call to a lost device can be slow.
+    if (token_ && !hands_over_) token_->CloseSessions();
     return modules_.Finalize();
   }
 
@@ -181,6 +191,7 @@ class TokenSource final : public SchemeSource {
   std::optional<Token> token_;
   std::optional<KeyStore> keys_;
   Nanos logged_in_at_ = 0;
+  bool hands_over_ = false;
 };
 
 }  // namespace

@@ -1,0 +1,86 @@
+#include "src/control/timeline_watch.h"
+
+namespace p11bench {
+namespace {
+
+Trial PartOf(Trial trial, const std::string& part) {
+  if (!part.empty()) trial.id.task.operation = part;
+  return trial;
+}
+
+}  // namespace
+
+TimelineLog& TimelineWatch::Begin(const Trial& trial, size_t runners) {
+  trial_ = trial;
+  saved_at_ = MonotonicNow();
+  TimelineLog& log = log_.emplace(trial.id.load, runners);
+  log.on_second = [this](const Step& second) {
+    console_.ShowSecond(trial_.Name(), trial_.id.load.duration, second,
+                        log_->started_at(), log_->Silence());
+  };
+  if (live_ == nullptr) return log;
+  log.on_step = [this](const std::string& part, const Step& step) {
+    if (const absl::Status written =
+            live_->Append(PartOf(trial_, part).Name(), trial_.repetition,
+                          log_->started_at(), step);
+        !written.ok()) {
+      console_.ClearProgress();
+      Complain(std::string(written.message()));
+    }
+  };
+  return log;
+}
+
+void TimelineWatch::AddPartials(const std::string& reason) {
+  if (log_->window() == 0) return;
+  for (const auto& [part, errors] : log_->errors_by_part()) {
+    const Trial trial = PartOf(trial_, part);
+    Partial& partial = results_.partials.emplace_back(
+        Partial{.name = trial.Name(),
+                .id = trial.id,
+                .reason = reason,
+                .repetition = trial.repetition,
+                .search = trial.search,
+                .method = method_,
+                .started_at = log_->started_at(),
+                .window = ToMicros(log_->window()),
+                .errors_by_code = errors,
+                .timeline = log_->Of(part)});
+    partial.id.task.stored_as = StorageIn(method_);
+    for (const Step& step : partial.timeline.steps) {
+      partial.requests += step.requests;
+      partial.window_errors += step.errors;
+    }
+  }
+}
+
+void TimelineWatch::Refresh(const Method& method) {
+  method_ = method;
+  // So that even a kill, or a power cut, loses only the last few seconds.
+  if (MonotonicNow() - saved_at_ < 5 * kSecond || !file_.IsDue()) return;
+  const size_t earlier = results_.partials.size();
+  AddPartials("the run was killed, or is still measuring this case");
+  file_.Rewrite(results_).IgnoreError();
+  results_.partials.resize(earlier);
+  saved_at_ = MonotonicNow();
+}
+
+void TimelineWatch::Forget() {
+  log_.reset();
+  console_.EndSeconds();
+}
+
+void TimelineWatch::Keep(const std::string& reason) {
+  if (log_) {
+    AddPartials(reason);
+    // The journal does not hold these.
+    file_.Rewrite(results_).IgnoreError();
+  }
+  Forget();
+}
+
+void TimelineWatch::KeepIfItHeldAnOutage(const std::string& reason) {
+  log_ && log_->Of("").OutageCount() > 0 ? Keep(reason) : Forget();
+}
+
+}  // namespace p11bench
