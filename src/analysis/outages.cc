@@ -145,9 +145,10 @@ void OutageFinder::NoteReconnection(Nanos setup) {
 Nanos OutageFinder::Silence(Nanos now) const {
   const Nanos length = now - std::min(now, GapStart());
   const bool sporadic = gap_.failed > 0 && gap_.failed < kFewestFailures;
-  return lost_ || (length >= Threshold() && !sporadic && paused_ <= length / 2)
-             ? length
-             : 0;
+  const bool counts =
+      lost_ ? length >= kShortest
+            : length >= Threshold() && !sporadic && paused_ <= length / 2;
+  return counts ? length : 0;
 }
 
 std::vector<Outage> OutageFinder::Outages(Nanos end, int64_t waiting,

@@ -40,8 +40,10 @@ void TimelineLog::Take(size_t runner, const Progress& progress) {
     own.waiting = progress.unanswered;
   FeedFinder(own, grid_.TickAt(own.through));
 
-  const Nanos through =
-      std::ranges::min_element(runners_, {}, &Runner::through)->through;
+  Nanos through = own.through;
+  for (const Runner& other : runners_) {
+    if (!other.is_gone) through = std::min(through, other.through);
+  }
   // The last tick stays open for whatever is told late.
   while (next_ < grid_.last() && grid_.EndOf(next_) <= through)
     CloseTick(grid_.EndOf(next_), /*is_last=*/false);
@@ -78,6 +80,7 @@ void TimelineLog::CloseTick(Nanos end, bool is_last) {
 void TimelineLog::NoteLoss(size_t runner, const std::string& cause) {
   Runner& own = runners_[runner];
   FeedFinder(own, grid_.last() + 1);
+  own.is_gone = !load_.reconnects;
   if (own.through < grid_.close()) own.finder.NoteLoss(own.through, cause);
 }
 
@@ -127,7 +130,8 @@ Timeline TimelineLog::Of(const std::string& part) const {
   by_runner.reserve(runners_.size());
   for (const Runner& runner : runners_)
     by_runner.push_back(
-        runner.finder.Outages(std::min(runner.through, grid_.open() + window()),
+        runner.finder.Outages(std::min(runner.is_gone ? kNever : runner.through,
+                                       grid_.open() + window()),
                               runner.waiting, timeline.outages_omitted));
   SetOutages(by_runner, started_at_, timeline);
   const bool users = load_.kind == LoadKind::kUsers;

@@ -24,7 +24,7 @@ class TimelineLog {
 
   void Take(size_t runner, const Progress& progress);
 
-  // The runner has told all that it will of its load, until it reconnects.
+  // The runner has told all that it will of its load, unless it reconnects.
   void NoteLoss(size_t runner, const std::string& cause);
   void NoteReconnection(size_t runner, Nanos setup);
   // That many requests of the runner's had no answer when the window closed.
@@ -54,6 +54,7 @@ class TimelineLog {
     int64_t next = 0;  // The first tick that the finder can still take.
     Nanos through = 0;
     bool has_told_all = false;  // Up to `through`, even within a tick.
+    bool is_gone = false;       // So no step waits for it.
     int64_t waiting = 0;
   };
 

@@ -57,7 +57,7 @@ void FollowedRunner::Poll(Nanos patience) {
     }
   }
   // Time passes with nothing served, and the other runners' steps must close.
-  if (is_lost_ && !Interruption::requested())
+  if (is_lost_ && order_.load.reconnects && !Interruption::requested())
     load_.log.Take(index_, {.started_at = last_->started_at,
                             .now = Elapsed(),
                             .through = Elapsed()});
