@@ -1,7 +1,6 @@
 #include "src/runner/watchdog.h"
 
 #include <poll.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -133,9 +132,11 @@ void Watchdog::Announce(const std::string& line) {
 
 void Watchdog::Offer(const std::string& line) {
   unsent_ += line;
-  const ssize_t sent =
-      send(kRunnerSocket, unsent_.data(), unsent_.size(), MSG_DONTWAIT);
-  if (sent > 0) unsent_.erase(0, sent);
+  // A socket that is ready has room for this much.
+  constexpr size_t kPiece = 32'768;
+  for (pollfd socket{kRunnerSocket, POLLOUT, 0};
+       !unsent_.empty() && poll(&socket, 1, 0) > 0; unsent_.erase(0, kPiece))
+    WriteAll(kRunnerSocket, absl::string_view(unsent_).substr(0, kPiece));
 }
 
 void Watchdog::SetLoading(bool loading) {

@@ -9,6 +9,7 @@ import subprocess
 import pytest
 
 from cases import BRIEF, ONE_TASK, measured, values
+from live import sums
 from processes import wait_until
 
 MPIRUN = shutil.which("mpirun")
@@ -176,3 +177,12 @@ def test_stop_if_on_one_rank_stops_them_all(p11bench, fake_hsm, token):
                        "--stop_if=p99:200ms", launcher=mpirun(2))
     assert outcome.status == 1 and values(outcome.results["failed"], "name") == ["hsm/stop_if"]
     assert not token.objects()
+
+
+def test_each_rank_tells_its_steps_and_reconnects(p11bench, fake_hsm):
+    hsm = fake_hsm("fault=C_Encrypt:crash:after=40:once")
+    outcome = p11bench(hsm.uri(), *ONE_TASK, "--rate=200", "--warmup=0", "--duration=1500ms",
+                       "--reconnect", launcher=mpirun(2))
+    row, = outcome.results["benchmarks"]
+    assert row["ranks"] == 2 and sums(row) == (row["requests"], row["window_errors"])
+    assert [each["runners"] for each in row["outages"] if "cause" in each] == [1]

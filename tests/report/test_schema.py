@@ -30,7 +30,7 @@ RUNS = {
     "unbroken": f"openssl null {AES} --concurrency=2 --repetitions=3 --interleave=off",
     "users": f"openssl softhsm {AES} --load=users --concurrency=1,2,16 {LADDER}",
     "rate": f"null {AES} --load=rate --rate=1000,2000 --arrivals=poisson --concurrency=4 "
-            f"--added_rtt=1ms {LADDER}",
+            f"--added_rtt=1ms --interval=50ms --reconnect {LADDER}",
     "peak": f"null {AES} --load=users --concurrency=2 --added_rtt=1ms --search",
     "search": f"null {AES} --load=users --concurrency=8 --added_rtt=1ms --slo=p50:10s --search",
     # SoftHSM's OAEP has only SHA-1.
@@ -85,7 +85,7 @@ def test_real_output_fits_the_schema_and_renders(kind, run, tmp_path, read_csv):
         "repetitions": any(each["run_type"] == "aggregate" for each in rows),
         "unbroken": not any("turns" in each for each in rows),
         "users": {each["met"] for each in document["capacity"]} >= {False},
-        "rate": any("start_lag_mean_us" in each for each in rows),
+        "rate": any("start_lag_mean_us" in each and "timeline" in each for each in rows),
         "search": {each.get("search") for each in rows} == {"step", "confirm"},
         "peak": ["slo" in each for each in document["capacity"]] == [False],
         "skipped": [each["source"] for each in document["skipped"]] == ["softhsm"],
