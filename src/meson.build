@@ -31,7 +31,8 @@ timed_sources = [
 ]
 untimed_sources = [
   'base/json.cc',
-  'model/catalogue.cc', 'model/results.cc', 'model/task.cc', 'model/units.cc',
+  'model/catalogue.cc', 'model/results.cc', 'model/task.cc', 'model/timeline.cc',
+  'model/units.cc',
   'config/command_line.cc', 'config/filter.cc', 'config/plan.cc', 'config/plan_file.cc',
   'config/settings.cc', 'config/tasks.cc', 'config/values.cc',
   'analysis/attempts.cc', 'analysis/capacity.cc', 'analysis/client.cc', 'analysis/comparisons.cc',

@@ -13,7 +13,8 @@ analysis_objects = [untimed.extract_objects(
   'analysis/search.cc', 'analysis/steadiness.cc', 'analysis/sweep_progress.cc',
   'analysis/turn_log.cc', 'analysis/turns.cc', 'analysis/warnings.cc', 'analysis/level_changes.cc',
   'analysis/outages.cc', 'analysis/step_ladder.cc', 'analysis/timeline_log.cc',
-  'model/catalogue.cc', 'model/results.cc', 'model/task.cc', 'model/units.cc',
+  'model/catalogue.cc', 'model/results.cc', 'model/task.cc', 'model/timeline.cc',
+  'model/units.cc',
 )]
 engine_objects = []
 foreach source : timed_sources

@@ -78,6 +78,8 @@ def compare(base_argument: str, new_argument: str, metrics: Sequence[str],
         examples = [f"{where}: {lines[0]}" for where, lines in (
             ("Not compared", findings.not_compared), ("Only in BASE", findings.only_in_base),
             ("Only in NEW", findings.only_in_new)) if lines]
+        examples += [f"{name} has cases that were cut short, and those are never compared"
+                     for name, side in (("BASE", base), ("NEW", new)) if side.results.partial]
         raise InputError(". ".join([
             f"{base_argument} and {new_argument} have no figure in common", *examples,
             "FILE.json:SOURCE pairs sources with different names"]))

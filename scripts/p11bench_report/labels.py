@@ -70,7 +70,7 @@ def case_label(case: Case) -> str:
 
 
 def outage_length(outage: Outage) -> str:
-    return ("≥ " if outage.ongoing else "") + units.span(outage.length_us)
+    return ("≥ " if outage.ongoing or outage.began_earlier else "") + units.span(outage.length_us)
 
 
 def change_values(change: LevelChange) -> list[str]:

@@ -15,6 +15,7 @@ from .timeline import Step
 # In inches. Above each panel is a line for the labels of what happened in it.
 _WIDTH, _LEFT, _RIGHT, _PANEL, _ERROR_PANEL = 8.0, 0.92, 0.45, 1.25, 0.6
 _MOST_OUTAGE_LABELS = 10
+_MANY_STEPS = 200
 # Not the source's colour, which may be as red as its outages or as black as its p99.
 _MAIN, _BAD, _SHADE = "#0072B2", "#B02A12", "#F6D5CD"
 _OFFERED: Style = {"color": INK, "linewidth": 0.9, "linestyle": (0, (6, 3)), "zorder": 2.5}
@@ -86,6 +87,13 @@ def _draw_latencies(axes: Any, steps: Sequence[Step],
                     lines: Sequence[tuple[str, Style, Sequence[float | None]]]) -> None:
     for _, style, values in reversed(lines):
         _stairs(axes, steps, values, style)
+        # Among hundreds, a step between two gaps is too narrow to see.
+        padded = [None, *values, None]
+        lone = [(step.at_us + step.length_us / 2, value)
+                for step, before, value, after in zip(steps, padded, values, padded[2:])
+                if value is not None and before is None and after is None]
+        if lone and len(steps) > _MANY_STEPS:
+            axes.plot(*zip(*lone), linestyle="", marker=".", markersize=2.5, color=style["color"])
     heights = [value for _, _, values in lines for value in values if value is not None]
     _set_height(axes, Axis("Latency", "time"), heights or [0])
     if not heights:

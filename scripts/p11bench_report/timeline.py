@@ -34,6 +34,7 @@ class Outage(NamedTuple):
     missed_requests: float | None
     reconnects: int | None
     setup_us: float | None
+    began_earlier: bool  # Than the window, which also makes the length a lower bound.
     runners: int | None
     cause: str
 

@@ -64,6 +64,7 @@ def _optional_whole(entry: JsonObject, key: str) -> int | None:
 def _outage(entry: JsonObject) -> Outage:
     return Outage(
         _started_at(entry), _span(entry, "at_us"), _span(entry, "length_us"),
+        began_earlier=entry.flag("began_earlier", False),
         ongoing=entry.flag("ongoing", False), recovery_us=entry.optional_number("recovery_us"),
         delayed_requests=entry.whole("delayed_requests"),
         failed_requests=entry.whole("failed_requests"),

@@ -5,9 +5,6 @@
 #include <span>
 #include <utility>
 
-#include "absl/strings/str_format.h"
-#include "src/model/units.h"
-
 namespace p11bench {
 namespace {
 
@@ -176,18 +173,6 @@ std::vector<LevelChange> LevelChangesOf(const Measurement& measurement) {
                      static_cast<double>(served) / ToSeconds(length)});
   return ChangesIn(rates, Figure::kThroughput, measurement.started_at,
                    measurement.peak_in_flight);
-}
-
-std::string ChangeText(const LevelChange& change) {
-  const auto level = [&](double value) {
-    return change.figure == Figure::kLatency ? FormatRoughly(value / 1e6)
-                                             : absl::StrFormat("%.0f/s", value);
-  };
-  return absl::StrFormat(
-      "%s %s from %s to %s after %s",
-      change.figure == Figure::kLatency ? "the median latency" : "throughput",
-      change.after < change.before ? "fell" : "rose", level(change.before),
-      level(change.after), FormatRoughly(ToSeconds(change.at)));
 }
 
 }  // namespace p11bench

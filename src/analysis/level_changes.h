@@ -1,7 +1,6 @@
 #ifndef P11BENCH_SRC_ANALYSIS_LEVEL_CHANGES_H_
 #define P11BENCH_SRC_ANALYSIS_LEVEL_CHANGES_H_
 
-#include <string>
 #include <vector>
 
 #include "src/model/timeline.h"
@@ -20,9 +19,6 @@ std::vector<LevelChange> LevelChangesOf(const Timeline& timeline,
 
 // The same for a window that has no timeline, from its slices.
 std::vector<LevelChange> LevelChangesOf(const Measurement& measurement);
-
-// "throughput fell from 500/s to 250/s after 20 s"
-std::string ChangeText(const LevelChange& change);
 
 }  // namespace p11bench
 

@@ -1,6 +1,7 @@
 #include "src/analysis/outages.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <map>
 #include <set>
@@ -14,11 +15,15 @@ constexpr Nanos kShortest = 250 * kMillisecond;
 constexpr int64_t kFewestFailures = 3;
 constexpr size_t kMostCandidates = 1000;
 constexpr size_t kMostListed = 100;
+constexpr int64_t kRecentTicks = 10;
+
+Nanos MedianOf(const Histogram& times) {
+  return times.Percentile(50).value_or(times.max());
+}
 
 // Of a few samples, the median: the largest may be the outage itself.
 Nanos UsualHigh(const Histogram& times) {
-  return times.Percentile(90).value_or(
-      times.Percentile(50).value_or(times.max()));
+  return times.Percentile(90).value_or(MedianOf(times));
 }
 
 void Join(const Outage& later, Outage& outage) {
@@ -38,12 +43,30 @@ void Join(const Outage& later, Outage& outage) {
 
 }  // namespace
 
-// A slow source leaves long gaps by nature. But behind a long queue requests
-// are slow while answers are frequent, so the shorter measure counts.
+// A slow source leaves long gaps by nature. Each measure of that can be too
+// long, so the least counts: a queue lengthens the service times, and frequent
+// stalls lengthen both p90s.
 Nanos OutageFinder::Threshold() const {
-  const int factor = gaps_.Percentile(90) ? 6 : 20;  // Of a median.
+  const Nanos upkeep = MedianOf(upkeeps_);
+  const Nanos by_median = 20 * (MedianOf(services_) + upkeep);
+  if (!gaps_.Percentile(90)) return std::max(kShortest, by_median);
   return std::max(kShortest,
-                  factor * std::min(UsualHigh(service_), UsualHigh(gaps_)));
+                  std::min({by_median, 6 * (UsualHigh(all_service_) + upkeep),
+                            6 * UsualHigh(gaps_)}));
+}
+
+// A source that has been throttled leaves gaps too, and goes on doing so.
+Nanos OutageFinder::RecentThreshold() const {
+  if (std::ssize(recent_) < kRecentTicks) return 0;
+  const auto ranked = [this](Nanos Recent::*figure, int rank) {
+    std::array<Nanos, kRecentTicks> times{};
+    for (size_t index = 0; index < times.size(); ++index)
+      times[index] = recent_[index].*figure;
+    std::sort(times.begin(), times.end());
+    return times[rank];
+  };
+  return std::min(12 * ranked(&Recent::quickest, kRecentTicks / 2 - 1),
+                  4 * ranked(&Recent::gap, kRecentTicks - 2));
 }
 
 Nanos OutageFinder::GapStart() const {
@@ -65,12 +88,12 @@ void OutageFinder::Add(const Tick& tick) {
   if (!ends_failing) note_failures();
   bool are_counted = false;  // Its failures, as an outage's.
   if (grid_.InsideWindow(tick.index)) {
-    EndGap(tick);
+    const Nanos gap =
+        tick.first_success - std::min(GapStart(), tick.first_success);
+    EndGap(tick, gap);
     are_counted = recovering_;
     if (recovering_) FollowRecovery(tick);
-    latencies_.Add(UsualHigh(whole.latency), 1);
-    service_.Merge(whole.service);
-    requests_ += whole.requests();
+    NoteSuccesses(tick, gap);
   }
   // Requests that were in flight can succeed after the failure that loses a
   // source.
@@ -84,38 +107,65 @@ void OutageFinder::Add(const Tick& tick) {
   waiting_since_ = ends_failing ? last_success_ : kNever;
   paused_ = 0;
   lost_ = false;
+  obstacle_.clear();
   gap_ = {};
   if (ends_failing) note_failures();
 }
 
-void OutageFinder::EndGap(const Tick& tick) {
-  const Histogram& latency = tick.counts.whole.latency;
-  const Nanos length =
-      tick.first_success - std::min(GapStart(), tick.first_success);
-  gaps_.Add(length, 1);
+void OutageFinder::NoteSuccesses(const Tick& tick, Nanos gap) {
+  const Tally& whole = tick.counts.whole;
+  gaps_.Add(gap, 1);
+  latencies_.Add(UsualHigh(whole.latency), 1);
+  services_.Add(MedianOf(whole.service), 1);
+  upkeeps_.Add(tick.longest_upkeep, 1);
+  all_service_.Merge(whole.service);
+  requests_ += whole.requests();
+  recent_.push_back({gap, std::min(whole.service.min(), whole.service.max())});
+  if (std::ssize(recent_) > kRecentTicks) recent_.pop_front();
+
+  const auto judged = std::ranges::find(
+      candidates_, gaps_.count() - kRecentTicks, &Candidate::tick);
+  if (judged == candidates_.end() || judged->outage.reconnects > 0 ||
+      judged->outage.length >= RecentThreshold())
+    return;
+  recovering_ &= judged + 1 != candidates_.end();
+  candidates_.erase(judged);
+}
+
+void OutageFinder::EndGap(const Tick& tick, Nanos length) {
   const bool sporadic = gap_.failed > 0 && gap_.failed < kFewestFailures &&
-                        latency.max() < length / 2;
-  if (!lost_ && (length < kShortest || sporadic || paused_ > length / 2)) {
-    if (recovering_) candidates_.back().failed += gap_.failed;
+                        tick.counts.whole.latency.max() < length / 2;
+  // A slow source's usual gaps must not cut the recovery from an outage short.
+  const bool is_usual =
+      length < kShortest || (recovering_ && length < Threshold() &&
+                             length < candidates_.back().outage.length / 2);
+  if (!lost_ && (is_usual || sporadic || paused_ > length / 2)) {
+    if (recovering_) candidates_.back().outage.failed += gap_.failed;
     return;
   }
   if (candidates_.size() == kMostCandidates) {
-    const auto shortest =
-        std::ranges::min_element(candidates_, {}, &Outage::length);
-    dropped_.Add(shortest->length, 1);
+    const auto shortest = std::ranges::min_element(
+        candidates_, {},
+        [](const Candidate& each) { return each.outage.length; });
+    dropped_.Add(shortest->outage.length, 1);
     candidates_.erase(shortest);
   }
-  gap_.at = tick.first_success - length - grid_.open();
-  gap_.length = length;
-  candidates_.push_back(gap_);
+  candidates_.push_back(
+      {GapUntil(tick.first_success, length), gaps_.count() + 1});
   recovering_ = true;
-  usual_latency_ = latencies_.count() > 0
-                       ? latencies_.Percentile(50).value_or(latencies_.max())
-                       : kNever;
+  usual_latency_ = latencies_.count() > 0 ? MedianOf(latencies_) : kNever;
+}
+
+Outage OutageFinder::GapUntil(Nanos end, Nanos length) const {
+  Outage outage = gap_;
+  outage.at = end - length - grid_.open();
+  outage.length = length;
+  outage.began_earlier = std::max(last_success_, waiting_since_) < grid_.open();
+  return outage;
 }
 
 void OutageFinder::FollowRecovery(const Tick& tick) {
-  Outage& outage = candidates_.back();
+  Outage& outage = candidates_.back().outage;
   const Histogram& latency = tick.counts.whole.latency;
   // With nothing before it to go by, the quickest since must do.
   const bool is_first = outage.at == 0;
@@ -124,9 +174,7 @@ void OutageFinder::FollowRecovery(const Tick& tick) {
   const Nanos margin = std::min(usual, outage.length / 2);
   outage.delayed +=
       latency.CountAbove(usual + std::max(margin, 10 * kMillisecond));
-  if (latency.Percentile(50).value_or(latency.max()) >
-      usual + std::max(margin, 100 * kMillisecond))
-    return;
+  if (MedianOf(latency) > usual + std::max(margin, 100 * kMillisecond)) return;
   outage.recovery = tick.first_success - grid_.open() - outage.at;
   recovering_ = false;
 }
@@ -138,6 +186,7 @@ void OutageFinder::NoteLoss(Nanos now, const std::string& cause) {
 }
 
 void OutageFinder::NoteReconnection(Nanos setup) {
+  obstacle_.clear();
   ++gap_.reconnects;
   gap_.setup = setup;
 }
@@ -147,7 +196,8 @@ Nanos OutageFinder::Silence(Nanos now) const {
   const bool sporadic = gap_.failed > 0 && gap_.failed < kFewestFailures;
   const bool counts =
       lost_ ? length >= kShortest
-            : length >= Threshold() && !sporadic && paused_ <= length / 2;
+            : length >= std::max(Threshold(), RecentThreshold()) && !sporadic &&
+                  paused_ <= length / 2;
   return counts ? length : 0;
 }
 
@@ -156,17 +206,19 @@ std::vector<Outage> OutageFinder::Outages(Nanos end, int64_t waiting,
   const Nanos threshold = Threshold();
   omitted += dropped_.CountAbove(threshold);
   std::vector<Outage> outages;
-  for (const Outage& candidate : candidates_) {
-    if ((candidate.length >= threshold || candidate.reconnects > 0) &&
-        candidate.at < end - grid_.open())
-      outages.push_back(candidate);
+  for (const auto& [outage, tick] : candidates_) {
+    const Nanos least = std::max(
+        threshold, tick > gaps_.count() - kRecentTicks ? RecentThreshold() : 0);
+    if ((outage.length >= least || outage.reconnects > 0) &&
+        outage.at < end - grid_.open())
+      outages.push_back(outage);
   }
   if (const Nanos length = Silence(end); length > 0) {
-    Outage& last = outages.emplace_back(gap_);
-    last.at = end - length - grid_.open();
-    last.length = length;
+    Outage& last = outages.emplace_back(GapUntil(end, length));
     last.ongoing = true;
     last.delayed = waiting;
+    if (!obstacle_.empty())
+      last.cause += "; it could not reconnect: " + obstacle_;
   }
   Nanos working = end - grid_.open();
   for (const Outage& outage : outages) working -= outage.length;

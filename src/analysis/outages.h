@@ -1,6 +1,7 @@
 #ifndef P11BENCH_SRC_ANALYSIS_OUTAGES_H_
 #define P11BENCH_SRC_ANALYSIS_OUTAGES_H_
 
+#include <deque>
 #include <string>
 #include <vector>
 
@@ -20,8 +21,15 @@ class OutageFinder {
   // In order. Around a loss, one tick may come in two pieces.
   void Add(const Tick& tick);
 
+  // One that later ticks have overtaken, as a slow clean-up makes it.
+  void AddLate(const Tick& tick) {
+    if (tick.first_success != kNever && tick.first_success > last_success_)
+      Add(tick);
+  }
+
   // The runner lost its source, and may later have it back.
   void NoteLoss(Nanos now, const std::string& cause);
+  void NoteObstacle(const std::string& obstacle) { obstacle_ = obstacle; }
   void NoteReconnection(Nanos setup);
 
   // How long requests have now gone without a success, if that is unusual.
@@ -33,9 +41,22 @@ class OutageFinder {
                               int64_t& omitted) const;
 
  private:
+  // A gap that may prove to be an outage, once it is known what is usual.
+  struct Candidate {
+    Outage outage;
+    int64_t tick;  // Among those with a success.
+  };
+  struct Recent {
+    Nanos gap;
+    Nanos quickest;
+  };
+
   Nanos Threshold() const;
+  Nanos RecentThreshold() const;
+  void NoteSuccesses(const Tick& tick, Nanos gap);
   Nanos GapStart() const;
-  void EndGap(const Tick& tick);
+  Outage GapUntil(Nanos end, Nanos length) const;
+  void EndGap(const Tick& tick, Nanos length);
   void FollowRecovery(const Tick& tick);
 
   const TickGrid grid_;
@@ -46,20 +67,21 @@ class OutageFinder {
   Nanos waiting_since_ = kNever;
   Nanos paused_ = 0;
   bool lost_ = false;
+  std::string obstacle_;  // To reconnecting.
   Outage gap_;
 
   Nanos last_failure_ = 0;
   int64_t stray_failures_ = 0;  // Recent ones that are in no gap.
 
-  // Gaps that may prove to be outages, once it is known what is usual.
-  std::vector<Outage> candidates_;
+  std::vector<Candidate> candidates_;
   Histogram dropped_;
   bool recovering_ = false;  // From the last of them.
   Nanos usual_latency_ = 0;  // Before it.
 
   // These have a sample for each tick with a success.
-  Histogram gaps_, latencies_;
-  Histogram service_;
+  Histogram gaps_, latencies_, services_, upkeeps_;
+  std::deque<Recent> recent_;
+  Histogram all_service_;
   int64_t requests_ = 0;
 };
 

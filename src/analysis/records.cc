@@ -73,13 +73,13 @@ Details DetailsOf(const CombinedObservation& observation, const Tally& tally,
   return details;
 }
 
-// These warnings' usual remedies would point at the source.
-void BlamePause(std::vector<Warning>& warnings) {
-  using enum Warning::Code;
+// Where something else explains these warnings, their usual remedies mislead.
+void Blame(const char* cause, std::initializer_list<Warning::Code> codes,
+           std::vector<Warning>& warnings) {
   for (auto& [code, message] : warnings) {
-    if (code == kDrift || code == kNotSteady || code == kOverdue)
-      message = message.substr(0, message.rfind("; ")) +
-                "; the client's pause may be why";
+    if (std::ranges::count(codes, code) > 0)
+      message = absl::StrCat(message.substr(0, message.rfind("; ")), "; ",
+                             cause, " may be why");
   }
 }
 
@@ -126,7 +126,14 @@ Record RecordOf(Trial trial, const Load& used,
   CheckSteadiness(used, observation.total, record.details);
   WarnOfTimeline(record.details);
   if (part.empty()) IncludeOverdue(measurement, record);
-  if (measurement.paused > 0) BlamePause(record.details.warnings);
+  using enum Warning::Code;
+  if (observation.timelines.contains("") &&
+      observation.timelines.at("").OutageCount() > 0)
+    Blame("an outage", {kNotSteady, kOverdue, kFewerWorkers, kSessionsOpened},
+          record.details.warnings);
+  if (measurement.paused > 0)
+    Blame("the client's pause", {kDrift, kNotSteady, kOverdue, kOutage},
+          record.details.warnings);
   return record;
 }
 

@@ -30,14 +30,17 @@ void TimelineLog::Take(size_t runner, const Progress& progress) {
     // A request that is told late joins the first step that is still open.
     if (grid_.InsideWindow(tick.index))
       MergeTallies(tallies, open_[std::max(tick.index, next_)]);
-    if (tick.index < own.next || tick.index > grid_.last()) continue;
+    if (tick.index > grid_.last()) continue;
+    if (tick.index < own.next) {
+      own.finder.AddLate(tick);
+      continue;
+    }
     own.open[tick.index].index = tick.index;
     own.open[tick.index].Merge(tick);
   }
   own.through = std::max(own.through, progress.through);
   own.has_told_all = progress.through >= progress.now;
-  if (progress.now < grid_.close() && !progress.ticks.empty())
-    own.waiting = progress.unanswered;
+  if (progress.now < grid_.close()) own.waiting = progress.unanswered;
   FeedFinder(own, grid_.TickAt(own.through));
 
   Nanos through = own.through;
@@ -89,6 +92,14 @@ void TimelineLog::NoteReconnection(size_t runner, Nanos setup) {
   runners_[runner].finder.NoteReconnection(setup);
 }
 
+void TimelineLog::NoteObstacle(size_t runner, const std::string& obstacle) {
+  constexpr size_t kMostTold = 5;
+  runners_[runner].finder.NoteObstacle(obstacle);
+  if (obstacles_.size() < kMostTold && obstacles_.insert(obstacle).second &&
+      on_obstacle)
+    on_obstacle(obstacle);
+}
+
 void TimelineLog::End() {
   const Runner& furthest =
       *std::ranges::max_element(runners_, {}, &Runner::through);
@@ -116,6 +127,20 @@ Nanos TimelineLog::Silence() const {
   for (const Runner& runner : runners_)
     longest = std::max(longest, runner.finder.Silence(runner.through));
   return longest;
+}
+
+std::optional<Outage> TimelineLog::LatestOutage() const {
+  Timeline timeline;
+  std::vector<std::vector<Outage>> by_runner;
+  for (const Runner& runner : runners_) {
+    std::vector<Outage>& own = by_runner.emplace_back(runner.finder.Outages(
+        std::min(runner.through, grid_.close()), 0, timeline.outages_omitted));
+    if (!own.empty()) own.erase(own.begin(), own.end() - 1);
+  }
+  SetOutages(by_runner, started_at_, timeline);
+  if (timeline.outages->empty() || timeline.outages->back().ongoing)
+    return std::nullopt;
+  return timeline.outages->back();
 }
 
 Timeline TimelineLog::Of(const std::string& part) const {

@@ -3,6 +3,8 @@
 
 #include <functional>
 #include <map>
+#include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -22,12 +24,16 @@ class TimelineLog {
   // Each second, whatever the interval.
   std::function<void(const Step&)> on_second;
 
+  // The first few different reasons why a reconnection failed.
+  std::function<void(const std::string&)> on_obstacle;
+
   void Take(size_t runner, const Progress& progress);
 
   // The runner has told all that it will of its load, unless it reconnects.
   void NoteLoss(size_t runner, const std::string& cause);
+  void NoteObstacle(size_t runner, const std::string& obstacle);
   void NoteReconnection(size_t runner, Nanos setup);
-  // That many requests of the runner's had no answer when the window closed.
+  // That many requests of the runner's had no answer when the measuring ended.
   void NoteUnfinished(size_t runner, int64_t requests) {
     runners_[runner].waiting = requests;
   }
@@ -37,6 +43,9 @@ class TimelineLog {
 
   // The longest that any runner has now gone without a success, if unusual.
   Nanos Silence() const;
+
+  // The last outage that has ended, if any.
+  std::optional<Outage> LatestOutage() const;
 
   // As far as steps have been closed. "" is the whole.
   Timeline Of(const std::string& part) const;
@@ -66,6 +75,7 @@ class TimelineLog {
   std::vector<Runner> runners_;
   int64_t started_at_ = 0;
   int reconnects_ = 0;
+  std::set<std::string> obstacles_;
   int peak_in_flight_ = 0;
   std::map<std::string, std::map<std::string, int64_t>> errors_;
 

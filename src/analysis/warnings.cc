@@ -7,7 +7,6 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
-#include "src/analysis/level_changes.h"
 #include "src/model/units.h"
 
 namespace p11bench {
@@ -184,13 +183,14 @@ std::optional<Warning> Paused(const Measurement& measurement) {
 
 std::optional<Warning> Errors(const Tally& tally) {
   if (tally.Errors() == 0) return std::nullopt;
-  return Warning{
-      Warning::Code::kErrors,
-      absl::StrCat(
-          tally.Errors(),
-          " requests failed and are in neither throughput nor latency (",
-          absl::StrJoin(tally.errors_by_code, ", ", absl::PairFormatter(" x ")),
-          "); check the device's log")};
+  return Warning{Warning::Code::kErrors,
+                 absl::StrCat(tally.Errors(),
+                              tally.Errors() == 1 ? " request failed and is"
+                                                  : " requests failed and are",
+                              " in neither throughput nor latency (",
+                              absl::StrJoin(tally.errors_by_code, ", ",
+                                            absl::PairFormatter(" x ")),
+                              "); check the device's log")};
 }
 
 std::optional<Warning> OutOfStep(const Load& load,

@@ -6,6 +6,8 @@
 #include "absl/strings/strip.h"
 #include "src/base/errors.h"
 #include "src/base/interruption.h"
+#include "src/base/text.h"
+#include "src/model/units.h"
 
 namespace p11bench {
 namespace {
@@ -14,6 +16,12 @@ constexpr Nanos kFirstBackOff = 50 * kMillisecond;
 // Longer would be charged to the device's time to recover.
 constexpr Nanos kLongestBackOff = 250 * kMillisecond;
 
+// A source that takes this many logins and then fails is swept each time, as
+// every try may leave a key.
+constexpr int kLoginsBeforeSweeping = 3;
+// In case a module says "removed" for what the device counted as a wrong PIN.
+constexpr int kMostUnheardLogins = 2;
+
 absl::Status StatusOf(const Reply& answer) {
   const auto* error = std::get_if<reply::Error>(&answer);
   return error != nullptr ? error->status : absl::OkStatus();
@@ -21,13 +29,28 @@ absl::Status StatusOf(const Reply& answer) {
 
 }  // namespace
 
+absl::Status CheckSameToken(const SourceInfo& known, const SourceInfo& found) {
+  if (found.label == known.label && found.serial == known.serial)
+    return absl::OkStatus();
+  return Failure("the source now names another token, ", Quoted(found.label),
+                 found.serial == known.serial
+                     ? ""
+                     : absl::StrCat(", with the serial ", Quoted(found.serial),
+                                    " and not ", Quoted(known.serial)));
+}
+
 FollowedRunner::FollowedRunner(FollowedLoad& load, size_t index,
                                RunnerLink& link, request::Prepare order)
     : load_(load),
       index_(index),
       link_(link),
       order_(std::move(order)),
-      grid_(order_.load) {
+      grid_(order_.load),
+      errors_rule_(
+          {order_.stop_if.errors, {}}, [this](const StopRule::Breach& breach) {
+            Breach(absl::StrCat(breach.bad, " of the last ", breach.total,
+                                " requests failed as the source was lost"));
+          }) {
   Send(Stage::kMeasuring, request::Measure{});
 }
 
@@ -37,14 +60,15 @@ void FollowedRunner::Send(Stage stage, const Request& request) {
 }
 
 void FollowedRunner::Poll(Nanos patience) {
+  if (ended_lost() && !Interruption::requested()) PassTime();
+  polled_at_ = MonotonicNow();
   if (stage_ == Stage::kBackingOff || stage_ == Stage::kAwaitingLogin) {
     SleepFor(std::min(patience, 5 * kMillisecond));
     if (Ends()) return;
     if (stage_ == Stage::kBackingOff && MonotonicNow() >= retry_at_) {
       Send(Stage::kAttaching, request::Attach{});
-    } else if (stage_ == Stage::kAwaitingLogin &&
-               !std::exchange(load_.logging_in, true)) {
-      Send(Stage::kLoggingIn, request::LogIn{});
+    } else if (stage_ == Stage::kAwaitingLogin && !load_.logging_in) {
+      LogIn();
     }
   } else if (!done()) {
     while (std::optional<Reply> reply =
@@ -56,11 +80,36 @@ void FollowedRunner::Poll(Nanos patience) {
       TakeNews(*reply);
     }
   }
-  // Time passes with nothing served, and the other runners' steps must close.
-  if (is_lost_ && order_.load.reconnects && !Interruption::requested())
-    load_.log.Take(index_, {.started_at = last_->started_at,
-                            .now = Elapsed(),
-                            .through = Elapsed()});
+}
+
+// Nothing is served meanwhile, and the other runners' steps must close.
+void FollowedRunner::PassTime() {
+  const Nanos now = Elapsed();
+  // No runner is there to notice that this client stood still.
+  if (const Nanos gap = MonotonicNow() - polled_at_;
+      gap > kSecond / 2 && !done())
+    earlier_.paused += gap;
+  load_.log.Take(index_, {.started_at = last_->started_at,
+                          .now = now,
+                          .through = now,
+                          .unanswered = DueAfter(sent_until_, now)});
+  for (const Slo& slo : order_.stop_if.latencies) {
+    if (now - lost_at_ > slo.limit && lost_at_ < grid_.close())
+      Breach("the source has been lost for over " + FormatDuration(slo.limit));
+  }
+}
+
+int64_t FollowedRunner::DueAfter(Nanos sent_until, Nanos now) const {
+  if (order_.load.kind != LoadKind::kRate) return order_.load.concurrency;
+  return static_cast<int64_t>(order_.load.rate *
+                              ToSeconds(std::max<Nanos>(0, now - sent_until)));
+}
+
+void FollowedRunner::Breach(const std::string& text) {
+  if (Interruption::requested()) return;
+  load_.on_breach(
+      absl::StrCat("in ", order_.name, ", ", text, ", which breaks --stop_if"));
+  Interruption::Request(Interruption::kStopIf);
 }
 
 void FollowedRunner::TakeNews(const Reply& news) {
@@ -86,7 +135,14 @@ void FollowedRunner::TakeProgress(const Progress& progress) {
   // The first comes before the load begins.
   if (progress.now > 0)
     begin_ = std::min(begin_, MonotonicNow() - progress.now);
-  for (const Tick& tick : progress.ticks) present_.Merge(tick.counts);
+  StopRule::Slice slice{
+      std::max<Nanos>(0, progress.now - (last_ ? last_->now : 0))};
+  for (const Tick& tick : progress.ticks) {
+    present_.Merge(tick.counts);
+    slice.successes += tick.counts.whole.requests();
+    slice.failures += tick.counts.whole.Errors();
+  }
+  errors_rule_.Add(slice);
   present_.peak_in_flight = progress.peak_in_flight;
   load_.log.Take(index_, progress);
   last_ = progress;
@@ -105,6 +161,7 @@ void FollowedRunner::TakeAnswer(Reply answer) {
     return Fail(status);
   Lose(status);
   if (!order_.load.reconnects) return Fail(status);
+  errors_rule_.IsBroken();
   Send(Stage::kClosing, request::Close{.keeps_stored_keys = true});
 }
 
@@ -118,7 +175,9 @@ void FollowedRunner::Lose(const absl::Status& cause) {
                     ? std::max(sent_until_, last_->last_due)
                     : last_->now;
   // A source that is lost again at once is not back.
-  if (MonotonicNow() - resumed_at_ > kSecond) back_off_ = 0;
+  if (MonotonicNow() - resumed_at_ > kSecond) back_off_ = logins_ = 0;
+  lost_at_ = last_->now;
+  polled_at_ = MonotonicNow();
   const int peak = std::max(earlier_.peak_in_flight, present_.peak_in_flight);
   earlier_.Merge(std::exchange(present_, {}));
   earlier_.peak_in_flight = peak;
@@ -150,13 +209,40 @@ void FollowedRunner::CountLost(const std::string& cause) {
   TakeProgress(last);
 }
 
+void FollowedRunner::LogIn() {
+  // Another source may have had the same PIN refused.
+  load_.refusal = load_.credentials.CheckNotRejected(load_.source);
+  if (!load_.refusal.ok()) return;
+  load_.logging_in = true;
+  Send(Stage::kLoggingIn, request::LogIn{});
+}
+
+void FollowedRunner::TakeLogIn(const absl::Status& status) {
+  load_.logging_in = false;
+  if (status.ok()) load_.unheard_logins = 0;
+  const bool refused =
+      absl::IsPermissionDenied(status) &&
+              ++load_.unheard_logins > kMostUnheardLogins
+          ? load_.credentials.NoteLogIn(load_.source, status)
+          : load_.credentials.NoteLogInAgain(load_.source, status);
+  if (refused) load_.refusal = status;
+}
+
+void FollowedRunner::FindKeys() {
+  logged_in_at_ = MonotonicNow();
+  if (++logins_ > kLoginsBeforeSweeping) started_->stored_keys.clear();
+  if (!started_->stored_keys.empty()) {
+    Send(Stage::kFindingKeys, request::AdoptKeys{started_->stored_keys});
+  } else if (load_.leaves_objects) {
+    Send(Stage::kFindingKeys, request::RemoveOwnObjects{});
+  } else {
+    Send(Stage::kPreparing, order_);
+  }
+}
+
 void FollowedRunner::Reconnect(const Reply& answer) {
   const absl::Status status = StatusOf(answer);
-  if (stage_ == Stage::kLoggingIn) {
-    load_.logging_in = false;
-    if (load_.credentials.NoteLogInAgain(load_.source, status))
-      load_.refusal = status;
-  }
+  if (stage_ == Stage::kLoggingIn) TakeLogIn(status);
   if (absl::IsDataLoss(status)) return Fail(status);
   if (Ends()) return;
   if (stage_ == Stage::kClosing) {
@@ -167,22 +253,17 @@ void FollowedRunner::Reconnect(const Reply& answer) {
   }
   // What a sweep cannot remove stays in the account.
   if (stage_ == Stage::kFindingKeys ? absl::IsAborted(status) : !status.ok())
-    return TryAgain();
+    return TryAgain(status.message());
   if (stage_ == Stage::kAttaching) {
-    // A URI such as slot-id=0 may have come to mean another token.
     const auto* found = std::get_if<SourceInfo>(&answer);
-    if (found == nullptr || found->label != load_.token.label ||
-        found->serial != load_.token.serial)
-      return TryAgain();
+    if (found == nullptr)
+      return TryAgain("the runner answered another question");
+    if (const absl::Status same = CheckSameToken(load_.token, *found);
+        !same.ok())
+      return TryAgain(same.message());
     stage_ = Stage::kAwaitingLogin;
   } else if (stage_ == Stage::kLoggingIn) {
-    logged_in_at_ = MonotonicNow();
-    if (!started_->stored_keys.empty())
-      return Send(Stage::kFindingKeys,
-                  request::AdoptKeys{started_->stored_keys});
-    load_.leaves_objects
-        ? Send(Stage::kFindingKeys, request::RemoveOwnObjects{})
-        : Send(Stage::kPreparing, order_);
+    FindKeys();
   } else if (stage_ == Stage::kFindingKeys) {
     Send(Stage::kPreparing, order_);
   } else {
@@ -192,7 +273,8 @@ void FollowedRunner::Reconnect(const Reply& answer) {
   }
 }
 
-void FollowedRunner::TryAgain() {
+void FollowedRunner::TryAgain(absl::string_view obstacle) {
+  load_.log.NoteObstacle(index_, std::string(obstacle));
   Send(Stage::kClosing, request::Close{.keeps_stored_keys = true});
 }
 
@@ -215,7 +297,6 @@ bool FollowedRunner::Ends() {
     measurement.unfinished.Merge(unanswered_);
     observation.cores_used = measurement.busy_cores =
         ToSeconds(earlier_.cpu) / ToSeconds(measurement.window);
-    ended_lost_ = true;
     Finish(std::move(observation));
   }
   return done();
@@ -237,6 +318,10 @@ void FollowedRunner::Finish(Observation observation) {
 }
 
 void FollowedRunner::Fail(const absl::Status& status) {
+  // Behind the requests that a stalled source holds, a rate has a backlog.
+  if (last_ && last_->unanswered > 0 && order_.load.kind == LoadKind::kRate)
+    load_.log.NoteUnfinished(
+        index_, last_->unanswered + DueAfter(last_->last_due, last_->now));
   load_.has_given_up = true;
   answer_ = reply::Error{status};
   stage_ = Stage::kDone;

@@ -8,8 +8,13 @@
 #include "src/analysis/timeline_log.h"
 #include "src/control/credentials.h"
 #include "src/control/runner_link.h"
+#include "src/engine/stop_rule.h"
 
 namespace p11bench {
+
+// A URI such as slot-id=0 may have come to mean another token, which must not
+// get the PIN.
+absl::Status CheckSameToken(const SourceInfo& known, const SourceInfo& found);
 
 // What the runners of one load share.
 struct FollowedLoad {
@@ -22,6 +27,7 @@ struct FollowedLoad {
 
   bool logging_in = false;    // One at a time, so that a refusal costs one try.
   absl::Status refusal{};     // Of a login. No runner logs in after it.
+  int unheard_logins = 0;     // In a row.
   bool has_given_up = false;  // The load will get no row.
 };
 
@@ -40,8 +46,8 @@ class FollowedRunner {
   bool done() const { return stage_ == Stage::kDone; }
   // Once it is: all that its runners measured, or why there is no row.
   const Reply& answer() const { return answer_; }
-  // True if there is a row, but the runner is not fit for another case.
-  bool ended_lost() const { return ended_lost_; }
+  // True if it was still reconnecting, and so is not fit for another load.
+  bool ended_lost() const { return is_lost_ && order_.load.reconnects; }
   const std::optional<reply::Started>& started() const { return started_; }
 
  private:
@@ -64,7 +70,13 @@ class FollowedRunner {
   void Lose(const absl::Status& cause);
   void CountLost(const std::string& cause);
   void Reconnect(const Reply& answer);
-  void TryAgain();
+  void LogIn();
+  void TakeLogIn(const absl::Status& status);
+  void FindKeys();
+  void TryAgain(absl::string_view obstacle);
+  void PassTime();
+  void Breach(const std::string& text);
+  int64_t DueAfter(Nanos sent_until, Nanos now) const;
   bool Ends();
   void Finish(Observation observation);
   void Fail(const absl::Status& status);
@@ -78,7 +90,6 @@ class FollowedRunner {
 
   Stage stage_ = Stage::kMeasuring;
   Reply answer_;
-  bool ended_lost_ = false;
   absl::Status failure_;  // That ends it once the runner has answered.
   std::optional<reply::Started> started_;
   std::optional<Progress> last_;
@@ -90,6 +101,10 @@ class FollowedRunner {
   bool is_lost_ = false;
   Nanos sent_until_ = 0;
   Histogram unanswered_;  // Ages at the window's close, if it was lost later.
+  StopRule errors_rule_;  // A runner's own starts afresh with each runner.
+  Nanos lost_at_ = 0;
+  Nanos polled_at_ = 0;
+  int logins_ = 0;  // Since the source last served for a while.
   Nanos back_off_ = 0;
   Nanos retry_at_ = 0;
   Nanos logged_in_at_ = 0;

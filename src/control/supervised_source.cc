@@ -181,11 +181,9 @@ absl::StatusOr<bool> SupervisedSource::Stop() {
 
 absl::Status SupervisedSource::Restart() {
   running_ = true;
-  // A URI such as slot-id=0 may have come to mean another token.
   ASSIGN_OR_RETURN(const SourceInfo found,
                    CallAll<SourceInfo>(request::Attach{}));
-  if (found.label != info_.label || found.serial != info_.serial)
-    return Failure("the source now names another token, ", Quoted(found.label));
+  RETURN_IF_ERROR(CheckSameToken(info_, found));
   RETURN_IF_ERROR(LogIn());
   restarted_ = true;
   if (!spec_.Has(SourceDescriptor::kLeavesObjects)) return absl::OkStatus();
@@ -342,6 +340,10 @@ absl::StatusOr<CombinedObservation> SupervisedSource::Measure(
   RETURN_IF_ERROR(Guarded(trial.id.task, [&] {
     do {
       if (log != nullptr) watch->Keep("the run was suspended");
+      // It was suspended while it reconnected.
+      if (const absl::Status back = running_ ? absl::OkStatus() : Restart();
+          !back.ok())
+        return SourceLost("a fresh runner would not start: ", back.message());
       RETURN_IF_ERROR(PrepareRunners(trial));
       if (trial.id.load.Interval() > 0)
         log = &watch->Begin(trial, prepared_runners_);

@@ -1,5 +1,7 @@
 #include "src/control/timeline_watch.h"
 
+#include "src/model/units.h"
+
 namespace p11bench {
 namespace {
 
@@ -12,11 +14,25 @@ Trial PartOf(Trial trial, const std::string& part) {
 
 TimelineLog& TimelineWatch::Begin(const Trial& trial, size_t runners) {
   trial_ = trial;
+  told_until_ = 0;
   saved_at_ = MonotonicNow();
   TimelineLog& log = log_.emplace(trial.id.load, runners);
   log.on_second = [this](const Step& second) {
-    console_.ShowSecond(trial_.Name(), trial_.id.load.duration, second,
+    console_.ShowSecond(trial_.id.source, trial_.id.load.duration, second,
                         log_->started_at(), log_->Silence());
+    const std::optional<Outage> outage = log_->LatestOutage();
+    if (!outage || outage->at < told_until_) return;
+    told_until_ = outage->end();
+    saved_at_ = 0;
+    console_.Note(absl::StrCat(
+        FormatTimeOfDay(outage->started_at + outage->length / kMicrosecond),
+        " UTC: ", trial_.id.source, " is answering again after ",
+        FormatRoughly(ToSeconds(outage->length))));
+  };
+  log.on_obstacle = [this](const std::string& obstacle) {
+    console_.ClearProgress();
+    Complain(absl::StrCat("note: ", trial_.id.source,
+                          " cannot reconnect yet: ", obstacle));
   };
   if (live_ == nullptr) return log;
   log.on_step = [this](const std::string& part, const Step& step) {
@@ -59,7 +75,7 @@ void TimelineWatch::Refresh(const Method& method) {
   // So that even a kill, or a power cut, loses only the last few seconds.
   if (MonotonicNow() - saved_at_ < 5 * kSecond || !file_.IsDue()) return;
   const size_t earlier = results_.partials.size();
-  AddPartials("the run was killed, or is still measuring this case");
+  AddPartials("its run was killed, or was still going when this was saved");
   file_.Rewrite(results_).IgnoreError();
   results_.partials.resize(earlier);
   saved_at_ = MonotonicNow();

@@ -44,6 +44,7 @@ class TimelineWatch {
   Method method_;
   std::optional<TimelineLog> log_;
   Nanos saved_at_ = 0;
+  Nanos told_until_ = 0;  // The end of the last outage that was announced.
 };
 
 }  // namespace p11bench

@@ -59,7 +59,8 @@ void Recorder::RecordWithCare(Nanos due, Nanos start, Nanos end,
   if (log_ == nullptr) return RecordFailure(due, end, outcome);
   Lock();
   has_news_ = true;
-  first_due_ = std::min(first_due_, due);
+  first_due_ = std::min(first_due_, std::max(due, held_until_.load()));
+  longest_upkeep_ = std::max(longest_upkeep_, std::exchange(last_upkeep_, 0));
   last_due_ = std::max(last_due_, due);
   due_.store(kNever, std::memory_order_relaxed);
   if (outcome.ok()) {
@@ -116,6 +117,8 @@ void Recorder::MoveRequestsTo(Tick& tick) {
                                log_->Elapsed(std::exchange(last_failure_, 0)));
   tick.first_due = std::min(tick.first_due,
                             log_->Elapsed(std::exchange(first_due_, kNever)));
+  tick.longest_upkeep =
+      std::max(tick.longest_upkeep, std::exchange(longest_upkeep_, 0));
   has_news_ = false;
 }
 
@@ -148,8 +151,9 @@ void Recorder::Collect(Progress& progress) {
   const Nanos due = log_->Elapsed(due_);
   if (due == kNever) return;
   progress.last_due = std::max(progress.last_due, due);
+  const Nanos ready = std::max(due, log_->Elapsed(held_until_));
   progress.oldest_due =
-      progress.unanswered++ == 0 ? due : std::min(progress.oldest_due, due);
+      progress.unanswered++ == 0 ? ready : std::min(progress.oldest_due, ready);
 }
 
 void Recorder::RecordFailure(Nanos due, Nanos end, Outcome outcome) {

@@ -103,8 +103,10 @@ class Recorder {
 
   void RecordUpkeep(Nanos time) {
     if (measuring_) counts_.upkeep += time;
+    last_upkeep_ = time;
   }
 
+  void RecordHeldUntil(Nanos time) { held_until_ = time; }
   void RecordHeld(Nanos time) { counts_.held += time; }
   void RecordSessionWait(Nanos time) {
     counts_.session_wait += time;
@@ -202,11 +204,13 @@ class Recorder {
 
   TickLog* log_ = nullptr;
   std::atomic<int64_t> tick_ = 0;
+  std::atomic<Nanos> held_until_ = 0;
+  Nanos last_upkeep_ = 0;
   std::mutex mutex_;  // For these, and the histograms and errors in `counts_`.
   bool has_news_ = false;
   bool has_short_times_ = false;
   Nanos first_success_ = kNever, last_success_ = 0, last_failure_ = 0;
-  Nanos first_due_ = kNever, last_due_ = 0;
+  Nanos first_due_ = kNever, last_due_ = 0, longest_upkeep_ = 0;
 };
 
 }  // namespace p11bench

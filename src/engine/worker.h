@@ -150,7 +150,10 @@ class alignas(kCacheLine) Worker {
     if (ready >= phases.stop || stopped()) return;
     if (guards_.gate != nullptr) {
       const Nanos slot = std::min(guards_.gate->Admit(ready), phases.stop);
-      if (slot > ready) WaitUntil(held_until_ = slot);
+      if (slot > ready) {
+        recorder_.RecordHeldUntil(held_until_ = slot);
+        WaitUntil(slot);
+      }
       if (slot >= phases.open) recorder_.RecordHeld(slot - ready);
     }
     if (!leases_ || now_ >= phases.stop) return;

@@ -35,7 +35,8 @@ struct Outage {
   int64_t started_at = 0;
   Nanos at = 0;
   Nanos length = 0;
-  bool ongoing = false;  // When the measuring ended.
+  bool began_earlier = false;  // Than the window.
+  bool ongoing = false;        // When the measuring ended.
   Nanos recovery = 0;  // From its start until latency was normal; 0 for never.
   int64_t delayed = 0;
   int64_t failed = 0;
@@ -59,6 +60,9 @@ struct LevelChange {
 constexpr auto NamesOf(LevelChange::Figure) {
   return std::array{"items_per_second", "latency_p50_us"};
 }
+
+// "throughput fell from 500/s to 250/s after 20 s"
+std::string ChangeText(const LevelChange& change);
 
 struct Timeline {
   int64_t OutageCount() const {

@@ -65,25 +65,29 @@ void Console::SetProgress(const std::string& doing, Nanos done, Nanos left,
   Refresh();
 }
 
-void Console::ShowSecond(const std::string& name, Nanos duration,
+void Console::ShowSecond(const std::string& source, Nanos duration,
                          const Step& second, int64_t started_at,
                          Nanos silence) {
   constexpr size_t kMinute = 60;
   seconds_.push_back(second);
   if (seconds_.size() > kMinute) seconds_.pop_front();
   errors_ += second.errors;
-  const bool is_news = (std::exchange(silence_, silence) > 0) != (silence > 0);
+  const bool is_news = std::exchange(silence_, silence) == 0 && silence > 0;
   last_drawn_ = 0;
   const Nanos end = second.at + second.length;
   const Nanos period = std::max(10 * kSecond, duration / 100);
   if (on_terminal_ || end - last_line_at_ < (is_news ? 0 : period)) return;
   last_line_at_ = end;
-  std::fprintf(stderr, "%s UTC, %s of %s, %s: %s\n",
-               FormatTimeOfDay(started_at + end / kMicrosecond).c_str(),
-               FormatLength(ToSeconds(end)).c_str(),
-               FormatLength(ToSeconds(duration)).c_str(),
-               Printable(name).c_str(),
-               SecondText(second, silence, style_).c_str());
+  Note(absl::StrFormat("%s UTC: %s, %s of %s: %s",
+                       FormatTimeOfDay(started_at + end / kMicrosecond), source,
+                       FormatLength(ToSeconds(end)),
+                       FormatLength(ToSeconds(duration)),
+                       SecondText(second, silence, style_)));
+}
+
+void Console::Note(const std::string& line) {
+  ClearProgress();
+  std::fprintf(stderr, "%s\n", Printable(line).c_str());
 }
 
 void Console::EndSeconds() {
@@ -91,23 +95,29 @@ void Console::EndSeconds() {
   silence_ = errors_ = last_line_at_ = 0;
 }
 
-std::string Console::ProgressText(Nanos now) const {
+std::string Console::ProgressText(Nanos now, size_t columns) const {
   if (done_ + left_ == 0) return doing_;
   // A load takes its planned time, whatever the pace of what came before.
   const Nanos spent = std::min(now - current_since_, current_);
   const double seconds =
       ToSeconds(current_ - spent) + pace_ * ToSeconds(left_ - current_);
-  return absl::StrFormat(
-      "[%2d%%] about %s left: %s",
+  const std::string lead = absl::StrFormat(
+      "[%2d%%] about %s left: ",
       std::min(99, static_cast<int>(100 * ToSeconds(done_ + spent) /
                                     ToSeconds(done_ + left_))),
-      FormatLength(seconds), doing_);
+      FormatLength(seconds));
+  // A name's two ends say most: its source and its load.
+  const size_t room = columns - std::min(columns, lead.size() + 3);
+  return doing_.size() <= room + 3
+             ? lead + doing_
+             : absl::StrCat(lead, doing_.substr(0, room - room / 2), "...",
+                            doing_.substr(doing_.size() - room / 2));
 }
 
 std::string Console::LoadText(size_t columns) const {
   std::string text = "  " + SecondText(seconds_.back(), silence_, style_);
   if (errors_ > seconds_.back().errors)
-    absl::StrAppend(&text, " (", errors_, " errors in all)");
+    absl::StrAppend(&text, " (", errors_, " in all)");
   static const bool kUnicode = TakesUnicode();
   return absl::StrCat(text.substr(0, columns), "\033[K\n  ",
                       Sparkline(seconds_, columns - 2, kUnicode));
@@ -124,7 +134,7 @@ void Console::Refresh() {
       ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 2
           ? size.ws_col - 1
           : 79;
-  std::string text = ProgressText(now).substr(0, columns);
+  std::string text = ProgressText(now, columns).substr(0, columns);
   if (!seconds_.empty()) absl::StrAppend(&text, "\033[K\n", LoadText(columns));
   std::fprintf(stderr, "%s%s\033[J", lines_shown_ > 1 ? "\033[2A\r" : "\r",
                text.c_str());

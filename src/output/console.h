@@ -28,15 +28,18 @@ class Console {
 
   // The latest second of a load that lasts `duration` from `started_at`. Off a
   // terminal, a few of them get a line.
-  void ShowSecond(const std::string& name, Nanos duration, const Step& second,
+  void ShowSecond(const std::string& source, Nanos duration, const Step& second,
                   int64_t started_at, Nanos silence);
   void EndSeconds();
+
+  // A line about the running load, on standard error.
+  void Note(const std::string& line);
 
   void Refresh();
   void ClearProgress();
 
  private:
-  std::string ProgressText(Nanos now) const;
+  std::string ProgressText(Nanos now, size_t columns) const;
   std::string LoadText(size_t columns) const;
 
   int out_;

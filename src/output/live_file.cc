@@ -26,6 +26,9 @@ absl::StatusOr<std::unique_ptr<LiveFile>> LiveFile::Open(
       resolved(path) == resolved(results) + ".journal")
     return UsageError("--live: ", Quoted(path),
                       " is where the results go; choose another file");
+  if (path == "-")
+    return UsageError(
+        "--live needs a file; for standard output give /dev/stdout");
   // A named pipe that is opened only for writing needs a reader already.
   const int access =
       std::filesystem::is_fifo(path, ignored) ? O_RDWR : O_WRONLY;

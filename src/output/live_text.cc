@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
 #include "src/output/table.h"
 
 namespace p11bench {
@@ -19,8 +20,10 @@ std::string SecondText(const Step& second, Nanos silence, const Style& style) {
   absl::StrAppend(&text, ", ", second.errors,
                   second.errors == 1 ? " error" : " errors");
   if (silence > 0)
-    absl::StrAppend(&text, ", no success for ",
-                    FormatLength(ToSeconds(silence)));
+    absl::StrAppend(&text, "; now no success for ",
+                    silence < 10 * kSecond
+                        ? absl::StrFormat("%.1f s", ToSeconds(silence))
+                        : FormatLength(ToSeconds(silence)));
   return text;
 }
 

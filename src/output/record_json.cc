@@ -95,6 +95,7 @@ static void Fields(auto& field, Outage& outage) {
   StartField(field, outage.started_at);
   AlwaysMicros(field, "at_us", outage.at);
   AlwaysMicros(field, "length_us", outage.length);
+  field.Optional("began_earlier", outage.began_earlier);
   field.Optional("ongoing", outage.ongoing);
   Micros(field, "recovery_us", outage.recovery);
   field("delayed_requests", outage.delayed);

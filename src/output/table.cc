@@ -65,7 +65,7 @@ std::string Line(const std::string& name, size_t name_width, const Cells& cells,
   std::string line =
       colored(kGreen, absl::StrFormat("%-*s", name_width, Printable(name)));
   if (style.tabular) {
-    absl::StrAppendFormat(&line, " %9s %11s %9s %9s %7s  %-12s", cells[0],
+    absl::StrAppendFormat(&line, " %9s %10s %9s %9s %7s  %-12s", cells[0],
                           cells[1], cells[2], cells[3], cells[4], cells[5]);
   } else {
     for (size_t index = 0; index < cells.size(); ++index) {
@@ -165,7 +165,7 @@ std::string Aligned(const std::vector<std::vector<std::string>>& lines,
 
 std::string TableHeader(size_t name_width, const Style& style) {
   return style.tabular ? Line("case", name_width, Headings(),
-                              name_width <= 49 ? "notes" : "", {})
+                              name_width <= 50 ? "notes" : "", {})
                        : "";
 }
 

@@ -13,10 +13,12 @@ namespace {
 constexpr size_t kMostOutagesShown = 5;
 
 std::string OutageLine(const Outage& outage) {
-  std::string line = absl::StrCat("    ", FormatTimeOfDay(outage.started_at),
-                                  " UTC, ", FormatRoughly(ToSeconds(outage.at)),
-                                  " into the window, for ",
-                                  FormatRoughly(ToSeconds(outage.length)));
+  std::string line = absl::StrCat(
+      "    ", FormatTimeOfDay(outage.started_at), " UTC, ",
+      outage.began_earlier
+          ? "under way as the window opened, for another "
+          : FormatRoughly(ToSeconds(outage.at)) + " into the window, for ",
+      FormatRoughly(ToSeconds(outage.length)));
   if (outage.runners > 0)
     absl::StrAppend(&line, " on ", outage.runners, " of its runners");
   absl::StrAppend(
@@ -25,7 +27,9 @@ std::string OutageLine(const Outage& outage) {
       : outage.recovery > 0
           ? "; recovered after " + FormatRoughly(ToSeconds(outage.recovery))
           : "; latency did not recover",
-      ".\n      ", outage.delayed, " requests were delayed and ", outage.failed,
+      ".\n      ", outage.delayed,
+      outage.delayed == 1 ? " request was " : " requests were ",
+      outage.ongoing ? "left waiting and " : "delayed and ", outage.failed,
       " failed");
   if (outage.missed > 0)
     absl::StrAppend(&line, ", and the users made ", outage.missed, " fewer");
@@ -36,20 +40,32 @@ std::string OutageLine(const Outage& outage) {
                     outage.reconnects > 1
                         ? absl::StrCat(" ", outage.reconnects, " times")
                         : "",
-                    "; readying keys and sessions took ",
-                    FormatRoughly(ToSeconds(outage.setup)), " of the outage");
+                    ", and the load went on ",
+                    FormatRoughly(ToSeconds(outage.setup)), " after the login");
   return line + ".\n";
 }
 
-std::string OutagesOf(const std::string& name, const Timeline& timeline) {
-  if (timeline.OutageCount() == 0) return "";
+std::string OutagesOf(const std::string& name, int repetition,
+                      const Timeline& timeline) {
+  if (!timeline.outages) return "";
   std::vector<Outage> shown = *timeline.outages;
+  int outside =
+      timeline.outages_omitted > 0 ? 0 : timeline.reconnects.value_or(0);
+  for (const Outage& outage : shown) outside -= outage.reconnects;
+  if (shown.empty() && outside <= 0) return "";
   while (shown.size() > kMostOutagesShown)
     shown.erase(std::ranges::min_element(shown, {}, &Outage::length));
-  std::string text = absl::StrCat("  ", Printable(name), "\n");
+  std::string text = absl::StrCat(
+      "  ", Printable(name),
+      repetition > 0 ? absl::StrCat(", repetition ", repetition + 1) : "",
+      "\n");
   for (const Outage& outage : shown) text += OutageLine(outage);
   if (const int64_t rest = timeline.OutageCount() - std::ssize(shown); rest > 0)
-    absl::StrAppend(&text, "    And ", rest, " shorter.\n");
+    absl::StrAppend(&text, "    And ", rest, " more, no longer than these.\n");
+  if (outside > 0)
+    text +=
+        "    It was lost and reconnected before the window opened, which is "
+        "not measured.\n";
   return text;
 }
 
@@ -59,14 +75,19 @@ std::string TimelineText(const Results& results) {
   std::string outages;
   std::string cut_short;
   for (const Record& record : results.records())
-    outages += OutagesOf(record.name, record.details.timeline);
+    outages += OutagesOf(record.name, record.details.repetition,
+                         record.details.timeline);
   for (const Partial& partial : results.partials) {
     if (!partial.timeline.outages) continue;  // A part of a mix.
-    outages += OutagesOf(partial.name + " (partial)", partial.timeline);
+    outages += OutagesOf(partial.name + " (partial)", partial.repetition,
+                         partial.timeline);
     absl::StrAppend(&cut_short, "  ", Printable(partial.name), "\n    ",
                     partial.requests, " requests in ",
                     FormatRoughly(partial.window / 1e6),
                     ", and then: ", Printable(partial.reason), "\n");
+    for (const LevelChange& change : partial.timeline.level_changes)
+      absl::StrAppend(&cut_short, "    Before that, ", ChangeText(change),
+                      ".\n");
   }
   return absl::StrCat(
       outages.empty() ? "" : "\nOutages:\n", outages,

@@ -125,6 +125,7 @@ static void Fields(auto& field, Measurement& object) {
 
 static void Fields(auto& field, Tick& object) {
   FIELD(index), FIELD(counts), FIELD(last_success), FIELD(last_failure);
+  FIELD(longest_upkeep);
   UNLESS_USUAL(first_success, kNever), UNLESS_USUAL(first_due, kNever);
 }
 

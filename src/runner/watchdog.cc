@@ -184,7 +184,8 @@ void Watchdog::Watch() {
                     activity.outstanding != nullptr ? activity.outstanding
                                                     : "the runner",
                     ": no call returned for ", FormatDuration(limit).c_str(),
-                    " (--timeout)"});
+                    limit < timeout_ ? " after the run was told to stop"
+                                     : " (--timeout)"});
       Exit(1);
     }
     const std::lock_guard lock(mutex_);

@@ -18,6 +18,7 @@ struct Tick {
     last_success = std::max(last_success, other.last_success);
     last_failure = std::max(last_failure, other.last_failure);
     first_due = std::min(first_due, other.first_due);
+    longest_upkeep = std::max(longest_upkeep, other.longest_upkeep);
   }
 
   int64_t index = 0;
@@ -25,7 +26,10 @@ struct Tick {
   Nanos first_success = kNever;
   Nanos last_success = 0;
   Nanos last_failure = 0;
-  Nanos first_due = kNever;  // Among those, and the ones inside the source.
+  // Among those, and the ones inside the source. A wait for `max_rate` makes a
+  // request due later.
+  Nanos first_due = kNever;
+  Nanos longest_upkeep = 0;  // That came before one of them.
 };
 
 // What a load has done since it last said. It is enough to carry the load on in

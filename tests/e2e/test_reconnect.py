@@ -25,7 +25,8 @@ def unplug(p11bench, run, hsm):
 
 @pytest.mark.parametrize("task", [
     ("--algorithms=aes-gcm",), ("--algorithms=ecdsa",),
-    ("--algorithms=rsa-oaep", "--operations=encrypt", "--oaep_hash=sha1")], ids=lambda task: task[0])
+    ("--algorithms=rsa-oaep", "--operations=encrypt", "--oaep_hash=sha1")],
+    ids=["secret", "pair", "public"])
 def test_token_keys_are_found_again_and_then_removed(p11bench, fake_hsm, task):
     hsm = fake_hsm()
     run = p11bench.start(hsm.uri(processes=2), *FAILOVER, *task)
@@ -46,7 +47,8 @@ def test_token_keys_are_found_again_and_then_removed(p11bench, fake_hsm, task):
 @pytest.mark.parametrize("fault", ["crash", "CKR_SESSION_HANDLE_INVALID", "CKR_USER_NOT_LOGGED_IN"])
 def test_every_request_that_was_due_is_accounted_for(p11bench, fake_hsm, fault):
     outcome = p11bench(fake_hsm(f"fault=C_Encrypt:{fault}:after=60:once").uri(), *ONE_TASK,
-                       "--rate=200", "--concurrency=1", "--warmup=0", "--duration=1s", "--reconnect")
+                       "--rate=200", "--concurrency=1", "--warmup=0", "--duration=1s",
+                       "--reconnect")
     row, = outcome.results["benchmarks"]
     assert (outcome.status, outcome.results["failed"]) == (1, [])
     assert sums(row) == (row["requests"], row["window_errors"]) and row["errors"] == 1
@@ -83,7 +85,8 @@ def test_a_source_that_never_returns_still_gets_its_row(p11bench, fake_hsm):
 
 @pytest.mark.parametrize("change, logins", [
     ("fault=C_Login:CKR_PIN_INCORRECT", 1), ("fault=C_Login:CKR_DEVICE_ERROR", 1),
-    ("fault=C_Login:crash", 1), ("pin-flags=final-try", 0), ("serial=2", 0)])
+    ("fault=C_Login:crash", 1), ("fault=C_Login:CKR_SESSION_CLOSED", 3),
+    ("pin-flags=final-try", 0), ("serial=2", 0)])
 def test_a_pin_is_not_sent_after_a_refusal_or_to_another_token(p11bench, fake_hsm, change, logins):
     hsm = fake_hsm("serial=1")
     run = p11bench.start(hsm.uri(processes=2), *FAILOVER, "--key_storage=session")
@@ -97,4 +100,40 @@ def test_a_pin_is_not_sent_after_a_refusal_or_to_another_token(p11bench, fake_hs
         run.wait_until(lambda: hsm.count("C_Initialize") > started + 12)
     outcome = run.wait() if logins else interrupted(run)
     assert hsm.count("C_Login") == 2 + logins
-    assert outcome.results["partial"][0]["outages"][-1]["ongoing"]
+    outage = outcome.results["partial"][0]["outages"][-1]
+    assert outage["ongoing"] and outage["delayed_requests"] > 0
+    if logins == 0:
+        assert ("another token" if "serial" in change else "final PIN try") in outage["cause"]
+
+
+def test_a_pin_that_another_source_had_refused_is_not_sent(p11bench, fake_hsm):
+    first, second = fake_hsm(), fake_hsm("fault=C_Decrypt:CKR_SESSION_CLOSED:after=20")
+    run = p11bench.start(first.uri(name="a"), second.uri(name="b"), *FAILOVER,
+                         "--key_storage=session")
+    LiveSteps(p11bench).wait(run, served=True)
+    first.configure("fault=C_Login:CKR_PIN_INCORRECT")
+    first.set("cable", 2)
+    assert len(run.wait().results["failed"]) == 2
+    assert (first.count("C_Login"), second.count("C_Login")) == (2, 1)
+
+
+@pytest.mark.parametrize("limit", ["p99:300ms", "errors:0%"])
+def test_stop_if_holds_while_the_source_is_lost(p11bench, fake_hsm, limit):
+    hsm = fake_hsm("fault=C_Decrypt:crash:after=20")
+    run = p11bench.start(hsm.uri(), *FAILOVER, "--key_storage=session", f"--stop_if={limit}")
+    run.wait_until(lambda: hsm.count("C_Decrypt"))
+    hsm.configure("fault=C_OpenSession:CKR_DEVICE_REMOVED")
+    outcome = run.wait()
+    assert outcome.status == 1 and "breaks --stop_if" in outcome.stderr
+
+
+def test_tries_that_crash_do_not_fill_the_token(p11bench, fake_hsm):
+    hsm = fake_hsm()
+    run = p11bench.start(hsm.uri(), *FAILOVER)
+    LiveSteps(p11bench).wait(run, served=True)
+    hsm.configure("fault=C_Decrypt:crash")
+    hsm.set("cable", 2)
+    run.wait_until(lambda: hsm.count("logins_good") > 8)
+    assert hsm.count("objects_made") > 3 and hsm.count("live_token_objects") <= 2
+    interrupted(run)
+    assert hsm.token.objects() == []

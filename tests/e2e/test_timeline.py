@@ -104,6 +104,17 @@ def test_wrong_bytes_leave_no_partial(p11bench, fake_hsm):
     assert "partial" not in outcome.results
 
 
+@pytest.mark.parametrize("settings, flags", [
+    ("delay=C_DestroyObject:300ms", ("--algorithms=aes-keygen", "--operations=generate",
+                                     "--load=users", "--concurrency=1")),
+    ("delay=C_Encrypt:30ms", ("--rate=2", "--arrivals=poisson", "--max_rate=2")),
+], ids=["upkeep", "max_rate"])
+def test_our_own_waits_are_no_outage(p11bench, fake_hsm, settings, flags):
+    row, = measured(p11bench(fake_hsm(settings).uri(), *ONE_TASK, *flags, "--warmup=0",
+                             "--duration=2s", "--interval=1s"))
+    assert row["outages"] == []
+
+
 def test_a_capacity_says_that_its_run_held_an_outage(p11bench, fake_hsm):
     outcome = p11bench(fake_hsm("delay=C_Encrypt:1ms;freeze=1s/2500ms").uri(), *ONE_TASK,
                        "--load=users", "--concurrency=2", "--warmup=0", "--duration=3s",

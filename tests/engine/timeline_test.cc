@@ -83,8 +83,31 @@ TEST(Outages, OneThatBeganInTheWarmUpStartsWithTheWindow) {
   const Timeline timeline = TimelineOf(Timed(LoadKind::kUsers, 8), device);
   ASSERT_EQ(timeline.OutageCount(), 1);
   EXPECT_EQ(timeline.outages->front().at, 0);
+  EXPECT_TRUE(timeline.outages->front().began_earlier);
   EXPECT_NEAR(timeline.outages->front().length, 1500 * kMillisecond, kClose);
   EXPECT_EQ(timeline.outages->front().delayed, 8);
+}
+
+TEST(Outages, StallsThatTakeMostOfTheTimeAreAllFound) {
+  for (const double rate : {4, 100}) {
+    const Timeline timeline =
+        TimelineOf(Timed(LoadKind::kRate, rate, 59 * kSecond),
+                   {.engines = 50,
+                    .service = 2 * kMillisecond,
+                    .frozen = 1500 * kMillisecond,
+                    .period = 3 * kSecond,
+                    .runs_first = 3 * kSecond});
+    EXPECT_EQ(timeline.OutageCount(), 19) << rate;
+  }
+}
+
+TEST(Outages, ASlowSourceRecoversToo) {
+  const Timeline timeline =
+      TimelineOf(Timed(LoadKind::kRate, 2, 30 * kSecond),
+                 FrozenOnce(4 * kSecond, {.service = 300 * kMillisecond}));
+  ASSERT_EQ(timeline.OutageCount(), 1);
+  // It gains 0.2 s on each request.
+  EXPECT_NEAR(timeline.outages->front().recovery, 10 * kSecond, kSecond);
 }
 
 TEST(Outages, OnlyTheLongestAreListed) {
@@ -222,6 +245,19 @@ TEST(LevelChanges, SpentCreditIsPlacedInTime) {
   EXPECT_EQ(timeline.level_changes[0].at, 20 * kSecond);
   EXPECT_NEAR(timeline.level_changes[0].before, 100, 1);
   EXPECT_NEAR(timeline.level_changes[0].after, 50, 1);
+}
+
+TEST(LevelChanges, HeavyThrottlingIsNoStringOfOutages) {
+  for (const double users : {1, 4}) {
+    const Timeline timeline =
+        TimelineOf(Timed(LoadKind::kUsers, users, 30 * kSecond),
+                   {.service = 10 * kMillisecond,
+                    .credit_rate = 2.5,
+                    .most_credit = 1000});
+    EXPECT_EQ(timeline.OutageCount(), 0);
+    ASSERT_EQ(timeline.level_changes.size(), 1);
+    EXPECT_EQ(timeline.level_changes[0].at, 9 * kSecond);
+  }
 }
 
 TEST(LevelChanges, ADipHasTwoEdgesAndASpikeNone) {

@@ -33,7 +33,8 @@ def _when(outage: Outage) -> str:
 
 def _cost(outage: Outage) -> str:
     costs = [(count, what) for count, what in (
-        (outage.failed_requests, "failed"), (outage.delayed_requests, "delayed"),
+        (outage.failed_requests, "failed"),
+        (outage.delayed_requests, "left waiting" if outage.ongoing else "delayed"),
         (round(outage.missed_requests or 0), "missed")) if count]
     return units.listed([
         f"{units.exact(count) if index else units.counted(count, 'request')} {what}"
@@ -57,7 +58,8 @@ def event_alerts(study: Study) -> list[Paragraph]:
         count = sum(window.timeline.outage_count for window in windows)
         for _, _, outage in longest_outages(windows, 1):
             what = "an outage of" if count == 1 else f"{count:,} outages, the longest lasting"
-            cost = f": {_cost(outage)}" if _cost(outage) else ""
+            whose = ": " if count == 1 else ". In that one: "
+            cost = whose + _cost(outage) if _cost(outage) else ""
             found.append(Paragraph(f"{series_label(series)} had {what} {_when(outage)}{cost}. "
                                    f"See “{OVER_TIME}”.", "bad"))
     if count := len(_cut_short_windows(study)):

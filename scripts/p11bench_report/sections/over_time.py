@@ -82,7 +82,7 @@ def _outage_row(number: int, outage: Outage) -> list[Cell]:
         Cell(str(number)), _start(outage),
         Cell(outage.cause, ", ".join(text for text in details if text)),
         Cell(outage_length(outage),
-             f"{units.span(outage.setup_us)} on keys" if outage.setup_us else "",
+             f"{units.span(outage.setup_us)} after the login" if outage.setup_us else "",
              "not over" if outage.ongoing else ""),
         Cell("not recovered", tone="bad") if outage.recovery_us is None
         else Cell(units.span(outage.recovery_us)),
@@ -106,7 +106,8 @@ def _outages(windows: Sequence[Window]) -> list[Block]:
         ("The time to recover runs from an outage's start until latency was back to normal.", True),
         ("Missed requests are those that the users would have made had they not been waiting.",
          any(each.outage.missed_requests is not None for each in listed)),
-        ("The time on keys is the part that p11bench spent making and checking its keys again.",
+        ("After the login, p11bench finds or makes its keys and checks them; a device that is "
+         "still stalled holds that up.",
          any(each.outage.setup_us for each in listed)),
         ("An outage that hit only some runners need not bring the throughput to zero.",
          any(each.outage.runners for each in listed)),

@@ -100,9 +100,9 @@ absl::Status Token::LogIn(CK_USER_TYPE role,
       outcome.code == CKR_TOKEN_NOT_PRESENT ||
       outcome.code == CKR_SESSION_CLOSED ||
       outcome.code == CKR_SESSION_HANDLE_INVALID)
-    return absl::PermissionDeniedError(absl::StrCat(
-        token, " ", kLoginUnheard, " (", session().Explain(outcome).message(),
-        "); the PIN was sent once and will not be sent again"));
+    return absl::PermissionDeniedError(
+        absl::StrCat(token, " ", kLoginUnheard, " (",
+                     session().Explain(outcome).message(), ")"));
   return absl::PermissionDeniedError(absl::StrCat(
       token, " refused the login (", session().Explain(outcome).message(),
       "); the PIN was sent once and will not be sent again. ",
