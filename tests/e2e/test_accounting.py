@@ -168,6 +168,13 @@ def test_late_key_with_no_mark_stays_listed_after_resuming(p11bench, fake_hsm, t
     assert left_by(p11bench(*arguments, "--resume"))["unmarked"] == 1
 
 
+@pytest.mark.parametrize("fault", ["", "fault=C_Sign:crash:after=20:once"])
+def test_a_public_half_that_lost_its_mark_is_reported(p11bench, fake_hsm, token, fault):
+    outcome = p11bench(fake_hsm(f"nameless-public;{fault}").uri(), "--suite=failover",
+                       "--algorithms=ecdsa", "--warmup=0", "--duration=500ms")
+    assert left_by(outcome)["unmarked"] == len(token.objects()) > 0
+
+
 def test_probe_names_what_it_left(p11bench, fake_hsm):
     hsm = fake_hsm("personality=nethsm;fault=C_DestroyObject:CKR_DEVICE_ERROR")
     outcome = p11bench("probe", hsm.uri(), "--algorithms=ecdsa", EC, "--out=probe.json")

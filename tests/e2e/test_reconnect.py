@@ -29,19 +29,30 @@ def unplug(p11bench, run, hsm):
     ids=["secret", "pair", "public"])
 def test_token_keys_are_found_again_and_then_removed(p11bench, fake_hsm, task):
     hsm = fake_hsm()
-    run = p11bench.start(hsm.uri(processes=2), *FAILOVER, *task)
+    run = p11bench.start(hsm.uri(), *FAILOVER, *task)
     steps = unplug(p11bench, run, hsm)
     made = hsm.count("objects_made")
     hsm.set("cable", 2)
-    run.wait_until(lambda: hsm.count("logins_good") == 4)
-    steps.wait(run, served=True, count=10)
+    steps.wait(run, served=True, count=3)
     outcome = interrupted(run)
     partial, = outcome.results["partial"]
     outage, = (each for each in partial["outages"] if "cause" in each)
-    assert "CKR_DEVICE_REMOVED" in outage["cause"] and outage["runners"] == 2
-    assert partial["reconnects"] == 2 and partial["lost_requests"] == partial["window_errors"] > 0
+    assert "CKR_DEVICE_REMOVED" in outage["cause"]
+    assert partial["reconnects"] == 1 and partial["lost_requests"] == partial["window_errors"] > 0
     assert hsm.count("objects_made") == made
     assert hsm.token.objects() == [] and "left_on_token" not in outcome.results
+
+
+def test_the_outages_of_several_runners_are_listed_as_one(p11bench, fake_hsm):
+    hsm = fake_hsm()
+    run = p11bench.start(hsm.uri(processes=2), *FAILOVER, "--key_storage=session")
+    steps = unplug(p11bench, run, hsm)
+    hsm.set("cable", 2)
+    run.wait_until(lambda: hsm.count("logins_good") == 4)
+    steps.wait(run, served=True, count=10)
+    partial, = interrupted(run).results["partial"]
+    assert [(each["runners"], each["reconnects"]) for each in partial["outages"]
+            if "cause" in each] == [(2, 2)]
 
 
 @pytest.mark.parametrize("fault", ["crash", "CKR_SESSION_HANDLE_INVALID", "CKR_USER_NOT_LOGGED_IN"])

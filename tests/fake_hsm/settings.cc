@@ -80,6 +80,7 @@ constexpr Named<bool Settings::*> kSwitches[] = {
     {"one-name", &Settings::one_name},
     {"other-client", &Settings::other_client},
     {"own-names", &Settings::own_names},
+    {"nameless-public", &Settings::nameless_public},
     {"pair-is-one-object", &Settings::pair_is_one_object},
     {"pairs-need-token", &Settings::pairs_need_token},
     {"pin-has-user", &Settings::pin_has_user},

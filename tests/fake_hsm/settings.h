@@ -92,6 +92,7 @@ struct Settings {
   bool store_pairs = false;
   bool one_name = false;
   bool own_names = false;
+  bool nameless_public = false;
   bool unique_ids = false;
   CK_ULONG max_id = kUnlimited;
   bool hmac_key_types = false;

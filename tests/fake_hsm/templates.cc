@@ -75,6 +75,10 @@ CK_RV ApplyTemplateRules(const Session& session, KeyKind kind,
   if (settings.single_purpose && kind == KeyKind::kPrivateHalf &&
       !Find<CK_BBOOL>(attributes, CKA_UNWRAP))
     Put(attributes, Attribute(CKA_UNWRAP, kFalse));
+  if (settings.nameless_public && kind == KeyKind::kPublicHalf) {
+    Put(attributes, Text(CKA_ID, {}));
+    Put(attributes, Text(CKA_LABEL, {}));
+  }
   if (!settings.one_name && !settings.own_names) return CKR_OK;
   // The public half's template comes first, and the private half shares this.
   thread_local Bytes own_name;

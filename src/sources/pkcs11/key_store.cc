@@ -97,8 +97,7 @@ absl::Status KeyStore::Adopt(const std::string& keys) {
 
 void KeyStore::ReleaseExported() {
   for (const auto& object : std::span(objects_).first(exported_)) {
-    if (object->is_stored() && object->marks().StartWith(object->mark()))
-      object->Release();
+    if (object->can_be_found_again()) object->Release();
   }
 }
 
@@ -123,8 +122,7 @@ CaseKey KeyStore::Keep(NewKey key, const Task& task) {
   };
   NoteStorage(task, object.is_stored(), key.method);
   return {reference(OwnedObject::kPublic), reference(OwnedObject::kMain),
-          std::nullopt, std::move(key.method),
-          object.is_stored() && object.marks().StartWith(object.mark())};
+          std::nullopt, std::move(key.method), object.can_be_found_again()};
 }
 
 Attributes KeyStore::SecretTemplate(CK_KEY_TYPE type, const Uses& uses,

@@ -111,7 +111,8 @@ Outcome OwnedObject::ReadBack() {
       return {"reading a new key back", CKR_OBJECT_HANDLE_INVALID};
     stores |= found.on_token.value_or(stored_);
     exact &= found.StartWith(mark());
-    if (half == kMain) marked_ = found.StartWith(inventory_->tag);
+    // A sweep finds a pair whole only if both halves bear the mark.
+    marked_ = (half == kMain || marked_) && found.StartWith(inventory_->tag);
     marks_[half] = std::move(found);
   }
   stored_ = stores;

@@ -55,6 +55,7 @@ class OwnedObject {
   bool exists() const { return handles_ != Handles{}; }
   CK_OBJECT_HANDLE handle(Half half = kMain) const { return handles_[half]; }
   bool is_stored() const { return stored_; }
+  bool can_be_found_again() const { return stored_ && marked_; }
   std::string mark() const { return inventory_->MarkOf(number_); }
   // As read back, which the first key of a template always is.
   const Marks& marks(Half half = kMain) const { return *marks_[half]; }
