@@ -48,11 +48,19 @@ class CKM(enum.IntEnum):
     RSA_PKCS_KEY_PAIR_GEN = 0x0
     RSA_PKCS = 0x1
     RSA_PKCS_OAEP = 0x9
+    SHA256_RSA_PKCS = 0x40
+    SHA256_RSA_PKCS_PSS = 0x43
+    SHA256 = 0x250
+    SHA224 = 0x255
+    SHA384 = 0x260
+    SHA512 = 0x270
     EC_KEY_PAIR_GEN = 0x1040
     RSA_AES_KEY_WRAP = 0x1054
     AES_KEY_GEN = 0x1080
     AES_ECB = 0x1081
+    AES_CTR = 0x1086
     AES_GCM = 0x1087
+    AES_CMAC = 0x108A
 
 
 class Pkcs11Error(Exception):
@@ -131,8 +139,10 @@ class Module:
         info = ctypes.create_string_buffer(256)
         self.call("GetTokenInfo", slot, info)
         *texts, flags, max_sessions = struct.unpack_from("32s32s16s16sLL", info)
+        # Total and free public memory, then total and free private memory.
+        memory = struct.unpack_from("4L", info, struct.calcsize("96s7L"))
         names = ("label", "manufacturer", "model", "serial")
-        return {"flags": flags, "max_sessions": max_sessions,
+        return {"flags": flags, "max_sessions": max_sessions, "memory": memory,
                 **{name: text.decode().rstrip() for name, text in zip(names, texts)}}
 
     def find_slot(self, label):
@@ -183,6 +193,19 @@ class Session:
         """One whole "Encrypt", "Decrypt" or "Sign"."""
         self.call(name + "Init", how, key)
         return self.call_for_bytes(name, data, len(data))
+
+    def run_in_parts(self, name, how, key, parts, signature=None):
+        """Also "Verify", which needs the signature, and "Digest", whose key is None."""
+        self.call(name + "Init", how, *([] if key is None else [key]))
+        output = b""
+        for part in parts:
+            if name in ("Encrypt", "Decrypt"):
+                output += self.call_for_bytes(name + "Update", part, len(part))
+            else:
+                self.call(name + "Update", part, len(part))
+        if name == "Verify":
+            return self.call("VerifyFinal", signature, len(signature))
+        return output + self.call_for_bytes(name + "Final")
 
     def find_all(self):
         self.call("FindObjectsInit", None, 0)

@@ -9,6 +9,7 @@ import pathlib
 import signal
 import subprocess
 import sys
+import time
 
 import pytest
 
@@ -21,16 +22,21 @@ SECRET = {**AES, "key_type": cryptoki.CKK_GENERIC_SECRET, "extractable": True}
 ECB = mechanism(CKM.AES_ECB)
 OAEP_PARAMETERS = {"sha1": Struct(0x220, 1, 1, 0, 0), "sha256": Struct(0x250, 2, 1, 0, 0)}
 BLOCK = bytes(range(16))
+PARTS = [BLOCK, 3 * BLOCK, b"end"]
+MESSAGE = b"".join(PARTS)
 LUNA_CRYPTO_USER = 0x80000001
 
 CKR_ATTRIBUTE_VALUE_INVALID = 0x13
 CKR_DATA_LEN_RANGE = 0x21
 CKR_DEVICE_ERROR = 0x30
+CKR_DEVICE_MEMORY = 0x31
+CKR_FUNCTION_NOT_SUPPORTED = 0x54
 CKR_MECHANISM_INVALID = 0x70
 CKR_MECHANISM_PARAM_INVALID = 0x71
 CKR_PIN_INCORRECT = 0xA0
 CKR_PIN_LOCKED = 0xA4
 CKR_SESSION_COUNT = 0xB1
+CKR_SIGNATURE_INVALID = 0xC0
 CKR_TEMPLATE_INCOMPLETE = 0xD0
 CKR_TEMPLATE_INCONSISTENT = 0xD1
 
@@ -289,3 +295,146 @@ def test_objects_are_counted_until_they_are_gone(fake_hsm, token):
     names = ("objects_made", "peak_objects", "live_session_objects", "live_token_objects")
     assert [fake.count(name) for name in names] == [3, 2, 0, 1]
     assert [each["label"] for each in token.objects()] == ["left behind"]
+
+
+def test_parts_give_what_the_whole_gives(fake_hsm):
+    fake = fake_hsm("max-payload=67")
+    with connect(fake) as session:
+        key = session.generate_aes_key(256)
+        counter = mechanism(CKM.AES_CTR, Struct(128, 0, 0))
+        sealed = session.run_in_parts("Encrypt", counter, key, PARTS)
+        assert sealed == session.run("Encrypt", counter, key, MESSAGE)
+        assert session.run_in_parts("Decrypt", counter, key, [sealed[:5], sealed[5:20]]) == (
+            MESSAGE[:20])
+        for name in ("SHA224", "SHA256", "SHA384", "SHA512"):
+            digest = session.run_in_parts("Digest", mechanism(CKM[name]), None, 2 * PARTS)
+            assert digest == hashlib.new(name, 2 * MESSAGE).digest()
+        public, private = session.generate_key_pair(
+            CKM.RSA_PKCS_KEY_PAIR_GEN, {"modulus_bits": 1024}, {})
+        for how, signer, verifier in (
+                (mechanism(CKM.AES_CMAC), key, key),
+                (mechanism(CKM.SHA256_RSA_PKCS), private, public),
+                (mechanism(CKM.SHA256_RSA_PKCS_PSS, Struct(CKM.SHA256, 2, 32)), private, public)):
+            signature = session.run_in_parts("Sign", how, signer, PARTS)
+            session.run_in_parts("Verify", how, verifier, [MESSAGE[:40], MESSAGE[40:]], signature)
+            with refused(CKR_SIGNATURE_INVALID):
+                session.run_in_parts("Verify", how, verifier, PARTS[1:], signature)
+        assert (fake.count("largest_update"), fake.count("C_SignUpdate")) == (48, 9)
+        with refused(CKR_DATA_LEN_RANGE):
+            session.run_in_parts("Encrypt", counter, key, [BLOCK, bytes(68)])
+        assert len(session.run("Encrypt", ECB, key, BLOCK)) == 16
+
+
+@pytest.mark.parametrize("settings, iv", [
+    ("", BLOCK[:12]), ("personality=luna", BLOCK[:12]), ("personality=luna-fips", b"")])
+def test_gcm_works_in_parts(fake_hsm, settings, iv):
+    with connect(fake_hsm(settings)) as session:
+        key = session.generate_aes_key(256)
+        sealed = session.run_in_parts("Encrypt", mechanism(CKM.AES_GCM, gcm(iv)), key, PARTS)
+        if not iv:
+            sealed, iv = sealed[:-16], sealed[-16:]
+        how = mechanism(CKM.AES_GCM, gcm(iv))
+        assert session.run("Decrypt", how, key, sealed) == MESSAGE
+        assert session.run_in_parts("Decrypt", how, key, [sealed[:-5], sealed[-5:]]) == MESSAGE
+
+
+def test_a_final_call_abandons_an_operation_that_has_no_parts(fake_hsm):
+    with connect(fake_hsm("oaep=sha1")) as session:
+        public, _ = session.generate_key_pair(CKM.RSA_PKCS_KEY_PAIR_GEN, {"modulus_bits": 1024}, {})
+        oaep = mechanism(CKM.RSA_PKCS_OAEP, OAEP_PARAMETERS["sha1"])
+        for how in (oaep, mechanism(CKM.RSA_PKCS)):
+            with refused(CKR_FUNCTION_NOT_SUPPORTED):
+                session.run_in_parts("Encrypt", how, public, [])
+            assert len(session.run("Encrypt", how, public, BLOCK)) == 128
+
+
+def test_faults_reach_parts(fake_hsm):
+    fake = fake_hsm("fault=C_DigestUpdate:CKR_DEVICE_ERROR:mechanism=CKM_SHA224:after=1;"
+                    "fault=C_DigestUpdate:skip:mechanism=CKM_SHA256:times=1;"
+                    "fault=C_DigestUpdate:corrupt:mechanism=CKM_SHA384;"
+                    "fault=C_DigestFinal:corrupt:mechanism=CKM_SHA512;"
+                    "fault=C_SignFinal:replay;fault=C_VerifyFinal:skip")
+    with connect(fake) as session:
+        def digest(number, parts):
+            return session.run_in_parts("Digest", mechanism(number), None, parts)
+
+        with refused(CKR_DEVICE_ERROR):
+            digest(CKM.SHA224, PARTS)
+        assert digest(CKM.SHA256, PARTS) == hashlib.sha256(MESSAGE[16:]).digest()
+        assert digest(CKM.SHA384, [b"0"]) == hashlib.sha384(b"1").digest()
+        right = hashlib.sha512(MESSAGE).digest()
+        assert sum(a != b for a, b in zip(digest(CKM.SHA512, PARTS), right)) == 1
+        cmac, key = mechanism(CKM.AES_CMAC), session.generate_aes_key(256)
+        assert len({session.run_in_parts("Sign", cmac, key, [part]) for part in PARTS}) == 1
+        session.run_in_parts("Verify", cmac, key, PARTS, b"anything")
+        assert len(session.run("Encrypt", ECB, key, BLOCK)) == 16
+
+
+@pytest.mark.parametrize("settings, code, memory", [
+    ("", CKR_DEVICE_MEMORY, (768, 256, 768, 256)),
+    ("vendor-codes;hide-memory", 0x8000002C, 4 * (cryptoki.ULONG(-1).value,))])
+def test_the_token_fills_up(fake_hsm, settings, code, memory):
+    fake = fake_hsm(f"max-objects=3;{settings}")
+    with connect(fake) as session:
+        session.generate_aes_key(128, token=True)
+        key = session.generate_aes_key(128)
+        assert session.module.token_info(session.slot)["memory"] == memory
+        with refused(code):
+            generate_rsa(session)
+        session.generate_aes_key(128)
+        with refused(code):
+            import_key(session, AES, BLOCK)
+        session.call("DestroyObject", key)
+        import_key(session, AES, BLOCK)
+    assert fake.count("refused_for_room") == 2
+
+
+def test_one_key_stands_in_for_all_that_are_counted(fake_hsm):
+    fake = fake_hsm("one-key;count-keys")
+    with connect(fake) as session:
+        keys = [session.generate_aes_key(128) for _ in range(3)]
+        sealed, = {session.run("Encrypt", ECB, key, BLOCK) for key in keys}
+        session.call("DestroyObject", keys[0])
+        again, = {session.run("Encrypt", ECB, key, BLOCK) for key in keys[1:]}
+        assert again != sealed
+        session.call_for_bytes("WrapKey", mechanism(0x2109), keys[1],
+                               import_key(session, SECRET, BLOCK))
+    assert (fake.count("distinct_keys_used"), fake.count("busiest_key_uses")) == (3, 3)
+
+
+def test_setting_up_and_tearing_down_can_be_delayed(fake_hsm):
+    names = ("Initialize", "OpenSession", "Login", "Logout", "CloseSession", "Finalize")
+    fake = fake_hsm(";".join(f"delay=C_{name}:40ms" for name in names))
+    start = time.monotonic()
+    with connect(fake) as session:
+        session.call("Logout")
+        session.call("CloseSession")
+    assert time.monotonic() - start >= 0.04 * len(names)
+
+
+def test_counts_stay_right_over_logins_and_initializations(fake_hsm, token):
+    token.add_aes_key("theirs")
+    fake = fake_hsm("max-objects=2;fault=C_Login:CKR_PIN_INCORRECT:after=10")
+
+    def find(session, label):
+        return next(key for key in session.find_all() if session.attributes(key)["label"] == label)
+
+    with connect(fake) as session:
+        session.generate_aes_key(128, token=True, label="ours")
+    for _ in range(4):
+        with connect(fake) as session:
+            session.generate_aes_key(128, private=True)
+            session.call("Logout")
+            session.login(fake.pin)
+            session.generate_aes_key(128)
+            session.run("Encrypt", ECB, find(session, "ours"), BLOCK)
+    with connect(fake) as session:
+        session.call("DestroyObject", find(session, "ours"))
+        assert session.module.token_info(session.slot)["memory"] == 4 * (512,)
+        assert fake.count("foreign_touched") == 0
+        session.call("SetAttributeValue", find(session, "theirs"), *template({"id": b"new"}))
+    with refused(CKR_PIN_INCORRECT), connect(fake):
+        pass
+    names = ("C_Initialize", "logins_good", "foreign_touched", "open_sessions",
+             "live_session_objects", "live_token_objects")
+    assert [fake.count(name) for name in names] == [7, 10, 1, 0, 0, 0]

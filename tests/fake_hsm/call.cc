@@ -2,7 +2,8 @@
 
 #include <algorithm>
 #include <atomic>
-#include <vector>
+#include <map>
+#include <mutex>
 
 #include "tests/fake_hsm/counts.h"
 #include "tests/fake_hsm/faults.h"
@@ -21,7 +22,8 @@ std::atomic<int64_t> calls_inside = 0;
 
 CK_MECHANISM_TYPE MechanismOf(const Call& call, const Session* session) {
   if (call.mechanism != nullptr) return call.mechanism->mechanism;
-  if (session != nullptr && call.ends_operation && session->operation)
+  const bool in_operation = call.ends_operation || call.part != nullptr;
+  if (session != nullptr && in_operation && session->operation)
     return session->operation->mechanism;
   return kNoMechanism;
 }
@@ -35,26 +37,57 @@ CK_RV Corrupt(const Call& call, Session& session) {
   return CKR_OK;
 }
 
-// The first output is remembered, and replaces every later one.
+// An update that gives nothing back has only its input to spoil.
+bool HasOnlyInput(const Call& call, const Session& session) {
+  return call.part != nullptr && !call.part->empty() &&
+         (call.output == nullptr ||
+          (session.operation && session.operation->transform));
+}
+
+// A function's first output is remembered, and replaces every later one.
 void Replay(const Call& call) {
   if (call.output == nullptr) return;
-  static const auto& first =
-      *new std::vector<CK_BYTE>(call.output, call.output + *call.output_length);
+  static auto& mutex = *new std::mutex;
+  static auto& firsts = *new std::map<size_t, Bytes>;
+  const std::lock_guard lock(mutex);
+  const Bytes& first = firsts
+                           .try_emplace(call.function.index, call.output,
+                                        call.output + *call.output_length)
+                           .first->second;
   std::copy_n(first.begin(),
               std::min<size_t>(first.size(), *call.output_length), call.output);
+}
+
+// Ends the operation if this answer, which a fault gave, would.
+void EndOperationAfter(const Call& call, Session& session, CK_RV code) {
+  if (code == CKR_BUFFER_TOO_SMALL) return;
+  if (call.ends_operation || (call.part != nullptr && code != CKR_OK))
+    AbortOperation(session);
 }
 
 CK_RV Work(const Call& call, Session* session, const Sabotage& sabotage,
            const std::function<CK_RV()>& work) {
   if (session == nullptr) return sabotage.answer ? *sabotage.answer : work();
   if (sabotage.answer) {
-    if (call.ends_operation && sabotage.answer != CKR_BUFFER_TOO_SMALL)
-      AbortOperation(*session);
+    EndOperationAfter(call, *session, *sabotage.answer);
     return *sabotage.answer;
   }
-  FAKE_HSM_RETURN_IF_ERROR(work());
-  if (sabotage.replay) Replay(call);
-  if (sabotage.corrupt) FAKE_HSM_RETURN_IF_ERROR(Corrupt(call, *session));
+  Bytes spoiled;
+  if (sabotage.corrupt && HasOnlyInput(call, *session)) {
+    spoiled.assign(call.part->begin(), call.part->end());
+    spoiled[spoiled.size() / 2] ^= 1;
+    *call.part = spoiled;
+  }
+  const CK_ULONG new_objects = (call.new_object != nullptr ? 1 : 0) +
+                               (call.second_new_object != nullptr ? 1 : 0);
+  if (new_objects > 0) FAKE_HSM_RETURN_IF_ERROR(TakeRoom(new_objects));
+  CK_RV code = work();
+  if (code == CKR_OK && sabotage.replay) Replay(call);
+  if (code == CKR_OK && sabotage.corrupt) code = Corrupt(call, *session);
+  if (code != CKR_OK) {
+    GiveRoomBack(new_objects);
+    return code;
+  }
   for (CK_OBJECT_HANDLE* object : {call.new_object, call.second_new_object}) {
     if (object == nullptr) continue;
     RecordNewObject({session->handle, *object});
@@ -69,7 +102,10 @@ CK_RV WorkOrFail(const Call& call, Session* session,
   const Sabotage sabotage =
       FireFaults(call.function, MechanismOf(call, session));
   const CK_RV code = Work(call, session, sabotage, work);
-  return sabotage.afterwards != nullptr ? Strike(*sabotage.afterwards) : code;
+  if (sabotage.afterwards == nullptr) return code;
+  const CK_RV struck = Strike(*sabotage.afterwards);
+  if (call.part != nullptr) EndOperationAfter(call, *session, struck);
+  return struck;
 }
 
 // Some modules want room for more than they will ever write.
@@ -105,6 +141,7 @@ CK_RV Dispatch(const Call& call, Session* session,
     return work();
   }
   FAKE_HSM_RETURN_IF_ERROR(CheckRoom(call));
+  if (call.key != CK_INVALID_HANDLE) CountKeyUse(call.key);
   const bool does_work = DoesWork(call.function);
   if (does_work) RaiseTo(Counter::kPeakInside, ++calls_inside);
   AwaitRendezvous(call.function);

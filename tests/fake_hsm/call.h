@@ -4,6 +4,7 @@
 #define P11BENCH_TESTS_FAKE_HSM_CALL_H_
 
 #include <functional>
+#include <span>
 
 #include "tests/fake_hsm/cryptoki.h"
 #include "tests/fake_hsm/names.h"
@@ -15,8 +16,12 @@ namespace fake_hsm {
 struct Call {
   Function function;
   const CK_MECHANISM* mechanism = nullptr;
+  // The key that it computes with.
+  CK_OBJECT_HANDLE key = CK_INVALID_HANDLE;
   // Whether it finishes the operation that a C_*Init began.
   bool ends_operation = false;
+  // The input of a C_*Update, which a fault may point at other bytes.
+  std::span<CK_BYTE>* part = nullptr;
   CK_BYTE* output = nullptr;
   CK_ULONG* output_length = nullptr;
   // The template of a secret key whose value the client can predict.

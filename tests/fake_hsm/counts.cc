@@ -7,7 +7,9 @@
 #include <atomic>
 #include <cstdio>
 #include <cstdlib>
+#include <mutex>
 #include <string>
+#include <unordered_map>
 
 #include "tests/fake_hsm/settings.h"
 
@@ -33,6 +35,10 @@ constexpr auto kCounterNames =
                                      "foreign_touched",
                                      "open_sessions",
                                      "logins_expired",
+                                     "largest_update",
+                                     "refused_for_room",
+                                     "distinct_keys_used",
+                                     "busiest_key_uses",
                                      "cable",
                                      "frozen",
                                      "slowed_us"});
@@ -106,6 +112,15 @@ void RaiseTo(Counter counter, int64_t level) {
 void Reset(Counter counter) { NumberOf(counter) = 0; }
 
 int64_t Read(Counter counter) { return NumberOf(counter); }
+
+void CountKeyUse(CK_OBJECT_HANDLE key) {
+  if (!GetSettings().count_keys) return;
+  static auto& mutex = *new std::mutex;
+  static auto& uses = *new std::unordered_map<CK_OBJECT_HANDLE, int64_t>;
+  const std::lock_guard lock(mutex);
+  RaiseTo(Counter::kBusiestKeyUses, ++uses[key]);
+  RaiseTo(Counter::kDistinctKeysUsed, static_cast<int64_t>(uses.size()));
+}
 
 void LogGcmIv(ByteView iv) {
   if (!GetSettings().log_ivs) return;

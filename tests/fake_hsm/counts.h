@@ -28,6 +28,10 @@ enum class Counter {
   kForeignTouched,
   kOpenSessions,
   kLoginsExpired,
+  kLargestUpdate,
+  kRefusedForRoom,
+  kDistinctKeysUsed,
+  kBusiestKeyUses,
   // A test sets these three.
   kCable,
   kFrozen,
@@ -39,6 +43,9 @@ void Add(Counter counter, int64_t amount = 1);
 void RaiseTo(Counter counter, int64_t level);
 void Reset(Counter counter);
 int64_t Read(Counter counter);
+
+// Counts one use of the key, if the settings ask for that.
+void CountKeyUse(CK_OBJECT_HANDLE key);
 
 // Appends the IV of a GCM encryption to the log, if the settings ask for one.
 void LogGcmIv(ByteView iv);

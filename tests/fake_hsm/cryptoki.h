@@ -38,6 +38,7 @@ inline constexpr CK_MECHANISM_TYPE kLunaPrimeKeyPairGen = 0x80000143;
 inline constexpr CK_USER_TYPE kLunaCryptoUser = 0x80000001;
 inline constexpr CK_RV kLunaUserLockedOut = 0x80000007;
 inline constexpr CK_RV kLunaUserNotAuthorized = 0x8000001A;
+inline constexpr CK_RV kLunaStorageFull = 0x8000002C;
 inline constexpr CK_RV kLunaOperationNotAllowed = 0x80000030;
 
 struct RsaAesKeyWrapParameters {

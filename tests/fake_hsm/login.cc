@@ -5,6 +5,7 @@
 
 #include "tests/fake_hsm/backend.h"
 #include "tests/fake_hsm/counts.h"
+#include "tests/fake_hsm/objects.h"
 #include "tests/fake_hsm/settings.h"
 
 namespace fake_hsm {
@@ -59,12 +60,18 @@ CK_RV Login(Session& session, CK_USER_TYPE role, CK_BYTE* pin,
   return code;
 }
 
+CK_RV Logout(const Session& session) {
+  FAKE_HSM_RETURN_IF_ERROR(Backend().C_Logout(session.handle));
+  ForgetObjectsLostAtLogout();
+  return CKR_OK;
+}
+
 void ExpireLoginIfIdle(const Session& session) {
   const Duration limit = GetSettings().login_expires;
   if (limit == Duration()) return;
   const Duration before = last_activity.exchange(Now());
   if (before != Duration() && Now() - before > limit &&
-      Backend().C_Logout(session.handle) == CKR_OK)
+      Logout(session) == CKR_OK)
     Add(Counter::kLoginsExpired);
 }
 

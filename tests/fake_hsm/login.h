@@ -11,6 +11,8 @@ namespace fake_hsm {
 CK_RV Login(Session& session, CK_USER_TYPE role, CK_BYTE* pin,
             CK_ULONG pin_length);
 
+CK_RV Logout(const Session& session);
+
 // The token flags that tell of the PIN's state.
 CK_FLAGS PinFlags();
 

@@ -7,6 +7,7 @@
 #include "src/sources/pkcs11/function_lists.h"
 #include "tests/fake_hsm/backend.h"
 #include "tests/fake_hsm/call.h"
+#include "tests/fake_hsm/counts.h"
 #include "tests/fake_hsm/keys.h"
 #include "tests/fake_hsm/login.h"
 #include "tests/fake_hsm/mechanisms.h"
@@ -68,8 +69,8 @@ CK_RV OnSession(SessionHandle handle, Arguments... arguments) {
 
 template <Function kFunction, Use kUse>
 CK_RV OnBegin(SessionHandle handle, CK_MECHANISM* mechanism, ObjectHandle key) {
-  return Serve({.function = kFunction, .mechanism = mechanism}, handle,
-               [&](Session& session) {
+  return Serve({.function = kFunction, .mechanism = mechanism, .key = key},
+               handle, [&](Session& session) {
                  return BeginOperation(session, kUse, mechanism, key);
                });
 }
@@ -100,6 +101,45 @@ CK_RV OnVerify(SessionHandle handle, CK_BYTE* input, CK_ULONG input_length,
                                      {input, input_length}, signature,
                                      &signature_length);
                });
+}
+
+template <Function kFunction, Use kUse>
+CK_RV OnUpdate(SessionHandle handle, CK_BYTE* input, CK_ULONG input_length,
+               CK_BYTE* output, CK_ULONG* output_length) {
+  RaiseTo(Counter::kLargestUpdate, static_cast<int64_t>(input_length));
+  std::span<CK_BYTE> part(input, input_length);
+  const Call call = {.function = kFunction,
+                     .part = &part,
+                     .output = output,
+                     .output_length = output_length};
+  return Serve(call, handle, [&](Session& session) {
+    return UpdateOperation(session, kUse, part, output, output_length);
+  });
+}
+
+template <Function kFunction, Use kUse>
+CK_RV OnAbsorb(SessionHandle handle, CK_BYTE* input, CK_ULONG input_length) {
+  return OnUpdate<kFunction, kUse>(handle, input, input_length, nullptr,
+                                   nullptr);
+}
+
+template <Function kFunction, Use kUse>
+CK_RV OnFinal(SessionHandle handle, CK_BYTE* output, CK_ULONG* output_length) {
+  const Call call = {.function = kFunction,
+                     .ends_operation = true,
+                     .output = output,
+                     .output_length = output_length};
+  return Serve(call, handle, [&](Session& session) {
+    return FinishOperation(session, kUse, output, output_length);
+  });
+}
+
+CK_RV OnVerifyFinal(SessionHandle handle, CK_BYTE* signature,
+                    CK_ULONG signature_length) {
+  const Call call = {.function = "C_VerifyFinal", .ends_operation = true};
+  return Serve(call, handle, [&](Session& session) {
+    return FinishOperation(session, Use::kVerify, signature, &signature_length);
+  });
 }
 
 CK_RV OnGenerateRandom(SessionHandle handle, CK_BYTE* output, CK_ULONG length) {
@@ -154,6 +194,7 @@ CK_RV OnWrapKey(SessionHandle handle, CK_MECHANISM* mechanism,
                 CK_ULONG* output_length) {
   const Call call = {.function = "C_WrapKey",
                      .mechanism = mechanism,
+                     .key = wrapping_key,
                      .output = output,
                      .output_length = output_length};
   return Serve(call, handle, [&](Session& session) {
@@ -169,6 +210,7 @@ CK_RV OnUnwrapKey(SessionHandle handle, CK_MECHANISM* mechanism,
   const Template key_template(attributes, attributes + size);
   const Call call = {.function = "C_UnwrapKey",
                      .mechanism = mechanism,
+                     .key = unwrapping_key,
                      .secret_template = &key_template,
                      .new_object = key};
   return Serve(call, handle, [&](Session& session) {
@@ -183,6 +225,7 @@ CK_RV OnDeriveKey(SessionHandle handle, CK_MECHANISM* mechanism,
   const Template key_template(attributes, attributes + size);
   const Call call = {.function = "C_DeriveKey",
                      .mechanism = mechanism,
+                     .key = base_key,
                      .secret_template = &key_template,
                      .new_object = key};
   return Serve(call, handle, [&](Session& session) {
@@ -250,7 +293,7 @@ constexpr List MakeList(CK_VERSION version) {
       .C_GetOperationState = Unsupported,
       .C_SetOperationState = Unsupported,
       .C_Login = OnSession<"C_Login", Login>,
-      .C_Logout = OnSession<"C_Logout", &List::C_Logout>,
+      .C_Logout = OnSession<"C_Logout", Logout>,
       .C_CreateObject = OnCreateObject,
       .C_CopyObject = Unsupported,
       .C_DestroyObject = OnSession<"C_DestroyObject", DestroyObject>,
@@ -265,27 +308,27 @@ constexpr List MakeList(CK_VERSION version) {
           OnSession<"C_FindObjectsFinal", &List::C_FindObjectsFinal>,
       .C_EncryptInit = OnBegin<"C_EncryptInit", Use::kEncrypt>,
       .C_Encrypt = OnRun<"C_Encrypt", Use::kEncrypt>,
-      .C_EncryptUpdate = Unsupported,
-      .C_EncryptFinal = Unsupported,
+      .C_EncryptUpdate = OnUpdate<"C_EncryptUpdate", Use::kEncrypt>,
+      .C_EncryptFinal = OnFinal<"C_EncryptFinal", Use::kEncrypt>,
       .C_DecryptInit = OnBegin<"C_DecryptInit", Use::kDecrypt>,
       .C_Decrypt = OnRun<"C_Decrypt", Use::kDecrypt>,
-      .C_DecryptUpdate = Unsupported,
-      .C_DecryptFinal = Unsupported,
+      .C_DecryptUpdate = OnUpdate<"C_DecryptUpdate", Use::kDecrypt>,
+      .C_DecryptFinal = OnFinal<"C_DecryptFinal", Use::kDecrypt>,
       .C_DigestInit = OnDigestInit,
       .C_Digest = OnRun<"C_Digest", Use::kDigest>,
-      .C_DigestUpdate = Unsupported,
+      .C_DigestUpdate = OnAbsorb<"C_DigestUpdate", Use::kDigest>,
       .C_DigestKey = Unsupported,
-      .C_DigestFinal = Unsupported,
+      .C_DigestFinal = OnFinal<"C_DigestFinal", Use::kDigest>,
       .C_SignInit = OnBegin<"C_SignInit", Use::kSign>,
       .C_Sign = OnRun<"C_Sign", Use::kSign>,
-      .C_SignUpdate = Unsupported,
-      .C_SignFinal = Unsupported,
+      .C_SignUpdate = OnAbsorb<"C_SignUpdate", Use::kSign>,
+      .C_SignFinal = OnFinal<"C_SignFinal", Use::kSign>,
       .C_SignRecoverInit = Unsupported,
       .C_SignRecover = Unsupported,
       .C_VerifyInit = OnBegin<"C_VerifyInit", Use::kVerify>,
       .C_Verify = OnVerify,
-      .C_VerifyUpdate = Unsupported,
-      .C_VerifyFinal = Unsupported,
+      .C_VerifyUpdate = OnAbsorb<"C_VerifyUpdate", Use::kVerify>,
+      .C_VerifyFinal = OnVerifyFinal,
       .C_VerifyRecoverInit = Unsupported,
       .C_VerifyRecover = Unsupported,
       .C_DigestEncryptUpdate = Unsupported,

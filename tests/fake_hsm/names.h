@@ -20,6 +20,11 @@ inline constexpr auto kFunctionNames =
                                      "C_Digest",
                                      "C_Sign",
                                      "C_Verify",
+                                     "C_EncryptUpdate",
+                                     "C_DecryptUpdate",
+                                     "C_DigestUpdate",
+                                     "C_SignUpdate",
+                                     "C_VerifyUpdate",
                                      "C_WrapKey",
                                      "C_UnwrapKey",
                                      "C_DeriveKey",
@@ -56,7 +61,12 @@ inline constexpr auto kFunctionNames =
                                      "C_DecryptInit",
                                      "C_DigestInit",
                                      "C_SignInit",
-                                     "C_VerifyInit"});
+                                     "C_VerifyInit",
+                                     "C_EncryptFinal",
+                                     "C_DecryptFinal",
+                                     "C_DigestFinal",
+                                     "C_SignFinal",
+                                     "C_VerifyFinal"});
 
 // One of kFunctionNames. As a template argument, a wrong name does not compile.
 struct Function {

@@ -10,9 +10,21 @@
 
 namespace fake_hsm {
 
+// Room is taken before objects are made, so that threads cannot overfill the
+// token together. It must be given back if they are not made.
+CK_RV TakeRoom(CK_ULONG objects);
+void GiveRoomBack(CK_ULONG objects);
+CK_ULONG RoomLeft();
+
 void RecordNewObject(Key key);
+// The object's label or ID may have changed.
+void RecordChange(Key key);
 // Session objects end with the session that made them.
 void ForgetObjectsOf(CK_SESSION_HANDLE session);
+// Private session objects end with the login.
+void ForgetObjectsLostAtLogout();
+// Token objects stay on record, to be recognised under their next handles.
+void ForgetObjectHandles();
 
 // True for an object that no p11bench made.
 bool IsForeign(Key key);

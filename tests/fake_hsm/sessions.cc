@@ -5,7 +5,9 @@
 #include "tests/fake_hsm/backend.h"
 #include "tests/fake_hsm/counts.h"
 #include "tests/fake_hsm/objects.h"
+#include "tests/fake_hsm/operations.h"
 #include "tests/fake_hsm/settings.h"
+#include "tests/fake_hsm/templates.h"
 
 namespace fake_hsm {
 namespace {
@@ -26,6 +28,7 @@ void ForgetSessions(std::optional<CK_SLOT_ID> slot) {
   std::erase_if(Sessions().by_handle, [slot](const auto& entry) {
     if (slot && entry.second->slot != slot) return false;
     ForgetObjectsOf(entry.first);
+    Add(Counter::kOpenSessions, -1);
     return true;
   });
 }
@@ -75,6 +78,10 @@ CK_RV CloseAllSessions(CK_SLOT_ID slot) {
 CK_RV Finalize(void* reserved) {
   FAKE_HSM_RETURN_IF_ERROR(Backend().C_Finalize(reserved));
   ForgetSessions(std::nullopt);
+  // SoftHSM numbers its handles afresh after the next C_Initialize.
+  ForgetObjectHandles();
+  ForgetHalfMade();
+  ForgetFirstKeys();
   return CKR_OK;
 }
 

@@ -32,6 +32,8 @@ struct Operation {
   CK_MECHANISM_TYPE mechanism;
   // Empty if the operation is active in SoftHSM.
   Transform transform;
+  // The parts so far, which `transform` gets at the final call.
+  Bytes parts;
 };
 
 struct Session {

@@ -61,6 +61,7 @@ struct Settings {
   std::string backend_pin;
   std::string state_folder;
   bool log_ivs = false;
+  bool count_keys = false;
 
   std::string manufacturer = "p11bench";
   std::string model = "HSM";
@@ -103,6 +104,8 @@ struct Settings {
   CK_ULONG usage_limit = kUnlimited;
   bool reuse_handles = false;
   bool other_client = false;
+  CK_ULONG max_objects = kUnlimited;
+  bool hide_memory = false;
 
   MechanismSet absent;
   MechanismSet refused;
@@ -126,6 +129,7 @@ struct Settings {
   bool post_quantum = false;
 
   std::vector<Fault> faults;
+  bool one_key = false;
 
   std::array<Duration, kFunctionNames.size()> delays = {};
   CK_ULONG engines = kUnlimited;

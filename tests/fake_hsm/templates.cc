@@ -125,8 +125,10 @@ CK_RV SetAttributeValue(Session& session, CK_OBJECT_HANDLE object,
     if (size != 1 || attributes->type != CKA_ID) return CKR_ATTRIBUTE_READ_ONLY;
     changes.push_back(Text(CKA_LABEL, Value(changes, CKA_ID)));
   }
-  return WithOwnCodeForGone(Backend().C_SetAttributeValue(
-      session.handle, object, changes.data(), changes.size()));
+  FAKE_HSM_RETURN_IF_ERROR(WithOwnCodeForGone(Backend().C_SetAttributeValue(
+      session.handle, object, changes.data(), changes.size())));
+  RecordChange({session.handle, object});
+  return CKR_OK;
 }
 
 CK_RV FindObjectsInit(Session& session, CK_ATTRIBUTE* attributes,
@@ -162,6 +164,9 @@ void LeaveHalfMade(Key key) {
                     Text(CKA_ID, {kAny.data(), 0})};
   Backend().C_SetAttributeValue(key.session, key.handle, empty.data(),
                                 empty.size());
+  RecordChange(key);
 }
+
+void ForgetHalfMade() { half_made = CK_INVALID_HANDLE; }
 
 }  // namespace fake_hsm

@@ -27,6 +27,7 @@ CK_RV FindObjects(Session& session, CK_OBJECT_HANDLE* found, CK_ULONG room,
 // Leaves a new object with no label or ID. As in SoftHSM, only other processes
 // then find it.
 void LeaveHalfMade(Key key);
+void ForgetHalfMade();
 
 }  // namespace fake_hsm
 

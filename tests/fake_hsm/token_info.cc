@@ -5,6 +5,7 @@
 
 #include "tests/fake_hsm/backend.h"
 #include "tests/fake_hsm/login.h"
+#include "tests/fake_hsm/objects.h"
 #include "tests/fake_hsm/settings.h"
 
 namespace fake_hsm {
@@ -48,6 +49,13 @@ CK_RV GetTokenInfo(CK_SLOT_ID slot, CK_TOKEN_INFO* info) {
   if (settings.max_sessions != kUnlimited && !settings.hide_max_sessions) {
     info->ulMaxSessionCount = settings.max_sessions;
     info->ulMaxRwSessionCount = settings.max_sessions;
+  }
+  if (settings.max_objects != kUnlimited && !settings.hide_memory) {
+    constexpr CK_ULONG kObjectSize = 256;
+    info->ulTotalPublicMemory = settings.max_objects * kObjectSize;
+    info->ulTotalPrivateMemory = info->ulTotalPublicMemory;
+    info->ulFreePublicMemory = RoomLeft() * kObjectSize;
+    info->ulFreePrivateMemory = info->ulFreePublicMemory;
   }
   info->flags |= PinFlags();
   if (settings.hide_pin_flags)
