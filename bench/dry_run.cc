@@ -3,12 +3,15 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <utility>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "src/base/text.h"
 #include "src/model/catalogue.h"
+#include "src/model/parts.h"
 #include "src/model/units.h"
 #include "src/output/table.h"
 #include "src/runner/workers.h"
@@ -29,7 +32,7 @@ struct Demand {
 };
 
 void AddKeys(const Task& task, int64_t runners, int64_t workers, bool makes_own,
-             Demand& demand) {
+             std::map<std::string, int64_t>& many, Demand& demand) {
   const Algorithm& algorithm = *FindAlgorithm(task.algorithm);
   if (algorithm.Has(Algorithm::kNoKey)) return;
   demand.on_token |= task.on_token();
@@ -39,18 +42,30 @@ void AddKeys(const Task& task, int64_t runners, int64_t workers, bool makes_own,
                           first == "encapsulate";
   // Checking a key that a request made can take another, or a pair.
   if (makes_keys)
-    demand.passing_keys =
-        std::max(demand.passing_keys, 3 * workers + runners * task.population);
+    demand.passing_keys += 3 * workers + runners * task.population;
   if (!makes_own || algorithm.Has(Algorithm::kMakesKeys)) return;
   // A pair comes with a public key whose private half OpenSSL holds.
   const int64_t objects =
       algorithm.Has(Algorithm::kKeyPair) || first == "derive" ? 3 : 1;
+  // Many keys last for a case, and an algorithm's operations share them.
+  if (task.keys > 1)
+    many[absl::StrCat(task.algorithm, task.key_bits, task.parameter_set,
+                      task.on_token(), task.NeedsOnlyPublicKey(), "/",
+                      task.keys)] = task.keys * std::min<int64_t>(objects, 2);
   demand.kept_keys[absl::StrCat(task.algorithm, task.key_bits,
                                 task.parameter_set, task.on_token())] =
       runners * objects;
   if (first == "wrap") demand.kept_keys[TaskName(task)] = runners;
   // A token that takes no secret in plain unwraps it with a pair.
   demand.kept_keys[""] = 2 * runners;
+}
+
+// Those that requests open, beside the ones that workers hold.
+int64_t OwnSessions(const Task& task, int64_t workers, int64_t runners) {
+  return std::ranges::count(Ingredients(task), "session", &Task::algorithm) == 0
+             ? 0
+         : task.is_mix() ? workers
+                         : runners;
 }
 
 void Add(const Sweep& sweep, const SupervisedSource& source, Demand& demand) {
@@ -67,13 +82,20 @@ void Add(const Sweep& sweep, const SupervisedSource& source, Demand& demand) {
                           spec.Has(SourceDescriptor::kInProcess),
                           std::max(1, client->cores / runners_on_host))
                    .workers;
+  if (load.needs_one_runner) workers = 1;
   demand.at_once = std::max(demand.at_once, workers);
   if (!spec.Has(SourceDescriptor::kStoresKeys)) return;
   // A runner that sits a case out still has its first session.
   const int64_t runners = source.runners();
-  demand.sessions =
-      std::max(demand.sessions, workers + runners - std::ssize(shares));
-  AddKeys(sweep.base.task, runners, workers, !spec.existing_key, demand);
+  demand.sessions = std::max(
+      demand.sessions, workers + runners - std::ssize(shares) +
+                           OwnSessions(sweep.base.task, workers, runners));
+  std::map<std::string, int64_t> many;
+  const int64_t passing_before = std::exchange(demand.passing_keys, 0);
+  for (const Task& task : Ingredients(sweep.base.task))
+    AddKeys(task, runners, workers, !spec.existing_key, many, demand);
+  for (const auto& [purpose, count] : many) demand.passing_keys += count;
+  demand.passing_keys = std::max(demand.passing_keys, passing_before);
 }
 
 std::vector<std::string> Cells(const std::string& name, const Demand& demand,
@@ -98,6 +120,11 @@ std::vector<std::string> Cells(const std::string& name, const Demand& demand,
 }
 
 std::string CasesLine(const Sweep& sweep) {
+  std::string parts;
+  for (const Part& part : sweep.base.task.is_mix() ? PartsOf(sweep.base.task)
+                                                   : std::vector<Part>())
+    absl::StrAppendFormat(&parts, "    %.3g%% %s\n", 100 * part.share,
+                          PartName(part.task));
   return absl::StrCat(
       "  ", sweep.base.SweepName(), ":",
       sweep.search ? "search"
@@ -107,7 +134,7 @@ std::string CasesLine(const Sweep& sweep) {
                                    }),
       sweep.repetitions > 1 ? absl::StrCat(", ", sweep.repetitions, " times")
                             : "",
-      "\n");
+      "\n", parts);
 }
 
 }  // namespace

@@ -114,7 +114,7 @@ absl::StatusOr<bool> ListIfAsked(const Settings& settings) {
        settings.list_suites ? SuiteNames() : std::vector<std::string>()) {
     ASSIGN_OR_RETURN(const PlanFile suite,
                      ParsePlanFile(*SuiteText(name), name));
-    std::cout << absl::StrFormat("%-10s  %s\n", name, suite.description);
+    std::cout << absl::StrFormat("%-11s  %s\n", name, suite.description);
   }
   if (!settings.print_suite.empty()) {
     ASSIGN_OR_RETURN(const std::string text, SuiteText(settings.print_suite));

@@ -6,6 +6,8 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
 #include "bench/commands.h"
 #include "bench/dry_run.h"
 #include "bench/google_benchmark.h"
@@ -43,7 +45,7 @@ size_t RequiredRates(const Plan& plan) {
   size_t count = 0;
   for (const SweepGroup& group : plan.groups) {
     for (const Sweep& sweep : group)
-      count += sweep.required_rate ? sweep.slos.size() : 0;
+      count += sweep.goals.required_rate ? sweep.slos.size() : 0;
   }
   return count;
 }
@@ -62,6 +64,20 @@ Style DisplayStyle(const Settings& settings) {
       ShowsColor(settings.format == Format::kConsole ? STDOUT_FILENO
                                                      : STDERR_FILENO));
   return style;
+}
+
+// A single step says nothing of what a client would pay.
+std::string StartUpLine(const StartUp& steps) {
+  if (steps.size() < 2) return "";
+  return absl::StrCat(
+      "    start-up: ",
+      absl::StrJoin(steps, ", ",
+                    [](std::string* out, const StartUpStep& step) {
+                      absl::StrAppend(
+                          out, absl::StrReplaceAll(step.name, {{"_", " "}}),
+                          " ", FormatMicros(step.micros));
+                    }),
+      "\n");
 }
 
 // A run, as rank 0 sees it.
@@ -106,6 +122,8 @@ class Run {
       context_.sources.push_back(source.Describe());
     RETURN_IF_ERROR(CheckResumed());
     RETURN_IF_ERROR(LogInAll(sources_));
+    for (size_t index = 0; index < sources_.size(); ++index)
+      context_.sources[index] = sources_[index].Describe();
     if (!resumed_) results_.context = context_;
 
     Introduce();
@@ -204,6 +222,9 @@ class Run {
     context_.version = P11BENCH_VERSION;
     context_.command = invocation_.command_line;
     context_.suite = invocation_.plan_file.name;
+    // The default suite's would not describe what flags have made of it.
+    if (!settings_.suite.empty() || !settings_.plan.empty())
+      context_.description = invocation_.plan_file.description;
     context_.cpu_model = CpuModel();
     context_.kernel = KernelRelease();
     context_.governor =
@@ -287,7 +308,8 @@ class Run {
         "\n");
     for (const SourceEntry& source : context_.sources)
       absl::StrAppend(&text, "  ", source.name, ": ",
-                      Printable(source.info.summary), "\n");
+                      Printable(source.info.summary), "\n",
+                      StartUpLine(source.info.start_up));
     console_.Print(text);
   }
 

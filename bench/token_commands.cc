@@ -14,6 +14,7 @@
 #include "src/control/local_link.h"
 #include "src/control/sources.h"
 #include "src/model/catalogue.h"
+#include "src/model/parts.h"
 #include "src/output/console.h"
 #include "src/output/output_file.h"
 #include "src/output/results_json.h"
@@ -69,7 +70,8 @@ absl::StatusOr<std::vector<Task>> TasksToProbe(const Invocation& invocation,
   if (invocation.settings.suite.empty() && invocation.settings.plan.empty()) {
     const std::string all = absl::StrJoin(
         Catalogue(), ",", [](std::string* out, const Algorithm& algorithm) {
-          out->append(algorithm.name);
+          // These send the PIN again, and so only when they are asked for.
+          if (!algorithm.Has(Algorithm::kLogsIn)) out->append(algorithm.name);
         });
     file.defaults = {{"algorithms", all, ""},
                      {"key_bits", "128,192,256,384,521,2048,3072,4096", ""},
@@ -79,15 +81,20 @@ absl::StatusOr<std::vector<Task>> TasksToProbe(const Invocation& invocation,
                    BuildPlan(file, invocation.flags, {source}));
   std::vector<Task> tasks;
   for (const SweepGroup& group : plan.groups) {
-    Task task = group.front().base.task;
-    for (const std::string& hash :
-         task.oaep_hash == kAutoHash
-             ? std::vector<std::string>{"sha256", "sha1"}
-             : std::vector{task.oaep_hash}) {
-      task.oaep_hash = hash;
-      task.hash_chosen = !hash.empty();
-      if (std::find(tasks.begin(), tasks.end(), task) == tasks.end())
-        tasks.push_back(task);
+    for (Task task : Ingredients(group.front().base.task)) {
+      task = WithFewKeys(task, 1);
+      task.key_choice = KeyChoice::kUniform;
+      task.mix_id.clear();
+      task.weight = 0;
+      task.slos.clear();
+      for (const std::string& hash :
+           task.oaep_hash == kAutoHash
+               ? std::vector<std::string>{"sha256", "sha1"}
+               : std::vector{task.oaep_hash}) {
+        task.oaep_hash = hash;
+        task.hash_chosen = !hash.empty();
+        if (!Lists(tasks, task)) tasks.push_back(task);
+      }
     }
   }
   return tasks;
@@ -119,7 +126,7 @@ ProbedTask ProbeTask(SupervisedSource& source, const Task& task,
       absl::StrAppend(&details, ", ", key, ": ", value);
     for (const auto& [what, why] : method->fallbacks)
       absl::StrAppend(&details, ", ", what, " (", why, ")");
-    if (task.algorithm == "aes-gcm" && !task.Consumes())
+    if (task.algorithm == "aes-gcm" && !task.Consumes() && !task.is_streamed())
       probed.max_payload = FindPayloadCap(source, task);
     if (probed.max_payload)
       absl::StrAppend(&details, ", at most ", *probed.max_payload, " bytes");

@@ -35,12 +35,21 @@ class Attempts {
                                : "no request finished");
   }
 
-  bool TriesAgain(const Record& record) {
+  // Or its figures would be those of other traffic. A search's step only leads
+  // on.
+  bool WaitsForParts(const Measurement& measurement) {
+    return load_.iterations == 0 && trial_.search != SearchRole::kStep &&
+           LacksPart(trial_.id.task, measurement) &&
+           Lengthen(4 * load_.duration, "a part of the mix had no request");
+  }
+
+  bool TriesAgain(const std::vector<Record>& records) {
+    const Record& record = records.back();
     // The outage may be what the user came to see.
     if (trial_.search == SearchRole::kNone &&
         record.details.timeline.OutageCount() > 0)
       return false;
-    const Evidence evidence = EvidenceOf(record);
+    const Evidence evidence = EvidenceOf(record, records);
     // The next attempt starts with the sessions that this one needed.
     if (!trial_.slos.empty() &&
         record.details.Warns(Warning::Code::kSessionsOpened) &&
@@ -150,7 +159,8 @@ class Attempts {
     const int64_t missed = misses.slow + misses.errors;
     const auto needed =
         static_cast<double>(Histogram::SamplesNeeded(slo.percentile));
-    const double depth = static_cast<double>(misses.total) / needed;
+    const double depth =
+        std::max(0.5, static_cast<double>(misses.total)) / needed;
     const double excess = misses.Excess(slo);
     if (const double wanted = step || excess > 0 || gatherings_ > 0
                                   ? 1
@@ -161,9 +171,10 @@ class Attempts {
     if (misses.IsClear(slo) && (depth >= 1 || missed >= 10)) return 1;
     // A light step without a miss only leads to a heavier one.
     if (step && missed == 0)
-      return depth >= 1 ? 1
-                        : std::min(1.3 / depth, ToSeconds(kLongestLightStep) /
-                                                    ToSeconds(load_.duration));
+      return depth >= 1 || evidence.share < 1
+                 ? 1
+                 : std::min(1.3 / depth, ToSeconds(kLongestLightStep) /
+                                             ToSeconds(load_.duration));
     if (depth < 3)
       return (step && excess <= 0 ? (depth < 1 ? 1.3 : depth) : 4) / depth;
     if (gatherings_ >= 2 || (step && excess <= 0)) return 1;
@@ -177,8 +188,18 @@ class Attempts {
 
   bool GathersSamples(const Evidence& evidence) {
     double factor = 1;
-    for (const Slo& slo : trial_.slos)
-      factor = std::max(factor, Shortfall(evidence, slo));
+    for (const Slo& slo : trial_.slos) {
+      double most = 1;
+      bool is_decided =
+          false;  // One part's failure makes the others' samples moot.
+      for (const Requirement& each : RequirementsOf(evidence, slo)) {
+        const double own = Shortfall(*each.evidence, each.slo);
+        most = std::max(most, own);
+        is_decided |=
+            own <= 1 && MissesOf(*each.evidence, each.slo).Excess(each.slo) > 0;
+      }
+      if (!is_decided) factor = std::max(factor, most);
+    }
     return factor > 1.001 && gatherings_++ < 4 &&
            Lengthen(
                Scaled(load_.duration, std::min(factor, 100.0)) + kMillisecond,
@@ -217,7 +238,10 @@ absl::StatusOr<std::vector<Record>> MeasureTrial(const Trial& trial,
                      "; raise --duration or the load");
     std::vector<Record> records = RecordsOf(trial, next.id.load, observation);
     // A longer attempt would replace a row whose errors the user must see.
-    if (tally.Errors() == 0 && attempts.TriesAgain(records.back())) continue;
+    if (tally.Errors() == 0 &&
+        (attempts.WaitsForParts(observation.total.measurement) ||
+         attempts.TriesAgain(records)))
+      continue;
     if (const std::optional<Warning> warning =
             attempts.Extension(records.back())) {
       for (Record& record : records)

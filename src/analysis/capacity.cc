@@ -1,6 +1,7 @@
 #include "src/analysis/capacity.h"
 
 #include <algorithm>
+#include <cmath>
 #include <string>
 
 namespace p11bench {
@@ -97,11 +98,22 @@ RateVerdict RateVerdictOf(const Capacity& capacity, double required) {
              : RateVerdict::kUnknown;
 }
 
+int64_t UnitsFor(const Goals& goals, double items_per_second) {
+  // Nudged down, or 700 / (1000 x 0.7) could come to two.
+  return static_cast<int64_t>(std::ceil(
+             *goals.required_rate / (items_per_second * (1 - goals.headroom)) *
+             (1 - 1e-12))) +
+         goals.spares;
+}
+
 Capacity Voided(const Sweep& sweep, const Slo& slo) {
   Capacity capacity;
   capacity.items_per_second_high = 0;
   capacity.limited_by = LimitedBy::kErrors;
-  capacity.note = "the source gave wrong bytes for this algorithm";
+  capacity.note =
+      sweep.base.task.is_mix()
+          ? "the source gave wrong bytes for an algorithm of this mix"
+          : "the source gave wrong bytes for this algorithm";
   return WithGoals(capacity, sweep, slo);
 }
 
@@ -117,6 +129,7 @@ void SetLimit(const std::vector<JudgedLoad>& loads, LoadKind kind,
   const JudgedLoad* blocker = BlockerOf(capacity.max_level, loads);
   if (blocker == nullptr || !BlamesSource(blocker->verdict)) return;
   capacity.failed_level = blocker->level;
+  capacity.failed_part = blocker->failed_part;
   capacity.items_per_second_high = ThroughputBelow(*blocker, kind, capacity);
 }
 
@@ -147,21 +160,27 @@ Capacity WithGoals(Capacity capacity, const Sweep& sweep, const Slo& slo) {
   capacity.id = sweep.base;
   capacity.slo = slo;
   capacity.searched = sweep.search;
-  capacity.required_rate = sweep.required_rate;
-  capacity.per_person_rate = sweep.per_person_rate;
+  const Goals& goals = capacity.goals = sweep.goals;
   if (slo == kNoLimit && capacity.limited_by == LimitedBy::kLatency)
     capacity.limited_by = LimitedBy::kThroughput;
   if (const double most = sweep.base.load.max_rate;
       most > 0 && capacity.limited_by == LimitedBy::kLoadLimit &&
       capacity.items_per_second >= 0.9 * most)
     capacity.note = "--max_rate allowed no heavier load";
-  if (sweep.required_rate)
+  if (goals.required_rate)
     capacity.required_rate_verdict =
-        RateVerdictOf(capacity, *sweep.required_rate);
+        RateVerdictOf(capacity, *goals.required_rate);
+  if (goals.required_rate && capacity.met) {
+    capacity.units_needed = UnitsFor(goals, capacity.items_per_second);
+    capacity.fewer_units_may_do =
+        !capacity.items_per_second_high ||
+        UnitsFor(goals, *capacity.items_per_second_high) <
+            capacity.units_needed;
+  }
   // Nudged up, or 0.3 / 0.1 would come to two people.
-  if (sweep.per_person_rate && capacity.met)
+  if (goals.per_person_rate && capacity.met)
     capacity.people_supported = static_cast<int64_t>(
-        capacity.items_per_second / *sweep.per_person_rate + 1e-6);
+        capacity.items_per_second / *goals.per_person_rate + 1e-6);
   return capacity;
 }
 
@@ -219,8 +238,7 @@ void VoidCapacities(Results& results) {
     Sweep sweep;
     sweep.base = capacity.id;
     sweep.search = capacity.searched;
-    sweep.required_rate = capacity.required_rate;
-    sweep.per_person_rate = capacity.per_person_rate;
+    sweep.goals = capacity.goals;
     capacity = Voided(sweep, capacity.slo);
   }
 }

@@ -25,7 +25,8 @@ struct Curve {
 // What may differ between two sweeps that are compared, with defaults first.
 auto SetupOf(const CaseId& id) {
   return std::tuple(id.task.key_storage, id.task.key_lookup, id.task.added_rtt,
-                    id.task.hash_chosen ? id.task.oaep_hash : "", id.processes);
+                    id.task.hash_chosen ? id.task.oaep_hash : "", id.processes,
+                    id.task.api);
 }
 
 // What must agree.
@@ -36,15 +37,16 @@ std::string WorkOf(CaseId id) {
   id.task.key_lookup = KeyLookup::kNone;
   id.task.added_rtt = 0;
   id.task.hash_chosen = false;
+  id.task.api = Api::kClassic;
   return id.SweepName();
 }
 
 // The setups' conflicts, and then their differences. A field that a source
 // lacks conflicts with nothing.
 std::pair<bool, int> Distance(const CaseId& ours, const CaseId& theirs) {
-  const auto [storage, lookup, rtt, hash, processes] = SetupOf(ours);
+  const auto [storage, lookup, rtt, hash, processes, api] = SetupOf(ours);
   const auto [their_storage, their_lookup, their_rtt, their_hash,
-              their_processes] = SetupOf(theirs);
+              their_processes, their_api] = SetupOf(theirs);
   std::pair<bool, int> distance;
   const auto compare = [&](const auto& a, const auto& b, bool may_lack) {
     const std::decay_t<decltype(a)> lacking{};
@@ -54,6 +56,7 @@ std::pair<bool, int> Distance(const CaseId& ours, const CaseId& theirs) {
   compare(storage, their_storage, true);
   compare(lookup, their_lookup, true);
   compare(hash, their_hash, true);
+  compare(api, their_api, true);
   compare(rtt, their_rtt, false);
   compare(processes, their_processes, false);
   return distance;

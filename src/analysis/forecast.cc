@@ -10,6 +10,7 @@
 #include "src/analysis/sweep_progress.h"
 #include "src/analysis/turns.h"
 #include "src/model/catalogue.h"
+#include "src/model/parts.h"
 
 namespace p11bench {
 namespace {
@@ -28,6 +29,13 @@ double RsaPrivateSeconds(const Task& task) {
 double RsaKeySeconds(const Task& task) { return 0.25 * RsaScale(task, 3.3); }
 
 double TypicalSeconds(const Task& task) {
+  if (task.is_mix()) {
+    double seconds = 0;
+    for (const Part& part : PartsOf(task))
+      seconds += part.share * TypicalSeconds(part.task);
+    return seconds;
+  }
+  if (FindAlgorithm(task.algorithm)->Has(Algorithm::kLogsIn)) return 0.01;
   if (task.algorithm == "rsa-keygen") return RsaKeySeconds(task);
   if (IsRsa(task))
     return task.NeedsOnlyPublicKey() ? 25e-6 * RsaScale(task, 2)
@@ -96,6 +104,35 @@ Trial Shortened(Trial trial, double scale) {
 
 std::string Forecast::KeyOf(size_t source, const Task& task) {
   return absl::StrCat(source, "/", TaskName(task));
+}
+
+// An algorithm's operations share their keys.
+std::string Forecast::KeysOf(size_t source, const Task& task) {
+  return absl::StrCat(source, "/", task.algorithm, "/", task.key_bits,
+                      task.parameter_set, task.on_token(),
+                      task.NeedsOnlyPublicKey(), "/", task.keys);
+}
+
+void Forecast::NoteKeysMade(size_t source, const Task& task) {
+  for (const Task& each : Ingredients(task))
+    keys_made_.insert(KeysOf(source, each));
+}
+
+double Forecast::KeySeconds(const Sweep& sweep,
+                            std::set<std::string>& counted) const {
+  double seconds = 0;
+  for (const Task& task : Ingredients(sweep.base.task)) {
+    const std::string keys = KeysOf(sweep.source_index, task);
+    if (task.keys == 1 || cores_ == 0 || !counted.insert(keys).second) continue;
+    const double typical =
+        IsRsa(task)       ? RsaKeySeconds(task)
+        : task.on_token() ? 0.01
+                          : 2 * TypicalSeconds(task) +
+                                (in_process_[sweep.source_index] ? 1e-5 : 1e-4);
+    seconds += static_cast<double>(task.keys) *
+               (key_seconds_.contains(keys) ? key_seconds_.at(keys) : typical);
+  }
+  return seconds;
 }
 
 std::optional<Pace> Forecast::PaceOf(size_t source, const Task& task) const {
@@ -182,8 +219,14 @@ double Forecast::SearchSeconds(const Sweep& sweep, const Results& results,
   if (!SweepProgress(sweep).Next(results)) return 0;
   Trial confirm = Shortened(TrialOf(sweep, 1, SearchRole::kConfirm), scale);
   Trial step = TrialOf(sweep, 1, SearchRole::kStep);
+  // A mix's runs go on until its rarest part has its samples.
+  const double stretch = sweep.base.task.is_mix() && cores_ > 0 &&
+                                 confirm.patience.may_run_on &&
+                                 sweep.slos.front() != kNoLimit
+                             ? 5
+                             : 1;
   const double confirming =
-      sweep.repetitions * ToSeconds(confirm.id.load.Length());
+      stretch * sweep.repetitions * ToSeconds(confirm.id.load.Length());
   double seconds = 0;
   for (const Slo& slo : sweep.slos) {
     step.id.load =
@@ -247,19 +290,22 @@ Nanos Forecast::LengthOf(std::span<const SweepGroup> groups,
   double seconds = 0;
   // A source makes each RSA key once, and a token a second for OpenSSL to open.
   std::set<std::string> keys;
+  std::set<std::string> many_keys = keys_made_;
   for (const SweepGroup& group : groups) {
     for (const Sweep& sweep : group) {
       if (only_source && only_source != sweep.source_index) continue;
       const double own =
           SweepSeconds(sweep, sweep.patience.takes_turns && group.size() > 1,
                        results, scale);
-      const Task& task = sweep.base.task;
-      seconds += own;
-      if (own > 0 && cores_ > 0 && IsRsa(task) && !Knows(sweep) &&
-          keys.insert(absl::StrCat(sweep.source_index, "/", task.key_bits))
-              .second)
-        seconds +=
-            RsaKeySeconds(task) * (in_process_[sweep.source_index] ? 1 : 1.3);
+      if (own == 0) continue;
+      seconds += own + KeySeconds(sweep, many_keys);
+      for (const Task& task : Ingredients(sweep.base.task)) {
+        if (cores_ > 0 && IsRsa(task) && !Knows(sweep) &&
+            keys.insert(absl::StrCat(sweep.source_index, "/", task.key_bits))
+                .second)
+          seconds +=
+              RsaKeySeconds(task) * (in_process_[sweep.source_index] ? 1 : 1.3);
+      }
     }
   }
   return FromSeconds(seconds);

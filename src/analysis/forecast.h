@@ -47,6 +47,17 @@ class Forecast {
     return paces_.contains(KeyOf(sweep.source_index, sweep.base.task));
   }
 
+  // Many keys: how long the source takes for each of a task's, in seconds.
+  void LearnKeys(size_t source, const Task& task, double seconds) {
+    key_seconds_[KeysOf(source, task)] = seconds;
+  }
+  bool KnowsKeys(size_t source, const Task& task) const {
+    return key_seconds_.contains(KeysOf(source, task));
+  }
+  void NoteKeysMade(size_t source, const Task& task);
+  // Of those that are not among `counted`, to which they are added.
+  double KeySeconds(const Sweep& sweep, std::set<std::string>& counted) const;
+
   // Of trials that are measured together.
   Nanos LengthOf(std::span<const Trial> trials) const;
   // Of what `results` lacks, with windows `scale` times as long.
@@ -61,6 +72,7 @@ class Forecast {
 
  private:
   static std::string KeyOf(size_t source, const Task& task);
+  static std::string KeysOf(size_t source, const Task& task);
   std::optional<Pace> PaceOf(size_t source, const Task& task) const;
   double Seconds(const Trial& trial, bool in_turns) const;
   double SweepSeconds(const Sweep& sweep, bool in_turns, const Results& results,
@@ -71,6 +83,8 @@ class Forecast {
   std::vector<bool> in_process_;
   int cores_;
   std::map<std::string, std::optional<Pace>> paces_;
+  std::map<std::string, double> key_seconds_;
+  std::set<std::string> keys_made_;
 };
 
 }  // namespace p11bench

@@ -2,10 +2,14 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
+#include <set>
 
+#include "absl/strings/str_join.h"
 #include "src/analysis/client.h"
 #include "src/analysis/records.h"
 #include "src/analysis/steadiness.h"
+#include "src/model/parts.h"
 
 namespace p11bench {
 namespace {
@@ -17,9 +21,7 @@ Histogram HistogramOf(const std::vector<Histogram::Bucket>& buckets) {
   return histogram;
 }
 
-}  // namespace
-
-Evidence EvidenceOf(const Record& record) {
+Evidence OwnEvidence(const Record& record) {
   const Details& details = record.details;
   Evidence evidence{.latency = HistogramOf(details.latencies),
                     .unfinished = HistogramOf(details.unfinished_ages)};
@@ -43,6 +45,7 @@ Evidence EvidenceOf(const Record& record) {
   // A rate's workers are as many as the user allowed to be in flight.
   const bool could_have_more = details.worker_limit == WorkerLimit::kOption ||
                                details.worker_limit == WorkerLimit::kDefault ||
+                               details.worker_limit == WorkerLimit::kLogin ||
                                (details.worker_limit == WorkerLimit::kNone &&
                                 record.id.load.kind == LoadKind::kRate);
   evidence.workers_full =
@@ -50,11 +53,143 @@ Evidence EvidenceOf(const Record& record) {
   return evidence;
 }
 
+Evidence WithParts(
+    const Record& record,
+    const std::function<const Record*(const std::string&)>& find) {
+  const Evidence alone = OwnEvidence(record);
+  Evidence whole = alone;
+  int64_t unclaimed_errors = whole.window_errors;
+  bool has_rows = false;
+  for (const auto& [key, task, share] : PartsOf(record.id.task)) {
+    if (share == 0) continue;  // A step is quicker than its request.
+    const Record* row = find(
+        TrialOfPart({.id = record.id, .search = record.search}, key).Name());
+    has_rows |= row != nullptr;
+    // Whether the load was steady, or the client busy, is the same for all.
+    const Evidence own = row != nullptr ? OwnEvidence(*row) : Evidence();
+    Evidence& part = whole.parts.emplace_back(alone);
+    part.latency = own.latency;
+    part.unfinished = own.unfinished;
+    part.window_errors = own.window_errors;
+    part.service_us = own.service_us;
+    part.incomplete = own.incomplete;
+    part.part = PartName(task);
+    part.share = share;
+    part.slos = task.slos;
+    unclaimed_errors -= own.window_errors;
+  }
+  // A part that never succeeded has no row to hold its errors.
+  for (Evidence& part : whole.parts) {
+    if (part.latency.count() == 0) part.window_errors = unclaimed_errors;
+  }
+  return has_rows ? whole : alone;
+}
+
+Verdict JudgeAlone(const Evidence& evidence, const Slo& slo) {
+  if (evidence.client_saturated) return Verdict::kClientSaturated;
+  const auto [slow, errors, total] = MissesOf(evidence, slo);
+  const double allowed =
+      (100 - slo.percentile) / 100 * static_cast<double>(total) * (1 + 1e-10);
+  Verdict verdict = Verdict::kMet;
+  if (static_cast<double>(slow) > allowed ||
+      evidence.steadiness == Steadiness::kFallingBehind) {
+    verdict = Verdict::kTooSlow;
+  } else if (static_cast<double>(slow + errors) > allowed) {
+    verdict = Verdict::kErrors;
+  } else if (evidence.steadiness == Steadiness::kUnsettled) {
+    verdict = Verdict::kNotSteady;
+  } else if (evidence.incomplete ||
+             total < Histogram::SamplesNeeded(slo.percentile)) {
+    verdict = Verdict::kTooFewSamples;
+  }
+  // A client can only make a source look slower. So a pass stands, and so do
+  // the source's own errors.
+  const bool excused =
+      verdict == Verdict::kTooSlow || verdict == Verdict::kNotSteady;
+  if (evidence.client_paused &&
+      (excused || (evidence.much_paused && verdict != Verdict::kErrors)))
+    return Verdict::kClientPaused;
+  return evidence.client_busy && excused ? Verdict::kClientBusy : verdict;
+}
+
+JudgedLoad JudgeLoadAlone(double level,
+                          const std::vector<const Evidence*>& repetitions,
+                          const Slo& slo) {
+  JudgedLoad load{.level = level};
+  if (repetitions.empty()) load.verdict = Verdict::kTooFewSamples;
+  const auto count = static_cast<double>(repetitions.size());
+  Misses pooled;
+  bool clearly_failed = false;
+  bool wanders = false;
+  for (const Evidence* each : repetitions) {
+    const Evidence& evidence = *each;
+    const Misses misses = MissesOf(evidence, slo);
+    pooled = {pooled.slow + misses.slow, pooled.errors + misses.errors,
+              pooled.total + misses.total};
+    const bool measured = evidence.latency.count() > 0;
+    clearly_failed |=
+        !measured || (misses.IsClear(slo) && misses.Excess(slo) > 0);
+    const double allowed = 1 - slo.percentile / 100;
+    load.decisive |= static_cast<double>(misses.slow + misses.errors) >=
+                         (allowed + 0.25 * (1 - allowed)) *
+                             static_cast<double>(misses.total) &&
+                     misses.Excess(slo) > 4;
+    wanders |= evidence.wanders;
+    load.verdict = std::max(load.verdict, JudgeAlone(evidence, slo));
+    load.items_per_second += evidence.items_per_second / count;
+    if (measured) {
+      load.latency_us += evidence.latency.Mean() / kMicrosecond / count;
+      load.success_share -=
+          static_cast<double>(misses.errors) /
+          static_cast<double>(misses.errors + evidence.latency.count()) / count;
+    }
+    load.service_us += evidence.service_us / count;
+    load.falls_behind |= evidence.steadiness == Steadiness::kFallingBehind;
+    load.disturbed |= evidence.client_busy || evidence.client_paused;
+    load.cpu_bound |= evidence.cpu_bound;
+    load.held |= evidence.held;
+    load.workers_full |= evidence.workers_full;
+  }
+  load.service_is_within = load.service_us <= ToMicros(slo.limit);
+  load.all_too_slow =
+      std::ranges::all_of(repetitions, [&](const Evidence* evidence) {
+        return evidence->latency.CountAbove(slo.limit) ==
+               evidence->latency.count();
+      });
+  load.falls_behind &= !BlamesClient(load.verdict);
+  load.clear =
+      load.verdict == Verdict::kMet
+          ? pooled.IsClear(slo) && !wanders
+          : BlamesSource(load.verdict) && (clearly_failed || load.falls_behind);
+  load.decisive = load.clear && load.verdict != Verdict::kMet &&
+                  ((load.decisive && !wanders) || load.falls_behind ||
+                   load.verdict == Verdict::kErrors);
+  return load;
+}
+
+}  // namespace
+
+Evidence EvidenceOf(const Record& record, const std::vector<Record>& others) {
+  return WithParts(record, [&](const std::string& name) {
+    const auto found = std::ranges::find(others, name, &Record::name);
+    return found == others.end() ? nullptr : &*found;
+  });
+}
+
+Evidence EvidenceOf(const Record& record, const Results& others) {
+  return WithParts(record, [&](const std::string& name) -> const Record* {
+    for (const Record* row : others.Repetitions(name)) {
+      if (row->details.repetition == record.details.repetition) return row;
+    }
+    return nullptr;
+  });
+}
+
 std::vector<Evidence> EvidenceOf(const Results& results,
                                  const std::string& name) {
   std::vector<Evidence> evidence;
   for (const Record* record : results.Repetitions(name))
-    evidence.push_back(EvidenceOf(*record));
+    evidence.push_back(EvidenceOf(*record, results));
   if (results.IsFailed(name)) evidence.emplace_back().window_errors = 1;
   return evidence;
 }
@@ -82,83 +217,62 @@ Misses MissesOf(const Evidence& evidence, const Slo& slo) {
           .total = evidence.latency.count() + overdue + evidence.window_errors};
 }
 
-Verdict Judge(const Evidence& evidence, const Slo& slo) {
-  if (evidence.client_saturated) return Verdict::kClientSaturated;
-  const auto [slow, errors, total] = MissesOf(evidence, slo);
-  const double allowed =
-      (100 - slo.percentile) / 100 * static_cast<double>(total) * (1 + 1e-10);
-  Verdict verdict = Verdict::kMet;
-  if (static_cast<double>(slow) > allowed ||
-      evidence.steadiness == Steadiness::kFallingBehind) {
-    verdict = Verdict::kTooSlow;
-  } else if (static_cast<double>(slow + errors) > allowed) {
-    verdict = Verdict::kErrors;
-  } else if (evidence.steadiness == Steadiness::kUnsettled) {
-    verdict = Verdict::kNotSteady;
-  } else if (evidence.incomplete ||
-             total < Histogram::SamplesNeeded(slo.percentile)) {
-    verdict = Verdict::kTooFewSamples;
+std::vector<Requirement> RequirementsOf(const Evidence& evidence,
+                                        const Slo& slo) {
+  std::vector<Requirement> requirements = {{&evidence, slo}};
+  std::vector<Slo> all;
+  for (const Evidence& part : evidence.parts) {
+    for (const Slo& own : part.slos.empty() ? std::vector{slo} : part.slos) {
+      all.push_back(own);
+      if (own != kNoLimit) requirements.push_back({&part, own});
+    }
   }
-  // A client can only make a source look slower. So a pass stands, and so do
-  // the source's own errors.
-  const bool excused =
-      verdict == Verdict::kTooSlow || verdict == Verdict::kNotSteady;
-  if (evidence.client_paused &&
-      (excused || (evidence.much_paused && verdict != Verdict::kErrors)))
-    return Verdict::kClientPaused;
-  return evidence.client_busy && excused ? Verdict::kClientBusy : verdict;
+  if (!all.empty()) requirements.front().slo = Loosest(all);
+  return requirements;
+}
+
+Verdict Judge(const Evidence& evidence, const Slo& slo) {
+  Verdict verdict = Verdict::kMet;
+  for (const Requirement& each : RequirementsOf(evidence, slo))
+    verdict = std::max(verdict, JudgeAlone(*each.evidence, each.slo));
+  return verdict;
 }
 
 JudgedLoad JudgeLoad(double level, const std::vector<Evidence>& repetitions,
                      const Slo& slo) {
-  JudgedLoad load{.level = level};
-  if (repetitions.empty()) load.verdict = Verdict::kTooFewSamples;
-  const auto count = static_cast<double>(repetitions.size());
-  Misses pooled;
-  bool clearly_failed = false;
-  bool wanders = false;
+  std::vector<Slo> limits = {slo};
+  std::vector<std::vector<const Evidence*>> by_requirement(1);
   for (const Evidence& evidence : repetitions) {
-    const Misses misses = MissesOf(evidence, slo);
-    pooled = {pooled.slow + misses.slow, pooled.errors + misses.errors,
-              pooled.total + misses.total};
-    const bool measured = evidence.latency.count() > 0;
-    clearly_failed |=
-        !measured || (misses.IsClear(slo) && misses.Excess(slo) > 0);
-    const double allowed = 1 - slo.percentile / 100;
-    load.decisive |= static_cast<double>(misses.slow + misses.errors) >=
-                         (allowed + 0.25 * (1 - allowed)) *
-                             static_cast<double>(misses.total) &&
-                     misses.Excess(slo) > 4;
-    wanders |= evidence.wanders;
-    load.verdict = std::max(load.verdict, Judge(evidence, slo));
-    load.items_per_second += evidence.items_per_second / count;
-    if (measured) {
-      load.latency_us += evidence.latency.Mean() / kMicrosecond / count;
-      load.success_share -=
-          static_cast<double>(misses.errors) /
-          static_cast<double>(misses.errors + evidence.latency.count()) / count;
+    const std::vector<Requirement> own = RequirementsOf(evidence, slo);
+    by_requirement.resize(std::max(by_requirement.size(), own.size()));
+    limits.resize(by_requirement.size());
+    for (size_t index = 0; index < own.size(); ++index) {
+      by_requirement[index].push_back(own[index].evidence);
+      if (!evidence.parts.empty()) limits[index] = own[index].slo;
     }
-    load.service_us += evidence.service_us / count;
-    load.falls_behind |= evidence.steadiness == Steadiness::kFallingBehind;
-    load.disturbed |= evidence.client_busy || evidence.client_paused;
-    load.cpu_bound |= evidence.cpu_bound;
-    load.held |= evidence.held;
-    load.workers_full |= evidence.workers_full;
   }
-  load.service_is_within = load.service_us <= ToMicros(slo.limit);
-  load.all_too_slow =
-      std::ranges::all_of(repetitions, [&](const Evidence& evidence) {
-        return evidence.latency.CountAbove(slo.limit) ==
-               evidence.latency.count();
-      });
-  load.falls_behind &= !BlamesClient(load.verdict);
-  load.clear =
-      load.verdict == Verdict::kMet
-          ? pooled.IsClear(slo) && !wanders
-          : BlamesSource(load.verdict) && (clearly_failed || load.falls_behind);
-  load.decisive = load.clear && load.verdict != Verdict::kMet &&
-                  ((load.decisive && !wanders) || load.falls_behind ||
-                   load.verdict == Verdict::kErrors);
+  JudgedLoad load = JudgeLoadAlone(level, by_requirement[0], limits[0]);
+  bool passes_clearly = load.clear;
+  bool fails_clearly = load.clear && BlamesSource(load.verdict);
+  std::set<std::string> failed;
+  for (size_t index = 1; index < limits.size(); ++index) {
+    const JudgedLoad part =
+        JudgeLoadAlone(level, by_requirement[index], limits[index]);
+    load.verdict = std::max(load.verdict, part.verdict);
+    load.service_is_within &= part.service_is_within;
+    passes_clearly &= part.clear;
+    if (!BlamesSource(part.verdict)) continue;
+    fails_clearly |= part.clear;
+    load.decisive |= part.decisive;
+    load.all_too_slow |= part.all_too_slow;
+    failed.insert(by_requirement[index].front()->part);
+  }
+  load.clear = load.verdict == Verdict::kMet
+                   ? passes_clearly
+                   : BlamesSource(load.verdict) && fails_clearly;
+  load.decisive &= load.clear;
+  if (!failed.empty() && failed.size() < repetitions.front().parts.size())
+    load.failed_part = absl::StrJoin(failed, " and ");
   return load;
 }
 

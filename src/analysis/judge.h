@@ -31,13 +31,32 @@ struct Evidence {
   bool cpu_bound = false;     // The source computes here, and used every core.
   bool workers_full = false;  // All were busy, and the user could ask for more.
   bool held = false;          // By --max_rate.
+
+  // A limit holds for each part of a mix. A part may have `slos` in its place.
+  std::vector<Evidence> parts{};
+  std::string part{};
+  double share = 1;
+  std::vector<Slo> slos{};
 };
 
-Evidence EvidenceOf(const Record& record);
+// The rows of its parts, if it has any, are among `others`.
+Evidence EvidenceOf(const Record& record,
+                    const std::vector<Record>& others = {});
+Evidence EvidenceOf(const Record& record, const Results& others);
 
 // Of each repetition of a case. A failure counts as one of nothing but errors.
 std::vector<Evidence> EvidenceOf(const Results& results,
                                  const std::string& name);
+
+// Some requests, and a limit that they must keep to.
+struct Requirement {
+  const Evidence* evidence;
+  Slo slo;
+};
+
+// The whole's comes first. It has the loosest of its parts' limits.
+std::vector<Requirement> RequirementsOf(const Evidence& evidence,
+                                        const Slo& slo);
 
 // The requests that count towards a limit.
 struct Misses {
@@ -70,6 +89,7 @@ struct JudgedLoad {
   double service_us = 0;
   bool service_is_within = false;  // Its mean, within the limit.
   bool all_too_slow = false;       // Even the fastest request.
+  std::string failed_part{};  // Those of a mix that missed, if not all did.
   bool falls_behind = false;
   bool disturbed = false;  // The client was busy or paused.
   bool cpu_bound = false;

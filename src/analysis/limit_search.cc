@@ -93,9 +93,7 @@ std::optional<Search::Step> LimitSearch::Next() const {
                                   kMillisecond * kMillisecond);
   // A run that is sure to be too short for the percentile would be run again.
   if (confirming && passed != nullptr) {
-    const double needed =
-        3.5 * static_cast<double>(Histogram::SamplesNeeded(slo_.percentile)) /
-        rate;
+    const double needed = 3.5 * passed->needed / rate;
     load.duration = std::max(
         load.duration,
         static_cast<Nanos>(std::min(needed, ToSeconds(kLongestAttempt)) * 1e3) *
@@ -105,12 +103,24 @@ std::optional<Search::Step> LimitSearch::Next() const {
 }
 
 void LimitSearch::Take(const std::vector<Evidence>& repetitions) {
-  const Histogram& latency = repetitions.front().latency;
-  Tried tried{
-      JudgeLoad(level_, repetitions, slo_), stage_ == Stage::kConfirming,
-      std::max<Nanos>(
-          1, latency.Percentile(slo_.percentile).value_or(latency.max())),
-      latency.max()};
+  Tried tried{JudgeLoad(level_, repetitions, slo_),
+              stage_ == Stage::kConfirming, 1,
+              repetitions.front().latency.max()};
+  // The part of a mix that is nearest its limit stands for all.
+  for (const auto& [evidence, slo] :
+       RequirementsOf(repetitions.front(), slo_)) {
+    const Histogram& latency = evidence->latency;
+    const Nanos time =
+        latency.Percentile(slo.percentile).value_or(latency.max());
+    tried.at_percentile = std::max<Nanos>(
+        tried.at_percentile,
+        std::llround(static_cast<double>(time) *
+                     (ToSeconds(slo_.limit) / ToSeconds(slo.limit))));
+    tried.needed =
+        std::max(tried.needed,
+                 static_cast<double>(Histogram::SamplesNeeded(slo.percentile)) /
+                     evidence->share);
+  }
   // Of many narrow passes, one would be luck.
   if (tried.confirming && tried.verdict == Verdict::kMet && !tried.clear)
     tried.verdict = Verdict::kTooFewSamples;
@@ -213,8 +223,7 @@ std::optional<double> LimitSearch::LevelAfter(const Tried& run) {
     // A lighter load would have fewer requests still.
     const bool starved =
         run.verdict == Verdict::kTooFewSamples &&
-        run.items_per_second * ToSeconds(kLongestAttempt) <
-            3 * static_cast<double>(Histogram::SamplesNeeded(slo_.percentile));
+        run.items_per_second * ToSeconds(kLongestAttempt) < 3 * run.needed;
     if (level_ <= 1 || starved || retreats_ == std::ssize(kRetreats))
       return std::nullopt;
     double next = level_ * kRetreats[retreats_++];
@@ -305,6 +314,7 @@ Capacity LimitSearch::Answer() const {
     capacity.note.clear();
   }
   capacity.failed_level = capacity.items_per_second_high = std::nullopt;
+  capacity.failed_part.clear();
   SetLimit(bounds, full_.kind, capacity);
   if (!capacity.met) {
     // Down to the lightest load, the search found nothing that passes.

@@ -27,6 +27,7 @@ class LimitSearch final : public Search {
     bool confirming = false;
     Nanos at_percentile = 0;
     Nanos longest = 0;
+    double needed = 0;  // Requests, for every percentile to have its samples.
   };
 
   // The highest level that passed, and the lowest above it that failed; 0 for

@@ -16,16 +16,16 @@ namespace {
 
 // The least time that the strict rule would pass at `percentile`: an unfinished
 // request counts only while it is older than that time.
-std::optional<double> PercentileOf(const Measurement& measurement,
+std::optional<double> PercentileOf(const Histogram& latency,
+                                   const Histogram& unfinished,
                                    double percentile) {
-  const Histogram& latency = measurement.whole.latency;
   std::map<std::pair<Nanos, Nanos>, std::pair<int64_t, int64_t>> buckets;
   for (const auto& [low, high, count] : latency.Buckets())
     buckets[{low, high}].first = count;
-  for (const auto& [low, high, count] : measurement.unfinished.Buckets())
+  for (const auto& [low, high, count] : unfinished.Buckets())
     buckets[{low, high}].second = count;
   int64_t within = 0;
-  int64_t total = latency.count() + measurement.unfinished.count();
+  int64_t total = latency.count() + unfinished.count();
   for (const auto& [bounds, counts] : buckets) {
     within += counts.first;
     total -= counts.second;
@@ -33,21 +33,21 @@ std::optional<double> PercentileOf(const Measurement& measurement,
         percentile / 100 * static_cast<double>(total) * (1 - 1e-10))
       continue;
     if (total + counts.second < Histogram::SamplesNeeded(percentile)) break;
-    return ToMicros(
-        std::clamp((bounds.first + bounds.second) / 2, latency.min(),
-                   std::max(latency.max(), measurement.unfinished.max())));
+    return ToMicros(std::clamp((bounds.first + bounds.second) / 2,
+                               latency.min(),
+                               std::max(latency.max(), unfinished.max())));
   }
   return std::nullopt;
 }
 
 }  // namespace
 
-void IncludeOverdue(const Measurement& measurement, Record& record) {
-  const Histogram& unfinished = measurement.unfinished;
+void IncludeOverdue(const Histogram& latency, const Histogram& unfinished,
+                    Record& record) {
   if (unfinished.count() == 0) return;
   Details& details = record.details;
-  const int64_t overdue = unfinished.CountAbove(
-      static_cast<Nanos>(measurement.whole.latency.Mean()));
+  const int64_t overdue =
+      unfinished.CountAbove(static_cast<Nanos>(latency.Mean()));
   // Behind a backlog that is still building, any figure can only be higher.
   const bool backlogged = details.steadiness > Steadiness::kSteady &&
                           overdue > 1 + details.requests / 100;
@@ -69,12 +69,12 @@ void IncludeOverdue(const Measurement& measurement, Record& record) {
         {"p99", &times.p99, 99.0},
         {"p999", &times.p999, 99.9}}) {
     if (*figure || backlogged)
-      raise(name, *figure, PercentileOf(measurement, percentile));
+      raise(name, *figure, PercentileOf(latency, unfinished, percentile));
   }
   raise("max", times.max, ToMicros(unfinished.max()));
   if (!matters) return;
   // A straggler or two among thousands leaves the mean as good as it was.
-  if (!backlogged && unfinished.sum() < 0.02 * measurement.whole.latency.sum())
+  if (!backlogged && unfinished.sum() < 0.02 * latency.sum())
     bounds.erase(bounds.begin());
   details.lower_bounds = std::move(bounds);
   details.warnings.push_back(

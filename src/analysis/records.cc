@@ -11,6 +11,7 @@
 #include "src/analysis/steadiness.h"
 #include "src/analysis/warnings.h"
 #include "src/base/errors.h"
+#include "src/model/parts.h"
 #include "src/stats/statistics.h"
 
 namespace p11bench {
@@ -31,12 +32,14 @@ Times TimesOf(const Histogram& histogram, bool whole) {
 }
 
 Details DetailsOf(const CombinedObservation& observation, const Tally& tally,
-                  const std::string& part) {
+                  const std::string& part, const Histogram& unfinished) {
   const Observation& total = observation.total;
   const Measurement& measurement = total.measurement;
   Details details;
   if (total.round_trips.contains(part))
     details.round_trips = total.round_trips.at(part);
+  if (total.keys_used.contains(part))
+    details.keys_used = total.keys_used.at(part);
   details.started_at = measurement.started_at;
   if (observation.timelines.contains(part))
     details.timeline = observation.timelines.at(part);
@@ -54,11 +57,14 @@ Details DetailsOf(const CombinedObservation& observation, const Tally& tally,
   details.peak_in_flight = measurement.peak_in_flight;
   details.sessions = measurement.sessions;
   details.session_wait = ToMicros(measurement.session_wait);
-  details.computes_on_client = total.computes_on_client;
+  details.computes_on_client = total.parts.contains(part)
+                                   ? total.parts.at(part).computes_on_client
+                                   : total.computes_on_client;
   details.cpu_utilization = observation.cpu_utilization;
   details.latencies = tally.latency.Buckets();
   details.latencies.shrink_to_fit();
-  // A request of a mix that has not ended is not yet of any part.
+  details.unfinished = unfinished.count();
+  details.unfinished_ages = unfinished.Buckets();
   if (!part.empty()) return details;
   if (observation.timelines.empty() && measurement.first_half == 0 &&
       measurement.bursts == 0)
@@ -67,8 +73,7 @@ Details DetailsOf(const CombinedObservation& observation, const Tally& tally,
     details.rank_items_per_second = observation.rank_items_per_second;
   details.upkeep_time =
       ToMicros(measurement.upkeep) / static_cast<double>(tally.requests());
-  details.unfinished = measurement.unfinished.count();
-  details.unfinished_ages = measurement.unfinished.Buckets();
+
   details.start_lag = TimesOf(measurement.start_lag, /*whole=*/false);
   return details;
 }
@@ -84,12 +89,16 @@ void Blame(const char* cause, std::initializer_list<Warning::Code> codes,
 }
 
 Record RecordOf(Trial trial, const Load& used,
-                const CombinedObservation& observation,
-                const std::string& part) {
+                const CombinedObservation& observation, const Part& of) {
   const Measurement& measurement = observation.total.measurement;
+  const std::string& part = of.key;
   const Tally& tally =
       part.empty() ? measurement.whole : measurement.parts.at(part);
-  if (!part.empty()) trial.id.task.operation = part;
+  const Histogram unfinished = part.empty()
+                                   ? measurement.unfinished
+                                   : measurement.UnfinishedOf(part, of.share);
+  const std::string whole_name = trial.Name();
+  trial.id.task = of.task;
   const bool bursts = trial.id.load.kind == LoadKind::kBurst;
   // In bursts' worth of successes, so that failing fast cannot shorten a burst.
   const double units =
@@ -102,15 +111,19 @@ Record RecordOf(Trial trial, const Load& used,
   record.search = trial.search;
   record.repetitions = trial.repetitions;
   record.ranks = static_cast<int>(observation.rank_items_per_second.size());
-  record.method = observation.total.method;
+  if (of.task.weight > 0) record.mix = whole_name;
+  record.method = observation.total.parts.contains(part)
+                      ? observation.total.parts.at(part).method
+                      : observation.total.method;
   record.id.task.stored_as = StorageIn(record.method);
   if (trial.id.task.added_rtt > 0)
     record.method.variant["added_rtt"] = "simulated";
   record.iterations = bursts ? measurement.bursts : tally.requests();
   // A burst is done when its slowest share is, however fast the others repeat.
-  record.real_time = bursts ? std::max(ToMicros(measurement.window) / units,
-                                       observation.slowest_burst / kMicrosecond)
-                            : tally.latency.Mean() / kMicrosecond;
+  record.real_time = bursts && of.share > 0
+                         ? std::max(ToMicros(measurement.window) / units,
+                                    observation.slowest_burst / kMicrosecond)
+                         : tally.latency.Mean() / kMicrosecond;
   record.cpu_time = ToMicros(measurement.cpu) / units;
   record.items_per_second =
       static_cast<double>(tally.requests()) / ToSeconds(measurement.window);
@@ -119,13 +132,13 @@ Record RecordOf(Trial trial, const Load& used,
       static_cast<double>(trial.id.task.BytesPerRequest());
   record.latency = TimesOf(tally.latency, /*whole=*/true);
   record.service = TimesOf(tally.service, /*whole=*/false);
-  record.details = DetailsOf(observation, tally, part);
+  record.details = DetailsOf(observation, tally, part, unfinished);
   record.details.repetition = trial.repetition;
   record.details.warmup = ToMicros(used.warmup);
   record.details.warnings = WarningsFor(trial, used, observation, tally);
   CheckSteadiness(used, observation.total, record.details);
   WarnOfTimeline(record.details);
-  if (part.empty()) IncludeOverdue(measurement, record);
+  IncludeOverdue(tally.latency, unfinished, record);
   using enum Warning::Code;
   if (observation.timelines.contains("") &&
       observation.timelines.at("").OutageCount() > 0)
@@ -169,6 +182,7 @@ absl::StatusOr<CombinedObservation> Combine(
   Observation& total = combined.total;
   total = observations.front();
   total.measurement = {};
+  total.keys_used.clear();
   combined.skew = SkewOf(observations);
   combined.client_busy = WhatKeptClientBusy(observations);
   // Or runners that took turns would seem to have worked at once. A rate
@@ -187,6 +201,12 @@ absl::StatusOr<CombinedObservation> Combine(
                              each.measurement.closed - each.measurement.opened);
     total.method.fallbacks.insert(each.method.fallbacks.begin(),
                                   each.method.fallbacks.end());
+    for (const auto& [part, keys] : each.keys_used)
+      total.keys_used[part] += keys;
+    for (const auto& [part, facts] : each.parts) {
+      Verified& verified = total.parts[part].method.verified;
+      verified = std::min(verified, facts.method.verified);
+    }
     total.method.verified =
         std::min(total.method.verified, each.method.verified);
     if (total.worker_limit == WorkerLimit::kNone)
@@ -207,6 +227,12 @@ absl::StatusOr<CombinedObservation> Combine(
     host.cores_used += each.cores_used;
     host.workers += each.measurement.workers;
   }
+  // A runner whose share is one key does not count.
+  std::erase_if(total.keys_used, [&](const auto& used) {
+    return !std::ranges::all_of(observations, [&](const Observation& each) {
+      return each.keys_used.contains(used.first);
+    });
+  });
   total.measurement.window += stretch;
   if (stretch > 0) total.measurement.first_half = 0;  // It has no middle.
   for (const auto& [name, host] : hosts) {
@@ -218,14 +244,27 @@ absl::StatusOr<CombinedObservation> Combine(
   return combined;
 }
 
+bool LacksPart(const Task& task, const Measurement& measurement) {
+  return task.is_mix() &&
+         std::ranges::any_of(measurement.parts, [](const auto& part) {
+           return part.second.requests() == 0;
+         });
+}
+
 std::vector<Record> RecordsOf(const Trial& trial, const Load& used,
                               const CombinedObservation& observation) {
+  const std::map<std::string, Tally>& tallies =
+      observation.total.measurement.parts;
   std::vector<Record> records;
-  for (const auto& [part, tally] : observation.total.measurement.parts) {
-    if (tally.requests() > 0)
-      records.push_back(RecordOf(trial, used, observation, part));
+  double bytes_per_second = 0;
+  for (const Part& part : PartsOf(trial.id.task)) {
+    if (!tallies.contains(part.key) || tallies.at(part.key).requests() == 0)
+      continue;
+    records.push_back(RecordOf(trial, used, observation, part));
+    bytes_per_second += records.back().bytes_per_second;
   }
-  records.push_back(RecordOf(trial, used, observation, ""));
+  records.push_back(RecordOf(trial, used, observation, {"", trial.id.task, 1}));
+  records.back().bytes_per_second += bytes_per_second;
   return records;
 }
 
@@ -252,6 +291,8 @@ std::vector<Record> AggregatesOf(
     };
     Record& record = aggregates.emplace_back(*repetitions.front());
     record.aggregate = aggregate;
+    if (!record.mix.empty())
+      absl::StrAppend(&record.mix, "_", NameOf(aggregate));
     record.iterations = std::ssize(repetitions);
     record.details = {};
     for (const Record* repetition : repetitions) {

@@ -40,6 +40,9 @@ absl::StatusOr<CombinedObservation> Combine(
     const std::vector<Observation>& observations,
     LoadKind kind = LoadKind::kUsers);
 
+// True if some part of a mix has no success.
+bool LacksPart(const Task& task, const Measurement& measurement);
+
 // The trial's record; for a mix of requests, one for each part and then the
 // whole's. `used` is its load, with the timing that was really used.
 std::vector<Record> RecordsOf(const Trial& trial, const Load& used,

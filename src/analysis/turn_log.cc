@@ -8,6 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "src/analysis/ratios.h"
+#include "src/model/parts.h"
 #include "src/model/units.h"
 #include "src/stats/statistics.h"
 
@@ -162,8 +163,10 @@ std::vector<Record> TurnLog::Records(const Trial& trial,
   CutIntoSlices(measurement);
   std::vector<Record> records = RecordsOf(trial, trial.id.load, total);
   for (Record& record : records) {
-    const std::string part =
-        &record == &records.back() ? "" : record.id.task.operation;
+    std::string part;
+    for (const Part& each : PartsOf(trial.id.task)) {
+      if (TaskName(each.task) == TaskName(record.id.task)) part = each.key;
+    }
     record.details.turns = turns();
     record.details.turn_set = turn_set;
     for (const Sums& sums : batches_)

@@ -51,7 +51,7 @@ class Rounds {
     Nanos cycle = 0;    // A burst's time, or that between a user's requests.
     Nanos warmup = 0;   // That users need at the start of each turn.
     bool slow = false;  // Too slow for an interval, so it holds up nobody.
-    bool is_mix = false;
+    bool has_cycle = false;  // Its parts come in a fixed order.
     int64_t bursts = 0;
   };
 
@@ -107,7 +107,8 @@ class Rounds {
       if (!turn) continue;
       seat->cycle =
           turn->measurement.window / std::max<int64_t>(1, seat->bursts);
-      seat->is_mix = !turn->measurement.parts.empty();
+      seat->has_cycle =
+          !turn->measurement.parts.empty() && !trial_.id.task.is_mix();
       // A peak's load is known to fit, so its slow burst was a bad moment.
       seat->slow = load_.iterations == 0 &&
                    trial_.search != SearchRole::kPeak &&
@@ -173,8 +174,8 @@ class Rounds {
           (seat->slow ? player.log.time() >= load_.duration : !goes_on))
         continue;
       Load turn = TurnOf(player.trial.id.load, length_, seat->cycle, rounds_);
-      // Warming up in each turn could skip the same part of a mix every time.
-      if (seat->is_mix) turn.warmup = 0;
+      // Warming up in each turn could skip the same part every time.
+      if (seat->has_cycle) turn.warmup = 0;
       if (load_.kind == LoadKind::kUsers) {
         turn.warmup += seat->warmup - seat->cycle;
       } else if (load_.iterations > 0) {

@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "src/model/parts.h"
 #include "src/model/units.h"
 
 namespace p11bench {
@@ -126,6 +127,9 @@ std::optional<Warning> FewerWorkers(const Load& load,
                                  ? ""
                                  : " (" + refusal->second + ")",
                              "; raise its limit, or lower --concurrency")
+          : cause == WorkerLimit::kLogin
+              ? ", since logins are sent one at a time; read service_*_us for "
+                "the source alone"
           : cause == WorkerLimit::kNone
               ? "; if the source has room for more, raise --concurrency"
               : "; raise the source's workers option")};
@@ -181,6 +185,41 @@ std::optional<Warning> Paused(const Measurement& measurement) {
           FormatRoughly(ToSeconds(measurement.paused)))};
 }
 
+// A short window can hold too much or too little of a slow part.
+std::optional<Warning> OffMix(const Task& task,
+                              const Measurement& measurement) {
+  if (!task.is_mix()) return std::nullopt;
+  double weighted = 0;
+  double worst = 0;
+  std::string cause;
+  for (const auto& [key, part, share] : PartsOf(task)) {
+    const auto tally = measurement.parts.find(key);
+    if (tally == measurement.parts.end() || tally->second.requests() == 0)
+      return Warning{
+          Warning::Code::kOffMix,
+          absl::StrCat("no request of ", PartName(part),
+                       " succeeded in the window, so it has no row and the "
+                       "figures lack it; ",
+                       measurement.whole.Errors() > 0 ? "see the errors"
+                                                      : "raise --duration")};
+    const Histogram& service = tally->second.service;
+    const double got = static_cast<double>(service.count()) /
+                       static_cast<double>(measurement.whole.requests());
+    weighted += share * service.Mean();
+    if (std::abs(got - share) * service.Mean() <= worst) continue;
+    worst = std::abs(got - share) * service.Mean();
+    cause = absl::StrFormat("%s had %.3g%% of the requests, and not %.3g%%",
+                            PartName(part), 100 * got, 100 * share);
+  }
+  const double effect =
+      std::abs(measurement.whole.service.Mean() / weighted - 1);
+  if (!(effect > 0.05)) return std::nullopt;
+  return Warning{Warning::Code::kOffMix,
+                 absl::StrFormat("%s, which moves the mean time of a request "
+                                 "by %.0f%%; raise --duration",
+                                 cause, 100 * effect)};
+}
+
 std::optional<Warning> Errors(const Tally& tally) {
   if (tally.Errors() == 0) return std::nullopt;
   return Warning{Warning::Code::kErrors,
@@ -227,10 +266,13 @@ std::vector<Warning> WarningsFor(const Trial& trial, const Load& used,
        {Errors(tally), Saturation(observation), Busy(trial, observation),
         Paused(observation.total.measurement),
         FewerWorkers(used, observation.total), HarnessFloor(observation),
-        FewSamples(tally, trial.slos), Drift(observation.total.measurement),
+        FewSamples(tally, trial.id.task.slos.empty() ? trial.slos
+                                                     : trial.id.task.slos),
+        Drift(observation.total.measurement),
         Held(used, observation.total.measurement),
         SessionsOpened(observation.total.measurement),
-        OutOfStep(used, observation)}) {
+        OutOfStep(used, observation),
+        OffMix(trial.id.task, observation.total.measurement)}) {
     if (warning) warnings.push_back(*warning);
   }
   return warnings;

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -81,9 +82,12 @@ class alignas(kCacheLine) Operation {
   virtual bool Lease() { return false; }
   virtual void Return() {}
 
-  // For a mix of requests: their names, and which the last Run was.
+  // For a mix of requests: their keys, and which the last Run was.
   virtual std::vector<std::string> Parts() const { return {}; }
-  virtual size_t LastPart() const { return 0; }
+  size_t part() const { return part_; }
+  // If the parts are the steps of every request: how long each took in the last
+  // Run. part() is then the step that failed.
+  virtual std::span<const Nanos> StepTimes() const { return {}; }
 
   // One for each part, or else one for the whole.
   virtual std::vector<Checks> checks() const { return {}; }
@@ -104,9 +108,11 @@ class alignas(kCacheLine) Operation {
 
  protected:
   void SkipFinishes(int64_t count) { finishes_to_skip_ = count; }
+  void set_part(size_t part) { part_ = part; }
 
  private:
   int64_t finishes_to_skip_ = 0;
+  size_t part_ = 0;
   bool measuring_ = false;
   bool rehearsing_ = false;
 };

@@ -13,6 +13,7 @@
 #include "src/base/text.h"
 #include "src/config/multiply.h"
 #include "src/model/catalogue.h"
+#include "src/model/parts.h"
 #include "src/model/units.h"
 
 namespace p11bench {
@@ -34,6 +35,18 @@ Settings ForBenchmarkDryRun(Settings settings) {
   settings.duration = 100 * kMillisecond;
   settings.warmup = settings.ramp = 0;
   return settings;
+}
+
+// Where only parts have limits, the mix is judged by the loosest, and its other
+// parts by none.
+void TakeLimitFromParts(Sweep& sweep, Task& task) {
+  std::vector<Slo> own;
+  for (const Task& part : task.parts)
+    own.insert(own.end(), part.slos.begin(), part.slos.end());
+  if (own.empty() || !(sweep.slos.empty() || sweep.slos.front() == kNoLimit))
+    return;
+  sweep.slos = {Loosest(own)};
+  for (Task& part : task.parts) part.slos = Or(part.slos, {kNoLimit});
 }
 
 absl::StatusOr<Settings> SettingsOf(const PlanFile& file,
@@ -77,8 +90,9 @@ absl::StatusOr<Settings> SettingsOf(const PlanFile& file,
 // A pause lets a device's queue drain and its credit refill. So a load that is
 // judged by a limit, that is paced by the clock, or that has a timeline has no
 // breaks.
-bool MayTakeTurns(const Settings& settings, const Load& load) {
-  return settings.interleave == Interleave::kAuto && settings.slos.empty() &&
+bool MayTakeTurns(const Settings& settings, const Sweep& sweep) {
+  const Load& load = sweep.base.load;
+  return settings.interleave == Interleave::kAuto && sweep.slos.empty() &&
          settings.max_rate == 0 &&
          (load.kind == LoadKind::kBurst ||
           (load.kind == LoadKind::kUsers && load.think == 0 && load.ramp == 0 &&
@@ -122,14 +136,16 @@ absl::StatusOr<std::vector<Sweep>> SweepsOf(const Settings& settings,
                                      ? 0
                                      : settings.precision,
                     .max_duration = settings.max_duration};
-  sweep.required_rate = settings.required_rate;
-  sweep.per_person_rate = settings.per_person_rate;
+  sweep.goals = {settings.required_rate, settings.per_person_rate,
+                 settings.headroom, settings.spares};
 
   Load& load = sweep.base.load;
   load.kind = kind;
   const Nanos sustained = settings.search ? 10 * kSecond : 3 * kSecond;
+  // A mix needs time for its rare parts.
+  const Nanos bursts = settings.mix.empty() ? 100 * kMillisecond : kSecond;
   load.duration = settings.duration.value_or(
-      load.kind == LoadKind::kBurst ? 100 * kMillisecond : sustained);
+      load.kind == LoadKind::kBurst ? bursts : sustained);
   load.max_rate = settings.max_rate;
   load.iterations = settings.iterations;
   load.warmup = settings.warmup.value_or(std::min(load.duration / 5, kSecond));
@@ -186,15 +202,12 @@ class PlanBuilder {
       ASSIGN_OR_RETURN(std::vector<Sweep> sweeps, SweepsOf(settings, kind));
       std::set<std::string> notes;
       for (Sweep& each : sweeps) KeepWithinMaxRate(each, notes);
-      for (const std::string& note : notes) {
-        if (!Lists(plan_.notes, note)) plan_.notes.push_back(note);
-      }
+      for (const std::string& note : notes) Note(note);
       for (const Task& task : tasks) {
-        for (Sweep& each : sweeps) {
+        for (Sweep each : sweeps) {
           each.base.workload = name;
-          each.patience.takes_turns = MayTakeTurns(settings, each.base.load);
           each.patience.keeps_duration = keeps_duration;
-          RETURN_IF_ERROR(AddGroup(each, task));
+          RETURN_IF_ERROR(AddGroup(settings, std::move(each), task));
         }
       }
     }
@@ -204,7 +217,43 @@ class PlanBuilder {
   Plan& plan() { return plan_; }
 
  private:
-  absl::Status AddGroup(Sweep sweep, const Task& task) {
+  void Note(const std::string& note) {
+    if (!Lists(plan_.notes, note)) plan_.notes.push_back(note);
+  }
+
+  absl::Status FitToTask(const Settings& settings, const Task& task,
+                         Sweep& sweep) {
+    // A fresh runner is told of them all in one message.
+    constexpr int64_t kMostKeysToReconnect = 20'000;
+    constexpr int64_t kManyRsaKeys = 100;
+    Load& load = sweep.base.load;
+    const bool logs_in = FindAlgorithm(task.algorithm)->Has(Algorithm::kLogsIn);
+    // So that a PIN which stops being right costs one try.
+    load.needs_one_runner = logs_in;
+    if ((logs_in || task.is_streamed()) && settings.concurrency.empty() &&
+        load.kind != LoadKind::kRate && !sweep.search)
+      sweep.levels = {1};
+    if (logs_in && std::exchange(load.reconnects, false))
+      Note(
+          "--reconnect is ignored for login and visit, since a login that "
+          "fails is never repeated");
+    if (load.reconnects && ManyKeysOf(task) > kMostKeysToReconnect)
+      return UsageError("--reconnect takes at most ", kMostKeysToReconnect,
+                        " keys, counted over all parts, and ", TaskName(task),
+                        " has ", ManyKeysOf(task), "; lower --keys");
+    for (const Task& part : task.parts) {
+      if (part.keys >= kManyRsaKeys && part.key_bits >= 2048)
+        Note(
+            "--keys applies to the mix's RSA parts too, and an RSA key can "
+            "take seconds to make; end a part in /keys:1 to spare it");
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status AddGroup(const Settings& settings, Sweep sweep, Task task) {
+    TakeLimitFromParts(sweep, task);
+    RETURN_IF_ERROR(FitToTask(settings, task, sweep));
+    sweep.patience.takes_turns = MayTakeTurns(settings, sweep);
     SweepGroup group;
     for (sweep.source_index = 0; sweep.source_index < plan_.sources.size();
          ++sweep.source_index) {
@@ -230,10 +279,9 @@ class PlanBuilder {
 };
 
 // The settings that mean something to `sweep`, of those that may not.
-std::map<std::string, bool> Relevance(const Sweep& sweep,
+std::map<std::string, bool> Relevance(const Sweep& sweep, const Task& task,
                                       const SourceSpec& source) {
-  const Algorithm& algorithm = *FindAlgorithm(sweep.base.task.algorithm);
-  const Task& task = sweep.base.task;
+  const Algorithm& algorithm = *FindAlgorithm(task.algorithm);
   const LoadKind kind = sweep.base.load.kind;
   return {{"key_bits", algorithm.sizes.size() > 1 && task.key_bits > 0},
           {"parameter_sets", !task.parameter_set.empty()},
@@ -242,6 +290,12 @@ std::map<std::string, bool> Relevance(const Sweep& sweep,
           {"documents", task.documents > 0},
           {"fields", task.fields > 0},
           {"population", task.population > 0},
+          {"operations", task.mix_id.empty()},
+          {"chunk", algorithm.Has(Algorithm::kMultiPart)},
+          {"api", algorithm.Has(Algorithm::kMessageApi) &&
+                      source.Has(SourceDescriptor::kHasMessageApi)},
+          {"keys", algorithm.Has(Algorithm::kStoredKey)},
+          {"key_choice", task.keys > 1},
           {"oaep_hash", !task.oaep_hash.empty()},
           {"key_storage",
            task.key_storage != KeyStorage::kNone && !source.existing_key},
@@ -254,6 +308,8 @@ std::map<std::string, bool> Relevance(const Sweep& sweep,
           {"interval", kind != LoadKind::kBurst},
           {"reconnect", kind != LoadKind::kBurst},
           {"required_rate", !sweep.slos.empty()},
+          {"headroom", !sweep.slos.empty() && sweep.goals.required_rate},
+          {"spares", !sweep.slos.empty() && sweep.goals.required_rate},
           {"per_person_rate", !sweep.slos.empty()},
           {"precision", sweep.patience.precision > 0},
           {"max_duration", sweep.patience.precision > 0},
@@ -265,10 +321,12 @@ void NoteIgnoredFlags(const Assignments& flags, Plan& plan) {
   std::set<std::string> measured;
   for (const SweepGroup& group : plan.groups) {
     for (const Sweep& sweep : group) {
-      measured.insert(sweep.base.task.algorithm);
-      for (const auto& [name, applies] :
-           Relevance(sweep, plan.sources[sweep.source_index]))
-        relevant[name] |= applies;
+      for (const Task& task : Ingredients(sweep.base.task)) {
+        measured.insert(task.algorithm);
+        for (const auto& [name, applies] :
+             Relevance(sweep, task, plan.sources[sweep.source_index]))
+          relevant[name] |= applies;
+      }
     }
   }
   for (const auto& [name, applies] : relevant) {
@@ -346,6 +404,10 @@ std::string Plan::Digest(
                       " ", load.duration, " ", sweep.repetitions);
       for (const Slo& slo : sweep.slos)
         absl::StrAppend(&text, " ", FormatSlo(slo));
+      for (const Task& part : sweep.base.task.parts) {
+        for (const Slo& slo : part.slos)
+          absl::StrAppend(&text, " ", TaskName(part), " ", FormatSlo(slo));
+      }
       if (load.iterations > 0)
         absl::StrAppend(&text, " ", load.iterations, "x");
       if (load.max_rate > 0) absl::StrAppend(&text, " ", load.max_rate, "/s");

@@ -9,6 +9,7 @@
 #include "absl/status/statusor.h"
 #include "src/config/plan_file.h"
 #include "src/config/settings.h"
+#include "src/model/catalogue.h"
 #include "src/model/sweep.h"
 #include "src/sources/spec.h"
 
@@ -34,6 +35,9 @@ absl::StatusOr<Plan> BuildPlan(const PlanFile& file, const Assignments& flags,
 // Every task that the settings ask for, with all that a PKCS#11 source varies
 // by.
 absl::StatusOr<std::vector<Task>> ExpandTasks(const Settings& settings);
+
+// False if the setting of that name means nothing to the algorithm.
+bool TakesSetting(const Algorithm& algorithm, const std::string& name);
 
 // `task` without what does not apply to `source`.
 Task FitToSource(Task task, const SourceSpec& source);

@@ -13,6 +13,7 @@
 #include "src/base/errors.h"
 #include "src/base/status_macros.h"
 #include "src/base/text.h"
+#include "src/config/mix.h"
 #include "src/model/units.h"
 
 namespace p11bench {
@@ -88,6 +89,32 @@ class PlanReader {
     return absl::StrJoin(items, ",");
   }
 
+  // Its parts may be tables, or text as in the flag.
+  absl::StatusOr<std::string> MixText(const Entry& entry) const {
+    if (entry.node->is_table())
+      return UsageError(
+          Where(*entry.node),
+          ": each part of a mix is a table in double brackets: "
+          "[[workload.mix]], or [[mix]] in a plan with no workloads");
+    if (!entry.node->is_array()) return TextOf(entry);
+    std::vector<std::string> parts;
+    for (const toml::node& part : *entry.node->as_array()) {
+      Assignments entries;
+      for (const Entry& each :
+           part.is_table() ? Entries(*part.as_table()) : std::vector<Entry>()) {
+        ASSIGN_OR_RETURN(const std::string value, TextOf(each));
+        entries.push_back(
+            {each.key, value,
+             absl::StrCat(Where(*each.node), ": ", Quoted(each.typed))});
+      }
+      ASSIGN_OR_RETURN(parts.emplace_back(),
+                       part.is_table()
+                           ? MixPartText(entries, Where(part))
+                           : TextOf({entry.key, entry.typed, &part}));
+    }
+    return absl::StrJoin(parts, ",");
+  }
+
   // Members may be written [[kind]] with a name inside, or [kind.NAME].
   absl::Status ForEachMember(
       const Entry& entry,
@@ -131,7 +158,8 @@ class PlanReader {
     }
     if (Assigns(assignments, entry.key))
       return UsageError(where, ": ", entry.key, " is given twice; keep one");
-    ASSIGN_OR_RETURN(const std::string value, TextOf(entry));
+    ASSIGN_OR_RETURN(const std::string value,
+                     entry.key == "mix" ? MixText(entry) : TextOf(entry));
     assignments.push_back(
         {entry.key, value, absl::StrCat(where, ": ", entry.key)});
     // Checked now, so that a mistake shows even where a flag overrides it.

@@ -4,6 +4,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "src/config/mix.h"
 #include "src/config/values.h"
 #include "src/model/sweep.h"
 
@@ -28,6 +29,25 @@ absl::StatusOr<Nanos> Seconds(absl::string_view text) {
 absl::Status SetDuration(absl::string_view text, Settings& settings) {
   settings.iterations = 0;
   return Set<&Settings::duration, PositiveDuration>(text, settings);
+}
+
+absl::Status SetAlgorithms(absl::string_view text, Settings& settings) {
+  settings.mix.clear();
+  return Set<&Settings::algorithms, List<AlgorithmName>>(text, settings);
+}
+
+absl::Status SetHeadroom(absl::string_view text, Settings& settings) {
+  ASSIGN_OR_RETURN(settings.headroom, Lists({"0", "0%"}, Normalized(text, '-'))
+                                          ? 0
+                                          : ParsePercentage(text));
+  return settings.headroom < 1
+             ? absl::OkStatus()
+             : UsageError(Quoted(text),
+                          " leaves no capacity to use; give less than 100%");
+}
+
+absl::StatusOr<int64_t> Spares(absl::string_view text) {
+  return ParseCount(text, 0, 1000);
 }
 
 absl::Status SetInterval(absl::string_view text, Settings& settings) {
@@ -99,9 +119,14 @@ const std::vector<Setting>& AllSettings() {
   using enum Setting::Scope;
   // clang-format off
   static const auto& table = *new std::vector<Setting>{
-    {"algorithms", kWorkload, Set<&S::algorithms, List<AlgorithmName>>, "LIST",
+    {"algorithms", kWorkload, SetAlgorithms, "LIST",
      "What to measure; see --list_algorithms. Default: aes-gcm, rsa-oaep, "
      "rsa-pkcs1 and rsa-aes-wrap."},
+    {"mix", kWorkload, Set<&S::mix, ParseMix>, "PARTS",
+     "In place of --algorithms: one load of up to 20 weighted parts, each "
+     "WEIGHT:ALGORITHM/OPERATION[/BITS[/PAYLOAD]], as in "
+     "70:aes-gcm/decrypt/256/32,2:rsa-pss/sign/4096. A part may end in settings "
+     "of its own, such as /keys:1 or /slo:p99:200ms."},
     {"operations", kWorkload, Set<&S::operations, List<OperationName>>, "LIST",
      "Such as encrypt or unwrap. Each algorithm takes those that it has. "
      "Default: all."},
@@ -110,9 +135,15 @@ const std::vector<Setting>& AllSettings() {
     {"parameter_sets", kWorkload, Set<&S::parameter_sets, List<ParameterSet>>,
      "LIST", "Curves and post-quantum sets, such as P-256 or ML-KEM-768. "
      "Default: the curves that --key_bits picks, or else all."},
-    {"payload", kWorkload, Set<&S::payload, List<Bytes>>, "SIZES",
-     "Bytes a request, up to 64MiB; KB and MB are decimal. Default: 64 for "
-     "AES, 32 for RSA."},
+    {"payload", kWorkload, Set<&S::payload, List<Payload>>, "SIZES",
+     "Bytes a request, up to 64MiB, or with --chunk 16GiB; KB, MB and GB are "
+     "decimal. Default: 64 for AES, 32 for RSA."},
+    {"chunk", kWorkload, Set<&S::chunk, List<Bytes>>, "SIZES",
+     "Send the payload in multi-part calls of this size. Default: 0, which is "
+     "one call."},
+    {"api", kWorkload, Set<&S::api, List<Choice<Api>>>, "LIST",
+     "classic (the default), or message: the message calls of PKCS#11 3.0, "
+     "for aes-gcm."},
     {"aad", kWorkload, Set<&S::aad, List<Bytes>>, "SIZES",
      "Bytes of additional data for aes-gcm. Default: 0."},
     {"documents", kWorkload, Set<&S::documents, List<UpTo<1000>>>, "LIST",
@@ -124,6 +155,11 @@ const std::vector<Setting>& AllSettings() {
     {"oaep_hash", kWorkload, Set<&S::oaep_hash, List<HashName>>, "LIST",
      "sha1, sha224, sha256, sha384, sha512, or auto (the default): SHA-256 if "
      "every source takes it, else SHA-1."},
+    {"keys", kWorkload, Set<&S::keys, List<UpTo<kMaxKeys>>>, "LIST",
+     "Spread the requests over this many keys, up to 100000. Default: 1."},
+    {"key_choice", kWorkload, Set<&S::key_choice, List<Choice<KeyChoice>>>,
+     "LIST", "uniform (the default), or zipf: the Nth key gets 1/N of the "
+     "first one's requests."},
     {"key_storage", kWorkload, Set<&S::key_storage, List<Choice<KeyStorage>>>,
      "LIST", "session or token objects. Default: session, or token objects "
      "where the token has no session keys."},
@@ -150,8 +186,8 @@ const std::vector<Setting>& AllSettings() {
     {"ramp", kWorkload, Set<&S::ramp, ParseDuration>, "TIME",
      "Untimed ramp up and down, for users and rate. Default: 0."},
     {"duration", kWorkload, SetDuration, "TIME",
-     "Measured time a case. Default: 100ms for bursts (and at least one "
-     "burst), 3s otherwise, 10s to confirm a search. Without it, a case that "
+     "Measured time a case. Default: 100ms for bursts (1s for a mix, and at "
+     "least one burst), 3s otherwise, 10s to confirm a search. Without it, a case that "
      "is not steady runs again for longer, up to 2 minutes."},
     {"warmup", kWorkload, Set<&S::warmup, ParseDuration>, "TIME",
      "Unmeasured time before it. Default: a fifth of the duration, up to 1s."},
@@ -178,7 +214,12 @@ const std::vector<Setting>& AllSettings() {
      "Choose the loads, and find the capacity at --slo, or without one the "
      "highest throughput. A --concurrency or --rate beside it is the ceiling."},
     {"required_rate", kWorkload, Set<&S::required_rate, ParseRate>, "RATE",
-     "Say whether the capacity reaches this many requests a second."},
+     "Say whether the capacity reaches this many requests a second, and how "
+     "many units that needs."},
+    {"headroom", kWorkload, SetHeadroom, "PERCENT",
+     "The share of each unit to keep free at --required_rate. Default: 0."},
+    {"spares", kWorkload, Set<&S::spares, Spares>, "N",
+     "Units to add to those that --required_rate needs. Default: 0."},
     {"per_person_rate", kWorkload, Set<&S::per_person_rate, ParseRate>, "RATE",
      "Say how many people the capacity supports at this rate each."},
 
@@ -283,6 +324,10 @@ bool Assigns(const Assignments& assignments, absl::string_view name) {
 absl::StatusOr<Settings> ReadSettings(const std::vector<Assignments>& layers) {
   Settings settings;
   for (const Assignments& layer : layers) {
+    if (Assigns(layer, "mix") && Assigns(layer, "algorithms"))
+      return UsageError(
+          std::ranges::find(layer, "mix", &Assignment::name)->origin,
+          " names its own algorithms; give mix or algorithms, not both");
     for (const auto& [name, value, origin] : layer) {
       if (absl::StripAsciiWhitespace(value).empty())
         return UsageError(origin, " needs a value");

@@ -25,6 +25,21 @@ constexpr auto NamesOf(FailOn) { return std::array{"required-rate"}; }
 enum class Interleave { kAuto, kOff };
 constexpr auto NamesOf(Interleave) { return std::array{"auto", "off"}; }
 
+// One setting as it was written.
+struct Assignment {
+  std::string name;    // With underscores.
+  std::string value;   // A list has commas.
+  std::string origin;  // For messages: "--rate", or "plan.toml, line 7: rate".
+};
+using Assignments = std::vector<Assignment>;
+
+// One part of a mix as it was written.
+struct MixPart {
+  double weight = 0;
+  Assignments own{};  // Its algorithm and operation among them.
+  std::string origin{};
+};
+
 // An empty list or optional was not given.
 struct Settings {
   // What to measure.
@@ -32,6 +47,10 @@ struct Settings {
   std::vector<int64_t> key_bits, payload, aad, documents, fields, population;
   std::vector<KeyStorage> key_storage;
   std::vector<KeyLookup> key_lookup;
+  std::vector<int64_t> keys, chunk;
+  std::vector<KeyChoice> key_choice;
+  std::vector<Api> api;
+  std::vector<MixPart> mix;  // In place of `algorithms`.
   std::vector<Nanos> added_rtt, think;
   std::vector<LoadKind> load;
   std::vector<int64_t> concurrency;
@@ -50,6 +69,8 @@ struct Settings {
   bool search = false;
   bool allow_busy_client = false;
   std::optional<double> required_rate, per_person_rate;
+  double headroom = 0;
+  int64_t spares = 0;
 
   // The whole run.
   std::string suite, plan, out, live, filter, print_suite;
@@ -95,14 +116,6 @@ const std::vector<Setting>& AllSettings();
 
 // Null if there is none.
 const Setting* FindSetting(absl::string_view name);
-
-// One setting as it was written.
-struct Assignment {
-  std::string name;    // With underscores.
-  std::string value;   // A list has commas.
-  std::string origin;  // For messages: "--rate", or "plan.toml, line 7: rate".
-};
-using Assignments = std::vector<Assignment>;
 
 bool Assigns(const Assignments& assignments, absl::string_view name);
 

@@ -1,13 +1,16 @@
 // Multiplies a workload's lists out into tasks.
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
 #include "src/base/errors.h"
 #include "src/base/text.h"
+#include "src/config/mix.h"
 #include "src/config/multiply.h"
 #include "src/config/plan.h"
 #include "src/model/catalogue.h"
+#include "src/model/units.h"
 
 namespace p11bench {
 namespace {
@@ -67,6 +70,17 @@ absl::StatusOr<std::vector<Task>> TasksOf(const Algorithm& algorithm,
   }
   if (algorithm.Has(Algorithm::kPopulation))
     tasks.By(Or(settings.population, {100}), &Task::population);
+  if (algorithm.Has(Algorithm::kMultiPart))
+    tasks.By(Or(settings.chunk, {0}), &Task::chunk_bytes);
+  if (algorithm.Has(Algorithm::kMessageApi))
+    tasks.By(Or(settings.api, {Api::kClassic}), &Task::api);
+  if (algorithm.Has(Algorithm::kStoredKey)) {
+    tasks.By(Or(settings.keys, {1}), &Task::keys);
+    tasks.By(Or(settings.key_choice, {KeyChoice::kUniform}),
+             [](Task& task, KeyChoice choice) {
+               if (task.keys > 1) task.key_choice = choice;
+             });
+  }
   if (algorithm.Has(Algorithm::kOaepHash)) {
     tasks.By(Or(settings.oaep_hash, {kAutoHash}),
              [](Task& task, const std::string& hash) {
@@ -74,8 +88,12 @@ absl::StatusOr<std::vector<Task>> TasksOf(const Algorithm& algorithm,
                task.hash_chosen = hash != kAutoHash;
              });
   }
+  // A visitor's key must outlast C_Finalize.
+  const KeyStorage usual = algorithm.Has(Algorithm::kLogsIn)
+                               ? KeyStorage::kToken
+                               : KeyStorage::kSession;
   if (!algorithm.Has(Algorithm::kNoKey))
-    tasks.By(Or(settings.key_storage, {KeyStorage::kSession}),
+    tasks.By(Or(settings.key_storage, {usual}),
              [&](Task& task, KeyStorage storage) {
                task.key_storage = storage;
                task.storage_chosen = !settings.key_storage.empty();
@@ -86,9 +104,42 @@ absl::StatusOr<std::vector<Task>> TasksOf(const Algorithm& algorithm,
   return std::move(tasks).Result();
 }
 
+absl::Status CheckSizes(const Task& task) {
+  if (task.api == Api::kMessage && task.chunk_bytes > 0)
+    return UsageError(
+        "--api=message sends each request in one call; leave out --chunk, or "
+        "give it a workload of its own");
+  if (task.BytesPerRequest() <= kMaxPayload || task.chunk_bytes > 0)
+    return absl::OkStatus();
+  if (task.documents > 0)
+    return UsageError(
+        "--documents x --fields x --payload comes to ", task.BytesPerRequest(),
+        " bytes a request, over the limit of 64 MiB; lower one of them");
+  return UsageError("--payload: ", FormatSize(task.payload_bytes),
+                    " is out of range for ", task.algorithm,
+                    "; give a size from 0 to 64MiB",
+                    FindAlgorithm(task.algorithm)->Has(Algorithm::kMultiPart)
+                        ? ", or stream it with --chunk=64KiB"
+                        : "");
+}
+
+Task FitOne(Task task, const SourceSpec& source) {
+  if (!source.Has(SourceDescriptor::kStoresKeys)) {
+    task.key_storage = KeyStorage::kNone;
+    task.key_lookup = KeyLookup::kNone;
+  }
+  if (!source.Has(SourceDescriptor::kTakesAddedRtt)) task.added_rtt = 0;
+  if (!source.Has(SourceDescriptor::kHasMessageApi)) task.api = Api::kClassic;
+  // A key that was there before this process is a token object.
+  if (source.existing_key && task.key_storage != KeyStorage::kNone)
+    task.key_storage = KeyStorage::kToken;
+  return task;
+}
+
 }  // namespace
 
 absl::StatusOr<std::vector<Task>> ExpandTasks(const Settings& settings) {
+  if (!settings.mix.empty()) return ExpandMix(settings);
   std::vector<Task> all;
   for (const std::string& name :
        Or(settings.algorithms,
@@ -97,27 +148,41 @@ absl::StatusOr<std::vector<Task>> ExpandTasks(const Settings& settings) {
                      TasksOf(*FindAlgorithm(name), settings));
     all.insert(all.end(), tasks.begin(), tasks.end());
   }
-  for (const Task& task : all) {
-    if (task.BytesPerRequest() > kMaxPayload) {
-      return UsageError(
-          "--documents x --fields x --payload comes to ",
-          task.BytesPerRequest(),
-          " bytes a request, over the limit of 64 MiB; lower one of them");
-    }
-  }
+  for (const Task& task : all) RETURN_IF_ERROR(CheckSizes(task));
   return all;
 }
 
+bool TakesSetting(const Algorithm& algorithm, const std::string& name) {
+  using enum Algorithm::Trait;
+  const std::map<std::string, bool> takes = {
+      {"payload", algorithm.default_payload > 0},
+      {"aad", algorithm.Has(kAad)},
+      {"documents", algorithm.Has(kDocuments)},
+      {"fields", algorithm.Has(kDocuments)},
+      {"population", algorithm.Has(kPopulation)},
+      {"chunk", algorithm.Has(kMultiPart)},
+      {"api", algorithm.Has(kMessageApi)},
+      {"oaep_hash", algorithm.Has(kOaepHash)},
+      {"keys", algorithm.Has(kStoredKey)},
+      {"key_choice", algorithm.Has(kStoredKey)},
+      {"key_lookup", algorithm.Has(kStoredKey)},
+      {"key_storage", !algorithm.Has(kNoKey)}};
+  return !takes.contains(name) || takes.at(name);
+}
+
 Task FitToSource(Task task, const SourceSpec& source) {
-  if (!source.Has(SourceDescriptor::kStoresKeys)) {
-    task.key_storage = KeyStorage::kNone;
-    task.key_lookup = KeyLookup::kNone;
+  // Parts that differ only in what this source ignores are one part.
+  for (const Task& given : std::exchange(task.parts, {})) {
+    const Task part = FitOne(given, source);
+    const auto same = std::ranges::find(task.parts, TaskName(part), &TaskName);
+    if (same == task.parts.end()) {
+      task.parts.push_back(part);
+    } else {
+      same->weight += part.weight;
+      same->slos.insert(same->slos.end(), part.slos.begin(), part.slos.end());
+    }
   }
-  if (!source.Has(SourceDescriptor::kTakesAddedRtt)) task.added_rtt = 0;
-  // A key that was there before this process is a token object.
-  if (source.existing_key && task.key_storage != KeyStorage::kNone)
-    task.key_storage = KeyStorage::kToken;
-  return task;
+  return FitOne(std::move(task), source);
 }
 
 }  // namespace p11bench

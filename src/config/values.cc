@@ -38,6 +38,10 @@ absl::StatusOr<int64_t> Bytes(absl::string_view text) {
   return ParseSize(text, kMaxPayload);
 }
 
+absl::StatusOr<int64_t> Payload(absl::string_view text) {
+  return ParseSize(text, kMaxStream);
+}
+
 absl::StatusOr<Nanos> PositiveDuration(absl::string_view text) {
   ASSIGN_OR_RETURN(const Nanos duration, ParseDuration(text));
   if (duration > 0) return duration;

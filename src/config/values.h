@@ -60,6 +60,7 @@ absl::StatusOr<Enum> Choice(absl::string_view text) {
 absl::StatusOr<std::string> Text(absl::string_view text);
 absl::StatusOr<bool> Switch(absl::string_view text);
 absl::StatusOr<int64_t> Bytes(absl::string_view text);
+absl::StatusOr<int64_t> Payload(absl::string_view text);
 absl::StatusOr<Nanos> PositiveDuration(absl::string_view text);
 absl::StatusOr<std::pair<std::string, std::string>> KeyValue(
     absl::string_view text);

@@ -187,6 +187,11 @@ bool Credentials::NoteLogInAgain(size_t source, const absl::Status& outcome) {
          NoteLogIn(source, outcome);
 }
 
+bool Credentials::NoteFailure(size_t source, const absl::Status& failure) {
+  return absl::StrContains(failure.message(), "C_Login") &&
+         NoteLogInAgain(source, failure);
+}
+
 std::set<std::string> Credentials::SecretVariables() const {
   std::set<std::string> variables;
   for (const SourceDescriptor* descriptor : AllSources()) {

@@ -40,6 +40,8 @@ class Credentials {
   // The same for a secret that the source has accepted before. A device that
   // went away has not refused it.
   bool NoteLogInAgain(size_t source, const absl::Status& outcome);
+  // The same for any failure of a runner, since some cases log in.
+  bool NoteFailure(size_t source, const absl::Status& failure);
 
   // NAME=VALUE for the source's runner. A module gets its own secret when it
   // logs in, and never sees another's.

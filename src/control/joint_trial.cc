@@ -113,7 +113,10 @@ void JointTrials::Conclude(std::vector<Player>& players, Nanos own_cpu,
     source.AddUnreportedErrors(player.trial.id.task, whole);
     // One window has the means to wait for a slow request, or to name a
     // failure.
-    player.runs_unbroken |= whole.requests() == 0;
+    player.runs_unbroken |=
+        whole.requests() == 0 ||
+        (player.trial.id.load.iterations == 0 &&
+         LacksPart(player.trial.id.task, total->total.measurement));
     if (!player.runs_unbroken) {
       total->client_busy = busy;
       result = player.log.Records(player.trial, *total, turn_set);

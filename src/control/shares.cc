@@ -8,7 +8,9 @@ namespace p11bench {
 
 std::vector<RunnerShare> SplitLoad(const Load& total, const Links& links) {
   const int64_t active =
-      std::min<int64_t>(std::ssize(links), total.concurrency);
+      total.needs_one_runner
+          ? 1
+          : std::min<int64_t>(std::ssize(links), total.concurrency);
   std::map<std::string, int> on_host;
   for (int64_t link = 0; link < active; ++link)
     ++on_host[links[link]->client().host];
@@ -34,6 +36,16 @@ std::vector<RunnerShare> SplitLoad(const Load& total, const Links& links) {
     load.phase = static_cast<double>(link) / static_cast<double>(active);
   }
   return shares;
+}
+
+Task ShareOfKeys(Task task, size_t runners, size_t index) {
+  const auto share = [&](int64_t keys) {
+    return std::max<int64_t>(1, Share(keys, static_cast<int64_t>(runners),
+                                      static_cast<int64_t>(index)));
+  };
+  task.keys = share(task.keys);
+  for (Task& part : task.parts) part.keys = share(part.keys);
+  return task;
 }
 
 }  // namespace p11bench

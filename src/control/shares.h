@@ -16,6 +16,10 @@ struct RunnerShare {
 // Each runner's part of `total`. One with no user or request sits out.
 std::vector<RunnerShare> SplitLoad(const Load& total, const Links& links);
 
+// Each runner makes its share of the keys, so that the token holds as many as
+// were asked for.
+Task ShareOfKeys(Task task, size_t runners, size_t index);
+
 }  // namespace p11bench
 
 #endif  // P11BENCH_SRC_CONTROL_SHARES_H_

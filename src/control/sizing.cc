@@ -1,11 +1,13 @@
 #include "src/control/sizing.h"
 
 #include <algorithm>
+#include <set>
 
 #include "src/analysis/sweep_progress.h"
 #include "src/base/interruption.h"
 #include "src/base/status_macros.h"
 #include "src/model/catalogue.h"
+#include "src/model/parts.h"
 
 namespace p11bench {
 namespace {
@@ -16,6 +18,7 @@ bool NeedsSizing(const Sweep& sweep) {
   constexpr int kLargeBurst = 10;
   const Load& load = sweep.base.load;
   // Who asks for no warm-up gets no load that is not measured.
+
   return load.kind == LoadKind::kBurst && load.warmup > 0 &&
          (std::ranges::max(sweep.levels) >= kLargeBurst ||
           FindAlgorithm(sweep.base.task.algorithm)->Has(Algorithm::kMakesKeys));
@@ -23,19 +26,23 @@ bool NeedsSizing(const Sweep& sweep) {
 
 // Bursts grow until they show the most that the source serves at once, or that
 // even the largest will fit into the window.
-absl::StatusOr<Pace> PaceOf(const Sweep& sweep, SupervisedSource& source) {
+absl::StatusOr<Pace> PaceOf(const Sweep& sweep, int64_t most_keys,
+                            SupervisedSource& source) {
   const double largest = sweep.base.load.kind == LoadKind::kRate || sweep.search
                              ? 1
                              : std::ranges::max(sweep.levels);
   Trial trial{.id = sweep.base, .source_index = sweep.source_index};
-  trial.id.load = {.iterations = 1, .max_rate = sweep.base.load.max_rate};
+  trial.id.task = WithFewKeys(trial.id.task, most_keys);
+  trial.id.load = {.iterations = 1,
+                   .max_rate = sweep.base.load.max_rate,
+                   .needs_one_runner = sweep.base.load.needs_one_runner};
   Pace pace;
   double growth = 1;
   for (double size = 1;; size = std::min(largest, size * growth)) {
     trial.id.load = trial.id.load.AtLevel(size);
     ASSIGN_OR_RETURN(const CombinedObservation burst, source.Measure(trial));
     const Measurement& measurement = burst.total.measurement;
-    source.KeepErrors(trial.id.task, measurement.whole);
+    source.KeepErrors(sweep.base.task, measurement.whole);
     const double seconds = ToSeconds(std::max(measurement.window, burst.span));
     if (size == 1) {
       pace.request_seconds = seconds;
@@ -73,12 +80,17 @@ void SizeUp(const Plan& plan, const Results& results, bool every_task,
         continue;
       doing(sweep.base.SweepName());
       SupervisedSource& source = sources[sweep.source_index];
-      const absl::StatusOr<Pace> pace = PaceOf(sweep, source);
+      // Many keys can slow a request down, but the estimate must not wait long
+      // for them.
+      std::set<std::string> none;
+      const absl::StatusOr<Pace> pace = PaceOf(
+          sweep, forecast.KeySeconds(sweep, none) < 3 ? kMaxKeys : 1, source);
       if (pace.ok()) {
         forecast.Learn(sweep, *pace);
       } else if (absl::IsUnimplemented(pace.status())) {
         forecast.RuleOut(sweep);
-      } else if (!absl::IsCancelled(pace.status())) {
+      } else if (!absl::IsCancelled(pace.status()) &&
+                 !absl::IsResourceExhausted(pace.status())) {
         source.Blame(sweep.base.task, pace.status());
       }
     }

@@ -7,7 +7,10 @@
 #include "src/base/interruption.h"
 #include "src/base/status_macros.h"
 #include "src/base/text.h"
+#include "src/crypto/chunker.h"
+#include "src/crypto/mix.h"
 #include "src/crypto/primitive.h"
+#include "src/model/parts.h"
 #include "src/output/console.h"
 #include "src/runner/workers.h"
 
@@ -29,11 +32,26 @@ absl::Status ForEach(
   return absl::OkStatus();
 }
 
-int64_t BufferBytes(const Task& task, int64_t workers) {
-  // A worker has two outputs and a buffer to check them in, or one buffer to
-  // decrypt into; the rest is the payloads, kept outputs and references.
-  const int64_t buffers = task.Consumes() ? workers + 6 : 3 * workers + 5;
-  return buffers * static_cast<int64_t>(MessageCapacity(task)) + task.aad_bytes;
+int64_t BufferBytes(const Task& whole, int64_t workers, bool in_process) {
+  int64_t bytes = 0;
+  for (const Task& task : Ingredients(whole)) {
+    const auto capacity = static_cast<int64_t>(MessageCapacity(task));
+    // A worker has two outputs and a buffer to check them in, or one buffer to
+    // decrypt into; the rest is the payloads, kept outputs and references.
+    bytes += (task.Consumes() ? workers + 6 : 3 * workers + 5) * capacity +
+             task.aad_bytes;
+    if (task.is_streamed())
+      bytes +=
+          (workers + 3) * (3 * task.InputBytes() + int64_t{Chunker::kMostHeld});
+    // Each key has a sample. A library also needs a context for each key and
+    // worker.
+    constexpr int64_t kContext = 4096;
+    if (task.keys > 1)
+      bytes += task.keys *
+               (capacity +
+                (in_process ? workers * (kContext + task.InputBytes()) : 0));
+  }
+  return bytes;
 }
 
 struct Demand {
@@ -45,7 +63,8 @@ using DemandByHost = std::map<std::string, Demand>;
 
 void AddDemand(const CaseId& id, const SupervisedSource& source,
                DemandByHost& by_host) {
-  for (const auto& [load, runners_on_host, client] : source.Shares(id.load)) {
+  const std::vector<RunnerShare> shares = source.Shares(id.load);
+  for (const auto& [load, runners_on_host, client] : shares) {
     const int workers =
         WorkersFor(source.spec(), load.concurrency,
                    source.spec().Has(SourceDescriptor::kInProcess),
@@ -53,7 +72,10 @@ void AddDemand(const CaseId& id, const SupervisedSource& source,
             .workers;
     Demand& demand = by_host[client->host];
     demand = {demand.workers + workers,
-              demand.bytes + BufferBytes(id.task, workers), client->memory};
+              demand.bytes +
+                  BufferBytes(ShareOfKeys(id.task, shares.size(), 0), workers,
+                              source.spec().Has(SourceDescriptor::kInProcess)),
+              client->memory};
   }
 }
 
@@ -64,37 +86,46 @@ absl::Status CheckBuffers(const CaseId& id, const DemandByHost& by_host) {
                       " MiB of buffers for its ", demand.workers, " workers",
                       by_host.size() > 1 ? " on " + Printable(host) : "",
                       ", and ", demand.available >> 20,
-                      " MiB of memory is available; lower --payload, "
+                      " MiB of memory is available; lower --payload, ",
+                      id.task.keys > 1 ? "--keys, " : "",
                       "--concurrency or the source's workers option");
   }
   return absl::OkStatus();
 }
 
+struct OaepTask {
+  Task task;
+  const Task* whole;  // The same, or its mix.
+};
+
 // True only if the source shows that it has OAEP, but not with SHA-256.
-bool NeedsSha1(SupervisedSource& source, const std::vector<Task>& tasks) {
+bool NeedsSha1(SupervisedSource& source, const std::vector<OaepTask>& tasks) {
   // Too few for the source to be given up before its first case.
   int deaths_left = 3;
   // A death says nothing of the hash, so it earns one more try.
-  const auto check = [&](Task task, const char* hash) {
+  const auto check = [&](const OaepTask& each, const char* hash) {
+    Task task = WithFewKeys(each.task, 1);
     task.oaep_hash = hash;
     absl::Status status;
     for (int tries = 0; tries < 2; ++tries) {
       status = source.Check(task).status();
+      if (each.whole->is_mix()) status = InPart(each.task, status);
       // Or the other hash, if it works, would hide them.
-      if (absl::IsDataLoss(status)) source.Blame(task, status);
+      if (absl::IsDataLoss(status)) source.Blame(*each.whole, status);
       if (!absl::IsAborted(status)) break;
-      source.Blame(task, status);
+      source.Blame(*each.whole, status);
       --deaths_left;
     }
     return status;
   };
   std::set<std::string> broken;
-  for (const Task& task : tasks) {
+  for (const OaepTask& each : tasks) {
+    const Task& task = each.task;
     if (deaths_left <= 0 || Interruption::requested()) break;
     if (broken.contains(task.operation)) continue;
-    const absl::Status sha256 = check(task, "sha256");
+    const absl::Status sha256 = check(each, "sha256");
     if (sha256.ok()) return false;
-    const absl::Status sha1 = check(task, "sha1");
+    const absl::Status sha1 = check(each, "sha1");
     // A module that refuses SHA-256 and fails with SHA-1 has at least taken it.
     if (sha1.ok() ||
         (absl::IsUnimplemented(sha256) && !absl::IsUnimplemented(sha1)))
@@ -172,11 +203,13 @@ absl::Status LogInAll(Sources& sources) {
 
 std::string AgreeOnHash(const Plan& plan, Sources& sources,
                         std::vector<std::string>& lacking) {
-  std::map<size_t, std::vector<Task>> tasks;
+  std::map<size_t, std::vector<OaepTask>> tasks;
   for (const SweepGroup& group : plan.groups) {
     for (const Sweep& sweep : group) {
-      if (sweep.base.task.oaep_hash == kAutoHash)
-        tasks[sweep.source_index].push_back(sweep.base.task);
+      for (const Task& task : Ingredients(sweep.base.task)) {
+        if (task.oaep_hash == kAutoHash)
+          tasks[sweep.source_index].push_back({task, &sweep.base.task});
+      }
     }
   }
   for (const auto& [index, own] : tasks) {

@@ -11,6 +11,8 @@
 #include "src/base/status_macros.h"
 #include "src/base/text.h"
 #include "src/control/followed_runner.h"
+#include "src/model/catalogue.h"
+#include "src/model/parts.h"
 #include "src/output/console.h"
 #include "src/output/summary.h"
 
@@ -72,6 +74,12 @@ absl::StatusOr<std::vector<Reply>> SupervisedSource::Call(
       if (const auto* breach = std::get_if<reply::Breach>(&*reply)) {
         if (breach_.empty()) breach_ = breach->text;
       }
+      if (const auto* news = std::get_if<reply::Preparing>(&*reply);
+          news != nullptr && link == first && on_preparing)
+        on_preparing(news->text);
+      if (const auto* news = std::get_if<reply::LoggedIn>(&*reply);
+          news != nullptr && info_.start_up.empty())
+        info_.start_up = news->start_up;
       if (IsNews(*reply)) return false;
       replies[link - first] = *std::move(reply);
       return true;
@@ -109,7 +117,10 @@ absl::StatusOr<std::vector<Reply>> SupervisedSource::Follow(
   replies.reserve(runners.size());
   for (const FollowedRunner& runner : runners)
     replies.push_back(runner.answer());
-  if (std::ranges::any_of(runners, &FollowedRunner::ended_lost))
+  // Adopted keys stay until their runner closes, and many would slow the cases
+  // that follow.
+  if (std::ranges::any_of(runners, &FollowedRunner::ended_lost) ||
+      (ManyKeysOf(trial.id.task) > 0 && log.Of("").reconnects > 0))
     Stop().IgnoreError();
   return Answers(std::move(replies), 0);
 }
@@ -120,8 +131,10 @@ absl::StatusOr<std::vector<Reply>> SupervisedSource::Answers(
   absl::Status worst;
   for (size_t index = 0; index < replies.size(); ++index) {
     const auto* error = std::get_if<reply::Error>(&replies[index]);
-    if (error == nullptr || Severity(error->status) <= Severity(worst))
-      continue;
+    if (error == nullptr) continue;
+    if (credentials_.NoteFailure(index_, error->status))
+      given_up_ = error->status;
+    if (Severity(error->status) <= Severity(worst)) continue;
     const RunnerLink& link = *links_[first + index];
     worst =
         link.rank() == 0
@@ -196,6 +209,7 @@ bool SupervisedSource::HasGoneStale(const Task& task,
                                     const absl::Status& failure) {
   if (absl::IsAborted(failure)) return true;
   if (absl::IsDataLoss(failure) || absl::IsCancelled(failure) ||
+      absl::IsResourceExhausted(failure) ||
       (absl::IsUnimplemented(failure) && !done_tasks_.contains(KeyOf(task)) &&
        !absl::StrContains(failure.message(), kUnknownCode)))
     return false;
@@ -212,7 +226,7 @@ absl::Status SupervisedSource::Renewing(
   staleness_.clear();
   const bool fresh = std::exchange(restarted_, false);
   absl::Status status = set_up();
-  if (!status.ok() && !fresh && !Interruption::requested() &&
+  if (!status.ok() && !fresh && given_up_.ok() && !Interruption::requested() &&
       HasGoneStale(task, status)) {
     // A crash or a hang is the case's own failure.
     const absl::StatusOr<bool> alive = Stop();
@@ -259,7 +273,10 @@ absl::Status SupervisedSource::Guarded(
     if (++deaths_in_a_row_ >= kDeathsOfASource)
       given_up_.Update(Annotate(status, "it keeps dying"));
   } else if (status.ok() && concludes) {
-    last_good_task_ = task;
+    // Every runner may be asked to do it again, so it must be cheap and send no
+    // PIN.
+    if (!FindAlgorithm(task.algorithm)->Has(Algorithm::kLogsIn))
+      last_good_task_ = WithFewKeys(task, 1);
     deaths.clear();
     deaths_in_a_row_ = 0;
   }
@@ -269,8 +286,13 @@ absl::Status SupervisedSource::Guarded(
 absl::StatusOr<Method> SupervisedSource::Check(const Task& task) {
   absl::StatusOr<Method> method;
   RETURN_IF_ERROR(Guarded(task, [&] {
-    return Renewing(task, [&] {
-      return (method = CallAll<Method>(request::Check{task})).status();
+    return Renewing(task, [&]() -> absl::Status {
+      std::vector<Request> requests;
+      while (requests.size() < links_.size())
+        requests.emplace_back(
+            request::Check{ShareOfKeys(task, links_.size(), requests.size())});
+      ASSIGN_OR_RETURN(std::vector<Reply> replies, Call(requests));
+      return (method = As<Method>(replies.front())).status();
     });
   }));
   return method;
@@ -293,9 +315,12 @@ void SupervisedSource::HoldToStopIf(const Trial& trial,
 std::vector<request::Prepare> SupervisedSource::Orders(
     const Trial& trial) const {
   std::vector<request::Prepare> orders;
-  for (const RunnerShare& share : Shares(trial.id.load))
-    orders.push_back({trial.Name(), trial.id.task, share.load,
-                      !trial.slos.empty(), share.runners_on_host,
+  const std::vector<RunnerShare> shares = Shares(trial.id.load);
+  orders.reserve(shares.size());
+  for (const RunnerShare& share : shares)
+    orders.push_back({trial.Name(),
+                      ShareOfKeys(trial.id.task, shares.size(), orders.size()),
+                      share.load, !trial.slos.empty(), share.runners_on_host,
                       is_only_source, stop_if});
   return orders;
 }

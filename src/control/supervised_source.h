@@ -94,6 +94,11 @@ class SupervisedSource {
 
   std::function<void()> on_wait;      // Called several times a second.
   std::function<void()> on_prepared;  // When a case's keys have been made.
+  std::function<void(const std::string&)> on_preparing;  // Many keys.
+  void ForgetListeners() {
+    on_wait = on_prepared = nullptr;
+    on_preparing = nullptr;
+  }
   StopIf stop_if;
   bool is_only_source = false;
 

@@ -18,7 +18,9 @@
 #include "src/base/machine.h"
 #include "src/base/status_macros.h"
 #include "src/base/text.h"
+#include "src/control/many_keys.h"
 #include "src/control/sizing.h"
+#include "src/model/parts.h"
 #include "src/model/units.h"
 #include "src/output/results_json.h"
 #include "src/output/table.h"
@@ -105,7 +107,11 @@ absl::Status Supervisor::Run(Plan plan, std::optional<uint64_t> seed) {
   if (seed) random_.emplace(*seed);
   for (SupervisedSource& source : sources_) {
     source.on_wait = [this] { WhileWaiting(); };
+    source.on_preparing = [this, &source](const std::string& text) {
+      console_.ShowActivity(absl::StrCat(source.spec().name, ": ", text));
+    };
     source.on_prepared = [this, &source] {
+      console_.ShowActivity("");
       if (tokens_.Note(source) && has_saved_)
         file_.Rewrite(results_).IgnoreError();
     };
@@ -114,8 +120,7 @@ absl::Status Supervisor::Run(Plan plan, std::optional<uint64_t> seed) {
   SettleHash(plan);
   absl::Status fits = Announce(plan);
   if (!fits.ok()) {
-    for (SupervisedSource& source : sources_)
-      source.on_wait = source.on_prepared = nullptr;
+    for (SupervisedSource& source : sources_) source.ForgetListeners();
     Interruption::Withdraw(Interruption::kOutOfTime);
     Interruption::Withdraw(Interruption::kStopIf);
     return fits;
@@ -136,8 +141,7 @@ absl::Status Supervisor::Run(Plan plan, std::optional<uint64_t> seed) {
   // Before closing, which can hang.
   file_.Append(results_, planned_trials_).IgnoreError();
 
-  for (SupervisedSource& source : sources_)
-    source.on_wait = source.on_prepared = nullptr;
+  for (SupervisedSource& source : sources_) source.ForgetListeners();
   if (const std::string text = tokens_.CloseSources(); !text.empty())
     console_.Print("\n" + text);
   for (const SupervisedSource& source : sources_) {
@@ -171,8 +175,11 @@ void Supervisor::SettleHash(Plan& plan) {
       ".\n"));
   for (SweepGroup& group : plan.groups) {
     for (Sweep& sweep : group) {
-      if (sweep.base.task.oaep_hash == kAutoHash)
-        sweep.base.task.oaep_hash = hash;
+      const auto settle = [&](Task& task) {
+        if (task.oaep_hash == kAutoHash) task.oaep_hash = hash;
+      };
+      settle(sweep.base.task);
+      std::ranges::for_each(sweep.base.task.parts, settle);
     }
   }
 }
@@ -186,31 +193,46 @@ absl::Status Supervisor::Announce(const Plan& plan) {
       is_open_ended |= sweep.patience.precision > 0;
       // A search's own lines are apart from the table.
       has_table |= !sweep.search || sweep.repetitions > 1;
-      // Room for an aggregate's suffix.
+      // Room for a part's name, and for an aggregate's suffix.
+      size_t longer = 0;
+      for (const Part& part : PartsOf(sweep.base.task))
+        longer = std::max(longer, std::max(TaskName(part.task).size(),
+                                           TaskName(sweep.base.task).size()) -
+                                      TaskName(sweep.base.task).size());
       for (const std::string& name : sweep.Names())
-        name_width_ = std::max(name_width_,
-                               name.size() + (sweep.repetitions > 1 ? 7 : 0));
+        name_width_ =
+            std::max(name_width_,
+                     name.size() + longer + (sweep.repetitions > 1 ? 7 : 0));
     }
   }
+  TimeKeyMaking(plan, results_, sources_, forecast_);
   SizeUp(plan, results_, budget_.is_set(), sources_, forecast_,
          [this](const std::string& name) {
            console_.SetProgress("making keys and timing " + name, 0, 0);
          });
   console_.ClearProgress();
   measuring_since_ = MonotonicNow();
+  const RoomTrial room(plan, results_, sources_);
+  const Nanos extra = room.ExtraTime(forecast_);
   RETURN_IF_ERROR(
-      budget_.Fit(forecast_, plan.groups, results_, measuring_since_));
+      budget_.Fit(forecast_, plan.groups, results_, measuring_since_ + extra));
   planned_left_ = forecast_.LengthOf(plan.groups, results_, budget_.scale());
   const Nanos passed = measuring_since_ - budget_.start();
   console_.Print(absl::StrCat(
-      "Estimated length: ", FormatLength(ToSeconds(passed + planned_left_)),
+      "Estimated length: ",
+      FormatLength(ToSeconds(passed + extra + planned_left_)),
       is_open_ended ? " at most" : "",
       passed >= kSecond
           ? ", of which getting ready took " + FormatLength(ToSeconds(passed))
           : "",
       budget_.scale() < 1 ? ". Windows are shortened to fit the time budget"
                           : "",
-      ".\n\n", has_table ? TableHeader(name_width_, console_.style()) : ""));
+      ".\n"));
+  RETURN_IF_ERROR(room.Run(sources_, forecast_));
+  planned_left_ = forecast_.LengthOf(plan.groups, results_, budget_.scale());
+  measuring_since_ = MonotonicNow();
+  console_.Print("\n" +
+                 (has_table ? TableHeader(name_width_, console_.style()) : ""));
   return absl::OkStatus();
 }
 
@@ -242,12 +264,14 @@ bool Supervisor::RunGroups(std::span<const SweepGroup> groups,
                            std::span<const SweepGroup> all_left) {
   struct Unfinished {
     const SweepGroup* group;
+    size_t source_index;
     std::unique_ptr<SweepProgress> progress;
   };
   std::vector<Unfinished> sweeps;
   for (const SweepGroup& group : groups) {
     for (const Sweep& sweep : group)
-      sweeps.push_back({&group, std::make_unique<SweepProgress>(sweep)});
+      sweeps.push_back(
+          {&group, sweep.source_index, std::make_unique<SweepProgress>(sweep)});
   }
   for (size_t next = 0; !sweeps.empty();) {
     next = (random_ ? (*random_)() : next) % sweeps.size();
@@ -255,9 +279,13 @@ bool Supervisor::RunGroups(std::span<const SweepGroup> groups,
     const std::optional<Trial> trial =
         progress.Next(results_, random_ ? (*random_)() : 0);
     if (!trial) {
-      for (const Capacity& capacity : progress.capacities())
+      for (Capacity capacity : progress.capacities()) {
+        capacity.unit_is_group = sources_[sweeps[next].source_index]
+                                     .Describe()
+                                     .info.high_availability == true;
         results_.capacities.push_back(
             WithOutages(WithStorage(capacity, results_), results_));
+      }
       sweeps.erase(sweeps.begin() + static_cast<ptrdiff_t>(next));
       continue;
     }
@@ -329,6 +357,8 @@ void Supervisor::RunTrials(std::vector<Trial> trials) {
   console_.SetProgress(trials.back().Name(), planned_done_,
                        std::max(planned_left_, length), length);
   std::vector<Measured> measured = trials_.Measure(trials);
+  for (const Trial& trial : trials)
+    forecast_.NoteKeysMade(trial.source_index, trial.id.task);
   // Not where the user has bounded the time.
   if (trials.front().search == SearchRole::kPeak && !budget_.is_set() &&
       trials.front().patience.precision == 0 &&
@@ -396,8 +426,11 @@ void Supervisor::Print(const Trial& trial, const Record& record) {
   const std::string heading = SearchHeading(trial.id, trial.sought);
   if (std::exchange(last_search_heading_, heading) != heading)
     console_.Print(heading);
-  console_.Print(SearchLine(record, trial.sought,
-                            Judge(EvidenceOf(record), trial.sought), style));
+  const Evidence evidence = EvidenceOf(record, results_);
+  const JudgedLoad judged = JudgeLoad(0, {evidence}, trial.sought);
+  console_.Print(SearchLine(record, trial.sought, judged.verdict, style));
+  if (!judged.failed_part.empty())
+    console_.Print("    in " + judged.failed_part + "\n");
 }
 
 void Supervisor::Add(const Trial& trial, Record record) {
@@ -431,9 +464,10 @@ void Supervisor::AddAbsence(const Trial& trial, const absl::Status& status) {
                       skipped ? trial.id.SweepName() + ":*" : trial.Name(),
                       skipped ? "skipped" : "FAILED", Printable(reason)));
   if (results_.withdrawn().size() > withdrawn)
-    console_.Print(absl::StrCat("The earlier figures for ",
-                                trial.id.task.algorithm, " on ",
-                                trial.id.source, " are withdrawn.\n"));
+    console_.Print(absl::StrCat(
+        "The earlier figures for ",
+        trial.id.task.is_mix() ? "that algorithm" : trial.id.task.algorithm,
+        " on ", trial.id.source, " are withdrawn.\n"));
 }
 
 absl::Status Supervisor::SaveElsewhere(const absl::Status& failure) {

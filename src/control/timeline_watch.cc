@@ -1,16 +1,9 @@
 #include "src/control/timeline_watch.h"
 
+#include "src/model/parts.h"
 #include "src/model/units.h"
 
 namespace p11bench {
-namespace {
-
-Trial PartOf(Trial trial, const std::string& part) {
-  if (!part.empty()) trial.id.task.operation = part;
-  return trial;
-}
-
-}  // namespace
 
 TimelineLog& TimelineWatch::Begin(const Trial& trial, size_t runners) {
   trial_ = trial;
@@ -37,7 +30,7 @@ TimelineLog& TimelineWatch::Begin(const Trial& trial, size_t runners) {
   if (live_ == nullptr) return log;
   log.on_step = [this](const std::string& part, const Step& step) {
     if (const absl::Status written =
-            live_->Append(PartOf(trial_, part).Name(), trial_.repetition,
+            live_->Append(TrialOfPart(trial_, part).Name(), trial_.repetition,
                           log_->started_at(), step);
         !written.ok()) {
       console_.ClearProgress();
@@ -50,7 +43,7 @@ TimelineLog& TimelineWatch::Begin(const Trial& trial, size_t runners) {
 void TimelineWatch::AddPartials(const std::string& reason) {
   if (log_->window() == 0) return;
   for (const auto& [part, errors] : log_->errors_by_part()) {
-    const Trial trial = PartOf(trial_, part);
+    const Trial trial = TrialOfPart(trial_, part);
     Partial& partial = results_.partials.emplace_back(
         Partial{.name = trial.Name(),
                 .id = trial.id,

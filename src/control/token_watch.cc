@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "src/base/text.h"
+#include "src/model/parts.h"
 
 namespace p11bench {
 
@@ -22,7 +23,8 @@ void TokenWatch::Begin(const Plan& plan) {
   for (const SweepGroup& group : plan.groups) {
     for (const Sweep& sweep : group) {
       SupervisedSource& source = sources_[sweep.source_index];
-      if (sweep.base.task.on_token() && !source.spec().existing_key &&
+      if (std::ranges::any_of(Ingredients(sweep.base.task), &Task::on_token) &&
+          !source.spec().existing_key &&
           source.spec().Has(SourceDescriptor::kLeavesObjects) &&
           !listed_.contains(source.spec().name))
         List(source.InUse());

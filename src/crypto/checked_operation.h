@@ -9,6 +9,7 @@
 
 #include "absl/status/statusor.h"
 #include "src/base/operation.h"
+#include "src/crypto/deck.h"
 #include "src/crypto/primitive.h"
 #include "src/crypto/repeats.h"
 #include "src/crypto/verification.h"
@@ -20,17 +21,22 @@ namespace p11bench {
 using OperationFactory =
     std::function<absl::StatusOr<std::unique_ptr<Operation>>(int worker)>;
 
+// With `keys`, a request draws one, and there is a sample for each.
+
 // Workers open the samples in turn and compare each result. Verifiers are
 // slipped a forgery now and then.
 OperationFactory Consumers(const Task& task,
                            std::shared_ptr<const Scheme> scheme,
-                           std::vector<Sample> samples);
+                           std::vector<Sample> samples,
+                           std::shared_ptr<KeyDeck> keys);
 
 // Workers compare each output with `known_good` if it must be the same, and
 // else keep it to open afterwards and add it to `repeats`.
 OperationFactory Producers(const Task& task,
                            std::shared_ptr<const Scheme> scheme,
-                           Sample known_good, std::shared_ptr<Repeats> repeats);
+                           std::vector<Sample> known_good,
+                           std::shared_ptr<Repeats> repeats,
+                           std::shared_ptr<KeyDeck> keys);
 
 // What the two have in common.
 class CheckedOperation : public Operation {
@@ -41,8 +47,13 @@ class CheckedOperation : public Operation {
   std::vector<Checks> checks() const override { return {checks_}; }
 
  protected:
-  CheckedOperation(std::unique_ptr<Primitive> primitive, int worker)
-      : primitive_(std::move(primitive)), requests_(worker) {}
+  CheckedOperation(std::unique_ptr<Primitive> primitive, int worker,
+                   KeyDeck* keys, bool in_process)
+      : primitive_(std::move(primitive)),
+        keys_(keys),
+        hand_(keys != nullptr ? keys->HandFor(worker, !in_process)
+                              : Deck::Hand()),
+        requests_(worker) {}
 
   // Whether this request gets a check that costs the source `calls`. They come
   // to one call in 32 requests.
@@ -60,6 +71,8 @@ class CheckedOperation : public Operation {
   Outcome ReleaseAfter(Outcome checked);
 
   const std::unique_ptr<Primitive> primitive_;
+  KeyDeck* const keys_;  // Null for one key.
+  Deck::Hand hand_;
   Checks checks_;
 
  private:

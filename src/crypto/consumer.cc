@@ -15,13 +15,15 @@ struct SharedInputs {
   std::shared_ptr<const Scheme> scheme;
   std::vector<Sample> samples;
   std::optional<Message> forgery;  // Of the first sample.
+  std::shared_ptr<KeyDeck> keys;
 };
 
 class Consumer final : public CheckedOperation {
  public:
   Consumer(std::unique_ptr<Primitive> primitive,
            std::shared_ptr<const SharedInputs> shared, int worker)
-      : CheckedOperation(std::move(primitive), worker),
+      : CheckedOperation(std::move(primitive), worker, shared->keys.get(),
+                         shared->scheme->in_process),
         shared_(std::move(shared)),
         scheme_(*shared_->scheme),
         sample_(&shared_->samples[worker % shared_->samples.size()]),
@@ -32,11 +34,18 @@ class Consumer final : public CheckedOperation {
   }
 
   Outcome Run() override {
+    if (keys_ != nullptr) [[unlikely]] {
+      key_ = hand_.Draw();
+      sample_ = &shared_->samples[key_];
+      RETURN_IF_FAILED(primitive_->UseKey(key_));
+    }
     return primitive_->Consume(*sample_->input, *sample_->message);
   }
 
   Outcome Finish(bool succeeded) override {
     const Sample& sample = *sample_;
+    if (keys_ != nullptr && succeeded && measuring()) [[unlikely]]
+      keys_->NoteUsed(key_);
     if (++sample_ == std::to_address(shared_->samples.end()))
       sample_ = shared_->samples.data();
     if (!has_upkeep_) [[likely]]
@@ -69,6 +78,7 @@ class Consumer final : public CheckedOperation {
   }
 
   Outcome TryForgery() {
+    RETURN_IF_FAILED(primitive_->UseKey(0));
     return primitive_
                    ->Consume(*shared_->samples.front().input, *shared_->forgery)
                    .ok()
@@ -79,6 +89,7 @@ class Consumer final : public CheckedOperation {
   const std::shared_ptr<const SharedInputs> shared_;
   const Scheme& scheme_;
   const Sample* sample_;
+  size_t key_ = 0;
   const bool forges_;
   const bool has_upkeep_;
 };
@@ -87,9 +98,10 @@ class Consumer final : public CheckedOperation {
 
 OperationFactory Consumers(const Task& task,
                            std::shared_ptr<const Scheme> scheme,
-                           std::vector<Sample> samples) {
+                           std::vector<Sample> samples,
+                           std::shared_ptr<KeyDeck> keys) {
   const auto shared = std::make_shared<SharedInputs>(
-      SharedInputs{std::move(scheme), std::move(samples), {}});
+      SharedInputs{std::move(scheme), std::move(samples), {}, std::move(keys)});
   if (FindAlgorithm(task.algorithm)->Has(Algorithm::kSignature))
     shared->forgery = Forged(*shared->samples.front().message);
   return [shared](int worker) -> absl::StatusOr<std::unique_ptr<Operation>> {

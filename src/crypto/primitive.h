@@ -29,17 +29,21 @@ struct Message {
   size_t size = 0;
   IvCounter::Iv iv{};
   size_t iv_size = 0;
-  Fingerprint secret;  // What a KEM's ciphertext holds.
+  Fingerprint secret;  // What a KEM's ciphertext holds, or a stream's sum.
+  size_t key = 0;      // Among the scheme's.
 };
 
 // Room for any message of this task.
 size_t MessageCapacity(const Task& task);
 
-// One worker's means to do one algorithm with one key. Nothing here allocates.
+// One worker's means to do one algorithm. Nothing here allocates.
 class alignas(kCacheLine) Primitive {
  public:
   virtual ~Primitive() = default;
 
+  // Chooses among the scheme's keys, if it has several. The first is in use at
+  // the start.
+  virtual Outcome UseKey(size_t /*key*/) { return {}; }
   // Timed: encrypts, wraps, signs, derives or generates. CBC takes the IV that
   // `output` comes with, so that its result can be compared.
   virtual Outcome Produce(ByteView input, Message& output) = 0;
@@ -118,6 +122,9 @@ struct Scheme {
 
   PrimitiveFactory make;
   Reference reference;
+  // For a task with many keys: makes the key with this index, from 1 up. All
+  // come before the `make` of any primitive that uses them.
+  std::function<absl::Status(size_t key)> add_key;
   std::shared_ptr<const Bytes> input;  // The payload of every request.
   std::map<std::string, std::string> variant, fallbacks;  // As in a Method.
   // What `verified` says if the scheme has its own check and no reference.

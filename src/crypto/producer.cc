@@ -30,10 +30,13 @@ Way WayOf(const Task& task, const Scheme& scheme) {
   // Comparing more would slow OpenSSL, which is the reference anyway.
   constexpr int64_t kLongestComparedInProcess = 1024;
   const Algorithm& algorithm = *FindAlgorithm(task.algorithm);
-  if (algorithm.operations.size() == 1) return Way::kAlone;
+  if (algorithm.operations.size() == 1)
+    return algorithm.Has(Algorithm::kDeterministic) ? Way::kCompared
+                                                    : Way::kAlone;
   return algorithm.Has(Algorithm::kDeterministic) &&
                  (!scheme.in_process || algorithm.Has(Algorithm::kSignature) ||
-                  task.payload_bytes <= kLongestComparedInProcess)
+                  task.payload_bytes <= kLongestComparedInProcess ||
+                  task.is_streamed())
              ? Way::kCompared
              : Way::kOpened;
 }
@@ -55,8 +58,9 @@ struct SharedOpener {
 struct Shared {
   Task task;
   std::shared_ptr<const Scheme> scheme;
-  Sample known_good;
+  std::vector<Sample> known_good;  // By key.
   std::shared_ptr<Repeats> repeats;
+  std::shared_ptr<KeyDeck> keys;
   Way way = Way::kOpened;
   std::optional<KeptOutputs> kept{};
   std::vector<SharedOpener> openers{static_cast<size_t>(UsableCores())};
@@ -100,23 +104,26 @@ class Producer final : public CheckedOperation {
  public:
   Producer(std::unique_ptr<Primitive> primitive, std::shared_ptr<Shared> shared,
            int worker)
-      : CheckedOperation(std::move(primitive), worker),
+      : CheckedOperation(std::move(primitive), worker, shared->keys.get(),
+                         shared->scheme->in_process),
         shared_(std::move(shared)),
         scheme_(*shared_->scheme),
-        input_(*shared_->known_good.input),
-        size_(shared_->known_good.message->size),
+        input_(*shared_->known_good[0].input),
+        size_(shared_->known_good[0].message->size),
         worker_(worker),
         offerer_{std::minstd_rand(MonotonicNow() + worker)},
         buffers_{Message(MessageCapacity(shared_->task)),
                  Message(MessageCapacity(shared_->task))} {
     for (Message& buffer : buffers_)
-      buffer.iv = shared_->known_good.message->iv;
+      buffer.iv = shared_->known_good[0].message->iv;
     // OpenSSL's first few show a broken generator; all of them would slow it.
     if (OutputsMustDiffer(shared_->task) && !scheme_.caller_chooses_iv)
       prints_wanted_ = scheme_.in_process ? 1024 : Repeats::kMost;
   }
 
   Outcome Run() override {
+    if (keys_ != nullptr) [[unlikely]]
+      RETURN_IF_FAILED(primitive_->UseKey(current_->key = hand_.Draw()));
     // A call that claims success and writes nothing must not pass on old bytes.
     std::memcpy(current_->storage.data(), &kPoison, sizeof(kPoison));
     return primitive_->Produce(input_, *current_);
@@ -156,7 +163,8 @@ class Producer final : public CheckedOperation {
     const auto open = [&](const Message& message, bool measured) {
       if (allowance.costs_calls()) budget.pace();
       if (Interruption::requested()) return Interrupted();
-      const absl::Status opened = opener.OpenLike(shared_->known_good, message);
+      const absl::Status opened =
+          opener.OpenLike(shared_->known_good[message.key], message);
       checks_.outputs += measured && opened.ok() ? 1 : 0;
       // A passing fault of the source only leaves this one unchecked.
       return absl::IsUnavailable(opened)
@@ -190,6 +198,8 @@ class Producer final : public CheckedOperation {
   }
 
   Outcome Examine(bool succeeded) {
+    if (keys_ != nullptr && succeeded && measuring())
+      keys_->NoteUsed(current_->key);
     const bool examined = succeeded && IsSampled(scheme_.check_calls);
     if (scheme_.makes_objects)
       RETURN_IF_FAILED(Counted([&] {
@@ -205,8 +215,10 @@ class Producer final : public CheckedOperation {
     if (shared_->way == Way::kOpened) return Keep();
     if (shared_->way == Way::kAlone) {
       RETURN_IF_FAILED(primitive_->Consume(input_, *current_));
-    } else if (!SameBytes(current_->bytes(),
-                          shared_->known_good.message->bytes())) {
+    } else if (const Message& known =
+                   *shared_->known_good[current_->key].message;
+               !SameBytes(current_->bytes(), known.bytes()) ||
+               current_->secret != known.secret) {
       return Outcome::Wrong(
           "an output differs from the one that this input must give");
     }
@@ -236,8 +248,8 @@ class Producer final : public CheckedOperation {
       return {};
     }
     const int64_t gap = shared_->kept->Offer(*current_, was_measured, offerer_);
-    current_->iv = shared_->known_good.message->iv;
-    if (prints_wanted_ > 0 || scheme_.makes_objects) {
+    current_->iv = shared_->known_good[0].message->iv;
+    if (prints_wanted_ > 0 || scheme_.makes_objects || keys_ != nullptr) {
       to_examine_ = gap;
     } else if (scheme_.in_process) {
       SkipFinishes(gap);
@@ -271,8 +283,9 @@ class Producer final : public CheckedOperation {
 
 OperationFactory Producers(const Task& task,
                            std::shared_ptr<const Scheme> scheme,
-                           Sample known_good,
-                           std::shared_ptr<Repeats> repeats) {
+                           std::vector<Sample> known_good,
+                           std::shared_ptr<Repeats> repeats,
+                           std::shared_ptr<KeyDeck> keys) {
   const auto shared = std::make_shared<Shared>();
   shared->task = task;
   shared->way = WayOf(task, *scheme);
@@ -281,6 +294,7 @@ OperationFactory Producers(const Task& task,
   shared->scheme = std::move(scheme);
   shared->known_good = std::move(known_good);
   shared->repeats = std::move(repeats);
+  shared->keys = std::move(keys);
   return [shared](int worker) -> absl::StatusOr<std::unique_ptr<Operation>> {
     ASSIGN_OR_RETURN(std::unique_ptr<Primitive> primitive,
                      shared->scheme->make(worker));

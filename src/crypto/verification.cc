@@ -47,6 +47,7 @@ absl::Status WithRetries(const std::function<absl::Status()>& attempt) {
 }
 
 absl::Status ProduceOne(Primitive& primitive, ByteView input, Message& output) {
+  RETURN_IF_ERROR(Conclude(primitive, primitive.UseKey(output.key)));
   return WithRetries([&] {
     const Outcome produced = primitive.Produce(input, output);
     return Conclude(primitive,
@@ -57,6 +58,7 @@ absl::Status ProduceOne(Primitive& primitive, ByteView input, Message& output) {
 absl::Status ConsumeOne(Primitive& primitive, ByteView input,
                         const Message& message) {
   primitive.ExpectToOpen(input.size());
+  RETURN_IF_ERROR(Conclude(primitive, primitive.UseKey(message.key)));
   return WithRetries([&] {
     const Outcome consumed = primitive.Consume(input, message);
     return Conclude(primitive, consumed.ok() ? primitive.Confirm(input, message)
@@ -177,6 +179,36 @@ absl::StatusOr<std::vector<Sample>> MoreSamples(const Task& task,
     RETURN_IF_ERROR(ProduceOne(*producer, *sample.input, message));
     if (!by_reference) RETURN_IF_ERROR(opener.Open(*sample.input, message));
     sample.message = std::make_shared<const Message>(std::move(message));
+  }
+  return samples;
+}
+
+absl::StatusOr<std::vector<Sample>> ProveKeys(const Task& task,
+                                              const Scheme& scheme,
+                                              const std::vector<Sample>& like,
+                                              const KeyProgress& progress) {
+  const bool by_reference = task.Consumes() && scheme.reference.produces;
+  ASSIGN_OR_RETURN(const std::unique_ptr<Primitive> own, scheme.make(0));
+  std::unique_ptr<Primitive> reference;
+  if (by_reference) {
+    ASSIGN_OR_RETURN(reference, scheme.reference.make(0));
+  }
+  ASSIGN_OR_RETURN(Opener opener, Opener::For(scheme, *own, 0));
+  std::vector<Sample> samples;
+  for (int64_t key = 0; key < task.keys; ++key) {
+    RETURN_IF_ERROR(progress("checking", key));
+    const Sample& model = like[key % like.size()];
+    Message message(MessageCapacity(task));
+    message.iv = model.message->iv;
+    message.key = key;
+    RETURN_IF_ERROR(
+        ProduceOne(by_reference ? *reference : *own, *model.input, message));
+    RETURN_IF_ERROR(Annotate(task.Consumes()
+                                 ? ConsumeOne(*own, *model.input, message)
+                                 : opener.Open(*model.input, message),
+                             absl::StrCat("with key ", key + 1)));
+    samples.push_back(
+        {model.input, std::make_shared<const Message>(std::move(message))});
   }
   return samples;
 }

@@ -70,6 +70,18 @@ absl::StatusOr<Proof> Verify(const Task& task, const Scheme& scheme);
 absl::StatusOr<std::vector<Sample>> MoreSamples(const Task& task,
                                                 const Scheme& scheme);
 
+// Told what is being done to the keys, and to how many so far. An error ends
+// that.
+using KeyProgress =
+    std::function<absl::Status(const char* doing, int64_t done)>;
+
+// Uses each of a verified scheme's many keys once, and gives a sample for each.
+// Their inputs and IVs are those of `like`, in turn.
+absl::StatusOr<std::vector<Sample>> ProveKeys(const Task& task,
+                                              const Scheme& scheme,
+                                              const std::vector<Sample>& like,
+                                              const KeyProgress& progress);
+
 }  // namespace p11bench
 
 #endif  // P11BENCH_SRC_CRYPTO_VERIFICATION_H_

@@ -173,7 +173,7 @@ class LoadRun {
       schedule.Drain(total_.unfinished);
       total_.held += schedule.held();
     }
-    total_.unfinished.Merge(control_.unfinished());
+    control_.AddUnfinishedTo(total_);
     total_.window = load_.duration;
   }
 

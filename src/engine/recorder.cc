@@ -15,12 +15,16 @@ Recorder::Recorder(Operation& operation, LoadKind kind, RunControl& control,
     tally.service.Reserve();
     return &tally;
   };
-  reserve(counts_.whole);
   for (const std::string& name : operation.Parts())
     parts_.push_back(reserve(counts_.parts[name]));
+  const bool has_steps = !operation.StepTimes().empty();
+  if (!has_steps) mixed_ = operation.Parts();
+  timed_ = parts_;
+  if (mixed_.empty())
+    timed_.assign(std::max<size_t>(1, parts_.size()), reserve(counts_.whole));
   if (has_start_lag_) counts_.start_lag.Reserve();
-  detailed_ = has_start_lag_ || !parts_.empty();
-  if (few) short_ = std::make_unique<Short>();
+  detailed_ = has_start_lag_ || has_steps;
+  if (few && !has_steps) short_.resize(timed_.size());
 }
 
 void Recorder::Follow(const Phases& phases) {
@@ -72,7 +76,7 @@ void Recorder::RecordWithCare(Nanos due, Nanos start, Nanos end,
     last_failure_ = end;
   }
   const bool is_short =
-      short_ != nullptr && outcome.ok() && end - start < kKeepsLockBelow;
+      !short_.empty() && outcome.ok() && end - start < kKeepsLockBelow;
   has_short_times_ |= is_short;
   if (is_short) return;
   locks_from_ = kAlways;
@@ -101,14 +105,14 @@ void Recorder::Unlock() {
 
 void Recorder::MoveRequestsTo(Tick& tick) {
   Measurement& counts = tick.counts;
+  AddTimesTo(counts, has_short_times_);
+  if (std::exchange(has_short_times_, false))
+    std::ranges::fill(short_, Short());
   counts.whole.MoveFrom(counts_.whole);
   for (auto& [name, part] : counts_.parts) counts.parts[name].MoveFrom(part);
   counts.start_lag.Merge(counts_.start_lag);
   counts_.start_lag.Clear();
-  if (std::exchange(has_short_times_, false)) {
-    short_->AddTo(counts.whole);
-    *short_ = {};
-  }
+
   tick.first_success = std::min(
       tick.first_success, log_->Elapsed(std::exchange(first_success_, kNever)));
   tick.last_success = std::max(tick.last_success,
@@ -158,7 +162,7 @@ void Recorder::Collect(Progress& progress) {
 
 void Recorder::RecordFailure(Nanos due, Nanos end, Outcome outcome) {
   failures_.store(failures() + 1, std::memory_order_relaxed);
-  Tally* part = parts_.empty() ? nullptr : parts_[operation_.LastPart()];
+  Tally* part = parts_.empty() ? nullptr : parts_[operation_.part()];
   auto known = std::find_if(
       errors_.begin(), errors_.end(), [&](const ErrorCount& error) {
         return error.outcome.call == outcome.call &&
@@ -174,7 +178,7 @@ void Recorder::RecordFailure(Nanos due, Nanos end, Outcome outcome) {
   }
   ++*known->in_whole;
   if (part != nullptr) ++*known->in_part;
-  if (!measuring_) return RecordUnserved(due, end);
+  if (!measuring_) return RecordUnserved(due, end, /*was_sent=*/true);
   if (has_start_lag_) RecordWaiting(due);
   ++counts_.whole.window_errors;
   if (part != nullptr) ++part->window_errors;
@@ -185,20 +189,38 @@ void Recorder::RecordWaiting(Nanos due) {
     ++counts_.waiting[slice];
 }
 
-void Recorder::RecordDetail(Nanos due, Nanos start, Nanos end) {
+void Recorder::RecordDetail(Nanos due, Nanos start) {
   if (has_start_lag_) {
     counts_.start_lag.Record(start - due);
     RecordWaiting(due);
   }
-  if (parts_.empty()) return;
-  Tally& part = *parts_[operation_.LastPart()];
-  part.latency.Record(end - due);
-  part.service.Record(end - start);
+  const std::span<const Nanos> steps = operation_.StepTimes();
+  for (size_t step = 0; step < steps.size(); ++step) {
+    parts_[step]->latency.Record(steps[step]);
+    parts_[step]->service.Record(steps[step]);
+  }
+}
+
+void Recorder::RecordUnfinished(Nanos age, bool was_sent) {
+  control_.AddUnfinished(
+      age, was_sent && !mixed_.empty() ? mixed_[operation_.part()] : "");
+}
+
+// The times that are not in `counts_` under every heading that they belong to.
+void Recorder::AddTimesTo(Measurement& total, bool with_short_times) const {
+  for (size_t part = 0; with_short_times && part < short_.size(); ++part) {
+    short_[part].AddTo(total.whole);
+    if (!mixed_.empty()) short_[part].AddTo(total.parts[mixed_[part]]);
+  }
+  for (size_t part = 0; part < mixed_.size(); ++part) {
+    total.whole.latency.Merge(parts_[part]->latency);
+    total.whole.service.Merge(parts_[part]->service);
+  }
 }
 
 void Recorder::AddTo(Measurement& total) const {
   total.Merge(counts_);
-  if (short_ != nullptr) short_->AddTo(total.whole);
+  AddTimesTo(total, /*with_short_times=*/true);
   if (measuring_ && close_ != kNever)
     total.served[slice_] += successes() - successes_before_slice_;
 }

@@ -81,19 +81,21 @@ class Recorder {
   // A streak is a row of short, successful requests that did not wait. It needs
   // a recorder that takes_streaks() and is ready_for_streak(), and must end
   // before next_boundary().
-  void RecordInStreak(Nanos time) { short_->prompt.Record(time); }
+  void RecordInStreak(Nanos time) {
+    short_[operation_.part()].prompt.Record(time);
+  }
   void RecordStreak(Nanos start, Nanos end, int64_t requests) {
     AddSuccesses(requests);
     RecordBusy(start, end);
   }
-  bool takes_streaks() const { return short_ != nullptr && !detailed_; }
+  bool takes_streaks() const { return !short_.empty() && !detailed_; }
   bool ready_for_streak() const { return measuring_ && locks_from_ != kAlways; }
   Nanos next_boundary() const { return next_boundary_; }
 
   // A request that was not served by `now`: unfinished if the window has
   // closed.
-  void RecordUnserved(Nanos due, Nanos now) {
-    if (now >= close_ && due < close_) control_.AddUnfinished(close_ - due);
+  void RecordUnserved(Nanos due, Nanos now, bool was_sent) {
+    if (now >= close_ && due < close_) RecordUnfinished(close_ - due, was_sent);
   }
 
   // The harness, not the source, kept a request waiting this long.
@@ -148,16 +150,18 @@ class Recorder {
 
   void RecordSuccess(Nanos due, Nanos start, Nanos end) {
     AddSuccesses(1);
-    if (!measuring_) return RecordUnserved(due, end);
+    if (!measuring_) return RecordUnserved(due, end, /*was_sent=*/true);
     RecordBusy(start, end);
-    counts_.whole.latency.Record(end - due);
-    if (short_ != nullptr && ShortTimes::Holds(end - start)) {
-      short_->service.Record(end - start);
+    const size_t part = operation_.part();
+    Tally& tally = *timed_[part];
+    tally.latency.Record(end - due);
+    if (!short_.empty() && ShortTimes::Holds(end - start)) {
+      short_[part].service.Record(end - start);
     } else {
-      counts_.whole.service.Record(end - start);
+      tally.service.Record(end - start);
     }
     if (detailed_) [[unlikely]]
-      RecordDetail(due, start, end);
+      RecordDetail(due, start);
   }
   Nanos StartOf(int slice) const {
     return open_ + (slice * (close_ - open_) + kSlices - 1) / kSlices;
@@ -177,7 +181,9 @@ class Recorder {
   void MoveAllToLog();
   void RecordFailure(Nanos due, Nanos end, Outcome outcome);
   void RecordWaiting(Nanos due);
-  void RecordDetail(Nanos due, Nanos start, Nanos end);
+  void RecordDetail(Nanos due, Nanos start);
+  void RecordUnfinished(Nanos age, bool was_sent);
+  void AddTimesTo(Measurement& total, bool with_short_times) const;
 
   Operation& operation_;
   RunControl& control_;
@@ -195,10 +201,14 @@ class Recorder {
   Nanos close_ = kNever;
   std::atomic<int64_t> successes_ = 0;
   std::atomic<int64_t> failures_ = 0;
-  std::unique_ptr<Short> short_;
+  // By part. A mix's times are counted once, and added to the whole's when they
+  // are handed on.
+  std::vector<Short> short_;
+  std::vector<Tally*> timed_;
   size_t next_recent_ = 0;
   Measurement counts_;
   std::vector<Tally*> parts_;
+  std::vector<std::string> mixed_;  // The keys of those, unless they are steps.
   std::vector<ErrorCount> errors_;
   std::array<Interval, 32> recent_{};
 

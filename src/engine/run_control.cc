@@ -38,9 +38,16 @@ void RunControl::NoteError(const absl::Status& error) {
   last_error_ = Unshared(error);
 }
 
-void RunControl::AddUnfinished(Nanos age) {
+void RunControl::AddUnfinished(Nanos age, const std::string& part) {
   const std::lock_guard lock(mutex_);
   unfinished_.Add(age, 1);
+  if (!part.empty()) unfinished_parts_[part].Add(age, 1);
+}
+
+void RunControl::AddUnfinishedTo(Measurement& total) const {
+  total.unfinished.Merge(unfinished_);
+  for (const auto& [part, ages] : unfinished_parts_)
+    total.unfinished_parts[part].Merge(ages);
 }
 
 absl::Status RunControl::last_error() const {

@@ -4,11 +4,14 @@
 #include <array>
 #include <atomic>
 #include <cstdint>
+#include <map>
 #include <mutex>
+#include <string>
 
 #include "absl/status/status.h"
 #include "src/base/operation.h"
 #include "src/stats/histogram.h"
+#include "src/stats/measurement.h"
 
 namespace p11bench {
 
@@ -43,8 +46,9 @@ class alignas(kCacheLine) RunControl {
 
   // Requests that outlive the window are recorded here, after it has closed: a
   // histogram in every worker would add half again to their memory.
-  void AddUnfinished(Nanos age);
-  const Histogram& unfinished() const { return unfinished_; }
+  // `part` is empty unless the request is known to be of one.
+  void AddUnfinished(Nanos age, const std::string& part);
+  void AddUnfinishedTo(Measurement& total) const;
 
  private:
   enum Stage { kBefore, kOpen, kClosed };
@@ -58,6 +62,7 @@ class alignas(kCacheLine) RunControl {
   absl::Status status_;
   absl::Status last_error_;
   Histogram unfinished_;
+  std::map<std::string, Histogram> unfinished_parts_;
 };
 
 // Counts the requests inside a source whose calls block.

@@ -82,7 +82,7 @@ class alignas(kCacheLine) Worker {
     if (leases_) operation_.Return();
     if (stopped()) return false;
     control_.CloseWindow();
-    recorder_.RecordUnserved(due, now_);
+    recorder_.RecordUnserved(due, now_, /*was_sent=*/false);
     return false;
   }
 

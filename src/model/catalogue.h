@@ -30,6 +30,10 @@ struct Algorithm {
     kSignature = 1U << 8,      // A forged output must be refused.
     kDeterministic = 1U << 9,  // One input and IV have one right output.
     kKeyPair = 1U << 10,
+    kMultiPart = 1U << 11,  // Its input can be sent in chunks.
+    kMessageApi = 1U << 12,
+    kSteps = 1U << 13,   // Its parts are the steps of every request.
+    kLogsIn = 1U << 14,  // Each request sends the PIN.
   };
 
   bool Has(Trait trait) const { return (traits & trait) != 0; }
@@ -41,11 +45,12 @@ struct Algorithm {
   std::vector<KeySize> sizes;
   int64_t default_payload = 0;  // 0 if it takes no payload.
   unsigned traits = 0;
+  std::vector<std::string> parts{};  // That have rows of their own, in order.
 };
 
 const std::vector<Algorithm>& Catalogue();
 
-// Null if there is none.
+// Also knows "mix", which is not listed. Null if there is none.
 const Algorithm* FindAlgorithm(absl::string_view name);
 
 }  // namespace p11bench

@@ -61,6 +61,13 @@ constexpr auto NamesOf(RateVerdict) {
 enum class Certainty { kFirm, kRough };
 constexpr auto NamesOf(Certainty) { return std::array{"firm", "rough"}; }
 
+// What a buyer needs of a capacity.
+struct Goals {
+  std::optional<double> required_rate{}, per_person_rate{};
+  double headroom = 0;  // The share of each unit that is to stay free.
+  int64_t spares = 0;
+};
+
 // The most that a sweep or a search carried within one limit.
 struct Capacity {
   struct LoadVerdict {
@@ -83,12 +90,16 @@ struct Capacity {
   std::optional<double> failed_level, items_per_second_high;
   std::optional<Certainty> certainty;
   LimitedBy limited_by = LimitedBy::kLatency;
+  std::string failed_part;  // The one that missed its limit at `failed_level`.
   std::string note;
   int64_t outages = 0;  // In the runs behind it.
   std::vector<LoadVerdict> loads;
-  std::optional<double> required_rate, per_person_rate;
+  Goals goals;
   std::optional<RateVerdict> required_rate_verdict;
   std::optional<int64_t> people_supported;
+  std::optional<int64_t> units_needed;  // Spares included.
+  bool fewer_units_may_do = false;
+  bool unit_is_group = false;  // The source is an HA slot.
 };
 
 // Why two throughputs have no ratio.

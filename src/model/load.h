@@ -40,6 +40,7 @@ struct Load {
 
   Nanos interval = 0;  // A step of its timeline, if one was chosen.
   bool reconnects = false;
+  bool needs_one_runner = false;
 
   // 0 if it has no timeline.
   Nanos Interval() const {

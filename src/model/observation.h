@@ -13,9 +13,9 @@
 namespace p11bench {
 
 // Why a case has fewer workers than requests.
-enum class WorkerLimit { kNone, kCores, kSessions, kOption, kDefault };
+enum class WorkerLimit { kNone, kCores, kSessions, kOption, kDefault, kLogin };
 constexpr auto NamesOf(WorkerLimit) {
-  return std::array{"", "cores", "sessions", "option", "default"};
+  return std::array{"", "cores", "sessions", "option", "default", "login"};
 }
 
 // Where the token kept the keys, if not where it was asked to.
@@ -40,11 +40,19 @@ struct Contention {
   double runnable = 0;  // Other processes' threads that wanted each core.
 };
 
+// What differs among the parts of a mix.
+struct PartFacts {
+  Method method;
+  bool computes_on_client = false;
+};
+
 // What one runner saw of one trial.
 struct Observation {
   Measurement measurement;
   Method method;
   std::map<std::string, double> round_trips;  // By part; "" is the whole.
+  std::map<std::string, int64_t> keys_used;   // Likewise, where there are many.
+  std::map<std::string, PartFacts> parts;
   bool computes_on_client = false;
   WorkerLimit worker_limit = WorkerLimit::kNone;
 

@@ -49,22 +49,20 @@ struct Warning {
     kImprecise,
     kHeldToRate,
     kSessionsOpened,
-    kOutage
+    kOutage,
+    kOffMix
   };
 
   Code code = Code::kErrors;
   std::string message;  // The cause, then the remedy.
 };
 constexpr auto NamesOf(Warning::Code) {
-  return std::array{"errors",          "client-saturated",
-                    "fewer-workers",   "harness-floor",
-                    "few-samples",     "drift",
-                    "window-extended", "out-of-step",
-                    "not-steady",      "overdue",
-                    "client-busy",     "client-paused",
-                    "unbroken",        "imprecise",
-                    "max-rate",        "sessions-opened",
-                    "outage"};
+  return std::array{"errors",          "client-saturated", "fewer-workers",
+                    "harness-floor",   "few-samples",      "drift",
+                    "window-extended", "out-of-step",      "not-steady",
+                    "overdue",         "client-busy",      "client-paused",
+                    "unbroken",        "imprecise",        "max-rate",
+                    "sessions-opened", "outage",           "off-mix"};
 }
 
 // Whether a sustained row's figures would hold if it went on.
@@ -102,6 +100,7 @@ struct Details {
   int repetition = 0;
   int resumes = 0;  // Of the run, before this was measured.
   std::optional<double> round_trips;
+  std::optional<int64_t> keys_used;
   std::vector<double> rank_items_per_second;
   int64_t started_at = 0;  // In UTC.
   int64_t requests = 0;
@@ -146,6 +145,7 @@ struct Record {
   }
 
   std::string name;  // Its trial's.
+  std::string mix;   // For a part of one: the name of the whole's row.
   CaseId id;
   SearchRole search = SearchRole::kNone;
   Aggregate aggregate = Aggregate::kNone;
@@ -170,7 +170,8 @@ struct Record {
 inline bool IsLonePeakRun(const Record& record, const auto& records) {
   return record.search == SearchRole::kPeak &&
          std::ranges::none_of(records, [&](const Record& other) {
-           return other.TookTurnsWith(record) && other.name != record.name;
+           return other.TookTurnsWith(record) &&
+                  other.id.source != record.id.source;
          });
 }
 

@@ -1,10 +1,16 @@
 #include "src/model/results.h"
 
 #include <algorithm>
+#include <span>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "src/model/parts.h"
 
 namespace p11bench {
 
 const Record& Results::Add(Record record) {
+  NoteMix(record.id.task);
   record.family = families_
                       .emplace(record.name,
                                record.family < 0 ? next_family_ : record.family)
@@ -31,19 +37,47 @@ void Results::AddSkipped(Absence absence) {
 void Results::AddFailed(Absence absence) {
   failed_names_.insert(absence.name);
   failed_.push_back(absence);
-  if (absence.has_wrong_bytes() &&
-      wrong_bytes_
-          .try_emplace({absence.id.source, absence.id.task.algorithm}, absence)
-          .second)
-    Withdraw(absence);
+  if (!absence.has_wrong_bytes()) return;
+  const std::span<const Task> tasks = Ingredients(absence.id.task);
+  const auto is_named = [&](const Task& part) {
+    return absl::StrContains(absence.reason,
+                             absl::StrCat(kInPart, part.algorithm, "/"));
+  };
+  // A case that fails for an earlier one's bytes is no witness against its
+  // other parts.
+  if (std::ranges::none_of(tasks, is_named) &&
+      WrongBytesOf(absence.id) != nullptr)
+    return;
+  bool is_news = false;
+  for (const Task& task : tasks) {
+    if (is_named(task) || std::ranges::none_of(tasks, is_named))
+      is_news |=
+          wrong_bytes_.try_emplace({absence.id.source, task.algorithm}, absence)
+              .second;
+  }
+  if (is_news) Withdraw(absence);
+}
+
+void Results::NoteMix(const Task& task) {
+  for (const Task& part : task.parts)
+    mixed_[task.mix_id].insert(part.algorithm);
 }
 
 const Absence* Results::WrongBytesOf(const CaseId& id) const {
-  const auto found = wrong_bytes_.find({id.source, id.task.algorithm});
-  return found == wrong_bytes_.end() ? nullptr : &found->second;
+  if (wrong_bytes_.empty()) return nullptr;
+  std::set<std::string> algorithms;
+  if (mixed_.contains(id.task.mix_id)) algorithms = mixed_.at(id.task.mix_id);
+  for (const Task& task : Ingredients(id.task))
+    algorithms.insert(task.algorithm);
+  for (const std::string& algorithm : algorithms) {
+    const auto found = wrong_bytes_.find({id.source, algorithm});
+    if (found != wrong_bytes_.end()) return &found->second;
+  }
+  return nullptr;
 }
 
 void Results::Withdraw(const Absence& cause) {
+  for (const Partial& partial : partials) NoteMix(partial.id.task);
   std::erase_if(partials, [this](const Partial& partial) {
     return WrongBytesOf(partial.id) != nullptr;
   });

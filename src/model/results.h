@@ -28,7 +28,7 @@ struct Context {
   // JSON that is kept as it is: Google Benchmark's account of the machine, or
   // the context of the file that is being resumed.
   std::string verbatim;
-  std::string version, command, suite, cpu_model, kernel, governor;
+  std::string version, command, suite, description, cpu_model, kernel, governor;
   bool complete = false;
   bool dry_run = false;
   double window_scale = 1;  // The least to which a time budget cut the windows.
@@ -50,12 +50,14 @@ class Results {
 
   const Record& Add(Record record);
   void AddSkipped(Absence absence);
-  // Wrong bytes withdraw every record of that source and algorithm.
+  // Wrong bytes withdraw every record of that source and algorithm, and of
+  // every mix that holds it.
   void AddFailed(Absence absence);
 
   void AddWithdrawn(Record record) { withdrawn_.push_back(std::move(record)); }
 
-  // The first case in which this source gave wrong bytes for this algorithm.
+  // The first case in which this source gave wrong bytes for this algorithm, or
+  // for one that is mixed with it.
   const Absence* WrongBytesOf(const CaseId& id) const;
 
   const std::vector<const Record*>& Repetitions(const std::string& name) const;
@@ -84,9 +86,12 @@ class Results {
 
  private:
   void Withdraw(const Absence& cause);
+  void NoteMix(const Task& task);
 
   std::list<Record> records_, withdrawn_;
   std::map<std::pair<std::string, std::string>, Absence> wrong_bytes_;
+  std::map<std::string, std::set<std::string>>
+      mixed_;  // Algorithms, by mix_id.
   std::vector<Absence> skipped_, failed_;
   std::map<std::string, std::vector<const Record*>> repetitions_;
   std::map<std::string, int> families_;

@@ -9,6 +9,13 @@
 
 namespace p11bench {
 
+// How long a step of a runner's start took.
+struct StartUpStep {
+  std::string name;
+  double micros = 0;
+};
+using StartUp = std::vector<StartUpStep>;
+
 // What a source says of itself once it is attached.
 struct SourceInfo {
   std::string summary;  // One line for the console.
@@ -22,6 +29,7 @@ struct SourceInfo {
   int64_t max_sessions = 0;  // 0 if not stated.
   bool needs_secret = false;
   bool has_pin_pad = false;
+  StartUp start_up;  // Once it has logged in.
 };
 
 // What `clean` found.

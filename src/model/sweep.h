@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "src/model/findings.h"
 #include "src/model/record.h"
 
 namespace p11bench {
@@ -52,8 +53,7 @@ struct Sweep {
   std::vector<Slo> slos;
   int repetitions = 1;
   Patience patience{};
-  std::optional<double> required_rate;
-  std::optional<double> per_person_rate;
+  Goals goals{};
 };
 
 // The same sweep on each source. They are measured side by side, so that drift

@@ -1,5 +1,7 @@
 #include "src/model/task.h"
 
+#include <algorithm>
+
 #include "absl/strings/str_cat.h"
 #include "src/model/catalogue.h"
 #include "src/model/units.h"
@@ -20,12 +22,20 @@ int64_t Task::BytesPerRequest() const {
   return documents == 0 ? payload_bytes : payload_bytes * documents * fields;
 }
 
+int64_t Task::InputBytes() const {
+  constexpr int64_t kFitsCache = int64_t{256} << 10;
+  return is_streamed()
+             ? std::max<int64_t>(1, kFitsCache / chunk_bytes) * chunk_bytes
+             : payload_bytes;
+}
+
 std::string TaskName(const Task& task) {
   std::string name = absl::StrCat(task.algorithm, "/", task.operation);
   const auto add = [&](bool applies, const char* key,
                        const absl::AlphaNum& value) {
     if (applies) absl::StrAppend(&name, "/", key, ":", value);
   };
+  add(task.is_mix(), "id", task.mix_id);
   add(task.key_bits > 0, "bits", task.key_bits);
   add(!task.parameter_set.empty(), "set", task.parameter_set);
   add(FindAlgorithm(task.algorithm)->default_payload > 0, "bytes",
@@ -34,10 +44,16 @@ std::string TaskName(const Task& task) {
   add(task.documents > 1, "documents", task.documents);
   add(task.fields > 1, "fields", task.fields);
   add(task.population > 0, "population", task.population);
+  add(task.chunk_bytes > 0, "chunk", task.chunk_bytes);
+  add(task.keys > 1, "keys", task.keys);
+  add(task.key_choice != KeyChoice::kUniform, "choice",
+      NameOf(task.key_choice));
+  add(task.api != Api::kClassic, "api", NameOf(task.api));
   add(task.hash_chosen, "hash", task.oaep_hash);
   add(task.on_token(), "storage", NameOf(task.key_storage));
   add(task.finds_key(), "lookup", NameOf(task.key_lookup));
   add(task.added_rtt > 0, "rtt", FormatDuration(task.added_rtt));
+  add(!task.is_mix() && !task.mix_id.empty(), "mix", task.mix_id);
   return name;
 }
 

@@ -3,14 +3,19 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include "src/model/load.h"
 
 namespace p11bench {
 
 inline constexpr char kAutoHash[] = "auto";
+inline constexpr char kMix[] = "mix";       // As an algorithm.
 inline constexpr char kWholeMix[] = "all";  // As an operation.
+// The most that is held in one buffer, and the most that is sent in chunks.
 inline constexpr int64_t kMaxPayload = int64_t{64} << 20;
+inline constexpr int64_t kMaxStream = int64_t{16} << 30;
+inline constexpr int64_t kMaxKeys = 100'000;
 
 // kNone is for a source that stores no keys, or an algorithm that uses none.
 enum class KeyStorage { kNone, kSession, kToken };
@@ -22,6 +27,11 @@ constexpr auto NamesOf(KeyLookup) {
   return std::array{"", "once", "per-request"};
 }
 
+enum class KeyChoice { kUniform, kZipf };
+constexpr auto NamesOf(KeyChoice) { return std::array{"uniform", "zipf"}; }
+enum class Api { kClassic, kMessage };
+constexpr auto NamesOf(Api) { return std::array{"classic", "message"}; }
+
 // What one request asks of a source. A field that does not apply is empty or 0.
 struct Task {
   bool operator==(const Task&) const = default;
@@ -32,6 +42,10 @@ struct Task {
   bool on_token() const { return key_storage == KeyStorage::kToken; }
   bool finds_key() const { return key_lookup == KeyLookup::kPerRequest; }
   int64_t BytesPerRequest() const;
+  bool is_mix() const { return algorithm == kMix; }
+  // Its payload is too large to hold, so one short input is sent over and over.
+  bool is_streamed() const { return payload_bytes > kMaxPayload; }
+  int64_t InputBytes() const;  // Of that input, or else of the payload.
 
   std::string algorithm;
   std::string operation;
@@ -49,6 +63,16 @@ struct Task {
   KeyStorage stored_as = KeyStorage::kNone;  // In a result, if not as asked.
   KeyLookup key_lookup = KeyLookup::kNone;
   Nanos added_rtt = 0;
+  int64_t keys = 1;
+  KeyChoice key_choice = KeyChoice::kUniform;
+  int64_t chunk_bytes = 0;
+  Api api = Api::kClassic;
+
+  std::string mix_id;  // Tells mixes apart. A mix's parts have it too.
+  std::vector<Task> parts;
+  // For a part: its weight, and the limits that replace those of the mix.
+  double weight = 0;
+  std::vector<Slo> slos;
 };
 
 struct CaseId {

@@ -85,9 +85,9 @@ absl::StatusOr<int64_t> ParseSize(absl::string_view text, int64_t max) {
     }
   }
   if (digits.empty() || !absl::ascii_isdigit(digits.back())) {
-    return UsageError(
-        Quoted(text),
-        " is not a size; give bytes, or a number with KB, MB, KiB or MiB");
+    return UsageError(Quoted(text),
+                      " is not a size; give bytes, or a number with KB, MB, "
+                      "GB, KiB, MiB or GiB");
   }
   ASSIGN_OR_RETURN(const double number, ParseNumber(digits, text));
   const double bytes = number * scale;
@@ -177,8 +177,12 @@ std::string FormatNumber(double number) {
 }
 
 std::string FormatSize(int64_t bytes) {
-  static constexpr std::array<std::pair<const char*, int64_t>, 4> kUnits = {
-      {{"MiB", 1 << 20}, {"MB", 1'000'000}, {"KiB", 1 << 10}, {"KB", 1000}}};
+  static constexpr std::array<std::pair<const char*, int64_t>, 5> kUnits = {
+      {{"GiB", 1 << 30},
+       {"MiB", 1 << 20},
+       {"MB", 1'000'000},
+       {"KiB", 1 << 10},
+       {"KB", 1000}}};
   for (const auto& [unit, size] : kUnits) {
     if (bytes > 0 && bytes % size == 0)
       return absl::StrCat(bytes / size, " ", unit);

@@ -4,10 +4,12 @@
 #include <cmath>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "src/base/json.h"
 #include "src/model/catalogue.h"
 #include "src/model/record.h"
+#include "src/model/units.h"
 
 namespace p11bench {
 
@@ -40,23 +42,67 @@ void StorageFields(Visitor& field, Task& task) {
   if (differs) field(kAsked, task.key_storage);
 }
 
-void TaskFields(auto& field, CaseId& id) {
+void WorkFields(auto& field, Task& task) {
+  field("algorithm", task.algorithm);
+  Require(FindAlgorithm(task.algorithm) != nullptr);
+  field("operation", task.operation);
+  field("key_bits", task.key_bits);
+  field("payload_bytes", task.payload_bytes);
+}
+
+// A part's own limits, as --slo takes them; "none" if it is held to none.
+template <typename Visitor>
+void LimitFields(Visitor& field, Task& task) {
+  std::vector<std::string> texts;
+  texts.reserve(task.slos.size());
+  for (const Slo& slo : task.slos)
+    texts.push_back(slo == kNoLimit ? "none" : FormatSlo(slo));
+  field.Optional("part_slo", texts);
+  if constexpr (Visitor::kReads) {
+    for (const std::string& text : texts) {
+      Require(text == "none" || ParseSlo(text).ok());
+      task.slos.push_back(ParseSlo(text).value_or(kNoLimit));
+    }
+  }
+}
+
+// Each is left out at its default.
+void OptionFields(auto& field, Task& task) {
+  field.Optional("parameter_set", task.parameter_set);
+  field.Optional("aad_bytes", task.aad_bytes);
+  field.Optional("documents", task.documents);
+  field.Optional("fields", task.fields);
+  field.Optional("population", task.population);
+  field.Optional("chunk_bytes", task.chunk_bytes);
+  field.Optional("keys", task.keys, int64_t{1});
+  field.Optional("key_choice", task.key_choice);
+  field.Optional("api", task.api);
+  StorageFields(field, task);
+  field.Optional("key_lookup", task.key_lookup);
+  Micros(field, "added_rtt_us", task.added_rtt);
+  field.Optional("mix_id", task.mix_id);
+  field.Optional("weight", task.weight);
+  if (task.weight > 0) field.Derived("weight", WholeIfItIs(task.weight));
+  LimitFields(field, task);
+}
+
+// The parts of a mix, in its own entry.
+Json PartsJson(const std::vector<Task>& parts);
+std::vector<Task> PartsFromJson(const Json& json);
+
+template <typename Visitor>
+void TaskFields(Visitor& field, CaseId& id) {
   field("source", id.source);
-  field("algorithm", id.task.algorithm);
-  Require(FindAlgorithm(id.task.algorithm) != nullptr);
-  field("operation", id.task.operation);
-  field("key_bits", id.task.key_bits);
-  field("payload_bytes", id.task.payload_bytes);
+  WorkFields(field, id.task);
   field.Optional("workload", id.workload);
-  field.Optional("parameter_set", id.task.parameter_set);
-  field.Optional("aad_bytes", id.task.aad_bytes);
-  field.Optional("documents", id.task.documents);
-  field.Optional("fields", id.task.fields);
-  field.Optional("population", id.task.population);
-  StorageFields(field, id.task);
-  field.Optional("key_lookup", id.task.key_lookup);
-  Micros(field, "added_rtt_us", id.task.added_rtt);
+  OptionFields(field, id.task);
   field.Optional("processes", id.processes, 1);
+  if (!id.task.is_mix()) return;
+  if constexpr (Visitor::kReads) {
+    id.task.parts = PartsFromJson(field.json.at("parts"));
+  } else {
+    field.json["parts"] = PartsJson(id.task.parts);
+  }
 }
 
 void IdentityFields(auto& field, CaseId& id, bool with_level = true) {

@@ -45,6 +45,7 @@ Console::Console(bool owns_standard_output, const Style& style)
 
 // Lines that cannot be shown are no reason to stop: the file has the results.
 void Console::Print(const std::string& text) {
+  activity_.clear();
   ClearProgress();
   WriteAll(out_, text);
 }
@@ -83,6 +84,17 @@ void Console::ShowSecond(const std::string& source, Nanos duration,
                        FormatLength(ToSeconds(end)),
                        FormatLength(ToSeconds(duration)),
                        SecondText(second, silence, style_)));
+}
+
+void Console::ShowActivity(const std::string& text) {
+  const Nanos now = MonotonicNow();
+  activity_ = text;
+  if (on_terminal_) return Refresh();
+  if (text.empty() ||
+      (activity_noted_at_ > 0 && now - activity_noted_at_ < 10 * kSecond))
+    return;
+  activity_noted_at_ = now;
+  Note(text);
 }
 
 void Console::Note(const std::string& line) {
@@ -125,7 +137,8 @@ std::string Console::LoadText(size_t columns) const {
 
 void Console::Refresh() {
   const Nanos now = MonotonicNow();
-  if (!on_terminal_ || doing_.empty() ||
+  const bool is_active = !activity_.empty();
+  if (!on_terminal_ || (doing_.empty() && !is_active) ||
       (lines_shown_ > 0 && now - last_drawn_ < kSecond))
     return;
   winsize size{};
@@ -134,7 +147,9 @@ void Console::Refresh() {
       ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 2
           ? size.ws_col - 1
           : 79;
-  std::string text = ProgressText(now, columns).substr(0, columns);
+  std::string text =
+      (is_active ? Printable(activity_) : ProgressText(now, columns))
+          .substr(0, columns);
   if (!seconds_.empty()) absl::StrAppend(&text, "\033[K\n", LoadText(columns));
   std::fprintf(stderr, "%s%s\033[J", lines_shown_ > 1 ? "\033[2A\r" : "\r",
                text.c_str());

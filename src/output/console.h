@@ -32,6 +32,10 @@ class Console {
                   int64_t started_at, Nanos silence);
   void EndSeconds();
 
+  // What a source is busy with, in place of the progress; empty once it is
+  // done. Off a terminal it gets a line every few seconds.
+  void ShowActivity(const std::string& text);
+
   // A line about the running load, on standard error.
   void Note(const std::string& line);
 
@@ -47,6 +51,8 @@ class Console {
   bool on_terminal_;
   int lines_shown_ = 0;
   std::string doing_;
+  std::string activity_;
+  Nanos activity_noted_at_ = 0;
   Nanos done_ = 0;
   Nanos left_ = 0;
   Nanos current_ = 0;

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "absl/strings/match.h"
+#include "src/model/parts.h"
 #include "src/model/units.h"
 #include "src/output/case_json.h"
 
@@ -137,6 +138,7 @@ static void Fields(auto& field, Details& details) {
   field("round_trips", details.round_trips);
   if (details.round_trips)
     field.Derived("round_trips", WholeIfItIs(*details.round_trips));
+  field("keys_used", details.keys_used);
   field.Optional("rank_items_per_second", details.rank_items_per_second);
   StartField(field, details.started_at);
   field("requests", details.requests);
@@ -177,6 +179,7 @@ static void Fields(Visitor& field, Record& record,
   field.Derived("name", record.RowName());
   IdentityFields(field, record.id);
   field("run_name", record.name);
+  field.Optional("mix", record.mix);
   field.Optional("aggregate_name", record.aggregate);
   field.Derived("run_type", record.is_aggregate() ? "aggregate" : "iteration");
   if (record.is_aggregate()) field.Derived("aggregate_unit", "time");
@@ -228,6 +231,33 @@ static void Fields(auto& field, Partial& partial) {
   field.Derived("items_per_second",
                 static_cast<double>(partial.requests) * 1e6 / partial.window);
   Fields(field, partial.timeline);
+}
+
+Json PartsJson(const std::vector<Task>& parts) {
+  Json list = Json::array();
+  for (Task part : parts) {
+    FieldWriter field{list.emplace_back()};
+    field("name", PartName(part));
+    WorkFields(field, part);
+    OptionFields(field, part);
+    if (part.hash_chosen) field("oaep_hash", part.oaep_hash);
+  }
+  return list;
+}
+
+std::vector<Task> PartsFromJson(const Json& json) {
+  Require(json.is_array() && !json.empty() && json.size() <= kMaxParts);
+  std::vector<Task> parts;
+  for (const Json& entry : json) {
+    FieldReader field{entry};
+    Task& part = parts.emplace_back();
+    WorkFields(field, part);
+    OptionFields(field, part);
+    field.Optional("oaep_hash", part.oaep_hash);
+    part.hash_chosen = !part.oaep_hash.empty();
+    Require(part.weight > 0 && !part.is_mix());
+  }
+  return parts;
 }
 
 Json JsonForm<Record>::To(const Record& record, TimeUnit unit) {

@@ -9,6 +9,7 @@
 #include "src/base/json.h"
 #include "src/base/text.h"
 #include "src/model/units.h"
+#include "src/output/capacity_text.h"
 #include "src/output/case_json.h"
 #include "src/output/record_json.h"
 
@@ -68,17 +69,26 @@ static void Fields(FieldWriter& field, Capacity& capacity) {
   field("items_per_second_high", capacity.items_per_second_high);
   if (capacity.failed_level)
     field("failed_level", WholeIfItIs(*capacity.failed_level));
+  field.Optional("failed_part", capacity.failed_part);
   field("certainty", capacity.certainty);
   field("limited_by", capacity.limited_by);
   field.Optional("note", capacity.note);
   field.Optional("outages", capacity.outages);
   field("loads", capacity.loads);
-  field("required_rate", capacity.required_rate);
-  if (capacity.required_rate)
+  const Goals& goals = capacity.goals;
+  field("required_rate", goals.required_rate);
+  if (goals.required_rate)
     field("required_rate_met",
           capacity.required_rate_verdict == RateVerdict::kMet);
   field("required_rate_verdict", capacity.required_rate_verdict);
-  field("per_person_rate", capacity.per_person_rate);
+  if (goals.required_rate) {
+    field("headroom", goals.headroom);
+    field("spares", goals.spares);
+    field("units_needed", capacity.units_needed);
+    field.Optional("fewer_units_may_do", capacity.fewer_units_may_do);
+    field("sizing", SizingText(capacity));
+  }
+  field("per_person_rate", goals.per_person_rate);
   field("people_supported", capacity.people_supported);
 }
 
@@ -130,6 +140,14 @@ static void Fields(Visitor& field, SourceEntry& source) {
   field("hardware", source.info.hardware);
   field("high_availability", source.info.high_availability);
   field.Optional("max_sessions", source.info.max_sessions);
+  if constexpr (Visitor::kReads) {
+    const Json steps = field.json.value("start_up_us", Json::object());
+    for (const auto& step : steps.items())
+      source.info.start_up.push_back({step.key(), step.value()});
+  } else {
+    for (const auto& [step, micros] : source.info.start_up)
+      field.json["start_up_us"][step] = micros;
+  }
 }
 
 static void Fields(auto& field, Context& context) {
@@ -140,6 +158,7 @@ static void Fields(auto& field, Context& context) {
   field.Optional("window_scale", context.window_scale, 1.0);
   field.Optional("command", context.command);
   field.Optional("suite", context.suite);
+  field.Optional("description", context.description);
   field.Optional("cpu_model", context.cpu_model);
   field.Optional("kernel", context.kernel);
   field.Optional("governor", context.governor);
@@ -360,6 +379,7 @@ absl::StatusOr<Results> ParseResults(absl::string_view text,
 absl::Status CheckNotes(const Context& context) {
   Context full = context;
   full.notes.clear();
+  full.description.clear();  // The user's own takes its place.
   full.window_scale = 0;
   full.governor = full.plan_digest = full.oaep_hash = "any";
   Json taken = ContextJson(full);

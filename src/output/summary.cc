@@ -11,6 +11,7 @@
 #include "absl/strings/str_join.h"
 #include "src/base/text.h"
 #include "src/model/units.h"
+#include "src/output/capacity_text.h"
 #include "src/output/table.h"
 #include "src/output/timeline_text.h"
 #include "src/output/words.h"
@@ -112,61 +113,6 @@ std::string AgainstBaseline(const Results& results) {
   return text + absl::StrJoin(notes, "");
 }
 
-const char* Cause(LimitedBy limit) {
-  switch (limit) {
-    case LimitedBy::kCpu:
-      return "this machine's cores, on which the source computes";
-    case LimitedBy::kClient:
-      return "this client, not the source, so it is a lower bound";
-    case LimitedBy::kLoadLimit:
-      return "the loads or workers allowed, so it is a lower bound";
-    case LimitedBy::kThroughput:
-      return "the source, which served no more under a heavier load";
-    default:
-      return NameOf(limit);
-  }
-}
-
-std::string CapacityLine(const Capacity& capacity) {
-  std::string line = absl::StrCat("  ", capacity.id.SweepName(), " at ",
-                                  FormatSlo(capacity.slo), ":\n    ");
-  const LoadKind kind = capacity.id.load.kind;
-  if (capacity.met) {
-    absl::StrAppend(&line, FormatRate(capacity.items_per_second),
-                    capacity.users_were_held
-                        ? ""
-                        : ", up to " + LevelText(kind, capacity.max_level),
-                    "; limited by ", Cause(capacity.limited_by));
-    if (capacity.failed_level)
-      absl::StrAppend(&line, " at ", LevelText(kind, *capacity.failed_level));
-  } else if (capacity.limited_by == LimitedBy::kClient) {
-    line += "no verdict, since this client was busy, paused or saturated";
-  } else if (capacity.limited_by == LimitedBy::kLoadLimit) {
-    line += "no verdict on the source, though no load met the limit";
-    if (capacity.note.empty()) line += "; requests waited for workers";
-  } else {
-    absl::StrAppend(&line, "no load met the limit (",
-                    NameOf(capacity.limited_by), ")");
-  }
-  if (capacity.certainty)
-    absl::StrAppend(&line, "; a ", NameOf(*capacity.certainty), " answer");
-  if (const std::optional<RateVerdict> verdict =
-          capacity.required_rate_verdict) {
-    absl::StrAppend(&line, "; the required ",
-                    FormatNumber(*capacity.required_rate), "/s is ",
-                    verdict == RateVerdict::kMet ? "met"
-                    : verdict == RateVerdict::kNotMet
-                        ? "not met"
-                        : "unknown: neither shown nor ruled out");
-  }
-  if (capacity.people_supported)
-    absl::StrAppend(&line, "; supports ", *capacity.people_supported,
-                    " people at ", FormatNumber(*capacity.per_person_rate),
-                    "/s each");
-  return absl::StrCat(line, capacity.note.empty() ? "" : "; ", capacity.note,
-                      "\n");
-}
-
 // What a reader should know of the work behind a source's figures.
 std::string WorkText(const Results& results) {
   std::map<std::string, double> upkeep;
@@ -261,11 +207,8 @@ std::string ReasonsText(const char* heading,
 std::string SummaryText(const Results& results, const Style& style) {
   std::string text = TimelineText(results) + SideBySide(results, style) +
                      AgainstBaseline(results);
-  if (!results.capacities.empty()) text += "\nCapacity:\n";
-  for (const Capacity& capacity : results.capacities)
-    text += CapacityLine(capacity);
-  absl::StrAppend(&text, WorkText(results), FallbacksText(results),
-                  WarningsText(results),
+  absl::StrAppend(&text, CapacityText(results, style), WorkText(results),
+                  FallbacksText(results), WarningsText(results),
                   ReasonsText("Skipped", results.skipped()),
                   ReasonsText("Failed", results.failed()));
   for (const LeftOnToken& left : results.left_on_token)

@@ -18,6 +18,9 @@
 namespace p11bench {
 namespace {
 
+// From here on a row says its throughput in bytes too.
+constexpr int64_t kLargePayload = 4096;
+
 std::string ThreeDigits(double value) {
   return absl::StrFormat("%.*f",
                          value < 9.995   ? 2
@@ -180,6 +183,9 @@ std::string TableLine(const Record& record, size_t name_width,
   };
   std::vector<std::string> notes;
   const auto& variant = record.method.variant;
+  if (record.id.task.BytesPerRequest() >= kLargePayload)
+    notes.push_back(
+        absl::StrCat(ThreeDigits(record.bytes_per_second / 1e6), " MB/s"));
   if (variant.contains("wrap")) notes.push_back(variant.at("wrap"));
   if (variant.contains("added_rtt")) notes.emplace_back("simulated delay");
   if (details.upkeep_calls >= kNotableUpkeep)

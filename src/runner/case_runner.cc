@@ -1,7 +1,6 @@
 #include "src/runner/case_runner.h"
 
 #include <malloc.h>
-#include <sys/resource.h>
 
 #include <algorithm>
 
@@ -11,31 +10,16 @@
 #include "src/base/interruption.h"
 #include "src/base/machine.h"
 #include "src/base/status_macros.h"
+#include "src/crypto/mix.h"
 #include "src/engine/engine.h"
 #include "src/engine/rate_gate.h"
+#include "src/model/catalogue.h"
+#include "src/model/parts.h"
 #include "src/model/units.h"
 #include "src/sources/activity.h"
 
 namespace p11bench {
 namespace {
-
-int64_t TimesBlocked() {
-  rusage usage{};
-  getrusage(RUSAGE_THREAD, &usage);
-  return usage.ru_nvcsw;
-}
-
-// One whole request, outside any measurement.
-absl::Status WholeRequest(Operation& operation, Outcome ran) {
-  const Outcome finished = operation.Finish(ran.ok());
-  return ran.ok() && finished.ok()
-             ? absl::OkStatus()
-             : operation.Explain(finished.ok() ? ran : finished);
-}
-
-bool EndsCase(const absl::Status& status) {
-  return absl::IsAborted(status) || absl::IsDataLoss(status);
-}
 
 // The pause before each call that makes or verifies a case's keys.
 Nanos SetUpPause(const Load& load) {
@@ -59,46 +43,6 @@ std::string BreachText(const StopRule::Breach& breach, const StopIf& limits) {
 
 }  // namespace
 
-absl::StatusOr<CaseRunner::Profile> CaseRunner::Sample() {
-  ASSIGN_OR_RETURN(const std::unique_ptr<Operation> operation,
-                   prepared_->new_operation(0));
-  const std::vector<std::string> parts = operation->Parts();
-  const int wanted = parts.empty() ? 3 : static_cast<int>(parts.size());
-  Profile profile;
-  int succeeded = 0;
-  int blocked = 0;
-  const Nanos start = MonotonicNow();
-  for (int attempt = 0; attempt < 20 * wanted && succeeded < wanted &&
-                        !Interruption::requested();
-       ++attempt) {
-    if (order_.load.max_rate > 0) SleepFor(SetUpPause(order_.load));
-    const int64_t trips_before = source_.RoundTrips().value_or(0);
-    const int64_t blocked_before = TimesBlocked();
-    const Nanos began = MonotonicNow();
-    const Outcome ran = operation->Run();
-    const Nanos took = MonotonicNow() - began;
-    const bool did_block = TimesBlocked() > blocked_before;
-    const auto trips = static_cast<double>(
-        source_.RoundTrips().value_or(did_block ? 1 : 0) - trips_before);
-    const absl::Status status = WholeRequest(*operation, ran);
-    if (EndsCase(status)) return status;
-    if (!status.ok()) continue;
-    ++succeeded;
-    profile.quickest = std::min(profile.quickest, took);
-    blocked += did_block ? 1 : 0;
-    profile.round_trips[parts.empty() ? "" : parts[operation->LastPart()]] =
-        trips;
-    if (parts.empty() && MonotonicNow() - start > 200 * kMillisecond) break;
-  }
-  if (!parts.empty()) {
-    double sum = 0;
-    for (const auto& [part, trips] : profile.round_trips) sum += trips;
-    profile.round_trips[""] = sum / wanted;
-  }
-  profile.blocks = 2 * blocked >= succeeded;
-  return profile;
-}
-
 absl::Status CaseRunner::Prepare(const request::Prepare& order) {
   Reset();
   if (order.task != order_.task) profile_.reset();
@@ -111,13 +55,14 @@ absl::Status CaseRunner::Prepare(const request::Prepare& order) {
 
 absl::Status CaseRunner::MakeReady(const request::Prepare& order) {
   source_.SimulateRoundTrip(SetUpPause(order.load));
-  absl::StatusOr<PreparedTask> prepared = source_.Prepare(order.task);
+  absl::StatusOr<PreparedTask> prepared = source_.PrepareCase(order.task);
   source_.SimulateRoundTrip(0);
   ASSIGN_OR_RETURN(prepared_, std::move(prepared));
   const bool is_library = spec_.Has(SourceDescriptor::kInProcess);
   if ((source_.RoundTrips() || is_library) && !prepared_->in_process &&
       !profile_) {
-    ASSIGN_OR_RETURN(profile_, Sample());
+    ASSIGN_OR_RETURN(profile_, ProfileOf(source_, order.task, *prepared_,
+                                         SetUpPause(order.load)));
   }
 
   observation_ = {};
@@ -133,11 +78,7 @@ absl::Status CaseRunner::MakeReady(const request::Prepare& order) {
       profile_
           ? profile_->round_trips
           : std::map<std::string, double>{{"", prepared_->in_process ? 0 : 1}};
-  // A device's client may poll, so a slot that claims hardware is believed
-  // wherever a secret is used. Many leave public-key work to their library.
-  const bool believed = hardware_ && !order.task.NeedsOnlyPublicKey();
-  observation_.computes_on_client =
-      prepared_->in_process || (profile_ && !profile_->blocks && !believed);
+  observation_.computes_on_client = DescribeParts();
   // Such a module still gets a thread for each request, as an application would
   // give it, unless its percentiles must be its own and not the scheduler's.
   const bool computes =
@@ -145,8 +86,13 @@ absl::Status CaseRunner::MakeReady(const request::Prepare& order) {
       (observation_.computes_on_client && (order.judged || is_library) &&
        order.task.added_rtt == 0);
   const int cores = std::max(1, UsableCores() / order.runners_on_host);
-  const WorkerCount count =
+  WorkerCount count =
       WorkersFor(spec_, order.load.concurrency, computes, cores);
+  if (FindAlgorithm(order.task.algorithm)->Has(Algorithm::kLogsIn) &&
+      order.load.concurrency > 1)
+    count = {1, WorkerLimit::kLogin};
+  if (prepared_->most_workers > 0 && count.workers > prepared_->most_workers)
+    count = {prepared_->most_workers, WorkerLimit::kSessions};
   // Lanes poll, so each needs a core that no other runner's lane has.
   lanes_ = computes && count.workers * order.runners_on_host <= UsableCores();
   RETURN_IF_ERROR(MakeOperations(count));
@@ -159,9 +105,36 @@ absl::Status CaseRunner::MakeReady(const request::Prepare& order) {
   return absl::OkStatus();
 }
 
+bool CaseRunner::DescribeParts() {
+  const auto computes_here = [&](const Task& task, const PreparedTask& prepared,
+                                 bool blocks) {
+    // A device's client may poll, so a slot that claims hardware is believed
+    // wherever a secret is used. Many leave public-key work to their library.
+    const bool believed =
+        hardware_ && !task.NeedsOnlyPublicKey() && task.operation != "digest";
+    return prepared.in_process || (!blocks && !believed);
+  };
+  if (!order_.task.is_mix())
+    return computes_here(order_.task, *prepared_,
+                         !profile_ || profile_->blocks);
+  bool all = true;
+  size_t index = 0;
+  for (const Part& part : PartsOf(order_.task)) {
+    const PreparedTask& own = prepared_->parts[index++];
+    PartFacts& facts = observation_.parts[part.key];
+    facts = {{own.variant, own.verified, own.fallbacks},
+             computes_here(part.task, own,
+                           !profile_ || profile_->part_blocks[part.key])};
+    all &= facts.computes_on_client;
+    if (!profile_) observation_.round_trips[part.key] = own.in_process ? 0 : 1;
+  }
+  return all;
+}
+
 absl::Status CaseRunner::MakeOperations(WorkerCount count) {
   int ready = count.workers;
-  if (spec_.Has(SourceDescriptor::kHasSessions) && !prepared_->in_process) {
+  if (spec_.Has(SourceDescriptor::kHasSessions) && !prepared_->in_process &&
+      !prepared_->opens_sessions) {
     if (!lanes_ && profile_ && profile_->quickest != kNever) {
       const auto delay =
           static_cast<Nanos>(profile_->round_trips[""] *
@@ -391,9 +364,23 @@ absl::Status CaseRunner::Audit(Measurement& measurement, AuditBudget budget) {
       if (!parts.empty()) add(measurement.parts[parts[index]]);
     }
   }
-  if (prepared_->repeats == nullptr) return absl::OkStatus();
-  if (prepared_->repeats->FindsOne()) return WrongBytes(kRepeatedOutput);
-  observation_.output_sketch = prepared_->repeats->sketch();
+  if (!order_.task.is_mix()) return AuditShared("", *prepared_);
+  size_t index = 0;
+  for (const Part& part : PartsOf(order_.task))
+    RETURN_IF_ERROR(
+        InPart(part.task, AuditShared(part.key, prepared_->parts[index++])));
+  return absl::OkStatus();
+}
+
+absl::Status CaseRunner::AuditShared(const std::string& part,
+                                     const PreparedTask& prepared) {
+  if (prepared.keys != nullptr)
+    observation_.keys_used[part] = prepared.keys->CountUsed();
+  if (prepared.repeats == nullptr) return absl::OkStatus();
+  if (prepared.repeats->FindsOne()) return WrongBytes(kRepeatedOutput);
+  const std::vector<int64_t>& sketch = prepared.repeats->sketch();
+  observation_.output_sketch.insert(observation_.output_sketch.end(),
+                                    sketch.begin(), sketch.end());
   return absl::OkStatus();
 }
 

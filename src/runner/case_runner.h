@@ -14,6 +14,7 @@
 #include "src/runner/contention_meter.h"
 #include "src/runner/messages.h"
 #include "src/runner/operation_pool.h"
+#include "src/runner/profile.h"
 #include "src/runner/workers.h"
 #include "src/sources/key_source.h"
 
@@ -54,15 +55,9 @@ class CaseRunner {
   void Reset();
 
  private:
-  // What a few requests, one at a time, tell about a task.
-  struct Profile {
-    std::map<std::string, double> round_trips;
-    bool blocks = false;
-    Nanos quickest = kNever;
-  };
-
-  absl::StatusOr<Profile> Sample();
   absl::Status MakeReady(const request::Prepare& order);
+  bool
+  DescribeParts();  // And says whether all of them compute on this machine.
   absl::Status MakeOperations(WorkerCount count);
   absl::StatusOr<std::unique_ptr<Operation>> OpenOperation(int index);
   void NoteSessions(Measurement& measurement);
@@ -74,6 +69,9 @@ class CaseRunner {
   void ReadContention(const ContentionMeter& meter);
   absl::StatusOr<Observation> Conclude(Measurement measurement, Nanos length);
   absl::Status Audit(Measurement& measurement, AuditBudget budget);
+  // What a part's workers have gathered together.
+  absl::Status AuditShared(const std::string& part,
+                           const PreparedTask& prepared);
   absl::Status CheckStillWorks();
   double CoresUsed(const Measurement& measurement) const;
 

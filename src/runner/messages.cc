@@ -26,6 +26,10 @@ namespace p11bench {
 static void Fields(auto& field, Slo& object) {
   FIELD(percentile), FIELD(limit);
 }
+static void Fields(auto& field, StartUpStep& object) {
+  FIELD(name), FIELD(micros);
+}
+
 static void Fields(auto& field, Handover& object) {
   FIELD(begin), FIELD(started_at), FIELD(sent_until);
 }
@@ -67,6 +71,8 @@ namespace reply {
 using request::Fields;
 static void Fields(auto& field, Died& object) { FIELD(cause); }
 static void Fields(auto& field, Breach& object) { FIELD(text); }
+static void Fields(auto& field, LoggedIn& object) { FIELD(start_up); }
+static void Fields(auto& field, Preparing& object) { FIELD(text); }
 static void Fields(auto& field, Started& object) {
   FIELD(observation), FIELD(stored_keys);
 }
@@ -77,6 +83,10 @@ static void Fields(auto& field, Task& object) {
   FIELD(payload_bytes), FIELD(aad_bytes), FIELD(documents), FIELD(fields);
   FIELD(population), FIELD(oaep_hash), FIELD(hash_chosen), FIELD(key_storage);
   FIELD(storage_chosen), FIELD(key_lookup), FIELD(added_rtt);
+  UNLESS_USUAL(keys, int64_t{1}), UNLESS_USUAL(key_choice),
+      UNLESS_USUAL(chunk_bytes);
+  UNLESS_USUAL(api), UNLESS_USUAL(mix_id), UNLESS_USUAL(weight),
+      UNLESS_USUAL(parts);
   Require(FindAlgorithm(object.algorithm) != nullptr);
 }
 
@@ -120,7 +130,7 @@ static void Fields(auto& field, Measurement& object) {
   FIELD(peak_in_flight), FIELD(opened), FIELD(closed), FIELD(served);
   FIELD(waiting), FIELD(upkeep), FIELD(paused), FIELD(overrun), FIELD(held);
   FIELD(session_wait), FIELD(longest_session_wait), FIELD(sessions);
-  UNLESS_USUAL(started_at);
+  UNLESS_USUAL(started_at), FIELD(unfinished_parts);
 }
 
 static void Fields(auto& field, Tick& object) {
@@ -152,12 +162,16 @@ struct JsonForm<Method> {
   }
 };
 
+static void Fields(auto& field, PartFacts& object) {
+  FIELD(method), FIELD(computes_on_client);
+}
+
 template <typename Visitor>
 static void Fields(Visitor& field, Observation& object) {
   FIELD(measurement), FIELD(method), FIELD(round_trips);
   FIELD(computes_on_client), FIELD(worker_limit), FIELD(host);
   FIELD(boot), FIELD(cpu_budget), FIELD(cores_used), FIELD(loop_cost);
-  FIELD(contention), FIELD(output_sketch);
+  FIELD(contention), FIELD(output_sketch), FIELD(keys_used), FIELD(parts);
   Require(!Visitor::kReads ||
           (object.measurement.window > 0 && object.cpu_budget > 0));
 }

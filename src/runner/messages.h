@@ -98,6 +98,12 @@ struct NotRunning {};  // A link's answer to Close, if its runner was gone.
 struct Breach {        // Of --stop_if.
   std::string text;
 };
+struct LoggedIn {
+  StartUp start_up;
+};
+struct Preparing {  // How far it is with many keys.
+  std::string text;
+};
 struct Started {            // A load with a timeline. Its Progress follows.
   Observation observation;  // As far as it is known.
   std::string stored_keys;
@@ -111,15 +117,17 @@ using Request =
                  request::Measure, request::RemoveOwnObjects, request::Clean,
                  request::Discover, request::Close, request::Turn,
                  request::Audit, request::Account, request::AdoptKeys>;
-using Reply = std::variant<reply::Done, reply::Error, reply::Pulse, reply::Died,
-                           reply::NotRunning, SourceInfo, Method, Observation,
-                           Leftovers, std::vector<SourceInfo>, Balance,
-                           reply::Breach, reply::Started, Progress>;
+using Reply =
+    std::variant<reply::Done, reply::Error, reply::Pulse, reply::Died,
+                 reply::NotRunning, SourceInfo, Method, Observation, Leftovers,
+                 std::vector<SourceInfo>, Balance, reply::Breach,
+                 reply::Started, Progress, reply::LoggedIn, reply::Preparing>;
 
 // True if the request's own answer is still to come.
 inline bool IsNews(const Reply& reply) {
   return std::holds_alternative<reply::Breach>(reply) ||
          std::holds_alternative<reply::Started>(reply) ||
+         std::holds_alternative<reply::Preparing>(reply) ||
          std::holds_alternative<Progress>(reply);
 }
 

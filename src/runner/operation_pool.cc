@@ -17,7 +17,11 @@ class OperationPool::Borrower final : public Operation {
     if (lent != nullptr) pool_.TakeBack(*std::exchange(lent, nullptr));
   }
 
-  Outcome Run() override { return lent->Run(); }
+  Outcome Run() override {
+    const Outcome ran = lent->Run();
+    set_part(lent->part());
+    return ran;
+  }
   Outcome Finish(bool succeeded) override {
     lent->set_measuring(measuring());
     return lent->Finish(succeeded);
@@ -25,7 +29,7 @@ class OperationPool::Borrower final : public Operation {
   absl::Status Explain(Outcome outcome) const override {
     return lent->Explain(outcome);
   }
-  size_t LastPart() const override { return lent->LastPart(); }
+
   bool FinishCallsSource() const override {
     return pool_.first_.FinishCallsSource();
   }

@@ -41,20 +41,29 @@ class Runner {
     ASSIGN_OR_RETURN(ObjectAccount* const account, JoinAccount(attach.account));
     source_ = spec_.descriptor->create(
         spec_, {attach.tag, attach.scratch_folder, account});
+    source_->on_progress = [this](const std::string& text) {
+      watchdog_.Announce(Encode<Reply>(reply::Preparing{text}));
+    };
+    const Nanos start = MonotonicNow();
     ASSIGN_OR_RETURN(SourceInfo info, source_->Attach());
+    attaching_ = MonotonicNow() - start;
     cases_ = std::make_unique<CaseRunner>(
         *source_, spec_, info.hardware.value_or(false), attach.timeout, host_,
         [this](const Reply& news) { watchdog_.Announce(Encode(news)); });
     return info;
   }
 
-  absl::Status Handle(const request::LogIn& login) {
-    return source_->LogIn(login.secrets);
+  absl::StatusOr<reply::LoggedIn> Handle(const request::LogIn& login) {
+    RETURN_IF_ERROR(source_->LogIn(login.secrets));
+    const StartUp steps = source_->start_up();
+    return reply::LoggedIn{
+        steps.empty() ? StartUp{{"load", ToMicros(attaching_)}} : steps};
   }
 
   absl::StatusOr<Method> Handle(const request::Check& check) {
     cases_->Reset();
-    ASSIGN_OR_RETURN(const PreparedTask prepared, source_->Prepare(check.task));
+    ASSIGN_OR_RETURN(const PreparedTask prepared,
+                     source_->PrepareCase(check.task));
     return Method{prepared.variant, prepared.verified, prepared.fallbacks};
   }
 
@@ -125,6 +134,7 @@ class Runner {
   Watchdog& watchdog_;
   const BenchmarkHost& host_;
   SourceSpec spec_;
+  Nanos attaching_ = 0;
   std::unique_ptr<KeySource> source_;
   std::unique_ptr<CaseRunner> cases_;
 };

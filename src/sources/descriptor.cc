@@ -1,6 +1,7 @@
 #include "src/sources/descriptor.h"
 
 #include "absl/strings/str_cat.h"
+#include "src/sources/openssl/implementation.h"
 
 namespace p11bench {
 
@@ -15,6 +16,12 @@ const std::vector<const SourceDescriptor*>& AllSources() {
       *new std::vector{&OpensslDescriptor(), &SofthsmDescriptor(),
                        &Pkcs11Descriptor(), &NullDescriptor()};
   return sources;
+}
+
+absl::Status CheckPayloadFits(Task task) {
+  if (task.oaep_hash == kAutoHash)
+    task.oaep_hash = "sha1";  // It leaves most room.
+  return openssl::CheckFits(task);
 }
 
 std::vector<std::string> SourceDescriptor::OptionNames() const {

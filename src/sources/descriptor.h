@@ -9,6 +9,7 @@
 
 #include "absl/status/statusor.h"
 #include "src/model/source_info.h"
+#include "src/model/task.h"
 
 namespace p11bench {
 
@@ -33,6 +34,7 @@ struct SourceDescriptor {
     kHasNoBuffers = 1U << 5,  // Payloads cost no memory.
     kHasSessions = 1U << 6,   // Each request inside it holds one.
     kIsUri = 1U << 7,         // Its options may include a vendor's own.
+    kHasMessageApi = 1U << 8,
   };
 
   struct Option {
@@ -72,6 +74,9 @@ struct SourceDescriptor {
 };
 
 const std::vector<const SourceDescriptor*>& AllSources();
+
+// Refuses a payload that the task's algorithm cannot take, on any source.
+absl::Status CheckPayloadFits(Task task);
 
 }  // namespace p11bench
 

@@ -55,6 +55,10 @@ class Envelope final : public Cipher<Primitive> {
     wrapper_->ExpectToOpen(kKeyBytes);
   }
 
+  Outcome UseKey(size_t key) override {
+    return Blame(*wrapper_, wrapper_->UseKey(key));
+  }
+
   Outcome Produce(ByteView input, Message& output) override {
     // One call draws the keys of the whole batch; only the length matters to
     // it.

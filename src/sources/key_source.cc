@@ -1,52 +1,133 @@
 #include "src/sources/key_source.h"
 
+#include <algorithm>
+#include <random>
 #include <utility>
 
+#include "src/base/errors.h"
+#include "src/base/interruption.h"
 #include "src/base/status_macros.h"
+#include "src/base/text.h"
 #include "src/crypto/checked_operation.h"
+#include "src/crypto/mix.h"
 #include "src/crypto/verification.h"
 #include "src/model/catalogue.h"
+#include "src/model/parts.h"
 #include "src/sources/envelope.h"
 
 namespace p11bench {
 
-absl::StatusOr<PreparedTask> SchemeSource::Prepare(const Task& task) {
-  if (!HasSchemeFor(task)) {
-    cached_scheme_ = nullptr;
-    const bool envelope =
-        FindAlgorithm(task.algorithm)->Has(Algorithm::kDocuments);
-    ASSIGN_OR_RETURN(Scheme built,
-                     envelope ? EnvelopeScheme(task,
-                                               [this](const Task& part) {
-                                                 return BuildScheme(part);
-                                               })
-                              : BuildScheme(task));
-    if (!task.oaep_hash.empty()) built.variant["oaep_hash"] = task.oaep_hash;
-    more_samples_.clear();
-    repeats_ = std::make_shared<Repeats>();
-    cached_task_ = task;
-    cached_scheme_ = std::make_shared<const Scheme>(std::move(built));
+absl::StatusOr<PreparedTask> KeySource::PrepareCase(const Task& task) {
+  Expect(Ingredients(task));
+  if (!task.is_mix()) return Prepare(task);
+
+  PreparedTask whole{.new_operation = {},
+                     .variant = {},
+                     .verified = Verified::kOpenssl,
+                     .in_process = true};
+  std::vector<MixedPart> mixed;
+  for (const Part& part : PartsOf(task)) {
+    absl::StatusOr<PreparedTask> prepared = Prepare(part.task);
+    RETURN_IF_ERROR(InPart(part.task, prepared.status()));
+    mixed.push_back({part, prepared->new_operation});
+    whole.variant.insert(prepared->variant.begin(), prepared->variant.end());
+    whole.fallbacks.insert(prepared->fallbacks.begin(),
+                           prepared->fallbacks.end());
+    whole.verified = std::min(whole.verified, prepared->verified);
+    whole.in_process &= prepared->in_process;
+    whole.parts.push_back(*std::move(prepared));
   }
-  ASSIGN_OR_RETURN(const Proof proof, Verify(task, *cached_scheme_));
-  PreparedTask prepared{.new_operation = {},
-                        .variant = cached_scheme_->variant,
-                        .verified = proof.verified,
-                        .in_process = cached_scheme_->in_process,
-                        .fallbacks = cached_scheme_->fallbacks,
-                        .makes_objects = cached_scheme_->makes_objects};
-  if (task.Consumes()) {
-    if (more_samples_.empty()) {
-      ASSIGN_OR_RETURN(more_samples_, MoreSamples(task, *cached_scheme_));
+  whole.new_operation = Mixed(std::move(mixed), whole.in_process);
+
+  return whole;
+}
+
+void SchemeSource::Expect(std::span<const Task> tasks) {
+  cache_.remove_if(
+      [&](const Cached& each) { return !Lists(tasks, each.task); });
+}
+
+void SchemeSource::ForgetScheme(const Task& task) {
+  cache_.remove_if([&](const Cached& each) { return each.task == task; });
+}
+
+bool SchemeSource::HasSchemeFor(const Task& task) const {
+  return std::ranges::count(cache_, task, &Cached::task) > 0;
+}
+
+absl::StatusOr<SchemeSource::Cached*> SchemeSource::CachedFor(
+    const Task& task) {
+  if (const auto found = std::ranges::find(cache_, task, &Cached::task);
+      found != cache_.end())
+    return &*found;
+  const bool envelope =
+      FindAlgorithm(task.algorithm)->Has(Algorithm::kDocuments);
+  ASSIGN_OR_RETURN(Scheme built,
+                   envelope ? EnvelopeScheme(task,
+                                             [this](const Task& part) {
+                                               return BuildScheme(part);
+                                             })
+                            : BuildScheme(task));
+  if (!task.oaep_hash.empty()) built.variant["oaep_hash"] = task.oaep_hash;
+  return &cache_.emplace_back(
+      Cached{task, std::make_shared<const Scheme>(std::move(built))});
+}
+
+absl::Status SchemeSource::AddKeys(const std::vector<Sample>& like,
+                                   Cached& cached) {
+  const Task& task = cached.task;
+  if (!cached.scheme->add_key)
+    return Unsupported("it needs ", task.keys,
+                       " keys, and the source names an existing one");
+  Nanos told_at = MonotonicNow();
+  const KeyProgress progress = [&](const char* doing, int64_t done) {
+    if (MonotonicNow() - told_at > kSecond / 4) {
+      told_at = MonotonicNow();
+      on_progress(absl::StrCat(doing, " keys, ", done, " of ", task.keys,
+                               ", for ", task.algorithm, "/", task.operation));
     }
-    std::vector<Sample> samples = more_samples_;
-    samples.push_back(proof.sample);
-    prepared.new_operation =
-        Consumers(task, cached_scheme_, std::move(samples));
-    return prepared;
+    return Interruption::requested() ? Interrupted() : absl::OkStatus();
+  };
+  for (int64_t key = 1; key < task.keys; ++key) {
+    RETURN_IF_ERROR(progress("making", key));
+    RETURN_IF_ERROR(cached.scheme->add_key(key));
   }
+  ASSIGN_OR_RETURN(cached.by_key,
+                   ProveKeys(task, *cached.scheme, like, progress));
+  return absl::OkStatus();
+}
+
+absl::StatusOr<PreparedTask> SchemeSource::Prepare(const Task& task) {
+  ASSIGN_OR_RETURN(Cached* const cached, CachedFor(task));
+  const std::shared_ptr<const Scheme> scheme = cached->scheme;
+  ASSIGN_OR_RETURN(const Proof proof, Verify(task, *scheme));
+  PreparedTask prepared{.new_operation = {},
+                        .variant = scheme->variant,
+                        .verified = proof.verified,
+                        .in_process = scheme->in_process,
+                        .fallbacks = scheme->fallbacks,
+                        .makes_objects = scheme->makes_objects};
+  if (task.Consumes() && cached->more_samples.empty()) {
+    ASSIGN_OR_RETURN(cached->more_samples, MoreSamples(task, *scheme));
+  }
+  std::vector<Sample> samples = cached->more_samples;
+  samples.push_back(proof.sample);
+  if (task.keys > 1) {
+    if (absl::Status added = cached->by_key.empty() ? AddKeys(samples, *cached)
+                                                    : absl::OkStatus();
+        !added.ok()) {
+      ForgetScheme(task);
+      return added;
+    }
+    samples = cached->by_key;
+    prepared.keys = std::make_shared<KeyDeck>(task, std::random_device()());
+  }
+  if (!task.Consumes()) prepared.repeats = cached->repeats;
   prepared.new_operation =
-      Producers(task, cached_scheme_, proof.sample, repeats_);
-  prepared.repeats = repeats_;
+      task.Consumes()
+          ? Consumers(task, scheme, std::move(samples), prepared.keys)
+          : Producers(task, scheme, std::move(samples), prepared.repeats,
+                      prepared.keys);
   return prepared;
 }
 

@@ -3,9 +3,11 @@
 
 #include <cstdint>
 #include <functional>
+#include <list>
 #include <map>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -30,6 +32,12 @@ struct PreparedTask {
   std::shared_ptr<Repeats> repeats{};  // Of outputs that must differ, if any.
   std::map<std::string, std::string> fallbacks{};
   bool makes_objects = false;
+  std::shared_ptr<KeyDeck> keys{};  // If it has many.
+  // Its requests open their own sessions, so workers need none. The source may
+  // then take only so many.
+  bool opens_sessions = false;
+  int most_workers = 0;
+  std::vector<PreparedTask> parts{};  // Of a mix.
 };
 
 struct Reservation {
@@ -50,6 +58,13 @@ class KeySource {
   virtual absl::Status LogIn(const Secrets& /*secrets*/) {
     return absl::OkStatus();
   }
+
+  // Prepares any task, a mix included.
+  absl::StatusOr<PreparedTask> PrepareCase(const Task& task);
+
+  // Comes before a case's tasks are prepared. What only other tasks need can
+  // go.
+  virtual void Expect(std::span<const Task> /*tasks*/) {}
 
   // Makes keys, finds a variant that works, and checks it. kUnimplemented if
   // the source cannot do the task.
@@ -88,28 +103,42 @@ class KeySource {
 
   // Removes what it made and unloads.
   virtual absl::Status Close() { return absl::OkStatus(); }
+
+  // The steps that Attach and LogIn took, if the source times them.
+  virtual StartUp start_up() const { return {}; }
+
+  // Told now and then how far the making of many keys has come.
+  std::function<void(const std::string&)> on_progress = [](const std::string&) {
+  };
 };
 
 // A source that does each algorithm through a Scheme.
 class SchemeSource : public KeySource {
  public:
+  void Expect(std::span<const Task> tasks) override;
   absl::StatusOr<PreparedTask> Prepare(const Task& task) override;
 
  protected:
   virtual absl::StatusOr<Scheme> BuildScheme(const Task& task) = 0;
 
-  // Before the token is closed, since a scheme may hold objects on it.
-  void ForgetScheme() { cached_scheme_ = nullptr; }
-  bool HasSchemeFor(const Task& task) const {
-    return cached_scheme_ != nullptr && task == cached_task_;
-  }
+  // A scheme may hold objects on a token, and must then go before it is closed.
+  void ForgetScheme(const Task& task);
+  bool HasSchemeFor(const Task& task) const;
 
  private:
-  // A sweep asks for the same task many times in a row.
-  Task cached_task_;
-  std::shared_ptr<const Scheme> cached_scheme_;
-  std::vector<Sample> more_samples_;
-  std::shared_ptr<Repeats> repeats_;
+  // A sweep asks for the same tasks many times in a row.
+  struct Cached {
+    Task task;
+    std::shared_ptr<const Scheme> scheme;
+    std::shared_ptr<Repeats> repeats = std::make_shared<Repeats>();
+    std::vector<Sample> more_samples{};
+    std::vector<Sample> by_key{};
+  };
+
+  absl::StatusOr<Cached*> CachedFor(const Task& task);
+  absl::Status AddKeys(const std::vector<Sample>& like, Cached& cached);
+
+  std::list<Cached> cache_;
 };
 
 // For SourceDescriptor::create, where a source needs only its spec.

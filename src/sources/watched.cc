@@ -18,6 +18,8 @@ class WatchedPrimitive final : public Primitive {
         slow_(slow),
         on_produce_(std::move(on_produce)) {}
 
+  Outcome UseKey(size_t key) override { return inner_->UseKey(key); }
+
   Outcome Produce(ByteView input, Message& output) override {
     const CallScope scope(name_, slow_);
     ++calls_;

@@ -1,6 +1,8 @@
 #include "src/stats/measurement.h"
 
 #include <algorithm>
+#include <cmath>
+#include <functional>
 #include <utility>
 
 namespace p11bench {
@@ -35,6 +37,8 @@ void Measurement::Merge(const Measurement& other) {
   for (const auto& [name, part] : other.parts) parts[name].Merge(part);
   start_lag.Merge(other.start_lag);
   unfinished.Merge(other.unfinished);
+  for (const auto& [name, ages] : other.unfinished_parts)
+    unfinished_parts[name].Merge(ages);
   // The longest, so that a client that stopped early cannot inflate the rate.
   window = std::max(window, other.window);
   // Hosts' clocks differ, so the first one's stands for all.
@@ -73,11 +77,35 @@ void Measurement::MoveWorkerTimesFrom(Measurement& worker) {
       std::max(longest_session_wait, worker.longest_session_wait);
 }
 
+Histogram Measurement::UnfinishedOf(const std::string& part,
+                                    double share) const {
+  std::map<Nanos, int64_t, std::greater<>> unsent;
+  for (const auto& [low, high, count] : unfinished.Buckets())
+    unsent[low] = count;
+  Histogram ages;
+  for (const auto& [name, sent] : unfinished_parts) {
+    for (const auto& [low, high, count] : sent.Buckets()) unsent[low] -= count;
+    if (name == part) ages = sent;
+  }
+  double owed = 0;
+  for (const auto& [age, count] : unsent) {
+    owed += share * static_cast<double>(count);
+    const int64_t taken = std::llround(owed);
+    if (taken <= 0) continue;
+    ages.Add(age, taken);
+    owed -= static_cast<double>(taken);
+  }
+  return ages;
+}
+
 void Measurement::Append(const Measurement& later) {
   whole.Merge(later.whole);
   for (const auto& [name, part] : later.parts) parts[name].Merge(part);
   // Each turn ends with the same users waiting, so only one turn's count.
-  if (later.unfinished.max() > unfinished.max()) unfinished = later.unfinished;
+  if (later.unfinished.max() > unfinished.max()) {
+    unfinished = later.unfinished;
+    unfinished_parts = later.unfinished_parts;
+  }
   busy_cores = (busy_cores * ToSeconds(window) +
                 later.busy_cores * ToSeconds(later.window)) /
                ToSeconds(std::max<Nanos>(1, window + later.window));

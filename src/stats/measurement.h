@@ -41,6 +41,8 @@ struct Measurement {
 
   // Adds a later turn of the same workers.
   void Append(const Measurement& later);
+  // A part's unfinished requests: its own, and its `share` of those never sent.
+  Histogram UnfinishedOf(const std::string& part, double share) const;
 
   double ItemsPerSecond() const {
     return static_cast<double>(whole.requests()) / ToSeconds(window);
@@ -50,6 +52,8 @@ struct Measurement {
   std::map<std::string, Tally> parts;  // Only for a mix of requests.
   Histogram start_lag;                 // Only for a rate.
   Histogram unfinished;                // Ages when the window closed.
+  // Those of them that had been sent. The rest are not yet of any part.
+  std::map<std::string, Histogram> unfinished_parts;
 
   Nanos window = 0;  // For bursts, their summed times.
   Nanos opened = 0;  // On this machine's monotonic clock. Merge ignores both.

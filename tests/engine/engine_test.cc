@@ -53,6 +53,7 @@ class Scripted final : public Operation {
       ++calls_.after_allocation;
     allocations_ = ThreadAllocations();
     last_call_ = calls_.run++;
+    if (!script_.parts.empty()) set_part(last_call_ % 2);
     return script_.run(last_call_);
   }
   Outcome Finish(bool /*succeeded*/) override {
@@ -67,7 +68,6 @@ class Scripted final : public Operation {
                                        : absl::UnavailableError(outcome.call);
   }
   std::vector<std::string> Parts() const override { return script_.parts; }
-  size_t LastPart() const override { return last_call_ % 2; }
 
  private:
   const Script& script_;

@@ -111,7 +111,7 @@ Measurement SimulateSchedule(const Load& load, DeviceModel& device, int count,
     schedule.Drain(total.unfinished);
     total.held += schedule.held();
   }
-  total.unfinished.Merge(control.unfinished());
+  control.AddUnfinishedTo(total);
   total.window = load.duration;
   total.workers = count;
   return total;

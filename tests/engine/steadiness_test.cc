@@ -26,7 +26,7 @@ Results Loaded(const Load& load, const Slo& slo, const Device& device,
                bool may_run_on = false, double required_rate = 1) {
   Sweep sweep = SweepOf(load, slo);
   sweep.patience.may_run_on = may_run_on;
-  sweep.required_rate = required_rate;
+  sweep.goals.required_rate = required_rate;
   return SimulateSweep(sweep, device);
 }
 
@@ -85,7 +85,7 @@ TEST(Steadiness, APoissonRateThatWasServedIsMetThoughFewerArrived) {
   Load load = Usual(LoadKind::kRate, 600);
   load.arrivals = Arrivals::kPoisson;
   Sweep sweep = SweepOf(load, {99, 50 * kMillisecond});
-  sweep.required_rate = 600;
+  sweep.goals.required_rate = 600;
   int fell_short = 0;
   for (uint64_t seed = 0; seed < 10; ++seed) {
     const Capacity capacity =

@@ -52,7 +52,7 @@ Measurement ServeAlone(const Load& load, const SleepyClock& clock,
   worker.ServeLane(schedule, phases);
   Measurement total;
   worker.recorder().AddTo(total);
-  total.unfinished.Merge(control.unfinished());
+  control.AddUnfinishedTo(total);
   return total;
 }
 

@@ -46,7 +46,7 @@ TEST(BoundaryCases, Capacities) {
     Sweep sweep;
     sweep.base = results.records().front().id;
     sweep.slos = {Must(ParseSlo(each["slo"].get<std::string>()))};
-    sweep.required_rate = each.value("required_rate", 1.0);
+    sweep.goals.required_rate = each.value("required_rate", 1.0);
     std::set<double> levels;
     for (const Record& record : results.records())
       levels.insert(record.id.load.level());

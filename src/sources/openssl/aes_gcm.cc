@@ -55,8 +55,11 @@ class AesGcm final : public Cipher<OpensslPrimitive> {
 
 }  // namespace
 
-const Implementation kAesGcm = {.key_kind = KeyKind::kSecret,
-                                .make = &Make<AesGcm>};
+const Implementation kAesGcm = {
+    .key_kind = KeyKind::kSecret, .make = [](const Recipe& recipe) {
+      return recipe.task.chunk_bytes > 0 ? MakeChunkedCipher(recipe)
+                                         : Make<AesGcm>(recipe);
+    }};
 
 absl::StatusOr<Gcm> Gcm::Create(ByteView key, size_t iv_bytes,
                                 const std::string& properties) {

@@ -1,5 +1,5 @@
-// AES-CBC, AES-ECB, 3DES-CBC and the AES key wraps: one update on a keyed
-// context.
+// AES-CBC, AES-CTR, AES-ECB, 3DES-CBC and the AES key wraps: one update on a
+// keyed context.
 
 #include "absl/strings/match.h"
 #include "src/base/errors.h"
@@ -9,15 +9,6 @@
 
 namespace p11bench::openssl {
 namespace {
-
-std::string CipherName(const Task& task) {
-  if (task.algorithm == "3des-cbc") return "DES-EDE3-CBC";
-  const std::string mode = task.algorithm == "aes-kw" ? "WRAP"
-                           : task.algorithm == "aes-kwp"
-                               ? "WRAP-PAD"
-                               : task.algorithm.substr(sizeof("aes"));
-  return absl::StrCat("AES-", task.key_bits, "-", mode);
-}
 
 class BlockCipher final : public Cipher<OpensslPrimitive> {
  public:
@@ -29,7 +20,8 @@ class BlockCipher final : public Cipher<OpensslPrimitive> {
     ASSIGN_OR_RETURN(
         decryptor_, NewCipher(name, recipe.key.secret.data(), /*encrypt=*/false,
                               recipe.properties));
-    if (absl::EndsWith(recipe.task.algorithm, "cbc"))
+    if (absl::EndsWith(recipe.task.algorithm, "cbc") ||
+        recipe.task.algorithm == "aes-ctr")
       iv_bytes_ = EVP_CIPHER_CTX_get_iv_length(encryptor_.get());
     return absl::OkStatus();
   }
@@ -64,10 +56,10 @@ class BlockCipher final : public Cipher<OpensslPrimitive> {
 };
 
 absl::Status FitsBlocks(const Task& task) {
-  const int unit = task.algorithm == "aes-kwp" ? 1
-                   : task.algorithm == "aes-kw" || task.algorithm == "3des-cbc"
-                       ? 8
-                       : 16;
+  const int unit =
+      task.algorithm == "aes-kwp" || task.algorithm == "aes-ctr"   ? 1
+      : task.algorithm == "aes-kw" || task.algorithm == "3des-cbc" ? 8
+                                                                   : 16;
   const int least = task.algorithm == "aes-kw" ? 16 : unit;
   if (task.payload_bytes >= least && task.payload_bytes % unit == 0)
     return absl::OkStatus();
@@ -77,8 +69,22 @@ absl::Status FitsBlocks(const Task& task) {
 
 }  // namespace
 
-const Implementation kBlockCiphers = {.key_kind = KeyKind::kSecret,
-                                      .make = &Make<BlockCipher>,
-                                      .fits = &FitsBlocks};
+std::string CipherName(const Task& task) {
+  if (task.algorithm == "3des-cbc") return "DES-EDE3-CBC";
+  const std::string mode = task.algorithm == "aes-kw" ? "WRAP"
+                           : task.algorithm == "aes-kwp"
+                               ? "WRAP-PAD"
+                               : task.algorithm.substr(sizeof("aes"));
+  return absl::StrCat("AES-", task.key_bits, "-", mode);
+}
+
+const Implementation kBlockCiphers = {
+    .key_kind = KeyKind::kSecret,
+    .make =
+        [](const Recipe& recipe) {
+          return recipe.task.chunk_bytes > 0 ? MakeChunkedCipher(recipe)
+                                             : Make<BlockCipher>(recipe);
+        },
+    .fits = &FitsBlocks};
 
 }  // namespace p11bench::openssl

@@ -23,6 +23,7 @@ struct Recipe {
   bool raw_signature =
       false;  // ECDSA signatures are PKCS#11's r and s, not DER.
   std::string properties{};
+  bool sums_all = true;  // Of a stream; see Chunker.
 };
 
 using MadePrimitive = absl::StatusOr<std::unique_ptr<Primitive>>;
@@ -45,6 +46,14 @@ const Implementation* FindImplementation(const std::string& algorithm);
 absl::Status CheckFits(const Task& task);
 
 PrimitiveFactory Primitives(const Recipe& recipe);
+// The same on many keys, of which the first `ready` are fit for timing.
+absl::StatusOr<std::unique_ptr<Primitive>> ManyKeyPrimitive(
+    const Recipe& recipe, std::function<Key(size_t)> key_at, size_t ready = 0);
+
+// What OpenSSL can do for a source's messages, with all of the key or its
+// public half.
+Scheme::Reference ReferenceFor(const Task& task, PrimitiveFactory make,
+                               bool has_private = true);
 
 // Makes a T and calls its SetUp(recipe).
 template <typename T>

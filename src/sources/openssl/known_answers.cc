@@ -45,7 +45,7 @@ std::optional<Record> FindRecord(const std::string& algorithm,
 }
 
 absl::StatusOr<Key> KeyOf(Record& record, KeyKind kind) {
-  if (kind == KeyKind::kSecret) return Key{.secret = record["key"]};
+  if (kind <= KeyKind::kSecret) return Key{.secret = record["key"]};
   const Bytes der = record.contains("key")
                         ? record["key"]
                         : FindRecord("rsa-key", {"2048"}).value()["key"];

@@ -4,12 +4,15 @@
 #include <openssl/provider.h>
 
 #include <map>
+#include <tuple>
 #include <utility>
+#include <vector>
 
 #include "absl/strings/match.h"
 #include "src/base/errors.h"
 #include "src/base/status_macros.h"
 #include "src/base/text.h"
+#include "src/model/catalogue.h"
 #include "src/sources/activity.h"
 #include "src/sources/object_account.h"
 #include "src/sources/openssl/implementation.h"
@@ -69,12 +72,15 @@ class OpensslSource final : public SchemeSource {
   absl::StatusOr<Scheme> BuildScheme(const Task& task) override {
     const Implementation* implementation = FindImplementation(task.algorithm);
     if (implementation == nullptr)
-      return Unsupported("OpenSSL has no key store");
+      return Unsupported(FindAlgorithm(task.algorithm)->Has(Algorithm::kSteps)
+                             ? "OpenSSL has no sessions and no login"
+                             : "OpenSSL has no key store");
     RETURN_IF_ERROR(CheckFits(task));
     Recipe recipe{
         .task = task,
         .aad = std::make_shared<const Bytes>(RandomBytes(task.aad_bytes)),
-        .properties = properties_};
+        .properties = properties_,
+        .sums_all = foreign_};
     const bool makes_pairs =
         implementation->key_kind > KeyKind::kSecret || implementation->settles;
     const std::string maker =
@@ -88,12 +94,26 @@ class OpensslSource final : public SchemeSource {
     std::function<void()> on_key;
     if (!maker.empty()) on_key = [this] { CountKey(); };
     ASSIGN_OR_RETURN(recipe.key,
-                     KeyFor(task, implementation->key_kind, on_key));
+                     KeyFor(task, implementation->key_kind, on_key, 0));
 
     Scheme scheme;
-    scheme.make = Primitives(recipe);
+    const auto keys = std::make_shared<std::vector<Key>>(1, recipe.key);
+    const auto primitives = [&](bool timed) -> PrimitiveFactory {
+      if (task.keys == 1) return Primitives(recipe);
+      return [=](int /*worker*/) {
+        return ManyKeyPrimitive(
+            recipe, [keys](size_t key) { return (*keys)[key]; },
+            timed ? keys->size() : 0);
+      };
+    };
+    scheme.make = primitives(/*timed=*/true);
+    scheme.add_key = [=, this](size_t key) -> absl::Status {
+      ASSIGN_OR_RETURN(keys->emplace_back(),
+                       KeyFor(task, implementation->key_kind, on_key, key));
+      return absl::OkStatus();
+    };
     scheme.input =
-        std::make_shared<const Bytes>(RandomBytes(task.payload_bytes));
+        std::make_shared<const Bytes>(RandomBytes(task.InputBytes()));
     scheme.in_process = !foreign_;
     // DER drops a number's leading zeros.
     scheme.length_varies = task.algorithm == "ecdsa" || implementation->settles;
@@ -104,9 +124,10 @@ class OpensslSource final : public SchemeSource {
       recipe.properties = "provider=default";
       if (implementation->key_kind == KeyKind::kSecret &&
           Primitives(recipe)(0).ok())
-        scheme.reference = {Primitives(recipe), true, true};
+        scheme.reference = ReferenceFor(task, primitives(/*timed=*/false));
     }
-    if (implementation->key_kind == KeyKind::kNone) {
+    if (implementation->key_kind == KeyKind::kNone &&
+        task.operation != "digest") {
       scheme.self_verified = Verified::kChecked;
     } else {
       const CallScope scope(kProviderCall);
@@ -130,12 +151,13 @@ class OpensslSource final : public SchemeSource {
   }
 
   absl::StatusOr<Key> KeyFor(const Task& task, KeyKind kind,
-                             const std::function<void()>& on_key) {
+                             const std::function<void()>& on_key,
+                             size_t index) {
     Key key;
     if (kind == KeyKind::kSecret) key.secret = RandomBytes(task.key_bits / 8);
     if (kind == KeyKind::kNone || kind == KeyKind::kSecret) return key;
     const CallScope scope(kProviderCall, /*slow=*/true);
-    SharedKey& pair = pairs_[{task.key_bits, task.parameter_set}];
+    SharedKey& pair = pairs_[{task.key_bits, task.parameter_set, index}];
     if (pair == nullptr) {
       if (on_key) on_key();
       ASSIGN_OR_RETURN(pair, GeneratePair(task, properties_));
@@ -154,7 +176,7 @@ class OpensslSource final : public SchemeSource {
   const bool may_make_keys_;
   ObjectAccount* const account_;
   bool foreign_ = false;
-  std::map<std::pair<int, std::string>, SharedKey> pairs_;
+  std::map<std::tuple<int, std::string, size_t>, SharedKey> pairs_;
 };
 
 absl::Status CheckMakeKeys(const std::string& value) {

@@ -1,6 +1,8 @@
 // AES-GCM, with each of the ways in which modules treat the IV.
 
 #include <algorithm>
+#include <memory>
+#include <utility>
 
 #include "absl/strings/match.h"
 #include "src/base/errors.h"
@@ -43,7 +45,7 @@ struct GcmSettings {
   bool on_trial;  // A module that plainly has another dialect is not at fault.
 };
 
-class TokenGcm final : public Cipher<TokenPrimitive> {
+class TokenGcm : public Cipher<TokenPrimitive> {
  public:
   TokenGcm(Session& session, const CaseKey& key, const GcmSettings& settings)
       : Cipher(session, key),
@@ -66,8 +68,8 @@ class TokenGcm final : public Cipher<TokenPrimitive> {
     if (style == IvStyle::kCaller) ivs_.Next(output.iv);
     // The module gets a copy, so that one which overwrites it is found out.
     iv_ = output.iv;
-    RETURN_IF_FAILED(session_.Encrypt(GcmMechanism(in_output ? 0 : iv_bytes),
-                                      key, input, output.storage, output.size));
+    RETURN_IF_FAILED(Encrypt(GcmMechanism(in_output ? 0 : iv_bytes), key, input,
+                             output.storage, output.size));
 
     const size_t sealed = input.size() + kGcmTagBytes;
     if (on_trial_ && style == IvStyle::kCaller &&
@@ -95,9 +97,9 @@ class TokenGcm final : public Cipher<TokenPrimitive> {
     if (!joined_.empty())
       std::copy_n(message.bytes().begin(), message.size,
                   std::copy_n(iv_.begin(), message.iv_size, joined_.begin()));
-    return session_.Decrypt(GcmMechanism(joined_.empty() ? message.iv_size : 0),
-                            key, joined_.empty() ? message.bytes() : joined_,
-                            opened_, opened_size_);
+    return Decrypt(GcmMechanism(joined_.empty() ? message.iv_size : 0), key,
+                   joined_.empty() ? message.bytes() : joined_, opened_,
+                   opened_size_);
   }
 
  private:
@@ -126,7 +128,73 @@ class TokenGcm final : public Cipher<TokenPrimitive> {
       joined_;  // The IV and ciphertext together, where the module wants that.
 };
 
+// The message calls of PKCS#11 3.0, with the caller's IV.
+class MessageGcm final : public Cipher<TokenPrimitive> {
+ public:
+  MessageGcm(Session& session, const CaseKey& key,
+             std::shared_ptr<const Bytes> aad)
+      : Cipher(session, key), aad_(std::move(aad)) {}
+  ~MessageGcm() override { session_.EndMessages(); }
+
+  Outcome Produce(ByteView input, Message& output) override {
+    CK_OBJECT_HANDLE key = 0;
+    RETURN_IF_FAILED(public_key_.Resolve(session_, key));
+    ivs_.Next(output.iv);
+    output.iv_size = IvCounter::kGcmBytes;
+    GcmMessageParameters parameters = ParametersFor(output, input.size());
+    RETURN_IF_FAILED(session_.CipherMessage(
+        /*encrypt=*/true, key, parameters, *aad_, input,
+        {output.storage.data(), input.size()}, output.size));
+    if (output.size != input.size())
+      return Outcome::Wrong("a ciphertext has the wrong length");
+    output.size += kGcmTagBytes;
+    return {};
+  }
+
+  Outcome Consume(ByteView /*input*/, const Message& message) override {
+    CK_OBJECT_HANDLE key = 0;
+    RETURN_IF_FAILED(private_key_.Resolve(session_, key));
+    const ByteView ciphertext =
+        message.bytes().first(message.size - kGcmTagBytes);
+    GcmMessageParameters parameters = ParametersFor(message, ciphertext.size());
+    return session_.CipherMessage(/*encrypt=*/false, key, parameters, *aad_,
+                                  ciphertext, opened_, opened_size_);
+  }
+
+ private:
+  GcmMessageParameters ParametersFor(const Message& message, size_t tag_at) {
+    iv_ = message.iv;
+    return {iv_.data(),
+            message.iv_size,
+            0,
+            0,
+            Input(message.storage.data() + tag_at),
+            8 * kGcmTagBytes};
+  }
+
+  const std::shared_ptr<const Bytes> aad_;
+  IvCounter ivs_;
+  IvCounter::Iv iv_{};
+};
+
+absl::StatusOr<Scheme> BuildMessageGcm(const Context& context,
+                                       const Task& task) {
+  if (context.token.slot().module->functions_3_0 == nullptr)
+    return Unsupported(
+        "the module has no PKCS#11 3.0 interface, and so no message calls");
+  ASSIGN_OR_RETURN(
+      const CaseKey key,
+      context.keys.Secret(task, CKK_AES, {CKA_ENCRYPT, CKA_DECRYPT}));
+  const auto aad = std::make_shared<const Bytes>(RandomBytes(task.aad_bytes));
+  Scheme scheme =
+      NewScheme<MessageGcm>(context, {.task = task, .aad = aad}, key, aad);
+  scheme.caller_chooses_iv = true;
+  scheme.variant["gcm_iv"] = "caller";
+  return scheme;
+}
+
 absl::StatusOr<Scheme> BuildGcm(const Context& context, const Task& task) {
+  if (task.api == Api::kMessage) return BuildMessageGcm(context, task);
   ASSIGN_OR_RETURN(
       const CaseKey key,
       context.keys.Secret(task, CKK_AES, {CKA_ENCRYPT, CKA_DECRYPT}));
@@ -135,11 +203,18 @@ absl::StatusOr<Scheme> BuildGcm(const Context& context, const Task& task) {
   const auto aad = std::make_shared<const Bytes>(RandomBytes(task.aad_bytes));
   bool short_layout = false;
   const auto scheme_for = [&](const Task& sized, const GcmDialect& dialect,
-                              bool on_trial) {
-    Scheme scheme = NewScheme<TokenGcm>(
-        context, {.task = sized, .aad = aad, .iv_bytes = dialect.iv_bytes}, key,
-        GcmSettings{dialect, short_layout, aad,
-                    static_cast<size_t>(sized.payload_bytes), on_trial});
+                              bool on_trial) -> absl::StatusOr<Scheme> {
+    if (sized.is_streamed() && dialect.style == IvStyle::kPrepended)
+      return Unsupported(
+          "a payload over 64MiB cannot be streamed to a module that puts the "
+          "IV in front");
+    ASSIGN_OR_RETURN(
+        Scheme scheme,
+        NewCipherScheme<TokenGcm>(
+            context, {.task = sized, .aad = aad, .iv_bytes = dialect.iv_bytes},
+            key,
+            GcmSettings{dialect, short_layout, aad,
+                        static_cast<size_t>(sized.payload_bytes), on_trial}));
     scheme.caller_chooses_iv = dialect.style == IvStyle::kCaller;
     scheme.variant["gcm_iv"] = dialect.name;
     if (short_layout) scheme.variant["gcm_params"] = "40-byte";
@@ -152,6 +227,7 @@ absl::StatusOr<Scheme> BuildGcm(const Context& context, const Task& task) {
   Task small = task;
   small.operation = "encrypt";
   small.payload_bytes = 16;
+  small.chunk_bytes = 0;
   const GcmDialect* found = nullptr;
   const auto search = [&] {
     VariantSearch variants(small);

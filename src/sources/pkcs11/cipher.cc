@@ -1,5 +1,7 @@
-// Ciphers that need no more than a mechanism: AES-CBC, AES-ECB, 3DES-CBC,
-// RSA-OAEP and PKCS#1 v1.5.
+// Ciphers that need no more than a mechanism: AES-CBC, AES-CTR, AES-ECB,
+// 3DES-CBC, RSA-OAEP and PKCS#1 v1.5.
+
+#include <algorithm>
 
 #include "src/base/status_macros.h"
 #include "src/sources/pkcs11/algorithms.h"
@@ -15,7 +17,7 @@ struct CipherSettings {
   size_t output_bytes = 0;
 };
 
-class TokenCipher final : public Cipher<TokenPrimitive> {
+class TokenCipher : public Cipher<TokenPrimitive> {
  public:
   TokenCipher(Session& session, const CaseKey& key,
               const CipherSettings& settings)
@@ -26,22 +28,26 @@ class TokenCipher final : public Cipher<TokenPrimitive> {
     RETURN_IF_FAILED(public_key_.Resolve(session_, key));
     output.iv_size = settings_.iv_bytes;
     // An exact buffer, because some modules leave the length as they got it.
-    return session_.Encrypt(MechanismFor(output), key, input,
-                            {output.storage.data(), settings_.output_bytes},
-                            output.size);
+    return Encrypt(MechanismFor(output), key, input,
+                   {output.storage.data(), settings_.output_bytes},
+                   output.size);
   }
 
   Outcome Consume(ByteView /*input*/, const Message& message) override {
     CK_OBJECT_HANDLE key = 0;
     RETURN_IF_FAILED(private_key_.Resolve(session_, key));
-    return session_.Decrypt(MechanismFor(message), key, message.bytes(),
-                            opened_, opened_size_);
+    return Decrypt(MechanismFor(message), key, message.bytes(), opened_,
+                   opened_size_);
   }
 
  private:
   CK_MECHANISM MechanismFor(const Message& message) {
     if (settings_.mechanism == CKM_RSA_PKCS_OAEP)
       return Mechanism(settings_.mechanism, settings_.oaep);
+    if (settings_.mechanism == CKM_AES_CTR) {
+      std::ranges::copy(message.iv, ctr_.block);
+      return Mechanism(settings_.mechanism, ctr_);
+    }
     iv_ = message.iv;
     return {settings_.mechanism, settings_.iv_bytes > 0 ? iv_.data() : nullptr,
             settings_.iv_bytes};
@@ -49,6 +55,7 @@ class TokenCipher final : public Cipher<TokenPrimitive> {
 
   CipherSettings settings_;
   IvCounter::Iv iv_{};
+  CtrParameters ctr_{.counter_bits = 128, .block = {}};
 };
 
 absl::StatusOr<Scheme> BuildBlockCipher(const Context& context,
@@ -57,12 +64,13 @@ absl::StatusOr<Scheme> BuildBlockCipher(const Context& context,
   ASSIGN_OR_RETURN(const CaseKey key,
                    context.keys.Secret(task, des ? CKK_DES3 : CKK_AES,
                                        {CKA_ENCRYPT, CKA_DECRYPT}));
-  CipherSettings settings = des ? CipherSettings{CKM_DES3_CBC, 8}
-                            : task.algorithm == "aes-cbc"
-                                ? CipherSettings{CKM_AES_CBC, 16}
-                                : CipherSettings{CKM_AES_ECB};
-  settings.output_bytes = task.payload_bytes + 16;
-  return NewScheme<TokenCipher>(context, {task}, key, settings);
+  CipherSettings settings =
+      des                           ? CipherSettings{CKM_DES3_CBC, 8}
+      : task.algorithm == "aes-cbc" ? CipherSettings{CKM_AES_CBC, 16}
+      : task.algorithm == "aes-ctr" ? CipherSettings{CKM_AES_CTR, 16}
+                                    : CipherSettings{CKM_AES_ECB};
+  settings.output_bytes = (task.is_streamed() ? 0 : task.payload_bytes) + 16;
+  return NewCipherScheme<TokenCipher>(context, {task}, key, settings);
 }
 
 absl::StatusOr<Scheme> BuildRsaCipher(const Context& context,

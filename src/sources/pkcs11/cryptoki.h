@@ -59,6 +59,20 @@ struct ShortGcmParameters {
   CK_ULONG tag_bits;
 };
 
+struct GcmMessageParameters {
+  CK_BYTE* iv;
+  CK_ULONG iv_bytes;
+  CK_ULONG fixed_iv_bits;
+  CK_ULONG iv_generator;  // 0 for the caller's IV.
+  CK_BYTE* tag;
+  CK_ULONG tag_bits;
+};
+
+struct CtrParameters {
+  CK_ULONG counter_bits;
+  CK_BYTE block[16];
+};
+
 struct OaepParameters {
   CK_MECHANISM_TYPE hash;
   CK_ULONG mask_function;

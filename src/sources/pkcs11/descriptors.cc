@@ -93,8 +93,8 @@ const SourceDescriptor& Pkcs11Descriptor() {
       .help =
           "An RFC 7512 URI; object= or id= uses an existing key. With no PIN "
           "option: P11BENCH_PIN, a prompt, or the token's PIN pad.",
-      .traits =
-          kStoresKeys | kTakesAddedRtt | kLeavesObjects | kHasSessions | kIsUri,
+      .traits = kStoresKeys | kTakesAddedRtt | kLeavesObjects | kHasSessions |
+                kIsUri | kHasMessageApi,
       .options = {{"module-path"},
                   {"module-name"},
                   {"role", &CheckRole},
@@ -111,13 +111,13 @@ const SourceDescriptor& Pkcs11Descriptor() {
 
 const SourceDescriptor& SofthsmDescriptor() {
   using enum SourceDescriptor::Trait;
-  static const auto& descriptor =
-      *new SourceDescriptor{.kind = "softhsm",
-                            .help = "A throw-away SoftHSM token.",
-                            .traits = kStoresKeys | kTakesAddedRtt |
-                                      kNeedsScratchFolder | kHasSessions,
-                            .options = {{"transport"}, {"gcm-iv", &CheckGcmIv}},
-                            .create = &pkcs11::NewSource};
+  static const auto& descriptor = *new SourceDescriptor{
+      .kind = "softhsm",
+      .help = "A throw-away SoftHSM token.",
+      .traits = kStoresKeys | kTakesAddedRtt | kNeedsScratchFolder |
+                kHasSessions | kHasMessageApi,
+      .options = {{"transport"}, {"gcm-iv", &CheckGcmIv}},
+      .create = &pkcs11::NewSource};
   return descriptor;
 }
 

@@ -9,13 +9,17 @@ namespace {
 struct EcdhSettings {
   Bytes peer_point;
   ResultKey result;
-  Fingerprint expected;
+  std::shared_ptr<std::vector<Fingerprint>> expected;  // By key.
 };
 
 class TokenEcdh final : public TokenPrimitive {
  public:
   TokenEcdh(Session& session, const CaseKey& key, EcdhSettings settings)
       : TokenPrimitive(session, key), settings_(std::move(settings)) {}
+
+  Outcome UseKey(size_t key) override {
+    return TokenPrimitive::UseKey(key_ = key);
+  }
 
   Outcome Produce(ByteView /*input*/, Message& /*output*/) override {
     CK_OBJECT_HANDLE key = 0;
@@ -35,13 +39,14 @@ class TokenEcdh final : public TokenPrimitive {
     Fingerprint print;
     RETURN_IF_FAILED(
         settings_.result.TakeFingerprint(session_, last_made(), print));
-    return print == settings_.expected
+    return print == (*settings_.expected)[key_]
                ? Outcome{}
                : Outcome::Wrong("a derived secret differs from OpenSSL's");
   }
 
  private:
   EcdhSettings settings_;
+  size_t key_ = 0;
 };
 
 absl::StatusOr<Scheme> BuildEcdh(const Context& context, const Task& task) {
@@ -55,10 +60,21 @@ absl::StatusOr<Scheme> BuildEcdh(const Context& context, const Task& task) {
   for (const ResultKey& way : ResultKey::Ways(
            context, Origin::kDerived, secret.size(), /*may_be_aes=*/false)) {
     variants.Try("derive", way.kind, [&] {
+      const auto expected = std::make_shared<std::vector<Fingerprint>>(
+          1, Fingerprint::Of(way.method, secret));
       Scheme scheme = NewScheme<TokenEcdh>(
           context, {task}, key,
-          EcdhSettings{openssl::EncodedPublicKey(peer), way,
-                       Fingerprint::Of(way.method, secret)});
+          EcdhSettings{openssl::EncodedPublicKey(peer), way, expected});
+      if (key.ring != nullptr)
+        scheme.add_key = [expected, peer,
+                          ring = key.ring](size_t index) -> absl::Status {
+          RETURN_IF_ERROR(ring->add(index));
+          ASSIGN_OR_RETURN(
+              const Bytes own,
+              openssl::SharedSecret(peer, ring->keys[index].known->pair));
+          expected->push_back(Fingerprint::Of(expected->front().method, own));
+          return absl::OkStatus();
+        };
       scheme.self_verified = Verified::kOpenssl;
       scheme.makes_objects = true;
       scheme.check_calls = 1;

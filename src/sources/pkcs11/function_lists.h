@@ -22,17 +22,27 @@ struct Unused {
 using GetInterface = CK_RV(const char* name, const CK_VERSION*,
                            const Interface**, CK_FLAGS);
 
+// C_MessageEncryptInit, C_EncryptMessage and so on, or those that decrypt.
+struct MessageCalls {
+  CK_RV (*init)(CK_SESSION_HANDLE, CK_MECHANISM*, CK_OBJECT_HANDLE) = nullptr;
+  // Takes the parameters, the additional data, the input and the output.
+  CK_RV(*run)
+  (CK_SESSION_HANDLE, void*, CK_ULONG, CK_BYTE*, CK_ULONG, CK_BYTE*, CK_ULONG,
+   CK_BYTE*, CK_ULONG*) = nullptr;
+  Unused begin, next;
+  CK_RV (*end)(CK_SESSION_HANDLE) = nullptr;
+};
+
 struct FunctionList30 {
   CK_FUNCTION_LIST v2_40;
   CK_RV (*C_GetInterfaceList)(Interface*, CK_ULONG*);
   GetInterface* C_GetInterface;
-  Unused C_LoginUser, C_SessionCancel, C_MessageEncryptInit, C_EncryptMessage,
-      C_EncryptMessageBegin, C_EncryptMessageNext, C_MessageEncryptFinal,
-      C_MessageDecryptInit, C_DecryptMessage, C_DecryptMessageBegin,
-      C_DecryptMessageNext, C_MessageDecryptFinal, C_MessageSignInit,
-      C_SignMessage, C_SignMessageBegin, C_SignMessageNext, C_MessageSignFinal,
-      C_MessageVerifyInit, C_VerifyMessage, C_VerifyMessageBegin,
-      C_VerifyMessageNext, C_MessageVerifyFinal;
+  Unused C_LoginUser, C_SessionCancel;
+  MessageCalls encrypt, decrypt;
+  Unused C_MessageSignInit, C_SignMessage, C_SignMessageBegin,
+      C_SignMessageNext, C_MessageSignFinal, C_MessageVerifyInit,
+      C_VerifyMessage, C_VerifyMessageBegin, C_VerifyMessageNext,
+      C_MessageVerifyFinal;
 };
 
 struct FunctionList32 {

@@ -18,11 +18,17 @@ const Implementation* FindImplementation(const std::string& algorithm) {
       {"aes-gcm", &kGcm},
       {"aes-cbc", &kBlockCiphers},
       {"aes-ecb", &kBlockCiphers},
+      {"aes-ctr", &kBlockCiphers},
       {"3des-cbc", &kBlockCiphers},
       {"aes-kw", &kAesWrap},
       {"aes-kwp", &kAesWrap},
       {"hmac-sha256", &kHmac},
       {"hmac-sha512", &kHmac},
+      {"aes-cmac", &kCmac},
+      {"sha224", &kDigests},
+      {"sha256", &kDigests},
+      {"sha384", &kDigests},
+      {"sha512", &kDigests},
       {"random", &kRandom},
       {"rsa-oaep", &kRsaCiphers},
       {"rsa-pkcs1", &kRsaCiphers},
@@ -38,11 +44,21 @@ const Implementation* FindImplementation(const std::string& algorithm) {
       {"ec-keygen", &kKeygen},
       {"ml-kem", &kKem},
       {"ml-dsa", &kMessageSignatures},
-      {"key-lifecycle", &kLifecycle}};
+      {"key-lifecycle", &kLifecycle},
+      {"session", &kSession},
+      {"login", &kLogin},
+      {"visit", &kVisit}};
   for (const auto& [name, implementation] : kTable) {
     if (algorithm == name) return implementation;
   }
   return nullptr;
+}
+
+Outcome TokenPrimitive::UseKey(size_t key) {
+  if (ring_ == nullptr) return {};
+  public_key_.Follow(ring_->keys[key].public_half);
+  private_key_.Follow(ring_->keys[key].private_half);
+  return {};
 }
 
 Outcome TokenPrimitive::Release() {
@@ -69,11 +85,14 @@ void AddMethod(const Method& method, Scheme& scheme) {
 void SetReference(const CaseKey& key, openssl::Recipe recipe, Scheme& scheme) {
   if (!key.known) return;
   recipe.key = *key.known;
-  const bool signs =
-      FindAlgorithm(recipe.task.algorithm)->Has(Algorithm::kSignature);
-  scheme.reference = {.make = openssl::Primitives(recipe),
-                      .produces = recipe.key.has_private || !signs,
-                      .consumes = recipe.key.has_private || signs};
+  PrimitiveFactory make = openssl::Primitives(recipe);
+  if (key.ring != nullptr)
+    make = [recipe, ring = key.ring](int /*worker*/) {
+      return openssl::ManyKeyPrimitive(
+          recipe, [ring](size_t index) { return *ring->keys[index].known; });
+    };
+  scheme.reference = openssl::ReferenceFor(recipe.task, std::move(make),
+                                           recipe.key.has_private);
 }
 
 }  // namespace p11bench::pkcs11

@@ -1,6 +1,7 @@
 #ifndef P11BENCH_SRC_SOURCES_PKCS11_KEY_REF_H_
 #define P11BENCH_SRC_SOURCES_PKCS11_KEY_REF_H_
 
+#include <memory>
 #include <optional>
 
 #include "src/model/verified.h"
@@ -17,16 +18,27 @@ struct KeyRef {
     if (!per_request) [[likely]]
       return {};
     size_t found = 0;
-    RETURN_IF_FAILED(session.FindSome(search, {&resolved, 1}, found));
+    RETURN_IF_FAILED(session.FindSome(borrowed != nullptr ? *borrowed : search,
+                                      {&resolved, 1}, found));
+    session.found_key_at = MonotonicNow();
     return found == 1
                ? Outcome{}
                : Outcome{"C_FindObjects found no key", CKR_KEY_HANDLE_INVALID};
   }
 
+  // Stands for `other` from now on. Does not allocate.
+  void Follow(KeyRef& other) {
+    handle = other.handle;
+    borrowed = &other.search;
+  }
+
   CK_OBJECT_HANDLE handle = CK_INVALID_HANDLE;
   Attributes search{};
   bool per_request = false;
+  Attributes* borrowed = nullptr;
 };
+
+struct KeyRing;
 
 // The key of a case. For a secret key both halves are the same.
 struct CaseKey {
@@ -35,6 +47,9 @@ struct CaseKey {
   std::optional<openssl::Key> known;  // As much of it as OpenSSL can have.
   Method method{};         // How it was come by, if not in the usual way.
   bool is_stored = false;  // Under its mark, so that it can be found again.
+  bool was_unwrapped = false;
+  std::shared_ptr<KeyRing>
+      ring{};  // If the task has many keys, of which this is the first.
 };
 
 }  // namespace p11bench::pkcs11

@@ -20,6 +20,11 @@ CaseKey WithLookup(CaseKey key, const Task& task) {
   return key;
 }
 
+KeyName NameInRing(KeyName name, int64_t size, size_t index) {
+  absl::StrAppend(&std::get<0>(name), " ", index, " of ", size);
+  return name;
+}
+
 // True if another way is worth trying after this result.
 bool Refused(const absl::Status& status) {
   return !status.ok() && !absl::IsAborted(status);
@@ -46,19 +51,28 @@ void NoteStorage(const Task& task, bool stored, Method& method) {
         NameOf(stored ? KeyStorage::kToken : KeyStorage::kSession);
 }
 
-absl::StatusOr<CaseKey> KeyStore::Cached(
-    const Task& task, const std::string& kind, const Uses& uses,
-    const std::function<absl::StatusOr<CaseKey>()>& make) {
+absl::StatusOr<std::optional<CaseKey>> KeyStore::TakeAdopted(const Name& name,
+                                                             bool one_of_many) {
+  const auto adopted = adopted_.find(name);
+  if (adopted == adopted_.end()) return std::nullopt;
+  ASSIGN_OR_RETURN(
+      const bool is_there,
+      finder_.Find(token_.session(), adopted->second, one_of_many));
+  const CaseKey key = adopted_.extract(adopted).mapped();
+  return is_there ? std::optional(key) : std::nullopt;
+}
+
+absl::StatusOr<CaseKey> KeyStore::Cached(const Task& task,
+                                         const std::string& kind,
+                                         const Uses& uses, const Maker& make) {
   const Name name{kind, task.key_bits, task.parameter_set, uses,
                   task.on_token()};
-  if (const auto adopted = adopted_.find(name); adopted != adopted_.end()) {
-    ASSIGN_OR_RETURN(const bool is_there, FindAgain(adopted->second));
-    if (is_there) keys_.emplace(name, adopted->second);
-    adopted_.erase(adopted);
-  }
+  ASSIGN_OR_RETURN(const std::optional<CaseKey> adopted,
+                   TakeAdopted(name, /*one_of_many=*/false));
+  if (adopted) keys_.emplace(name, *adopted);
   auto found = keys_.find(name);
   if (found == keys_.end()) {
-    absl::StatusOr<CaseKey> key = make();
+    absl::StatusOr<CaseKey> key = make(nullptr);
     // A refusal stands, unless another form of the template may do. Any other
     // failure may pass.
     if (!key.ok() && (!absl::IsUnimplemented(key.status()) ||
@@ -67,24 +81,63 @@ absl::StatusOr<CaseKey> KeyStore::Cached(
     found = keys_.emplace(name, std::move(key)).first;
   }
   if (!found->second.ok()) return found->second;
-  return WithLookup(*found->second, task);
+  CaseKey key = WithLookup(*found->second, task);
+  if (task.keys > 1) key.ring = RingFor(name, task.keys, *found->second, make);
+  return key;
 }
 
-absl::StatusOr<bool> KeyStore::FindAgain(CaseKey& key) {
-  for (KeyRef* half : {&key.public_half, &key.private_half}) {
-    if (half->search.size() == 0) continue;
-    ASSIGN_OR_RETURN(const std::vector<CK_OBJECT_HANDLE> found,
-                     token_.session().FindAll(half->search));
-    if (found.size() != 1) return false;
-    half->handle = found.front();
-  }
-  return true;
+std::shared_ptr<KeyRing> KeyStore::RingFor(const Name& name, int64_t size,
+                                           const CaseKey& first,
+                                           const Maker& make) {
+  std::shared_ptr<KeyRing>& ring = rings_[{name, size}];
+  if (ring != nullptr) return ring;
+  ring = std::make_shared<KeyRing>();
+  ring->keys.push_back(first);
+  ring->add = [=, this, &ring = *ring, room = RoomGauge(token_, size)](
+                  size_t index) mutable -> absl::Status {
+    if (index < ring.keys.size()) return absl::OkStatus();
+    ASSIGN_OR_RETURN(
+        std::optional<CaseKey> key,
+        TakeAdopted(NameInRing(name, size, index), /*one_of_many=*/true));
+    if (!key) {
+      DropUnusedRings();
+      const auto made = static_cast<int64_t>(index);
+      RETURN_IF_ERROR(room.Check(made));
+      absl::StatusOr<CaseKey> fresh = make(&ring.keys.front());
+      if (!fresh.ok()) return room.Full(made, fresh.status());
+      key = *std::move(fresh);
+      ring.objects.push_back(std::move(objects_.back()));
+      objects_.pop_back();
+    }
+    ring.keys.push_back(*std::move(key));
+    return absl::OkStatus();
+  };
+  return ring;
+}
+
+void KeyStore::DropUnusedRings() {
+  std::erase_if(
+      rings_, [](const auto& entry) { return entry.second.use_count() == 1; });
+}
+
+void KeyStore::Clear() {
+  rings_.clear();
+  keys_.clear();
+  objects_.clear();
+  exported_ = 0;
 }
 
 std::string KeyStore::Export() {
   std::map<Name, CaseKey> stored = adopted_;
   for (const auto& [name, key] : keys_) {
     if (key.ok() && key->is_stored) stored.emplace(name, *key);
+  }
+  for (const auto& [which, ring] : rings_) {
+    for (size_t index = 1; index < ring->keys.size(); ++index) {
+      if (ring->keys[index].is_stored)
+        stored.emplace(NameInRing(which.first, which.second, index),
+                       ring->keys[index]);
+    }
   }
   exported_ = objects_.size();
   return stored.empty() ? "" : EncodeKeys(stored);
@@ -98,6 +151,12 @@ absl::Status KeyStore::Adopt(const std::string& keys) {
 void KeyStore::ReleaseExported() {
   for (const auto& object : std::span(objects_).first(exported_)) {
     if (object->can_be_found_again()) object->Release();
+  }
+  if (exported_ == 0) return;
+  for (const auto& [which, ring] : rings_) {
+    for (const auto& object : ring->objects) {
+      if (object->can_be_found_again()) object->Release();
+    }
   }
 }
 
@@ -121,8 +180,12 @@ CaseKey KeyStore::Keep(NewKey key, const Task& task) {
     return KeyRef{object.handle(half), SearchFor(object.marks(half))};
   };
   NoteStorage(task, object.is_stored(), key.method);
-  return {reference(OwnedObject::kPublic), reference(OwnedObject::kMain),
-          std::nullopt, std::move(key.method), object.can_be_found_again()};
+  return {reference(OwnedObject::kPublic),
+          reference(OwnedObject::kMain),
+          std::nullopt,
+          std::move(key.method),
+          object.can_be_found_again(),
+          key.was_unwrapped};
 }
 
 Attributes KeyStore::SecretTemplate(CK_KEY_TYPE type, const Uses& uses,
@@ -170,29 +233,33 @@ absl::StatusOr<KeyStore::NewKey> KeyStore::ImportByUnwrapping(
   transport.payload_bytes = std::ssize(secret);
   ASSIGN_OR_RETURN(const CaseKey pair, OwnPair(transport, CKA_UNWRAP));
   absl::Status status;
-  for (const char* hash : {"sha256", "sha1"}) {
-    transport.oaep_hash = hash;
+  constexpr size_t kWays = 4;
+  for (size_t tried = 0; tried < kWays; ++tried) {
+    const size_t way = (unwrapping_way_.value_or(0) + tried) % kWays;
+    transport.oaep_hash = way < 2 ? "sha256" : "sha1";
     ASSIGN_OR_RETURN(
         const std::unique_ptr<Primitive> encryptor,
         openssl::Primitives({.task = transport, .key = *pair.known})(0));
     Message wrapped(MessageCapacity(transport));
     RETURN_IF_ERROR(ProduceOne(*encryptor, secret, wrapped));
-    OaepParameters oaep = OaepWith(hash);
+    OaepParameters oaep = OaepWith(transport.oaep_hash);
     // Some tokens demand the length, and others forbid it.
-    for (const Attributes& attempt :
-         {attributes,
-          Attributes(attributes).Number(CKA_VALUE_LEN, secret.size())}) {
-      KeyTemplate from(token_.inventory(), Origin::kUnwrapped, attempt);
-      absl::StatusOr<NewKey> key = Make(from, [&](OwnedObject& object) {
-        return object.Make(from, [&](CK_OBJECT_HANDLE& handle, auto&) {
-          return token_.session().Unwrap(
-              Mechanism(CKM_RSA_PKCS_OAEP, oaep), pair.private_half.handle,
-              wrapped.bytes(), from.attributes(), handle);
-        });
+    Attributes attempt = attributes;
+    if (way % 2 == 1) attempt.Number(CKA_VALUE_LEN, secret.size());
+    KeyTemplate from(token_.inventory(), Origin::kUnwrapped, attempt);
+    absl::StatusOr<NewKey> key = Make(from, [&](OwnedObject& object) {
+      return object.Make(from, [&](CK_OBJECT_HANDLE& handle, auto&) {
+        return token_.session().Unwrap(
+            Mechanism(CKM_RSA_PKCS_OAEP, oaep), pair.private_half.handle,
+            wrapped.bytes(), from.attributes(), handle);
       });
-      if (!Refused(key.status())) return key;
-      status = key.status();
+    });
+    if (key.ok()) {
+      unwrapping_way_ = way;
+      key->was_unwrapped = true;
     }
+    if (!Refused(key.status())) return key;
+    status = key.status();
   }
   return status;
 }
@@ -201,24 +268,34 @@ absl::StatusOr<CaseKey> KeyStore::Secret(const Task& task, CK_KEY_TYPE type,
                                          const Uses& uses) {
   if (!existing_)
     return Cached(task, absl::StrCat("secret", type), uses,
-                  [&] { return MakeSecret(task, type, uses); });
+                  [=, this](const CaseKey* first) {
+                    return MakeSecret(task, type, uses, first);
+                  });
   ASSIGN_OR_RETURN(const CaseKey key,
                    existing_->AsSecret(token_.session(), task, type));
   return WithLookup(key, task);
 }
 
 absl::StatusOr<CaseKey> KeyStore::MakeSecret(const Task& task, CK_KEY_TYPE type,
-                                             const Uses& uses) {
+                                             const Uses& uses,
+                                             const CaseKey* first) {
   Attributes attributes = SecretTemplate(type, uses, task.on_token());
   Bytes secret = RandomBytes(task.key_bits / 8);
   if (type == CKK_DES3) SetOddParity(secret);
-  absl::StatusOr<NewKey> imported = Import(attributes, secret);
+  absl::StatusOr<NewKey> imported =
+      first == nullptr ? Import(attributes, secret)
+      : !first->known  ? Unsupported("the first key was generated")
+      : first->was_unwrapped
+          ? ImportByUnwrapping(attributes, secret)
+          : Create(Origin::kImportedSecret,
+                   Attributes(attributes).Data(CKA_VALUE, secret));
   if (imported.ok()) {
     CaseKey key = Keep(*std::move(imported), task);
     key.known = openssl::Key{.secret = secret};
     return key;
   }
-  if (!Refused(imported.status())) return imported.status();
+  if (!Refused(imported.status()) || (first != nullptr && first->known))
+    return imported.status();
 
   if (type != CKK_DES3) attributes.Number(CKA_VALUE_LEN, secret.size());
   CK_MECHANISM mechanism =
@@ -253,12 +330,15 @@ absl::StatusOr<CaseKey> KeyStore::OwnPair(const Task& task,
   if (could_share && !single_purpose_) {
     const Uses both = {CKA_DECRYPT, CKA_UNWRAP};
     absl::StatusOr<CaseKey> key =
-        Cached(task, "pair", both, [&] { return MakePair(task, both); });
+        Cached(task, "pair", both,
+               [=, this](const CaseKey*) { return MakePair(task, both); });
     has_dual_pair_ |= key.ok();
     if (!absl::IsUnimplemented(key.status())) return key;
   }
-  ASSIGN_OR_RETURN(CaseKey key, Cached(task, "pair", {use},
-                                       [&] { return MakePair(task, {use}); }));
+  ASSIGN_OR_RETURN(CaseKey key,
+                   Cached(task, "pair", {use}, [=, this](const CaseKey*) {
+                     return MakePair(task, {use});
+                   }));
   if (could_share) key.method.variant["key_purpose"] = "single";
   return key;
 }
@@ -294,10 +374,14 @@ absl::StatusOr<CaseKey> KeyStore::MakePair(const Task& task, const Uses& uses) {
 absl::StatusOr<CaseKey> KeyStore::PairToOpen(const Task& task,
                                              CK_ATTRIBUTE_TYPE use) {
   if (existing_ || task.Consumes()) return Pair(task, use);
-  absl::StatusOr<CaseKey> imported =
-      Cached(task, "public", {use}, [&]() -> absl::StatusOr<CaseKey> {
+  absl::StatusOr<CaseKey> imported = Cached(
+      task, "public", {use},
+      [=, this](const CaseKey* first) -> absl::StatusOr<CaseKey> {
+        openssl::SharedKey another;
         openssl::SharedKey& pair =
-            software_pairs_[{task.key_bits, task.parameter_set}];
+            first != nullptr
+                ? another
+                : software_pairs_[{task.key_bits, task.parameter_set}];
         if (pair == nullptr) {
           ASSIGN_OR_RETURN(pair, openssl::GenerateOpeningPair(task));
         }

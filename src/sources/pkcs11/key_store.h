@@ -11,6 +11,7 @@
 #include "absl/status/statusor.h"
 #include "src/sources/pkcs11/existing_key.h"
 #include "src/sources/pkcs11/key_ref.h"
+#include "src/sources/pkcs11/key_ring.h"
 #include "src/sources/pkcs11/key_types.h"
 #include "src/sources/pkcs11/owned_object.h"
 #include "src/sources/pkcs11/stored_keys.h"
@@ -27,6 +28,7 @@ class KeyStore {
   struct NewKey {
     std::unique_ptr<OwnedObject> object;
     Method method;
+    bool was_unwrapped = false;
   };
 
   KeyStore(Token& token, std::optional<ExistingKey> existing)
@@ -56,6 +58,12 @@ class KeyStore {
   // is called. False if no such pair is in use.
   bool KeepPurposesApart();
 
+  // Many keys can slow a token down and take its room, so they go as soon as no
+  // scheme uses them.
+  void DropUnusedRings();
+  // Destroys all that it made.
+  void Clear();
+
   // As KeySource's StoredKeys, AdoptKeys and KeepStoredKeys. An adopted key is
   // only used; the run's last sweep removes it.
   std::string Export();
@@ -65,13 +73,17 @@ class KeyStore {
  private:
   using Name = KeyName;
 
-  // False if the key is no longer on the token.
-  absl::StatusOr<bool> FindAgain(CaseKey& key);
-  absl::StatusOr<CaseKey> Cached(
-      const Task& task, const std::string& kind, const Uses& uses,
-      const std::function<absl::StatusOr<CaseKey>()>& make);
+  // Makes a key; if it is given the first of a ring, another like that one.
+  using Maker = std::function<absl::StatusOr<CaseKey>(const CaseKey* first)>;
+
+  absl::StatusOr<std::optional<CaseKey>> TakeAdopted(const Name& name,
+                                                     bool one_of_many);
+  absl::StatusOr<CaseKey> Cached(const Task& task, const std::string& kind,
+                                 const Uses& uses, const Maker& make);
+  std::shared_ptr<KeyRing> RingFor(const Name& name, int64_t size,
+                                   const CaseKey& first, const Maker& make);
   absl::StatusOr<CaseKey> MakeSecret(const Task& task, CK_KEY_TYPE type,
-                                     const Uses& uses);
+                                     const Uses& uses, const CaseKey* first);
   absl::StatusOr<CaseKey> OwnPair(const Task& task, CK_ATTRIBUTE_TYPE use);
   absl::StatusOr<CaseKey> MakePair(const Task& task, const Uses& uses);
   absl::StatusOr<NewKey> ImportByUnwrapping(const Attributes& attributes,
@@ -85,11 +97,17 @@ class KeyStore {
   std::optional<ExistingKey> existing_;
   std::vector<std::unique_ptr<OwnedObject>> objects_;
   std::map<Name, absl::StatusOr<CaseKey>> keys_;
+  std::map<std::pair<Name, int64_t>, std::shared_ptr<KeyRing>>
+      rings_;  // By size too.
   std::map<std::pair<int, std::string>, openssl::SharedKey> software_pairs_;
   std::map<Name, CaseKey> adopted_;  // And not yet asked for.
   size_t exported_ = 0;              // Of `objects_`.
   bool has_dual_pair_ = false;
   bool single_purpose_ = false;
+  KeyFinder finder_;
+  // The attempt by which a secret was last unwrapped. Each that fails costs a
+  // search of the token.
+  std::optional<size_t> unwrapping_way_;
 };
 
 OaepParameters OaepWith(const std::string& hash);

@@ -62,7 +62,7 @@ class Lifecycle final : public Operation {
   }
 
   Outcome Run() override {
-    ran_ = step_;
+    set_part(ran_ = step_);
     switch (step_) {
       case kCreate:
         return GenerateSecret(session_, Mechanism(CKM_AES_KEY_GEN), create_,
@@ -103,7 +103,6 @@ class Lifecycle final : public Operation {
   std::vector<std::string> Parts() const override {
     return {"create", "list", "get", "rename", "delete"};
   }
-  size_t LastPart() const override { return ran_; }
 
  private:
   Outcome Check(bool succeeded) {

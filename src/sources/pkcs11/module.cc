@@ -44,20 +44,21 @@ std::string Adopt(char* text) {
   return result;
 }
 
-// Older p11-kit hides the 3.2 interface, so the library itself is asked.
-const FunctionList32* FindFunctions32(const std::string& path) {
+// The function list of version 3.`minor`, or null. Older p11-kit hides these,
+// so the library itself is asked.
+const void* FindFunctions(const std::string& path, CK_BYTE minor) {
   void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_NOLOAD);
   if (library == nullptr) return nullptr;
-  CK_VERSION version{3, 2};
+  CK_VERSION version{3, minor};
   const Interface* interface = nullptr;
   auto* const get_interface =
       reinterpret_cast<GetInterface*>(dlsym(library, "C_GetInterface"));
   const Outcome got = Invoke("C_GetInterface", false, get_interface, "PKCS 11",
                              &version, &interface, CK_FLAGS{0});
   if (!got.ok() || interface == nullptr) return nullptr;
-  const auto* list = static_cast<const FunctionList32*>(interface->functions);
-  version = list->v3_0.v2_40.version;
-  return version.major == 3 && version.minor >= 2 ? list : nullptr;
+  version = static_cast<const CK_FUNCTION_LIST*>(interface->functions)->version;
+  return version.major == 3 && version.minor >= minor ? interface->functions
+                                                      : nullptr;
 }
 
 absl::Status Retried(const std::function<Outcome()>& call) {
@@ -142,18 +143,24 @@ SourceInfo Slot::Describe() const {
   return info;
 }
 
-absl::Status Modules::Initialize(CK_FUNCTION_LIST* functions,
-                                 const std::string& path,
-                                 const std::string& reserved) {
-  auto module =
-      std::make_unique<Module>(Module{.functions = functions, .path = path});
+Outcome Module::Initialize() const {
   struct {
     void* mutex_callbacks[4];
     CK_FLAGS options;
     const char* reserved_text;
   } arguments{
       {}, CKF_OS_LOCKING_OK, reserved.empty() ? nullptr : reserved.c_str()};
-  const Outcome initialized = MODULE_CALL(*module, C_Initialize, &arguments);
+  return MODULE_CALL(*this, C_Initialize, &arguments);
+}
+
+absl::Status Modules::Initialize(CK_FUNCTION_LIST* functions,
+                                 const std::string& path,
+                                 const std::string& reserved) {
+  auto module = std::make_unique<Module>(
+      Module{.functions = functions, .path = path, .reserved = reserved});
+  const Nanos start = MonotonicNow();
+  const Outcome initialized = module->Initialize();
+  time_initializing_ += MonotonicNow() - start;
   if (!initialized.ok() &&
       initialized.code != CKR_CRYPTOKI_ALREADY_INITIALIZED) {
     return Failure(Quoted(path), " will not start (",
@@ -165,7 +172,12 @@ absl::Status Modules::Initialize(CK_FUNCTION_LIST* functions,
   }
   RETURN_IF_ERROR(
       Retried([&] { return MODULE_CALL(*module, C_GetInfo, &module->info); }));
-  module->functions_3_2 = FindFunctions32(path);
+  module->functions_3_2 =
+      static_cast<const FunctionList32*>(FindFunctions(path, 2));
+  for (CK_BYTE minor = 0; minor <= 2 && module->functions_3_0 == nullptr;
+       ++minor)
+    module->functions_3_0 =
+        static_cast<const FunctionList30*>(FindFunctions(path, minor));
   modules_.push_back(std::move(module));
   return absl::OkStatus();
 }

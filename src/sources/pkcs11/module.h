@@ -29,9 +29,13 @@ Outcome Invoke(const char* name, bool slow, Function function,
 
 // An initialised library. It is never unloaded: many leave threads running.
 struct Module {
+  Outcome Initialize() const;
+
   CK_FUNCTION_LIST* functions = nullptr;
-  const FunctionList32* functions_3_2 = nullptr;  // Null in an older module.
+  const FunctionList30* functions_3_0 = nullptr;  // Null in an older module.
+  const FunctionList32* functions_3_2 = nullptr;
   std::string path;
+  std::string reserved;  // For C_Initialize.
   CK_INFO info{};
 };
 
@@ -57,6 +61,7 @@ class Modules {
   absl::StatusOr<Slot> Find(const std::string& selector);
 
   absl::Status Finalize();
+  Nanos time_initializing() const { return time_initializing_; }
 
  private:
   absl::Status Initialize(CK_FUNCTION_LIST* functions, const std::string& path,
@@ -69,6 +74,7 @@ class Modules {
   std::vector<std::unique_ptr<Module>> modules_;
   // Why modules and slots were passed over, in case one held the token.
   std::vector<std::string> passed_over_;
+  Nanos time_initializing_ = 0;
 };
 
 }  // namespace p11bench::pkcs11

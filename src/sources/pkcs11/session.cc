@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "src/base/errors.h"
 #include "src/base/status_macros.h"
@@ -118,6 +119,54 @@ Outcome Session::Sign(CK_MECHANISM mechanism, CK_OBJECT_HANDLE key, ByteView in,
         return SESSION_CALL(*this, C_SignFinal, out.data(), length);
       },
       out, size);
+}
+
+Outcome Session::Digest(CK_MECHANISM mechanism, ByteView in,
+                        std::span<uint8_t> out, size_t& size) {
+  return Transform(
+      Connection::kSigned,
+      [&] { return SESSION_CALL(*this, C_DigestInit, &mechanism); },
+      [&](CK_BYTE* buffer, CK_ULONG* length) {
+        return SESSION_WORK(*this, C_Digest, Input(in.data()), in.size(),
+                            buffer, length);
+      },
+      [&](CK_ULONG* length) {
+        return SESSION_CALL(*this, C_DigestFinal, out.data(), length);
+      },
+      out, size);
+}
+
+Outcome Session::CipherMessage(bool encrypt, CK_OBJECT_HANDLE key,
+                               GcmMessageParameters& parameters, ByteView aad,
+                               ByteView in, std::span<uint8_t> out,
+                               size_t& size) {
+  const MessageCalls& calls =
+      encrypt ? module_.functions_3_0->encrypt : module_.functions_3_0->decrypt;
+  if (messages_ != &calls || message_key_ != key) {
+    CK_MECHANISM mechanism = Mechanism(CKM_AES_GCM);
+    RETURN_IF_FAILED(
+        Call(encrypt ? "C_MessageEncryptInit" : "C_MessageDecryptInit", false,
+             calls.init, &mechanism, key));
+    message_key_ = key;
+  }
+  messages_ = nullptr;
+  const Outcome outcome = WithBuffer(
+      encrypt ? Connection::kEncrypted : Connection::kDecrypted, out, size,
+      [&](CK_BYTE* buffer, CK_ULONG* length) {
+        return Work(encrypt ? "C_EncryptMessage" : "C_DecryptMessage", false,
+                    calls.run, &parameters, sizeof(parameters),
+                    Input(aad.data()), aad.size(), Input(in.data()), in.size(),
+                    buffer, length);
+      });
+  messages_ = &calls;
+  // Modules differ in whether an error ends the operation.
+  if (!outcome.ok()) EndMessages();
+  return outcome;
+}
+
+void Session::EndMessages() {
+  if (const MessageCalls* calls = std::exchange(messages_, nullptr))
+    (void)Invoke("ending a message operation", false, calls->end, handle_);
 }
 
 Outcome Session::Verify(CK_MECHANISM mechanism, CK_OBJECT_HANDLE key,

@@ -53,6 +53,8 @@ class alignas(kCacheLine) Session {
   template <typename Function, typename... Arguments>
   Outcome Call(const char* name, bool slow, Function function,
                Arguments... arguments) {
+    if (messages_ != nullptr) [[unlikely]]
+      EndMessages();
     const Outcome outcome = Invoke(name, slow, function, handle_, arguments...);
     if (!outcome.ok()) [[unlikely]]
       NoteFailure(outcome.code);
@@ -62,11 +64,22 @@ class alignas(kCacheLine) Session {
   template <typename Function, typename... Arguments>
   Outcome Work(const char* name, bool slow, Function function,
                Arguments... arguments) {
+    CountTrip();
+    return Call(name, slow, function, arguments...);
+  }
+
+  void CountTrip() {
     ++round_trips_;
     if (connection_.added_rtt > 0) [[unlikely]]
       SleepFor(connection_.added_rtt);
-    return Call(name, slow, function, arguments...);
   }
+
+  // Encrypts or decrypts one GCM message. The operation stays open for the
+  // next, until any other call or key needs the session.
+  Outcome CipherMessage(bool encrypt, CK_OBJECT_HANDLE key,
+                        GcmMessageParameters& parameters, ByteView aad,
+                        ByteView in, std::span<uint8_t> out, size_t& size);
+  void EndMessages();
 
   // Runs a read that asks whether an object is still there. If it is not, that
   // casts no doubt on other handles.
@@ -103,6 +116,8 @@ class alignas(kCacheLine) Session {
                   std::span<uint8_t> out, size_t& size);
   Outcome Sign(CK_MECHANISM mechanism, CK_OBJECT_HANDLE key, ByteView in,
                std::span<uint8_t> out, size_t& size);
+  Outcome Digest(CK_MECHANISM mechanism, ByteView in, std::span<uint8_t> out,
+                 size_t& size);
   Outcome Wrap(CK_MECHANISM mechanism, CK_OBJECT_HANDLE wrapping_key,
                CK_OBJECT_HANDLE key, std::span<uint8_t> out, size_t& size);
   Outcome Read(CK_OBJECT_HANDLE object, CK_ATTRIBUTE_TYPE type,
@@ -155,6 +170,10 @@ class alignas(kCacheLine) Session {
   Connection& connection() const { return connection_; }
   CK_SESSION_HANDLE handle() const { return handle_; }
   int64_t round_trips() const { return round_trips_; }
+  // After the runner has closed it and opened another.
+  void Rebind(CK_SESSION_HANDLE handle) { handle_ = handle; }
+
+  Nanos found_key_at = 0;  // When a request last looked its key up.
 
  private:
   Outcome StartSearch(Attributes& attributes);
@@ -176,6 +195,8 @@ class alignas(kCacheLine) Session {
   CK_SESSION_HANDLE handle_;
   int64_t round_trips_ = 0;
   bool expects_gone_ = false;
+  const MessageCalls* messages_ = nullptr;  // While such an operation is open.
+  CK_OBJECT_HANDLE message_key_ = CK_INVALID_HANDLE;
   Bytes roomy_;
 };
 

@@ -1,4 +1,4 @@
-// Signatures and MACs.
+// Signatures, MACs and digests.
 
 #include <algorithm>
 
@@ -39,16 +39,23 @@ class TokenSignature final : public TokenPrimitive {
     CK_OBJECT_HANDLE key = 0;
     RETURN_IF_FAILED(private_key_.Resolve(session_, key));
     RETURN_IF_FAILED(Digest(input));
-    return session_.Sign(SignatureMechanism(), key, input,
-                         {output.storage.data(), signature_bytes_},
-                         output.size);
+    const std::span<uint8_t> out(output.storage.data(), signature_bytes_);
+    return chunker_.is_on()
+               ? SignInParts(session_, chunker_, SignatureMechanism(), key,
+                             input, out, output.size)
+               : session_.Sign(SignatureMechanism(), key, input, out,
+                               output.size);
   }
 
   Outcome Consume(ByteView input, const Message& message) override {
     CK_OBJECT_HANDLE key = 0;
     RETURN_IF_FAILED(public_key_.Resolve(session_, key));
     RETURN_IF_FAILED(Digest(input));
-    return session_.Verify(SignatureMechanism(), key, input, message.bytes());
+    return chunker_.is_on()
+               ? VerifyInParts(session_, chunker_, SignatureMechanism(), key,
+                               input, message.bytes())
+               : session_.Verify(SignatureMechanism(), key, input,
+                                 message.bytes());
   }
 
  private:
@@ -90,10 +97,13 @@ absl::StatusOr<Scheme> BuildDigestSignature(const Context& context,
           : Pair{CKM_RSA_PKCS, CKM_SHA256_RSA_PKCS};
   const openssl::Recipe recipe{.task = task, .raw_signature = ecdsa};
   VariantSearch variants(task);
-  variants.Try("of a digest", VariantSearch::kStandard, [&] {
-    return NewScheme<TokenSignature>(
-        context, recipe, key, SignatureSettings{mechanisms.first, bytes, task});
-  });
+  // Chunks are for the token to hash.
+  if (task.chunk_bytes == 0)
+    variants.Try("of a digest", VariantSearch::kStandard, [&] {
+      return NewScheme<TokenSignature>(
+          context, recipe, key,
+          SignatureSettings{mechanisms.first, bytes, task});
+    });
   variants.Try("of a message", VariantSearch::kStandard, [&] {
     Scheme scheme = NewScheme<TokenSignature>(
         context, recipe, key, SignatureSettings{mechanisms.second, bytes});
@@ -111,6 +121,36 @@ absl::StatusOr<Scheme> BuildMessageSignature(const Context& context,
       task.algorithm == "ed25519"
           ? SignatureSettings{CKM_EDDSA, 64}
           : SignatureSettings{kMlDsa, MessageCapacity(task)});
+}
+
+class TokenDigest final : public TokenPrimitive {
+ public:
+  TokenDigest(Session& session, const CaseKey& key, CK_MECHANISM_TYPE mechanism)
+      : TokenPrimitive(session, key), mechanism_(Mechanism(mechanism)) {}
+
+  Outcome Produce(ByteView input, Message& output) override {
+    return chunker_.is_on() ? DigestInParts(session_, chunker_, mechanism_,
+                                            input, output.storage, output.size)
+                            : session_.Digest(mechanism_, input, output.storage,
+                                              output.size);
+  }
+
+ private:
+  const CK_MECHANISM mechanism_;
+};
+
+absl::StatusOr<Scheme> BuildDigest(const Context& context, const Task& task) {
+  CaseKey none;
+  none.known.emplace();
+  return NewScheme<TokenDigest>(context, {task}, none,
+                                OaepWith(task.algorithm).hash);
+}
+
+absl::StatusOr<Scheme> BuildCmac(const Context& context, const Task& task) {
+  ASSIGN_OR_RETURN(const CaseKey key,
+                   context.keys.Secret(task, CKK_AES, {CKA_SIGN, CKA_VERIFY}));
+  return NewScheme<TokenSignature>(context, {task}, key,
+                                   SignatureSettings{CKM_AES_CMAC, 16});
 }
 
 absl::StatusOr<Scheme> BuildHmac(const Context& context, const Task& task) {
@@ -141,5 +181,7 @@ absl::StatusOr<Scheme> BuildHmac(const Context& context, const Task& task) {
 const Implementation kDigestSignatures = {.build = &BuildDigestSignature};
 const Implementation kMessageSignatures = {.build = &BuildMessageSignature};
 const Implementation kHmac = {.build = &BuildHmac};
+const Implementation kCmac = {.build = &BuildCmac};
+const Implementation kDigests = {.build = &BuildDigest};
 
 }  // namespace p11bench::pkcs11

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <optional>
+#include <span>
 #include <utility>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "src/base/errors.h"
@@ -13,6 +15,7 @@
 #include "src/sources/pkcs11/implementation.h"
 #include "src/sources/pkcs11/sweep.h"
 #include "src/sources/pkcs11/throwaway_token.h"
+#include "src/sources/pkcs11/visitor.h"
 
 namespace p11bench::pkcs11 {
 namespace {
@@ -23,12 +26,23 @@ class TokenSource final : public SchemeSource {
       : spec_(std::move(spec)), resources_(std::move(resources)) {}
 
   absl::StatusOr<SourceInfo> Attach() override {
+    const Nanos start = MonotonicNow();
     if (!throwaway()) RETURN_IF_ERROR(modules_.Load(spec_));
+    const Nanos loaded = MonotonicNow();
     ASSIGN_OR_RETURN(
         const Slot slot,
         throwaway() ? AttachThrowawayToken(resources_.scratch_folder, modules_)
                     : modules_.Find(spec_.address));
+    const Nanos initializing = modules_.time_initializing();
+    start_up_ = {{"initialize", ToMicros(initializing)}};
+    // The rest of a throw-away token's time goes on making it.
+    if (!throwaway())
+      start_up_ = {{"load", ToMicros(loaded - start - initializing)},
+                   start_up_.front(),
+                   {"find_token", ToMicros(MonotonicNow() - loaded)}};
     token_.emplace(slot, resources_);
+    visitor_.emplace(*token_);
+
     SourceInfo info = slot.Describe();
     for (const char* option : {"transport", "role"}) {
       if (spec_.options.contains(option))
@@ -59,27 +73,37 @@ class TokenSource final : public SchemeSource {
     if (secrets.contains("pin")) pin = secrets.at("pin");
     RETURN_IF_ERROR(token_->Open(*UserType(spec_.Option("role")),
                                  throwaway() ? kThrowawayPin : pin));
-    std::optional<ExistingKey> existing;
-    if (spec_.existing_key) {
-      ASSIGN_OR_RETURN(existing,
-                       ExistingKey::Find(token_->session(), spec_.address));
-    }
-    keys_.emplace(*token_, std::move(existing));
-    logged_in_at_ = MonotonicNow();
+    start_up_.insert(start_up_.end(), token_->start_up().begin(),
+                     token_->start_up().end());
+    const Nanos start = MonotonicNow();
+    RETURN_IF_ERROR(OpenKeyStore());
+    if (spec_.existing_key)
+      start_up_.push_back({"find_key", ToMicros(MonotonicNow() - start)});
     return absl::OkStatus();
   }
 
+  StartUp start_up() const override { return start_up_; }
+
+  void Expect(std::span<const Task> tasks) override {
+    SchemeSource::Expect(tasks);
+    if (std::ranges::all_of(
+            tasks, [this](const Task& task) { return HasSchemeFor(task); }))
+      return;
+    for (std::atomic<size_t>& room : token_->connection().room) room = 0;
+    if (std::ranges::none_of(tasks,
+                             [](const Task& task) { return task.keys > 1; }))
+      keys_->DropUnusedRings();
+  }
+
   absl::StatusOr<PreparedTask> Prepare(const Task& task) override {
+    RETURN_IF_ERROR(ReturnFromVisits());
+    const absl::Cleanup dropper = [this] { keys_->DropUnusedRings(); };
     Inventory& inventory = token_->inventory();
     inventory.unreachable = false;
     // Later on, "not logged in" may be the truth.
     inventory.unproven_role =
         MonotonicNow() - std::exchange(logged_in_at_, 0) < kSecond / 4 ||
         inventory.role_was_refused;
-    if (!HasSchemeFor(task)) {
-      ForgetScheme();
-      for (std::atomic<size_t>& room : token_->connection().room) room = 0;
-    }
     inventory.forms.Begin(/*may_store=*/task.on_token() ||
                           !task.storage_chosen);
     ASSIGN_OR_RETURN(PreparedTask prepared, PrepareInAnyForm(task));
@@ -115,7 +139,12 @@ class TokenSource final : public SchemeSource {
 
   // What cannot be removed is in the account, and no failure of this call.
   absl::Status Close() override {
-    ForgetScheme();
+    SchemeSource::Expect({});
+    if (keys_ && !ReturnFromVisits().ok()) {
+      // A fresh runner can sweep, unless the PIN has been refused.
+      (void)visitor_->Finalize();
+      return visitor_->login_failure();
+    }
     if (keys_) {
       token_->inventory().unreachable = false;
       keys_.reset();
@@ -143,22 +172,46 @@ class TokenSource final : public SchemeSource {
 
  private:
   bool throwaway() const { return !resources_.scratch_folder.empty(); }
-  Context context() { return {spec_, *token_, *keys_}; }
+  Context context() { return {spec_, *token_, *keys_, *visitor_, *this}; }
+
+  absl::Status OpenKeyStore() {
+    std::optional<ExistingKey> existing;
+    if (spec_.existing_key) {
+      ASSIGN_OR_RETURN(existing,
+                       ExistingKey::Find(token_->session(), spec_.address));
+    }
+    keys_.emplace(*token_, std::move(existing));
+    logged_in_at_ = MonotonicNow();
+    return absl::OkStatus();
+  }
+
+  absl::Status ReturnFromVisits() {
+    if (!visitor_->has_left()) return absl::OkStatus();
+    SchemeSource::Expect({});
+    absl::Status status = visitor_->Return();
+    if (status.ok()) status = OpenKeyStore();
+    if (status.ok()) status = RemoveOwnObjects();
+    return status.ok() ? status : SourceLost(status.message());
+  }
 
   // A refusal may be of our templates, and not of the task.
   absl::StatusOr<PreparedTask> PrepareInAnyForm(const Task& task) {
     const Implementation* implementation = FindImplementation(task.algorithm);
     Connection& connection = token_->connection();
-    for (;; ForgetScheme()) {
+    for (;; ForgetScheme(task)) {
       connection.key_refused = false;
       absl::StatusOr<PreparedTask> prepared =
           implementation != nullptr && implementation->prepare != nullptr
               ? implementation->prepare(context(), task)
               : SchemeSource::Prepare(task);
       if (!absl::IsUnimplemented(prepared.status())) return prepared;
+      if (FindAlgorithm(task.algorithm)->Has(Algorithm::kLogsIn)) {
+        SchemeSource::Expect({});
+        if (visitor_->has_left()) return prepared;
+      }
       if (!token_->inventory().forms.Advance() &&
           !(connection.key_refused && keys_->KeepPurposesApart())) {
-        ForgetScheme();
+        ForgetScheme(task);
         return token_->listing().ok()
                    ? prepared
                    : Unsupported(prepared.status().message(),
@@ -190,6 +243,8 @@ class TokenSource final : public SchemeSource {
   Modules modules_;
   std::optional<Token> token_;
   std::optional<KeyStore> keys_;
+  std::optional<Visitor> visitor_;
+  StartUp start_up_;
   Nanos logged_in_at_ = 0;
   bool hands_over_ = false;
 };

@@ -8,11 +8,11 @@
 
 #include "src/base/errors.h"
 #include "src/base/json.h"
+#include "src/base/status_macros.h"
+#include "src/sources/pkcs11/marks.h"
 
 namespace p11bench::pkcs11 {
 namespace {
-
-using SearchBytes = std::vector<std::pair<CK_ATTRIBUTE_TYPE, Bytes>>;
 
 SearchBytes BytesOfSearch(Attributes search) {
   SearchBytes values;
@@ -49,13 +49,42 @@ openssl::Key KnownOf(const Json& json) {
 
 }  // namespace
 
+absl::StatusOr<bool> KeyFinder::Find(Session& session, CaseKey& key,
+                                     bool one_of_many) {
+  if (one_of_many && !listed_) {
+    listed_.emplace();
+    for (const CK_OBJECT_HANDLE object :
+         session.FindAll({}).value_or(std::vector<CK_OBJECT_HANDLE>())) {
+      Marks marks;
+      const absl::Status read =
+          session.Explain(ReadMarks(session, object, marks));
+      if (absl::IsAborted(read)) return read;
+      if (read.ok()) listed_->emplace(BytesOfSearch(SearchFor(marks)), object);
+    }
+  }
+  for (KeyRef* half : {&key.public_half, &key.private_half}) {
+    if (half->search.size() == 0) continue;
+    if (const SearchBytes search = BytesOfSearch(half->search);
+        listed_ && listed_->contains(search)) {
+      half->handle = listed_->at(search);
+      continue;
+    }
+    ASSIGN_OR_RETURN(const std::vector<CK_OBJECT_HANDLE> found,
+                     session.FindAll(half->search));
+    if (found.size() != 1) return false;
+    half->handle = found.front();
+  }
+  return true;
+}
+
 std::string EncodeKeys(const std::map<KeyName, CaseKey>& keys) {
   Json list = Json::array();
   for (const auto& [name, key] : keys)
     list.push_back(Json::array({name, BytesOfSearch(key.public_half.search),
                                 BytesOfSearch(key.private_half.search),
                                 key.known ? KnownJson(*key.known) : Json(),
-                                key.method.variant, key.method.fallbacks}));
+                                key.method.variant, key.method.fallbacks,
+                                key.was_unwrapped}));
   return Dump(list);
 }
 
@@ -69,6 +98,7 @@ absl::StatusOr<std::map<KeyName, CaseKey>> DecodeKeys(const std::string& text) {
       if (!entry.at(3).is_null()) key.known = KnownOf(entry.at(3));
       entry.at(4).get_to(key.method.variant);
       entry.at(5).get_to(key.method.fallbacks);
+      entry.at(6).get_to(key.was_unwrapped);
       key.is_stored = true;
     }
   } catch (const std::exception& error) {

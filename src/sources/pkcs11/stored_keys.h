@@ -2,8 +2,10 @@
 #define P11BENCH_SRC_SOURCES_PKCS11_STORED_KEYS_H_
 
 #include <map>
+#include <optional>
 #include <string>
 #include <tuple>
+#include <utility>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -16,6 +18,21 @@ namespace p11bench::pkcs11 {
 // Kind, size, parameter set, uses, and whether it is a token object.
 using KeyName = std::tuple<std::string, int, std::string,
                            std::vector<CK_ATTRIBUTE_TYPE>, bool>;
+
+// A template's types and values.
+using SearchBytes = std::vector<std::pair<CK_ATTRIBUTE_TYPE, Bytes>>;
+
+// Finds such keys again. A search for each would take a token a time that grows
+// with the square of their number.
+class KeyFinder {
+ public:
+  // False if the key is no longer on the token. If it is `one_of_many`, all the
+  // token's objects are read, once.
+  absl::StatusOr<bool> Find(Session& session, CaseKey& key, bool one_of_many);
+
+ private:
+  std::optional<std::map<SearchBytes, CK_OBJECT_HANDLE>> listed_;
+};
 
 // Handles are left out: they mean nothing in another process.
 std::string EncodeKeys(const std::map<KeyName, CaseKey>& keys);

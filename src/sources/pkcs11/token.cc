@@ -32,24 +32,28 @@ Token::Token(const Slot& slot, const SourceResources& resources)
       slot_(slot),
       inventory_{resources.tag, *resources.account} {}
 
-absl::Status Token::OpenSession() {
+Outcome Token::OpenOnce(CK_SESSION_HANDLE& handle) const {
   const bool writable = (slot_.token_info.flags & CKF_WRITE_PROTECTED) == 0;
-  CK_SESSION_HANDLE handle = 0;
   // Read-write, because some modules have no other kind.
-  RETURN_IF_ERROR(WithRetries([&] {
-    return Explain(
-        MODULE_CALL(*slot_.module, C_OpenSession, slot_.id,
-                    CKF_SERIAL_SESSION | (writable ? CKF_RW_SESSION : 0),
-                    nullptr, nullptr, &handle),
-        connection_.vendor);
-  }));
+  return MODULE_CALL(*slot_.module, C_OpenSession, slot_.id,
+                     CKF_SERIAL_SESSION | (writable ? CKF_RW_SESSION : 0),
+                     nullptr, nullptr, &handle);
+}
+
+absl::Status Token::OpenSession() {
+  CK_SESSION_HANDLE handle = 0;
+  RETURN_IF_ERROR(WithRetries(
+      [&] { return Explain(OpenOnce(handle), connection_.vendor); }));
   sessions_.emplace_back(connection_, handle);
   return absl::OkStatus();
 }
 
 absl::Status Token::Open(CK_USER_TYPE role,
                          const std::optional<std::string>& pin) {
+  const Nanos start = MonotonicNow();
   RETURN_IF_ERROR(OpenSession());
+  start_up_.push_back({"open", ToMicros(MonotonicNow() - start)});
+  role_ = role;
   if (pin || slot_.Describe().needs_secret) RETURN_IF_ERROR(LogIn(role, pin));
   shows_login_ = logged_in_ && LooksLoggedIn();
   std::vector<CK_MECHANISM_TYPE> mechanisms(4096);
@@ -87,19 +91,22 @@ absl::Status Token::LogIn(CK_USER_TYPE role,
 
   // Never retried: whatever the code says, the try may have been counted.
   std::string text = pin.value_or("");
+  const Nanos start = MonotonicNow();
   const Outcome outcome = Invoke(
       "C_Login", /*slow=*/!pin, session().functions().C_Login,
       session().handle(), role,
       pin ? reinterpret_cast<CK_BYTE*>(text.data()) : nullptr, text.size());
+  // At a PIN pad the time would be a person's.
+  if (outcome.ok() && pin) {
+    start_up_.push_back({"login", ToMicros(MonotonicNow() - start)});
+    accepted_pin_ = pin;
+  }
   logged_in_ = outcome.ok() || outcome.code == CKR_USER_ALREADY_LOGGED_IN;
   const bool has_no_login = (state & CKF_LOGIN_REQUIRED) == 0 &&
                             (outcome.code == CKR_USER_TYPE_INVALID ||
                              outcome.code == CKR_USER_PIN_NOT_INITIALIZED);
   if (logged_in_ || has_no_login) return absl::OkStatus();
-  if (outcome.code == CKR_DEVICE_REMOVED ||
-      outcome.code == CKR_TOKEN_NOT_PRESENT ||
-      outcome.code == CKR_SESSION_CLOSED ||
-      outcome.code == CKR_SESSION_HANDLE_INVALID)
+  if (IsUnheardLogin(outcome.code))
     return absl::PermissionDeniedError(
         absl::StrCat(token, " ", kLoginUnheard, " (",
                      session().Explain(outcome).message(), ")"));

@@ -20,6 +20,9 @@ class Token {
   // Opens the first session and, if there is a PIN or a PIN pad, logs in.
   absl::Status Open(CK_USER_TYPE role, const std::optional<std::string>& pin);
 
+  // One call, for a session that the caller closes.
+  Outcome OpenOnce(CK_SESSION_HANDLE& handle) const;
+
   // kAborted if the token says that the login has ended.
   absl::Status CheckLoggedIn();
 
@@ -35,6 +38,8 @@ class Token {
   }
   Connection& connection() { return connection_; }
   Inventory& inventory() { return inventory_; }
+  const Slot& slot() const { return slot_; }
+  const StartUp& start_up() const { return start_up_; }
 
   // A standard mechanism is always worth trying, since lists are incomplete. A
   // vendor's number could mean anything to a token that does not list it.
@@ -50,6 +55,8 @@ class Token {
   void CloseSessions(size_t kept = 0);
 
  private:
+  friend class Visitor;
+
   absl::Status OpenSession();
   absl::Status LogIn(CK_USER_TYPE role, const std::optional<std::string>& pin);
   bool LooksLoggedIn();
@@ -58,6 +65,9 @@ class Token {
   Slot slot_;
   Inventory inventory_;
   bool logged_in_ = false;
+  CK_USER_TYPE role_ = CKU_USER;
+  std::optional<std::string> accepted_pin_;  // That the token has checked.
+  StartUp start_up_;
   bool shows_login_ = false;  // In a session's state, as not all modules do.
   absl::Status listing_;
   std::set<CK_MECHANISM_TYPE> listed_;

@@ -1,26 +1,36 @@
+// HMAC and AES-CMAC.
+
 #include <openssl/core_names.h>
 
 #include <array>
 
 #include "absl/strings/str_cat.h"
 #include "src/base/status_macros.h"
+#include "src/crypto/chunker.h"
 #include "src/sources/openssl/algorithms.h"
 #include "src/sources/openssl/implementation.h"
 
 namespace p11bench::openssl {
 namespace {
 
-class Hmac final : public OpensslPrimitive {
+class Mac final : public OpensslPrimitive {
  public:
   absl::Status SetUp(const Recipe& recipe) {
+    const bool cmac = recipe.task.algorithm == "aes-cmac";
+    const char* name = cmac ? "CMAC" : "HMAC";
     const Owned<EVP_MAC> mac(
-        EVP_MAC_fetch(nullptr, "HMAC", Query(recipe.properties)));
-    if (mac == nullptr) return Lacks("HMAC");
+        EVP_MAC_fetch(nullptr, name, Query(recipe.properties)));
+    if (mac == nullptr) return Lacks(name);
     context_.reset(EVP_MAC_CTX_new(mac.get()));
-    std::string digest = absl::StrCat("SHA", recipe.task.key_bits);
-    const std::array parameters = {OSSL_PARAM_construct_utf8_string(
-                                       OSSL_MAC_PARAM_DIGEST, digest.data(), 0),
-                                   OSSL_PARAM_construct_end()};
+    chunker_ = Chunker(recipe.task);
+    std::string basis = cmac
+                            ? absl::StrCat("AES-", recipe.task.key_bits, "-CBC")
+                            : absl::StrCat("SHA", recipe.task.key_bits);
+    const std::array parameters = {
+        OSSL_PARAM_construct_utf8_string(
+            cmac ? OSSL_MAC_PARAM_CIPHER : OSSL_MAC_PARAM_DIGEST, basis.data(),
+            0),
+        OSSL_PARAM_construct_end()};
     OPENSSL_SET_UP(EVP_MAC_init, context_.get(), recipe.key.secret.data(),
                    recipe.key.secret.size(), parameters.data());
     // Before 3.0.3, EVP_MAC_init with no key did not start a new MAC.
@@ -47,19 +57,21 @@ class Hmac final : public OpensslPrimitive {
     RETURN_IF_FAILED(OPENSSL_CALL(EVP_MAC_init, context_.get(),
                                   key_.empty() ? nullptr : key_.data(),
                                   key_.size(), nullptr));
-    RETURN_IF_FAILED(OPENSSL_CALL(EVP_MAC_update, context_.get(), input.data(),
-                                  input.size()));
+    RETURN_IF_FAILED(chunker_.Feed(input, [this](ByteView chunk) {
+      return OPENSSL_CALL(EVP_MAC_update, context_.get(), chunk.data(),
+                          chunk.size());
+    }));
     return OPENSSL_CALL(EVP_MAC_final, context_.get(), out, &size,
                         EVP_MAX_MD_SIZE);
   }
 
   Owned<EVP_MAC_CTX> context_;
   Bytes key_;
+  Chunker chunker_;
 };
 
 }  // namespace
 
-const Implementation kHmac = {.key_kind = KeyKind::kSecret,
-                              .make = &Make<Hmac>};
+const Implementation kMac = {.key_kind = KeyKind::kSecret, .make = &Make<Mac>};
 
 }  // namespace p11bench::openssl

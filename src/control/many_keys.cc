@@ -1,0 +1,113 @@
+#include "src/control/many_keys.h"
+
+#include <algorithm>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "src/analysis/sweep_progress.h"
+#include "src/base/errors.h"
+#include "src/base/interruption.h"
+#include "src/crypto/mix.h"
+#include "src/model/parts.h"
+
+namespace p11bench {
+namespace {
+
+// Sweeps that still need a trial, in order.
+std::vector<const Sweep*> Unfinished(const Plan& plan, const Results& results) {
+  std::vector<const Sweep*> sweeps;
+  for (const SweepGroup& group : plan.groups) {
+    for (const Sweep& sweep : group) {
+      if (results.WrongBytesOf(sweep.base) == nullptr &&
+          SweepProgress(sweep).Next(results))
+        sweeps.push_back(&sweep);
+    }
+  }
+  return sweeps;
+}
+
+bool HasManyKeys(const Plan& plan) {
+  return std::ranges::any_of(plan.groups, [](const SweepGroup& group) {
+    return ManyKeysOf(group.front().base.task) > 0;
+  });
+}
+
+// The next case reports what went wrong. A lack of room is for the RoomTrial.
+absl::Status Try(const Task& task, const Sweep& sweep,
+                 SupervisedSource& source) {
+  absl::Status status = source.Check(task).status();
+  if (!status.ok() && !absl::IsUnimplemented(status) &&
+      !absl::IsResourceExhausted(status) && !absl::IsCancelled(status))
+    source.Blame(sweep.base.task,
+                 task.weight > 0 ? InPart(task, status) : status);
+  return status;
+}
+
+}  // namespace
+
+void TimeKeyMaking(const Plan& plan, const Results& results, Sources& sources,
+                   Forecast& forecast) {
+  if (!HasManyKeys(plan)) return;
+  for (const Sweep* sweep : Unfinished(plan, results)) {
+    SupervisedSource& source = sources[sweep->source_index];
+    for (Task task : Ingredients(sweep->base.task)) {
+      // An RSA key can take seconds.
+      const int64_t few = task.key_bits >= 2048 ? 3 : 33;
+      if (task.keys <= 5 * few ||
+          forecast.KnowsKeys(sweep->source_index, task) ||
+          Interruption::requested())
+        continue;
+      if (!Try(WithFewKeys(task, 1), *sweep, source).ok()) break;
+      const Nanos start = MonotonicNow();
+      if (!Try(WithFewKeys(task, few * source.runners()), *sweep, source).ok())
+        break;
+      forecast.LearnKeys(sweep->source_index, task,
+                         ToSeconds(MonotonicNow() - start) /
+                             static_cast<double>((few - 1) * source.runners()));
+    }
+  }
+}
+
+RoomTrial::RoomTrial(const Plan& plan, const Results& results,
+                     const Sources& sources) {
+  if (!HasManyKeys(plan)) return;
+  for (const Sweep* sweep : Unfinished(plan, results)) {
+    const size_t source = sweep->source_index;
+    first_.emplace(source, sweep);
+    if (sources[source].spec().Has(SourceDescriptor::kLeavesObjects) &&
+        ManyKeysOf(sweep->base.task) >
+            (largest_.contains(source) ? ManyKeysOf(largest_[source]->base.task)
+                                       : 0))
+      largest_[source] = sweep;
+  }
+}
+
+Nanos RoomTrial::ExtraTime(const Forecast& forecast) const {
+  double seconds = 0;
+  for (const auto& [source, sweep] : largest_) {
+    std::set<std::string> none;
+    if (sweep != first_.at(source))
+      seconds += forecast.KeySeconds(*sweep, none);
+  }
+  return static_cast<Nanos>(seconds * kSecond);
+}
+
+absl::Status RoomTrial::Run(Sources& sources, Forecast& forecast) const {
+  for (const auto& [index, sweep] : largest_) {
+    const Task& task = sweep->base.task;
+    // No part's keys are worth making if another part cannot be done.
+    if (Interruption::requested() ||
+        (task.is_mix() &&
+         !Try(WithFewKeys(task, 1), *sweep, sources[index]).ok()))
+      continue;
+    const absl::Status status = Try(task, *sweep, sources[index]);
+    if (absl::IsResourceExhausted(status))
+      return UsageError(sweep->base.source, " has no room for ", TaskName(task),
+                        ": ", status.message());
+    if (sweep == first_.at(index)) forecast.NoteKeysMade(index, task);
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace p11bench

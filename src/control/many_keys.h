@@ -1,0 +1,38 @@
+// What is found out about many keys before anything is measured.
+
+#ifndef P11BENCH_SRC_CONTROL_MANY_KEYS_H_
+#define P11BENCH_SRC_CONTROL_MANY_KEYS_H_
+
+#include <map>
+
+#include "absl/status/status.h"
+#include "src/analysis/forecast.h"
+#include "src/config/plan.h"
+#include "src/control/sources.h"
+
+namespace p11bench {
+
+// Has each source make a few of the keys of each task that has many, so that
+// the forecast knows how long all will take.
+void TimeKeyMaking(const Plan& plan, const Results& results, Sources& sources,
+                   Forecast& forecast);
+
+// For each source that stores keys, the unfinished sweep that needs most of
+// them. Only making them shows that they fit.
+class RoomTrial {
+ public:
+  RoomTrial(const Plan& plan, const Results& results, const Sources& sources);
+
+  // For the keys that will be made twice, since other cases come first.
+  Nanos ExtraTime(const Forecast& forecast) const;
+
+  // A usage error if a token has no room for them.
+  absl::Status Run(Sources& sources, Forecast& forecast) const;
+
+ private:
+  std::map<size_t, const Sweep*> first_, largest_;  // By source.
+};
+
+}  // namespace p11bench
+
+#endif  // P11BENCH_SRC_CONTROL_MANY_KEYS_H_

@@ -1,0 +1,22 @@
+// Capacities in words.
+
+#ifndef P11BENCH_SRC_OUTPUT_CAPACITY_TEXT_H_
+#define P11BENCH_SRC_OUTPUT_CAPACITY_TEXT_H_
+
+#include <string>
+
+#include "src/model/format.h"
+#include "src/model/results.h"
+
+namespace p11bench {
+
+// How many units a required rate needs, in sentences. Empty if no rate is
+// required.
+std::string SizingText(const Capacity& capacity);
+
+// The summary's section. Empty if there are no capacities.
+std::string CapacityText(const Results& results, const Style& style);
+
+}  // namespace p11bench
+
+#endif  // P11BENCH_SRC_OUTPUT_CAPACITY_TEXT_H_

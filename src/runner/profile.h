@@ -1,0 +1,33 @@
+#ifndef P11BENCH_SRC_RUNNER_PROFILE_H_
+#define P11BENCH_SRC_RUNNER_PROFILE_H_
+
+#include <map>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "src/sources/key_source.h"
+
+namespace p11bench {
+
+// What a few requests, one at a time, tell about a task.
+struct Profile {
+  std::map<std::string, double> round_trips;  // By part; "" is the whole.
+  bool blocks = false;
+  Nanos quickest = kNever;  // For a mix, the mean of its parts'.
+  std::map<std::string, bool> part_blocks{};  // For a mix.
+};
+
+// `pause` comes before each request.
+absl::StatusOr<Profile> ProfileOf(const KeySource& source, const Task& task,
+                                  const PreparedTask& prepared, Nanos pause);
+
+// Ends a request that is outside any measurement.
+absl::Status WholeRequest(Operation& operation, Outcome ran);
+
+inline bool EndsCase(const absl::Status& status) {
+  return absl::IsAborted(status) || absl::IsDataLoss(status);
+}
+
+}  // namespace p11bench
+
+#endif  // P11BENCH_SRC_RUNNER_PROFILE_H_
