@@ -1,4 +1,4 @@
-"""The strict rule of docs/results.md, for limits and files that have no stored verdict.
+"""A sweep's capacity by the strict rule, for limits and files that have no stored answer.
 
 tests/data/boundary_cases.json holds this to the program's own judge.
 """
@@ -8,41 +8,15 @@ from dataclasses import replace
 from statistics import fmean
 
 from . import units
-from .histogram import enough_samples
 from .limits import Limit, percentile_name
-from .model import (Capacity, Case, LoadTest, Point, Record, Results, Series, Sweep, Verdict, Work,
-                    distinct)
+from .model import Capacity, Case, LoadTest, Point, Results, Series, Sweep, Verdict, Work, distinct
+from .parts import PartPoints, parts_of
+from .sizing import sized
+from .verdicts import Requirement, failed_part, requirements_of
+from .wrong_bytes import WrongBytes
 
 _ALL_CORES_BUSY = 0.85
 _UNHURRIED_SLOWDOWN = 1.25
-
-
-def judge_row(row: Record, limit: Limit) -> Verdict:
-    if "client-saturated" in row.warnings:
-        return Verdict.CLIENT_SATURATED
-    overdue = row.unfinished_ages.reaching_above(limit.latency_us)
-    slow = overdue
-    if row.figures.get("latency_max_us", float("inf")) > limit.latency_us:
-        slow += row.latencies.reaching_above(limit.latency_us)
-    requests, errors = int(row.figures["requests"]), int(row.figures.get("window_errors", 0))
-    total = requests + errors + overdue
-    allowed = total * (100 - limit.percent) / 100
-    verdict = Verdict.MET
-    if slow > allowed or row.steadiness == "falling-behind":
-        verdict = Verdict.TOO_SLOW
-    elif slow + errors > allowed:
-        verdict = Verdict.ERRORS
-    elif row.steadiness == "unsettled":
-        verdict = Verdict.NOT_STEADY
-    # Requests missing from the histogram are not known to have been fast.
-    elif not enough_samples(total, limit.percent) or row.latencies.total < requests:
-        verdict = Verdict.TOO_FEW_SAMPLES
-    # A client can only make a source look slower. So a pass stands, and so do its errors.
-    excused = verdict in (Verdict.TOO_SLOW, Verdict.NOT_STEADY)
-    if "client-paused" in row.warnings and (
-            excused or (row.was_much_paused and verdict is not Verdict.ERRORS)):
-        return Verdict.CLIENT_PAUSED
-    return Verdict.CLIENT_BUSY if excused and "client-busy" in row.warnings else verdict
 
 
 class Judge:
@@ -50,14 +24,16 @@ class Judge:
 
     def __init__(self, results: Results) -> None:
         self._results = results
+        self._parts = PartPoints(results)
+        self._wrong_bytes = WrongBytes(results)
         self._failed_levels: dict[tuple[Series, Work], set[float]] = {}
         for (series, work, level), _, _ in results.failed:
             self._failed_levels.setdefault((series, work), set()).add(level)
         self._stored: dict[tuple[Series, Work | None, Limit], Capacity] = {}
-        self._sweeps = {(sweep.series, work): sweep
-                        for work, own in results.sweeps_by_work().items() for sweep in own}
+        sweeps = {(sweep.series, work): sweep
+                  for work, own in results.sweeps_by_work().items() for sweep in own}
         for each in results.capacities:
-            sweep = self._sweeps.get((each.series, each.work)) if each.work else None
+            sweep = sweeps.get((each.series, each.work)) if each.work else None
             self._stored[each.series, each.work, each.limit] = self._brought_up_to_date(each, sweep)
 
     def verdict(self, point: Point, limit: Limit) -> Verdict:
@@ -65,7 +41,10 @@ class Judge:
         if stored and not point.is_step and point.case.level in stored.verdicts:
             return stored.verdicts[point.case.level]
         return max(Verdict.ERRORS if self._has_failed(point.case) else Verdict.MET,
-                   *(judge_row(row, limit) for row in point.rows))
+                   *(each.verdict for each in self.requirements(point, limit)))
+
+    def requirements(self, point: Point, limit: Limit) -> list[Requirement]:
+        return requirements_of(point, self._parts.of(point), limit)
 
     def capacities(self, limits: Sequence[Limit]) -> list[Capacity]:
         """At `limits`; with none, the stored answers, and the references at the stored limits."""
@@ -78,7 +57,7 @@ class Judge:
 
     def _brought_up_to_date(self, stored: Capacity, sweep: Sweep | None) -> Capacity:
         """Version 0.1.0 passed loads that were not steady, and answered beside wrong bytes."""
-        if stored.work and self._results.wrong_bytes(stored.series, stored.work):
+        if stored.work and self._wrong_bytes.spoil(stored.series.source, stored.work):
             return _voided(stored)
         if sweep and any("not-steady" in point.warning_codes and level <= (stored.max_level or 0)
                          and not point.samples("checked_outputs")
@@ -95,26 +74,22 @@ class Judge:
     def _has_failed(self, case: Case) -> bool:
         return case.level in self._failed_levels.get((case.series, case.work), ())
 
-    def _outages_behind(self, sweep: Sweep) -> int:
-        """Only the whole of a mix lists them, though they strike its parts too."""
-        if sweep.work.is_part_of_mix:
-            sweep = self._sweeps.get((sweep.series, sweep.work._replace(operation="all")), sweep)
-        return sum(point.outages for point in sweep.by_level.values())
-
     def _afresh(self, limits: Sequence[Limit]) -> list[Capacity]:
         goals = {key[:2]: each for key, each in self._stored.items()}
         found = []
         for work, sweeps in self._results.sweeps_by_work().items():
             for sweep in sweeps:
-                if sweep.series.source.is_reference or not sweep.by_level:
+                if sweep.series.source.is_reference or work.is_part or not sweep.by_level:
                     continue
                 for limit in limits:
                     capacity = (self._stored.get((sweep.series, work, limit))
                                 or self._best_of(sweep, limit))
                     if goal := goals.get((sweep.series, work)):
                         capacity = replace(capacity, required_rate=goal.required_rate,
-                                           per_person_rate=goal.per_person_rate)
-                    found.append(capacity)
+                                           per_person_rate=goal.per_person_rate,
+                                           headroom=goal.headroom, spares=goal.spares)
+                    found.append(capacity if capacity.sizing
+                                 else sized(capacity, parts_of(sweep.points[0])))
         return found
 
     def _best_of(self, sweep: Sweep, limit: Limit) -> Capacity:
@@ -131,25 +106,29 @@ class Judge:
             notes.append("a load had too few requests for this percentile; raise --duration")
         elif Verdict.NOT_STEADY in above.values():
             notes.append("a load was not steady; raise --warmup and --duration")
-        if outages := self._outages_behind(sweep):
+        if outages := sum(point.outages for point in sweep.by_level.values()):
             notes.append(f"its runs held {units.counted(outages, 'outage')}")
         blocker = next((level for level in above if above[level] >= Verdict.TOO_SLOW), None)
+        blocking = sweep.by_level.get(blocker or 0)
+        requirements = self.requirements(blocking, limit) if blocking else []
         users_were_held = sweep.work.load == "users" and _was_held(sweep.by_level.get(top))
         capacity = Capacity(
             sweep.series, sweep.work, limit,
             throughput=max((sweep.by_level[level].throughput for level in met), default=None),
             max_level=None if users_were_held else top or None,
-            limited_by=_limited_by(sweep, top, blocker, verdicts, limit),
+            limited_by=_limited_by(sweep, top, blocker, verdicts, requirements),
             note="; ".join(notes), verdicts=verdicts, outages=outages,
             rate_carried=max((_rate_carried(sweep.by_level[level]) for level in met), default=0))
-        if self._results.wrong_bytes(sweep.series, sweep.work):
+        if self._wrong_bytes.spoil(sweep.series.source, sweep.work):
             return _voided(capacity)
         if capacity.is_lower_bound:
             return capacity
         if blocker is None or verdicts[blocker].blames_client:
             return replace(capacity, throughput_high=capacity.throughput or 0)
-        return replace(capacity, failed_level=blocker,
-                       throughput_high=_throughput_below(sweep, blocker, capacity))
+        return replace(
+            capacity, failed_level=blocker,
+            failed_part=failed_part(requirements, len(parts_of(sweep.points[0]))),
+            throughput_high=_throughput_below(sweep, blocker, capacity, requirements))
 
 
 def _rate_carried(point: Point) -> float:
@@ -160,20 +139,24 @@ def _rate_carried(point: Point) -> float:
 
 
 def _voided(capacity: Capacity) -> Capacity:
-    return replace(capacity, throughput=None, max_level=None, limited_by="errors", certainty="",
-                   throughput_high=0, failed_level=None, stored_rate_verdict="",
+    what = "an algorithm of this mix" if capacity.work and capacity.work.mix else "this algorithm"
+    void = replace(capacity, throughput=None, max_level=None, limited_by="errors", certainty="",
+                   throughput_high=0, failed_level=None, failed_part="", stored_rate_verdict="",
                    verdicts=dict.fromkeys(capacity.verdicts, Verdict.ERRORS),
-                   note="the source gave wrong bytes for this algorithm")
+                   note=f"the source gave wrong bytes for {what}")
+    return sized(void) if capacity.sizing else void
 
 
-def _throughput_below(sweep: Sweep, level: float, capacity: Capacity) -> float:
+def _throughput_below(sweep: Sweep, level: float, capacity: Capacity,
+                      requirements: Sequence[Requirement]) -> float:
     """What the source served at a load that it failed, no lighter load will beat."""
     point = sweep.by_level.get(level)
     served, best = point.throughput if point else 0, capacity.throughput
+    all_too_slow = any(each.is_all_too_slow for each in requirements
+                       if each.part is None or each.verdict.blames_source)
     # If nothing queued, a lighter load would be no quicker.
     if best is None and (not point or (sweep.work.load != "rate" and level == 1) or (
-            point.latencies.reaching_above(capacity.limit.latency_us) == point.latencies.total
-            and served * _mean(point, "latency_mean_us") <= 1.5e6
+            all_too_slow and served * _mean(point, "latency_mean_us") <= 1.5e6
             and all(row.steadiness != "falling-behind" for row in point.rows))):
         return 0
     if sweep.work.load != "rate":
@@ -194,7 +177,7 @@ def _mean(point: Point, figure: str) -> float:
 
 def _workers_full(point: Point) -> bool:
     """All were busy, and the user could ask for more."""
-    return any((row.workers_limited_by in ("option", "default")
+    return any((row.workers_limited_by in ("option", "default", "login")
                 or (not row.workers_limited_by and point.case.work.load == "rate"))
                and row.figures.get("peak_in_flight", 0) >= row.figures.get("workers", 1)
                for row in point.rows)
@@ -205,7 +188,7 @@ def _was_held(point: Point | None) -> bool:
 
 
 def _limited_by(sweep: Sweep, top: float, level: float | None,
-                verdicts: dict[float, Verdict], limit: Limit) -> str:
+                verdicts: dict[float, Verdict], requirements: Sequence[Requirement]) -> str:
     """What stopped `level`, the next load that failed above `top`, the largest that passed."""
     # A rate that was served was served, whatever else the client was doing.
     if top and sweep.by_level[top].disturbance and sweep.work.load != "rate":
@@ -231,7 +214,7 @@ def _limited_by(sweep: Sweep, top: float, level: float | None,
                                                           "service_mean_us")
     else:
         # With no lighter load to go by, only the wait for a worker may be to blame.
-        unhurried = (service <= limit.latency_us
+        unhurried = (all(each.service_is_within for each in requirements)
                      and _mean(blocker, "latency_mean_us") > _UNHURRIED_SLOWDOWN * service)
     return "load-limit" if unhurried and _workers_full(blocker) else "latency"
 

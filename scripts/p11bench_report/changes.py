@@ -37,7 +37,8 @@ class Drift:
     """
 
     def __init__(self, *sides: Results) -> None:
-        self._points = [point for side in sides for point in side.points if not point.is_step]
+        self._points = [point for side in sides for point in side.points
+                        if not (point.is_step or point.case.work.is_part)]
         self._wandering = cache(self._wandering_of)
 
     def between(self, base: Point, new: Point) -> float:

@@ -30,6 +30,7 @@ class Line:
     points: list[Position]
     faint: list[Position] = field(default_factory=list)  # Search steps.
     ringed: Position | None = None  # The capacity.
+    part: int | None = None  # Its place, where the lines are the parts of one series' mix.
 
 
 @dataclass(eq=False)

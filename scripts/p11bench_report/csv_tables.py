@@ -7,7 +7,7 @@ from datetime import datetime
 
 from .labels import series_label
 from .model import THROUGHPUT, Capacity, Point, Record, Series, Work
-from .results_file import FIGURES, LATER_FIGURES, RECONNECT_FIGURES, SAFETY_FIGURES
+from .results_file import FIGURES, LATER_FIGURES, MIX_FIGURES, RECONNECT_FIGURES, SAFETY_FIGURES
 from .timeline import Outage, Step
 from .windows import Window
 
@@ -18,14 +18,18 @@ _IDENTITY = (
     "payload_bytes", "aad_bytes", "documents", "fields", "population", "key_storage", "key_lookup",
     "added_rtt_us", "load", "think_us", "arrivals", "concurrency",
 )
+_LATER_IDENTITY = ("keys", "key_choice", "chunk_bytes", "api", "mix_id")
 _RESULTS = (*_IDENTITY, "offered_rate", "name", "search", *FIGURES, "rank_items_per_second",
             "variant", "verified", "warnings", "complete", "processes", *LATER_FIGURES,
             "steadiness", "latency_lower_bounds", "computes_on_client", "key_storage_asked",
-            *SAFETY_FIGURES, "started_at", "outages", *RECONNECT_FIGURES)
+            *SAFETY_FIGURES, "started_at", "outages", *RECONNECT_FIGURES, *_LATER_IDENTITY, "mix",
+            *MIX_FIGURES)
 _CAPACITY = (*_IDENTITY, "slo", "met", THROUGHPUT, "max_concurrency", "max_rate", "limited_by",
              "searched", "required_rate", "required_rate_met", "per_person_rate",
              "people_supported", "note", "required_rate_verdict", "processes",
-             "items_per_second_high", "failed_level", "certainty", "key_storage_asked", "outages")
+             "items_per_second_high", "failed_level", "certainty", "key_storage_asked", "outages",
+             *_LATER_IDENTITY, "failed_part", "headroom", "spares", "units_needed",
+             "fewer_units_may_do", "sizing")
 _WINDOW = ("series", "source", "file", "name", "repetition_index", "search", "partial",
            "window_started_at")
 _TIMELINE = (*_WINDOW, "started_at", *Step._fields, THROUGHPUT)
@@ -59,6 +63,7 @@ def _identity(series: Series, work: Work | None) -> dict[str, Value]:
     if work:
         record |= work._asdict() | series.setup._asdict()
         record["concurrency"] = work.most_in_flight or None
+        record["mix_id"] = work.mix.id if work.mix else None
         record["key_storage"] = series.key_storage(work.algorithm)
         record["key_storage_asked"] = series.setup.key_storage
     return record
@@ -69,7 +74,7 @@ def _result(point: Point, row: Record) -> dict[str, Value]:
     return {
         **_identity(series, work), **row.figures,
         "offered_rate" if work.load == "rate" else "concurrency": level,
-        "name": row.name, "search": row.search, "verified": row.verified,
+        "name": row.name, "search": row.search, "verified": row.verified, "mix": row.mix,
         "rank_items_per_second": " ".join(map(_cell, row.rank_rates)),
         "variant": " ".join(f"{key}={value}" for key, value in row.variant.items()),
         "warnings": " ".join(row.warnings), "complete": series.source.run.complete,
@@ -78,7 +83,7 @@ def _result(point: Point, row: Record) -> dict[str, Value]:
         "started_at": row.timeline.started_at if row.timeline else None,
         # They are looked for only where there are steps, and only in the whole of a mix.
         "outages": row.timeline.outage_count
-        if row.timeline and row.timeline.steps and not work.is_part_of_mix else None,
+        if row.timeline and row.timeline.steps and not work.is_part else None,
     }
 
 
@@ -96,7 +101,11 @@ def _capacity(capacity: Capacity) -> dict[str, Value]:
         "per_person_rate": capacity.per_person_rate, "people_supported": capacity.people_supported,
         "note": capacity.note, "items_per_second_high": capacity.throughput_high,
         "failed_level": capacity.failed_level, "certainty": capacity.certainty,
-        "outages": capacity.outages or None,
+        "outages": capacity.outages or None, "failed_part": capacity.failed_part,
+        "headroom": capacity.headroom if capacity.sizing else None,
+        "spares": capacity.spares if capacity.sizing else None,
+        "units_needed": capacity.units_needed, "sizing": capacity.sizing,
+        "fewer_units_may_do": capacity.fewer_units_may_do if capacity.units_needed else None,
     }
 
 

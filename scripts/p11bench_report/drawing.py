@@ -41,6 +41,13 @@ class Picture(NamedTuple):
     png: bytes
 
 
+def _part_style(place: int) -> Style:
+    """From the far end of the colours and markers, so that a part is not taken for a source."""
+    return {"color": _COLOURS[-1 - place % len(_COLOURS)],
+            "marker": _MARKERS[-1 - place % len(_MARKERS)],
+            "linestyle": _DASHES[place % len(_DASHES)]}
+
+
 class Painter:
     """Gives each source one colour and marker in every chart that can hold several."""
 
@@ -65,15 +72,18 @@ class Painter:
     def styles(self, series: Iterable[Series]) -> dict[Series, Style]:
         """Setups of one source differ in their dashes and in their markers' fill."""
         seen: Counter[Source] = Counter()
-        styles = {}
-        for each in self._results.in_order(distinct(series)):
+        styles: dict[Series, Style] = {}
+        # A task with no key has no key storage, but the reader sees the same series.
+        for alike in group_by(self._results.in_order(distinct(series)), series_label).values():
+            each = alike[0]
             position, variation = self._results.sources.index(each.source), seen[each.source]
             colours = self._reference_colours if each.source.is_reference else _COLOURS
             seen[each.source] += 1
-            styles[each] = {"color": colours[position % len(colours)],
+            style: Style = {"color": colours[position % len(colours)],
                             "marker": _MARKERS[position % len(_MARKERS)],
                             "linestyle": _DASHES[variation % len(_DASHES)],
                             "fillstyle": _FILLS[variation % len(_FILLS)]}
+            styles |= dict.fromkeys(alike, style)
         return styles
 
     def _figure(self, chart: Chart) -> Any:
@@ -82,8 +92,10 @@ class Painter:
         return self._lines(chart) if isinstance(chart, LineChart) else self._dots(chart)
 
     def _lines(self, chart: LineChart) -> Any:
-        styles = self.styles(line.series for line in chart.lines)
-        legend = [(line.label, styles[line.series]) for line in chart.lines]
+        by_series = self.styles(line.series for line in chart.lines)
+        styles = [by_series[line.series] if line.part is None else _part_style(line.part)
+                  for line in chart.lines]
+        legend = [(line.label, style) for line, style in zip(chart.lines, styles)]
         faint: Style = {"linewidth": 0.9, "markersize": 4, "alpha": 0.4}
         ring: Style = {"linestyle": "", "marker": "o", "markersize": 12, "fillstyle": "none",
                        "color": INK, "zorder": 3, "clip_on": False}
@@ -95,8 +107,7 @@ class Painter:
         if any(line.faint for line in chart.lines):
             legend.append(("search step", {**faint, "marker": "o", "color": MUTED}))
         (axes,) = frame(chart, _LINE_CHART_WIDTH, 0.85, [_PLOT_HEIGHT], legend)
-        for line in chart.lines:
-            style = styles[line.series]
+        for line, style in zip(chart.lines, styles):
             ringed = [line.ringed] if line.ringed else []
             for points, look in ((line.points, style), (line.faint, style | faint), (ringed, ring)):
                 if points:
@@ -121,8 +132,8 @@ class Painter:
                    for name, dots in zip(names, by_row)]
         middles = [end - height / 2 for end, height in zip(accumulate(heights), heights)]
         # Where each row is a series of its own, the rows' names are the legend.
-        legend = [(series_label(series), style) for series, style in styles.items()
-                  if series_label(series) not in rows]
+        legend = list({series_label(series): style for series, style in styles.items()
+                       if series_label(series) not in rows}.items())
         (axes,) = frame(chart, _DOT_CHART_WIDTH, room, [sum(heights)], legend)
         # Staggered within the row, so that equal values do not hide each other.
         places = [(dot, middle + _DOT_STAGGER * (index - (len(dots) - 1) / 2))

@@ -113,6 +113,17 @@ def judge(change: Change, metric: str, threshold: float, figures: int = 1) -> Fi
     return Finding.INCONCLUSIVE if slowdowns(0.95)[1] > threshold else Finding.UNCHANGED
 
 
+def _is_gated(work: Work, metric: str) -> bool:
+    """A part or a step has only its latency, which for a mix stands in place of the whole's.
+
+    The whole's percentiles jump between its quick and slow parts as their shares wander.
+    """
+    is_latency = metric.startswith(("latency_", "service_"))
+    if work.is_part:
+        return is_latency or (metric == TIME and work.load != "burst")
+    return not (work.mix and is_latency)
+
+
 def _added_time(base: Point, new: Point, metric: str, drift: Drift) -> Estimate | None:
     figure = TIME if metric in RATES else metric
     if figure not in BATCHED or not all(
@@ -169,12 +180,12 @@ class Gate:
         before, after = (
             {point.case.work for point in results.points if point.case.series.source is source}
             for results, source in ((base, base_source), (new, new_source)))
-        reported = {outcome.work.algorithm for outcome in self._failing}
+        reported = {outcome.work.subject for outcome in self._failing}
         for absence in new.failed + new.skipped:
             series, work, _ = absence.case
-            if series.source is new_source and work.algorithm not in reported and (
+            if series.source is new_source and work.subject not in reported and (
                     absence.has_wrong_bytes or work in before - after):
-                reported.add(work.algorithm)
+                reported.add(work.subject)
                 self.findings.newly_failing.append(
                     f"{series_label(series)}: {work_label(work)} ({absence.reason})")
 
@@ -203,7 +214,8 @@ class Gate:
             series = self._pair_label(before.series, after.series,
                                       row_differences([after.point], [before.point]))
             for metric in self.metrics:
-                self._add(series, after.label, metric, before.point, after.point)
+                if _is_gated(after.work, metric):
+                    self._add(series, after.label, metric, before.point, after.point)
         elif before.point and (before.failure or not (after.failure or lost)):
             self.findings.only_in_base.append(f"{before}; in NEW, {after.failure or after.skip}")
         elif after.point:

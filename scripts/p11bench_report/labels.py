@@ -1,13 +1,16 @@
 """Names for works, series and loads, the same in every table and chart."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from . import units
-from .model import THROUGHPUT, Case, Series, Setup, Work
+from .mix import Mix
+from .model import THROUGHPUT, Case, Part, Series, Setup, Work
 from .timeline import LevelChange, Outage
 
 LEVEL_HEADINGS = {"burst": "Requests at once", "users": "Users",
                   "rate": "Offered requests a second"}
+_MOST_PARTS_IN_LABEL = 4
 
 
 def _joined(*parts: object) -> str:
@@ -18,31 +21,71 @@ def key_size(work: Work) -> str:
     return work.parameter_set or (f"{work.key_bits}-bit" if work.key_bits else "")
 
 
+def sizes_label(work: Work) -> str:
+    return " ".join(filter(None, [key_size(work),
+                                  units.size(work.payload_bytes) if work.payload_bytes else ""]))
+
+
+def share_label(share: float) -> str:
+    return f"{100 * share:.3g}%"
+
+
+def _mix_label(mix: Mix) -> str:
+    """With the largest parts, and their sizes only where the names alone would be the same."""
+    counts = Counter((each.algorithm, each.operation) for each in mix.ingredients)
+    names = [f"{share_label(share)} {algorithm} {operation}"
+             + (f" {size}" if size and counts[algorithm, operation] > 1 else "")
+             for share, algorithm, operation, size in mix.ingredients]
+    if len(names) > _MOST_PARTS_IN_LABEL:
+        names[_MOST_PARTS_IN_LABEL - 1:] = [f"{len(names) - _MOST_PARTS_IN_LABEL + 1} more"]
+    return f"mix {mix.id}" + (f" ({', '.join(names)})" if names else "")
+
+
 def work_label(work: Work) -> str:
     """Leaves out the fields that are empty or zero, so a blanked work names a group."""
     return (f"{work.workload}: " if work.workload else "") + _joined(
-        f"{work.algorithm} {work.operation}".strip(),
+        _mix_label(work.mix) if work.mix and not work.is_part
+        else work.algorithm if work.has_steps else f"{work.algorithm} {work.operation}".strip(),
         key_size(work),
         work.payload_bytes and units.size(work.payload_bytes),
+        work.chunk_bytes and f"chunks of {units.size(work.chunk_bytes)}",
         work.aad_bytes and f"{units.size(work.aad_bytes)} AAD",
         work.documents * work.fields > 1
         and f"{units.counted(work.documents, 'document')} of {units.counted(work.fields, 'field')}",
         work.population and f"{units.counted(work.population, 'key')} kept",
+        work.keys > 1 and units.counted(work.keys, "key"),
+        work.key_choice != "uniform" and work.key_choice,
+        work.mix and work.is_part and f"in {work.subject}",
         work.think_us and f"{units.exact_duration(work.think_us)} think time",
         work.arrivals and f"{work.arrivals} arrivals",
         work.most_in_flight and f"at most {units.exact(work.most_in_flight)} in flight",
     )
 
 
-def setup_label(setup: Setup) -> str:
-    """Only what is not the default."""
-    return _joined(
+def part_label(part: Part, whole: Series) -> str:
+    """Without the load, and with only those settings that the whole does not have."""
+    task = part.work._replace(mix=None, workload="", think_us=0, arrivals="", most_in_flight=0)
+    shared = _setup_words(whole.setup)
+    return _joined(work_label(task), *(
+        word for word in _setup_words(part.series.setup._replace(mix_setup=""))
+        if word not in shared))
+
+
+def _setup_words(setup: Setup) -> tuple[object, ...]:
+    return (
         setup.key_storage not in ("", "session") and f"{setup.key_storage} keys",
         setup.key_lookup not in ("", "once") and f"{setup.key_lookup} lookup",
         setup.added_rtt_us and f"+{units.exact_duration(setup.added_rtt_us)} simulated",
         setup.chosen_hash,
+        setup.api not in ("", "classic") and f"{setup.api} API",
         setup.processes > 1 and f"{setup.processes} processes",
+        setup.mix_setup and f"its mix with {setup.mix_setup}",
     )
+
+
+def setup_label(setup: Setup) -> str:
+    """Only what is not the default."""
+    return _joined(*_setup_words(setup))
 
 
 def series_label(series: Series) -> str:

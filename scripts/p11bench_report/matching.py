@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from . import units
 from .model import Point, Series, Setup, distinct, setup_order
 
-_VARIANT_NAMES = {"oaep_hash": "OAEP hash", "gcm_iv": "GCM IV"}
+_VARIANT_NAMES = {"oaep_hash": "OAEP hash", "gcm_iv": "GCM IV", "operate": "a visit's operation"}
 
 
 def compatible(one: Setup, other: Setup) -> bool:
@@ -56,6 +56,9 @@ def series_differences(series: Series, baseline: Series) -> list[str]:
     if (ours.key_lookup or "once") != (theirs.key_lookup or "once"):
         found.append(f"key lookup {ours.key_lookup or 'none'} against "
                      f"{theirs.key_lookup or 'none'}")
+    if (ours.api or "classic") != (theirs.api or "classic"):
+        found.append(f"{ours.api or 'classic'} API against "
+                     + (f"{theirs.api} API" if theirs.api else "none"))
     if ours.processes != theirs.processes:
         found.append(f"{ours.processes} against {theirs.processes} processes")
     delays = [setup.added_rtt_us or 0 for setup in (ours, theirs)]

@@ -13,6 +13,7 @@ from typing import NamedTuple, TypeVar
 from .histogram import Histogram
 from .inputs import printable
 from .limits import Limit
+from .mix import Mix
 from .timeline import Timeline
 
 Item = TypeVar("Item")
@@ -20,6 +21,7 @@ Key = TypeVar("Key", bound=Hashable)
 
 THROUGHPUT = "items_per_second"
 TIME = "real_time"
+_IN_STEPS = ("session", "login", "visit")
 STORED_PERCENTILES = {
     Fraction(50): "latency_p50_us", Fraction(90): "latency_p90_us", Fraction(95): "latency_p95_us",
     Fraction(99): "latency_p99_us", Fraction("99.9"): "latency_p999_us",
@@ -72,6 +74,7 @@ class Source:
     # The storage that the token gave, by algorithm and the storage asked for, where they differ.
     stored_as: dict[tuple[str, str], str] = field(default_factory=dict)
     left_on_token: list[str] = field(default_factory=list)  # In sentences.
+    start_up_us: dict[str, float] = field(default_factory=dict)  # By step.
 
     @property
     def is_reference(self) -> bool:
@@ -86,6 +89,8 @@ class Setup(NamedTuple):
     added_rtt_us: float | None = None
     chosen_hash: str = ""
     processes: int = 1
+    api: str = ""
+    mix_setup: str = ""  # Of a part: the settings of its whole that it does not have itself.
 
 
 class Series(NamedTuple):
@@ -117,17 +122,42 @@ class Work(NamedTuple):
     documents: int = 0
     fields: int = 0
     population: int = 0
+    chunk_bytes: int = 0
+    keys: int = 1
+    key_choice: str = "uniform"
+    mix: Mix | None = None  # Of a whole and of its parts alike.
 
     @property
-    def is_part_of_mix(self) -> bool:
-        """One operation of the key lifecycle, whose rate is only its share of the mix."""
-        return self.algorithm == "key-lifecycle" and self.operation != "all"
+    def is_part(self) -> bool:
+        """A part of a mix or a step of a request, whose throughput is not its own speed."""
+        if self.mix:
+            return self.algorithm != "mix"
+        return self.algorithm in ("key-lifecycle", *_IN_STEPS) and self.operation != "all"
+
+    @property
+    def has_steps(self) -> bool:
+        return self.algorithm in _IN_STEPS and not self.is_part
+
+    @property
+    def subject(self) -> str:
+        """Names the group that it is listed in, which keeps a part with its mix."""
+        return f"mix {self.mix.id}" if self.mix else self.algorithm
 
 
 class Case(NamedTuple):
     series: Series
     work: Work
     level: float  # The burst's size, the users, or the offered rate.
+
+
+class Part(NamedTuple):
+    """Some of a case's requests, or a step of each, with rows of its own."""
+
+    series: Series
+    work: Work
+    name: str
+    share: float  # Of the requests. 0 for a step.
+    limits: tuple[Limit, ...] = ()  # Its own, which replace the whole's.
 
 
 class Batch(NamedTuple):
@@ -163,6 +193,8 @@ class Record:
     batches: list[Batch] = field(default_factory=list)
     timeline: Timeline | None = None
     reason: str = ""  # Why a partial one was cut short.
+    parts: list[Part] = field(default_factory=list)  # If it is the whole of a mix.
+    mix: str = ""  # If it is a part of one, the name of the whole's row.
 
     @property
     def was_much_paused(self) -> bool:
@@ -332,6 +364,10 @@ class Verdict(IntEnum):
         return self >= Verdict.CLIENT_BUSY
 
     @property
+    def blames_source(self) -> bool:
+        return self in (Verdict.TOO_SLOW, Verdict.ERRORS)
+
+    @property
     def word(self) -> str:
         return self.name.lower().replace("_", "-")
 
@@ -358,6 +394,12 @@ class Capacity:
     certainty: str = ""
     rate_carried: float = 0  # The highest offered rate that met the limit, less its failures.
     outages: int = 0  # In the runs behind it.
+    failed_part: str = ""
+    headroom: float = 0
+    spares: int = 0
+    units_needed: int | None = None  # With the spares.
+    fewer_units_may_do: bool = False
+    sizing: str = ""  # In sentences.
 
     def point_among(self, points: Iterable[Point]) -> Point | None:
         """The load that gave this answer."""
@@ -403,12 +445,6 @@ class Results:
     # The stored ones, by sweep and the name of the baseline's case.
     ratios: dict[tuple[Series, Work, str], Ratio] = field(default_factory=dict)
 
-    def wrong_bytes(self, series: Series, work: Work) -> Absence | None:
-        """A case in which this source gave wrong bytes for this algorithm."""
-        return next((each for each in self.failed if each.has_wrong_bytes
-                     and each.case.series.source is series.source
-                     and each.case.work.algorithm == work.algorithm), None)
-
     def in_order(self, series: Iterable[Series]) -> list[Series]:
         """The baseline source first, and each source's default setup before its others."""
         return sorted(series, key=lambda each: (self.sources.index(each.source),
@@ -428,6 +464,7 @@ class Results:
         return sweeps
 
 
-def setup_order(setup: Setup) -> tuple[str, str, float, str]:
+def setup_order(setup: Setup) -> tuple[str, str, float, str, str, str]:
     """Puts the defaults (session keys, found once, no added delay) first."""
-    return setup.key_storage, setup.key_lookup, setup.added_rtt_us or 0, setup.chosen_hash
+    return (setup.key_storage, setup.key_lookup, setup.added_rtt_us or 0, setup.chosen_hash,
+            setup.api, setup.mix_setup)

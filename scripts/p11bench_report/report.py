@@ -19,17 +19,27 @@ from .sections.clients import clients
 from .sections.comparisons import comparisons
 from .sections.elsewhere import elsewhere
 from .sections.method import method
+from .sections.mixes import mixes
 from .sections.notices import alerts, notices
 from .sections.over_time import over_time
 from .sections.repetitions import repetitions
+from .sections.sizing import sizing
+from .sections.steps import steps
 from .sections.summary import summary
 from .sections.sustained import sustained
 from .sections.trends import payloads, round_trips
 from .study import Study
 
-_SECTIONS = (summary, capacities, notices, over_time, elsewhere, bursts, sustained, comparisons,
-             payloads, round_trips, clients, repetitions, method)
+_SECTIONS = (sizing, summary, capacities, mixes, steps, notices, over_time, elsewhere, bursts,
+             sustained, comparisons, payloads, round_trips, clients, repetitions, method)
 _MOST_NAMES_IN_TITLE = 4
+
+
+def _description(results: Results) -> str:
+    """The one that all the results files have, if they agree."""
+    found = {run.context.get("description", "").strip() for run in results.runs
+             if "p11bench_schema" in run.context}
+    return found.pop() if len(found) == 1 else ""
 
 
 def build_document(study: Study) -> Document:
@@ -38,13 +48,15 @@ def build_document(study: Study) -> Document:
                      for source in results.sources)
     subject = (units.listed(names) if 0 < len(names) <= _MOST_NAMES_IN_TITLE
                else units.counted(len(names), "source"))
-    cases = sum(not (point.is_step or point.case.series.source.is_reference)
-                for point in results.points)
-    facts = [f"{units.counted(cases, 'case')} measured" if cases else "",
+    cases = sum(not (point.is_step or point.case.work.is_part
+                     or point.case.series.source.is_reference) for point in results.points)
+    plain_title, description = f"p11bench report: {subject}", _description(results)
+    facts = [plain_title if description else "",
+             f"{units.counted(cases, 'case')} measured" if cases else "",
              *distinct(run.context.get("cpu_model", "") for run in results.runs),
              *distinct(run.context.get("date", "")[:10] for run in results.runs)]
     sections = [build(study) for build in _SECTIONS]
-    return Document(f"p11bench report: {subject}", " · ".join(filter(None, facts)), alerts(study),
+    return Document(description or plain_title, " · ".join(filter(None, facts)), alerts(study),
                     [section for section in sections if section.blocks])
 
 

@@ -1,17 +1,16 @@
 """Reads one results file, as docs/results.md describes it."""
 
 import json
-import re
 from dataclasses import replace
 from pathlib import Path
 
 from .histogram import Histogram
+from .identity_file import Identities
 from .inputs import InputError, printable, read_text
 from .json_object import JsonObject, is_figure
 from .limits import NO_LIMIT, parse_limit
 from .model import (STORED_PERCENTILES, THROUGHPUT, TIME, Absence, Batch, Capacity, Case, Point,
-                    Ratio, Record, Results, Run, Series, Setup, Source, SourceFailure, Verdict,
-                    Work)
+                    Ratio, Record, Results, Run, Source, SourceFailure, Verdict)
 from .older_rows import check_older_row
 from .timeline_file import read_timeline
 
@@ -31,6 +30,7 @@ LATER_FIGURES = ("checked_outputs", "upkeep_calls", "upkeep_mean_us", "warmup_us
                  "client_paused_us", "turns")
 SAFETY_FIGURES = ("rate_limit", "sessions", "session_wait_us")
 RECONNECT_FIGURES = ("reconnects", "lost_requests", "recovery_us")
+MIX_FIGURES = ("weight", "keys_used")
 _REQUIRED_FIGURES = (THROUGHPUT, TIME, "requests")
 _MICROSECONDS_IN = {"ns": 1e-3, "us": 1, "ms": 1e3, "s": 1e6}
 _VERDICTS = {verdict.word: verdict for verdict in Verdict}
@@ -50,22 +50,29 @@ def read_results(path: Path) -> Results:
         # Version 0.1.0 did not write in_process.
         sources[name] = Source(name, name, kind, run, entry.plain_values(),
                                entry.flag("in_process", kind == "openssl"))
+        steps = entry.child("start_up_us")
+        sources[name].start_up_us = {printable(step): steps.number(step) for step in steps.values}
+    rows = document.children("repetitions") + document.children("benchmarks")
+    identities = Identities(sources, rows + [
+        entry for key in ("peak_runs", "partial", "skipped", "failed", "capacity")
+        for entry in document.children(key)])
     for entry in document.children("left_on_token"):
-        _source(entry, sources).left_on_token.append(_left_on_token(entry))
+        identities.source(entry).left_on_token.append(_left_on_token(entry))
     failed = document.children("failed")
     return Results(
         runs=[run],
         sources=list(sources.values()),
-        points=_points(document.children("repetitions") + document.children("benchmarks"), sources),
-        peak_runs=_points(document.children("peak_runs"), sources),
-        partial=[_partial(entry, sources) for entry in document.children("partial")],
-        skipped=[_absence(entry, sources) for entry in document.children("skipped")],
-        failed=[_absence(entry, sources) for entry in failed if "algorithm" in entry.values],
-        source_failures=[SourceFailure(_source(entry, sources), entry.text("reason"))
+        points=_points(rows, identities),
+        peak_runs=_points(document.children("peak_runs"), identities),
+        partial=[_partial(entry, identities) for entry in document.children("partial")],
+        skipped=[_absence(entry, identities) for entry in document.children("skipped")],
+        failed=[_absence(entry, identities) for entry in failed if "algorithm" in entry.values],
+        source_failures=[SourceFailure(identities.source(entry), entry.text("reason"))
                          for entry in failed if "algorithm" not in entry.values],
-        capacities=[_capacity(entry, sources) for entry in document.children("capacity")],
-        ratios={(_series(entry, sources), _work(entry), entry.text("baseline_name")): _ratio(entry)
-                for entry in document.children("peaks") if "baseline_name" in entry.values},
+        capacities=[_capacity(entry, identities) for entry in document.children("capacity")],
+        ratios={(identities.series(entry), identities.work(entry), entry.text("baseline_name")):
+                _ratio(entry) for entry in document.children("peaks")
+                if "baseline_name" in entry.values},
     )
 
 
@@ -94,64 +101,23 @@ def _open_document(path: Path) -> JsonObject:
     return document
 
 
-def _source(entry: JsonObject, sources: dict[str, Source]) -> Source:
-    source = sources.get(entry.text("source"))
-    if source is None:
-        raise entry.wrong("source", "one of context.sources")
-    return source
-
-
 def _left_on_token(entry: JsonObject) -> str:
     command = entry.text("command", "")
     return f"{entry.text('reason')}." + (f" To remove its keys: {command}" if command else "")
 
 
-def _series(entry: JsonObject, sources: dict[str, Source]) -> Series:
-    source = _source(entry, sources)
-    chosen_hash = re.search(r"/hash:([^/]+)", entry.text("name"))
-    # Zero is left out of the file, so only the source tells "no delay" from "cannot have one".
-    added_rtt_us = None if source.in_process else entry.number("added_rtt_us", 0)
-    storage = entry.text("key_storage", "")
-    asked = entry.text("key_storage_asked", storage)
-    if asked != storage:
-        source.stored_as[entry.text("algorithm"), asked] = storage
-    return Series(source, Setup(asked, entry.text("key_lookup", ""), added_rtt_us,
-                                chosen_hash[1] if chosen_hash else "", entry.whole("processes", 1)))
-
-
-def _work(entry: JsonObject) -> Work:
-    load = entry.text("load")
-    if load not in ("burst", "users", "rate"):
-        raise entry.wrong("load", "burst, users or rate")
-    return Work(
-        entry.text("algorithm"), entry.text("operation"), entry.whole("key_bits"),
-        entry.whole("payload_bytes"), load,
-        workload=entry.text("workload", ""), parameter_set=entry.text("parameter_set", ""),
-        aad_bytes=entry.whole("aad_bytes", 0), think_us=entry.number("think_us", 0),
-        arrivals=entry.text("arrivals", ""),
-        most_in_flight=entry.whole("concurrency", 0) if load == "rate" else 0,
-        documents=entry.whole("documents", 0), fields=entry.whole("fields", 0),
-        population=entry.whole("population", 0),
-    )
-
-
-def _case(entry: JsonObject, sources: dict[str, Source], default_level: int | None = None) -> Case:
-    work = _work(entry)
-    level = entry.number("offered_rate" if work.load == "rate" else "concurrency", default_level)
-    return Case(_series(entry, sources), work, level)
-
-
-def _absence(entry: JsonObject, sources: dict[str, Source]) -> Absence:
+def _absence(entry: JsonObject, identities: Identities) -> Absence:
     # A search that never began has no load.
-    return Absence(_case(entry, sources, 0), entry.text("name"), entry.text("reason"))
+    return Absence(identities.case(entry, 0), entry.text("name"), entry.text("reason"))
 
 
-def _points(entries: list[JsonObject], sources: dict[str, Source]) -> list[Point]:
+def _points(entries: list[JsonObject], identities: Identities) -> list[Point]:
     found: dict[tuple[Case, bool], Point] = {}
     for entry in entries:
         if entry.text("run_type") != "iteration":
             continue
-        case, row = _case(entry, sources), _row(entry)
+        case, row = identities.case(entry), _row(entry)
+        row.parts = identities.parts(entry)
         if "checked_outputs" not in row.figures:
             check_older_row(case, row)
         rows = found.setdefault((case, row.search == "step"), Point(case, [])).rows
@@ -162,11 +128,11 @@ def _points(entries: list[JsonObject], sources: dict[str, Source]) -> list[Point
     return list(found.values())
 
 
-def _partial(entry: JsonObject, sources: dict[str, Source]) -> Point:
+def _partial(entry: JsonObject, identities: Identities) -> Point:
     row = replace(_record(entry, ("requests",)), reason=entry.text("reason"))
     if not (row.timeline and row.timeline.steps):
         raise entry.wrong("timeline", "a list of one step or more")
-    return Point(_case(entry, sources), [row])
+    return Point(identities.case(entry), [row])
 
 
 def _record(entry: JsonObject, required: tuple[str, ...], time_unit: float = 1) -> Record:
@@ -176,7 +142,7 @@ def _record(entry: JsonObject, required: tuple[str, ...], time_unit: float = 1) 
         name=entry.text("name"),
         figures={key: entry.number(key) * (time_unit if key in (TIME, "cpu_time") else 1)
                  for key in FIGURES + LATER_FIGURES + SAFETY_FIGURES + RECONNECT_FIGURES
-                 if key in entry.values or key in required},
+                 + MIX_FIGURES if key in entry.values or key in required},
         search=entry.text("search", ""),
         verified=entry.text("verified", ""),
         variant=entry.child("variant").plain_values(),
@@ -207,6 +173,7 @@ def _row(entry: JsonObject) -> Record:
         resumes=entry.whole("resumes", 0),
         turn_set=entry.whole("turn_set", 0),
         batches=_batches(entry),
+        mix=entry.text("mix", ""),
     )
 
 
@@ -236,14 +203,16 @@ def _histogram(entry: JsonObject, key: str) -> Histogram:
     return Histogram((low, high, int(count)) for low, high, count in buckets)
 
 
-def _capacity(entry: JsonObject, sources: dict[str, Source]) -> Capacity:
-    slo, work = entry.text("slo", ""), _work(entry)
+def _capacity(entry: JsonObject, identities: Identities) -> Capacity:
+    slo, work = entry.text("slo", ""), identities.work(entry)
     try:
         limit = parse_limit(slo) if slo or not entry.flag("searched", False) else NO_LIMIT
     except InputError as error:
         raise InputError(f"{entry.place}: {error}") from error
+    if entry.number("headroom", 0) >= 1:
+        raise entry.wrong("headroom", "a share below 1")
     return Capacity(
-        _series(entry, sources), work, limit,
+        identities.series(entry), work, limit,
         throughput=entry.number(THROUGHPUT) if entry.flag("met") else None,
         max_level=entry.optional_number("max_rate" if work.load == "rate" else "max_concurrency"),
         limited_by=entry.text("limited_by", ""), note=entry.text("note", ""),
@@ -254,7 +223,10 @@ def _capacity(entry: JsonObject, sources: dict[str, Source]) -> Capacity:
         stored_rate_verdict=entry.text("required_rate_verdict", ""),
         throughput_high=entry.optional_number("items_per_second_high"),
         failed_level=entry.optional_number("failed_level"), certainty=entry.text("certainty", ""),
-        outages=entry.whole("outages", 0),
+        outages=entry.whole("outages", 0), failed_part=entry.text("failed_part", ""),
+        headroom=entry.number("headroom", 0), spares=entry.whole("spares", 0),
+        units_needed=entry.whole("units_needed", 0) or None,
+        fewer_units_may_do=entry.flag("fewer_units_may_do", False), sizing=entry.text("sizing", ""),
     )
 
 

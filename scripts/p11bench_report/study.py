@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from .capacity import Judge
 from .limits import Limit
 from .model import Results, Sweep, Work, distinct, group_by
+from .parts import PartPoints
 from .windows import windows_of
 
 
@@ -14,6 +15,7 @@ class Study:
         self.results = results
         self.sweeps = results.sweeps_by_work()
         self.windows = windows_of(results)
+        self.parts = PartPoints(results)
         self.judge = Judge(results)
         self.capacities = self.judge.capacities(limits)
         self.limits = distinct([*limits, *(capacity.limit for capacity in self.capacities)])
@@ -22,7 +24,7 @@ class Study:
         self.skipped = {absence.case for absence in results.skipped}
         self.absences = group_by((absence.case for absence in results.skipped + results.failed),
                                  lambda case: case.work)
-        self.work_counts = Counter((work.algorithm, work.load)
+        self.work_counts = Counter((work.subject, work.load)
                                    for work in {*self.sweeps, *self.absences})
         # Works that differ in payload alone, smallest first.
         self.payload_families = group_by(sorted(self.sweeps, key=lambda work: work.payload_bytes),
@@ -32,9 +34,9 @@ class Study:
         return distinct(capacity.limit for capacity in self.capacities_by_work.get(work, []))
 
     def is_featured(self, work: Work) -> bool:
-        """Of many payloads only the ends get charts and a summary; of a mix, only the whole."""
+        """Of many payloads only the ends get charts and a summary; of parts, only the whole."""
         family = self.payload_families[work._replace(payload_bytes=0)]
-        return work in (family[0], family[-1]) and not work.is_part_of_mix
+        return work in (family[0], family[-1]) and not work.is_part
 
 
 def shared_levels(sweeps: Sequence[Sweep]) -> list[float]:

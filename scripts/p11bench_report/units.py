@@ -37,6 +37,14 @@ def exact_duration(microseconds: float) -> str:
     return duration(microseconds, exact)
 
 
+def whole_duration(microseconds: float) -> tuple[str, str]:
+    """A number and the largest unit that leaves it whole, as the program writes a setting."""
+    nanoseconds = round(microseconds * 1000)
+    size, unit = next(each for each in ((10**9, "s"), (10**6, "ms"), (10**3, "us"), (1, "ns"))
+                      if nanoseconds % each[0] == 0)
+    return str(nanoseconds // size), unit
+
+
 def span(microseconds: float) -> str:
     """A duration that may run to minutes or hours."""
     seconds = round(microseconds / 1e6)
@@ -69,7 +77,8 @@ def plus_minus(mean: float, half_width: float, unit: Unit) -> str:
 
 
 def size(byte_count: float) -> str:
-    for unit_size, unit in ((10**6, "MB"), (2**20, "MiB"), (10**3, "KB"), (2**10, "KiB")):
+    for unit_size, unit in ((10**9, "GB"), (2**30, "GiB"), (10**6, "MB"), (2**20, "MiB"),
+                            (10**3, "KB"), (2**10, "KiB")):
         if byte_count and byte_count % unit_size == 0:
             return f"{exact(byte_count / unit_size)} {unit}"
     return f"{exact(byte_count)} B"

@@ -128,9 +128,11 @@ def test_time_axis_gives_the_time_of_day(study, seconds, length, last_tick):
 def test_a_capacity_says_that_its_runs_held_an_outage(content):
     mix = {"algorithm": "key-lifecycle"}
     made = content([timed_row(outages=[outage()], operation="all", **mix),
-                    timed_row(operation="get", **mix), timed_row()], slo="p50:1s")
+                    *(timed_row(operation=operation, **mix)
+                      for operation in ("create", "delete", "get", "list", "rename")),
+                    timed_row()], slo="p50:1s")
     assert [(each["Limited by"].note, each["Capacity"].caution) for each in made.rows("Capacity")
-            ] == [("its runs held 1 outage", "1 outage")] * 2 + [("", "")]
+            ] == [("its runs held 1 outage", "1 outage"), ("", "")]
     stored = content(results([], capacities=[capacity(200, extra={"outages": 2})]))
     assert stored.rows("Capacity")[0]["Capacity"].caution == "2 outages"
 

@@ -3,11 +3,11 @@ from fractions import Fraction
 import pytest
 from hypothesis import given, strategies
 
-from p11bench_report.capacity import judge_row
 from p11bench_report.histogram import Histogram
 from p11bench_report.inputs import InputError
 from p11bench_report.limits import Limit, parse_limit, parse_limits
 from p11bench_report.model import Record, Verdict
+from p11bench_report.verdicts import judge_row
 from synthetic import absence, capacity, histogram, results, row, warning
 
 FAST, SLOW = 100_000, 400_000

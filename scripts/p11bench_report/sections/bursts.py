@@ -8,7 +8,7 @@ from ..document import Band, Block, Cell, Gallery, Section, Table, section
 from ..labels import LEVEL_HEADINGS, key_size, series_label, work_label
 from ..model import Case, Point, Sweep, Work, distinct, group_by
 from ..study import Study
-from .cells import absent, lines_of, marked, time_text, trouble, with_differences
+from .cells import absent, byte_rate_notes, lines_of, marked, time_text, trouble, with_differences
 from .latency import distribution_charts, latency_charts
 
 _MOST_COLUMNS = 6
@@ -28,7 +28,8 @@ def _tables(study: Study, family: Work, cases: Sequence[Case],
         point = points.get(case)
         if point is None:
             return absent(study, case)
-        return Cell(marked(time_text(point), point), units.rate(point.throughput),
+        return Cell(marked(time_text(point), point),
+                    ", ".join([units.rate(point.throughput), *byte_rate_notes(point)]),
                     trouble(study, point))
 
     payloads = distinct(case.work.payload_bytes for case in cases)
@@ -76,9 +77,9 @@ def _gallery(study: Study, works: Sequence[Work]) -> Gallery:
 def bursts(study: Study) -> Section:
     results = study.results
     points = {point.case: point for point in results.points
-              if point.case.work.load == "burst" and not point.is_step}
-    missing = group_by((absence.case for absence in results.failed + results.skipped),
-                       lambda case: _family(case.work))
+              if point.case.work.load == "burst" and not (point.is_step or point.case.work.is_part)}
+    missing = group_by((absence.case for absence in results.failed + results.skipped
+                        if not absence.case.work.is_part), lambda case: _family(case.work))
     blocks: list[Block] = []
     for family, cases in group_by(points, lambda case: _family(case.work)).items():
         blocks += _tables(study, family, cases + missing.get(family, []), points)

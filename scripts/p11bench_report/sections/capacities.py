@@ -10,13 +10,13 @@ from ..limits import Limit
 from ..matching import nearest_baseline, row_differences, series_differences
 from ..model import Capacity, Point, Work, group_by
 from ..study import Study
-from .cells import ABSENT, marked, work_behind
+from .cells import ABSENT, byte_rate_notes, marked, work_behind
 
 _CAUSES = {"latency": "latency", "errors": "errors", "cpu": "this machine's cores",
            "client": "the client", "load-limit": "the loads tried",
            "throughput": "the source's throughput"}
 _HEADINGS = ["Source", "Limited by", "Capacity", "Largest load", "÷ baseline", "Required rate",
-             "People supported"]
+             "Units needed", "People supported"]
 
 
 def _points(study: Study, capacity: Capacity) -> list[Point]:
@@ -34,7 +34,8 @@ def _answer(study: Study, capacity: Capacity) -> Cell:
         return Cell("not met", caution=outages, tone="bad")
     text = ("≥ " if capacity.is_lower_bound else "") + units.rate(capacity.throughput)
     point = capacity.point_among(_points(study, capacity))
-    notes = ["searched"] if capacity.searched else []
+    notes = byte_rate_notes(point) if point else []
+    notes += ["searched"] if capacity.searched else []
     notes += [f"a {capacity.certainty} answer"] if capacity.certainty else []
     return Cell(marked(text, point) if point else text,
                 ", ".join(notes + (work_behind(point) if point else [])), outages)
@@ -70,21 +71,32 @@ def _required_rate(capacity: Capacity) -> Cell:
     return Cell("not met", goal, tone="bad")
 
 
+def _units_needed(capacity: Capacity) -> Cell:
+    if capacity.units_needed is None:
+        return ABSENT if capacity.sizing else Cell()
+    extras = ([f"{100 * capacity.headroom:g}% headroom"] if capacity.headroom else []) + (
+        [units.counted(capacity.spares, "spare")] if capacity.spares else [])
+    return Cell(("≤ " if capacity.fewer_units_may_do else "") + units.exact(capacity.units_needed),
+                f"with {units.listed(extras)}" if extras else "")
+
+
 def _row(study: Study, capacity: Capacity, peers: Sequence[Capacity]) -> list[Cell]:
     load = capacity.work.load if capacity.work else "users"
     people = Cell()
     if capacity.people_supported is not None and capacity.per_person_rate:
         people = Cell(("≥ " if capacity.is_lower_bound else "") + f"{capacity.people_supported:,}",
                       f"at {units.exact(capacity.per_person_rate)}/s each")
+    notes = [f"in {capacity.failed_part}" if capacity.failed_part else "",
+             capacity.note if capacity.work else ""]
     return [
         Cell(series_label(capacity.series)),
         Cell(_CAUSES.get(capacity.limited_by, capacity.limited_by),
-             capacity.note if capacity.work else ""),
+             "; ".join(filter(None, notes))),
         _answer(study, capacity),
         Cell(level_label(load, capacity.max_level),
              f"{units.exact(capacity.failed_level)} failed" if capacity.failed_level else "")
         if capacity.max_level else ABSENT,
-        _ratio(study, capacity, peers), _required_rate(capacity), people,
+        _ratio(study, capacity, peers), _required_rate(capacity), _units_needed(capacity), people,
     ]
 
 
@@ -104,7 +116,7 @@ def _at_limit(study: Study, limit: Limit, capacities: Sequence[Capacity]) -> lis
         peers.sort(key=lambda peer: order.index(peer.series))
         bands.append(Band(title, [_row(study, capacity, peers) for capacity in peers]))
         dots += [Dot(peer.series, title if work else series_label(peer.series), peer.throughput)
-                 for peer in peers if peer.throughput and not (work and work.is_part_of_mix)]
+                 for peer in peers if peer.throughput and not (work and work.is_part)]
     charts = dot_charts(
         f"Capacity at {limit}", "The best throughput within the limit. Further right is better."
         + (" Some are lower bounds." if any(each.is_lower_bound for each in capacities) else ""),

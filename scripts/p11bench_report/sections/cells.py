@@ -10,12 +10,15 @@ from ..document import Cell
 from ..intervals import half_width
 from ..labels import series_label
 from ..matching import row_differences, series_differences
-from ..model import THROUGHPUT, TIME, Case, Point, Ratio, Sweep, distinct
+from ..model import THROUGHPUT, TIME, Case, Point, Ratio, Sweep, Verdict, distinct
 from ..study import Study
 
 ABSENT = Cell("–")
 MARK_LEGEND = "† marks a figure with a warning."
 _NOTABLE_UPKEEP = 0.1  # Less is the sampled checks alone.
+_LARGE_PAYLOAD = 4096
+_MISSES = {Verdict.TOO_FEW_SAMPLES: "too few requests", Verdict.TOO_SLOW: "",
+           Verdict.NOT_STEADY: "not steady", Verdict.ERRORS: "errors"}
 
 
 def marked(text: str, *points: Point) -> str:
@@ -60,6 +63,22 @@ def work_behind(point: Point) -> list[str]:
 
 def throughput_text(point: Point) -> str:
     return with_interval(point.samples(THROUGHPUT), units.rate)
+
+
+def byte_rate_notes(point: Point) -> list[str]:
+    """One note where the payload is large, and otherwise none."""
+    rates = point.samples("bytes_per_second")
+    is_large = point.case.work.payload_bytes >= _LARGE_PAYLOAD
+    return [units.byte_rate(fmean(rates))] if rates and is_large else []
+
+
+def verdict_cell(verdict: Verdict, point: Point) -> Cell:
+    if verdict is Verdict.MET:
+        return Cell("met", tone="good")
+    if verdict.blames_client:
+        return Cell("no verdict", verdict.word.replace("-", " "), tone="warn")
+    falls_behind = any(row.steadiness == "falling-behind" for row in point.rows)
+    return Cell("not met", "falls behind" if falls_behind else _MISSES[verdict], tone="bad")
 
 
 def trouble(study: Study, point: Point) -> str:

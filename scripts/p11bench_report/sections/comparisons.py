@@ -43,7 +43,8 @@ def _band(sweeps: list[Sweep]) -> Band:
 
 def comparisons(study: Study) -> Section:
     tables = []
-    for algorithm, works in group_by(study.sweeps, lambda work: work.algorithm).items():
+    wholes = (work for work in study.sweeps if not work.is_part)
+    for algorithm, works in group_by(wholes, lambda work: work.algorithm).items():
         if bands := [band for work in works if (band := _band(study.sweeps[work])).rows]:
             tables.append(Table(algorithm, ["Sources", "Load", "Throughput", "Time"], bands,
                                 text_columns=2).without_empty_columns())

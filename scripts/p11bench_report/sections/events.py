@@ -24,7 +24,7 @@ def cut_short(window: Window) -> str:
 
 def _cut_short_windows(study: Study) -> list[Window]:
     return [window for window in study.windows
-            if window.is_partial and not window.case.work.is_part_of_mix]
+            if window.is_partial and not window.case.work.is_part]
 
 
 def _when(outage: Outage) -> str:
@@ -86,7 +86,7 @@ def event_summary(study: Study) -> list[Block]:
     changes = [f"At {units.clock(change.started_at)} UTC, {changed_figure(change)} went from "
                f"{change_label(change)} ({window.label})"
                for window in study.windows for change in window.timeline.level_changes
-               if not window.case.work.is_part_of_mix and window.row.search != "step"]
+               if not window.case.work.is_part and window.row.search != "step"]
     if changes:
         blocks.append(Bullets("Lasting changes of level", _with_the_rest(changes), "warn"))
     if partial := _cut_short_windows(study):

@@ -15,6 +15,12 @@ DEFAULT_PERCENT = Fraction(90)
 _ONE_IN = [2, 4] + [step * 10 ** power for power in range(1, 7) for step in (1, 2, 5)]
 
 
+def distribution(point: Point) -> list[Position]:
+    """The latency that one request in so many exceeds, as far as there are requests enough."""
+    return [(one_in, latency) for one_in in _ONE_IN
+            if (latency := point.percentile(100 - Fraction(100, one_in))) is not None]
+
+
 def distribution_charts(sweeps: Sequence[Sweep]) -> list[LineChart]:
     """At the largest load that all ran; failing that, at each one's largest."""
     sweeps = [sweep for sweep in sweeps if sweep.by_level and not sweep.series.source.is_reference]
@@ -24,9 +30,7 @@ def distribution_charts(sweeps: Sequence[Sweep]) -> list[LineChart]:
     lines = []
     for sweep in sweeps:
         level = max(shared or sweep.by_level)
-        values = {one_in: sweep.by_level[level].percentile(100 - Fraction(100, one_in))
-                  for one_in in _ONE_IN}
-        points: list[Position] = [(x, y) for x, y in values.items() if y is not None]
+        points = distribution(sweep.by_level[level])
         label = series_label(sweep.series)
         if not shared:
             label += f", {level_label(work.load, level)}"

@@ -9,6 +9,7 @@ from ..model import Point, Run, Source, distinct, group_by
 from ..study import Study
 
 _CONTEXT_NAMES = {
+    "description": "Description",
     "date": "Date", "suite": "Suite", "host_name": "Host", "cpu_model": "Processor",
     "usable_cores": "Usable cores", "kernel": "Kernel", "governor": "Frequency governor",
     "ranks": "Client processes", "oaep_hash": "Agreed OAEP hash", "p11bench_version": "p11bench",
@@ -49,6 +50,8 @@ def _by_algorithm(values: dict[str, str]) -> str:
 def _source_band(source: Source, points: Sequence[Point]) -> Band:
     facts = _facts({key: value for key, value in source.details.items() if key != "name"},
                    _SOURCE_NAMES)
+    facts.append(("Start-up", ", ".join(f"{step} {units.duration(time)}"
+                                        for step, time in source.start_up_us.items())))
     facts.append(("Key storage", ", ".join(filter(None, distinct(
         point.case.series.key_storage(point.case.work.algorithm) for point in points)))))
     used = {algorithm: variants(own) for algorithm, own in
@@ -62,7 +65,7 @@ def _source_band(source: Source, points: Sequence[Point]) -> Band:
     checks = distinct(row.verified for point in points for row in point.rows if row.verified)
     facts.append(("Output verified", ", ".join(_CHECKS.get(check, check) for check in checks)))
     counted = [point for point in points
-               if point.samples("checked_outputs") and not point.case.work.is_part_of_mix]
+               if point.samples("checked_outputs") and not point.case.work.is_part]
     if counted:
         checked, requests = (units.exact(sum(point.total(count) for point in counted))
                              for count in ("checked_outputs", "requests"))

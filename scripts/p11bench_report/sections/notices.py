@@ -7,20 +7,28 @@ from ..document import Block, Bullets, Paragraph, Section, Tone
 from ..labels import levels_label, series_label, work_label
 from ..model import Absence, Case, Point, Work, distinct, group_by
 from ..study import Study
+from ..wrong_bytes import WrongBytes
 from .events import event_alerts
 
 TITLE = "Warnings, skips and failures"
 
 
 def _warned(study: Study) -> list[Point]:
-    """Search steps are short by design and no figure rests on them."""
-    return [point for point in study.results.points
-            if point.warning_codes and not point.is_step]
+    """Search steps are short by design and no figure rests on them.
+
+    A part that only repeats the warnings of its whole is left to the whole.
+    """
+    points = [point for point in study.results.points if point.warning_codes and not point.is_step]
+    repeated = {point for whole in points for _, point in study.parts.of(whole)
+                if point and set(point.warning_codes) <= set(whole.warning_codes)}
+    return [point for point in points if point not in repeated]
 
 
 def _with_errors(study: Study) -> list[Point]:
+    """A whole counts the errors of its parts."""
     results = study.results
-    return [point for point in results.points + results.peak_runs if point.total("errors")]
+    return [point for point in results.points + results.peak_runs
+            if point.total("errors") and not point.case.work.is_part]
 
 
 def alerts(study: Study) -> list[Paragraph]:
@@ -36,9 +44,7 @@ def alerts(study: Study) -> list[Paragraph]:
               for source in study.results.sources for text in source.left_on_token]
     found += [Paragraph(f"{source.label} gave wrong bytes for {algorithm}, so no figure for that "
                         "algorithm on it can be trusted.", "bad")
-              for source, algorithm in distinct(
-                  (each.case.series.source, each.case.work.algorithm)
-                  for each in study.results.failed if each.has_wrong_bytes)]
+              for source, algorithm in WrongBytes(study.results).blamed]
     errors = _with_errors(study)
     counts = [f"{units.counted(count, 'case')} {what}" for count, what in (
         (len(study.failed), "failed"), (len(errors), "had failed requests"),
@@ -53,7 +59,7 @@ def alerts(study: Study) -> list[Paragraph]:
 def _work_names(study: Study, works: Sequence[Work]) -> list[str]:
     """An algorithm's name stands for all of its operations and sizes."""
     names: list[str] = []
-    for (algorithm, load), own in group_by(works, lambda work: (work.algorithm, work.load)).items():
+    for (algorithm, load), own in group_by(works, lambda work: (work.subject, work.load)).items():
         is_whole = len(own) > 1 and len(own) == study.work_counts[algorithm, load]
         names += [f"all of {algorithm}"] if is_whole else map(work_label, own)
     return names

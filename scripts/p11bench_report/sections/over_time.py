@@ -20,7 +20,7 @@ _MOST_OUTAGES = 100
 
 def _interest(window: Window) -> tuple[bool, ...]:
     """Sorts the more telling last, and holds nothing true for an uneventful window."""
-    timeline, is_whole = window.timeline, not window.case.work.is_part_of_mix
+    timeline, is_whole = window.timeline, not window.case.work.is_part
     has_errors = any(step.errors for step in timeline.steps)
     return (bool(timeline.outages), is_whole and window.is_partial,
             is_whole and bool(timeline.level_changes), is_whole and has_errors,
@@ -29,7 +29,7 @@ def _interest(window: Window) -> tuple[bool, ...]:
 
 def _lesser_kind(window: Window) -> str:
     """What it is, if that is drawn only when something happened in it."""
-    if window.case.work.is_part_of_mix:
+    if window.case.work.is_part:
         return "mix part"
     if window.row.search in ("step", "peak"):
         return "search step" if window.row.search == "step" else "peak run"
@@ -63,7 +63,7 @@ def _chart(window: Window) -> TimeChart:
     return TimeChart(
         f"{'Partial: ' if window.is_partial else ''}{series_label(series)} over time",
         ". ".join(sentences), window.timeline,
-        offered_rate=level if work.load == "rate" and not work.is_part_of_mix else None,
+        offered_rate=level if work.load == "rate" and not work.is_part else None,
         is_partial=window.is_partial)
 
 
@@ -133,7 +133,7 @@ def _cut_short(windows: Sequence[Window]) -> list[Block]:
              Cell(units.exact(window.row.figures["requests"])),
              Cell(units.exact(window.row.figures.get("window_errors", 0)),
                   "; ".join(window.row.errors_by_code))]
-            for window in windows if window.is_partial and not window.case.work.is_part_of_mix]
+            for window in windows if window.is_partial and not window.case.work.is_part]
     return [Table("Cut short", ["Case", "Start (UTC)", "Reason", "Measured", "Requests", "Errors"],
                   [Band("", rows)], text_columns=3)] if rows else []
 

@@ -16,13 +16,15 @@ def _row(point: Point) -> list[Cell]:
             Cell(level_label(point.case.work.load, point.case.level)), Cell(str(len(times))),
             Cell(marked(time_text(point), point)),
             Cell(with_interval(times, units.duration, 0.999)),
-            Cell(f"{stdev(times) / fmean(times):.1%}"), Cell(throughput_text(point))]
+            Cell(f"{stdev(times) / fmean(times):.1%}"),
+            Cell("" if point.case.work.is_part else throughput_text(point))]
 
 
 def repetitions(study: Study) -> Section:
     repeated = [point for sweeps in study.sweeps.values() for sweep in sweeps
-                for point in sweep.by_level.values() if len(point.rows) > 1 and point.time_us]
-    groups = group_by(repeated, lambda point: (point.case.work.algorithm,
+                for point in sweep.by_level.values() if len(point.rows) > 1 and point.time_us
+                and not (sweep.work.is_part and sweep.work.load == "burst")]
+    groups = group_by(repeated, lambda point: (point.case.work.subject,
                                                time_heading(point.case.work)))
     return section(
         "Repetitions", "Mean ± half the width of its Student-t interval. The deviation is that of "

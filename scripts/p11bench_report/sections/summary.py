@@ -14,8 +14,8 @@ from ..model import TIME, Point, Sweep, Work, group_by
 from ..pairing import difference_of, ratio_of
 from ..ratios import is_paced, peak_of, peak_ratio
 from ..study import Study, shared_levels
-from .cells import (ABSENT, MARK_LEGEND, absent, marked, throughput_text, time_text, trouble,
-                    why_no_interval, work_behind)
+from .cells import (ABSENT, MARK_LEGEND, absent, byte_rate_notes, marked, throughput_text,
+                    time_text, trouble, why_no_interval, work_behind)
 from .events import event_summary
 
 _LOAD_NAMES = {"burst": "bursts", "users": "sustained users", "rate": "offered rate"}
@@ -49,7 +49,8 @@ def _row(study: Study, sweep: Sweep, ratio: Cell, baseline: Sweep | None) -> lis
     load = level_label(sweep.work.load, peak.case.level)
     return [Cell(series_label(sweep.series)), single_cell,
             Cell(marked(throughput_text(peak), peak), caution=trouble(study, peak),
-                 note=", ".join([f"{load}, set by the load" if is_paced(peak) else load,
+                 note=", ".join([*byte_rate_notes(peak),
+                                 f"{load}, set by the load" if is_paced(peak) else load,
                                  *work_behind(peak)])),
             ratio]
 

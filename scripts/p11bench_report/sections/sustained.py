@@ -8,15 +8,13 @@ from ..charts import THROUGHPUT_AXIS, Axis, Chart, Dot, LineChart, dot_charts
 from ..document import Band, Block, Cell, Gallery, Section, Table, section
 from ..labels import LEVEL_HEADINGS, level_label, series_label, work_label
 from ..limits import Limit, percentile_name
-from ..model import Point, Sweep, Verdict, Work, distinct, group_by
+from ..model import Point, Sweep, Work, distinct, group_by
 from ..study import Study, shared_levels
-from .cells import (ABSENT, lines_of, marked, percentile_cell, throughput_text, time_text, trouble,
-                    with_differences)
+from .cells import (ABSENT, byte_rate_notes, lines_of, marked, percentile_cell, throughput_text,
+                    time_text, trouble, verdict_cell, with_differences)
 from .latency import distribution_charts, latency_charts
 
 _MIX_PERCENT = Fraction(95)
-_MISSES = {Verdict.TOO_FEW_SAMPLES: "too few requests", Verdict.TOO_SLOW: "",
-           Verdict.NOT_STEADY: "not steady", Verdict.ERRORS: "errors"}
 
 
 def _family(work: Work) -> Work:
@@ -25,15 +23,7 @@ def _family(work: Work) -> Work:
 
 
 def _verdict(study: Study, point: Point, limit: Limit) -> Cell:
-    if point.is_step:
-        return ABSENT
-    verdict = study.judge.verdict(point, limit)
-    if verdict is Verdict.MET:
-        return Cell("met", tone="good")
-    if verdict.blames_client:
-        return Cell("no verdict", verdict.word.replace("-", " "), tone="warn")
-    falls_behind = any(row.steadiness == "falling-behind" for row in point.rows)
-    return Cell("not met", "falls behind" if falls_behind else _MISSES[verdict], tone="bad")
+    return ABSENT if point.is_step else verdict_cell(study.judge.verdict(point, limit), point)
 
 
 def _table(study: Study, family: Work, works: Sequence[Work]) -> Table:
@@ -52,7 +42,7 @@ def _table(study: Study, family: Work, works: Sequence[Work]) -> Table:
                  trouble(study, point)),
             Cell(units.exact(unfinished) if unfinished else ""),
             Cell(throughput_text(point) if point.is_step
-                 else marked(throughput_text(point), point)),
+                 else marked(throughput_text(point), point), "".join(byte_rate_notes(point))),
             Cell(time_text(point)) if point.total("requests") else ABSENT,
             *(percentile_cell(point, percent) for percent in percents),
             *(_verdict(study, point, limit) for limit in limits),
@@ -81,7 +71,7 @@ def _charts(study: Study, sweeps: Sequence[Sweep]) -> list[Chart]:
 
 
 def _mix_charts(study: Study, family: Work, works: Sequence[Work]) -> Sequence[Chart]:
-    sweeps = [sweep for work in works if work.is_part_of_mix for sweep in study.sweeps[work]]
+    sweeps = [sweep for work in works if work.is_part for sweep in study.sweeps[work]]
     shared = shared_levels(sweeps) if sweeps else []
     if not shared:
         return []
@@ -95,7 +85,9 @@ def _mix_charts(study: Study, family: Work, works: Sequence[Work]) -> Sequence[C
 
 def sustained(study: Study) -> Section:
     blocks: list[Block] = []
-    families = group_by((work for work in study.sweeps if work.load != "burst"), _family)
+    # Other parts, and steps, have sections of their own.
+    families = group_by((work for work in study.sweeps if work.load != "burst"
+                         and (not work.is_part or work.subject == "key-lifecycle")), _family)
     for family, works in families.items():
         blocks += [
             _table(study, family, works),

@@ -49,7 +49,7 @@ def _payload_trend(study: Study, family: Work,
 
 def payloads(study: Study) -> Section:
     trends = [trend for family, works in study.payload_families.items()
-              if (trend := _payload_trend(study, family, works))]
+              if not family.is_part and (trend := _payload_trend(study, family, works))]
     blocks: list[Block] = [Gallery([chart for _, chart in trends]), *(table for table, _ in trends)]
     return section("Payload", "Where a line is flat, the cost of each request dominates; where it "
                    "rises, the cost of each byte does.", blocks)
