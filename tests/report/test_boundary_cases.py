@@ -12,7 +12,7 @@ from synthetic import absence, capacity, results, row
 
 CASES = json.loads((Path(__file__).parents[1] / "data" / "boundary_cases.json").read_text())
 IDENTITY = ("source", "load", "concurrency", "offered_rate", "key_storage", "added_rtt_us",
-            "processes")
+            "processes", "algorithm", "operation", "api")
 
 
 def named(changes):
@@ -29,7 +29,9 @@ def test_capacity(case, study):
     failed = [named({"concurrency": level, "reason": "hung"}) for level in case.get("failed", [])]
     # Its goal is taken from a stored answer at another limit.
     goal = named(case["rows"][0]) | {"slo": "p1:1ns", "met": False,
-                                     "required_rate": case.get("required_rate", 1)}
+                                     "required_rate": case.get("required_rate", 1),
+                                     "headroom": case.get("headroom", 0),
+                                     "spares": case.get("spares", 0)}
     found = study(results(list(map(named, case["rows"])), failed=failed, capacities=[goal]),
                   slo=case["slo"])
     (answer,) = found.capacities
@@ -37,6 +39,8 @@ def test_capacity(case, study):
     assert (answer.throughput, answer.limited_by) == (case["best"], case["limited_by"])
     if "required_rate" in case:
         assert answer.required_rate_verdict == case["required_rate_verdict"]
+    for key in case.keys() & {"units_needed", "sizing", "failed_part"}:
+        assert getattr(answer, key) == case[key]
 
 
 @each("ratios")
