@@ -85,6 +85,7 @@ absl::StatusOr<std::vector<Task>> TasksToProbe(const Invocation& invocation,
       task = WithFewKeys(task, 1);
       task.key_choice = KeyChoice::kUniform;
       task.mix_id.clear();
+      task.mix_setup.clear();
       task.weight = 0;
       task.slos.clear();
       for (const std::string& hash :

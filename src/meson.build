@@ -57,7 +57,7 @@ untimed_sources = [
   'control/mpi_link.cc', 'control/ranks.cc', 'control/shares.cc', 'control/sizing.cc',
   'control/sources.cc', 'control/supervised_source.cc', 'control/supervisor.cc',
   'control/time_budget.cc', 'control/token_watch.cc', 'control/followed_runner.cc',
-  'control/many_keys.cc', 'control/timeline_watch.cc',
+  'control/many_keys.cc', 'control/timeline_watch.cc', 'control/trial_lines.cc',
 ]
 
 known_answers = custom_target(

@@ -14,7 +14,7 @@ analysis_objects = [untimed.extract_objects(
   'analysis/turn_log.cc', 'analysis/turns.cc', 'analysis/warnings.cc', 'analysis/level_changes.cc',
   'analysis/outages.cc', 'analysis/step_ladder.cc', 'analysis/timeline_log.cc',
   'model/catalogue.cc', 'model/results.cc', 'model/task.cc', 'model/timeline.cc',
-  'model/units.cc',
+  'model/parts.cc', 'model/units.cc',
 )]
 engine_objects = []
 foreach source : timed_sources
@@ -64,7 +64,7 @@ endforeach
 
 unit_test = executable('unit_test',
   'unit/boundary_cases_test.cc', 'unit/forecast_test.cc', 'unit/fuzz_seeds_test.cc',
-  'unit/machine_test.cc',
+  'unit/machine_test.cc', 'unit/traffic_test.cc',
   'unit/messages_test.cc', 'unit/openssl_source_test.cc', 'unit/output_file_test.cc',
   'unit/plan_test.cc', 'unit/records_test.cc', 'unit/results_file_test.cc',
   'unit/source_spec_test.cc', 'unit/supervisor_test.cc', 'unit/text_test.cc', 'unit/units_test.cc',

@@ -30,7 +30,9 @@ class Identities:
         return source
 
     def series(self, entry: JsonObject) -> Series:
-        return _series(self.source(entry), entry, entry, entry.text("mix", ""))
+        # Only a measured row has its whole's name.
+        setup = "/" + entry.text("mix_setup", "").replace(",", "/")
+        return _series(self.source(entry), entry, entry, entry.text("mix", setup))
 
     def work(self, entry: JsonObject) -> Work:
         mix_id = entry.text("mix_id", "")

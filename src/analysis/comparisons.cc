@@ -26,7 +26,7 @@ struct Curve {
 auto SetupOf(const CaseId& id) {
   return std::tuple(id.task.key_storage, id.task.key_lookup, id.task.added_rtt,
                     id.task.hash_chosen ? id.task.oaep_hash : "", id.processes,
-                    id.task.api);
+                    id.task.api, id.task.mix_setup);
 }
 
 // What must agree.
@@ -38,15 +38,16 @@ std::string WorkOf(CaseId id) {
   id.task.added_rtt = 0;
   id.task.hash_chosen = false;
   id.task.api = Api::kClassic;
+  id.task.mix_setup.clear();
   return id.SweepName();
 }
 
 // The setups' conflicts, and then their differences. A field that a source
 // lacks conflicts with nothing.
 std::pair<bool, int> Distance(const CaseId& ours, const CaseId& theirs) {
-  const auto [storage, lookup, rtt, hash, processes, api] = SetupOf(ours);
+  const auto [storage, lookup, rtt, hash, processes, api, mix] = SetupOf(ours);
   const auto [their_storage, their_lookup, their_rtt, their_hash,
-              their_processes, their_api] = SetupOf(theirs);
+              their_processes, their_api, their_mix] = SetupOf(theirs);
   std::pair<bool, int> distance;
   const auto compare = [&](const auto& a, const auto& b, bool may_lack) {
     const std::decay_t<decltype(a)> lacking{};
@@ -57,6 +58,7 @@ std::pair<bool, int> Distance(const CaseId& ours, const CaseId& theirs) {
   compare(lookup, their_lookup, true);
   compare(hash, their_hash, true);
   compare(api, their_api, true);
+  compare(mix, their_mix, true);
   compare(rtt, their_rtt, false);
   compare(processes, their_processes, false);
   return distance;

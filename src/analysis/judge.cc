@@ -217,6 +217,12 @@ Misses MissesOf(const Evidence& evidence, const Slo& slo) {
           .total = evidence.latency.count() + overdue + evidence.window_errors};
 }
 
+double Requirement::Nearness() const {
+  const Histogram& latency = evidence->latency;
+  return ToSeconds(latency.Percentile(slo.percentile).value_or(latency.max())) /
+         ToSeconds(slo.limit);
+}
+
 std::vector<Requirement> RequirementsOf(const Evidence& evidence,
                                         const Slo& slo) {
   std::vector<Requirement> requirements = {{&evidence, slo}};

@@ -50,6 +50,10 @@ std::vector<Evidence> EvidenceOf(const Results& results,
 
 // Some requests, and a limit that they must keep to.
 struct Requirement {
+  // Their percentile, or with too few their maximum, as a multiple of the
+  // limit.
+  double Nearness() const;
+
   const Evidence* evidence;
   Slo slo;
 };

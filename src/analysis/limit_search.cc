@@ -107,19 +107,14 @@ void LimitSearch::Take(const std::vector<Evidence>& repetitions) {
               stage_ == Stage::kConfirming, 1,
               repetitions.front().latency.max()};
   // The part of a mix that is nearest its limit stands for all.
-  for (const auto& [evidence, slo] :
-       RequirementsOf(repetitions.front(), slo_)) {
-    const Histogram& latency = evidence->latency;
-    const Nanos time =
-        latency.Percentile(slo.percentile).value_or(latency.max());
+  for (const Requirement& each : RequirementsOf(repetitions.front(), slo_)) {
     tried.at_percentile = std::max<Nanos>(
         tried.at_percentile,
-        std::llround(static_cast<double>(time) *
-                     (ToSeconds(slo_.limit) / ToSeconds(slo.limit))));
-    tried.needed =
-        std::max(tried.needed,
-                 static_cast<double>(Histogram::SamplesNeeded(slo.percentile)) /
-                     evidence->share);
+        std::llround(each.Nearness() * static_cast<double>(slo_.limit)));
+    tried.needed = std::max(
+        tried.needed,
+        static_cast<double>(Histogram::SamplesNeeded(each.slo.percentile)) /
+            each.evidence->share);
   }
   // Of many narrow passes, one would be luck.
   if (tried.confirming && tried.verdict == Verdict::kMet && !tried.clear)

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "src/analysis/client.h"
+#include "src/model/parts.h"
 
 namespace p11bench {
 namespace {
@@ -79,10 +80,11 @@ Figures FiguresOf(const Point& point, Unit unit) {
     for (const Batch& batch : record->details.batches) {
       figures.throughput.Add(batch.requests, batch.window);
       figures.latency.Add(batch.latency * batch.requests, batch.requests);
-      figures.real_time.Add(record->id.load.kind == LoadKind::kBurst
-                                ? batch.window
-                                : batch.latency * batch.requests,
-                            batch.requests);
+      figures.real_time.Add(
+          record->id.load.kind == LoadKind::kBurst && !IsStep(record->id.task)
+              ? batch.window
+              : batch.latency * batch.requests,
+          batch.requests);
     }
   }
   figures.throughput.bias = figures.latency.bias = figures.real_time.bias =

@@ -4,6 +4,7 @@
 #include <map>
 #include <utility>
 
+#include "absl/strings/str_join.h"
 #include "src/base/errors.h"
 #include "src/base/text.h"
 #include "src/config/mix.h"
@@ -123,6 +124,18 @@ absl::Status CheckSizes(const Task& task) {
                         : "");
 }
 
+std::string SetupBeside(const Task& part, const Task& mix) {
+  std::vector<std::string> words;
+  if (mix.api != Api::kClassic && part.api != mix.api)
+    words.emplace_back("api:message");
+  if (mix.hash_chosen && part.oaep_hash != mix.oaep_hash)
+    words.push_back("hash:" + mix.oaep_hash);
+  if (mix.on_token() && !part.on_token()) words.emplace_back("storage:token");
+  if (mix.finds_key() && !part.finds_key())
+    words.emplace_back("lookup:per-request");
+  return absl::StrJoin(words, ",");
+}
+
 Task FitOne(Task task, const SourceSpec& source) {
   if (!source.Has(SourceDescriptor::kStoresKeys)) {
     task.key_storage = KeyStorage::kNone;
@@ -182,7 +195,9 @@ Task FitToSource(Task task, const SourceSpec& source) {
       same->slos.insert(same->slos.end(), part.slos.begin(), part.slos.end());
     }
   }
-  return FitOne(std::move(task), source);
+  task = FitOne(std::move(task), source);
+  for (Task& part : task.parts) part.mix_setup = SetupBeside(part, task);
+  return task;
 }
 
 }  // namespace p11bench

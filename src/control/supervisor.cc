@@ -4,11 +4,9 @@
 #include <filesystem>
 #include <memory>
 
-#include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "src/analysis/capacity.h"
 #include "src/analysis/comparisons.h"
-#include "src/analysis/judge.h"
 #include "src/analysis/play_off.h"
 #include "src/analysis/precision.h"
 #include "src/analysis/records.h"
@@ -20,11 +18,9 @@
 #include "src/base/text.h"
 #include "src/control/many_keys.h"
 #include "src/control/sizing.h"
-#include "src/model/parts.h"
 #include "src/model/units.h"
 #include "src/output/results_json.h"
 #include "src/output/table.h"
-#include "src/output/words.h"
 
 namespace p11bench {
 namespace {
@@ -193,16 +189,7 @@ absl::Status Supervisor::Announce(const Plan& plan) {
       is_open_ended |= sweep.patience.precision > 0;
       // A search's own lines are apart from the table.
       has_table |= !sweep.search || sweep.repetitions > 1;
-      // Room for a part's name, and for an aggregate's suffix.
-      size_t longer = 0;
-      for (const Part& part : PartsOf(sweep.base.task))
-        longer = std::max(longer, std::max(TaskName(part.task).size(),
-                                           TaskName(sweep.base.task).size()) -
-                                      TaskName(sweep.base.task).size());
-      for (const std::string& name : sweep.Names())
-        name_width_ =
-            std::max(name_width_,
-                     name.size() + longer + (sweep.repetitions > 1 ? 7 : 0));
+      lines_.MakeRoomFor(sweep);
     }
   }
   TimeKeyMaking(plan, results_, sources_, forecast_);
@@ -231,8 +218,7 @@ absl::Status Supervisor::Announce(const Plan& plan) {
   RETURN_IF_ERROR(room.Run(sources_, forecast_));
   planned_left_ = forecast_.LengthOf(plan.groups, results_, budget_.scale());
   measuring_since_ = MonotonicNow();
-  console_.Print("\n" +
-                 (has_table ? TableHeader(name_width_, console_.style()) : ""));
+  console_.Print("\n" + (has_table ? lines_.Header() : ""));
   return absl::OkStatus();
 }
 
@@ -380,29 +366,11 @@ void Supervisor::RunTrials(std::vector<Trial> trials) {
     if (absl::IsCancelled(status) && Interruption::requested()) continue;
     if (!status.ok()) AddAbsence(trials[index], status);
     withdrew |= absl::IsDataLoss(status);
-    for (Record& record :
-         std::move(measured[index]).value_or(std::vector<Record>()))
-      Add(trials[index], std::move(record));
+    if (status.ok()) Add(trials[index], *std::move(measured[index]));
   }
   if (withdrew) VoidCapacities(results_);
-  PrintRatios(trials);
+  console_.Print(lines_.Ratios(trials));
   Save(withdrew);
-}
-
-void Supervisor::PrintRatios(const std::vector<Trial>& trials) {
-  const Trial& baseline = trials.front();
-  const Point& theirs = results_.Repetitions(baseline.Name());
-  if (baseline.search != SearchRole::kNone || theirs.empty() ||
-      std::ssize(theirs) < theirs.back()->repetitions)
-    return;
-  for (const Trial& trial : std::span(trials).subspan(1)) {
-    const Point& ours = results_.Repetitions(trial.Name());
-    const std::string text =
-        ours.empty() ? "" : RatioText(RatioOf(ours, theirs));
-    if (!text.empty())
-      console_.Print(absl::StrCat("  ", trial.id.source, " against ",
-                                  baseline.id.source, ": ", text, "\n"));
-  }
 }
 
 void Supervisor::Save(bool withdrew) {
@@ -417,32 +385,21 @@ void Supervisor::Save(bool withdrew) {
   }
 }
 
-void Supervisor::Print(const Trial& trial, const Record& record) {
-  const Style& style = console_.style();
-  if (record.search == SearchRole::kNone)
-    return console_.Print(TableLine(record, name_width_, style));
-  // A search goes by the whole of a mix.
-  if (record.name != trial.Name()) return;
-  const std::string heading = SearchHeading(trial.id, trial.sought);
-  if (std::exchange(last_search_heading_, heading) != heading)
-    console_.Print(heading);
-  const Evidence evidence = EvidenceOf(record, results_);
-  const JudgedLoad judged = JudgeLoad(0, {evidence}, trial.sought);
-  console_.Print(SearchLine(record, trial.sought, judged.verdict, style));
-  if (!judged.failed_part.empty())
-    console_.Print("    in " + judged.failed_part + "\n");
-}
-
-void Supervisor::Add(const Trial& trial, Record record) {
-  const Style& style = console_.style();
-  record.details.resumes = resumes_;
-  const Record& added = results_.Add(std::move(record));
-  if (added.search == SearchRole::kPeak) return;
-  if (!style.aggregates_only || added.repetitions == 1) Print(trial, added);
-  if (!results_.IsAggregated(added)) return;
-  for (Record& aggregate : AggregatesOf(results_.Repetitions(added.name)))
-    console_.Print(
-        TableLine(results_.Add(std::move(aggregate)), name_width_, style));
+void Supervisor::Add(const Trial& trial, std::vector<Record> records) {
+  std::string text;
+  std::string parts;  // Of a mix, which stand under the whole.
+  for (Record& record : records) {
+    record.details.resumes = resumes_;
+    const Record& added = results_.Add(std::move(record));
+    if (added.search == SearchRole::kPeak) continue;
+    std::string& lines = added.mix.empty() ? text : parts;
+    if (!console_.style().aggregates_only || added.repetitions == 1)
+      lines += lines_.Of(trial, added);
+    if (!results_.IsAggregated(added)) continue;
+    for (Record& aggregate : AggregatesOf(results_.Repetitions(added.name)))
+      lines += lines_.Of(trial, results_.Add(std::move(aggregate)));
+  }
+  if (!text.empty()) console_.Print(text + parts);
 }
 
 void Supervisor::AddAbsence(const Trial& trial, const absl::Status& status) {
@@ -453,16 +410,12 @@ void Supervisor::AddAbsence(const Trial& trial, const absl::Status& status) {
                        trial.search != SearchRole::kPeak;
   if (skipped) {
     results_.AddSkipped({trial.Name(), trial.id, reason});
-    if (std::exchange(last_skip_[trial.id.SweepName()], reason) == reason)
-      return;
+
   } else {
     results_.AddFailed({trial.Name(), trial.id, reason, trial.repetition});
     sources_[trial.source_index].HoldToStopIf(trial, status);
   }
-  console_.Print(
-      absl::StrFormat("%-*s %s: %s\n", name_width_,
-                      skipped ? trial.id.SweepName() + ":*" : trial.Name(),
-                      skipped ? "skipped" : "FAILED", Printable(reason)));
+  console_.Print(lines_.OfAbsence(trial, skipped, reason));
   if (results_.withdrawn().size() > withdrawn)
     console_.Print(absl::StrCat(
         "The earlier figures for ",

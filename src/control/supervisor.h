@@ -1,7 +1,6 @@
 #ifndef P11BENCH_SRC_CONTROL_SUPERVISOR_H_
 #define P11BENCH_SRC_CONTROL_SUPERVISOR_H_
 
-#include <map>
 #include <optional>
 #include <random>
 #include <span>
@@ -11,6 +10,7 @@
 #include "src/control/sources.h"
 #include "src/control/time_budget.h"
 #include "src/control/token_watch.h"
+#include "src/control/trial_lines.h"
 #include "src/output/console.h"
 #include "src/output/results_file.h"
 
@@ -42,10 +42,10 @@ class Supervisor {
                  std::span<const SweepGroup> all_left);
   void RunPeaks(const SweepGroup& group);
   void RunTrials(std::vector<Trial> trials);
-  void PrintRatios(const std::vector<Trial>& trials);
+
   void Save(bool withdrew);
-  void Add(const Trial& trial, Record record);
-  void Print(const Trial& trial, const Record& record);
+  void Add(const Trial& trial, std::vector<Record> records);
+
   void AddAbsence(const Trial& trial, const absl::Status& status);
   absl::Status SaveElsewhere(const absl::Status& failure);
 
@@ -59,9 +59,10 @@ class Supervisor {
   TimelineWatch timelines_;
   JointTrials trials_;
   TokenWatch tokens_{sources_, results_};
+  TrialLines lines_{results_, console_.style()};
   std::optional<std::mt19937_64> random_;
   int resumes_ = 0;
-  size_t name_width_ = 0;
+
   size_t planned_trials_ = 0;
   Nanos measuring_since_ = 0;
   Nanos planned_done_ = 0;
@@ -69,8 +70,6 @@ class Supervisor {
   bool ran_out_of_time_ = false;
   bool has_saved_ = false;  // A plan that does not fit leaves no file.
   bool save_failed_ = false;
-  std::string last_search_heading_;
-  std::map<std::string, std::string> last_skip_;  // By sweep, to say it once.
 };
 
 }  // namespace p11bench

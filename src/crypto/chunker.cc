@@ -51,7 +51,7 @@ Outcome Chunker::Absorb(size_t count, std::span<uint8_t> out, size_t& size) {
   if (thorough_ || calls_++ % 64 == 0)
     sum_ += SumOfWords(given.first(own), summed_);
   summed_ += own;
-  if (count - own > out.size() - size)
+  if (summed_ > fed_ || count - own > out.size() - size)
     return Outcome::Wrong("a stream's output has the wrong length");
   std::ranges::copy(given.subspan(own), out.subspan(size).begin());
   size += count - own;

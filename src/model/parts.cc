@@ -38,6 +38,11 @@ std::span<const Task> Ingredients(const Task& task) {
   return task.is_mix() ? std::span(task.parts) : std::span(&task, 1);
 }
 
+bool IsStep(const Task& task) {
+  return task.operation != kWholeMix &&
+         FindAlgorithm(task.algorithm)->Has(Algorithm::kSteps);
+}
+
 std::string PartName(Task part) {
   part.mix_id.clear();
   return TaskName(part);

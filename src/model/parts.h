@@ -30,6 +30,9 @@ Trial TrialOfPart(Trial trial, const std::string& key);
 // What a source must be able to do: a mix's parts, or else the task itself.
 std::span<const Task> Ingredients(const Task& task);
 
+// True for the row of one step of a session, a login or a visit.
+bool IsStep(const Task& task);
+
 // A part's name without its mix.
 std::string PartName(Task part);
 

@@ -38,6 +38,7 @@ void Results::AddFailed(Absence absence) {
   failed_names_.insert(absence.name);
   failed_.push_back(absence);
   if (!absence.has_wrong_bytes()) return;
+  NoteMix(absence.id.task);
   const std::span<const Task> tasks = Ingredients(absence.id.task);
   const auto is_named = [&](const Task& part) {
     return absl::StrContains(absence.reason,

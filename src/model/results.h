@@ -54,7 +54,10 @@ class Results {
   // every mix that holds it.
   void AddFailed(Absence absence);
 
-  void AddWithdrawn(Record record) { withdrawn_.push_back(std::move(record)); }
+  void AddWithdrawn(Record record) {
+    NoteMix(record.id.task);
+    withdrawn_.push_back(std::move(record));
+  }
 
   // The first case in which this source gave wrong bytes for this algorithm, or
   // for one that is mixed with it.

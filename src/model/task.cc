@@ -53,7 +53,8 @@ std::string TaskName(const Task& task) {
   add(task.on_token(), "storage", NameOf(task.key_storage));
   add(task.finds_key(), "lookup", NameOf(task.key_lookup));
   add(task.added_rtt > 0, "rtt", FormatDuration(task.added_rtt));
-  add(!task.is_mix() && !task.mix_id.empty(), "mix", task.mix_id);
+  add(!task.is_mix() && !task.mix_id.empty(), "mix",
+      task.mix_id + (task.mix_setup.empty() ? "" : ",") + task.mix_setup);
   return name;
 }
 

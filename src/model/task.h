@@ -68,11 +68,14 @@ struct Task {
   int64_t chunk_bytes = 0;
   Api api = Api::kClassic;
 
-  std::string mix_id;  // Tells mixes apart. A mix's parts have it too.
-  std::vector<Task> parts;
+  std::string mix_id{};  // Tells mixes apart. A mix's parts have it too.
+  std::vector<Task> parts{};
   // For a part: its weight, and the limits that replace those of the mix.
   double weight = 0;
-  std::vector<Slo> slos;
+  std::vector<Slo> slos{};
+  // And the mix's setup where its own differs, or two mixes could give a part
+  // one name: "storage:token".
+  std::string mix_setup{};
 };
 
 struct CaseId {

@@ -81,6 +81,7 @@ void OptionFields(auto& field, Task& task) {
   field.Optional("key_lookup", task.key_lookup);
   Micros(field, "added_rtt_us", task.added_rtt);
   field.Optional("mix_id", task.mix_id);
+  field.Optional("mix_setup", task.mix_setup);
   field.Optional("weight", task.weight);
   if (task.weight > 0) field.Derived("weight", WholeIfItIs(task.weight));
   LimitFields(field, task);

@@ -88,12 +88,11 @@ void Console::ShowSecond(const std::string& source, Nanos duration,
 
 void Console::ShowActivity(const std::string& text) {
   const Nanos now = MonotonicNow();
-  activity_ = text;
+  if (std::exchange(activity_, text).empty())
+    next_activity_note_ = now + 2 * kSecond;
   if (on_terminal_) return Refresh();
-  if (text.empty() ||
-      (activity_noted_at_ > 0 && now - activity_noted_at_ < 10 * kSecond))
-    return;
-  activity_noted_at_ = now;
+  if (text.empty() || now < next_activity_note_) return;
+  next_activity_note_ = now + 10 * kSecond;
   Note(text);
 }
 

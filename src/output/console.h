@@ -52,7 +52,7 @@ class Console {
   int lines_shown_ = 0;
   std::string doing_;
   std::string activity_;
-  Nanos activity_noted_at_ = 0;
+  Nanos next_activity_note_ = 0;
   Nanos done_ = 0;
   Nanos left_ = 0;
   Nanos current_ = 0;

@@ -10,6 +10,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "src/base/text.h"
+#include "src/model/parts.h"
 #include "src/model/units.h"
 #include "src/output/capacity_text.h"
 #include "src/output/table.h"
@@ -25,6 +26,9 @@ std::string LineName(CaseId id) {
   id.processes = 1;
   return id.SweepName().substr(1);
 }
+
+// Its throughput follows from the whole's, and says nothing of its own speed.
+bool FollowsWhole(const Task& task) { return task.weight > 0 || IsStep(task); }
 
 std::string SideBySide(const Results& results, const Style& style) {
   const std::vector<SourceEntry>& sources = results.context.sources;
@@ -51,7 +55,8 @@ std::string SideBySide(const Results& results, const Style& style) {
     if (peak.lightest_latency_ci999)
       cell[0] += " +- " + FormatMicros(*peak.lightest_latency_ci999, style);
     has_intervals |= peak.lightest_latency_ci999.has_value();
-    cell[1] = FormatRate(peak.items_per_second);
+    if (!FollowsWhole(peak.id.task))
+      cell[1] = FormatRate(peak.items_per_second);
   }
   return absl::StrCat("\nMean latency at the lightest load",
                       has_intervals ? " (+- its 99.9% interval)" : "",
@@ -101,9 +106,10 @@ std::string AgainstBaseline(const Results& results) {
     for (const Peak& peak : results.peaks) {
       if (peak.id.source == sources[index].name && peak.ratio &&
           peak.ratio->baseline.source == sources.front().name)
-        lines.push_back({Printable(LineName(peak.id)),
-                         peak.latency ? RatioText(*peak.latency) : "-",
-                         PeakCell(*peak.ratio, notes)});
+        lines.push_back(
+            {Printable(LineName(peak.id)),
+             peak.latency ? RatioText(*peak.latency) : "-",
+             FollowsWhole(peak.id.task) ? "-" : PeakCell(*peak.ratio, notes)});
     }
     if (lines.size() > 1)
       absl::StrAppend(&text, "\n", sources[index].name, " against ",

@@ -11,6 +11,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "src/base/text.h"
+#include "src/model/parts.h"
 #include "src/model/units.h"
 #include "src/output/results_json.h"
 #include "src/output/summary.h"
@@ -207,12 +208,34 @@ std::string TableLine(const Record& record, size_t name_width,
       absl::StrJoin(notes, " "), style);
 }
 
+std::string PartLabel(const Task& part, const Task& mix) {
+  double total = 0;
+  for (const Task& each : mix.parts) total += each.weight;
+  // What the whole's name says need not be said again.
+  Task own = part;
+  if (own.key_storage == mix.key_storage) own.key_storage = KeyStorage::kNone;
+  if (own.key_lookup == mix.key_lookup) own.key_lookup = KeyLookup::kNone;
+  own.added_rtt = 0;
+  return absl::StrFormat("  %3.3g%% %s", 100 * part.weight / total,
+                         PartName(own));
+}
+
+std::string PartLine(Record record, const Task& mix, size_t name_width,
+                     const Style& style) {
+  record.name = PartLabel(record.id.task, mix);
+  record.real_time = record.latency.mean.value_or(0);
+  return TableLine(record, name_width, style);
+}
+
 std::string SearchHeading(CaseId id, const Slo& slo) {
   id.source.clear();
   id.processes = 1;
   return absl::StrCat(
       "Search of ", Printable(id.SweepName().substr(1)),
       slo == kNoLimit ? " for the highest throughput" : " at " + FormatSlo(slo),
+      slo != kNoLimit && id.task.is_mix()
+          ? ", showing the part that is nearest its limit"
+          : "",
       ":\n");
 }
 

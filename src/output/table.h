@@ -33,6 +33,11 @@ std::string Aligned(const std::vector<std::vector<std::string>>& lines,
 std::string TableHeader(size_t name_width, const Style& style);
 std::string TableLine(const Record& record, size_t name_width,
                       const Style& style);
+// The same for a part of a mix, to stand under the whole's line. It has the
+// part's own mean latency.
+std::string PartLine(Record record, const Task& mix, size_t name_width,
+                     const Style& style);
+std::string PartLabel(const Task& part, const Task& mix);
 
 // A search's runs get a short line each, under its heading.
 std::string SearchHeading(CaseId id, const Slo& slo);

@@ -74,6 +74,10 @@ class Run:
         except ValueError:
             return None
 
+    def stderr(self):
+        """As it is now."""
+        return self._stderr.read_text(errors="replace")
+
     def children(self):
         """The ids of its child processes."""
         threads = pathlib.Path(f"/proc/{self.process.pid}/task")
@@ -87,8 +91,8 @@ class Run:
 
     def wait(self):
         status = self.process.wait(PATIENCE_SECONDS)
-        return Outcome(status, self._stdout.read_text(errors="replace"),
-                       self._stderr.read_text(errors="replace"), self.results())
+        return Outcome(status, self._stdout.read_text(errors="replace"), self.stderr(),
+                       self.results())
 
 
 class P11bench:

@@ -7,14 +7,15 @@ from cases import BRIEF, LOADS, measured, values
 CIPHER, WRAP, SIGNATURE = ("encrypt", "decrypt"), ("wrap", "unwrap"), ("sign", "verify")
 OPERATIONS = {
     **dict.fromkeys(("aes-gcm", "aes-cbc", "aes-ecb", "3des-cbc", "rsa-oaep", "rsa-pkcs1",
-                     "envelope", "envelope-leased"), CIPHER),
+                     "aes-ctr", "envelope", "envelope-leased"), CIPHER),
     **dict.fromkeys(("aes-kw", "aes-kwp", "rsa-aes-wrap", "rsa-oaep-wrap"), WRAP),
     **dict.fromkeys(("hmac-sha256", "hmac-sha512", "rsa-pkcs1-sign", "rsa-pss", "ecdsa",
-                     "ed25519"), SIGNATURE),
+                     "ed25519", "aes-cmac"), SIGNATURE),
+    **dict.fromkeys(("sha224", "sha256", "sha384", "sha512"), ("digest",)),
     **dict.fromkeys(("random", "aes-keygen", "rsa-keygen", "ec-keygen"), ("generate",)),
     "ecdh": ("derive",),
 }
-TESTED_ELSEWHERE = {"ml-kem", "ml-dsa", "key-lifecycle"}
+TESTED_ELSEWHERE = {"ml-kem", "ml-dsa", "key-lifecycle", "session", "login", "visit"}
 SMALL_KEYS = "--key_bits=256,2048"
 
 

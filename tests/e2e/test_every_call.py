@@ -23,12 +23,17 @@ FAULTS = [f"{action}{effect}" for action in ("CKR_DEVICE_ERROR", "crash", "hang"
 SHORT_RUN = ("--algorithms=ecdsa,ec-keygen,key-lifecycle", "--operations=sign,generate,all",
              "--parameter_sets=P-256", "--population=1", "--concurrency=1", "--warmup=0s",
              "--benchmark_min_time=1x")
+# Many keys, multi-part calls, and the cases that log out and finalise.
+TRAFFIC_RUN = ("--algorithms=aes-cbc,visit,login", "--operations=decrypt,all", "--key_bits=256",
+               "--keys=3", "--chunk=0,32", "--key_storage=token", "--concurrency=1", "--warmup=0s",
+               "--benchmark_min_time=1x")
 EVERY_CALL = "P11BENCH_EVERY_CALL" in os.environ
 
 
-def flags_for(device):
+def flags_for(device, work):
     """The others store keys unasked."""
-    return [*SHORT_RUN, *(["--key_storage=token"] if device in ("softhsm", "luna") else [])]
+    return [*(SHORT_RUN if work == "keys" else TRAFFIC_RUN),
+            *(["--key_storage=token"] if device in ("softhsm", "luna") else [])]
 
 
 def calls_made(hsm):
@@ -49,22 +54,25 @@ def run_with_fault(p11bench, hsm, settings, *arguments):
 
 
 @pytest.mark.parametrize("fault", FAULTS)
-@pytest.mark.parametrize("device", DEVICES)
-def test_token_is_as_it_was_or_the_results_say_otherwise(p11bench, fake_hsm, token, device, fault):
+@pytest.mark.parametrize("device, work", [
+    *((device, "keys") for device in DEVICES), ("softhsm", "traffic"),
+    *([("nethsm", "traffic")] if EVERY_CALL else [])])
+def test_token_is_as_it_was_or_the_results_say_otherwise(p11bench, fake_hsm, token, device, work,
+                                                         fault):
     token.add_aes_key("mine")
     token.add_ec_key("my pair")
     found = token.objects()
     settings = f"{DEVICES[device]};{CROWDED}"
     hsm = fake_hsm(settings)
-    assert p11bench(hsm.uri(), *flags_for(device)).status == 0
-    assert hsm.count("objects_made") > 5
+    assert p11bench(hsm.uri(), *flags_for(device, work)).status == 0
+    assert hsm.count("objects_made") > 3
     calls = range(calls_made(hsm) - hsm.count("length_queries"))
     fired = warned = left_something = 0
     # The lifecycle's mix is random, so the last calls may not come again.
     sample = [random.Random(device + fault).choice(part) for part in (calls[:60], calls[60:])]
     for call in calls if EVERY_CALL else sample:
         faulty = f"{settings};fault=any:{fault}:after={call}:once"
-        outcome = run_with_fault(p11bench, hsm, faulty, hsm.uri(), *flags_for(device))
+        outcome = run_with_fault(p11bench, hsm, faulty, hsm.uri(), *flags_for(device, work))
         assert outcome.status in (0, 1, 143), (faulty, outcome)
         assert hsm.count("foreign_touched") == hsm.count("logins_bad") == 0, faulty
         token.destroy("theirs")
@@ -79,7 +87,7 @@ def test_token_is_as_it_was_or_the_results_say_otherwise(p11bench, fake_hsm, tok
         warned += bool(left)
         left_something += bool(extra)
     assert fired > 0
-    print(f"\n{device}, {fault}: {fired} faults fired; left_on_token after {warned}; "
+    print(f"\n{device}, {work}, {fault}: {fired} faults fired; left_on_token after {warned}; "
           f"keys really left after {left_something}")
 
 

@@ -4,8 +4,9 @@ import pytest
 
 from cases import BRIEF, listed, measured, values
 
-CASES_A_SOURCE = {"drive": 2, "envelope": 20, "failover": 1, "keygen": 30, "lifecycle": 3,
-                  "matrix": 96, "pqc": 60, "signing": 138, "symmetric": 309, "xks": 4}
+CASES_A_SOURCE = {"drive": 2, "envelope": 20, "failover": 1, "key-service": 1, "keygen": 30,
+                  "lifecycle": 3, "matrix": 96, "pqc": 60, "signing": 138, "symmetric": 309,
+                  "xks": 4}
 
 
 def test_the_suites_are_listed(p11bench):
@@ -66,3 +67,12 @@ def test_envelope_leasing_keeps_the_source_out_of_the_request(p11bench):
           for operation in ("encrypt", "decrypt") for documents in (1, 10))}
     assert set(values(rows, "payload_bytes")) == {1, 10, 100, 10_000, 1_000_000}
     assert outcome.stdout.count(" +- ") == CASES_A_SOURCE["envelope"]
+
+
+def test_key_service_has_many_aes_keys_and_one_pair_for_each_rsa_part(p11bench):
+    outcome = p11bench("null", "--suite=key-service", "--rate=5000", "--duration=200ms",
+                       "--slo=p1:10s")
+    assert values(measured(outcome), "weight", "key_bits", "keys") == [
+        (70, 256, 5000), (20, 256, 5000), (8, 2048, None), (2, 4096, None), (None, 0, 5000)]
+    assert values(outcome.results["capacity"], "headroom", "spares") == [(0.3, 1)]
+    assert "5,000 tenants" in outcome.results["context"]["description"]

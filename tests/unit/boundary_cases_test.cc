@@ -8,6 +8,7 @@
 #include "src/base/files.h"
 #include "src/base/json.h"
 #include "src/model/units.h"
+#include "src/output/capacity_text.h"
 #include "src/output/results_json.h"
 #include "src/output/words.h"
 #include "tests/unit/support.h"
@@ -47,6 +48,8 @@ TEST(BoundaryCases, Capacities) {
     sweep.base = results.records().front().id;
     sweep.slos = {Must(ParseSlo(each["slo"].get<std::string>()))};
     sweep.goals.required_rate = each.value("required_rate", 1.0);
+    sweep.goals.headroom = each.value("headroom", 0.0);
+    sweep.goals.spares = each.value("spares", 0);
     std::set<double> levels;
     for (const Record& record : results.records())
       levels.insert(record.id.load.level());
@@ -67,6 +70,15 @@ TEST(BoundaryCases, Capacities) {
     if (each.contains("required_rate")) {
       EXPECT_EQ(NameOf(capacity.required_rate_verdict.value()),
                 each["required_rate_verdict"]);
+    }
+    EXPECT_EQ(capacity.failed_part,
+              each.value("failed_part", Json("")).is_null()
+                  ? ""
+                  : each.value("failed_part", ""));
+    if (each.contains("sizing")) {
+      EXPECT_EQ(capacity.units_needed ? Json(*capacity.units_needed) : Json(),
+                each["units_needed"]);
+      EXPECT_EQ(SizingText(capacity), each["sizing"]);
     }
   }
 }

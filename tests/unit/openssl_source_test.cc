@@ -23,8 +23,9 @@ absl::Status ServeAFew(const PreparedTask& prepared, int requests) {
 }
 
 TEST(OpensslSource, DoesEveryAlgorithmAndChecksIt) {
-  // Post-quantum algorithms need OpenSSL 3.5, and OpenSSL stores no keys.
-  const std::set<std::string> may_skip = {"ml-kem", "ml-dsa", "key-lifecycle"};
+  // Post-quantum algorithms need OpenSSL 3.5, and OpenSSL is no token.
+  const std::set<std::string> may_skip = {"ml-kem",  "ml-dsa", "key-lifecycle",
+                                          "session", "login",  "visit"};
   const SourceSpec spec = Must(ParseSourceSpec("openssl"));
   const std::unique_ptr<KeySource> source = spec.descriptor->create(spec, {});
   ASSERT_TRUE(source->Attach().ok());

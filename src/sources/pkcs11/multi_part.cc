@@ -5,30 +5,35 @@
 namespace p11bench::pkcs11 {
 namespace {
 
-// For a signature or a digest.
-template <typename Update, typename Final>
-Outcome FeedAndEnd(Session& session, const Chunker& chunker, ByteView in,
-                   Update update, Final final, std::span<uint8_t> out,
-                   size_t& size) {
-  const Outcome fed = chunker.Feed(in, update);
-  // Even after a failure, or the operation might stay open.
-  const Outcome ended =
-      session.WithBuffer(Connection::kSigned, out, size, final);
-  return fed.ok() ? ended : fed;
+using Room = std::span<uint8_t>;
+
+// A module that has a mechanism only for single calls may take the Init, and
+// say at the Update that nothing was started. The operation is then still open,
+// and only a `single` call ends it.
+template <typename Single>
+Outcome Conclude(Outcome fed, Outcome ended, Single single) {
+  if (fed.ok()) [[likely]]
+    return ended;
+  if (fed.code != CKR_OPERATION_NOT_INITIALIZED ||
+      single().code == CKR_OPERATION_NOT_INITIALIZED)
+    return fed;
+  return {fed.call, kHasNoMultiPart};
 }
 
 }  // namespace
 
+// Final follows even a failed Update, or the operation might stay open and
+// refuse the session's next.
+
 Outcome CipherInParts(Session& session, Chunker& chunker, bool encrypt,
                       CK_MECHANISM mechanism, CK_OBJECT_HANDLE key, ByteView in,
-                      std::span<uint8_t> out, size_t& size) {
+                      Room out, size_t& size) {
   RETURN_IF_FAILED(encrypt
                        ? SESSION_CALL(session, C_EncryptInit, &mechanism, key)
                        : SESSION_CALL(session, C_DecryptInit, &mechanism, key));
   const Connection::Output kind =
       encrypt ? Connection::kEncrypted : Connection::kDecrypted;
-  const auto update = [&](ByteView chunk, std::span<uint8_t> room,
-                          size_t& count) -> Outcome {
+  const auto update = [&](ByteView chunk, Room room, size_t& count) -> Outcome {
     if (chunker.holds_back())
       return {encrypt ? "C_EncryptUpdate" : "C_DecryptUpdate",
               kHoldsOutputBack};
@@ -43,7 +48,7 @@ Outcome CipherInParts(Session& session, Chunker& chunker, bool encrypt,
         });
   };
   bool ended = false;
-  const auto end = [&](std::span<uint8_t> room, size_t& count) {
+  const auto end = [&](Room room, size_t& count) {
     ended = true;
     return session.WithBuffer(
         kind, room, count, [&](CK_BYTE* buffer, CK_ULONG* length) {
@@ -52,27 +57,38 @@ Outcome CipherInParts(Session& session, Chunker& chunker, bool encrypt,
                      : SESSION_WORK(session, C_DecryptFinal, buffer, length);
         });
   };
-  const Outcome outcome = chunker.Pump(in, out, size, update, end);
-  // An operation that was left open would refuse the session's next.
-  if (size_t ignored = 0; !ended)
-    (void)end(chunker.is_streamed() ? chunker.scratch() : out, ignored);
-  return outcome;
+  const Outcome pumped = chunker.Pump(in, out, size, update, end);
+  if (ended) [[likely]]
+    return pumped;
+  size_t ignored = 0;
+  return Conclude(
+      pumped, end(chunker.is_streamed() ? chunker.scratch() : out, ignored),
+      [&] {
+        CK_ULONG length = out.size();
+        return encrypt ? SESSION_CALL(session, C_Encrypt, out.data(),
+                                      CK_ULONG{0}, out.data(), &length)
+                       : SESSION_CALL(session, C_Decrypt, out.data(),
+                                      CK_ULONG{0}, out.data(), &length);
+      });
 }
 
 Outcome SignInParts(Session& session, const Chunker& chunker,
                     CK_MECHANISM mechanism, CK_OBJECT_HANDLE key, ByteView in,
-                    std::span<uint8_t> out, size_t& size) {
+                    Room out, size_t& size) {
   RETURN_IF_FAILED(SESSION_CALL(session, C_SignInit, &mechanism, key));
-  return FeedAndEnd(
-      session, chunker, in,
-      [&](ByteView chunk) {
-        return SESSION_WORK(session, C_SignUpdate, Input(chunk.data()),
-                            chunk.size());
-      },
-      [&](CK_BYTE* buffer, CK_ULONG* length) {
+  const Outcome fed = chunker.Feed(in, [&](ByteView chunk) {
+    return SESSION_WORK(session, C_SignUpdate, Input(chunk.data()),
+                        chunk.size());
+  });
+  const Outcome ended = session.WithBuffer(
+      Connection::kSigned, out, size, [&](CK_BYTE* buffer, CK_ULONG* length) {
         return SESSION_WORK(session, C_SignFinal, buffer, length);
-      },
-      out, size);
+      });
+  return Conclude(fed, ended, [&] {
+    CK_ULONG length = out.size();
+    return SESSION_CALL(session, C_Sign, Input(in.data()), in.size(),
+                        out.data(), &length);
+  });
 }
 
 Outcome VerifyInParts(Session& session, const Chunker& chunker,
@@ -85,23 +101,25 @@ Outcome VerifyInParts(Session& session, const Chunker& chunker,
   });
   const Outcome ended = SESSION_WORK(session, C_VerifyFinal,
                                      Input(signature.data()), signature.size());
-  return fed.ok() ? ended : fed;
+  return Conclude(fed, ended, [&] {
+    return SESSION_CALL(session, C_Verify, Input(in.data()), in.size(),
+                        Input(signature.data()), signature.size());
+  });
 }
 
 Outcome DigestInParts(Session& session, const Chunker& chunker,
-                      CK_MECHANISM mechanism, ByteView in,
-                      std::span<uint8_t> out, size_t& size) {
+                      CK_MECHANISM mechanism, ByteView in, Room out,
+                      size_t& size) {
   RETURN_IF_FAILED(SESSION_CALL(session, C_DigestInit, &mechanism));
-  return FeedAndEnd(
-      session, chunker, in,
-      [&](ByteView chunk) {
-        return SESSION_WORK(session, C_DigestUpdate, Input(chunk.data()),
-                            chunk.size());
-      },
-      [&](CK_BYTE* buffer, CK_ULONG* length) {
+  const Outcome fed = chunker.Feed(in, [&](ByteView chunk) {
+    return SESSION_WORK(session, C_DigestUpdate, Input(chunk.data()),
+                        chunk.size());
+  });
+  const Outcome ended = session.WithBuffer(
+      Connection::kSigned, out, size, [&](CK_BYTE* buffer, CK_ULONG* length) {
         return SESSION_WORK(session, C_DigestFinal, buffer, length);
-      },
-      out, size);
+      });
+  return fed.ok() ? ended : fed;
 }
 
 }  // namespace p11bench::pkcs11

@@ -125,6 +125,7 @@ constexpr ReturnCode kStandardCodes[] = {
     {0x207, "CKR_OPERATION_NOT_VALIDATED", kRefusal},
     {0x208, "CKR_TOKEN_NOT_INITIALIZED", kLost},
     {0x209, "CKR_PARAMETER_SET_NOT_SUPPORTED", kRefusal},
+    {kHasNoMultiPart, "the module has this mechanism only in single calls", kRefusal},
     {kHoldsOutputBack, "the module holds its output back until the final call, "
      "which needs a buffer as large as the payload; give at most 64MiB", kRefusal},
     {kRoleMayNotMakeKeys, "CKR_USER_NOT_LOGGED_IN right after a login, so this "

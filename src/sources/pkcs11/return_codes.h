@@ -16,6 +16,8 @@ enum class Vendor { kUnknown, kLuna };
 inline constexpr CK_RV kRoleMayNotMakeKeys = 0x7FFFFFFF;
 // A stream was given up, since the module keeps its output.
 inline constexpr CK_RV kHoldsOutputBack = 0x7FFFFFFE;
+// Stands for CKR_OPERATION_NOT_INITIALIZED from an Update, after a good Init.
+inline constexpr CK_RV kHasNoMultiPart = 0x7FFFFFFD;
 
 // "C_Encrypt: CKR_DEVICE_ERROR", with the status code that says what to do
 // about it: skip, retry, restart or fail.
