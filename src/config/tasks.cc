@@ -118,7 +118,7 @@ absl::Status CheckSizes(const Task& task) {
         " bytes a request, over the limit of 64 MiB; lower one of them");
   return UsageError("--payload: ", FormatSize(task.payload_bytes),
                     " is out of range for ", task.algorithm,
-                    "; give a size from 0 to 64MiB",
+                    "; give a size from 0 to 64 MiB",
                     FindAlgorithm(task.algorithm)->Has(Algorithm::kMultiPart)
                         ? ", or stream it with --chunk=64KiB"
                         : "");

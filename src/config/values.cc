@@ -1,5 +1,6 @@
 #include "src/config/values.h"
 
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
@@ -39,7 +40,11 @@ absl::StatusOr<int64_t> Bytes(absl::string_view text) {
 }
 
 absl::StatusOr<int64_t> Payload(absl::string_view text) {
-  return ParseSize(text, kMaxStream);
+  absl::StatusOr<int64_t> size = ParseSize(text, kMaxStream);
+  if (!absl::StrContains(size.status().message(), "out of range")) return size;
+  return UsageError(Quoted(text),
+                    " is out of range; give a size from 0 to 64 MiB, or with "
+                    "--chunk to 16 GiB");
 }
 
 absl::StatusOr<Nanos> PositiveDuration(absl::string_view text) {

@@ -57,7 +57,7 @@ def test_wrong_usage(p11bench, arguments, words):
 
 
 def test_a_flag_like_no_other_gets_no_suggestion(p11bench):
-    assert "did you mean" not in refusal(p11bench("--mix=70:aes-gcm/decrypt"))
+    assert "did you mean" not in refusal(p11bench("--xyz=70"))
 
 
 @pytest.mark.parametrize("pattern", ["(.*)*x", "(.|.)*(.*)*x", "(" * 999 + "x" + ")*" * 999 + "x"],

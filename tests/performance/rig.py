@@ -66,7 +66,8 @@ class Rig:
         return self.results()
 
     def row(self, *arguments: str) -> Json:
-        row: Json = self.run(*arguments)["benchmarks"][0]
+        """The first, unless that is of a part of a mix."""
+        row: Json = next(row for row in self.run(*arguments)["benchmarks"] if "mix" not in row)
         return row
 
     def token(self, module: str = SOFTHSM) -> str:
