@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "src/analysis/ratios.h"
+#include "src/model/parts.h"
 
 namespace p11bench {
 namespace {
@@ -166,7 +167,9 @@ void CompareSources(Results& results) {
   for (const Curve& curve : curves) {
     const Curve* baseline = BaselineOf(curve, by_work[WorkOf(curve.id())]);
     results.peaks.push_back(PeakOf(curve, baseline));
-    if (baseline == nullptr || baseline->source_index == curve.source_index)
+    // A step's throughput is its whole request's, so its ratio would be too.
+    if (baseline == nullptr || baseline->source_index == curve.source_index ||
+        IsStep(curve.id().task))
       continue;
     for (const auto& [level, point] : curve.points) {
       if (baseline->points.contains(level))

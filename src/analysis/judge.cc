@@ -112,6 +112,17 @@ Verdict JudgeAlone(const Evidence& evidence, const Slo& slo) {
   return evidence.client_busy && excused ? Verdict::kClientBusy : verdict;
 }
 
+// Even with no limit on its latency, a part must mostly succeed. The load would
+// otherwise be another mix.
+std::set<std::string> FailingParts(const Evidence& evidence) {
+  std::set<std::string> failing;
+  for (const Evidence& part : evidence.parts) {
+    if (MissesOf(part, kNoLimit).Excess(kNoLimit) > 1e-6)
+      failing.insert(part.part);
+  }
+  return failing;
+}
+
 JudgedLoad JudgeLoadAlone(double level,
                           const std::vector<const Evidence*>& repetitions,
                           const Slo& slo) {
@@ -238,7 +249,8 @@ std::vector<Requirement> RequirementsOf(const Evidence& evidence,
 }
 
 Verdict Judge(const Evidence& evidence, const Slo& slo) {
-  Verdict verdict = Verdict::kMet;
+  Verdict verdict =
+      FailingParts(evidence).empty() ? Verdict::kMet : Verdict::kErrors;
   for (const Requirement& each : RequirementsOf(evidence, slo))
     verdict = std::max(verdict, JudgeAlone(*each.evidence, each.slo));
   return verdict;
@@ -272,6 +284,13 @@ JudgedLoad JudgeLoad(double level, const std::vector<Evidence>& repetitions,
     load.decisive |= part.decisive;
     load.all_too_slow |= part.all_too_slow;
     failed.insert(by_requirement[index].front()->part);
+  }
+  for (const Evidence& evidence : repetitions) {
+    for (const std::string& part : FailingParts(evidence)) {
+      load.verdict = std::max(load.verdict, Verdict::kErrors);
+      fails_clearly = load.decisive = true;
+      failed.insert(part);
+    }
   }
   load.clear = load.verdict == Verdict::kMet
                    ? passes_clearly

@@ -1,6 +1,7 @@
 #include "src/control/many_keys.h"
 
 #include <algorithm>
+#include <functional>
 #include <set>
 #include <string>
 #include <vector>
@@ -8,6 +9,7 @@
 #include "src/analysis/sweep_progress.h"
 #include "src/base/errors.h"
 #include "src/base/interruption.h"
+#include "src/base/text.h"
 #include "src/crypto/mix.h"
 #include "src/model/parts.h"
 
@@ -31,6 +33,11 @@ bool HasManyKeys(const Plan& plan) {
   return std::ranges::any_of(plan.groups, [](const SweepGroup& group) {
     return ManyKeysOf(group.front().base.task) > 0;
   });
+}
+
+// Parts may share their keys, which only the token can tell.
+int64_t FewestKeysOf(const Task& task) {
+  return std::ranges::max(Ingredients(task), {}, &Task::keys).keys;
 }
 
 // The next case reports what went wrong. A lack of room is for the RoomTrial.
@@ -75,37 +82,48 @@ RoomTrial::RoomTrial(const Plan& plan, const Results& results,
   for (const Sweep* sweep : Unfinished(plan, results)) {
     const size_t source = sweep->source_index;
     first_.emplace(source, sweep);
-    if (sources[source].spec().Has(SourceDescriptor::kLeavesObjects) &&
-        ManyKeysOf(sweep->base.task) >
-            (largest_.contains(source) ? ManyKeysOf(largest_[source]->base.task)
-                                       : 0))
-      largest_[source] = sweep;
+    if (sources[source].spec().Has(SourceDescriptor::kLeavesObjects))
+      largest_first_[source].push_back(sweep);
   }
+  for (auto& [source, sweeps] : largest_first_)
+    std::ranges::stable_sort(sweeps, std::greater(), [](const Sweep* sweep) {
+      return FewestKeysOf(sweep->base.task);
+    });
 }
 
 Nanos RoomTrial::ExtraTime(const Forecast& forecast) const {
   double seconds = 0;
-  for (const auto& [source, sweep] : largest_) {
+  for (const auto& [source, sweeps] : largest_first_) {
     std::set<std::string> none;
-    if (sweep != first_.at(source))
-      seconds += forecast.KeySeconds(*sweep, none);
+    if (sweeps.front() != first_.at(source))
+      seconds += forecast.KeySeconds(*sweeps.front(), none);
   }
   return static_cast<Nanos>(seconds * kSecond);
 }
 
 absl::Status RoomTrial::Run(Sources& sources, Forecast& forecast) const {
-  for (const auto& [index, sweep] : largest_) {
-    const Task& task = sweep->base.task;
-    // No part's keys are worth making if another part cannot be done.
-    if (Interruption::requested() ||
-        (task.is_mix() &&
-         !Try(WithFewKeys(task, 1), *sweep, sources[index]).ok()))
-      continue;
-    const absl::Status status = Try(task, *sweep, sources[index]);
-    if (absl::IsResourceExhausted(status))
-      return UsageError(sweep->base.source, " has no room for ", TaskName(task),
-                        ": ", status.message());
-    if (sweep == first_.at(index)) forecast.NoteKeysMade(index, task);
+  for (const auto& [index, sweeps] : largest_first_) {
+    int64_t known_to_fit = 0;
+    std::vector<Task> tried;
+    for (const Sweep* sweep : sweeps) {
+      const Task& task = sweep->base.task;
+      if (Interruption::requested() || ManyKeysOf(task) <= known_to_fit ||
+          Lists(tried, task))
+        continue;
+      tried.push_back(task);
+      // No part's keys are worth making if another part cannot be done.
+      if (task.is_mix() &&
+          !Try(WithFewKeys(task, 1), *sweep, sources[index]).ok())
+        continue;
+      const absl::Status status = Try(task, *sweep, sources[index]);
+      if (absl::IsResourceExhausted(status))
+        return UsageError(sweep->base.source, " has no room for ",
+                          TaskName(task), ": ", status.message());
+      if (status.ok())
+        known_to_fit = std::max(known_to_fit, FewestKeysOf(task));
+    }
+    if (!tried.empty() && tried.back() == first_.at(index)->base.task)
+      forecast.NoteKeysMade(index, tried.back());
   }
   return absl::OkStatus();
 }

@@ -4,6 +4,7 @@
 #define P11BENCH_SRC_CONTROL_MANY_KEYS_H_
 
 #include <map>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "src/analysis/forecast.h"
@@ -17,7 +18,7 @@ namespace p11bench {
 void TimeKeyMaking(const Plan& plan, const Results& results, Sources& sources,
                    Forecast& forecast);
 
-// For each source that stores keys, the unfinished sweep that needs most of
+// For each source that stores keys, the unfinished sweeps that may need most of
 // them. Only making them shows that they fit.
 class RoomTrial {
  public:
@@ -30,7 +31,9 @@ class RoomTrial {
   absl::Status Run(Sources& sources, Forecast& forecast) const;
 
  private:
-  std::map<size_t, const Sweep*> first_, largest_;  // By source.
+  // By source.
+  std::map<size_t, const Sweep*> first_;
+  std::map<size_t, std::vector<const Sweep*>> largest_first_;
 };
 
 }  // namespace p11bench

@@ -18,7 +18,6 @@ bool NeedsSizing(const Sweep& sweep) {
   constexpr int kLargeBurst = 10;
   const Load& load = sweep.base.load;
   // Who asks for no warm-up gets no load that is not measured.
-
   return load.kind == LoadKind::kBurst && load.warmup > 0 &&
          (std::ranges::max(sweep.levels) >= kLargeBurst ||
           FindAlgorithm(sweep.base.task.algorithm)->Has(Algorithm::kMakesKeys));

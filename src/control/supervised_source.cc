@@ -29,6 +29,10 @@ constexpr Nanos kLongWait = 200 * kMillisecond;
 
 std::string KeyOf(const Task& task) { return TaskName(task) + task.oaep_hash; }
 
+bool LogsIn(const Task& task) {
+  return FindAlgorithm(task.algorithm)->Has(Algorithm::kLogsIn);
+}
+
 // Of several runners' failures, the one with the highest is reported.
 int Severity(const absl::Status& status) {
   if (status.ok()) return 0;
@@ -185,8 +189,12 @@ absl::Status SupervisedSource::LogIn() {
 absl::StatusOr<bool> SupervisedSource::Stop() {
   if (!std::exchange(running_, false)) return false;
   last_good_task_.reset();
+  is_visiting_ = false;
+  runners_with_many_keys_ = 0;
+  const request::Close close{.may_send_secrets =
+                                 credentials_.CheckNotRejected(index_).ok()};
   ASSIGN_OR_RETURN(const std::vector<Reply> replies,
-                   Call(std::vector<Request>(links_.size(), request::Close{})));
+                   Call(std::vector<Request>(links_.size(), close)));
   return std::ranges::all_of(replies, [](const Reply& reply) {
     return std::holds_alternative<reply::Done>(reply);
   });
@@ -249,6 +257,9 @@ absl::Status SupervisedSource::Renewing(
 absl::Status SupervisedSource::Guarded(
     const Task& task, const std::function<absl::Status()>& attempt,
     bool concludes) {
+  // Another source may have had the same PIN refused.
+  if (is_visiting_ || LogsIn(task))
+    given_up_.Update(credentials_.CheckNotRejected(index_));
   if (!given_up_.ok())
     return Failure("not tried, the source was given up: ", given_up_.message());
   std::vector<absl::Status>& deaths = deaths_by_task_[TaskName(task)];
@@ -260,6 +271,7 @@ absl::Status SupervisedSource::Guarded(
   if (!status.ok())
     status = SourceLost("a fresh runner would not start: ", status.message());
   if (status.ok()) status = attempt();
+  is_visiting_ = LogsIn(task) || (is_visiting_ && !status.ok());
   if (Interruption::requested() && !status.ok()) return Interrupted();
 
   if (absl::IsAborted(status)) {
@@ -275,22 +287,37 @@ absl::Status SupervisedSource::Guarded(
   } else if (status.ok() && concludes) {
     // Every runner may be asked to do it again, so it must be cheap and send no
     // PIN.
-    if (!FindAlgorithm(task.algorithm)->Has(Algorithm::kLogsIn))
-      last_good_task_ = WithFewKeys(task, 1);
+    if (!LogsIn(task)) last_good_task_ = WithFewKeys(task, 1);
     deaths.clear();
     deaths_in_a_row_ = 0;
   }
   return status;
 }
 
+absl::Status SupervisedSource::MakeRoomFor(const Task& task, size_t runners) {
+  for (const Task& each : Ingredients(task)) {
+    if (each.keys > 1 && each.keys < 2 * std::ssize(links_))
+      return Unsupported("its ", links_.size(), " processes share the ",
+                         each.keys, " keys out, and each needs at least 2");
+  }
+  // A runner drops its keys by itself only as it starts on another task.
+  const size_t before = std::exchange(runners_with_many_keys_,
+                                      ManyKeysOf(task) > 0 ? runners : 0);
+  return before == 0 || before == runners
+             ? absl::OkStatus()
+             : CallAll(request::DropKeys{}).status();
+}
+
 absl::StatusOr<Method> SupervisedSource::Check(const Task& task) {
   absl::StatusOr<Method> method;
   RETURN_IF_ERROR(Guarded(task, [&] {
     return Renewing(task, [&]() -> absl::Status {
+      const size_t runners = LogsIn(task) ? 1 : links_.size();
+      RETURN_IF_ERROR(MakeRoomFor(task, runners));
       std::vector<Request> requests;
-      while (requests.size() < links_.size())
+      while (requests.size() < runners)
         requests.emplace_back(
-            request::Check{ShareOfKeys(task, links_.size(), requests.size())});
+            request::Check{ShareOfKeys(task, runners, requests.size())});
       ASSIGN_OR_RETURN(std::vector<Reply> replies, Call(requests));
       return (method = As<Method>(replies.front())).status();
     });
@@ -330,8 +357,10 @@ absl::Status SupervisedSource::PrepareRunners(const Trial& trial) {
   const std::vector<Request> requests(orders.begin(), orders.end());
   prepared_task_ = trial.id.task;
   prepared_runners_ = requests.size();
-  RETURN_IF_ERROR(
-      Renewing(trial.id.task, [&] { return Call(requests).status(); }));
+  RETURN_IF_ERROR(Renewing(trial.id.task, [&] {
+    RETURN_IF_ERROR(MakeRoomFor(trial.id.task, requests.size()));
+    return Call(requests).status();
+  }));
   if (on_prepared) on_prepared();
   return absl::OkStatus();
 }

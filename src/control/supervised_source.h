@@ -122,6 +122,8 @@ class SupervisedSource {
   absl::Status Renewing(const Task& task,
                         const std::function<absl::Status()>& set_up);
   bool HasGoneStale(const Task& task, const absl::Status& failure);
+  // Removes many keys that were shared out among another number of runners.
+  absl::Status MakeRoomFor(const Task& task, size_t runners);
   std::vector<request::Prepare> Orders(const Trial& trial) const;
   absl::Status PrepareRunners(const Trial& trial);
   // In place of a call of Measure, for a load with a timeline.
@@ -157,6 +159,8 @@ class SupervisedSource {
   int64_t keys_stored_ = 0;
   std::set<std::string> done_tasks_;
   std::optional<Task> last_good_task_;  // Of the present runners.
+  bool is_visiting_ = false;  // The first runner must log in again to go on.
+  size_t runners_with_many_keys_ = 0;
   absl::Status given_up_;
   int deaths_in_a_row_ = 0;
   std::map<std::string, std::vector<absl::Status>> deaths_by_task_;

@@ -1,36 +1,41 @@
 #include "src/crypto/chunker.h"
 
 #include <array>
-#include <bit>
 #include <cstring>
-#include <numeric>
 
 #include "src/model/catalogue.h"
 
 namespace p11bench {
 namespace {
 
-// Adds up the words of a stream, of which `bytes` start at `position`.
-uint64_t SumOfWords(ByteView bytes, size_t position) {
-  uint64_t sum = 0;
-  size_t at = 0;
-  const auto add_byte = [&] {
-    std::array<uint8_t, 8> word{};
-    word[(position + at) % 8] = bytes[at];
-    sum += std::bit_cast<uint64_t>(word);
-    ++at;
-  };
-  while (at < bytes.size() && (position + at) % 8 != 0) add_byte();
-  // Side by side, so that the compiler makes vectors of them.
-  std::array<uint64_t, 4> lanes{};
-  for (std::array<uint64_t, 4> words; at + sizeof(words) <= bytes.size();
-       at += sizeof(words)) {
-    std::memcpy(words.data(), &bytes[at], sizeof(words));
-    for (size_t lane = 0; lane < lanes.size(); ++lane)
-      lanes[lane] += words[lane];
+using Lanes = std::array<uint64_t, 8>;
+
+// Folds `bytes`, which start at `position` of a stream, into a checksum. Each
+// lane is a xorshift register of full period, so that errors neither cancel nor
+// pass in another place. A hash would cost as much as the cipher.
+void Fold(ByteView bytes, size_t position, Lanes& sum) {
+  Lanes lanes = sum;
+  for (size_t at = 0; at < bytes.size();) {
+    const size_t offset = (position + at) % sizeof(lanes);
+    const size_t size = std::min(sizeof(lanes) - offset, bytes.size() - at);
+    Lanes words{};
+    if (size == sizeof(words)) [[likely]] {
+      std::memcpy(words.data(), &bytes[at], sizeof(words));
+    } else {
+      std::memcpy(reinterpret_cast<uint8_t*>(words.data()) + offset, &bytes[at],
+                  size);
+    }
+    for (size_t index = 0; index < lanes.size(); ++index) {
+      uint64_t& lane = lanes[index];
+      if (offset == 0) {
+        lane ^= lane << 7;
+        lane ^= lane >> 9;
+      }
+      lane ^= words[index];
+    }
+    at += size;
   }
-  while (at < bytes.size()) add_byte();
-  return std::accumulate(lanes.begin(), lanes.end(), sum);
+  sum = lanes;
 }
 
 }  // namespace
@@ -48,8 +53,7 @@ Chunker::Chunker(const Task& task, bool thorough)
 Outcome Chunker::Absorb(size_t count, std::span<uint8_t> out, size_t& size) {
   const ByteView given = ByteView(scratch_).first(count);
   const size_t own = std::min(count, stream_ - summed_);
-  if (thorough_ || calls_++ % 64 == 0)
-    sum_ += SumOfWords(given.first(own), summed_);
+  if (thorough_ || calls_++ % 64 == 0) Fold(given.first(own), summed_, sum_);
   summed_ += own;
   if (summed_ > fed_ || count - own > out.size() - size)
     return Outcome::Wrong("a stream's output has the wrong length");
@@ -62,9 +66,9 @@ Outcome Chunker::Absorb(size_t count, std::span<uint8_t> out, size_t& size) {
 }
 
 Fingerprint Chunker::sum() const {
-  Fingerprint print;
-  std::memcpy(print.bytes.data(), &sum_, sizeof(sum_));
-  return print;
+  return Fingerprint::Of(
+      Fingerprint::Method::kValue,
+      {reinterpret_cast<const uint8_t*>(sum_.data()), sizeof(sum_)});
 }
 
 }  // namespace p11bench

@@ -2,6 +2,7 @@
 #define P11BENCH_SRC_CRYPTO_CHUNKER_H_
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <span>
 
@@ -43,7 +44,7 @@ class Chunker {
   Outcome Pump(ByteView input, std::span<uint8_t> out, size_t& size,
                Update update, End end) {
     size = fed_ = summed_ = calls_ = 0;
-    sum_ = 0;
+    sum_ = {};
     const auto take = [&](auto call) -> Outcome {
       size_t count = 0;
       RETURN_IF_FAILED(
@@ -100,7 +101,7 @@ class Chunker {
   ByteView repeated_;
   Bytes scratch_;
   size_t fed_ = 0, summed_ = 0, calls_ = 0;
-  uint64_t sum_ = 0;
+  std::array<uint64_t, 8> sum_{};
 };
 
 inline constexpr char kWrongStream[] =

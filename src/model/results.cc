@@ -5,12 +5,17 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "src/model/catalogue.h"
 #include "src/model/parts.h"
 
 namespace p11bench {
 
 const Record& Results::Add(Record record) {
   NoteMix(record.id.task);
+  if (const auto used = record.method.variant.find("operate");
+      used != record.method.variant.end())
+    visits_use_[record.id.source] =
+        used->second.substr(0, used->second.find('/'));
   record.family = families_
                       .emplace(record.name,
                                record.family < 0 ? next_family_ : record.family)
@@ -40,10 +45,21 @@ void Results::AddFailed(Absence absence) {
   if (!absence.has_wrong_bytes()) return;
   NoteMix(absence.id.task);
   const std::span<const Task> tasks = Ingredients(absence.id.task);
-  const auto is_named = [&](const Task& part) {
+  const auto names = [&](const std::string& algorithm) {
     return absl::StrContains(absence.reason,
-                             absl::StrCat(kInPart, part.algorithm, "/"));
+                             absl::StrCat(kInPart, algorithm, "/"));
   };
+  const auto is_named = [&](const Task& part) { return names(part.algorithm); };
+  if (absence.id.task.algorithm == "visit") {
+    for (const Algorithm& algorithm : Catalogue()) {
+      if (!names(algorithm.name)) continue;
+      visits_use_[absence.id.source] = algorithm.name;
+      if (wrong_bytes_.try_emplace({absence.id.source, algorithm.name}, absence)
+              .second)
+        Withdraw(absence);
+      return;
+    }
+  }
   // A case that fails for an earlier one's bytes is no witness against its
   // other parts.
   if (std::ranges::none_of(tasks, is_named) &&
@@ -70,6 +86,11 @@ const Absence* Results::WrongBytesOf(const CaseId& id) const {
   if (mixed_.contains(id.task.mix_id)) algorithms = mixed_.at(id.task.mix_id);
   for (const Task& task : Ingredients(id.task))
     algorithms.insert(task.algorithm);
+  // Until a row says otherwise, it is the one that a visit tries first.
+  if (id.task.algorithm == "visit")
+    algorithms.insert(visits_use_.contains(id.source)
+                          ? visits_use_.at(id.source)
+                          : "aes-gcm");
   for (const std::string& algorithm : algorithms) {
     const auto found = wrong_bytes_.find({id.source, algorithm});
     if (found != wrong_bytes_.end()) return &found->second;

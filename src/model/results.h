@@ -94,7 +94,8 @@ class Results {
   std::list<Record> records_, withdrawn_;
   std::map<std::pair<std::string, std::string>, Absence> wrong_bytes_;
   std::map<std::string, std::set<std::string>>
-      mixed_;  // Algorithms, by mix_id.
+      mixed_;                                      // Algorithms, by mix_id.
+  std::map<std::string, std::string> visits_use_;  // An algorithm, by source.
   std::vector<Absence> skipped_, failed_;
   std::map<std::string, std::vector<const Record*>> repetitions_;
   std::map<std::string, int> families_;

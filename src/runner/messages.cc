@@ -59,7 +59,7 @@ static void Fields(auto& field, Measure& object) {
 }
 static void Fields(auto& field, AdoptKeys& object) { FIELD(keys); }
 static void Fields(auto& field, Close& object) {
-  UNLESS_USUAL(keeps_stored_keys);
+  UNLESS_USUAL(keeps_stored_keys), FIELD(may_send_secrets);
 }
 static void Fields(auto& field, Turn& object) { FIELD(load), FIELD(counts); }
 static void Fields(auto& field, Clean& object) {

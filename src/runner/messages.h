@@ -77,8 +77,10 @@ struct Clean {  // Gives Leftovers.
   std::vector<std::string> tags{};  // If any, only the objects with these.
 };
 struct Discover {};  // Gives a list of SourceInfo.
+struct DropKeys {};  // Where there are many. Others are as good as free.
 struct Close {       // A link ends the runner after this.
   bool keeps_stored_keys = false;
+  bool may_send_secrets = true;
 };
 struct Account {};  // A link gives a Balance, with or without a runner.
 
@@ -116,7 +118,8 @@ using Request =
                  request::LogIn, request::Check, request::Prepare,
                  request::Measure, request::RemoveOwnObjects, request::Clean,
                  request::Discover, request::Close, request::Turn,
-                 request::Audit, request::Account, request::AdoptKeys>;
+                 request::Audit, request::Account, request::AdoptKeys,
+                 request::DropKeys>;
 using Reply =
     std::variant<reply::Done, reply::Error, reply::Pulse, reply::Died,
                  reply::NotRunning, SourceInfo, Method, Observation, Leftovers,

@@ -100,6 +100,12 @@ class Runner {
     return source_->RemoveOwnObjects();
   }
 
+  absl::Status Handle(const request::DropKeys& /*drop*/) {
+    cases_->Reset();
+    source_->Expect({});
+    return absl::OkStatus();
+  }
+
   absl::Status Handle(const request::AdoptKeys& adopt) {
     return source_->AdoptKeys(adopt.keys);
   }
@@ -124,6 +130,7 @@ class Runner {
     if (cases_ != nullptr) cases_->Reset();
     if (source_ != nullptr && close.keeps_stored_keys)
       source_->KeepStoredKeys();
+    if (source_ != nullptr && !close.may_send_secrets) source_->ForgetSecrets();
     return source_ != nullptr ? source_->Close() : absl::OkStatus();
   }
 

@@ -35,10 +35,12 @@ absl::StatusOr<PreparedTask> KeySource::PrepareCase(const Task& task) {
                            prepared->fallbacks.end());
     whole.verified = std::min(whole.verified, prepared->verified);
     whole.in_process &= prepared->in_process;
+    // Each worker holds one session for the other parts, and opens one more.
+    if (prepared->most_workers > 0)
+      whole.most_workers = (prepared->most_workers + 1) / 2;
     whole.parts.push_back(*std::move(prepared));
   }
   whole.new_operation = Mixed(std::move(mixed), whole.in_process);
-
   return whole;
 }
 

@@ -101,6 +101,9 @@ class KeySource {
   // Makes Close leave those keys. They stay in the account.
   virtual void KeepStoredKeys() {}
 
+  // Makes Close do without another login.
+  virtual void ForgetSecrets() {}
+
   // Removes what it made and unloads.
   virtual absl::Status Close() { return absl::OkStatus(); }
 

@@ -86,3 +86,43 @@ def test_a_mix_finds_its_stored_keys_again_after_an_outage(p11bench, fake_hsm):
     *parts, whole = measured(outcome, status=1)
     assert whole["reconnects"] == 1 and all(part["timeline"] for part in parts)
     assert hsm.count("objects_made") == 20 and hsm.token.objects() == []
+
+
+def test_idle_runners_hold_no_keys(p11bench, fake_hsm):
+    hsm = fake_hsm()
+    run = p11bench.start(hsm.uri(processes=4), *ONE_TASK, "--keys=40", "--concurrency=1",
+                         "--load=users", "--interval=100ms", "--duration=1m", LIVE)
+    run.wait_until(LiveSteps(p11bench).all)
+    assert hsm.count("live_session_objects") <= 40 + 3  # Each runner keeps its first key.
+    run.process.send_signal(signal.SIGINT)
+    assert run.wait().status == 130
+
+
+def test_too_few_keys_to_share_out_are_not_rounded_up(p11bench):
+    outcome = p11bench("null", "openssl?processes=2", *ONE_TASK, "--keys=3", "--concurrency=2",
+                       *BRIEF)
+    assert values(measured(outcome), "source") == ["null"]
+    assert "each needs at least 2" in outcome.results["skipped"][0]["reason"]
+
+
+def test_keys_that_parts_share_do_not_hide_a_larger_set(p11bench, fake_hsm):
+    (p11bench.folder / "plan.toml").write_text("""
+        [[workload]]
+        name = "shared"
+        keys = 60
+        mix = [{weight = 1, algorithm = "aes-gcm", operation = "encrypt"},
+               {weight = 1, algorithm = "aes-gcm", operation = "decrypt"}]
+        [[workload]]
+        name = "larger"
+        keys = 110
+        algorithms = ["aes-cbc"]
+        """)
+    outcome = p11bench(fake_hsm("max-objects=100;hide-memory").uri(), "--plan=plan.toml")
+    assert (outcome.status, outcome.results) == (2, None) and "of the 110 keys" in outcome.stderr
+
+
+def test_a_device_error_is_not_taken_for_a_full_token(p11bench, fake_hsm):
+    hsm = fake_hsm("fault=C_CreateObject:CKR_DEVICE_ERROR:after=20")
+    outcome = p11bench("null", hsm.uri(), *ONE_TASK, "--keys=30", "--concurrency=1", *BRIEF)
+    assert values(measured(outcome, status=1), "source") == ["null"]
+    assert "took only 20 of the 30 keys" in outcome.results["failed"][0]["reason"]

@@ -186,3 +186,12 @@ def test_a_bad_mix_is_refused_by_name(p11bench, flags, words):
 def test_a_bad_part_in_a_plan_is_refused_with_its_line(p11bench, change, words):
     (p11bench.folder / "plan.toml").write_text(PLAN.replace(*change))
     assert words in refusal(p11bench("null", "--plan=plan.toml"))
+
+
+def test_a_part_with_no_limit_must_still_succeed(p11bench, fake_hsm):
+    hsm = fake_hsm("fault=C_Sign:CKR_DEVICE_ERROR:after=12")
+    outcome = p11bench(hsm.uri(), "--mix=80:aes-gcm/encrypt/slo:p50:10s,20:hmac-sha256/sign",
+                       "--concurrency=1", "--benchmark_min_time=500x", "--required_rate=10")
+    capacity, = outcome.results["capacity"]
+    assert not capacity["met"] and capacity.get("units_needed") is None
+    assert capacity["failed_part"].startswith("hmac-sha256/sign")

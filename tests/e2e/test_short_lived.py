@@ -83,3 +83,42 @@ def test_every_source_records_its_start(p11bench):
     sources = p11bench(*ONE_TASK, "--concurrency=1", *BRIEF).results["context"]["sources"]
     assert [list(source["start_up_us"]) for source in sources] == [
         ["load"], ["initialize", "open", "login"]]
+
+
+@pytest.mark.parametrize("algorithm, turns", [("visit", "off"), ("login", "auto")])
+def test_a_pin_that_one_source_had_refused_is_not_sent_by_another(
+        p11bench, fake_hsm, algorithm, turns):
+    hsm = fake_hsm("fault=C_Login:CKR_PIN_INCORRECT:after=40")
+    outcome = p11bench(f"a={hsm.uri()}", f"b={hsm.uri()}", f"--algorithms={algorithm}",
+                       "--duration=1m", f"--interleave={turns}")
+    assert measured(outcome, status=1) == []
+    assert hsm.count("faults_fired") == 1
+
+
+@pytest.mark.parametrize("algorithm, call", [("session", "C_CloseSession"), ("login", "C_Login")])
+def test_a_step_that_starts_to_lie_under_load_gets_no_figure(p11bench, fake_hsm, algorithm, call):
+    outcome = p11bench(fake_hsm(f"fault={call}:skip:after=4").uri(), f"--algorithms={algorithm}",
+                       "--concurrency=1", "--benchmark_min_time=20x", "--warmup=0")
+    assert measured(outcome, status=1) == []
+
+
+@pytest.mark.parametrize("algorithms, fault", [
+    ("visit,aes-gcm", "after=3:times=1"), ("visit,aes-gcm", "after=20"),
+    ("aes-gcm,visit", "times=1")])
+def test_a_visit_and_its_algorithm_share_their_wrong_bytes(p11bench, fake_hsm, algorithms, fault):
+    outcome = p11bench(fake_hsm(f"fault=C_Decrypt:corrupt:{fault}").uri(), *FEW, "--key_bits=256",
+                       f"--algorithms={algorithms}", "--operations=all,decrypt")
+    assert measured(outcome, status=1) == []
+    assert set(values(outcome.results["failed"], "algorithm")) == {"visit", "aes-gcm"}
+
+
+def test_a_mix_leaves_sessions_for_its_part_that_opens_them(p11bench, fake_hsm):
+    rows = measured(p11bench(fake_hsm("max-sessions=6").uri(), "--mix=1:aes-gcm/encrypt,1:session",
+                             "--concurrency=20", *BRIEF))
+    assert values(rows, "errors") == [0] * 3 and rows[-1]["workers"] == 3
+
+
+def test_only_whole_requests_are_compared_by_throughput(p11bench, fake_hsm):
+    hsm = fake_hsm()
+    outcome = p11bench(f"a={hsm.uri()}", f"b={hsm.uri()}", "--algorithms=session", *FEW)
+    assert [each["name"].split("/")[2] for each in outcome.results["comparisons"]] == ["all"]

@@ -50,7 +50,7 @@ TEST(Deck, PutsRareChoicesTogetherAsChanceWould) {
 // The sum of a stream from a cipher that copies it, but lags by up to
 // `most_lag`.
 Fingerprint SumOfCopy(const Bytes& input, size_t most_lag,
-                      size_t flipped = SIZE_MAX) {
+                      const std::vector<size_t>& flipped = {}) {
   Task task;
   task.algorithm = "aes-ctr";
   task.payload_bytes = kMaxPayload + 13;
@@ -63,7 +63,9 @@ Fingerprint SumOfCopy(const Bytes& input, size_t most_lag,
   const auto give = [&](size_t kept, std::span<uint8_t> out, size_t& size) {
     size = held.size() - kept;
     std::memcpy(out.data(), held.data(), size);
-    if (flipped - given < size) out[flipped - given] ^= 1;
+    for (const size_t at : flipped) {
+      if (at - given < size) out[at - given] ^= 1;
+    }
     held.erase(held.begin(), held.begin() + static_cast<ptrdiff_t>(size));
     given += size;
     return Outcome{};
@@ -89,7 +91,13 @@ TEST(Chunker, SumsAStreamHoweverItsOutputIsCut) {
   const Bytes input = RandomBytes(300'007);
   const Fingerprint sum = SumOfCopy(input, 0);
   EXPECT_TRUE(SumOfCopy(input, 37) == sum);
-  EXPECT_FALSE(SumOfCopy(input, 37, /*flipped=*/40'000'001) == sum);
+  EXPECT_FALSE(SumOfCopy(input, 37, {40'000'001}) == sum);
+}
+
+TEST(Chunker, LetsNoOppositeErrorsCancel) {
+  Bytes input(1 << 16);
+  input[64] = 1;
+  EXPECT_FALSE(SumOfCopy(input, 0, {0, 64}) == SumOfCopy(input, 0));
 }
 
 TEST(Measurement, SharesOutOnlyTheRequestsThatWereNeverSent) {

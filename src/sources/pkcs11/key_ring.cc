@@ -1,6 +1,10 @@
 #include "src/sources/pkcs11/key_ring.h"
 
+#include <string>
+
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "src/base/errors.h"
 
 namespace p11bench::pkcs11 {
 
@@ -35,9 +39,14 @@ absl::Status RoomGauge::Check(int64_t made) {
 
 absl::Status RoomGauge::Full(int64_t made, const absl::Status& refusal) const {
   if (absl::IsAborted(refusal) || absl::IsDataLoss(refusal)) return refusal;
-  return absl::ResourceExhaustedError(
+  const std::string text =
       absl::StrCat("the token took only ", made, " of the ", wanted_, " keys (",
-                   refusal.message(), "); lower --keys"));
+                   refusal.message(), "); ");
+  for (const char* word : {"_MEMORY", "_STORAGE_FULL", "_EXCEEDED"}) {
+    if (absl::StrContains(refusal.message(), word))
+      return absl::ResourceExhaustedError(text + "lower --keys");
+  }
+  return Failure(text, "if it is full, lower --keys");
 }
 
 }  // namespace p11bench::pkcs11

@@ -32,7 +32,8 @@ class RoomGauge {
   // more than nine tenths of what was free at the start.
   absl::Status Check(int64_t made);
 
-  // For a token that refused a key after it had `made` some.
+  // For a token that refused a key after it had `made` some. kResourceExhausted
+  // only if its code says that it is full.
   absl::Status Full(int64_t made, const absl::Status& refusal) const;
 
  private:

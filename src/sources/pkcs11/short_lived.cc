@@ -12,12 +12,28 @@
 #include "src/base/errors.h"
 #include "src/base/status_macros.h"
 #include "src/model/catalogue.h"
+#include "src/model/parts.h"
 #include "src/sources/pkcs11/algorithms.h"
 #include "src/sources/pkcs11/implementation.h"
 #include "src/sources/pkcs11/visitor.h"
 
 namespace p11bench::pkcs11 {
 namespace {
+
+absl::Status TryOne(Operation& operation) {
+  return WithRetries([&] {
+    const Outcome ran = operation.Run();
+    const Outcome finished = operation.Finish(ran.ok());
+    return ran.ok() && finished.ok()
+               ? absl::OkStatus()
+               : operation.Explain(finished.ok() ? ran : finished);
+  });
+}
+
+// A device that merely fails after a load has had its errors counted.
+absl::Status OnlyIfWrong(const absl::Status& status) {
+  return absl::IsDataLoss(status) ? status : absl::OkStatus();
+}
 
 // A request that is a row of steps, each of which is timed.
 class Stepped : public Operation {
@@ -88,9 +104,16 @@ class SessionCycle final : public Stepped {
   }
 
   // Only while no other worker can be given the same handle.
-  bool IsStillOpen() {
+  absl::Status Check() {
+    RETURN_IF_ERROR(TryOne(*this));
     CK_SESSION_INFO info{};
-    return SESSION_CALL(opened_, C_GetSessionInfo, &info).ok();
+    return SESSION_CALL(opened_, C_GetSessionInfo, &info).ok()
+               ? WrongBytes("a closed session is still open")
+               : absl::OkStatus();
+  }
+
+  absl::Status Audit(const AuditBudget& /*budget*/) override {
+    return &counter_ == &opened_ ? absl::OkStatus() : OnlyIfWrong(Check());
   }
 
  private:
@@ -100,6 +123,18 @@ class SessionCycle final : public Stepped {
   Outcome closed_;
   bool leaks_ = false;
 };
+
+absl::Status CheckLogin(Visitor& visitor) {
+  const auto log_out = [&] { return visitor.Explain(visitor.LogOut()); };
+  RETURN_IF_ERROR(WithRetries(log_out));
+  RETURN_IF_ERROR(
+      WithRetries([&] { return visitor.Explain(visitor.ReadPinFlags()); }));
+  RETURN_IF_ERROR(visitor.Explain(visitor.LogIn()));
+  if (!visitor.SeemsLoggedIn(true))
+    return WrongBytes(
+        "a login reported success and left the session logged out");
+  return WithRetries(log_out);
+}
 
 class LoginCycle final : public Stepped {
  public:
@@ -122,6 +157,11 @@ class LoginCycle final : public Stepped {
     return ready.ok() || !visitor_.login_failure().ok() ? last_ = {} : last_;
   }
 
+  absl::Status Audit(const AuditBudget& /*budget*/) override {
+    const absl::Status status = CheckLogin(visitor_);
+    return visitor_.login_failure().ok() ? OnlyIfWrong(status) : status;
+  }
+
   absl::Status Explain(Outcome outcome) const override {
     const absl::Status status = visitor_.Explain(outcome);
     // The next request would not be a whole login.
@@ -133,13 +173,21 @@ class LoginCycle final : public Stepped {
   Outcome last_;
 };
 
+// Wrong bytes in a visit count against the algorithm that gave them.
+absl::Status Blaming(const std::string& request, const absl::Status& status) {
+  return absl::IsDataLoss(status) ? Annotate(status, kInPart + request)
+                                  : status;
+}
+
 class Visit final : public Stepped {
  public:
-  Visit(Visitor& visitor, Session& session, std::unique_ptr<Operation> request)
+  Visit(Visitor& visitor, Session& session, std::unique_ptr<Operation> request,
+        std::string name)
       : Stepped(StepsOf(visitor)),
         visitor_(visitor),
         session_(session),
-        request_(std::move(request)) {}
+        request_(std::move(request)),
+        name_(std::move(name)) {}
 
   Outcome Run() override {
     ran_.reset();
@@ -168,11 +216,11 @@ class Visit final : public Stepped {
   }
 
   absl::Status Audit(const AuditBudget& budget) override {
-    return request_->Audit(budget);
+    return Blaming(name_, request_->Audit(budget));
   }
 
   absl::Status Explain(Outcome outcome) const override {
-    const absl::Status status = visitor_.Explain(outcome);
+    const absl::Status status = Blaming(name_, visitor_.Explain(outcome));
     // The next request would not be a whole visit.
     return unfinalized_.ok() ? status : SourceLost(status.message());
   }
@@ -193,19 +241,10 @@ class Visit final : public Stepped {
   Visitor& visitor_;
   Session& session_;
   const std::unique_ptr<Operation> request_;
+  const std::string name_;  // Of the request.
   std::optional<Outcome> ran_;
   Outcome unfinalized_;
 };
-
-absl::Status TryOne(Operation& operation) {
-  return WithRetries([&] {
-    const Outcome ran = operation.Run();
-    const Outcome finished = operation.Finish(ran.ok());
-    return ran.ok() && finished.ok()
-               ? absl::OkStatus()
-               : operation.Explain(finished.ok() ? ran : finished);
-  });
-}
 
 absl::StatusOr<PreparedTask> PrepareSession(const Context& context,
                                             const Task& /*task*/) {
@@ -214,9 +253,7 @@ absl::StatusOr<PreparedTask> PrepareSession(const Context& context,
   if (stated == 1)
     return Unsupported("the token has only one session, which holds the login");
   token.CloseSessions(/*kept=*/1);
-  SessionCycle cycle(token, 0);
-  RETURN_IF_ERROR(TryOne(cycle));
-  if (cycle.IsStillOpen()) return WrongBytes("a closed session is still open");
+  RETURN_IF_ERROR(SessionCycle(token, 0).Check());
   return PreparedTask{
       .new_operation =
           [&token](int worker) {
@@ -236,16 +273,7 @@ absl::StatusOr<PreparedTask> PrepareLogin(const Context& context,
   RETURN_IF_ERROR(visitor.CheckMayLeave());
   context.keys.Clear();
   context.token.CloseSessions(/*kept=*/1);
-  RETURN_IF_ERROR(
-      WithRetries([&] { return visitor.Explain(visitor.LogOut()); }));
-  RETURN_IF_ERROR(
-      WithRetries([&] { return visitor.Explain(visitor.ReadPinFlags()); }));
-  RETURN_IF_ERROR(visitor.Explain(visitor.LogIn()));
-  if (!visitor.SeemsLoggedIn(true))
-    return WrongBytes(
-        "a login reported success and left the session logged out");
-  RETURN_IF_ERROR(
-      WithRetries([&] { return visitor.Explain(visitor.LogOut()); }));
+  RETURN_IF_ERROR(CheckLogin(visitor));
   return PreparedTask{.new_operation =
                           [&visitor](int /*worker*/) {
                             return std::make_unique<LoginCycle>(visitor);
@@ -283,8 +311,12 @@ absl::StatusOr<PreparedTask> PrepareRequest(const Context& context,
     task.mix_id = "visit";  // So that no case takes its scheme for its own.
     absl::StatusOr<PreparedTask> prepared =
         context.source.SchemeSource::Prepare(task);
-    if (prepared.ok()) prepared->variant["operate"] = name;
-    if (!absl::IsUnimplemented(prepared.status())) return prepared;
+    if (prepared.ok()) {
+      prepared->variant["operate"] = name;
+      return prepared;
+    }
+    if (!absl::IsUnimplemented(prepared.status()))
+      return Blaming(name, prepared.status());
     refusal.Update(Annotate(
         prepared.status(),
         "no AES, ECDSA or RSA operation works, and " + name + " gives"));
@@ -315,10 +347,10 @@ absl::StatusOr<PreparedTask> PrepareVisit(const Context& context,
 
   prepared.new_operation =
       [&visitor, &session = context.token.session(),
-       requests = prepared.new_operation](
+       requests = prepared.new_operation, name = prepared.variant["operate"]](
           int worker) -> absl::StatusOr<std::unique_ptr<Operation>> {
     ASSIGN_OR_RETURN(std::unique_ptr<Operation> request, requests(worker));
-    return std::make_unique<Visit>(visitor, session, std::move(request));
+    return std::make_unique<Visit>(visitor, session, std::move(request), name);
   };
   ASSIGN_OR_RETURN(const std::unique_ptr<Operation> first,
                    prepared.new_operation(0));

@@ -86,8 +86,9 @@ class TokenSource final : public SchemeSource {
 
   void Expect(std::span<const Task> tasks) override {
     SchemeSource::Expect(tasks);
-    if (std::ranges::all_of(
-            tasks, [this](const Task& task) { return HasSchemeFor(task); }))
+    if (!tasks.empty() && std::ranges::all_of(tasks, [this](const Task& task) {
+          return HasSchemeFor(task);
+        }))
       return;
     for (std::atomic<size_t>& room : token_->connection().room) room = 0;
     if (std::ranges::none_of(tasks,
@@ -137,10 +138,13 @@ class TokenSource final : public SchemeSource {
     if (keys_) keys_->ReleaseExported();
   }
 
+  void ForgetSecrets() override { may_log_in_ = false; }
+
   // What cannot be removed is in the account, and no failure of this call.
   absl::Status Close() override {
     SchemeSource::Expect({});
-    if (keys_ && !ReturnFromVisits().ok()) {
+    if (keys_ && visitor_->has_left() &&
+        !(may_log_in_ && ReturnFromVisits().ok())) {
       // A fresh runner can sweep, unless the PIN has been refused.
       (void)visitor_->Finalize();
       return visitor_->login_failure();
@@ -247,6 +251,7 @@ class TokenSource final : public SchemeSource {
   StartUp start_up_;
   Nanos logged_in_at_ = 0;
   bool hands_over_ = false;
+  bool may_log_in_ = true;
 };
 
 }  // namespace
