@@ -129,6 +129,7 @@ def describe(findings: Findings, threshold: float) -> str:
     for series, differences in group_by(findings.differences, lambda each: each.series).items():
         lines += [series, *_table(differences), ""]
     for heading, entries in (
+            ("Mixes", findings.mixes), ("Capacity and sizing", findings.capacity_changes),
             ("Only in BASE", findings.only_in_base), ("Only in NEW", findings.only_in_new),
             ("Not compared", findings.not_compared),
             ("Take care (NEW against BASE)", findings.cautions),

@@ -18,8 +18,8 @@ EDGE, TEXT_LINE, CHARACTER, _X_AXIS_ROOM, _LEGEND_HANDLE = 0.1, 0.18, 0.074, 0.5
 Style = dict[str, Any]
 
 
-def wrapped(text: str, inches: float) -> list[str]:
-    return textwrap.wrap(text, int(inches / CHARACTER), max_lines=3, placeholder="…")
+def wrapped(text: str, inches: float, most_lines: int = 3) -> list[str]:
+    return textwrap.wrap(text, int(inches / CHARACTER), max_lines=most_lines, placeholder="…")
 
 
 def literal(lines: Iterable[str]) -> str:
@@ -35,7 +35,9 @@ def frame(chart: Chart, width: float, left: float, panels: Sequence[float],
     Returns axes of each height in `panels`, from the top down, with `gap` above each.
     """
     inner = width - 2 * EDGE
-    title, subtitle = wrapped(chart.title, inner / 1.25), wrapped(chart.subtitle, inner)
+    title = wrapped(chart.title, inner / 1.25)
+    # A subtitle ends in its cautions, which must not be cut off.
+    subtitle = wrapped(chart.subtitle, inner, most_lines=8)
     names = [wrapped(name, inner - _LEGEND_HANDLE) for name, _ in legend]
     longest = max((len(line) for name in names for line in name), default=0)
     columns = max(1, min(len(names), int(inner / (longest * CHARACTER + _LEGEND_HANDLE))))

@@ -1,22 +1,23 @@
 """Decides what changed between two sets of results."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
 from statistics import fmean
 from typing import TypeVar
 
+from . import units
 from .capacity import Judge
 from .changes import Change, Drift, change_of
 from .intervals import Estimate
-from .labels import case_label, series_label, work_label
+from .labels import case_label, mix_definitions, series_label, work_label
 from .matching import compatible, row_differences, series_differences
-from .model import (THROUGHPUT, TIME, Capacity, Case, Point, Results, Series, Source, Work,
+from .model import (THROUGHPUT, TIME, Capacity, Case, Point, Results, Series, Source, Verdict, Work,
                     distinct, group_by)
 from .pairing import BATCHED, difference_of, has_true_time
 from .results_file import RATES
 
-Entry = TypeVar("Entry", "_Outcome", "_Search")
+Entry = TypeVar("Entry", "_Outcome", "_Answer")
 
 _HELD = "--max_rate held the load back, so its figures are not the source's"
 
@@ -53,6 +54,8 @@ class Findings:
     only_in_new: list[str] = field(default_factory=list)
     not_compared: list[str] = field(default_factory=list)
     cautions: list[str] = field(default_factory=list)
+    capacity_changes: list[str] = field(default_factory=list)  # These do not gate.
+    mixes: list[str] = field(default_factory=list)  # What each is made of.
 
     def count(self, verdict: Finding) -> int:
         return sum(difference.verdict is verdict for difference in self.differences)
@@ -70,9 +73,20 @@ class _Outcome:
     key: object
     label: str
     work: Work
+    level: float
     point: Point | None = None
     failure: str = ""
     skip: str = ""
+
+    @property
+    def family(self) -> tuple[str, str, str, float]:
+        """What a whole has in common with its parts."""
+        return self.work.workload, self.work.subject, self.work.load, self.level
+
+    @property
+    def is_clean_trial(self) -> bool:
+        """A search chose this load, so another search is not expected to have it."""
+        return bool(self.point and self.point.rows[0].search == "confirm" and not self.failure)
 
     def __str__(self) -> str:
         state = (f" (fails: {self.failure})" if self.failure
@@ -81,7 +95,9 @@ class _Outcome:
 
 
 @dataclass(eq=False)
-class _Search:
+class _Answer:
+    """A capacity on one side, from a search or a sweep."""
+
     series: Series
     key: object
     label: str
@@ -89,6 +105,7 @@ class _Search:
     point: Point | None  # The run that gave the answer, if the file has it.
     disturbed: bool
     was_capped: bool  # By --max_rate.
+    verdicts: dict[float, Verdict]  # By level.
 
     def __str__(self) -> str:
         return f"{series_label(self.series)}: {self.label}"
@@ -152,15 +169,17 @@ class Gate:
                 new: Results, new_source: Source | None) -> None:
         """A source that is None has nothing, so its partner's cases are on one side only."""
         self._failing = []
-        for before, after in self._pair(_outcomes(base, base_source), _outcomes(new, new_source)):
+        outcomes = _outcomes(base, base_source), _outcomes(new, new_source)
+        self.findings.mixes += mix_definitions(each.work for side in outcomes for each in side)
+        for before, after in self._pair(*outcomes, _worth_listing):
             self._compare_case(before, after)
         self.findings.cautions += [f"{source.label} failed outside any case: {reason}"
                                    for source, reason in new.source_failures
                                    if source is new_source]
         self._compare_algorithms(base, base_source, new, new_source)
         if THROUGHPUT in self.metrics:
-            for old, fresh in self._pair(_searches(base, base_source), _searches(new, new_source)):
-                self._compare_search(old, fresh)
+            for old, fresh in self._pair(_answers(base, base_source), _answers(new, new_source)):
+                self._compare_capacity(old, fresh)
 
     def conclude(self) -> Findings:
         """Gives the verdicts, once it is known how many figures there are."""
@@ -189,19 +208,24 @@ class Gate:
                 self.findings.newly_failing.append(
                     f"{series_label(series)}: {work_label(work)} ({absence.reason})")
 
-    def _pair(self, base: list[Entry], new: list[Entry]) -> Iterator[tuple[Entry, Entry]]:
+    def _pair(self, base: list[Entry], new: list[Entry],
+              listed: Callable[[list[Entry]], list[Entry]] = list) -> Iterator[tuple[Entry, Entry]]:
+        """`listed` picks which of the entries without a partner are named."""
         by_key = group_by(base, lambda entry: entry.key)
         paired = set()
+        lone = []
         for after in new:
             setup = after.series.setup
             alike = [entry for entry in by_key.get(after.key, [])
                      if compatible(entry.series.setup, setup)]
             if not alike:
-                self.findings.only_in_new.append(str(after))
+                lone.append(after)
             for before in [entry for entry in alike if entry.series.setup == setup] or alike:
                 paired.add(before)
                 yield before, after
-        self.findings.only_in_base += [str(entry) for entry in base if entry not in paired]
+        self.findings.only_in_new += map(str, listed(lone))
+        self.findings.only_in_base += map(str, listed([each for each in base
+                                                       if each not in paired]))
 
     def _compare_case(self, before: _Outcome, after: _Outcome) -> None:
         lost = bool(after.skip and not after.point)
@@ -223,11 +247,18 @@ class Gate:
         elif after.failure and not before.point:
             self.findings.not_compared.append(f"{after}: measured on neither side")
 
-    def _compare_search(self, before: _Search, after: _Search) -> None:
+    def _compare_capacity(self, before: _Answer, after: _Answer) -> None:
         old, fresh = before.capacity.throughput, after.capacity.throughput
+        searched = before.capacity.searched and after.capacity.searched
         if before.was_capped or after.was_capped:
             self.findings.not_compared.append(f"{after}: {_HELD}")
-        elif old and fresh:
+            return
+        if changes := _capacity_changes(before.capacity, after.capacity, searched):
+            self.findings.capacity_changes.append(f"{after}: {changes}")
+        if old and fresh:
+            # A sweep's capacity jumps from load to load, and each load is gated already.
+            if not searched:
+                return
             bounded = [side.capacity.limited_by for side in (before, after)
                        if side.capacity.is_lower_bound]
             series = self._pair_label(before.series, after.series, [
@@ -241,8 +272,13 @@ class Gate:
                 (bool(before.capacity.outages), bool(after.capacity.outages))))
         elif old and after.disturbed:
             self.findings.not_compared.append(f"{after}: NEW's client was busy or paused")
+        elif old and (excuse := _why_untested(before.capacity, after)):
+            self.findings.not_compared.append(f"{after}: {excuse}")
         elif old:
-            self.findings.newly_failing.append(f"{after} (no load meets the limit)")
+            needed = before.capacity.units_needed
+            self.findings.newly_failing.append(
+                f"{after} (no load meets the limit; BASE carried {units.rate(old)}"
+                + (f" and needed {_units_needed(before.capacity)})" if needed else ")"))
         elif fresh:
             self.findings.only_in_new.append(f"{after}; in BASE, no load met the limit")
         else:
@@ -269,12 +305,53 @@ class Gate:
             (bool(base.outages), bool(new.outages))))
 
 
+def _units_needed(capacity: Capacity) -> str:
+    return (("at most " if capacity.fewer_units_may_do else "")
+            + units.counted(capacity.units_needed or 0, "unit"))
+
+
+def _capacity_changes(old: Capacity, fresh: Capacity, is_in_table: bool) -> str:
+    if not (old.throughput and fresh.throughput):
+        return ""
+    changes = []
+    if not is_in_table and old.max_level != fresh.max_level:
+        changes.append(f"went from {units.rate(old.throughput)} to {units.rate(fresh.throughput)}")
+    if old.units_needed and fresh.units_needed and old.units_needed != fresh.units_needed:
+        same_goals = len({(each.required_rate, each.headroom, each.spares)
+                          for each in (old, fresh)}) == 1
+        changes.append(f"needed {_units_needed(old)} and now needs {_units_needed(fresh)}"
+                       + ("" if same_goals else ", for another required rate, headroom or spares"))
+    return "; ".join(changes)
+
+
+def _why_untested(old: Capacity, after: _Answer) -> str:
+    """Why a sweep that met the limit nowhere may still have the capacity that BASE had."""
+    if after.capacity.searched or not after.verdicts:
+        return ""
+    within = {verdict for level, verdict in after.verdicts.items()
+              if old.max_level is None or level <= old.max_level}
+    if not within:
+        return "NEW ran only loads above BASE's capacity"
+    if all(verdict.blames_client for verdict in within):
+        return "NEW's client could not keep up"
+    if all(verdict.blames_client or verdict is Verdict.TOO_FEW_SAMPLES for verdict in within):
+        return "NEW had too few requests for this percentile"
+    return ""
+
+
+def _worth_listing(lone: list[_Outcome]) -> list[_Outcome]:
+    """A search's capacity stands for its loads, and a whole for its parts."""
+    wholes = {outcome.family for outcome in lone if not outcome.work.is_part}
+    return [outcome for outcome in lone if not outcome.is_clean_trial
+            and not (outcome.work.is_part and outcome.family in wholes)]
+
+
 def _outcomes(results: Results, source: Source | None) -> list[_Outcome]:
     outcomes: dict[Case, _Outcome] = {}
 
     def outcome(case: Case) -> _Outcome:
-        return outcomes.setdefault(
-            case, _Outcome(case.series, (case.work, case.level), case_label(case), case.work))
+        return outcomes.setdefault(case, _Outcome(
+            case.series, (case.work, case.level), case_label(case), case.work, case.level))
 
     for point in results.points + results.peak_runs:
         if point.case.series.source is source and not point.is_step:
@@ -292,18 +369,22 @@ def _outcomes(results: Results, source: Source | None) -> list[_Outcome]:
     return list(outcomes.values())
 
 
-def _searches(results: Results, source: Source | None) -> list[_Search]:
+def _answers(results: Results, source: Source | None) -> list[_Answer]:
     points = group_by(results.points, lambda point: (point.case.series, point.case.work))
-    searches = []
-    for capacity in Judge(results).capacities([]):
-        if not (capacity.searched and capacity.work and capacity.series.source is source):
+    rule = Judge(results)
+    answers = []
+    for capacity in rule.capacities([]):
+        if not (capacity.work and capacity.series.source is source):
             continue
         own = points.get((capacity.series, capacity.work), [])
-        searches.append(_Search(
+        answers.append(_Answer(
             capacity.series, (capacity.work, capacity.limit),
             f"{work_label(capacity.work)}, capacity at {capacity.limit.flag or capacity.limit}",
             capacity, capacity.point_among(own),
             capacity.limited_by == "client" and any(point.disturbance for point in own),
             capacity.limited_by == "load-limit"
-            and any(point.samples("rate_limit") for point in own)))
-    return searches
+            and any(point.samples("rate_limit") if capacity.searched else point.was_held
+                    for point in own),
+            capacity.verdicts or {point.case.level: rule.verdict(point, capacity.limit)
+                                  for point in own if not point.is_step}))
+    return answers

@@ -1,16 +1,14 @@
 """Names for works, series and loads, the same in every table and chart."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from . import units
-from .mix import Mix
 from .model import THROUGHPUT, Case, Part, Series, Setup, Work
 from .timeline import LevelChange, Outage
 
 LEVEL_HEADINGS = {"burst": "Requests at once", "users": "Users",
                   "rate": "Offered requests a second"}
-_MOST_PARTS_IN_LABEL = 4
 
 
 def _joined(*parts: object) -> str:
@@ -30,21 +28,20 @@ def share_label(share: float) -> str:
     return f"{100 * share:.3g}%"
 
 
-def _mix_label(mix: Mix) -> str:
-    """With the largest parts, and their sizes only where the names alone would be the same."""
-    counts = Counter((each.algorithm, each.operation) for each in mix.ingredients)
-    names = [f"{share_label(share)} {algorithm} {operation}"
-             + (f" {size}" if size and counts[algorithm, operation] > 1 else "")
-             for share, algorithm, operation, size in mix.ingredients]
-    if len(names) > _MOST_PARTS_IN_LABEL:
-        names[_MOST_PARTS_IN_LABEL - 1:] = [f"{len(names) - _MOST_PARTS_IN_LABEL + 1} more"]
-    return f"mix {mix.id}" + (f" ({', '.join(names)})" if names else "")
+def mix_definitions(works: Iterable[Work]) -> list[str]:
+    """What each mix is made of. Everywhere else it goes by its id alone."""
+    found = {work.subject: work.mix.ingredients for work in works
+             if work.mix and work.mix.ingredients}
+    return [f"{name} is " + units.listed([
+        f"{share_label(share)} {algorithm} {operation}" + (f" ({size})" if size else "")
+        for share, algorithm, operation, size in ingredients]) + "."
+        for name, ingredients in found.items()]
 
 
 def work_label(work: Work) -> str:
     """Leaves out the fields that are empty or zero, so a blanked work names a group."""
     return (f"{work.workload}: " if work.workload else "") + _joined(
-        _mix_label(work.mix) if work.mix and not work.is_part
+        work.subject if work.mix and not work.is_part
         else work.algorithm if work.has_steps else f"{work.algorithm} {work.operation}".strip(),
         key_size(work),
         work.payload_bytes and units.size(work.payload_bytes),
@@ -69,6 +66,14 @@ def part_label(part: Part, whole: Series) -> str:
     return _joined(work_label(task), *(
         word for word in _setup_words(part.series.setup._replace(mix_setup=""))
         if word not in shared))
+
+
+def part_names(parts: Sequence[Part], whole: Series) -> dict[Part, str]:
+    """With sizes and settings only where the names alone would be the same."""
+    names = {part: f"{part.work.algorithm} {part.work.operation}" for part in parts}
+    counts = Counter(names.values())
+    return {part: name if counts[name] == 1 else part_label(part, whole)
+            for part, name in names.items()}
 
 
 def _setup_words(setup: Setup) -> tuple[object, ...]:

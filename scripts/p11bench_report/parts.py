@@ -1,5 +1,7 @@
 """Finds the rows that belong to a whole: the parts of a mix, or the steps of a request."""
 
+from collections.abc import Collection
+
 from .model import Case, Part, Point, Results, Series, Work
 from .units import whole_duration
 
@@ -34,6 +36,18 @@ class PartPoints:
     def __init__(self, results: Results) -> None:
         self._points = {(point.case, point.is_step): point for point in results.points
                         if point.case.work.is_part}
+        self._wholes = {Case(part.series, part.work, whole.case.level): whole.case
+                        for whole in results.points for part in parts_of(whole)}
+
+    def count_cases(self, cases: Collection[Case]) -> int:
+        """A part counts as its whole, as it does among the cases measured."""
+        def family(case: Case) -> tuple[object, ...]:
+            return case.series.source, case.work.subject, case.work.load, case.level
+
+        found = {self._wholes.get(case, case) for case in cases}
+        # A whole that was never measured has no row to name its parts.
+        wholes = [family(case) for case in found if not case.work.is_part]
+        return len(wholes) + len(set(map(family, found)) - set(wholes))
 
     def of(self, whole: Point) -> list[tuple[Part, Point | None]]:
         """A part that never succeeded has no point."""

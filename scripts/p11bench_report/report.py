@@ -23,15 +23,14 @@ from .sections.mixes import mixes
 from .sections.notices import alerts, notices
 from .sections.over_time import over_time
 from .sections.repetitions import repetitions
-from .sections.sizing import sizing
 from .sections.steps import steps
 from .sections.summary import summary
 from .sections.sustained import sustained
 from .sections.trends import payloads, round_trips
 from .study import Study
 
-_SECTIONS = (sizing, summary, capacities, mixes, steps, notices, over_time, elsewhere, bursts,
-             sustained, comparisons, payloads, round_trips, clients, repetitions, method)
+_SECTIONS = (summary, capacities, mixes, steps, notices, over_time, elsewhere, bursts, sustained,
+             comparisons, payloads, round_trips, clients, repetitions, method)
 _MOST_NAMES_IN_TITLE = 4
 
 

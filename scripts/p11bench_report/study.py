@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from .capacity import Judge
 from .limits import Limit
-from .model import Results, Sweep, Work, distinct, group_by
+from .model import Capacity, Results, Sweep, Work, distinct, group_by
 from .parts import PartPoints
 from .windows import windows_of
 
@@ -32,6 +32,15 @@ class Study:
 
     def limits_of(self, work: Work) -> list[Limit]:
         return distinct(capacity.limit for capacity in self.capacities_by_work.get(work, []))
+
+    def capacities_of(self, sweep: Sweep) -> list[Capacity]:
+        return [capacity for capacity in self.capacities_by_work.get(sweep.work, [])
+                if capacity.series == sweep.series]
+
+    def largest_load_met(self, sweep: Sweep) -> float | None:
+        """Within any of its limits."""
+        return max((each.max_level for each in self.capacities_of(sweep)
+                    if each.max_level and each.max_level in sweep.by_level), default=None)
 
     def is_featured(self, work: Work) -> bool:
         """Of many payloads only the ends get charts and a summary; of parts, only the whole."""

@@ -148,6 +148,28 @@ def test_search_capacities_are_matched_and_steps_ignored(compare, rate, status):
     assert "capacity at p90:250ms" in done.out and "8 users" not in done.out
 
 
+def swept(verdicts):
+    """The rows are the same whatever the verdicts, so that only the capacity can gate."""
+    top = max((users for users, verdict in verdicts.items() if verdict == "met"), default=None)
+    return results(
+        [row(), *(row(rate=100 * users, load="users", concurrency=users) for users in verdicts)],
+        capacities=[capacity(top and 100 * top, extra={"searched": False, "loads": [
+            {"level": users, "verdict": verdict} for users, verdict in verdicts.items()]}
+            | ({"max_concurrency": top} if top else {}))])
+
+
+@pytest.mark.parametrize("verdicts, status, text", [
+    ({1: "too-slow", 2: "too-slow"}, 3, "no load meets the limit; BASE carried 200/s"),
+    ({1: "met", 2: "too-slow"}, 0, "went from 200/s to 100/s"),
+    ({8: "too-slow"}, 0, "only loads above BASE's capacity"),
+    ({1: "too-few-samples"}, 0, "too few requests"),
+    ({1: "client-saturated"}, 0, "client could not keep up"),
+])
+def test_a_sweep_that_loses_its_capacity_fails_the_gate(compare, verdicts, status, text):
+    done = compare(swept({1: "met", 2: "met"}), swept(verdicts))
+    assert done.status == status and text in done.out
+
+
 def test_missing_percentile_is_reported(compare):
     done = compare([row()], [row(latencies=[5] * 3)])
     assert (done.status, "no latency_p90_us in NEW" in done.out) == (0, True)

@@ -6,15 +6,18 @@ import io
 import pytest
 
 from p11bench_report.csv_tables import capacity_csv, results_csv
+from p11bench_report.drawing import Painter
 from p11bench_report.labels import series_label, work_label
 from p11bench_report.pages import html_page, markdown_page
 from p11bench_report.report import build_document
-from synthetic import absence, capacity, identity, results, row, spread
+from synthetic import (absence, capacity, identity, level_change, results, row, spread, timeline,
+                       warning)
 
 AES = {"algorithm": "aes-gcm", "operation": "decrypt", "key_bits": 256, "payload_bytes": 32}
 RSA = {"algorithm": "rsa-pss", "operation": "sign", "key_bits": 4096, "payload_bytes": 32}
 WHOLE = {"algorithm": "mix", "operation": "all", "key_bits": 0, "payload_bytes": 0}
-LABEL = "mix abc123 (90% aes-gcm decrypt, 10% rsa-pss sign)"
+LABEL = "mix abc123"
+DEFINITION = "mix abc123 is 90% aes-gcm decrypt (256-bit 32 B) and 10% rsa-pss sign (4096-bit 32 B)"
 SENTENCES = "One unit carries what the <file> says."
 
 
@@ -67,8 +70,8 @@ def test_files_that_disagree_keep_the_plain_title(study, other):
 def test_stored_sizing_is_drawn_first_and_is_in_the_table_and_the_csv(content, study):
     document = results(mix(), capacities=[sized(failed_part="rsa-pss/sign")])
     report = content(document)
-    assert list(report.sections)[0] == "Sizing"
-    assert report.sections["Sizing"][0].entries == [f"hsm: {SENTENCES}"]
+    assert list(report.sections)[0] == "Summary"
+    assert report.sections["Summary"][0].entries == [f"hsm: {SENTENCES}"]
     (shown,) = report.rows("Capacity")
     assert (shown["Units needed"].text, shown["Limited by"].note) == ("5", "in rsa-pss/sign")
     (line,) = records(capacity_csv(study(document).capacities))
@@ -124,7 +127,7 @@ def test_wrong_bytes_in_one_part_spoil_the_mix_and_not_the_other_algorithm(conte
     assert [text.split(",")[0] for text in report.alerts if "wrong bytes" in text] == [
         "hsm gave wrong bytes for aes-gcm"]
     assert [line["Capacity"].text for line in report.rows("Capacity")] == ["not met", "5.00/s"]
-    assert "No load was shown" in report.sections["Sizing"][0].entries[0]
+    assert "No load was shown" in report.sections["Summary"][0].entries[0]
 
 
 def test_new_settings_are_named_and_large_payloads_show_their_bytes(content, study):
@@ -153,6 +156,66 @@ def test_what_compare_gates(run, save, base, new, regressed):
     found = [line.split() for line in done.out.splitlines() if line.endswith("REGRESSION")]
     assert [(words[0], next(word for word in words if "_" in word)) for words in found] == regressed
     assert done.status == (3 if regressed else 0)
+
+
+def searched(loads, units_needed=5, **own):
+    """The signatures take 10 ms for each user, and the lightest load is the answer."""
+    rows = [each | {"search": "confirm"} for users in loads
+            for each in mix(users=users, rate=1000 * users, rsa_us=10000 * users, **own)]
+    return results(rows, capacities=[sized(
+        **listed(**own), searched=True, slo="p90:25ms", items_per_second=1000 * loads[0],
+        max_concurrency=loads[0], units_needed=units_needed)])
+
+
+def test_the_chart_and_the_tables_show_the_part_that_limits(content):
+    report = content(searched([1, 4]))
+    (chart,) = report.charts("p90 latency against throughput")
+    (line,) = chart.lines
+    assert line.label == "hsm: rsa-pss sign" and line.ringed == line.points[0]
+    assert line.points[0][1] < chart.limit[0] < line.points[1][1]
+    for title in ("Parts of a mix", "Sustained load"):
+        assert report.rows(title)[-1]["p90 ≤ 25 ms"].note.startswith("in rsa-pss sign, whose p90")
+    assert ", 1 user. At the largest load" in report.charts("Latency by percentile")[0].subtitle
+
+
+def test_a_part_with_its_own_limit_is_drawn_against_that(content):
+    report = content(searched([1, 4], part_slo=["p50:30ms"]))
+    assert [(chart.lines[0].label, chart.limit[0]) for percentile in ("p90", "p50")
+            for chart in report.charts(f"{percentile} latency against throughput")] == [
+        ("hsm: aes-gcm decrypt", 25000), ("hsm: rsa-pss sign", 30000)]
+
+
+def test_a_long_subtitle_keeps_its_end(study):
+    found = study(searched([1, 4]))
+    chart = next(build_document(found).charts())
+    chart.subtitle = "A long name. " * 20 + "Caution"
+    assert b"Caution" in Painter(found.results).draw(chart).svg
+
+
+def test_a_mix_is_spelled_out_once_and_failed_trials_stay_out_of_the_summary(study):
+    document = searched([1, 4])
+    document["benchmarks"][-1] |= timeline() | {"level_changes": [level_change()]}
+    made = build_document(study(document))
+    page = markdown_page(made, dict.fromkeys(made.charts(), ""))
+    assert DEFINITION in page and page.count("90% aes-gcm decrypt") == 1
+    assert "Lasting changes" not in page and "Changes of level" in page
+
+
+def test_parts_count_as_their_whole_among_the_warnings(content):
+    aes, rsa, whole = mix()
+    report = content([aes | warning("drift"), rsa | warning("drift"), whole | warning("overdue")])
+    assert report.alerts[0].startswith("1 case drew a warning")
+
+
+def test_two_searches_compare_by_their_answers_and_units(run, save):
+    done = run("compare", save(searched([2, 4], 4), "a.json"), save(searched([1, 3]), "b.json"))
+    assert done.status == 3 and "Only in" not in done.out and DEFINITION in done.out
+    assert "needed 4 units and now needs 5 units" in done.out
+
+
+def test_a_one_sided_mix_is_listed_without_its_parts(run, save):
+    done = run("compare", save(mix() + mix(users=2), "a.json"), save(mix(), "b.json"))
+    assert "Only in BASE:\n  hsm: mix abc123, 2 users\n\n" in done.out
 
 
 @pytest.mark.parametrize("document, key", [

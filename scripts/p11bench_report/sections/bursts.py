@@ -70,7 +70,7 @@ def _gallery(study: Study, works: Sequence[Work]) -> Gallery:
         *(chart for sweeps in varied for chart in _concurrency_charts(sweeps)),
         *(chart for work in works if study.limits_of(work)
           for chart in latency_charts(study, study.sweeps[work])),
-        *(chart for sweeps in featured for chart in distribution_charts(sweeps)),
+        *(chart for sweeps in featured for chart in distribution_charts(study, sweeps)),
     ])
 
 

@@ -8,7 +8,8 @@ from .. import units
 from ..charts import Line
 from ..document import Cell
 from ..intervals import half_width
-from ..labels import series_label
+from ..labels import part_names, series_label
+from ..limits import Limit, percentile_name
 from ..matching import row_differences, series_differences
 from ..model import THROUGHPUT, TIME, Case, Point, Ratio, Sweep, Verdict, distinct
 from ..study import Study
@@ -17,6 +18,7 @@ ABSENT = Cell("–")
 MARK_LEGEND = "† marks a figure with a warning."
 _NOTABLE_UPKEEP = 0.1  # Less is the sampled checks alone.
 _LARGE_PAYLOAD = 4096
+_MOST_PARTS_NAMED = 2
 _MISSES = {Verdict.TOO_FEW_SAMPLES: "too few requests", Verdict.TOO_SLOW: "",
            Verdict.NOT_STEADY: "not steady", Verdict.ERRORS: "errors"}
 
@@ -79,6 +81,31 @@ def verdict_cell(verdict: Verdict, point: Point) -> Cell:
         return Cell("no verdict", verdict.word.replace("-", " "), tone="warn")
     falls_behind = any(row.steadiness == "falling-behind" for row in point.rows)
     return Cell("not met", "falls behind" if falls_behind else _MISSES[verdict], tone="bad")
+
+
+def load_verdict_cell(study: Study, whole: Point, limit: Limit) -> Cell:
+    """Names the parts that missed, since the whole's own latency may be well within the limit."""
+    verdict = study.judge.verdict(whole, limit)
+    cell = verdict_cell(verdict, whole)
+    # Steadiness and the client are the same for every part.
+    if cell.tone != "bad" or verdict is Verdict.NOT_STEADY or any(
+            row.steadiness == "falling-behind" for row in whole.rows):
+        return cell
+    points = dict(study.parts.of(whole))
+    names = part_names(list(points), whole.case.series)
+    missed = {each.part: each.limit for each in study.judge.requirements(whole, limit)
+              if each.part and each.verdict is verdict}
+    reasons = []
+    for part, own in missed.items():
+        point = points[part]
+        shown = percentile_cell(point, own.percent) if point and not cell.note else ABSENT
+        reasons.append(names[part] + (
+            "" if shown == ABSENT else f", whose {percentile_name(own.percent)} is {shown.text}"))
+    if not reasons:
+        return cell
+    where = ("; ".join(reasons) if len(reasons) <= _MOST_PARTS_NAMED
+             else "every part" if len(reasons) == len(points) else f"{len(reasons)} parts")
+    return Cell(cell.text, f"{cell.note} in {where}".strip(), tone=cell.tone)
 
 
 def trouble(study: Study, point: Point) -> str:

@@ -74,6 +74,15 @@ def _with_the_rest(entries: list[str]) -> list[str]:
     return entries[:_MOST_NAMED] + ([f"And {rest:,} more: see “{OVER_TIME}”."] if rest > 0 else [])
 
 
+def _is_discarded_trial(study: Study, window: Window) -> bool:
+    """A search overloads the source on purpose, so a change above its answer is no news."""
+    series, work, level = window.case
+    tops = [each.max_level for each in study.capacities_by_work.get(work, [])
+            if each.series == series and each.max_level]
+    return window.row.search == "step" or (
+        window.row.search == "confirm" and level > max(tops, default=level))
+
+
 def event_summary(study: Study) -> list[Block]:
     blocks: list[Block] = []
     count = sum(window.timeline.outage_count for window in study.windows)
@@ -86,7 +95,7 @@ def event_summary(study: Study) -> list[Block]:
     changes = [f"At {units.clock(change.started_at)} UTC, {changed_figure(change)} went from "
                f"{change_label(change)} ({window.label})"
                for window in study.windows for change in window.timeline.level_changes
-               if not window.case.work.is_part and window.row.search != "step"]
+               if not window.case.work.is_part and not _is_discarded_trial(study, window)]
     if changes:
         blocks.append(Bullets("Lasting changes of level", _with_the_rest(changes), "warn"))
     if partial := _cut_short_windows(study):

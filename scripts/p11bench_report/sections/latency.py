@@ -5,9 +5,10 @@ from fractions import Fraction
 
 from ..capacity import load_test_capacity
 from ..charts import THROUGHPUT_AXIS, Axis, Line, LineChart, Position
-from ..labels import level_label, series_label, work_label
+from ..labels import level_label, part_names, series_label, work_label
 from ..limits import Limit, percentile_name
-from ..model import LoadTest, Point, Series, Sweep
+from ..model import LoadTest, Part, Point, Series, Sweep, distinct
+from ..parts import parts_of
 from ..study import Study, shared_levels
 from .cells import with_differences
 
@@ -21,44 +22,104 @@ def distribution(point: Point) -> list[Position]:
             if (latency := point.percentile(100 - Fraction(100, one_in))) is not None]
 
 
-def distribution_charts(sweeps: Sequence[Sweep]) -> list[LineChart]:
-    """At the largest load that all ran; failing that, at each one's largest."""
+def _levels_to_draw(study: Study, sweeps: Sequence[Sweep]) -> list[float]:
+    """The largest load that all ran, within their capacities; failing that, each one's own."""
+    met = [study.largest_load_met(sweep) for sweep in sweeps]
+    shared = shared_levels(sweeps)
+    if not shared or any(sweep.searched for sweep in sweeps):
+        return [top or max(sweep.by_level) for sweep, top in zip(sweeps, met)]
+    within = [level for level in shared if all(level <= top for top in met if top)]
+    return [max(within or shared)] * len(sweeps)
+
+
+def distribution_charts(study: Study, sweeps: Sequence[Sweep]) -> list[LineChart]:
     sweeps = [sweep for sweep in sweeps if sweep.by_level and not sweep.series.source.is_reference]
     if not sweeps:
         return []
-    work, shared = sweeps[0].work, shared_levels(sweeps)
+    work, levels = sweeps[0].work, _levels_to_draw(study, sweeps)
+    is_shared = len(set(levels)) == 1
+    drawn = [Sweep(sweep.series, work, [sweep.by_level[level]])
+             for sweep, level in zip(sweeps, levels)]
     lines = []
-    for sweep in sweeps:
-        level = max(shared or sweep.by_level)
-        points = distribution(sweep.by_level[level])
+    for sweep, level in zip(drawn, levels):
+        points = distribution(sweep.points[0])
         label = series_label(sweep.series)
-        if not shared:
+        if not is_shared:
             label += f", {level_label(work.load, level)}"
         if len(points) > 1:
             lines.append(Line(sweep.series, label, points))
-    subject = work_label(work) + (f", {level_label(work.load, max(shared))}" if shared else "")
-    return [LineChart("Latency by percentile", with_differences(subject, sweeps),
+    subject = work_label(work) + (f", {level_label(work.load, levels[0])}" if is_shared else "")
+    if levels == [study.largest_load_met(sweep) for sweep in sweeps]:
+        subject += ". At the largest load that met the limit"
+    if work.mix:
+        subject += ". All parts together"
+    return [LineChart("Latency by percentile", with_differences(subject, drawn),
                       Axis("Percentile", "percentile"), Axis("Latency", "time"), lines)
             ] if lines else []
+
+
+def _line(study: Study, sweep: Sweep, label: str, latencies: dict[Point, float],
+          limit: Limit | None) -> Line:
+    """With a ring at the capacity for `limit`."""
+    places = {point: (point.throughput, latency) for point, latency in latencies.items()}
+    answers = [capacity.point_among(places) for capacity in study.capacities_of(sweep)
+               if capacity.limit == limit]
+    return Line(sweep.series, label,
+                points=[place for point, place in places.items() if not point.is_step],
+                faint=[place for point, place in places.items() if point.is_step],
+                ringed=next((places[point] for point in answers if point), None))
 
 
 def sweep_lines(study: Study, sweeps: Sequence[Sweep], percent: Fraction,
                 limit: Limit | None) -> list[Line]:
     lines = []
     for sweep in sweeps:
-        places: dict[Point, Position] = {
-            point: (point.throughput, latency) for point in sweep.points
-            if (latency := point.percentile(percent)) is not None}
-        answers = [capacity.point_among(places) for capacity in
-                   study.capacities_by_work.get(sweep.work, [])
-                   if capacity.series == sweep.series and capacity.limit == limit]
-        if places:
-            lines.append(Line(
-                sweep.series, series_label(sweep.series),
-                points=[place for point, place in places.items() if not point.is_step],
-                faint=[place for point, place in places.items() if point.is_step],
-                ringed=next((places[point] for point in answers if point), None)))
+        if latencies := {point: latency for point in sweep.points
+                         if (latency := point.percentile(percent)) is not None}:
+            lines.append(_line(study, sweep, series_label(sweep.series), latencies, limit))
     return lines
+
+
+def _judged_parts(sweep: Sweep) -> list[Part]:
+    """Without steps, which have no share and no limit."""
+    return [part for part in parts_of(sweep.points[0]) if part.share]
+
+
+def _slowest_part_line(study: Study, sweep: Sweep, limit: Limit, held_to: Limit) -> Line | None:
+    """Of the parts that are held to `held_to` when their mix is judged at `limit`."""
+    slowest: dict[Point, tuple[float, Part]] = {}
+    for whole in sweep.points:
+        held = [(point.percentile(held_to.percent) if point else None, part)
+                for part, point in study.parts.of(whole) if held_to in (part.limits or [limit])]
+        known = [(latency, part) for latency, part in held if latency is not None]
+        # A short step has no percentile for a rare part, and would look quick without it.
+        if known and (len(known) == len(held) or not whole.is_step):
+            slowest[whole] = max(known, key=lambda each: each[0])
+    if not slowest:
+        return None
+    names = part_names(_judged_parts(sweep), sweep.series)
+    quoted = [whole for whole in slowest if not whole.is_step] or list(slowest)
+    name = names[slowest[quoted[0]][1]]
+    if len({slowest[whole][1] for whole in quoted}) > 1:
+        first = next((whole for whole in quoted if slowest[whole][0] > held_to.latency_us),
+                     quoted[-1])
+        name = (f"slowest part ({names[slowest[first][1]]} at "
+                f"{level_label(sweep.work.load, first.case.level)})")
+    return _line(study, sweep, f"{series_label(sweep.series)}: {name}",
+                 {whole: latency for whole, (latency, _) in slowest.items()}, limit)
+
+
+def _part_charts(study: Study, sweeps: Sequence[Sweep], limit: Limit) -> list[LineChart]:
+    """One for each limit that parts are held to, since the whole can hide a part that misses."""
+    subject = with_differences(f"{work_label(sweeps[0].work)}. At each load, the slowest part "
+                               "that is held to this limit", sweeps)
+    charts = []
+    for held_to in distinct(each for sweep in sweeps for part in _judged_parts(sweep)
+                            for each in part.limits or [limit] if each.is_set):
+        if lines := [line for sweep in sweeps
+                     if (line := _slowest_part_line(study, sweep, limit, held_to))]:
+            charts.append(latency_chart(subject, lines, held_to.percent, held_to))
+    return charts
 
 
 def load_test_line(test: LoadTest, limit: Limit | None) -> Line:
@@ -82,6 +143,9 @@ def latency_charts(study: Study, sweeps: Sequence[Sweep]) -> list[LineChart]:
     charts = []
     limits: Sequence[Limit | None] = study.limits_of(work)
     for limit in limits or [None]:
+        if limit and (of_parts := _part_charts(study, sweeps, limit)):
+            charts += of_parts
+            continue
         percent = limit.percent if limit else DEFAULT_PERCENT
         lines = sweep_lines(study, sweeps, percent, limit)
         if any(limit or len(line.points + line.faint) > 1 for line in lines):

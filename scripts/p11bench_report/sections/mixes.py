@@ -11,7 +11,8 @@ from ..limits import Limit, percentile_name
 from ..model import Part, Point, Sweep, Work
 from ..parts import parts_of
 from ..study import Study
-from .cells import ABSENT, marked, percentile_cell, throughput_text, trouble, verdict_cell
+from .cells import (ABSENT, load_verdict_cell, marked, percentile_cell, throughput_text, trouble,
+                    verdict_cell)
 from .latency import distribution
 
 _TAIL = Fraction(99)
@@ -27,8 +28,8 @@ def _part_verdict(study: Study, whole: Point, part: Part, limit: Limit) -> Cell:
 
 
 def _capacity_levels(study: Study, sweep: Sweep) -> list[float]:
-    return [point.case.level for capacity in study.capacities_by_work.get(sweep.work, [])
-            if capacity.series == sweep.series and (point := capacity.point_among(sweep.points))]
+    return [point.case.level for capacity in study.capacities_of(sweep)
+            if (point := capacity.point_among(sweep.points))]
 
 
 def _band(study: Study, sweep: Sweep, whole: Point, percents: Sequence[Fraction],
@@ -47,7 +48,7 @@ def _band(study: Study, sweep: Sweep, whole: Point, percents: Sequence[Fraction]
                      Cell(f"{served:.1%}"), *figures(point),
                      *(_part_verdict(study, whole, part, limit) for limit in limits)])
     rows.append([Cell("the whole mix"), Cell(), Cell(), *figures(whole),
-                 *(verdict_cell(study.judge.verdict(whole, limit), whole) for limit in limits)])
+                 *(load_verdict_cell(study, whole, limit) for limit in limits)])
     level = whole.case.level
     return Band(f"{series_label(sweep.series)}, {level_label(sweep.work.load, level)}: "
                 f"{throughput_text(whole)} in all"
@@ -79,8 +80,7 @@ def _charts(study: Study, sweep: Sweep) -> list[LineChart]:
         (level, latency) for level, own in points.items()
         if (point := own[index]) and (latency := point.percentile(_TAIL)) is not None], part=index)
         for index, label in enumerate(labels)]
-    chosen = max([each.max_level for each in study.capacities_by_work.get(work, [])
-                  if each.series == series and each.max_level in points] or list(points))
+    chosen = study.largest_load_met(sweep) or max(points)
     spreads = [Line(series, label, distribution(point), part=index)
                for index, (label, point) in enumerate(zip(labels, points[chosen])) if point]
     subject = f"{series_label(series)}, {work.subject}"

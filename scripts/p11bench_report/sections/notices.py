@@ -47,8 +47,9 @@ def alerts(study: Study) -> list[Paragraph]:
               for source, algorithm in WrongBytes(study.results).blamed]
     errors = _with_errors(study)
     counts = [f"{units.counted(count, 'case')} {what}" for count, what in (
-        (len(study.failed), "failed"), (len(errors), "had failed requests"),
-        (len(study.skipped), "could not run (skipped)"), (len(_warned(study)), "drew a warning"),
+        (study.parts.count_cases(study.failed), "failed"), (len(errors), "had failed requests"),
+        (study.parts.count_cases(study.skipped), "could not run (skipped)"),
+        (study.parts.count_cases([point.case for point in _warned(study)]), "drew a warning"),
     ) if count]
     if counts:
         found.append(Paragraph(f"{units.listed(counts)}. See “{TITLE}”.",
@@ -102,7 +103,8 @@ def _warnings(study: Study) -> list[Block]:
         messages = distinct(message for _, _, message in own)
         cases = distinct(case for case, _, _ in own)
         blocks.append(Bullets(
-            f"† {code} on {series_label(series)}, {units.counted(len(cases), 'case')}"
+            f"† {code} on {series_label(series)}, "
+            f"{units.counted(study.parts.count_cases(cases), 'case')}"
             f"{'. For example' if len(messages) > 1 else ''}: {messages[0]}",
             _case_list(study, cases), "warn"))
     return blocks

@@ -1,6 +1,6 @@
 """How many units the required rate needs, in the sentences of each capacity."""
 
-from ..document import Bullets, Section
+from ..document import Block, Bullets
 from ..labels import series_label, work_label
 from ..model import Capacity, group_by
 from ..study import Study
@@ -10,12 +10,12 @@ def _entry(capacity: Capacity) -> str:
     return f"{series_label(capacity.series)}: {capacity.sizing}"
 
 
-def sizing(study: Study) -> Section:
+def sizing(study: Study) -> list[Block]:
     sources = study.results.sources
-    return Section("Sizing", [
-        Bullets(f"{work_label(work)}, at {limit}", [_entry(each) for each in sorted(
+    return [
+        Bullets(f"Sizing for {work_label(work)}, at {limit}", [_entry(each) for each in sorted(
             own, key=lambda each: sources.index(each.series.source))],
             "" if all(each.units_needed for each in own) else "warn")
         for (work, limit), own in group_by(
             (each for each in study.capacities if each.sizing),
-            lambda each: (each.work, each.limit)).items() if work])
+            lambda each: (each.work, each.limit)).items() if work]

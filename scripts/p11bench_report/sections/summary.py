@@ -1,4 +1,4 @@
-"""The answer: any outages, then each source's latency, peak and ratio to the baseline."""
+"""The answer: sizing and outages, then each source's latency, peak and ratio to the baseline."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from .. import words
 from ..charts import THROUGHPUT_AXIS, Dot, dot_charts
-from ..document import Band, Bullets, Cell, Gallery, Paragraph, Section, Table
+from ..document import Band, Block, Bullets, Cell, Gallery, Paragraph, Section, Table
 from ..intervals import Estimate
-from ..labels import key_storage_label, level_label, series_label, work_label
+from ..labels import key_storage_label, level_label, mix_definitions, series_label, work_label
 from ..matching import nearest_baseline, row_differences, series_differences
 from ..model import TIME, Point, Sweep, Work, group_by
 from ..pairing import difference_of, ratio_of
@@ -17,6 +17,7 @@ from ..study import Study, shared_levels
 from .cells import (ABSENT, MARK_LEGEND, absent, byte_rate_notes, marked, throughput_text,
                     time_text, trouble, why_no_interval, work_behind)
 from .events import event_summary
+from .sizing import sizing
 
 _LOAD_NAMES = {"burst": "bursts", "users": "sustained users", "rate": "offered rate"}
 _WITHHELD = {"no-shared-load": "no load in common", "paced": "the load set the pace",
@@ -107,6 +108,12 @@ def _headline(ratios: Sequence[_Ratio]) -> str:
             + (f" Note: {notes}." if notes else ""))
 
 
+def _opening(study: Study) -> list[Block]:
+    mixes = mix_definitions([*study.sweeps, *study.absences,
+                             *(point.case.work for point in study.results.partial)])
+    return [*sizing(study), *map(Paragraph, mixes), *event_summary(study)]
+
+
 def summary(study: Study) -> Section:
     # A search has no peak to show: its answer is the capacity.
     works: dict[Work, list[Sweep]] = {}
@@ -114,7 +121,7 @@ def summary(study: Study) -> Section:
         if fixed := [sweep for sweep in study.sweeps[work] if not sweep.searched]:
             works[work] = fixed
     if not works:
-        return Section("Summary", event_summary(study))
+        return Section("Summary", _opening(study))
     several_loads = len({work.load for work in works}) > 1
     titles = {work: work_label(work) + (f" ({_LOAD_NAMES[work.load]})" if several_loads else "")
               for work in works}
@@ -124,7 +131,7 @@ def summary(study: Study) -> Section:
               [_band(study, titles[work], works[work], ratios) for work in own]
               ).without_empty_columns()
         for algorithm, own in group_by(works, lambda work: work.algorithm).items()]
-    blocks = event_summary(study)
+    blocks = _opening(study)
     if ratios:
         pairs = group_by(ratios, lambda ratio: (ratio.sweep.series, ratio.baseline.series))
         blocks.append(Bullets("Peak throughput against the baseline's",

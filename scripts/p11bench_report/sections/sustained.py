@@ -10,8 +10,8 @@ from ..labels import LEVEL_HEADINGS, level_label, series_label, work_label
 from ..limits import Limit, percentile_name
 from ..model import Point, Sweep, Work, distinct, group_by
 from ..study import Study, shared_levels
-from .cells import (ABSENT, byte_rate_notes, lines_of, marked, percentile_cell, throughput_text,
-                    time_text, trouble, verdict_cell, with_differences)
+from .cells import (ABSENT, byte_rate_notes, lines_of, load_verdict_cell, marked, percentile_cell,
+                    throughput_text, time_text, trouble, with_differences)
 from .latency import distribution_charts, latency_charts
 
 _MIX_PERCENT = Fraction(95)
@@ -23,7 +23,7 @@ def _family(work: Work) -> Work:
 
 
 def _verdict(study: Study, point: Point, limit: Limit) -> Cell:
-    return ABSENT if point.is_step else verdict_cell(study.judge.verdict(point, limit), point)
+    return ABSENT if point.is_step else load_verdict_cell(study, point, limit)
 
 
 def _table(study: Study, family: Work, works: Sequence[Work]) -> Table:
@@ -67,7 +67,7 @@ def _charts(study: Study, sweeps: Sequence[Sweep]) -> list[Chart]:
             "Throughput against load", with_differences(work_label(work), sweeps),
             Axis(LEVEL_HEADINGS[work.load], "level"), THROUGHPUT_AXIS,
             lines_of(sweeps, lambda point: point.throughput)))
-    return charts + [*distribution_charts(sweeps)]
+    return charts + [*distribution_charts(study, sweeps)]
 
 
 def _mix_charts(study: Study, family: Work, works: Sequence[Work]) -> Sequence[Chart]:
