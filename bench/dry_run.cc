@@ -28,6 +28,7 @@ struct Demand {
   int64_t sessions = 0;
   std::map<std::string, int64_t> kept_keys;  // By what they are for.
   int64_t passing_keys = 0;  // That last for a request or a case.
+  bool requests_make_keys = false;
   bool on_token = false;
 };
 
@@ -40,6 +41,7 @@ void AddKeys(const Task& task, int64_t runners, int64_t workers, bool makes_own,
   const bool makes_keys = algorithm.Has(Algorithm::kMakesKeys) ||
                           first == "wrap" || first == "derive" ||
                           first == "encapsulate";
+  demand.requests_make_keys |= makes_keys;
   // Checking a key that a request made can take another, or a pair.
   if (makes_keys)
     demand.passing_keys += 3 * workers + runners * task.population;
@@ -168,6 +170,10 @@ std::string DryRunText(const Plan& plan, const Sources& sources,
       "before it gives its own estimate.\n"
       "The peak load is the requests inside the source at once. It, the "
       "sessions and the keys are upper bounds.\n",
+      std::ranges::any_of(demands, &Demand::requests_make_keys)
+          ? "The keys include 3 for each request in flight that makes or "
+            "unwraps one.\n"
+          : "",
       std::ranges::any_of(demands, &Demand::searches)
           ? "A search raises its load until the source fails its limit, and "
             "takes longer on an erratic one.\n"

@@ -80,6 +80,9 @@ std::string NoteOn(const std::vector<JudgedLoad>& loads, double level) {
   if (above(Verdict::kNotSteady))
     return "a load was not steady; raise --warmup and --duration";
   for (const JudgedLoad& load : loads) {
+    if (load.level == level && !load.clear && !load.narrow)
+      return "no request missed the limit, but there were too few to be sure; "
+             "raise --duration";
     if (load.level == level && !load.clear)
       return "it met the limit so narrowly that another run may miss it; raise "
              "--duration";

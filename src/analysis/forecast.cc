@@ -219,12 +219,16 @@ double Forecast::SearchSeconds(const Sweep& sweep, const Results& results,
   if (!SweepProgress(sweep).Next(results)) return 0;
   Trial confirm = Shortened(TrialOf(sweep, 1, SearchRole::kConfirm), scale);
   Trial step = TrialOf(sweep, 1, SearchRole::kStep);
-  // A mix's runs go on until its rarest part has its samples.
-  const double stretch = sweep.base.task.is_mix() && cores_ > 0 &&
-                                 confirm.patience.may_run_on &&
-                                 sweep.slos.front() != kNoLimit
-                             ? 5
-                             : 1;
+  // A mix's runs go on until its rarest part has its samples, and that part's
+  // few misses take more runs to judge.
+  double stretch = 1;
+  if (cores_ > 0 && confirm.patience.may_run_on &&
+      sweep.slos.front() != kNoLimit) {
+    for (const Part& part : PartsOf(sweep.base.task)) {
+      if (sweep.base.task.is_mix())
+        stretch = std::max(stretch, part.share < 0.05 ? 12.0 : 5.0);
+    }
+  }
   const double confirming =
       stretch * sweep.repetitions * ToSeconds(confirm.id.load.Length());
   double seconds = 0;

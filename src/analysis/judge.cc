@@ -172,6 +172,7 @@ JudgedLoad JudgeLoadAlone(double level,
       load.verdict == Verdict::kMet
           ? pooled.IsClear(slo) && !wanders
           : BlamesSource(load.verdict) && (clearly_failed || load.falls_behind);
+  load.narrow = !load.clear && (wanders || pooled.slow + pooled.errors > 0);
   load.decisive = load.clear && load.verdict != Verdict::kMet &&
                   ((load.decisive && !wanders) || load.falls_behind ||
                    load.verdict == Verdict::kErrors);
@@ -279,6 +280,7 @@ JudgedLoad JudgeLoad(double level, const std::vector<Evidence>& repetitions,
     load.verdict = std::max(load.verdict, part.verdict);
     load.service_is_within &= part.service_is_within;
     passes_clearly &= part.clear;
+    load.narrow |= part.narrow;
     if (!BlamesSource(part.verdict)) continue;
     fails_clearly |= part.clear;
     load.decisive |= part.decisive;

@@ -65,8 +65,10 @@ absl::Status UnknownFlag(const std::string& name) {
 void AddFlag(const std::string& name, const std::string& value,
              Assignments& flags) {
   // Google Benchmark's users repeat this flag, and expect every note to stay.
+  // So must every part of a mix.
   const auto earlier = std::ranges::find(flags, name, &Assignment::name);
-  if (name == "benchmark_context" && earlier != flags.end()) {
+  if ((name == "benchmark_context" || name == "mix") &&
+      earlier != flags.end()) {
     absl::StrAppend(&earlier->value, ",", value);
   } else {
     flags.push_back({name, value, "--" + name});

@@ -1,6 +1,7 @@
 #include "src/config/mix.h"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <set>
 #include <utility>
@@ -19,6 +20,7 @@
 #include "src/config/values.h"
 #include "src/model/catalogue.h"
 #include "src/model/parts.h"
+#include "src/model/units.h"
 #include "src/sources/descriptor.h"
 
 namespace p11bench {
@@ -91,16 +93,30 @@ absl::Status AddSetting(const std::string& typed, const std::string& value,
   return absl::OkStatus();
 }
 
+// Such as rsa-oaep-wrap, for one who asks rsa-oaep to unwrap.
+std::string SiblingWith(const std::string& name, const std::string& operation) {
+  for (const Algorithm& other : Catalogue()) {
+    if (other.name.starts_with(name) && Lists(other.operations, operation))
+      return absl::StrCat(", or write ", other.name, "/", operation);
+  }
+  return "";
+}
+
 absl::StatusOr<MixPart> ParsePart(absl::string_view text) {
   const std::pair<std::string, std::string> halves =
       absl::StrSplit(text, absl::MaxSplits(':', 1));
   MixPart part;
+  if (absl::StartsWith(text, "000"))
+    return UsageError("a comma starts a new part, so write 5000 and not 5,000");
   ASSIGN_OR_RETURN(part.weight, ParseWeight(halves.first));
   std::vector<std::string> places;
   for (const absl::string_view piece : absl::StrSplit(halves.second, '/')) {
     const std::pair<std::string, std::string> named =
-        absl::StrSplit(piece, absl::MaxSplits(':', 1));
-    if (absl::StrContains(piece, ':')) {
+        absl::StrSplit(piece, absl::MaxSplits(absl::ByAnyChar(":="), 1));
+    if (named.first.size() < piece.size()) {
+      if (places.empty() && values::AlgorithmName(named.first).ok())
+        return UsageError("put a slash after the algorithm, as in ",
+                          named.first, "/", named.second);
       RETURN_IF_ERROR(AddSetting(named.first, named.second, part));
     } else {
       places.emplace_back(absl::StripAsciiWhitespace(piece));
@@ -124,7 +140,8 @@ absl::StatusOr<MixPart> ParsePart(absl::string_view text) {
         places[1].empty()
             ? "it names no operation"
             : absl::StrCat(name, " has no operation ", Quoted(places[1])),
-        "; give ", absl::StrJoin(algorithm.operations, " or "));
+        "; give ", absl::StrJoin(algorithm.operations, " or "),
+        SiblingWith(name, places[1]));
   RETURN_IF_ERROR(AddSize(algorithm, places[2], part));
   if (!places[3].empty())
     RETURN_IF_ERROR(AddSetting("payload", places[3], part));
@@ -234,6 +251,7 @@ absl::StatusOr<std::vector<MixPart>> ParseMix(absl::string_view text) {
   constexpr double kLeastShare = 1e-4;
   std::vector<MixPart> parts;
   double total = 0;
+  bool all_percentages = true;
   for (const absl::string_view item :
        absl::StrSplit(text, ',', absl::SkipWhitespace())) {
     if (parts.size() == kMaxParts)
@@ -244,8 +262,12 @@ absl::StatusOr<std::vector<MixPart>> ParseMix(absl::string_view text) {
     RETURN_IF_ERROR(Annotate(part.status(), origin));
     parts.emplace_back(*std::move(part)).origin = origin;
     total += parts.back().weight;
+    all_percentages &= absl::StrContains(item.substr(0, item.find(':')), '%');
   }
   if (parts.empty()) return UsageError("needs a value");
+  if (all_percentages && std::abs(total - 100) > 1)
+    return UsageError("its percentages add up to ", FormatNumber(total),
+                      "; add what is missing, or leave the % signs out");
   for (const MixPart& part : parts) {
     if (part.weight < kLeastShare * total * (1 - 1e-9))
       return UsageError(
@@ -276,6 +298,10 @@ absl::StatusOr<std::string> MixPartText(const Assignments& entries,
                           " is given twice; keep one");
       continue;
     }
+    if (!Lists(PartSettings(), key) && FindSetting(key) != nullptr)
+      return UsageError(
+          origin,
+          " is no key of a part of a mix; move it above the first part");
     if (!Lists(PartSettings(), key)) {
       std::vector<std::string> known = PartSettings();
       known.insert(known.begin(), {"weight", "algorithm", "operation",
@@ -297,7 +323,8 @@ absl::StatusOr<std::string> MixPartText(const Assignments& entries,
   const std::string text = absl::StrCat(
       places["weight"], ":", places["algorithm"], "/", places["operation"],
       places.contains("size") ? "/" + places["size"] : "", settings);
-  RETURN_IF_ERROR(Annotate(ParseMix(text).status(), where));
+  RETURN_IF_ERROR(Annotate(ParsePart(text).status(),
+                           absl::StrCat(where, ": part ", Quoted(text))));
   return text;
 }
 

@@ -137,9 +137,12 @@ absl::Status Supervisor::Run(Plan plan, std::optional<uint64_t> seed) {
   // Before closing, which can hang.
   file_.Append(results_, planned_trials_).IgnoreError();
 
+  for (SupervisedSource& source : sources_) source.on_wait = nullptr;
+  console_.SetProgress("", 0, 0);
+  const std::string closing = tokens_.CloseSources();
   for (SupervisedSource& source : sources_) source.ForgetListeners();
-  if (const std::string text = tokens_.CloseSources(); !text.empty())
-    console_.Print("\n" + text);
+  console_.ClearProgress();
+  if (!closing.empty()) console_.Print("\n" + closing);
   for (const SupervisedSource& source : sources_) {
     const std::string& name = source.spec().name;
     if (!source.breach().empty())
@@ -215,6 +218,10 @@ absl::Status Supervisor::Announce(const Plan& plan) {
       budget_.scale() < 1 ? ". Windows are shortened to fit the time budget"
                           : "",
       ".\n"));
+  if (extra >= 2 * kSecond)
+    console_.Print(
+        "The largest set of keys is made once beforehand, to see that it "
+        "fits.\n");
   RETURN_IF_ERROR(room.Run(sources_, forecast_));
   planned_left_ = forecast_.LengthOf(plan.groups, results_, budget_.scale());
   measuring_since_ = MonotonicNow();
@@ -410,7 +417,6 @@ void Supervisor::AddAbsence(const Trial& trial, const absl::Status& status) {
                        trial.search != SearchRole::kPeak;
   if (skipped) {
     results_.AddSkipped({trial.Name(), trial.id, reason});
-
   } else {
     results_.AddFailed({trial.Name(), trial.id, reason, trial.repetition});
     sources_[trial.source_index].HoldToStopIf(trial, status);

@@ -33,7 +33,8 @@ absl::Status TimeBudget::Fit(const Forecast& forecast,
                              : FormatLength(ToSeconds(budget_)),
       ": with its windows at their shortest it needs ",
       FormatLength(1.06 * needed + 0.5),
-      " or more. Choose fewer cases or lighter loads, or raise the budget");
+      " or more. Choose fewer cases, fewer keys or lighter loads, or "
+      "raise the budget");
 }
 
 }  // namespace p11bench

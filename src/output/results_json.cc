@@ -410,7 +410,9 @@ std::string ProbeJson(const std::vector<SourceInfo>& tokens) {
 }
 
 std::vector<TextField> TextFields(const SourceEntry& source) {
-  return TextOf(ToJson(source));
+  Json json = ToJson(source);
+  json.erase("start_up_us");  // A run gives it a line of its own.
+  return TextOf(json);
 }
 std::vector<TextField> TextFields(const SourceInfo& token) {
   return TextOf(TokenJson(token));

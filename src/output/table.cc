@@ -243,12 +243,15 @@ std::string SearchLine(const Record& record, const Slo& slo, Verdict verdict,
                        const Style& style) {
   const Times& latency = record.latency;
   // The limit's percentile, or else the next one that a row has.
-  const auto& [name, field, time] =
+  auto [name, field, time] =
       slo.percentile <= 50   ? std::tuple{"p50", "p50", latency.p50}
       : slo.percentile <= 90 ? std::tuple{"p90", "p90", latency.p90}
       : slo.percentile <= 95 ? std::tuple{"p95", "p95", latency.p95}
       : slo.percentile <= 99 ? std::tuple{"p99", "p99", latency.p99}
                              : std::tuple{"p99.9", "p999", latency.p999};
+  // A rare part has too few requests in a short step.
+  if (!time && record.id.task.is_mix())
+    std::tie(name, field, time) = std::tuple{"max", "max", latency.max};
   const std::string shown =
       time ? (record.details.IsLowerBound(field) ? ">" : "") +
                  FormatMicros(*time, style)

@@ -4,6 +4,7 @@
 #include <random>
 #include <utility>
 
+#include "absl/cleanup/cleanup.h"
 #include "src/base/errors.h"
 #include "src/base/interruption.h"
 #include "src/base/status_macros.h"
@@ -94,8 +95,14 @@ absl::Status SchemeSource::AddKeys(const std::vector<Sample>& like,
     RETURN_IF_ERROR(progress("making", key));
     RETURN_IF_ERROR(cached.scheme->add_key(key));
   }
+  // A lookup may read every key, so one for each could take hours.
+  const absl::Cleanup restorer = [this] { SkipLookups(false); };
   ASSIGN_OR_RETURN(cached.by_key,
-                   ProveKeys(task, *cached.scheme, like, progress));
+                   ProveKeys(task, *cached.scheme, like,
+                             [&](const char* doing, int64_t key) {
+                               SkipLookups(key > 1 && key + 1 < task.keys);
+                               return progress(doing, key);
+                             }));
   return absl::OkStatus();
 }
 

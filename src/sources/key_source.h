@@ -123,6 +123,8 @@ class SchemeSource : public KeySource {
 
  protected:
   virtual absl::StatusOr<Scheme> BuildScheme(const Task& task) = 0;
+  // While it is on, worker 0 remembers its keys even if its task looks them up.
+  virtual void SkipLookups(bool /*on*/) {}
 
   // A scheme may hold objects on a token, and must then go before it is closed.
   void ForgetScheme(const Task& task);

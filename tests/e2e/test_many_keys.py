@@ -126,3 +126,17 @@ def test_a_device_error_is_not_taken_for_a_full_token(p11bench, fake_hsm):
     outcome = p11bench("null", hsm.uri(), *ONE_TASK, "--keys=30", "--concurrency=1", *BRIEF)
     assert values(measured(outcome, status=1), "source") == ["null"]
     assert "took only 20 of the 30 keys" in outcome.results["failed"][0]["reason"]
+
+
+def test_checking_keys_does_not_look_each_one_up(p11bench, fake_hsm):
+    hsm = fake_hsm()
+    measured(p11bench(hsm.uri(), *ONE_TASK, "--keys=300", "--key_lookup=per-request", *ONE_BY_ONE,
+                      "--benchmark_min_time=20x"))
+    assert 20 <= hsm.count("C_FindObjectsInit") < 150
+
+
+def test_removing_keys_shows_progress(p11bench, fake_hsm):
+    run = p11bench.start(fake_hsm("delay=C_DestroyObject:20ms").uri(), *ONE_TASK, "--keys=150",
+                         *ONE_BY_ONE, *BRIEF)
+    outcome = run.wait()
+    assert outcome.status == 0 and "removing keys, " in outcome.stderr

@@ -195,3 +195,26 @@ def test_a_part_with_no_limit_must_still_succeed(p11bench, fake_hsm):
     capacity, = outcome.results["capacity"]
     assert not capacity["met"] and capacity.get("units_needed") is None
     assert capacity["failed_part"].startswith("hmac-sha256/sign")
+
+
+def test_a_mix_may_be_typed_in_several_flags(p11bench):
+    listed = [p11bench("null", *flags, "--benchmark_list_tests").stdout for flags in (
+        ["--mix=7:aes-gcm/decrypt/keys:2,3:aes-gcm/encrypt"],
+        ["--mix=70%:aes-gcm/decrypt/keys=2", "--mix=30%:aes-gcm/encrypt"])]
+    assert listed[0] == listed[1] != ""
+
+
+@pytest.mark.parametrize("mix, words", [
+    ("70%:aes-gcm/decrypt,20%:aes-gcm/encrypt", "add up to 90"),
+    ("8:rsa-oaep/unwrap", "or write rsa-oaep-wrap/unwrap"),
+    ("70:aes-gcm:decrypt", "as in aes-gcm/decrypt"),
+    ("70:aes-gcm/decrypt/keys:5,000", "write 5000")])
+def test_a_likely_slip_is_named(p11bench, mix, words):
+    outcome = p11bench("null", f"--mix={mix}")
+    assert outcome.status == 2 and words in outcome.stderr
+
+
+def test_a_pass_with_few_samples_is_not_called_narrow(p11bench):
+    outcome = p11bench("null", "--mix=9:aes-gcm/decrypt,1:aes-gcm/encrypt", "--concurrency=1",
+                       "--slo=p90:10s", "--benchmark_min_time=200x", "--allow_busy_client")
+    assert "too few to be sure" in outcome.results["capacity"][0]["note"]

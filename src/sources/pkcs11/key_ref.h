@@ -15,7 +15,7 @@ struct KeyRef {
   // The handle to use now: remembered, or found again as AWS's proxy does.
   Outcome Resolve(Session& session, CK_OBJECT_HANDLE& resolved) {
     resolved = handle;
-    if (!per_request) [[likely]]
+    if (!per_request || session.skips_lookups) [[likely]]
       return {};
     size_t found = 0;
     RETURN_IF_FAILED(session.FindSome(borrowed != nullptr ? *borrowed : search,

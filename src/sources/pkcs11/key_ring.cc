@@ -8,6 +8,14 @@
 
 namespace p11bench::pkcs11 {
 
+KeyRing::~KeyRing() {
+  for (Nanos told_at = MonotonicNow(); !objects.empty(); objects.pop_back()) {
+    if (MonotonicNow() - told_at < kSecond / 4) continue;
+    told_at = MonotonicNow();
+    on_progress(absl::StrCat("removing keys, ", objects.size(), " left"));
+  }
+}
+
 absl::Status RoomGauge::Check(int64_t made) {
   // Memory is handed out in blocks, so a few keys say little of what each
   // takes.
@@ -31,8 +39,8 @@ absl::Status RoomGauge::Check(int64_t made) {
     if (fit < wanted_ && (made >= kTelling || fit <= made))
       return absl::ResourceExhaustedError(absl::StrCat(
           "the token has room for about ", fit, " of the ", wanted_,
-          " keys, if a tenth of its free memory is left to others; lower "
-          "--keys"));
+          " keys, if a tenth of its free memory is left to others; one unit "
+          "cannot hold them all, so lower --keys"));
   }
   return absl::OkStatus();
 }
@@ -44,7 +52,8 @@ absl::Status RoomGauge::Full(int64_t made, const absl::Status& refusal) const {
                    refusal.message(), "); ");
   for (const char* word : {"_MEMORY", "_STORAGE_FULL", "_EXCEEDED"}) {
     if (absl::StrContains(refusal.message(), word))
-      return absl::ResourceExhaustedError(text + "lower --keys");
+      return absl::ResourceExhaustedError(
+          text + "one unit cannot hold them all, so lower --keys");
   }
   return Failure(text, "if it is full, lower --keys");
 }

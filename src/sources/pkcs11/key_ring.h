@@ -5,6 +5,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -16,6 +17,11 @@ namespace p11bench::pkcs11 {
 
 // The many keys of a task, all made in one way. They go with it.
 struct KeyRing {
+  using Progress = std::function<void(const std::string&)>;
+
+  ~KeyRing();
+
+  Progress on_progress;  // Removing them can take as long as making them.
   // Makes the key with this index, unless it is there.
   std::function<absl::Status(size_t)> add;
   std::vector<CaseKey> keys;

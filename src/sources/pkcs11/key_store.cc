@@ -92,6 +92,7 @@ std::shared_ptr<KeyRing> KeyStore::RingFor(const Name& name, int64_t size,
   std::shared_ptr<KeyRing>& ring = rings_[{name, size}];
   if (ring != nullptr) return ring;
   ring = std::make_shared<KeyRing>();
+  ring->on_progress = on_progress_;
   ring->keys.push_back(first);
   ring->add = [=, this, &ring = *ring, room = RoomGauge(token_, size)](
                   size_t index) mutable -> absl::Status {

@@ -31,8 +31,11 @@ class KeyStore {
     bool was_unwrapped = false;
   };
 
-  KeyStore(Token& token, std::optional<ExistingKey> existing)
-      : token_(token), existing_(std::move(existing)) {}
+  KeyStore(Token& token, std::optional<ExistingKey> existing,
+           KeyRing::Progress on_progress)
+      : token_(token),
+        existing_(std::move(existing)),
+        on_progress_(std::move(on_progress)) {}
 
   bool uses_existing_key() const { return existing_.has_value(); }
 
@@ -95,6 +98,7 @@ class KeyStore {
 
   Token& token_;
   std::optional<ExistingKey> existing_;
+  const KeyRing::Progress on_progress_;
   std::vector<std::unique_ptr<OwnedObject>> objects_;
   std::map<Name, absl::StatusOr<CaseKey>> keys_;
   std::map<std::pair<Name, int64_t>, std::shared_ptr<KeyRing>>

@@ -174,6 +174,7 @@ class alignas(kCacheLine) Session {
   void Rebind(CK_SESSION_HANDLE handle) { handle_ = handle; }
 
   Nanos found_key_at = 0;  // When a request last looked its key up.
+  bool skips_lookups = false;
 
  private:
   Outcome StartSearch(Attributes& attributes);

@@ -166,6 +166,8 @@ class TokenSource final : public SchemeSource {
   }
 
  protected:
+  void SkipLookups(bool on) override { token_->session().skips_lookups = on; }
+
   absl::StatusOr<Scheme> BuildScheme(const Task& task) override {
     const Implementation* implementation = FindImplementation(task.algorithm);
     if (implementation == nullptr)
@@ -184,7 +186,7 @@ class TokenSource final : public SchemeSource {
       ASSIGN_OR_RETURN(existing,
                        ExistingKey::Find(token_->session(), spec_.address));
     }
-    keys_.emplace(*token_, std::move(existing));
+    keys_.emplace(*token_, std::move(existing), on_progress);
     logged_in_at_ = MonotonicNow();
     return absl::OkStatus();
   }
