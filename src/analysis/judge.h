@@ -87,7 +87,6 @@ struct JudgedLoad {
   bool clear = false;  // The verdict is more than chance.
   // A failure by so much that it holds even if the misses came in clusters.
   bool decisive = false;
-  bool narrow = false;  // It is not clear, and not just for want of samples.
   double items_per_second = 0;
   double success_share = 1;  // Of the requests that ended in the window.
   double latency_us = 0;     // The mean, as is the next.
@@ -100,6 +99,7 @@ struct JudgedLoad {
   bool cpu_bound = false;
   bool workers_full = false;
   bool held = false;
+  bool narrow = false;  // It is not clear, and not just for want of samples.
 };
 
 JudgedLoad JudgeLoad(double level, const std::vector<Evidence>& repetitions,

@@ -58,7 +58,7 @@ void TimeKeyMaking(const Plan& plan, const Results& results, Sources& sources,
   if (!HasManyKeys(plan)) return;
   for (const Sweep* sweep : Unfinished(plan, results)) {
     SupervisedSource& source = sources[sweep->source_index];
-    for (Task task : Ingredients(sweep->base.task)) {
+    for (const Task& task : Ingredients(sweep->base.task)) {
       // An RSA key can take seconds.
       const int64_t few = task.key_bits >= 2048 ? 3 : 33;
       if (task.keys <= 5 * few ||

@@ -359,7 +359,13 @@ absl::Status SupervisedSource::PrepareRunners(const Trial& trial) {
   prepared_runners_ = requests.size();
   RETURN_IF_ERROR(Renewing(trial.id.task, [&] {
     RETURN_IF_ERROR(MakeRoomFor(trial.id.task, requests.size()));
-    return Call(requests).status();
+    // SoftHSM can lose a key that it stores while another process is at work.
+    if (info_.hardware != false ||
+        std::ranges::none_of(Ingredients(trial.id.task), &Task::on_token))
+      return Call(requests).status();
+    for (size_t link = 0; link < requests.size(); ++link)
+      RETURN_IF_ERROR(Call({requests[link]}, link).status());
+    return absl::OkStatus();
   }));
   if (on_prepared) on_prepared();
   return absl::OkStatus();

@@ -32,15 +32,13 @@ def test_a_remote_module_takes_one_call_at_a_time_from_each(p11bench, fake_hsm, 
 
 def test_each_makes_and_removes_its_own_keys_on_a_remote_token(p11bench, remote_token, token):
     found = token.objects()
-    # SoftHSM now and then loses sight of a key while other processes store theirs.
-    for _ in range(3):
-        outcome = p11bench(remote_token.uri(processes=3), *ONE_TASK, "--algorithms=aes-ecb",
-                           "--key_storage=token", "--load=users", "--concurrency=6",
-                           "--duration=300ms", "--overwrite")
-        assert token.objects() == found
-        if outcome.status == 0:
-            break
-    assert values(measured(outcome), "workers", "processes", "verified") == [(6, 3, "openssl")]
+    run = p11bench.start(remote_token.uri(processes=3), *ONE_TASK, "--algorithms=aes-ecb",
+                         "--key_storage=token", "--load=users", "--concurrency=6",
+                         "--duration=300ms")
+    run.wait_until(run.results)
+    assert len(run.children()) == 3
+    assert values(measured(run.wait()), "workers", "verified") == [(6, "openssl")]
+    assert token.objects() == found
 
 
 def test_a_wrong_pin_costs_one_try(p11bench, fake_hsm):
