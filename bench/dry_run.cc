@@ -30,6 +30,7 @@ struct Demand {
   int64_t passing_keys = 0;  // That last for a request or a case.
   bool requests_make_keys = false;
   bool on_token = false;
+  bool is_service = false;
 };
 
 void AddKeys(const Task& task, int64_t runners, int64_t workers, bool makes_own,
@@ -38,9 +39,10 @@ void AddKeys(const Task& task, int64_t runners, int64_t workers, bool makes_own,
   if (algorithm.Has(Algorithm::kNoKey)) return;
   demand.on_token |= task.on_token();
   const std::string& first = algorithm.operations.front();
-  const bool makes_keys = algorithm.Has(Algorithm::kMakesKeys) ||
-                          first == "wrap" || first == "derive" ||
-                          first == "encapsulate";
+  const bool makes_keys =
+      algorithm.Has(Algorithm::kMakesKeys) ||
+      (!demand.is_service &&
+       (first == "wrap" || first == "derive" || first == "encapsulate"));
   demand.requests_make_keys |= makes_keys;
   // Checking a key that a request made can take another, or a pair.
   if (makes_keys)
@@ -86,12 +88,16 @@ void Add(const Sweep& sweep, const SupervisedSource& source, Demand& demand) {
                    .workers;
   if (load.needs_one_runner) workers = 1;
   demand.at_once = std::max(demand.at_once, workers);
-  if (!spec.Has(SourceDescriptor::kStoresKeys)) return;
+  demand.is_service = spec.Has(SourceDescriptor::kIsService);
+  if (!spec.Has(SourceDescriptor::kStoresKeys) && !demand.is_service) return;
   // A runner that sits a case out still has its first session.
   const int64_t runners = source.runners();
   demand.sessions = std::max(
       demand.sessions, workers + runners - std::ssize(shares) +
                            OwnSessions(sweep.base.task, workers, runners));
+  if (demand.is_service &&
+      (spec.existing_key || !spec.Has(SourceDescriptor::kLeavesObjects)))
+    return;
   std::map<std::string, int64_t> many;
   const int64_t passing_before = std::exchange(demand.passing_keys, 0);
   for (const Task& task : Ingredients(sweep.base.task))
@@ -117,6 +123,7 @@ std::vector<std::string> Cells(const std::string& name, const Demand& demand,
           count(demand.sessions),
           count(kept + demand.passing_keys),
           kept + demand.passing_keys == 0 ? "-"
+          : demand.is_service             ? "service"
           : demand.on_token               ? "token"
                                           : "session"};
 }
@@ -170,6 +177,9 @@ std::string DryRunText(const Plan& plan, const Sources& sources,
       "before it gives its own estimate.\n"
       "The peak load is the requests inside the source at once. It, the "
       "sessions and the keys are upper bounds.\n",
+      std::ranges::any_of(demands, &Demand::is_service)
+          ? "A service's sessions are its connections.\n"
+          : "",
       std::ranges::any_of(demands, &Demand::requests_make_keys)
           ? "The keys include 3 for each request in flight that makes or "
             "unwraps one.\n"

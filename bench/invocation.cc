@@ -94,6 +94,8 @@ absl::StatusOr<Invocation> ReadInvocation(
 
   invocation.sources =
       line.sources.empty() ? invocation.plan_file.sources : line.sources;
+  for (const SourceSpec& source : invocation.sources)
+    RETURN_IF_ERROR(CheckRequiredOptions(source));
   RETURN_IF_ERROR(MakeNamesUnique(invocation.sources));
   return invocation;
 }

@@ -1,6 +1,6 @@
 suite_files = []
 foreach name : ['matrix', 'xks', 'drive', 'envelope', 'lifecycle', 'signing', 'symmetric', 'keygen', 'pqc',
-                'failover', 'key-service']
+                'failover', 'key-service', 'batch']
   suite_files += 'suites' / name + '.toml'
 endforeach
 

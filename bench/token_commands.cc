@@ -200,10 +200,16 @@ absl::StatusOr<int> ProbeCommand(const Invocation& invocation) {
 
 absl::StatusOr<int> CleanCommand(const Invocation& invocation) {
   std::vector<SourceSpec> specs = invocation.sources;
-  std::erase_if(specs, [](const SourceSpec& spec) {
-    return !spec.Has(SourceDescriptor::kLeavesObjects);
+  bool has_service = false;
+  std::erase_if(specs, [&](const SourceSpec& spec) {
+    if (spec.Has(SourceDescriptor::kLeavesObjects)) return false;
+    if (!spec.Has(SourceDescriptor::kIsService)) return true;
+    std::cout
+        << spec.name
+        << ": there is nothing to remove, since no run can make a key there.\n";
+    return has_service = true;
   });
-  if (specs.empty())
+  if (specs.empty() && !has_service)
     return UsageError(
         "clean needs a source that can hold what a run left, such as a token's "
         "URI");

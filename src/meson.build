@@ -10,7 +10,7 @@ timed_sources = [
   'crypto/bytes.cc', 'crypto/checked_operation.cc', 'crypto/consumer.cc', 'crypto/kept_outputs.cc',
   'crypto/primitive.cc', 'crypto/producer.cc', 'crypto/repeats.cc',
   'crypto/chunker.cc', 'crypto/deck.cc', 'crypto/mix.cc', 'crypto/primitive_ring.cc',
-  'crypto/variant_search.cc', 'crypto/verification.cc',
+  'crypto/batch.cc', 'crypto/variant_search.cc', 'crypto/verification.cc',
   'sources/activity.cc', 'sources/descriptor.cc', 'sources/envelope.cc', 'sources/key_source.cc',
   'sources/object_account.cc', 'sources/run_tag.cc', 'sources/spec.cc', 'sources/watched.cc',
   'sources/null/source.cc',
@@ -44,13 +44,13 @@ untimed_sources = [
   'analysis/records.cc', 'analysis/resume.cc', 'analysis/search.cc', 'analysis/steadiness.cc',
   'analysis/sweep_progress.cc', 'analysis/turn_log.cc', 'analysis/turns.cc', 'analysis/warnings.cc',
   'analysis/leftovers.cc', 'analysis/level_changes.cc', 'analysis/outages.cc',
-  'analysis/step_ladder.cc', 'analysis/timeline_log.cc',
+  'analysis/bottlenecks.cc', 'analysis/step_ladder.cc', 'analysis/timeline_log.cc',
   'sources/pkcs11/key_ring.cc', 'sources/pkcs11/short_lived.cc', 'sources/pkcs11/stored_keys.cc',
   'sources/pkcs11/visitor.cc',
   'output/console.cc', 'output/output_file.cc', 'output/results_file.cc', 'output/results_json.cc',
   'output/summary.cc', 'output/table.cc', 'output/words.cc', 'output/live_file.cc',
   'output/live_text.cc', 'output/record_json.cc', 'output/timeline_text.cc',
-  'output/capacity_text.cc',
+  'output/bottleneck_text.cc', 'output/capacity_text.cc',
   'runner/case_runner.cc', 'runner/messages.cc', 'runner/runner.cc', 'runner/watchdog.cc',
   'runner/profile.cc', 'runner/shared_account.cc', 'runner/workers.cc',
   'control/binding.cc', 'control/credentials.cc', 'control/joint_trial.cc', 'control/local_link.cc',
@@ -60,13 +60,25 @@ untimed_sources = [
   'control/many_keys.cc', 'control/timeline_watch.cc', 'control/trial_lines.cc',
 ]
 
+# By folder of sources/.
+service_sources = {
+  'service': ['connection', 'endpoint', 'fault', 'http', 'json_reply', 'key_maker', 'ledger',
+              'primitive', 'remote_key', 'source', 'tls'],
+  'kmip': ['connection', 'key_search', 'key_work', 'message', 'objects', 'primitives', 'source',
+           'stream', 'ttlv'],
+  'transit': ['primitives', 'source'],
+  'xks': ['source'],
+  'kacls': ['source'],
+}
+
 known_answers = custom_target(
   input: 'sources/openssl/known_answers.txt',
   output: 'known_answers.inc',
   command: [embed, '@OUTPUT@', '@INPUT@'],
 )
 external_deps = absl_deps + [
-  boost_dep, cli11_dep, crypto_dep, dl_dep, json_dep, p11kit_dep, re2_dep, threads_dep, toml_dep,
+  boost_dep, cli11_dep, crypto_dep, dl_dep, json_dep, p11kit_dep, re2_dep, ssl_dep, threads_dep,
+  toml_dep,
 ]
 header_deps = declare_dependency(dependencies: external_deps).partial_dependency(compile_args: true, includes: true)
 
@@ -110,7 +122,26 @@ timed = static_library('timed', timed_apart, known_answers,
   dependencies: header_deps,
   cpp_pch: 'pch/third_party.h',
 )
-core_dep = declare_dependency(link_with: [untimed, timed] + folder_libraries,
+# A request to a service takes so long that this needs little optimising. It is compiled in one
+# piece, as its files spend most of their time on the same headers.
+service_files = []
+foreach folder, names : service_sources
+  foreach name : names
+    service_files += 'sources' / folder / name + '.cc'
+  endforeach
+endforeach
+services = static_library('services', service_files,
+  include_directories: root_include,
+  dependencies: header_deps,
+  override_options: untimed_options + ['unity=on', 'unity_size=100'],
+)
+# Apart, so that no other file's flags depend on libcurl.
+transfer = static_library('transfer',
+  curl_dep.found() ? 'sources/service/curl_transfer.cc' : 'sources/service/no_transfer.cc',
+  include_directories: root_include,
+  dependencies: [header_deps, curl_dep],
+)
+core_dep = declare_dependency(link_with: [untimed, timed, services, transfer] + folder_libraries,
   include_directories: root_include,
   dependencies: external_deps,
 )

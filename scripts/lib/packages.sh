@@ -4,7 +4,7 @@
 build_packages=(
   meson ninja-build pkg-config g++ libbenchmark-dev libssl-dev libp11-kit-dev
   libabsl-dev nlohmann-json3-dev libtomlplusplus-dev libboost-math-dev libcli11-dev
-  libre2-dev
+  libre2-dev libcurl4-openssl-dev
 )
 # Also the .deb's dependencies, beside its shared libraries.
 runtime_packages=(softhsm2 python3 python3-jinja2 python3-matplotlib python3-scipy)

@@ -7,7 +7,8 @@ from datetime import datetime
 
 from .labels import series_label
 from .model import THROUGHPUT, Capacity, Point, Record, Series, Work
-from .results_file import FIGURES, LATER_FIGURES, MIX_FIGURES, RECONNECT_FIGURES, SAFETY_FIGURES
+from .results_file import (FIGURES, LATER_FIGURES, MIX_FIGURES, RECONNECT_FIGURES, SAFETY_FIGURES,
+                           SERVICE_FIGURES)
 from .timeline import Outage, Step
 from .windows import Window
 
@@ -23,13 +24,13 @@ _RESULTS = (*_IDENTITY, "offered_rate", "name", "search", *FIGURES, "rank_items_
             "variant", "verified", "warnings", "complete", "processes", *LATER_FIGURES,
             "steadiness", "latency_lower_bounds", "computes_on_client", "key_storage_asked",
             *SAFETY_FIGURES, "started_at", "outages", *RECONNECT_FIGURES, *_LATER_IDENTITY, "mix",
-            *MIX_FIGURES)
+            *MIX_FIGURES, "batch", *SERVICE_FIGURES)
 _CAPACITY = (*_IDENTITY, "slo", "met", THROUGHPUT, "max_concurrency", "max_rate", "limited_by",
              "searched", "required_rate", "required_rate_met", "per_person_rate",
              "people_supported", "note", "required_rate_verdict", "processes",
              "items_per_second_high", "failed_level", "certainty", "key_storage_asked", "outages",
              *_LATER_IDENTITY, "failed_part", "headroom", "spares", "units_needed",
-             "fewer_units_may_do", "sizing")
+             "fewer_units_may_do", "sizing", "batch")
 _WINDOW = ("series", "source", "file", "name", "repetition_index", "search", "partial",
            "window_started_at")
 _TIMELINE = (*_WINDOW, "started_at", *Step._fields, THROUGHPUT)

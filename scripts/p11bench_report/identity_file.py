@@ -108,4 +108,5 @@ def _work(task: JsonObject, case: JsonObject, mix: Mix | None) -> Work:
         documents=task.whole("documents", 0), fields=task.whole("fields", 0),
         population=task.whole("population", 0), chunk_bytes=task.whole("chunk_bytes", 0),
         keys=task.whole("keys", 1), key_choice=task.text("key_choice", "uniform"), mix=mix,
+        batch=task.whole("batch", 1),
     )

@@ -46,6 +46,7 @@ def work_label(work: Work) -> str:
         key_size(work),
         work.payload_bytes and units.size(work.payload_bytes),
         work.chunk_bytes and f"chunks of {units.size(work.chunk_bytes)}",
+        work.batch > 1 and f"batches of {units.exact(work.batch)}",
         work.aad_bytes and f"{units.size(work.aad_bytes)} AAD",
         work.documents * work.fields > 1
         and f"{units.counted(work.documents, 'document')} of {units.counted(work.fields, 'field')}",

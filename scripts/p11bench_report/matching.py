@@ -50,7 +50,8 @@ def series_differences(series: Series, baseline: Series) -> list[str]:
         found.append("another machine")
     ours, theirs = series.setup, baseline.setup
     # A source that lacks a field is like the default; only a departure from it is flagged.
-    if (ours.key_storage or "session") != (theirs.key_storage or "session"):
+    has_service = series.source.is_service or baseline.source.is_service
+    if not has_service and (ours.key_storage or "session") != (theirs.key_storage or "session"):
         found.append(f"{ours.key_storage or 'in-memory'} keys against "
                      f"{theirs.key_storage or 'in-memory'} keys")
     if (ours.key_lookup or "once") != (theirs.key_lookup or "once"):

@@ -29,6 +29,7 @@ def read_all(results_paths: Sequence[Path], reference_paths: Sequence[Path] = ()
         merged.failed += part.failed
         merged.source_failures += part.source_failures
         merged.capacities += part.capacities
+        merged.bottlenecks += part.bottlenecks
         merged.ratios |= part.ratios
         merged.load_tests += part.load_tests
     _tell_apart(merged.sources)

@@ -71,6 +71,7 @@ class Source:
     run: Run
     details: dict[str, str] = field(default_factory=dict)
     in_process: bool = False
+    is_service: bool = False
     # The storage that the token gave, by algorithm and the storage asked for, where they differ.
     stored_as: dict[tuple[str, str], str] = field(default_factory=dict)
     left_on_token: list[str] = field(default_factory=list)  # In sentences.
@@ -126,6 +127,7 @@ class Work(NamedTuple):
     keys: int = 1
     key_choice: str = "uniform"
     mix: Mix | None = None  # Of a whole and of its parts alike.
+    batch: int = 1
 
     @property
     def is_part(self) -> bool:
@@ -347,6 +349,15 @@ class Ratio(NamedTuple):
     no_interval: str = ""  # Why.
 
 
+class Bottleneck(NamedTuple):
+    """A service against an HSM that may be behind it."""
+
+    case: Case  # The service's.
+    hsm: Series
+    gives_out_first: str
+    summary: str  # In sentences.
+
+
 class Verdict(IntEnum):
     """Of a load against a limit, from best to worst."""
 
@@ -441,6 +452,7 @@ class Results:
     failed: list[Absence] = field(default_factory=list)
     source_failures: list[SourceFailure] = field(default_factory=list)
     capacities: list[Capacity] = field(default_factory=list)
+    bottlenecks: list[Bottleneck] = field(default_factory=list)
     load_tests: list[LoadTest] = field(default_factory=list)
     # The stored ones, by sweep and the name of the baseline's case.
     ratios: dict[tuple[Series, Work, str], Ratio] = field(default_factory=dict)

@@ -13,6 +13,7 @@ from .folder import ReportFolder
 from .limits import Limit
 from .model import Results, distinct
 from .pages import html_page, markdown_page, slug
+from .sections.batches import batches
 from .sections.bursts import bursts
 from .sections.capacities import capacities
 from .sections.clients import clients
@@ -29,8 +30,8 @@ from .sections.sustained import sustained
 from .sections.trends import payloads, round_trips
 from .study import Study
 
-_SECTIONS = (summary, capacities, mixes, steps, notices, over_time, elsewhere, bursts, sustained,
-             comparisons, payloads, round_trips, clients, repetitions, method)
+_SECTIONS = (summary, capacities, mixes, steps, notices, over_time, elsewhere, batches, bursts,
+             sustained, comparisons, payloads, round_trips, clients, repetitions, method)
 _MOST_NAMES_IN_TITLE = 4
 
 

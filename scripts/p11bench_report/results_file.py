@@ -9,8 +9,8 @@ from .identity_file import Identities
 from .inputs import InputError, printable, read_text
 from .json_object import JsonObject, is_figure
 from .limits import NO_LIMIT, parse_limit
-from .model import (STORED_PERCENTILES, THROUGHPUT, TIME, Absence, Batch, Capacity, Case, Point,
-                    Ratio, Record, Results, Run, Source, SourceFailure, Verdict)
+from .model import (STORED_PERCENTILES, THROUGHPUT, TIME, Absence, Batch, Bottleneck, Capacity,
+                    Case, Point, Ratio, Record, Results, Run, Source, SourceFailure, Verdict)
 from .older_rows import check_older_row
 from .timeline_file import read_timeline
 
@@ -31,6 +31,7 @@ LATER_FIGURES = ("checked_outputs", "upkeep_calls", "upkeep_mean_us", "warmup_us
 SAFETY_FIGURES = ("rate_limit", "sessions", "session_wait_us")
 RECONNECT_FIGURES = ("reconnects", "lost_requests", "recovery_us")
 MIX_FIGURES = ("weight", "keys_used")
+SERVICE_FIGURES = ("batch_items_per_second", "reconnections")
 _REQUIRED_FIGURES = (THROUGHPUT, TIME, "requests")
 _MICROSECONDS_IN = {"ns": 1e-3, "us": 1, "ms": 1e3, "s": 1e6}
 _VERDICTS = {verdict.word: verdict for verdict in Verdict}
@@ -49,7 +50,8 @@ def read_results(path: Path) -> Results:
         kind = entry.text("kind")
         # Version 0.1.0 did not write in_process.
         sources[name] = Source(name, name, kind, run, entry.plain_values(),
-                               entry.flag("in_process", kind == "openssl"))
+                               entry.flag("in_process", kind == "openssl"),
+                               entry.flag("service", False))
         steps = entry.child("start_up_us")
         sources[name].start_up_us = {printable(step): steps.number(step) for step in steps.values}
     rows = document.children("repetitions") + document.children("benchmarks")
@@ -70,6 +72,7 @@ def read_results(path: Path) -> Results:
         source_failures=[SourceFailure(identities.source(entry), entry.text("reason"))
                          for entry in failed if "algorithm" not in entry.values],
         capacities=[_capacity(entry, identities) for entry in document.children("capacity")],
+        bottlenecks=_bottlenecks(document.children("bottlenecks"), rows, identities),
         ratios={(identities.series(entry), identities.work(entry), entry.text("baseline_name")):
                 _ratio(entry) for entry in document.children("peaks")
                 if "baseline_name" in entry.values},
@@ -104,6 +107,15 @@ def _open_document(path: Path) -> JsonObject:
 def _left_on_token(entry: JsonObject) -> str:
     command = entry.text("command", "")
     return f"{entry.text('reason')}." + (f" To remove its keys: {command}" if command else "")
+
+
+def _bottlenecks(entries: list[JsonObject], rows: list[JsonObject],
+                 identities: Identities) -> list[Bottleneck]:
+    # A search step's name goes on after its case's.
+    by_name = {row.text("name").removesuffix("/step"): row for row in rows if entries}
+    return [Bottleneck(identities.case(entry), identities.series(by_name[entry.text("hsm_name")]),
+                       entry.text("gives_out_first"), entry.text("summary"))
+            for entry in entries if entry.text("hsm_name") in by_name]
 
 
 def _absence(entry: JsonObject, identities: Identities) -> Absence:
@@ -142,7 +154,7 @@ def _record(entry: JsonObject, required: tuple[str, ...], time_unit: float = 1) 
         name=entry.text("name"),
         figures={key: entry.number(key) * (time_unit if key in (TIME, "cpu_time") else 1)
                  for key in FIGURES + LATER_FIGURES + SAFETY_FIGURES + RECONNECT_FIGURES
-                 + MIX_FIGURES if key in entry.values or key in required},
+                 + MIX_FIGURES + SERVICE_FIGURES if key in entry.values or key in required},
         search=entry.text("search", ""),
         verified=entry.text("verified", ""),
         variant=entry.child("variant").plain_values(),

@@ -43,9 +43,12 @@ class Study:
                     if each.max_level and each.max_level in sweep.by_level), default=None)
 
     def is_featured(self, work: Work) -> bool:
-        """Of many payloads only the ends get charts and a summary; of parts, only the whole."""
+        """Of many payloads only the ends get charts and a summary; of parts, only the whole.
+
+        Batches have a section of their own.
+        """
         family = self.payload_families[work._replace(payload_bytes=0)]
-        return work in (family[0], family[-1]) and not work.is_part
+        return work in (family[0], family[-1]) and not work.is_part and work.batch == 1
 
 
 def shared_levels(sweeps: Sequence[Sweep]) -> list[float]:

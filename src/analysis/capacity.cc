@@ -235,6 +235,18 @@ Capacity WithOutages(Capacity capacity, const Results& results) {
   return capacity;
 }
 
+Capacity WithThrottling(Capacity capacity, const Results& results) {
+  const auto is_throttled = [&](const Record& record) {
+    return record.details.Warns(Warning::Code::kThrottled) &&
+           record.id.SweepName() == capacity.id.SweepName();
+  };
+  if (std::ranges::any_of(results.records(), is_throttled))
+    absl::StrAppend(&capacity.note, capacity.note.empty() ? "" : "; ",
+                    "the service throttled requests, so this may be its quota "
+                    "and not its speed");
+  return capacity;
+}
+
 void VoidCapacities(Results& results) {
   for (Capacity& capacity : results.capacities) {
     if (results.WrongBytesOf(capacity.id) == nullptr) continue;

@@ -33,6 +33,9 @@ void VoidCapacities(Results& results);
 // Says so if any run of its sweep held an outage.
 Capacity WithOutages(Capacity capacity, const Results& results);
 
+// Notes that the source throttled some load of its sweep.
+Capacity WithThrottling(Capacity capacity, const Results& results);
+
 // Adds where the token really kept the keys, as the sweep's rows say.
 Capacity WithStorage(Capacity capacity, const Results& results);
 

@@ -30,19 +30,6 @@ auto SetupOf(const CaseId& id) {
                     id.task.api, id.task.mix_setup);
 }
 
-// What must agree.
-std::string WorkOf(CaseId id) {
-  id.source.clear();
-  id.processes = 1;
-  id.task.key_storage = KeyStorage::kNone;
-  id.task.key_lookup = KeyLookup::kNone;
-  id.task.added_rtt = 0;
-  id.task.hash_chosen = false;
-  id.task.api = Api::kClassic;
-  id.task.mix_setup.clear();
-  return id.SweepName();
-}
-
 // The setups' conflicts, and then their differences. A field that a source
 // lacks conflicts with nothing.
 std::pair<bool, int> Distance(const CaseId& ours, const CaseId& theirs) {
@@ -158,6 +145,18 @@ std::vector<Curve> CurvesOf(const Results& results) {
 }
 
 }  // namespace
+
+std::string WorkOf(CaseId id) {
+  id.source.clear();
+  id.processes = 1;
+  id.task.key_storage = KeyStorage::kNone;
+  id.task.key_lookup = KeyLookup::kNone;
+  id.task.added_rtt = 0;
+  id.task.hash_chosen = false;
+  id.task.api = Api::kClassic;
+  id.task.mix_setup.clear();
+  return id.SweepName();
+}
 
 void CompareSources(Results& results) {
   const std::vector<Curve> curves = CurvesOf(results);

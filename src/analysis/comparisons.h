@@ -9,6 +9,9 @@ namespace p11bench {
 // rules.
 void CompareSources(Results& results);
 
+// What must agree for two sweeps to be compared.
+std::string WorkOf(CaseId id);
+
 }  // namespace p11bench
 
 #endif  // P11BENCH_SRC_ANALYSIS_COMPARISONS_H_

@@ -57,6 +57,7 @@ Details DetailsOf(const CombinedObservation& observation, const Tally& tally,
   details.peak_in_flight = measurement.peak_in_flight;
   details.sessions = measurement.sessions;
   details.session_wait = ToMicros(measurement.session_wait);
+  details.reconnections = measurement.reconnections;
   details.computes_on_client = total.parts.contains(part)
                                    ? total.parts.at(part).computes_on_client
                                    : total.computes_on_client;

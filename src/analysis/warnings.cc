@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "src/base/errors.h"
 #include "src/model/parts.h"
 #include "src/model/units.h"
 
@@ -232,6 +233,29 @@ std::optional<Warning> Errors(const Tally& tally) {
                               "); check the device's log")};
 }
 
+std::optional<Warning> Throttling(const Tally& tally) {
+  int64_t throttled = 0;
+  for (const auto& [name, count] : tally.errors_by_code)
+    throttled += absl::StrContains(name, kThrottled) ? count : 0;
+  if (throttled == 0) return std::nullopt;
+  return Warning{
+      Warning::Code::kThrottled,
+      absl::StrCat(
+          "the service throttled ", throttled,
+          " request(s), so the throughput is its quota and not "
+          "its speed; raise the quota, or keep below it with --max_rate")};
+}
+
+std::optional<Warning> Reconnected(const Measurement& measurement) {
+  if (measurement.reconnections.value_or(0) == 0) return std::nullopt;
+  return Warning{
+      Warning::Code::kReconnected,
+      absl::StrCat(*measurement.reconnections,
+                   " connection(s) were closed and made again, and "
+                   "the handshakes are in the latency; see the "
+                   "keep-alive limits of the service and its load balancer")};
+}
+
 std::optional<Warning> OutOfStep(const Load& load,
                                  const CombinedObservation& observation) {
   if (observation.skew > 0)
@@ -263,8 +287,9 @@ std::vector<Warning> WarningsFor(const Trial& trial, const Load& used,
                                  const Tally& tally) {
   std::vector<Warning> warnings;
   for (const std::optional<Warning>& warning :
-       {Errors(tally), Saturation(observation), Busy(trial, observation),
-        Paused(observation.total.measurement),
+       {Errors(tally), Throttling(tally),
+        Reconnected(observation.total.measurement), Saturation(observation),
+        Busy(trial, observation), Paused(observation.total.measurement),
         FewerWorkers(used, observation.total), HarnessFloor(observation),
         FewSamples(tally, trial.id.task.slos.empty() ? trial.slos
                                                      : trial.id.task.slos),

@@ -4,6 +4,7 @@
 #define P11BENCH_SRC_BASE_ERRORS_H_
 
 #include "absl/status/status.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 
 namespace p11bench {
@@ -47,6 +48,19 @@ inline constexpr char kUnderLoad[] = ", in the middle of a load";
 
 // In the message of a login that failed because the session or device was gone.
 inline constexpr char kLoginUnheard[] = "was out of reach for the login";
+
+// In the message of a service's refusal of a token, signature or certificate.
+inline constexpr char kCredentialRefused[] =
+    "the service refused the credential, which is not sent again";
+inline bool RefusesCredential(const absl::Status& status) {
+  return absl::StrContains(status.message(), kCredentialRefused);
+}
+
+// In the name of a failure by which a service asks for fewer requests.
+inline constexpr char kThrottled[] = ": throttled (";
+inline bool IsThrottled(const absl::Status& status) {
+  return absl::StrContains(status.message(), kThrottled);
+}
 
 // Any other failure. kUnavailable is the kind that is worth another try.
 template <typename... Parts>

@@ -6,8 +6,7 @@ std::string Dump(const Json& json) {
   return json.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
-Json Parse(absl::string_view text) {
-  // Copying and printing recurse, so the depth is bounded here.
+bool IsNestedAbsurdly(absl::string_view text) {
   constexpr int kDeepest = 32;
   int depth = 0;
   bool in_string = false;
@@ -16,9 +15,15 @@ Json Parse(absl::string_view text) {
     if (letter == '\\') ++index;
     if (letter == '"') in_string = !in_string;
     if (!in_string && (letter == '[' || letter == '{') && ++depth > kDeepest)
-      return Json(Json::value_t::discarded);
+      return true;
     if (!in_string && (letter == ']' || letter == '}')) --depth;
   }
+  return false;
+}
+
+Json Parse(absl::string_view text) {
+  // Copying and printing recurse, so the depth is bounded here.
+  if (IsNestedAbsurdly(text)) return Json(Json::value_t::discarded);
   return Json::parse(text.begin(), text.end(), nullptr,
                      /*allow_exceptions=*/false);
 }

@@ -25,6 +25,7 @@ std::string Dump(const Json& json);
 
 // Discarded (see is_discarded) if `text` is not JSON, or is nested absurdly.
 Json Parse(absl::string_view text);
+bool IsNestedAbsurdly(absl::string_view text);
 
 inline void Require(bool condition) {
   if (!condition) throw std::range_error("a value is out of range");

@@ -31,7 +31,7 @@ const std::vector<std::string>& PartSettings() {
   static const auto& names = *new std::vector<std::string>{
       "payload",     "aad",        "documents", "fields", "population",
       "chunk",       "api",        "oaep_hash", "keys",   "key_choice",
-      "key_storage", "key_lookup", "slo"};
+      "key_storage", "key_lookup", "batch",     "slo"};
   return names;
 }
 

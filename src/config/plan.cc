@@ -292,6 +292,8 @@ std::map<std::string, bool> Relevance(const Sweep& sweep, const Task& task,
           {"population", task.population > 0},
           {"operations", task.mix_id.empty()},
           {"chunk", algorithm.Has(Algorithm::kMultiPart)},
+          {"batch", algorithm.Has(Algorithm::kBatches) &&
+                        source.Has(SourceDescriptor::kHasBatches)},
           {"api", algorithm.Has(Algorithm::kMessageApi) &&
                       source.Has(SourceDescriptor::kHasMessageApi)},
           {"keys", algorithm.Has(Algorithm::kStoredKey)},

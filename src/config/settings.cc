@@ -141,6 +141,9 @@ const std::vector<Setting>& AllSettings() {
     {"chunk", kWorkload, Set<&S::chunk, List<Bytes>>, "SIZES",
      "Send the payload in multi-part calls of this size. Default: 0, which is "
      "one call."},
+    {"batch", kWorkload, Set<&S::batch, List<UpTo<kMaxBatch>>>, "LIST",
+     "Items in one request, up to 10000, for services that have batches: kmip "
+     "and transit. Default: 1."},
     {"api", kWorkload, Set<&S::api, List<Choice<Api>>>, "LIST",
      "classic (the default), or message: the message calls of PKCS#11 3.0, "
      "for aes-gcm."},
@@ -166,8 +169,8 @@ const std::vector<Setting>& AllSettings() {
     {"key_lookup", kWorkload, Set<&S::key_lookup, List<Choice<KeyLookup>>>,
      "LIST", "Find the key once (the default) or per-request."},
     {"added_rtt", kWorkload, Set<&S::added_rtt, List<ParseDuration>>, "TIMES",
-     "Simulated network delay on each call that does work; PKCS#11 and null "
-     "sources only. Default: 0."},
+     "Simulated network delay on each call that does work; not for "
+     "openssl. Default: 0."},
     {"load", kWorkload, Set<&S::load, List<Choice<LoadKind>>>, "LIST",
      "burst (the default), users (a closed loop) or rate (an open loop)."},
     {"concurrency", kWorkload,

@@ -47,7 +47,7 @@ struct Settings {
   std::vector<int64_t> key_bits, payload, aad, documents, fields, population;
   std::vector<KeyStorage> key_storage;
   std::vector<KeyLookup> key_lookup;
-  std::vector<int64_t> keys, chunk;
+  std::vector<int64_t> keys, chunk, batch;
   std::vector<KeyChoice> key_choice;
   std::vector<Api> api;
   std::vector<MixPart> mix;  // In place of `algorithms`.

@@ -73,6 +73,8 @@ absl::StatusOr<std::vector<Task>> TasksOf(const Algorithm& algorithm,
     tasks.By(Or(settings.population, {100}), &Task::population);
   if (algorithm.Has(Algorithm::kMultiPart))
     tasks.By(Or(settings.chunk, {0}), &Task::chunk_bytes);
+  if (algorithm.Has(Algorithm::kBatches))
+    tasks.By(Or(settings.batch, {1}), &Task::batch);
   if (algorithm.Has(Algorithm::kMessageApi))
     tasks.By(Or(settings.api, {Api::kClassic}), &Task::api);
   if (algorithm.Has(Algorithm::kStoredKey)) {
@@ -110,6 +112,10 @@ absl::Status CheckSizes(const Task& task) {
     return UsageError(
         "--api=message sends each request in one call; leave out --chunk, or "
         "give it a workload of its own");
+  if (task.batch > 1 && task.BytesPerRequest() > kMaxPayload)
+    return UsageError(
+        "--batch x --payload comes to ", task.BytesPerRequest(),
+        " bytes a request, over the limit of 64 MiB; lower one of them");
   if (task.BytesPerRequest() <= kMaxPayload || task.chunk_bytes > 0)
     return absl::OkStatus();
   if (task.documents > 0)
@@ -143,6 +149,7 @@ Task FitOne(Task task, const SourceSpec& source) {
   }
   if (!source.Has(SourceDescriptor::kTakesAddedRtt)) task.added_rtt = 0;
   if (!source.Has(SourceDescriptor::kHasMessageApi)) task.api = Api::kClassic;
+  if (!source.Has(SourceDescriptor::kHasBatches)) task.batch = 1;
   // A key that was there before this process is a token object.
   if (source.existing_key && task.key_storage != KeyStorage::kNone)
     task.key_storage = KeyStorage::kToken;
@@ -174,6 +181,7 @@ bool TakesSetting(const Algorithm& algorithm, const std::string& name) {
       {"fields", algorithm.Has(kDocuments)},
       {"population", algorithm.Has(kPopulation)},
       {"chunk", algorithm.Has(kMultiPart)},
+      {"batch", algorithm.Has(kBatches)},
       {"api", algorithm.Has(kMessageApi)},
       {"oaep_hash", algorithm.Has(kOaepHash)},
       {"keys", algorithm.Has(kStoredKey)},

@@ -48,7 +48,7 @@ absl::StatusOr<std::string> ReadSecretFile(const Secret& secret,
   const std::string what =
       absl::StrCat(secret.name, "-source ", Quoted(location));
   const absl::StatusOr<std::string> content =
-      ReadFile(std::string(location), 4096);
+      ReadFile(std::string(location), 16'384);
   RETURN_IF_ERROR(Annotate(content.status(), "cannot read " + what));
   return OneLine(secret, DecodeTextFile(*content), what);
 }
@@ -72,6 +72,11 @@ absl::StatusOr<std::string> GivenSecret(const Secret& secret,
   std::string value = spec.environment.contains(variable)
                           ? spec.environment.at(variable)
                           : Variable(variable);
+  // What cannot be a variable's name may be the secret itself.
+  if (value.empty() && (variable.size() > 40 ||
+                        variable.find_first_of(".+/=") != std::string::npos))
+    return UsageError(name, "-env takes the name of a variable, and not the ",
+                      secret.noun, " itself");
   if (value.empty())
     return UsageError(name, "-env names ", Quoted(variable),
                       ", which is not set; export the ", secret.noun, " in it");
@@ -164,16 +169,20 @@ std::string Credentials::LedgerKey(size_t source) {
 
 absl::Status Credentials::CheckNotRejected(size_t source) {
   if (!rejected_.contains(LedgerKey(source))) return absl::OkStatus();
-  return absl::PermissionDeniedError(
-      absl::StrCat("this ", sources_[source].descriptor->secrets.front().noun,
-                   " was rejected earlier in the run, and is not sent again"));
+  const std::vector<Secret>& secrets = sources_[source].descriptor->secrets;
+  return absl::PermissionDeniedError(absl::StrCat(
+      "this ", secrets.size() == 1 ? secrets.front().noun : "credential",
+      " was rejected earlier in the run, and is not sent again"));
 }
 
 bool Credentials::NoteLogIn(size_t source, const absl::Status& outcome) {
-  // A runner that died in the attempt may have spent a try too.
+  const SourceSpec& spec = sources_[source];
+  // A runner that died in the attempt may have spent a token's try too.
   const bool rejected =
-      !sources_[source].descriptor->secrets.empty() &&
-      (absl::IsPermissionDenied(outcome) || absl::IsAborted(outcome));
+      spec.Has(SourceDescriptor::kIsService)
+          ? RefusesCredential(outcome)
+          : !spec.descriptor->secrets.empty() &&
+                (absl::IsPermissionDenied(outcome) || absl::IsAborted(outcome));
   if (rejected) rejected_.insert(LedgerKey(source));
   return rejected;
 }
@@ -182,13 +191,15 @@ bool Credentials::NoteLogInAgain(size_t source, const absl::Status& outcome) {
   const absl::string_view text = outcome.message();
   const bool names_another_call =
       absl::StrContains(text, "C_") && !absl::StrContains(text, "C_Login");
+  if (RefusesCredential(outcome)) return NoteLogIn(source, outcome);
   return !absl::StrContains(text, kLoginUnheard) &&
          !(absl::IsAborted(outcome) && names_another_call) &&
          NoteLogIn(source, outcome);
 }
 
 bool Credentials::NoteFailure(size_t source, const absl::Status& failure) {
-  return absl::StrContains(failure.message(), "C_Login") &&
+  return (RefusesCredential(failure) ||
+          absl::StrContains(failure.message(), "C_Login")) &&
          NoteLogInAgain(source, failure);
 }
 

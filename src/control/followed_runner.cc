@@ -160,7 +160,7 @@ void FollowedRunner::TakeAnswer(Reply answer) {
       Interruption::requested())
     return Fail(status);
   Lose(status);
-  if (!order_.load.reconnects) return Fail(status);
+  if (!order_.load.reconnects || RefusesCredential(status)) return Fail(status);
   errors_rule_.IsBroken();
   Send(Stage::kClosing, request::Close{.keeps_stored_keys = true});
 }
@@ -243,7 +243,8 @@ void FollowedRunner::FindKeys() {
 void FollowedRunner::Reconnect(const Reply& answer) {
   const absl::Status status = StatusOf(answer);
   if (stage_ == Stage::kLoggingIn) TakeLogIn(status);
-  if (absl::IsDataLoss(status)) return Fail(status);
+  if (absl::IsDataLoss(status) || RefusesCredential(status))
+    return Fail(status);
   if (Ends()) return;
   if (stage_ == Stage::kClosing) {
     stage_ = Stage::kBackingOff;

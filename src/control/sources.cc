@@ -192,11 +192,14 @@ absl::Status AttachAll(Sources& sources) {
 }
 
 absl::Status LogInAll(Sources& sources) {
-  const bool only_one =
-      std::ranges::count_if(sources, &SupervisedSource::lacks_secret) == 1;
+  // Each kind of source has variables of its own.
+  std::map<const SourceDescriptor*, int> lacking;
+  for (const SupervisedSource& source : sources)
+    lacking[source.spec().descriptor] += source.lacks_secret() ? 1 : 0;
   RETURN_IF_ERROR(ForEach(sources, [&](SupervisedSource& source) {
-    return source.lacks_secret() ? source.AskForSecrets(only_one)
-                                 : absl::OkStatus();
+    return source.lacks_secret()
+               ? source.AskForSecrets(lacking[source.spec().descriptor] == 1)
+               : absl::OkStatus();
   }));
   return ForEach(sources, &SupervisedSource::LogIn);
 }

@@ -82,8 +82,11 @@ absl::StatusOr<std::vector<Reply>> SupervisedSource::Call(
           news != nullptr && link == first && on_preparing)
         on_preparing(news->text);
       if (const auto* news = std::get_if<reply::LoggedIn>(&*reply);
-          news != nullptr && info_.start_up.empty())
+          news != nullptr && info_.start_up.empty()) {
         info_.start_up = news->start_up;
+        if (!news->summary.empty()) info_.summary = news->summary;
+        info_.details.insert(news->details.begin(), news->details.end());
+      }
       if (IsNews(*reply)) return false;
       replies[link - first] = *std::move(reply);
       return true;
@@ -544,8 +547,12 @@ absl::Status SupervisedSource::Close() {
 }
 
 SourceEntry SupervisedSource::Describe() const {
-  return {spec_.name, spec_.descriptor->kind, spec_.Redacted(),
-          spec_.Has(SourceDescriptor::kInProcess), info_};
+  return {spec_.name,
+          spec_.descriptor->kind,
+          spec_.Redacted(),
+          spec_.Has(SourceDescriptor::kInProcess),
+          info_,
+          spec_.Has(SourceDescriptor::kIsService)};
 }
 
 absl::Status SupervisedSource::health() const {

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "absl/strings/str_join.h"
+#include "src/analysis/bottlenecks.h"
 #include "src/analysis/capacity.h"
 #include "src/analysis/comparisons.h"
 #include "src/analysis/play_off.h"
@@ -134,6 +135,7 @@ absl::Status Supervisor::Run(Plan plan, std::optional<uint64_t> seed) {
   }
   console_.ClearProgress();
   CompareSources(results_);
+  results_.bottlenecks = FindBottlenecks(results_);
   // Before closing, which can hang.
   file_.Append(results_, planned_trials_).IgnoreError();
 
@@ -276,8 +278,8 @@ bool Supervisor::RunGroups(std::span<const SweepGroup> groups,
         capacity.unit_is_group = sources_[sweeps[next].source_index]
                                      .Describe()
                                      .info.high_availability == true;
-        results_.capacities.push_back(
-            WithOutages(WithStorage(capacity, results_), results_));
+        results_.capacities.push_back(WithThrottling(
+            WithOutages(WithStorage(capacity, results_), results_), results_));
       }
       sweeps.erase(sweeps.begin() + static_cast<ptrdiff_t>(next));
       continue;

@@ -23,7 +23,8 @@ void TokenWatch::Begin(const Plan& plan) {
   for (const SweepGroup& group : plan.groups) {
     for (const Sweep& sweep : group) {
       SupervisedSource& source = sources_[sweep.source_index];
-      if (std::ranges::any_of(Ingredients(sweep.base.task), &Task::on_token) &&
+      if ((std::ranges::any_of(Ingredients(sweep.base.task), &Task::on_token) ||
+           source.spec().Has(SourceDescriptor::kIsService)) &&
           !source.spec().existing_key &&
           source.spec().Has(SourceDescriptor::kLeavesObjects) &&
           !listed_.contains(source.spec().name))

@@ -7,6 +7,8 @@
 #include <span>
 #include <vector>
 
+#include "absl/strings/string_view.h"
+
 namespace p11bench {
 
 using Bytes = std::vector<uint8_t>;
@@ -14,6 +16,13 @@ using ByteView = std::span<const uint8_t>;
 
 // From OpenSSL's generator, which the operating system seeds.
 Bytes RandomBytes(size_t size);
+
+inline ByteView AsBytes(absl::string_view text) {
+  return {reinterpret_cast<const uint8_t*>(text.data()), text.size()};
+}
+inline absl::string_view AsText(ByteView bytes) {
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
 
 inline bool SameBytes(ByteView a, ByteView b) {
   return a.size() == b.size() &&

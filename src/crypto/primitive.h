@@ -36,7 +36,8 @@ struct Message {
 // Room for any message of this task.
 size_t MessageCapacity(const Task& task);
 
-// One worker's means to do one algorithm. Nothing here allocates.
+// One worker's means to do one algorithm. Nothing here allocates, unless it
+// speaks to a service.
 class alignas(kCacheLine) Primitive {
  public:
   virtual ~Primitive() = default;
@@ -47,6 +48,12 @@ class alignas(kCacheLine) Primitive {
   // Timed: encrypts, wraps, signs, derives or generates. CBC takes the IV that
   // `output` comes with, so that its result can be compared.
   virtual Outcome Produce(ByteView input, Message& output) = 0;
+
+  // Timed, if the scheme `issues_data_keys`: one call draws a key and wraps it.
+  virtual Outcome IssueDataKey(std::span<uint8_t> /*key*/,
+                               Message& /*wrapped*/) {
+    return {};
+  }
 
   // Untimed, after a good Produce: examines the objects that it made.
   virtual Outcome Settle(Message& /*output*/) { return {}; }
@@ -135,6 +142,9 @@ struct Scheme {
   bool length_varies = false;
   bool caller_chooses_iv = false;  // So it is not the source's to repeat.
   bool in_process = false;  // Requests only compute, on the calling thread.
+  // The reference is so quick beside a request that no output need wait.
+  bool opens_every_output = false;
+  bool issues_data_keys = false;
 };
 
 }  // namespace p11bench

@@ -23,12 +23,15 @@ namespace {
 enum class Way {
   kAlone,     // It has no other half, so the primitive examines it.
   kCompared,  // It must equal the known one.
-  kOpened,
+  kOpened,    // Some are kept, and opened after the load.
+  kOpenedAtOnce,
+
 };
 
 Way WayOf(const Task& task, const Scheme& scheme) {
   // Comparing more would slow OpenSSL, which is the reference anyway.
   constexpr int64_t kLongestComparedInProcess = 1024;
+  if (scheme.opens_every_output) return Way::kOpenedAtOnce;
   const Algorithm& algorithm = *FindAlgorithm(task.algorithm);
   if (algorithm.operations.size() == 1)
     return algorithm.Has(Algorithm::kDeterministic) ? Way::kCompared
@@ -81,7 +84,7 @@ class Allowance {
     } else if (shared.task.key_bits >= 2048 &&
                !algorithm.Has(Algorithm::kSignature)) {
       // A private-key operation costs a hundred times the request.
-      least_ = scheme.in_process ? 16 : 100;
+      least_ = scheme.in_process ? 16 : 1 + 99 / shared.task.batch;
       until_ =
           MonotonicNow() + (scheme.in_process ? budget.time / 10 : budget.time);
     }
@@ -102,10 +105,12 @@ class Allowance {
 
 class Producer final : public CheckedOperation {
  public:
-  Producer(std::unique_ptr<Primitive> primitive, std::shared_ptr<Shared> shared,
+  Producer(std::unique_ptr<Primitive> primitive,
+           std::unique_ptr<Primitive> reference, std::shared_ptr<Shared> shared,
            int worker)
       : CheckedOperation(std::move(primitive), worker, shared->keys.get(),
                          shared->scheme->in_process),
+        reference_(std::move(reference)),
         shared_(std::move(shared)),
         scheme_(*shared_->scheme),
         input_(*shared_->known_good[0].input),
@@ -215,6 +220,9 @@ class Producer final : public CheckedOperation {
     if (shared_->way == Way::kOpened) return Keep();
     if (shared_->way == Way::kAlone) {
       RETURN_IF_FAILED(primitive_->Consume(input_, *current_));
+    } else if (shared_->way == Way::kOpenedAtOnce) {
+      if (!ConsumeOne(*reference_, input_, *current_).ok())
+        return Outcome::Wrong(kNotOpened);
     } else if (const Message& known =
                    *shared_->known_good[current_->key].message;
                !SameBytes(current_->bytes(), known.bytes()) ||
@@ -259,6 +267,7 @@ class Producer final : public CheckedOperation {
     return {};
   }
 
+  const std::unique_ptr<Primitive> reference_;  // Only to open each at once.
   const std::shared_ptr<Shared> shared_;
   const Scheme& scheme_;
   const ByteView input_;
@@ -298,7 +307,12 @@ OperationFactory Producers(const Task& task,
   return [shared](int worker) -> absl::StatusOr<std::unique_ptr<Operation>> {
     ASSIGN_OR_RETURN(std::unique_ptr<Primitive> primitive,
                      shared->scheme->make(worker));
-    return std::make_unique<Producer>(std::move(primitive), shared, worker);
+    std::unique_ptr<Primitive> reference;
+    if (shared->way == Way::kOpenedAtOnce) {
+      ASSIGN_OR_RETURN(reference, shared->scheme->reference.make(worker));
+    }
+    return std::make_unique<Producer>(std::move(primitive),
+                                      std::move(reference), shared, worker);
   };
 }
 

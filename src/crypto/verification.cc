@@ -39,6 +39,7 @@ absl::Status WithRetries(const std::function<absl::Status()>& attempt) {
   for (int tries = 1; tries < kAttempts &&
                       (absl::IsUnavailable(status) || absl::IsUnknown(status));
        ++tries) {
+    if (IsThrottled(status)) SleepFor(tries * kThrottledPause);
     const absl::Status before = std::exchange(status, attempt());
     if (absl::IsUnknown(status) && status == before)
       return Unsupported(status.message());
@@ -85,7 +86,7 @@ absl::Status Opener::Open(ByteView input, const Message& message) {
         ConsumeOne(*reference_, input, own).ok()))
     return Failure(
         "this OpenSSL fails its own round trip, so it cannot check the source");
-  return WrongBytes("the source's output does not check out in OpenSSL");
+  return WrongBytes(kNotOpened);
 }
 
 absl::Status Opener::OpenLike(const Sample& known_good,

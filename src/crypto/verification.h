@@ -15,7 +15,9 @@ namespace p11bench {
 
 // Runs `attempt` again while it fails with kUnavailable, a few times, so that a
 // sporadic device error is never mistaken for a missing feature. A code that
-// nobody knows is a refusal if it comes twice in a row.
+// nobody knows is a refusal if it comes twice in a row. A source that throttles
+// gets pauses, of about 7 s in all.
+inline constexpr Nanos kThrottledPause = 100 * kMillisecond;
 absl::Status WithRetries(const std::function<absl::Status()>& attempt);
 
 // Whole untimed steps, with their clean-up and retries.
@@ -54,6 +56,8 @@ class Opener {
 bool OutputsMustDiffer(const Task& task);
 
 inline constexpr char kForgeryAccepted[] = "a forged message was accepted";
+inline constexpr char kNotOpened[] =
+    "the source's output does not check out in OpenSSL";
 
 // With one bit flipped.
 Message Forged(Message message);

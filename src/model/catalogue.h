@@ -32,8 +32,9 @@ struct Algorithm {
     kKeyPair = 1U << 10,
     kMultiPart = 1U << 11,  // Its input can be sent in chunks.
     kMessageApi = 1U << 12,
-    kSteps = 1U << 13,   // Its parts are the steps of every request.
-    kLogsIn = 1U << 14,  // Each request sends the PIN.
+    kSteps = 1U << 13,    // Its parts are the steps of every request.
+    kLogsIn = 1U << 14,   // Each request sends the PIN.
+    kBatches = 1U << 15,  // A service can take several items in a request.
   };
 
   bool Has(Trait trait) const { return (traits & trait) != 0; }

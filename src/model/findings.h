@@ -160,6 +160,31 @@ struct Peak {
   bool measured_again = false;  // The throughput is a peak run's.
 };
 
+// How far a sweep has shown that its source can go.
+struct Ceiling {
+  double items_per_second = 0;
+  // It carries no more than this. Absent if no load made it give out.
+  std::optional<double> high{};
+  bool is_throttled = false;
+  bool is_clients = false;  // This machine was busy or full before the source.
+};
+
+// kNeither: the service outruns the HSM, so it cannot ask it for every request.
+enum class GivesOut { kUnclear, kService, kHsm, kNeither };
+constexpr auto NamesOf(GivesOut) {
+  return std::array{"unclear", "service", "hsm", "not-behind"};
+}
+
+// A service against an HSM that may be behind it, under the same load.
+struct Bottleneck {
+  CaseId id;  // The service's, at the lightest load that both ran.
+  CaseId hsm;
+  Slo slo = kNoLimit;
+  Ceiling service_ceiling{}, hsm_ceiling{};
+  GivesOut gives_out = GivesOut::kUnclear;
+  std::optional<Estimate> added_latency{};  // To the mean, in microseconds.
+};
+
 }  // namespace p11bench
 
 #endif  // P11BENCH_SRC_MODEL_FINDINGS_H_

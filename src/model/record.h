@@ -50,7 +50,9 @@ struct Warning {
     kHeldToRate,
     kSessionsOpened,
     kOutage,
-    kOffMix
+    kOffMix,
+    kThrottled,
+    kReconnected
   };
 
   Code code = Code::kErrors;
@@ -62,7 +64,8 @@ constexpr auto NamesOf(Warning::Code) {
                     "window-extended", "out-of-step",      "not-steady",
                     "overdue",         "client-busy",      "client-paused",
                     "unbroken",        "imprecise",        "max-rate",
-                    "sessions-opened", "outage",           "off-mix"};
+                    "sessions-opened", "outage",           "off-mix",
+                    "throttled",       "reconnected"};
 }
 
 // Whether a sustained row's figures would hold if it went on.
@@ -121,6 +124,7 @@ struct Details {
   int peak_in_flight = 0;
   int sessions = 0;  // If the workers shared them.
   double session_wait = 0;
+  std::optional<int64_t> reconnections;
   bool computes_on_client = false;
   double cpu_utilization = 0;  // Of the busiest host.
   Times start_lag;

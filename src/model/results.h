@@ -21,6 +21,7 @@ struct SourceEntry {
   std::string spec;  // Without secrets.
   bool in_process = false;
   SourceInfo info{};
+  bool is_service = false;
 };
 
 // Where, how and on what a run was made.
@@ -85,6 +86,7 @@ class Results {
   std::vector<Capacity> capacities;
   std::vector<Comparison> comparisons;
   std::vector<Peak> peaks;
+  std::vector<Bottleneck> bottlenecks;
   std::vector<LeftOnToken> left_on_token;
 
  private:

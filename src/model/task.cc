@@ -19,14 +19,14 @@ bool Task::NeedsOnlyPublicKey() const {
 }
 
 int64_t Task::BytesPerRequest() const {
-  return documents == 0 ? payload_bytes : payload_bytes * documents * fields;
+  return payload_bytes * (documents == 0 ? batch : documents * fields);
 }
 
 int64_t Task::InputBytes() const {
   constexpr int64_t kFitsCache = int64_t{256} << 10;
   return is_streamed()
              ? std::max<int64_t>(1, kFitsCache / chunk_bytes) * chunk_bytes
-             : payload_bytes;
+             : payload_bytes * batch;
 }
 
 std::string TaskName(const Task& task) {
@@ -45,6 +45,7 @@ std::string TaskName(const Task& task) {
   add(task.fields > 1, "fields", task.fields);
   add(task.population > 0, "population", task.population);
   add(task.chunk_bytes > 0, "chunk", task.chunk_bytes);
+  add(task.batch > 1, "batch", task.batch);
   add(task.keys > 1, "keys", task.keys);
   add(task.key_choice != KeyChoice::kUniform, "choice",
       NameOf(task.key_choice));

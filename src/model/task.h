@@ -16,6 +16,7 @@ inline constexpr char kWholeMix[] = "all";  // As an operation.
 inline constexpr int64_t kMaxPayload = int64_t{64} << 20;
 inline constexpr int64_t kMaxStream = int64_t{16} << 30;
 inline constexpr int64_t kMaxKeys = 100'000;
+inline constexpr int64_t kMaxBatch = 10'000;
 
 // kNone is for a source that stores no keys, or an algorithm that uses none.
 enum class KeyStorage { kNone, kSession, kToken };
@@ -45,7 +46,7 @@ struct Task {
   bool is_mix() const { return algorithm == kMix; }
   // Its payload is too large to hold, so one short input is sent over and over.
   bool is_streamed() const { return payload_bytes > kMaxPayload; }
-  int64_t InputBytes() const;  // Of that input, or else of the payload.
+  int64_t InputBytes() const;  // Of that input, or else of the payloads.
 
   std::string algorithm;
   std::string operation;
@@ -67,6 +68,7 @@ struct Task {
   KeyChoice key_choice = KeyChoice::kUniform;
   int64_t chunk_bytes = 0;
   Api api = Api::kClassic;
+  int64_t batch = 1;  // Items in a request, each with a payload of its own.
 
   std::string mix_id{};  // Tells mixes apart. A mix's parts have it too.
   std::vector<Task> parts{};

@@ -90,13 +90,6 @@ double CutToThreeDigits(double number) {
                        : std::floor(number / scale + 1e-9) * scale;
 }
 
-// "p99 50 ms"
-std::string LimitWords(const Slo& slo) {
-  std::string limit = FormatDuration(slo.limit);
-  return absl::StrCat("p", FormatNumber(slo.percentile), " ",
-                      limit.insert(limit.find_first_not_of("0123456789"), " "));
-}
-
 std::string WithinText(const Capacity& capacity) {
   if (capacity.slo == kNoLimit) return "";
   const std::vector<Task>& parts = capacity.id.task.parts;
@@ -142,6 +135,12 @@ std::string PartsTable(const Capacity& capacity, const Results& results,
 }
 
 }  // namespace
+
+std::string LimitWords(const Slo& slo) {
+  std::string limit = FormatDuration(slo.limit);
+  return absl::StrCat("p", FormatNumber(slo.percentile), " ",
+                      limit.insert(limit.find_first_not_of("0123456789"), " "));
+}
 
 std::string SizingText(const Capacity& capacity) {
   const Goals& goals = capacity.goals;

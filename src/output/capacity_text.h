@@ -10,6 +10,9 @@
 
 namespace p11bench {
 
+// "p99 50 ms"
+std::string LimitWords(const Slo& slo);
+
 // How many units a required rate needs, in sentences. Empty if no rate is
 // required.
 std::string SizingText(const Capacity& capacity);

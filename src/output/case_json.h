@@ -74,6 +74,7 @@ void OptionFields(auto& field, Task& task) {
   field.Optional("fields", task.fields);
   field.Optional("population", task.population);
   field.Optional("chunk_bytes", task.chunk_bytes);
+  field.Optional("batch", task.batch, int64_t{1});
   field.Optional("keys", task.keys, int64_t{1});
   field.Optional("key_choice", task.key_choice);
   field.Optional("api", task.api);

@@ -159,6 +159,7 @@ static void Fields(auto& field, Details& details) {
   field("peak_in_flight", details.peak_in_flight);
   field.Optional("sessions", details.sessions);
   field.Optional("session_wait_us", details.session_wait);
+  field("reconnections", details.reconnections);
   field("computes_on_client", details.computes_on_client);
   field("cpu_utilization", details.cpu_utilization);
   TimesFields(field, "start_lag", details.start_lag);
@@ -201,6 +202,10 @@ static void Fields(Visitor& field, Record& record,
   field("ranks", record.ranks);
   field("items_per_second", record.items_per_second);
   field("bytes_per_second", record.bytes_per_second);
+  if (record.id.task.batch > 1)
+    field.Derived(
+        "batch_items_per_second",
+        record.items_per_second * static_cast<double>(record.id.task.batch));
   TimesFields(field, "latency", record.latency);
   TimesFields(field, "service", record.service);
   field.Optional("latency_lower_bounds", record.details.lower_bounds);

@@ -9,6 +9,7 @@
 #include "src/base/json.h"
 #include "src/base/text.h"
 #include "src/model/units.h"
+#include "src/output/bottleneck_text.h"
 #include "src/output/capacity_text.h"
 #include "src/output/case_json.h"
 #include "src/output/record_json.h"
@@ -124,6 +125,21 @@ static void Fields(FieldWriter& field, Peak& peak) {
   EstimateFields(field, "added_latency", peak.latency->added, "_us");
 }
 
+static void Fields(FieldWriter& field, Bottleneck& bottleneck) {
+  field("name", bottleneck.id.Name());
+  IdentityFields(field, bottleneck.id);
+  field("hsm", bottleneck.hsm.source);
+  field("hsm_name", bottleneck.hsm.Name());
+  if (bottleneck.slo != kNoLimit) field("slo", FormatSlo(bottleneck.slo));
+  EstimateFields(field, "added_latency", bottleneck.added_latency, "_us");
+  field("items_per_second", bottleneck.service_ceiling.items_per_second);
+  field("items_per_second_high", bottleneck.service_ceiling.high);
+  field("hsm_items_per_second", bottleneck.hsm_ceiling.items_per_second);
+  field("hsm_items_per_second_high", bottleneck.hsm_ceiling.high);
+  field("gives_out_first", bottleneck.gives_out);
+  field("summary", BottleneckText(bottleneck));
+}
+
 template <typename Visitor>
 static void Fields(Visitor& field, SourceEntry& source) {
   field("name", source.name);
@@ -137,6 +153,7 @@ static void Fields(Visitor& field, SourceEntry& source) {
   }
   for (const auto& [key, text] : source.info.details) field.Derived(key, text);
   field.Optional("in_process", source.in_process);
+  field.Optional("service", source.is_service);
   field("hardware", source.info.hardware);
   field("high_availability", source.info.high_availability);
   field.Optional("max_sessions", source.info.max_sessions);
@@ -324,6 +341,8 @@ std::string ResultsJson(const Results& results, const Style& style) {
   AppendSection("capacity", LinesOf(results.capacities), text);
   AppendSection("comparisons", LinesOf(results.comparisons), text);
   AppendSection("peaks", LinesOf(results.peaks), text);
+  if (!results.bottlenecks.empty())
+    AppendSection("bottlenecks", LinesOf(results.bottlenecks), text);
   if (!results.left_on_token.empty())
     AppendSection("left_on_token", LinesOf(results.left_on_token), text);
   text += "\n}\n";

@@ -12,6 +12,7 @@
 #include "src/base/text.h"
 #include "src/model/parts.h"
 #include "src/model/units.h"
+#include "src/output/bottleneck_text.h"
 #include "src/output/capacity_text.h"
 #include "src/output/table.h"
 #include "src/output/timeline_text.h"
@@ -213,8 +214,9 @@ std::string ReasonsText(const char* heading,
 std::string SummaryText(const Results& results, const Style& style) {
   std::string text = TimelineText(results) + SideBySide(results, style) +
                      AgainstBaseline(results);
-  absl::StrAppend(&text, CapacityText(results, style), WorkText(results),
-                  FallbacksText(results), WarningsText(results),
+  absl::StrAppend(&text, CapacityText(results, style), BottlenecksText(results),
+                  WorkText(results), FallbacksText(results),
+                  WarningsText(results),
                   ReasonsText("Skipped", results.skipped()),
                   ReasonsText("Failed", results.failed()));
   for (const LeftOnToken& left : results.left_on_token)

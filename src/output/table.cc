@@ -187,6 +187,8 @@ std::string TableLine(const Record& record, size_t name_width,
   if (record.id.task.BytesPerRequest() >= kLargePayload)
     notes.push_back(
         absl::StrCat(ThreeDigits(record.bytes_per_second / 1e6), " MB/s"));
+  if (const auto batch = static_cast<double>(record.id.task.batch); batch > 1)
+    notes.push_back("items:" + FormatRate(batch * record.items_per_second));
   if (variant.contains("wrap")) notes.push_back(variant.at("wrap"));
   if (variant.contains("added_rtt")) notes.emplace_back("simulated delay");
   if (details.upkeep_calls >= kNotableUpkeep)

@@ -112,7 +112,8 @@ bool CaseRunner::DescribeParts() {
     // wherever a secret is used. Many leave public-key work to their library.
     const bool believed =
         hardware_ && !task.NeedsOnlyPublicKey() && task.operation != "digest";
-    return prepared.in_process || (!blocks && !believed);
+    return prepared.in_process ||
+           (!blocks && !believed && !spec_.Has(SourceDescriptor::kIsService));
   };
   if (!order_.task.is_mix())
     return computes_here(order_.task, *prepared_,
@@ -133,8 +134,12 @@ bool CaseRunner::DescribeParts() {
 
 absl::Status CaseRunner::MakeOperations(WorkerCount count) {
   int ready = count.workers;
-  if (spec_.Has(SourceDescriptor::kHasSessions) && !prepared_->in_process &&
-      !prepared_->opens_sessions) {
+  // A handshake would hold a request up, so each worker has its own connection.
+  // Only --max_rate, which paces the making of them too, has workers share.
+  const bool paces_connections =
+      spec_.Has(SourceDescriptor::kIsService) && order_.load.max_rate > 0;
+  if ((spec_.Has(SourceDescriptor::kHasSessions) || paces_connections) &&
+      !prepared_->in_process && !prepared_->opens_sessions) {
     if (!lanes_ && profile_ && profile_->quickest != kNever) {
       const auto delay =
           static_cast<Nanos>(profile_->round_trips[""] *
@@ -155,6 +160,8 @@ absl::Status CaseRunner::MakeOperations(WorkerCount count) {
 
   RETURN_IF_ERROR(pool_.Grow(count.workers));
   operations_.resize(ready);
+  if (paces_connections) source_.SimulateRoundTrip(SetUpPause(order_.load));
+  const absl::Cleanup unpacer = [this] { source_.SimulateRoundTrip(0); };
   RETURN_IF_ERROR(pool_.Run(workers_, [&](int worker) -> absl::Status {
     CallScope::Register();
     if (worker >= ready) return absl::OkStatus();
@@ -202,6 +209,7 @@ absl::StatusOr<Measurement> CaseRunner::Run(const Load& load, bool counts,
   options.failure_patience = std::min(timeout_, options.failure_patience);
   options.stop_rule = stop_rule_ ? &*stop_rule_ : nullptr;
   absl::StatusOr<Measurement> measurement;
+  const std::optional<int64_t> reconnections = source_.Reconnections();
   source_.SimulateRoundTrip(order_.task.added_rtt);
   host_(order_.name, [&] {
     if (!meter_) meter_.emplace();
@@ -211,6 +219,8 @@ absl::StatusOr<Measurement> CaseRunner::Run(const Load& load, bool counts,
     return measurement.ok() ? measurement->window : 0;
   });
   source_.SimulateRoundTrip(0);
+  if (reconnections && measurement.ok())
+    measurement->reconnections = *source_.Reconnections() - *reconnections;
   for (const auto& operation : operations_) operation->set_measuring(false);
   if (lender_ && measurement.ok()) {
     if (EndsCase(lender_->refusal())) return lender_->refusal();
@@ -395,9 +405,11 @@ absl::Status CaseRunner::CheckStillWorks() {
        attempt < kAttempts && (attempt == 0 || MonotonicNow() < give_up);
        ++attempt) {
     if (order_.load.max_rate > 0) SleepFor(SetUpPause(order_.load));
+
     status = Interruption::requested()
                  ? Interrupted()
                  : WholeRequest(operation, operation.Run());
+    if (IsThrottled(status)) return absl::OkStatus();  // So it is alive.
     if (status.ok() || EndsCase(status) || absl::IsCancelled(status))
       return status;
   }

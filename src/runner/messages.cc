@@ -71,7 +71,9 @@ namespace reply {
 using request::Fields;
 static void Fields(auto& field, Died& object) { FIELD(cause); }
 static void Fields(auto& field, Breach& object) { FIELD(text); }
-static void Fields(auto& field, LoggedIn& object) { FIELD(start_up); }
+static void Fields(auto& field, LoggedIn& object) {
+  FIELD(start_up), UNLESS_USUAL(summary), UNLESS_USUAL(details);
+}
 static void Fields(auto& field, Preparing& object) { FIELD(text); }
 static void Fields(auto& field, Started& object) {
   FIELD(observation), FIELD(stored_keys);
@@ -84,7 +86,7 @@ static void Fields(auto& field, Task& object) {
   FIELD(population), FIELD(oaep_hash), FIELD(hash_chosen), FIELD(key_storage);
   FIELD(storage_chosen), FIELD(key_lookup), FIELD(added_rtt);
   UNLESS_USUAL(keys, int64_t{1}), UNLESS_USUAL(key_choice),
-      UNLESS_USUAL(chunk_bytes);
+      UNLESS_USUAL(chunk_bytes), UNLESS_USUAL(batch, int64_t{1});
   UNLESS_USUAL(api), UNLESS_USUAL(mix_id), UNLESS_USUAL(weight),
       UNLESS_USUAL(parts);
   Require(FindAlgorithm(object.algorithm) != nullptr);
@@ -130,7 +132,7 @@ static void Fields(auto& field, Measurement& object) {
   FIELD(peak_in_flight), FIELD(opened), FIELD(closed), FIELD(served);
   FIELD(waiting), FIELD(upkeep), FIELD(paused), FIELD(overrun), FIELD(held);
   FIELD(session_wait), FIELD(longest_session_wait), FIELD(sessions);
-  UNLESS_USUAL(started_at), FIELD(unfinished_parts);
+  UNLESS_USUAL(started_at), FIELD(unfinished_parts), FIELD(reconnections);
 }
 
 static void Fields(auto& field, Tick& object) {

@@ -32,7 +32,7 @@ namespace request {
 struct ReadSecrets {};
 struct AskForSecrets {
   std::string label;
-  bool only_one = false;  // No other source lacks its secret.
+  bool only_one = false;  // No other source of its kind lacks its secret.
   bool has_pin_pad = false;
 };
 
@@ -102,6 +102,9 @@ struct Breach {        // Of --stop_if.
 };
 struct LoggedIn {
   StartUp start_up;
+  // As in a SourceInfo, with what the login has added.
+  std::string summary{};
+  std::map<std::string, std::string> details{};
 };
 struct Preparing {  // How far it is with many keys.
   std::string text;

@@ -45,19 +45,21 @@ class Runner {
       watchdog_.Announce(Encode<Reply>(reply::Preparing{text}));
     };
     const Nanos start = MonotonicNow();
-    ASSIGN_OR_RETURN(SourceInfo info, source_->Attach());
+    ASSIGN_OR_RETURN(info_, source_->Attach());
     attaching_ = MonotonicNow() - start;
     cases_ = std::make_unique<CaseRunner>(
-        *source_, spec_, info.hardware.value_or(false), attach.timeout, host_,
+        *source_, spec_, info_.hardware.value_or(false), attach.timeout, host_,
         [this](const Reply& news) { watchdog_.Announce(Encode(news)); });
-    return info;
+    return info_;
   }
 
   absl::StatusOr<reply::LoggedIn> Handle(const request::LogIn& login) {
     RETURN_IF_ERROR(source_->LogIn(login.secrets));
     const StartUp steps = source_->start_up();
+    source_->DescribeLogIn(info_);
     return reply::LoggedIn{
-        steps.empty() ? StartUp{{"load", ToMicros(attaching_)}} : steps};
+        steps.empty() ? StartUp{{"load", ToMicros(attaching_)}} : steps,
+        info_.summary, info_.details};
   }
 
   absl::StatusOr<Method> Handle(const request::Check& check) {
@@ -141,6 +143,7 @@ class Runner {
   Watchdog& watchdog_;
   const BenchmarkHost& host_;
   SourceSpec spec_;
+  SourceInfo info_;
   Nanos attaching_ = 0;
   std::unique_ptr<KeySource> source_;
   std::unique_ptr<CaseRunner> cases_;

@@ -10,11 +10,16 @@ const SourceDescriptor& NullDescriptor();
 const SourceDescriptor& OpensslDescriptor();
 const SourceDescriptor& Pkcs11Descriptor();
 const SourceDescriptor& SofthsmDescriptor();
+const SourceDescriptor& KmipDescriptor();
+const SourceDescriptor& TransitDescriptor();
+const SourceDescriptor& XksDescriptor();
+const SourceDescriptor& KaclsDescriptor();
 
 const std::vector<const SourceDescriptor*>& AllSources() {
-  static const auto& sources =
-      *new std::vector{&OpensslDescriptor(), &SofthsmDescriptor(),
-                       &Pkcs11Descriptor(), &NullDescriptor()};
+  static const auto& sources = *new std::vector{
+      &OpensslDescriptor(), &SofthsmDescriptor(), &Pkcs11Descriptor(),
+      &KmipDescriptor(),    &TransitDescriptor(), &XksDescriptor(),
+      &KaclsDescriptor(),   &NullDescriptor()};
   return sources;
 }
 

@@ -35,12 +35,18 @@ struct SourceDescriptor {
     kHasSessions = 1U << 6,   // Each request inside it holds one.
     kIsUri = 1U << 7,         // Its options may include a vendor's own.
     kHasMessageApi = 1U << 8,
+    // It is reached over a network, with a connection for each worker. Its keys
+    // are never session keys, and a login that gets no answer costs no try.
+    kIsService = 1U << 9,
+    kHasBatches = 1U << 10,
   };
 
   struct Option {
     const char* name;
     // Values are text, and never empty. An error must name the option.
     absl::Status (*check)(const std::string& value) = nullptr;
+    const char* required_as = nullptr;  // If it must be given: what it is.
+    bool names_existing_key = false;
   };
 
   // Brings the options NAME-value, NAME-source and NAME-env. Its value reaches

@@ -62,14 +62,18 @@ class Envelope final : public Cipher<Primitive> {
   Outcome Produce(ByteView input, Message& output) override {
     // One call draws the keys of the whole batch; only the length matters to
     // it.
-    RETURN_IF_FAILED(Blame(
-        *drawer_, drawer_->Produce(
-                      {keys_.storage.data(), documents_ * kKeyBytes}, keys_)));
+    if (drawer_ != nullptr)
+      RETURN_IF_FAILED(
+          Blame(*drawer_,
+                drawer_->Produce({keys_.storage.data(), documents_ * kKeyBytes},
+                                 keys_)));
     uint8_t* out = output.storage.data();
     for (size_t document = 0; document < documents_; ++document) {
-      const ByteView key =
-          keys_.bytes().subspan(document * kKeyBytes, kKeyBytes);
-      RETURN_IF_FAILED(Blame(*wrapper_, wrapper_->Produce(key, wrapped_)));
+      const std::span key(&keys_.storage[document * kKeyBytes], kKeyBytes);
+      RETURN_IF_FAILED(
+          Blame(*wrapper_, drawer_ != nullptr
+                               ? wrapper_->Produce(key, wrapped_)
+                               : wrapper_->IssueDataKey(key, wrapped_)));
       if (wrapped_.size != kWrappedBytes)
         return Outcome::Wrong("a wrapped data key has the wrong length");
       out[0] = static_cast<uint8_t>(wrapped_.iv_size);
@@ -127,7 +131,7 @@ class Envelope final : public Cipher<Primitive> {
   }
 
   ByteView Novelty(const Message& /*output*/) const override {
-    return keys_.bytes().first(kKeyBytes);
+    return {keys_.storage.data(), kKeyBytes};
   }
 
   int64_t Calls() const override { return wrapper_->Calls(); }
@@ -162,7 +166,7 @@ class Envelope final : public Cipher<Primitive> {
   const size_t fields_;
   const size_t field_bytes_;
   const std::unique_ptr<Primitive> wrapper_;
-  const std::unique_ptr<Primitive> drawer_;
+  const std::unique_ptr<Primitive> drawer_;  // Null if the wrapper issues keys.
   openssl::Gcm local_;
   IvCounter ivs_;
   Message keys_;
@@ -174,7 +178,10 @@ PrimitiveFactory Envelopes(const Task& task, const PrimitiveFactory& wrappers,
                            const PrimitiveFactory& drawers) {
   return [=](int worker) -> absl::StatusOr<std::unique_ptr<Primitive>> {
     ASSIGN_OR_RETURN(std::unique_ptr<Primitive> wrapper, wrappers(worker));
-    ASSIGN_OR_RETURN(std::unique_ptr<Primitive> drawer, drawers(worker));
+    std::unique_ptr<Primitive> drawer;
+    if (drawers) {
+      ASSIGN_OR_RETURN(drawer, drawers(worker));
+    }
     ASSIGN_OR_RETURN(openssl::Gcm local,
                      openssl::Gcm::Create(Bytes(kKeyBytes), kIvBytes, ""));
     return std::make_unique<Envelope>(task, std::move(wrapper),
@@ -185,14 +192,21 @@ PrimitiveFactory Envelopes(const Task& task, const PrimitiveFactory& wrappers,
 // The source draws an intermediate key, wraps it and gives it back, once.
 absl::StatusOr<Bytes> Lease(const Task& task, const Scheme& wrapping,
                             const Scheme& drawing) {
-  ASSIGN_OR_RETURN(const std::unique_ptr<Primitive> drawer, drawing.make(0));
   ASSIGN_OR_RETURN(const std::unique_ptr<Primitive> wrapper, wrapping.make(0));
-  Message drawn(MessageCapacity(task));
-  RETURN_IF_ERROR(ProduceOne(*drawer, Bytes(kKeyBytes), drawn));
+  Bytes key(kKeyBytes);
   Message wrapped(MessageCapacity(task));
-  RETURN_IF_ERROR(ProduceOne(*wrapper, drawn.bytes(), wrapped));
-  RETURN_IF_ERROR(ConsumeOne(*wrapper, drawn.bytes(), wrapped));
-  return Bytes(drawn.bytes().begin(), drawn.bytes().end());
+  if (wrapping.issues_data_keys) {
+    RETURN_IF_ERROR(WithRetries(
+        [&] { return wrapper->Explain(wrapper->IssueDataKey(key, wrapped)); }));
+  } else {
+    ASSIGN_OR_RETURN(const std::unique_ptr<Primitive> drawer, drawing.make(0));
+    Message drawn(MessageCapacity(task));
+    RETURN_IF_ERROR(ProduceOne(*drawer, key, drawn));
+    key.assign(drawn.bytes().begin(), drawn.bytes().end());
+    RETURN_IF_ERROR(ProduceOne(*wrapper, key, wrapped));
+  }
+  RETURN_IF_ERROR(ConsumeOne(*wrapper, key, wrapped));
+  return key;
 }
 
 }  // namespace
@@ -201,7 +215,10 @@ absl::StatusOr<Scheme> EnvelopeScheme(
     const Task& task,
     const std::function<absl::StatusOr<Scheme>(const Task&)>& build) {
   ASSIGN_OR_RETURN(Scheme scheme, build(WrapperTask(task)));
-  ASSIGN_OR_RETURN(const Scheme drawing, build(DrawerTask(task)));
+  Scheme drawing;
+  if (!scheme.issues_data_keys) {
+    ASSIGN_OR_RETURN(drawing, build(DrawerTask(task)));
+  }
   const PrimitiveFactory local_drawers =
       openssl::Primitives({.task = DrawerTask(task)});
   if (task.algorithm == "envelope-leased") {
@@ -220,6 +237,7 @@ absl::StatusOr<Scheme> EnvelopeScheme(
       scheme.reference.make =
           Envelopes(task, scheme.reference.make, local_drawers);
   }
+  scheme.opens_every_output = false;
   scheme.caller_chooses_iv = false;  // The data keys must differ.
   scheme.input =
       std::make_shared<const Bytes>(RandomBytes(task.BytesPerRequest()));

@@ -83,6 +83,9 @@ class KeySource {
   // them: a request is then taken to be one call that waits.
   virtual std::optional<int64_t> RoundTrips() const { return std::nullopt; }
 
+  // Connections that requests have had to make again so far, if it has any.
+  virtual std::optional<int64_t> Reconnections() const { return std::nullopt; }
+
   // Removes what earlier runners with its tag left, as its account shows.
   virtual absl::Status RemoveOwnObjects() { return absl::OkStatus(); }
   // Removes the objects of runs that have ended, or only those with `tags`.
@@ -109,6 +112,9 @@ class KeySource {
 
   // The steps that Attach and LogIn took, if the source times them.
   virtual StartUp start_up() const { return {}; }
+
+  // Adds what only the login could tell.
+  virtual void DescribeLogIn(SourceInfo& /*info*/) const {}
 
   // Told now and then how far the making of many keys has come.
   std::function<void(const std::string&)> on_progress = [](const std::string&) {

@@ -155,8 +155,9 @@ absl::Status SetSourceOption(absl::string_view option, const std::string& value,
   if (!spec.options.emplace(name, value).second)
     return UsageError("option ", name, " is given twice; keep one");
   for (const SourceDescriptor::Option& own : spec.descriptor->options) {
-    if (own.name == name && own.check != nullptr)
-      RETURN_IF_ERROR(own.check(value));
+    if (own.name != name) continue;
+    if (own.check != nullptr) RETURN_IF_ERROR(own.check(value));
+    spec.existing_key |= own.names_existing_key;
   }
   if (spec.descriptor->check_options != nullptr)
     RETURN_IF_ERROR(spec.descriptor->check_options(spec));
@@ -206,6 +207,15 @@ absl::StatusOr<SourceSpec> ParseSourceSpec(absl::string_view text) {
   spec.named_by_user = !chosen_name.empty();
   if (spec.named_by_user) spec.name = chosen_name;
   return spec;
+}
+
+absl::Status CheckRequiredOptions(const SourceSpec& spec) {
+  for (const SourceDescriptor::Option& option : spec.descriptor->options) {
+    if (option.required_as != nullptr && !spec.options.contains(option.name))
+      return UsageError(spec.address, " needs the option ", option.name, ": ",
+                        option.required_as);
+  }
+  return absl::OkStatus();
 }
 
 std::vector<SourceSpec> DefaultSources() {

@@ -31,7 +31,7 @@ struct SourceSpec {
   std::string name;  // Empty until the source has told its label.
   bool named_by_user = false;
   std::string address;        // All before the options: "pkcs11:token=lab".
-  bool existing_key = false;  // The address names a key to use.
+  bool existing_key = false;  // It names a key to use.
   int workers = 0;            // 0 if not given.
   int processes = 1;
   std::map<std::string, std::string> options;        // Decoded; never a secret.
@@ -41,6 +41,9 @@ struct SourceSpec {
 };
 
 absl::StatusOr<SourceSpec> ParseSourceSpec(absl::string_view text);
+
+// For when a plan has added its options too.
+absl::Status CheckRequiredOptions(const SourceSpec& spec);
 
 // What a run measures when it is given no source.
 std::vector<SourceSpec> DefaultSources();

@@ -7,6 +7,15 @@
 
 namespace p11bench {
 
+namespace {
+
+void AddIfCounted(const std::optional<int64_t>& count,
+                  std::optional<int64_t>& sum) {
+  if (count) sum = sum.value_or(0) + *count;
+}
+
+}  // namespace
+
 void Tally::Merge(const Tally& other) {
   latency.Merge(other.latency);
   service.Merge(other.service);
@@ -59,6 +68,7 @@ void Measurement::Merge(const Measurement& other) {
   longest_session_wait =
       std::max(longest_session_wait, other.longest_session_wait);
   sessions += other.sessions;
+  AddIfCounted(other.reconnections, reconnections);
   cpu += other.cpu;
   busy_cores += other.busy_cores;
   workers += other.workers;
@@ -116,6 +126,7 @@ void Measurement::Append(const Measurement& later) {
   paused += later.paused;
   wake_lag += later.wake_lag;
   cpu += later.cpu;
+  AddIfCounted(later.reconnections, reconnections);
   workers = std::max(workers, later.workers);
   peak_in_flight = std::max(peak_in_flight, later.peak_in_flight);
 }

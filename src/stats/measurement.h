@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -75,7 +76,8 @@ struct Measurement {
   // That they waited while a session was opened: in all, and at most.
   Nanos session_wait = 0, longest_session_wait = 0;
   int sessions = 0;  // Where they are fewer than the workers, who share them.
-  Nanos cpu = 0;     // The whole process's, over the window.
+  std::optional<int64_t> reconnections;  // To a service; warm-up included.
+  Nanos cpu = 0;          // The whole process's, over the window.
   double busy_cores = 0;  // The same, as a multiple of the time that passed.
   int workers = 0;
   int peak_in_flight = 0;

@@ -14,6 +14,11 @@ from .latency import distribution_charts, latency_charts
 _MOST_COLUMNS = 6
 
 
+def _is_shown(case: Case) -> bool:
+    """A lone client's batches have a section of their own."""
+    return not case.work.is_part and (case.work.batch == 1 or case.level > 1)
+
+
 def _family(work: Work) -> Work:
     return work._replace(operation="", key_bits=0, parameter_set="", payload_bytes=0)
 
@@ -77,9 +82,9 @@ def _gallery(study: Study, works: Sequence[Work]) -> Gallery:
 def bursts(study: Study) -> Section:
     results = study.results
     points = {point.case: point for point in results.points
-              if point.case.work.load == "burst" and not (point.is_step or point.case.work.is_part)}
+              if point.case.work.load == "burst" and not point.is_step and _is_shown(point.case)}
     missing = group_by((absence.case for absence in results.failed + results.skipped
-                        if not absence.case.work.is_part), lambda case: _family(case.work))
+                        if _is_shown(absence.case)), lambda case: _family(case.work))
     blocks: list[Block] = []
     for family, cases in group_by(points, lambda case: _family(case.work)).items():
         blocks += _tables(study, family, cases + missing.get(family, []), points)

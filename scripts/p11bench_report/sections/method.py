@@ -27,7 +27,10 @@ _SOURCE_NAMES = {
     "manufacturer": "Manufacturer", "model": "Model", "firmware": "Firmware", "serial": "Serial",
     "slot_description": "Slot", "transport": "Transport", "role": "Role",
     "hardware": "Claims to be hardware", "high_availability": "High availability",
-    "max_sessions": "Most sessions",
+    "max_sessions": "Most sessions", "protocol": "Protocol", "address": "Address",
+    "server_version": "Server version", "key_manager": "Key manager",
+    "kmip_version": "KMIP version", "http_version": "HTTP version", "tls_version": "TLS version",
+    "tls_cipher": "TLS cipher",
 }
 _CHECKS = {"openssl": "against OpenSSL", "known-answer": "against known answers",
            "round-trip": "by a round trip", "checked": "by its properties", "none": "not verified"}
@@ -48,8 +51,8 @@ def _by_algorithm(values: dict[str, str]) -> str:
 
 
 def _source_band(source: Source, points: Sequence[Point]) -> Band:
-    facts = _facts({key: value for key, value in source.details.items() if key != "name"},
-                   _SOURCE_NAMES)
+    facts = _facts({key: value for key, value in source.details.items()
+                    if key not in ("name", "service")}, _SOURCE_NAMES)
     facts.append(("Start-up", ", ".join(f"{step} {units.duration(time)}"
                                         for step, time in source.start_up_us.items())))
     facts.append(("Key storage", ", ".join(filter(None, distinct(
@@ -70,6 +73,11 @@ def _source_band(source: Source, points: Sequence[Point]) -> Band:
         checked, requests = (units.exact(sum(point.total(count) for point in counted))
                              for count in ("checked_outputs", "requests"))
         facts.append(("Outputs checked", f"{checked} of {requests}"))
+    if source.is_service and counted:
+        busiest = max(max(point.samples("cpu_utilization"), default=0) for point in counted)
+        facts += [("Reconnections",
+                   units.exact(sum(point.total("reconnections") for point in counted))),
+                  ("Most of the client's CPU used", f"{busiest:.0%}")]
     return _band(f"Source {source.label}", [fact for fact in facts if fact[1]])
 
 

@@ -14,6 +14,7 @@ from ..model import TIME, Point, Sweep, Work, group_by
 from ..pairing import difference_of, ratio_of
 from ..ratios import is_paced, peak_of, peak_ratio
 from ..study import Study, shared_levels
+from .bottlenecks import bottlenecks
 from .cells import (ABSENT, MARK_LEGEND, absent, byte_rate_notes, marked, throughput_text,
                     time_text, trouble, why_no_interval, work_behind)
 from .events import event_summary
@@ -111,7 +112,7 @@ def _headline(ratios: Sequence[_Ratio]) -> str:
 def _opening(study: Study) -> list[Block]:
     mixes = mix_definitions([*study.sweeps, *study.absences,
                              *(point.case.work for point in study.results.partial)])
-    return [*sizing(study), *map(Paragraph, mixes), *event_summary(study)]
+    return [*bottlenecks(study), *sizing(study), *map(Paragraph, mixes), *event_summary(study)]
 
 
 def summary(study: Study) -> Section:

@@ -23,7 +23,8 @@ struct Recipe {
   bool raw_signature =
       false;  // ECDSA signatures are PKCS#11's r and s, not DER.
   std::string properties{};
-  bool sums_all = true;  // Of a stream; see Chunker.
+  bool sums_all = true;   // Of a stream; see Chunker.
+  bool any_salt = false;  // A PSS signature's salt may have any length.
 };
 
 using MadePrimitive = absl::StatusOr<std::unique_ptr<Primitive>>;

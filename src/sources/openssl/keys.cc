@@ -2,10 +2,12 @@
 
 #include <openssl/core_names.h>
 #include <openssl/crypto.h>
+#include <openssl/decoder.h>
 #include <openssl/err.h>
 #include <openssl/param_build.h>
 #include <openssl/provider.h>
 #include <openssl/rsa.h>
+#include <openssl/x509.h>
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/match.h"
@@ -23,6 +25,13 @@ bool IsCurve(const std::string& parameter_set) {
 std::string KeyType(const Task& task) {
   const std::string& set = task.parameter_set;
   return set.empty() ? "RSA" : IsCurve(set) ? "EC" : set;
+}
+
+Bytes DerOf(const SharedKey& key, int (*encode)(const EVP_PKEY*, uint8_t**)) {
+  Bytes der(std::max(0, encode(key.get(), nullptr)));
+  uint8_t* cursor = der.data();
+  encode(key.get(), &cursor);
+  return der;
 }
 
 // Takes over `builder`.
@@ -161,6 +170,26 @@ Bytes EncodedPublicKey(const SharedKey& key) {
                                   &size);
   bytes.resize(size);
   return bytes;
+}
+
+SharedKey DecodeKey(ByteView encoded, const char* type) {
+  EVP_PKEY* key = nullptr;
+  OSSL_DECODER_CTX* decoder = OSSL_DECODER_CTX_new_for_pkey(
+      &key, nullptr, nullptr, type, 0, nullptr, nullptr);
+  const uint8_t* data = encoded.data();
+  size_t size = encoded.size();
+  if (size > 0) OSSL_DECODER_from_data(decoder, &data, &size);
+  OSSL_DECODER_CTX_free(decoder);
+  ERR_clear_error();
+  return key == nullptr ? nullptr : Share(key);
+}
+
+Bytes EncodeKey(const Key& key) {
+  return DerOf(key.pair, key.has_private ? &i2d_PrivateKey : &i2d_PUBKEY);
+}
+
+Bytes Pkcs1PublicKey(const SharedKey& key) {
+  return DerOf(key, &i2d_PublicKey);
 }
 
 absl::StatusOr<Bytes> SharedSecret(const SharedKey& own,

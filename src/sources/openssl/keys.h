@@ -45,6 +45,13 @@ SharedKey PublicKeyOfSet(const std::string& parameter_set, ByteView encoded);
 Bytes RsaNumber(const SharedKey& key, const char* name);
 Bytes EncodedPublicKey(const SharedKey& key);
 
+// A public or private key in PEM or DER; null if it is neither. PKCS#1 does not
+// say what `type` it is.
+SharedKey DecodeKey(ByteView encoded, const char* type = nullptr);
+// DER that DecodeKey reads without a type.
+Bytes EncodeKey(const Key& key);
+Bytes Pkcs1PublicKey(const SharedKey& key);
+
 absl::StatusOr<Bytes> SharedSecret(const SharedKey& own, const SharedKey& peer);
 
 // OpenSSL's own providers only compute. Any other may front a device.

@@ -34,6 +34,9 @@ class DigestSignature final : public OpensslPrimitive {
     ASSIGN_OR_RETURN(verifier_, NewContext(recipe.key.pair, recipe.properties));
     OPENSSL_SET_UP(EVP_PKEY_verify_init, verifier_.get());
     RETURN_IF_ERROR(Configure(verifier_.get(), recipe.task));
+    if (recipe.any_salt)
+      OPENSSL_SET_UP(EVP_PKEY_CTX_set_rsa_pss_saltlen, verifier_.get(),
+                     RSA_PSS_SALTLEN_AUTO);
     if (!recipe.key.has_private) return absl::OkStatus();
     ASSIGN_OR_RETURN(signer_, NewContext(recipe.key.pair, recipe.properties));
     OPENSSL_SET_UP(EVP_PKEY_sign_init, signer_.get());
