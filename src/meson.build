@@ -13,7 +13,7 @@ timed_sources = [
   'crypto/batch.cc', 'crypto/variant_search.cc', 'crypto/verification.cc',
   'sources/activity.cc', 'sources/descriptor.cc', 'sources/envelope.cc', 'sources/key_source.cc',
   'sources/object_account.cc', 'sources/run_tag.cc', 'sources/spec.cc', 'sources/watched.cc',
-  'sources/null/source.cc',
+  'sources/null/source.cc', 'sources/service/json_reply.cc',
   'sources/openssl/aes_gcm.cc', 'sources/openssl/block_cipher.cc', 'sources/openssl/common.cc',
   'sources/openssl/digest.cc', 'sources/openssl/ecdh.cc', 'sources/openssl/mac.cc',
   'sources/openssl/chunked_cipher.cc',
@@ -62,7 +62,7 @@ untimed_sources = [
 
 # By folder of sources/.
 service_sources = {
-  'service': ['connection', 'endpoint', 'fault', 'http', 'json_reply', 'key_maker', 'ledger',
+  'service': ['connection', 'endpoint', 'fault', 'http', 'key_maker', 'ledger',
               'primitive', 'remote_key', 'source', 'tls'],
   'kmip': ['connection', 'key_search', 'key_work', 'message', 'objects', 'primitives', 'source',
            'stream', 'ttlv'],

@@ -19,9 +19,10 @@ using Headers = std::unique_ptr<curl_slist, CurlFree>;
 Headers HeadersOf(const HttpSettings& settings, bool anonymous) {
   curl_slist* list =
       curl_slist_append(nullptr, "Content-Type: application/json");
-  // Waiting for "100 Continue" would cost a round trip. But libcurl signs even
-  // a header that is switched off.
-  if (settings.signing_scope.empty()) list = curl_slist_append(list, "Expect:");
+  // Waiting for "100 Continue" would cost a round trip, and the other header
+  // says nothing. But libcurl signs even a header that is switched off.
+  if (settings.signing_scope.empty())
+    list = curl_slist_append(curl_slist_append(list, "Expect:"), "Accept:");
   if (!settings.secret_header.empty() && !anonymous)
     list = curl_slist_append(list, settings.secret_header.c_str());
   return Headers(list);

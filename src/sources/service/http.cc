@@ -27,12 +27,11 @@ Outcome HttpConnection::Exchange(const HttpRequest& request) {
   }
   if (details_.empty()) details_ = reply_.details;
   const bool is_json = json_.Parse(reply_.body);
+  if (status() / 100 == 2 && (is_json || reply_.body.empty())) return {};
   const std::string what = absl::StrCat("HTTP ", status());
   if (status() / 100 == 2)
-    return is_json || reply_.body.empty()
-               ? Outcome{}
-               : Fault(request.call, Meaning::kError, what,
-                       "the reply is not JSON, or is nested too deeply");
+    return Fault(request.call, Meaning::kError, what,
+                 "the reply is not JSON, or is nested too deeply");
   if (status() / 100 == 3)
     return Fault(request.call, Meaning::kError, what,
                  "a redirect is not followed; give the address of the server "
