@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Libraries newer than the system's, from conda-forge.
+# Libraries newer than the system's, and programs that it lacks, from conda-forge.
 
 # The oldest releases that the post-quantum tests can use.
 # shellcheck disable=SC2034  # For the sourcing script.
