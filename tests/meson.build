@@ -70,6 +70,7 @@ unit_test = executable('unit_test',
   'unit/source_spec_test.cc', 'unit/supervisor_test.cc', 'unit/text_test.cc', 'unit/units_test.cc',
   'unit/verification_test.cc', 'unit/workers_test.cc',
   'fuzz/entry.cc', 'fuzz/pipe_target.cc', 'fuzz/source_target.cc', 'fuzz/units_target.cc',
+  'fuzz/ttlv_target.cc', 'unit/services_test.cc',
   cpp_args: [
     '-DFUZZ_SEEDS="@0@"'.format(meson.current_source_dir() / 'fuzz/seeds'),
     '-DTEST_DATA="@0@"'.format(meson.current_source_dir() / 'data'),

@@ -4,10 +4,12 @@
 #include <map>
 #include <optional>
 #include <set>
+#include <span>
 #include <string>
 
 #include "src/analysis/comparisons.h"
 #include "src/analysis/ratios.h"
+#include "src/analysis/steadiness.h"
 #include "src/model/catalogue.h"
 
 namespace p11bench {
@@ -16,7 +18,8 @@ namespace {
 // The repetitions of each level of one sweep. A search's short step stands in
 // where a level has no others.
 struct Levels {
-  const CaseId& id() const { return points.begin()->second.front()->id; }
+  const Record& first() const { return *points.begin()->second.front(); }
+  const CaseId& id() const { return first().id; }
 
   std::map<double, Point> points;
   bool searched = false;
@@ -52,6 +55,21 @@ bool AnyWarns(const Point& point, std::initializer_list<Warning::Code> codes) {
   });
 }
 
+// One throttled request among thousands shows no quota.
+bool IsHeldToQuota(const Point& point) {
+  return std::ranges::any_of(point, [](const Record* record) {
+    const Details& details = record->details;
+    return details.Warns(Warning::Code::kThrottled) &&
+           100 * details.window_errors > details.requests;
+  });
+}
+
+bool FallsBehind(const Point& point) {
+  return std::ranges::any_of(point, [](const Record* record) {
+    return SteadinessOf(*record) == Steadiness::kFallingBehind;
+  });
+}
+
 // Without a limit, a source has given out if twice the load or more got at most
 // a quarter more from it, or if it fell behind an offered rate.
 Ceiling CeilingOf(const Levels& sweep) {
@@ -62,12 +80,19 @@ Ceiling CeilingOf(const Levels& sweep) {
         std::max(ceiling.items_per_second, ThroughputOf(point));
   for (const auto& [level, point] : sweep.points) {
     const Record& row = *point.front();
-    const bool is_throttled = AnyWarns(point, {kThrottled});
+    // Where a heavier load got clearly more, this one only had a bad spell.
+    if (std::ranges::any_of(sweep.points, [&own = point, own_level = level](
+                                              const auto& heavier) {
+          return heavier.first > own_level &&
+                 0.8 * ThroughputOf(heavier.second) > ThroughputOf(own);
+        }))
+      continue;
+    const bool is_throttled = IsHeldToQuota(point);
     const double at_once =
         AnyWarns(point, {kFewerWorkers}) ? row.details.workers : level;
     const bool is_flat =
         row.id.load.kind == LoadKind::kRate
-            ? !IsPaced(point) && !AnyWarns(point, {kFewerWorkers})
+            ? FallsBehind(point) && !AnyWarns(point, {kFewerWorkers})
             : !AnyWarns(point, {kHeldToRate}) &&
                   std::ranges::any_of(sweep.points, [&](const auto& lighter) {
                     return 2 * lighter.first <= at_once &&
@@ -89,16 +114,15 @@ Ceiling CeilingOf(const Levels& sweep) {
 }
 
 Ceiling CeilingOf(const Levels& sweep, const Capacity& capacity) {
-  return {.items_per_second = capacity.items_per_second,
-          .high = capacity.items_per_second_high,
-          .is_throttled = capacity.limited_by == LimitedBy::kErrors &&
-                          std::ranges::any_of(
-                              sweep.points,
-                              [](const auto& entry) {
-                                return AnyWarns(entry.second,
-                                                {Warning::Code::kThrottled});
-                              }),
-          .is_clients = capacity.limited_by == LimitedBy::kClient};
+  return {
+      .items_per_second = capacity.items_per_second,
+      .high = capacity.items_per_second_high,
+      .is_throttled = capacity.limited_by == LimitedBy::kErrors &&
+                      std::ranges::any_of(sweep.points,
+                                          [](const auto& entry) {
+                                            return IsHeldToQuota(entry.second);
+                                          }),
+      .is_clients = capacity.limited_by == LimitedBy::kClient};
 }
 
 std::optional<Estimate> AddedLatency(const Point& service, const Point& hsm) {
@@ -108,10 +132,39 @@ std::optional<Estimate> AddedLatency(const Point& service, const Point& hsm) {
   for (const Point* point : {&service, &hsm}) {
     if (AnyWarns(*point,
                  {Warning::Code::kOverdue, Warning::Code::kClientPaused}) ||
-        point->front()->details.steadiness == Steadiness::kFallingBehind)
+        FallsBehind(*point))
       return std::nullopt;
   }
   return Estimate{LatencyOf(service) - LatencyOf(hsm)};
+}
+
+GivesOut WhichGivesOut(const Bottleneck& pair) {
+  const Ceiling& service = pair.service_ceiling;
+  const Ceiling& hsm = pair.hsm_ceiling;
+  const double share = pair.takes_two_operations ? 0.5 : 1;
+  if (service.high && hsm.items_per_second > 0 &&
+      *service.high <= 0.75 * share * hsm.items_per_second)
+    return GivesOut::kService;
+  if (!hsm.high) return GivesOut::kUnclear;
+  if (service.items_per_second > 1.25 * *hsm.high) return GivesOut::kNeither;
+  // If no load met the limit on the HSM, none can through the service.
+  return service.items_per_second >= 0.85 * share * *hsm.high
+             ? GivesOut::kHsm
+             : GivesOut::kUnclear;
+}
+
+// Nobody can see which of an HSM's set-ups is the service's, except that it is
+// not one that the service outruns.
+void NoteWhatDependsOnSetUp(std::span<Bottleneck> of_one_service) {
+  for (Bottleneck& one : of_one_service) {
+    one.depends_on_setup =
+        one.gives_out != GivesOut::kUnclear &&
+        std::ranges::any_of(of_one_service, [&](const Bottleneck& other) {
+          return other.hsm.source == one.hsm.source && other.slo == one.slo &&
+                 other.gives_out != one.gives_out &&
+                 other.gives_out != GivesOut::kNeither;
+        });
+  }
 }
 
 void AddBottlenecks(const Levels& service, const Levels& hsm,
@@ -123,11 +176,12 @@ void AddBottlenecks(const Levels& service, const Levels& hsm,
     found.added_latency = AddedLatency(point, hsm.points.at(level));
     break;
   }
+  found.takes_two_operations = service.first().method.variant.contains("cdiv");
   const auto add = [&](const Ceiling& service_ceiling,
                        const Ceiling& hsm_ceiling) {
     found.service_ceiling = service_ceiling;
     found.hsm_ceiling = hsm_ceiling;
-    found.gives_out = WhichGivesOut(service_ceiling, hsm_ceiling);
+    found.gives_out = WhichGivesOut(found);
     all.push_back(found);
   };
   const size_t before = all.size();
@@ -146,17 +200,6 @@ void AddBottlenecks(const Levels& service, const Levels& hsm,
 }
 
 }  // namespace
-
-GivesOut WhichGivesOut(const Ceiling& service, const Ceiling& hsm) {
-  if (service.high && hsm.items_per_second > 0 &&
-      *service.high <= 0.75 * hsm.items_per_second)
-    return GivesOut::kService;
-  if (!hsm.high) return GivesOut::kUnclear;
-  if (service.items_per_second > 1.25 * *hsm.high) return GivesOut::kNeither;
-  // If no load met the limit on the HSM, none can through the service.
-  return service.items_per_second >= 0.85 * *hsm.high ? GivesOut::kHsm
-                                                      : GivesOut::kUnclear;
-}
 
 std::vector<Bottleneck> FindBottlenecks(const Results& results) {
   std::set<std::string> services;
@@ -178,8 +221,9 @@ std::vector<Bottleneck> FindBottlenecks(const Results& results) {
     const Task& task = service.id().task;
     // A leased key's requests reach neither.
     if (!services.contains(service.id().source) ||
-        service.points.begin()->second.front()->details.computes_on_client)
+        service.first().details.computes_on_client)
       continue;
+    const size_t before = all.size();
     for (auto [hsm, end] = hsms.equal_range(WorkOf(service.id())); hsm != end;
          ++hsm) {
       const Task& other = hsm->second->id().task;
@@ -187,6 +231,7 @@ std::vector<Bottleneck> FindBottlenecks(const Results& results) {
           other.oaep_hash == task.oaep_hash)
         AddBottlenecks(service, *hsm->second, results, all);
     }
+    NoteWhatDependsOnSetUp(std::span(all).subspan(before));
   }
   return all;
 }

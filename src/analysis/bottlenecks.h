@@ -11,8 +11,6 @@ namespace p11bench {
 // docs/services.md has the rules.
 std::vector<Bottleneck> FindBottlenecks(const Results& results);
 
-GivesOut WhichGivesOut(const Ceiling& service, const Ceiling& hsm);
-
 }  // namespace p11bench
 
 #endif  // P11BENCH_SRC_ANALYSIS_BOTTLENECKS_H_

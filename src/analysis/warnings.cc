@@ -242,7 +242,7 @@ std::optional<Warning> Throttling(const Tally& tally) {
       Warning::Code::kThrottled,
       absl::StrCat(
           "the service throttled ", throttled,
-          " request(s), so the throughput is its quota and not "
+          " request(s), so the throughput may be its quota and not "
           "its speed; raise the quota, or keep below it with --max_rate")};
 }
 

@@ -74,7 +74,7 @@ absl::StatusOr<std::string> GivenSecret(const Secret& secret,
                           : Variable(variable);
   // What cannot be a variable's name may be the secret itself.
   if (value.empty() && (variable.size() > 40 ||
-                        variable.find_first_of(".+/=") != std::string::npos))
+                        variable.find_first_of(".+/=-") != std::string::npos))
     return UsageError(name, "-env takes the name of a variable, and not the ",
                       secret.noun, " itself");
   if (value.empty())

@@ -261,7 +261,7 @@ absl::Status SupervisedSource::Guarded(
     const Task& task, const std::function<absl::Status()>& attempt,
     bool concludes) {
   // Another source may have had the same PIN refused.
-  if (is_visiting_ || LogsIn(task))
+  if (is_visiting_ || LogsIn(task) || spec_.Has(SourceDescriptor::kIsService))
     given_up_.Update(credentials_.CheckNotRejected(index_));
   if (!given_up_.ok())
     return Failure("not tried, the source was given up: ", given_up_.message());

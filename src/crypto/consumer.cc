@@ -80,7 +80,8 @@ class Consumer final : public CheckedOperation {
   Outcome TryForgery() {
     RETURN_IF_FAILED(primitive_->UseKey(0));
     return primitive_
-                   ->Consume(*shared_->samples.front().input, *shared_->forgery)
+                   ->ConsumeForgery(*shared_->samples.front().input,
+                                    *shared_->forgery)
                    .ok()
                ? Outcome::Wrong(kForgeryAccepted)
                : Outcome{};

@@ -63,6 +63,11 @@ class alignas(kCacheLine) Primitive {
     return {};
   }
 
+  // Untimed: the same, for a message that the source must refuse.
+  virtual Outcome ConsumeForgery(ByteView input, const Message& message) {
+    return Consume(input, message);
+  }
+
   // Untimed, after a good Consume: was its result right?
   virtual Outcome Confirm(ByteView /*input*/, const Message& /*message*/) {
     return {};

@@ -19,7 +19,7 @@ absl::Status Conclude(Primitive& primitive, Outcome outcome) {
 // A verifier that accepts everything would otherwise look very fast.
 absl::Status CheckForgeryIsRefused(Primitive& verifier, ByteView input,
                                    const Message& message) {
-  const Outcome outcome = verifier.Consume(input, Forged(message));
+  const Outcome outcome = verifier.ConsumeForgery(input, Forged(message));
   if (outcome.ok()) return WrongBytes(kForgeryAccepted);
   const absl::Status status = verifier.Explain(outcome);
   return absl::IsAborted(status) ? status : absl::OkStatus();

@@ -245,7 +245,7 @@ class LoadRun {
 
   void StopIfNothingSucceeds(Nanos now) {
     const absl::Status error = control_.last_error();
-    if (error.ok()) return;
+    if (error.ok() || IsThrottled(error)) return;  // A quota is no death.
     Counts current{now, 0, 0};
     for (const auto& worker : workers_) {
       current.successes += worker->recorder().successes();

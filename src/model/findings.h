@@ -183,6 +183,8 @@ struct Bottleneck {
   Ceiling service_ceiling{}, hsm_ceiling{};
   GivesOut gives_out = GivesOut::kUnclear;
   std::optional<Estimate> added_latency{};  // To the mean, in microseconds.
+  bool takes_two_operations = false;  // Of the HSM, for each of the service's.
+  bool depends_on_setup = false;  // Another of the HSM's gives another verdict.
 };
 
 }  // namespace p11bench

@@ -49,14 +49,23 @@ std::string Carries(const std::string& source, const Ceiling& ceiling) {
 std::string VerdictSentence(const Bottleneck& bottleneck) {
   const Ceiling& service = bottleneck.service_ceiling;
   const Ceiling& hsm = bottleneck.hsm_ceiling;
+  const bool depends = bottleneck.depends_on_setup;
+  const std::string start = absl::StrCat(
+      bottleneck.takes_two_operations
+          ? "With cdiv, a request takes two of the HSM's operations. "
+          : "",
+      depends ? "If the service uses the HSM in this way, the" : "The");
   switch (bottleneck.gives_out) {
     case GivesOut::kService:
-      return "The service gives out first.";
+      return start + " service gives out first.";
     case GivesOut::kHsm:
-      return "The HSM gives out first.";
+      return start + " HSM gives out first.";
     case GivesOut::kNeither:
-      return "The service outruns the HSM, so it does not ask this HSM for "
-             "every request.";
+      return depends ? "The service is faster than this, so it uses the HSM in "
+                       "another way."
+                     : "The service outruns the HSM, so it does not ask this "
+                       "HSM for "
+                       "every request.";
     default:
       break;
   }

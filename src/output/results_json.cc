@@ -137,6 +137,7 @@ static void Fields(FieldWriter& field, Bottleneck& bottleneck) {
   field("hsm_items_per_second", bottleneck.hsm_ceiling.items_per_second);
   field("hsm_items_per_second_high", bottleneck.hsm_ceiling.high);
   field("gives_out_first", bottleneck.gives_out);
+  field("depends_on_setup", bottleneck.depends_on_setup);
   field("summary", BottleneckText(bottleneck));
 }
 

@@ -70,10 +70,11 @@ struct ObjectAccount {
 
   std::array<Pile, kOrigins + 1> piles;  // The last was asked for on the token.
   Count marks = 0;                       // Numbers given out.
-  // These five count stored keys alone.
+  // These six count stored keys alone.
   Count made = 0;
   Count unmarked = 0;  // Not destroyed, and no sweep could find them.
   Count stuck = 0;     // That the last sweep could not destroy.
+  Count withheld = 0;  // That a service refused to destroy, or to show.
   Count unexplained = 0;
   Count refused_swept = 0, failed_swept = 0;  // Calls that a sweep has covered.
   std::atomic<bool> drops_marks = false;      // The token has stored a key so.

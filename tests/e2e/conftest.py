@@ -11,12 +11,18 @@ import pathlib
 import socket
 import subprocess
 import tempfile
+import uuid
 
 import pytest
 
 from fake_hsm import FakeHsm
 from modules import Source, find_library
 from processes import P11bench, kill_group, wait_until
+from servers.certificates import Authority
+from servers.kacls import Kacls
+from servers.kmip import KmipTestServer
+from servers.vault import Relay, Transit, Vault
+from servers.xks import XksProxy
 from softhsm import Token, configure_softhsm
 
 PIN = "user-pin-7351"
@@ -117,3 +123,56 @@ def remote_token(serve, token):
 def is_listening(path):
     with socket.socket(socket.AF_UNIX) as connection:
         return connection.connect_ex(str(path)) == 0
+
+
+@pytest.fixture(scope="session")
+def authority(tmp_path_factory):
+    return Authority(tmp_path_factory.mktemp("authority"))
+
+
+@pytest.fixture
+def xks_proxy(authority, make_token, module_environment):
+    """xks_proxy(wants_client) starts one, over a SoftHSM token of its own."""
+    module_environment.update(XksProxy.environment)
+    with contextlib.ExitStack() as stack:
+        session = stack.enter_context(make_token("xks").session())
+        yield lambda wants_client=False: stack.enter_context(
+            XksProxy(authority, session, wants_client))
+
+
+@pytest.fixture
+def xks(xks_proxy):
+    return xks_proxy()
+
+
+@pytest.fixture
+def kacls(authority, module_environment):
+    with Kacls(authority) as server:
+        module_environment.update(server.environment)
+        yield server
+
+
+@pytest.fixture
+def kmip(authority, tmp_path):
+    with KmipTestServer(authority, tmp_path / "kmip") as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def vault(tmp_path_factory):
+    if "P11BENCH_VAULT" not in os.environ:
+        pytest.skip("P11BENCH_VAULT does not name Vault's program")
+    with Vault(os.environ["P11BENCH_VAULT"], tmp_path_factory.mktemp("vault")) as server:
+        yield server
+
+
+@pytest.fixture
+def transit(vault, module_environment):
+    module_environment.update(vault.environment)
+    return Transit(vault, f"transit-{uuid.uuid4().hex[:8]}")
+
+
+@pytest.fixture
+def relay(authority, transit):
+    with Relay(authority, transit) as server:
+        yield server

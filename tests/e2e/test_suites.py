@@ -4,9 +4,9 @@ import pytest
 
 from cases import BRIEF, listed, measured, values
 
-CASES_A_SOURCE = {"drive": 2, "envelope": 20, "failover": 1, "key-service": 1, "keygen": 30,
-                  "lifecycle": 3, "matrix": 96, "pqc": 60, "signing": 138, "symmetric": 309,
-                  "xks": 4}
+CASES_A_SOURCE = {"batch": 112, "drive": 2, "envelope": 20, "failover": 1, "key-service": 1,
+                  "keygen": 30, "lifecycle": 3, "matrix": 96, "pqc": 60, "signing": 138,
+                  "symmetric": 309, "xks": 4}
 
 
 def test_the_suites_are_listed(p11bench):

@@ -18,6 +18,9 @@ std::string FuzzSource(const std::string& input);
 // The bytes that a runner sends.
 std::string FuzzPipe(const std::string& input);
 
+// The bytes that a KMIP server sends. Its seeds are in hexadecimal.
+std::string FuzzTtlv(const std::string& input);
+
 }  // namespace p11bench
 
 #endif  // P11BENCH_TESTS_FUZZ_TARGETS_H_

@@ -83,7 +83,7 @@ def pairs_with_wrk(rig: Rig, table: Table, facts: Json, where: str) -> None:
 
 
 def beside_wrk(rig: Rig, table: Table) -> None:
-    """A client that shares Vault's cores takes its own CPU time from Vault, so both ways are run."""
+    """A client that shares Vault's cores takes its CPU time from Vault, so both ways are run."""
     cores = os.sched_getaffinity(0)
     os.sched_setaffinity(0, {min(cores)})
     with server(rig, "transit") as facts:

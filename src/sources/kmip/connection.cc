@@ -34,6 +34,7 @@ Outcome KmipConnection::Exchange(const Verb& verb, size_t items,
   results_.resize(items);
   if (const Outcome read = ReadResponse(reply_, verb, results_); !read.ok()) {
     results_.clear();
+    stream_.Close();  // It may be out of step.
     return read;
   }
   for (const Result& result : results_) RETURN_IF_FAILED(result.outcome);

@@ -19,21 +19,38 @@ using service::MeaningOf;
 using service::Retried;
 
 // Page by page, since a server may cut a listing short without saying so.
-absl::StatusOr<std::vector<std::string>> LocateAll(KmipConnection& line,
-                                                   const Filter& filter) {
+// Returns the number of pages.
+absl::StatusOr<int> LocatePages(KmipConnection& line, const Filter& filter,
+                                std::set<std::string>& all) {
   constexpr size_t kMostObjects = 1'000'000;
-  std::set<std::string> all;
-  for (std::vector<std::string> page;;) {
-    const size_t before = all.size();
+  std::set<std::string> seen;
+  std::vector<std::string> page;
+  for (int pages = 0;; ++pages) {
+    const size_t before = seen.size();
     const absl::Status status =
         Retried([&] { return Locate(line, filter, page, before); });
     if (!status.ok() && (before == 0 || !absl::IsUnimplemented(status)))
       return status;
+    seen.insert(page.begin(), page.end());
     all.insert(page.begin(), page.end());
-    if (all.size() == before) return std::vector(all.begin(), all.end());
+    if (seen.size() == before) return pages;
     if (all.size() > kMostObjects)
       return Failure("the server has over a million objects to look through");
   }
+}
+
+// An object that another client destroys meanwhile moves the rest up, and one
+// of them past the start of a page. So a long listing is read more than once.
+absl::StatusOr<std::vector<std::string>> LocateAll(KmipConnection& line,
+                                                   const Filter& filter) {
+  constexpr int kMostReadings = 4;
+  std::set<std::string> all;
+  for (int reading = 0; reading < kMostReadings; ++reading) {
+    const size_t before = all.size();
+    ASSIGN_OR_RETURN(const int pages, LocatePages(line, filter, all));
+    if (pages <= 1 || all.size() == before) break;
+  }
+  return std::vector(all.begin(), all.end());
 }
 
 // An object that has gone meanwhile, or is not this user's to read, is no
@@ -60,15 +77,14 @@ std::string KindIn(const ObjectFacts& facts) {
 
 }  // namespace
 
-absl::StatusOr<std::vector<service::RemoteKey>> ListMarkedKeys(
-    KmipConnection& line) {
+absl::StatusOr<service::Listing> ListMarkedKeys(KmipConnection& line) {
   absl::StatusOr<std::vector<std::string>> ids =
       LocateAll(line, {.group = kGroup});
   // The server may not keep groups.
   if (absl::IsUnimplemented(ids.status()) || (ids.ok() && ids->empty()))
     ids = LocateAll(line, {});
   RETURN_IF_ERROR(ids.status());
-  std::vector<service::RemoteKey> keys;
+  service::Listing listing;
   size_t batch = 100;
   for (std::span<const std::string> rest = *ids; !rest.empty();) {
     const std::span<const std::string> some =
@@ -84,11 +100,13 @@ absl::StatusOr<std::vector<service::RemoteKey>> ListMarkedKeys(
             return OwnerOf(each) != LabelOwner::kNotOurs;
           });
       if (name != facts.names.end() && !facts.is_destroyed())
-        keys.push_back({*name, some[item]});
+        listing.keys.push_back({*name, some[item]});
+      if (MeaningOf(line.results()[item].outcome) == Meaning::kUnsupported)
+        ++listing.unreadable;
     }
     rest = rest.subspan(some.size());
   }
-  return keys;
+  return listing;
 }
 
 absl::StatusOr<ExistingKey> FindExistingKey(KmipConnection& line,

@@ -10,9 +10,8 @@
 
 namespace p11bench::kmip {
 
-// Every object whose name is a mark of p11bench's, of whichever run.
-absl::StatusOr<std::vector<service::RemoteKey>> ListMarkedKeys(
-    KmipConnection& line);
+// The keys of every run of p11bench.
+absl::StatusOr<service::Listing> ListMarkedKeys(KmipConnection& line);
 
 struct ExistingKey {
   service::RemoteKey key;

@@ -199,7 +199,8 @@ class Lifecycle final : public Operation {
                  ? Outcome{}
                  : Outcome::Wrong("a search by name gave another key or none");
     const Outcome read = GetAttributes(line_, {&own_key_.id, 1});
-    if (!read.ok() && service::MeaningOf(read) != service::Meaning::kNotFound)
+    if (!read.ok() && service::MeaningOf(read) != service::Meaning::kNotFound &&
+        service::MeaningOf(read) != service::Meaning::kUnsupported)
       return {};
     const ObjectFacts facts = FactsIn(line_.payload());
     if (!facts.is_destroyed() && !facts.NameFrom(own_key_.name).empty())

@@ -121,7 +121,7 @@ Outcome ReadResponse(ByteView reply, const Verb& verb,
                      std::span<Result> results) {
   const Item message = Item::Parse(reply);
   if (message.tag() != Tag::kResponseMessage)
-    return Fault(verb.name, kError,
+    return Fault(verb.name, Meaning::kUnreadable,
                  "the reply is not a KMIP response, or is nested too deeply");
   const Outcome missing =
       Outcome::Wrong("a response lacks an item of its request");

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -139,7 +140,7 @@ class KmipSource final : public service::KeyMakingSource {
   }
 
   absl::Status MakeTrialKey(RemoteKey& key) override {
-    KeyRequest request{.is_grouped = takes_group_};
+    KeyRequest request{.is_grouped = takes_group_.value_or(true)};
     const absl::Status created = Create(request, key);
     // A server may take keys and not make them.
     return absl::IsUnimplemented(created) && Register({}, request, key).ok()
@@ -147,7 +148,7 @@ class KmipSource final : public service::KeyMakingSource {
                : created;
   }
 
-  absl::StatusOr<std::vector<RemoteKey>> ListKeys() override {
+  absl::StatusOr<service::Listing> ListKeys() override {
     return ListMarkedKeys(line());
   }
 
@@ -218,7 +219,7 @@ class KmipSource final : public service::KeyMakingSource {
 
   KeyRequest RequestFor(const Task& task) const {
     KeyRequest request = KeyRequest::For(task);
-    request.is_grouped = takes_group_;
+    request.is_grouped = takes_group_.value_or(true);
     return request;
   }
 
@@ -234,7 +235,8 @@ class KmipSource final : public service::KeyMakingSource {
     absl::Status first = create(request);
     KeyRequest other = request;
     if (request.algorithm == kEcdsa) other.algorithm = kEc;
-    if (!ledger().has_made_one()) other.is_grouped = false;
+    if (first.ok()) takes_group_ = request.is_grouped;
+    if (!takes_group_) other.is_grouped = false;
     if (!absl::IsUnimplemented(first) || other == request ||
         !create(other).ok())
       return first;
@@ -301,7 +303,7 @@ class KmipSource final : public service::KeyMakingSource {
   }
 
   Version version_;
-  bool takes_group_ = true;
+  std::optional<bool> takes_group_;  // Known once it has made a key.
 };
 
 absl::Status CheckVersion(const std::string& value) {

@@ -6,6 +6,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstring>
 #include <memory>
@@ -86,7 +87,9 @@ Outcome Stream::Write(const char* call, ByteView bytes) {
 Outcome Stream::ReadItem(const char* call, size_t longest, Bytes& item) {
   item.resize(Item::kHeaderBytes);
   Nanos began_at = kNever;
-  for (size_t size = 0; size < item.size();) {
+  for (size_t size = 0, length = item.size(); size < length;) {
+    // The length is only a claim, so room is made as the bytes come.
+    item.resize(std::min(length, std::max<size_t>(2 * size, 65'536)));
     size_t read = 0;
     const int error = Finish(
         [&] {
@@ -103,11 +106,11 @@ Outcome Stream::ReadItem(const char* call, size_t longest, Bytes& item) {
     // Every tag starts with this byte.
     if (item[0] != 0x42)
       return Broken(call, 0,
-                    service::Fault(call, service::Meaning::kError,
+                    service::Fault(call, service::Meaning::kUnreadable,
                                    "the reply is not KMIP"));
     if (Item::LengthOf(item) > longest)
       return Broken(call, 0, service::ReplyIsTooLong(call));
-    item.resize(Item::LengthOf(item));
+    length = Item::LengthOf(item);
   }
   return {};
 }

@@ -27,6 +27,17 @@ Meaning Service::MeaningOfForbidden(const char* call) {
                                                         : Meaning::kUnsupported;
 }
 
+void Service::NoteFailedGreeting(Outcome outcome) {
+  const std::lock_guard lock(mutex_);
+  failed_greeting_ = outcome;
+  greeting_failed_at_ = MonotonicNow();
+}
+
+Outcome Service::FailedGreetingSince(Nanos time) {
+  const std::lock_guard lock(mutex_);
+  return greeting_failed_at_ >= time ? failed_greeting_ : Outcome{};
+}
+
 Outcome Connection::Call(const char* call, bool slow,
                          absl::FunctionRef<Outcome()> exchange) {
   if (service_.delay > 0) SleepFor(service_.delay);
@@ -44,12 +55,12 @@ bool IsIdle(int socket) {
 }
 
 Outcome ReplyIsTooLong(const char* call) {
-  return Fault(call, Meaning::kError,
+  return Fault(call, Meaning::kUnreadable,
                "the reply is far longer than any answer to this request");
 }
 
 Outcome ReplyNeverEnds(const char* call) {
-  return Fault(call, Meaning::kError,
+  return Fault(call, Meaning::kUnreadable,
                "the reply began, and had not ended 5 s later");
 }
 

@@ -39,6 +39,10 @@ class Service {
   void NoteWorks(const char* call);
   Meaning MeaningOfForbidden(const char* call);
 
+  // The last failure to open a connection, unless it came before `time`.
+  void NoteFailedGreeting(Outcome outcome);
+  Outcome FailedGreetingSince(Nanos time);
+
   Endpoint endpoint;
   Tls tls;
   Nanos delay = 0;  // Before each call.
@@ -50,6 +54,8 @@ class Service {
   std::atomic<uint64_t> refused_code_ = 0;
   std::mutex mutex_;
   std::set<absl::string_view> working_calls_;
+  Outcome failed_greeting_;
+  Nanos greeting_failed_at_ = 0;
 };
 
 // One worker's connection. A call that finds it closed opens it again.
@@ -63,6 +69,9 @@ class Connection {
   // Opens it, with a request that touches no key.
   virtual Outcome Greet() = 0;
 
+  // A refusal is then of the request, and says nothing of the credential.
+  void set_sends_forgery(bool sends) { sends_forgery_ = sends; }
+
   int64_t calls() const { return calls_; }
   // The versions that its first reply came in.
   const std::map<std::string, std::string>& details() const { return details_; }
@@ -74,6 +83,7 @@ class Connection {
 
   Service& service_;
   std::map<std::string, std::string> details_;
+  bool sends_forgery_ = false;
 
  private:
   int64_t calls_ = 0;

@@ -87,6 +87,7 @@ class CurlTransfer final : public Transfer {
     reply_ = &reply;
     reply.body.clear();
     received_ = 0;
+    distrust_ = X509_V_OK;
     room_ = request.longest_reply > 0 ? request.longest_reply
                                       : LongestReply(request.body.size(), 1);
     const CURLcode code = curl_easy_perform(handle_.get());
@@ -128,12 +129,15 @@ class CurlTransfer final : public Transfer {
           call, peer_, std::strerror(static_cast<int>(Get(CURLINFO_OS_ERRNO))));
     if (Get(CURLINFO_HTTP_CONNECTCODE) >= 300)
       return CannotConnect(call, peer_, words);
+    if (distrust_ != X509_V_OK)
+      return service_.tls.Failed(call, X509_verify_cert_error_string(distrust_),
+                                 true);
     if (code == CURLE_PEER_FAILED_VERIFICATION ||
         code == CURLE_SSL_CONNECT_ERROR || absl::StrContains(words, "alert"))
       return service_.tls.Failed(call, words,
                                  code == CURLE_PEER_FAILED_VERIFICATION);
     if (code == CURLE_UNSUPPORTED_PROTOCOL || code == CURLE_WEIRD_SERVER_REPLY)
-      return Fault(call, Meaning::kError, "the reply is not HTTP");
+      return Fault(call, Meaning::kUnreadable, "the reply is not HTTP");
     return received_ > 0 ? ReplyIsCutShort(call) : NoReply(call);
   }
 
@@ -144,10 +148,19 @@ class CurlTransfer final : public Transfer {
   }
 
   static CURLcode OnTlsContext(CURL* /*handle*/, void* context, void* self) {
-    return static_cast<CurlTransfer*>(self)->service_.tls.CopyTo(
-               static_cast<SSL_CTX*>(context))
+    auto* const tls = static_cast<SSL_CTX*>(context);
+    SSL_CTX_set_cert_verify_callback(tls, &OnChain, self);
+    return static_cast<CurlTransfer*>(self)->service_.tls.CopyTo(tls)
                ? CURLE_OK
                : CURLE_SSL_CERTPROBLEM;
+  }
+
+  // OpenSSL's own check. libcurl does not always pass on why it failed.
+  static int OnChain(X509_STORE_CTX* chain, void* self) {
+    const int verified = X509_verify_cert(chain);
+    static_cast<CurlTransfer*>(self)->distrust_ =
+        X509_STORE_CTX_get_error(chain);
+    return verified > 0 ? 1 : 0;
   }
 
   static size_t OnHeader(char* line, size_t /*one*/, size_t bytes, void* self) {
@@ -199,6 +212,7 @@ class CurlTransfer final : public Transfer {
   size_t received_ = 0;
   size_t room_ = 0;
   Nanos began_at_ = 0;
+  int distrust_ = X509_V_OK;
 };
 
 }  // namespace

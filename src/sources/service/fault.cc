@@ -76,6 +76,7 @@ absl::Status Explain(Outcome outcome) {
       return Unsupported(message);
     case Meaning::kNotFound:
     case Meaning::kError:
+    case Meaning::kUnreadable:
       return Failure(message);
     case Meaning::kLost:
     case Meaning::kRefused:

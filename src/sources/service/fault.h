@@ -18,7 +18,8 @@ enum class Meaning {
   kUnsupported,  // The service will not do this.
   kNotFound,
   kError,
-  kPassing,  // Worth another try.
+  kUnreadable,  // An error, although it may have been carried out.
+  kPassing,     // Worth another try.
   kThrottled,
   kUnanswered,  // Worth another try, and it may have been carried out.
   kLost,        // No connection can be made.

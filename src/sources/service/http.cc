@@ -18,19 +18,23 @@ Outcome HttpConnection::Send(const HttpRequest& request) {
 }
 
 Outcome HttpConnection::Exchange(const HttpRequest& request) {
+  // After a hang-up libcurl connects again, and reports only how that went.
+  const bool may_make_key = request.slow && IsOpen();
   const Outcome sent = transfer_->Exchange(request, reply_);
   if (reply_.new_connections > 0)
     service_.reconnections += reply_.new_connections;
   if (!sent.ok()) {
     reply_.status = 0;
-    return sent;
+    return may_make_key && MeaningOf(sent) == Meaning::kLost
+               ? NoReply(request.call)
+               : sent;
   }
   if (details_.empty()) details_ = reply_.details;
   const bool is_json = json_.Parse(reply_.body);
   if (status() / 100 == 2 && (is_json || reply_.body.empty())) return {};
   const std::string what = absl::StrCat("HTTP ", status());
   if (status() / 100 == 2)
-    return Fault(request.call, Meaning::kError, what,
+    return Fault(request.call, Meaning::kUnreadable, what,
                  "the reply is not JSON, or is nested too deeply");
   if (status() / 100 == 3)
     return Fault(request.call, Meaning::kError, what,
@@ -47,6 +51,7 @@ Meaning HttpConnection::MeaningOfStatus(const HttpRequest& request,
     if (const std::optional<Meaning> own = dialect_.meaning_of(status(), words))
       return *own;
   }
+  if (sends_forgery_ && status() < 429) return Meaning::kError;
   switch (status()) {
     case 401:
       return Meaning::kRefused;

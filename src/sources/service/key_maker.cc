@@ -53,8 +53,7 @@ absl::Status KeyMakingSource::CheckKeysCanGo() {
     return Unsupported("it makes keys, and the source names an existing one");
   if (keys_can_go_) return *keys_can_go_;
   RemoteKey trial;
-  absl::Status status =
-      ledger_.has_made_one() ? absl::OkStatus() : MakeTrialKey(trial);
+  absl::Status status = MakeTrialKey(trial);
   if (const absl::Status gone = Explain(Discard(connection(), trial));
       !gone.ok())
     status = absl::IsAborted(gone)
@@ -124,7 +123,10 @@ Outcome KeyMakingSource::DestroyForGood(Connection& line, const RemoteKey& key,
   RETURN_IF_FAILED(destroy(found));
   if (!confirms || found != Presence::kOurs) return {};
   Presence after = Presence::kGone;
-  RETURN_IF_FAILED(destroy(after));
+  // A server may refuse to speak of a key that is gone.
+  if (!destroy(after).ok() &&
+      (after == Presence::kOurs || MeaningOf(outcome) != Meaning::kUnsupported))
+    return outcome;
   return after != Presence::kOurs
              ? Outcome{}
              : Fault("destroying a key", Meaning::kError,
@@ -157,7 +159,7 @@ Outcome KeyMakingSource::Discard(Connection& line, RemoteKey& key,
 
 absl::Status KeyMakingSource::RemoveOwnObjects() {
   if (!ledger_.NeedsSweep()) return absl::OkStatus();
-  const absl::StatusOr<std::vector<RemoteKey>> listed = ListKeys();
+  const absl::StatusOr<Listing> listed = ListKeys();
   if (!listed.ok()) {
     ledger_.NoteReason(listed.status().message());
     return listed.status();
@@ -165,7 +167,7 @@ absl::Status KeyMakingSource::RemoveOwnObjects() {
   std::set<std::string> found;
   std::set<std::string> remaining;
   absl::Status trouble;
-  for (const RemoteKey& key : *listed) {
+  for (const RemoteKey& key : listed->keys) {
     if (!key.name.starts_with(ledger_.tag())) continue;
     found.insert(MarkIn(key.name));
     Presence presence = Presence::kGone;
@@ -178,16 +180,17 @@ absl::Status KeyMakingSource::RemoveOwnObjects() {
     remaining.insert(MarkIn(key.name));
     trouble = gone;
   }
-  ledger_.NoteSweep(std::ssize(found), std::ssize(remaining));
+  ledger_.NoteSweep(std::ssize(found), std::ssize(remaining),
+                    listed->unreadable);
   if (!trouble.ok()) ledger_.NoteReason(trouble.message());
   return trouble;
 }
 
 absl::StatusOr<Leftovers> KeyMakingSource::RemoveLeftovers(
     bool all_hosts, const std::vector<std::string>& tags) {
-  ASSIGN_OR_RETURN(const std::vector<RemoteKey> listed, ListKeys());
+  ASSIGN_OR_RETURN(const Listing listed, ListKeys());
   Leftovers leftovers;
-  for (const RemoteKey& key : listed) {
+  for (const RemoteKey& key : listed.keys) {
     const LabelOwner owner = OwnerOf(key.name);
     if (owner == LabelOwner::kNotOurs ||
         (!tags.empty() &&
@@ -213,9 +216,10 @@ absl::StatusOr<Leftovers> KeyMakingSource::RemoveLeftovers(
 
 absl::Status KeyMakingSource::AdoptKeys(const std::string& text) {
   ASSIGN_OR_RETURN(KeysByKind adopted, DecodeKeys(text));
-  ASSIGN_OR_RETURN(const std::vector<RemoteKey> listed, ListKeys());
+  ASSIGN_OR_RETURN(const Listing listed, ListKeys());
   std::set<std::tuple<std::string, std::string>> present;
-  for (const RemoteKey& key : listed) present.emplace(MarkIn(key.name), key.id);
+  for (const RemoteKey& key : listed.keys)
+    present.emplace(MarkIn(key.name), key.id);
   // A service that has lost some starts afresh.
   for (const auto& [kind, keys] : adopted) {
     for (const RemoteKey& key : *keys) {

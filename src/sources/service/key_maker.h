@@ -52,8 +52,7 @@ class KeyMakingSource : public ServiceSource {
   virtual absl::Status MakeKey(const Task& task, RemoteKey& key) = 0;
   // For CheckKeysCanGo: asks, or makes a small key for it to destroy.
   virtual absl::Status MakeTrialKey(RemoteKey& key) = 0;
-  // Every object whose name may be a mark, with that name.
-  virtual absl::StatusOr<std::vector<RemoteKey>> ListKeys() = 0;
+  virtual absl::StatusOr<Listing> ListKeys() = 0;
 
   enum class Presence { kGone, kOurs, kRenamed };
   // Destroys it only if it is kOurs, and says what it found.

@@ -35,9 +35,10 @@ class Ledger {
   bool NeedsSweep() const {
     return account_.Summarize(tag_).needs_sweep || pile_.late > 0;
   }
-  bool has_made_one() const { return account_.made > 0; }
+
   // A listing had `found` of this runner's keys, and `remaining` would not go.
-  void NoteSweep(int64_t found, int64_t remaining);
+  // It had no name for `unreadable` objects.
+  void NoteSweep(int64_t found, int64_t remaining, int64_t unreadable);
   void NoteReason(absl::string_view reason);
 
   const std::string& tag() const { return tag_; }

@@ -9,7 +9,7 @@
 
 namespace p11bench::service {
 
-ServicePrimitive::ServicePrimitive(const Connection& connection, Job job)
+ServicePrimitive::ServicePrimitive(Connection& connection, Job job)
     : connection_(connection),
       job_(std::move(job)),
       signs_(FindAlgorithm(job_.task.algorithm)->Has(Algorithm::kSignature)),
@@ -33,6 +33,14 @@ Outcome ServicePrimitive::Consume(ByteView input, const Message& message) {
   if (!batch_) return ConsumeItems({&input, 1}, {&message, 1});
   batch_->Unpack(message);
   return ConsumeItems(batch_->Split(input), batch_->messages());
+}
+
+Outcome ServicePrimitive::ConsumeForgery(ByteView input,
+                                         const Message& message) {
+  connection_.set_sends_forgery(true);
+  const Outcome outcome = Consume(input, message);
+  connection_.set_sends_forgery(false);
+  return outcome;
 }
 
 Outcome ServicePrimitive::Confirm(ByteView input, const Message& message) {

@@ -22,11 +22,12 @@ struct Job {
 // Sends a request's items, be they one or a batch, in one call.
 class ServicePrimitive : public Cipher<Primitive> {
  public:
-  ServicePrimitive(const Connection& connection, Job job);
+  ServicePrimitive(Connection& connection, Job job);
 
   Outcome UseKey(size_t key) final;
   Outcome Produce(ByteView input, Message& output) final;
   Outcome Consume(ByteView input, const Message& message) final;
+  Outcome ConsumeForgery(ByteView input, const Message& message) final;
   Outcome Confirm(ByteView input, const Message& message) final;
   void ExpectToOpen(size_t input_bytes) final;
   int64_t Calls() const final { return connection_.calls(); }
@@ -49,7 +50,7 @@ class ServicePrimitive : public Cipher<Primitive> {
   const RemoteKey& key() const { return *key_; }
 
  private:
-  const Connection& connection_;
+  Connection& connection_;
   const Job job_;
   const bool signs_;
   const RemoteKey* key_;

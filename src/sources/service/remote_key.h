@@ -25,6 +25,12 @@ struct RemoteKey {
 using RemoteKeys = std::deque<RemoteKey>;
 using KeysByKind = std::map<std::string, std::shared_ptr<RemoteKeys>>;
 
+// Every object whose name may be a mark, with that name.
+struct Listing {
+  RemoteKeys keys;
+  int64_t unreadable = 0;  // Objects whose names this client may not read.
+};
+
 // A runner's keys as text, for the runner that takes its place.
 std::string EncodeKeys(const KeysByKind& keys);
 absl::StatusOr<KeysByKind> DecodeKeys(const std::string& text);

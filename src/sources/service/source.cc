@@ -65,6 +65,12 @@ absl::Status ServiceSource::LogIn(const Secrets& secrets) {
              : Failure(status.message());
 }
 
+void ServiceSource::ForgetSecrets() {
+  if (service_.refusal().ok())
+    (void)service_.Noted(
+        Fault("logging in", Meaning::kRefused, "earlier in the run"));
+}
+
 void ServiceSource::DescribeLogIn(SourceInfo& info) const {
   info.details.insert(details_.begin(), details_.end());
   const auto& learnt = connections_.front()->details();
@@ -113,12 +119,20 @@ Connection& ServiceSource::Slot(int worker) {
 absl::StatusOr<Connection*> ServiceSource::ConnectionOf(int worker) {
   Connection& line = Slot(worker);
   if (line.IsOpen()) return &line;
+  const Nanos asked_at = MonotonicNow();
   // A delay is a pace to keep.
   const std::lock_guard lock(
       handshakes_[service_.delay > 0 ? 0 : worker % handshakes_.size()]);
   if (Interruption::requested()) return Interrupted();
-  const absl::Status opened = Retried([&] { return line.Greet(); });
-  if (opened.ok()) return &line;
+  // Or each of a thousand workers would wait for the same failure in its turn.
+  Outcome greeted = worker == 0
+                        ? Outcome{}
+                        : service_.FailedGreetingSince(asked_at - kSecond);
+  if (greeted.ok()) {
+    if (Retried([&] { return greeted = line.Greet(); }).ok()) return &line;
+    service_.NoteFailedGreeting(greeted);
+  }
+  const absl::Status opened = Explain(greeted);
   if (worker == 0 || RefusesCredential(opened)) return opened;
   return SourceLost(opened.message(),
                     "; if it takes only so many connections, set the source's "

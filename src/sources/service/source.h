@@ -25,6 +25,7 @@ class ServiceSource : public SchemeSource {
   absl::Status LogIn(const Secrets& secrets) final;
   void DescribeLogIn(SourceInfo& info) const final;
   StartUp start_up() const final { return start_up_; }
+  void ForgetSecrets() final;
   absl::StatusOr<PreparedTask> Prepare(const Task& task) override;
   void SimulateRoundTrip(Nanos delay) final { service_.delay = delay; }
   std::optional<int64_t> RoundTrips() const final {

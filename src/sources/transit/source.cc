@@ -194,14 +194,14 @@ class TransitSource final : public service::OverHttp<service::KeyMakingSource> {
                              "or name an existing key with the option key");
   }
 
-  absl::StatusOr<std::vector<RemoteKey>> ListKeys() override {
+  absl::StatusOr<service::Listing> ListKeys() override {
     RETURN_IF_ERROR(service::Retried([&] { return List(); }));
-    std::vector<RemoteKey> keys;
+    service::Listing listing;
     for (std::string& name : http().reply().Texts("/data/keys")) {
       if (OwnerOf(name) != LabelOwner::kNotOurs)
-        keys.push_back({std::move(name)});
+        listing.keys.push_back({std::move(name)});
     }
-    return keys;
+    return listing;
   }
 
   // A key's name is its address, so no other key can be hit.

@@ -74,6 +74,18 @@ class _Engine(KmipEngine):
     """Adds RSA encryption, which PyKMIP lacks. No padding means RSA-AES key wrap, as to Cosmian."""
 
     refused = ()
+    refuses_groups = hides_what_is_gone = False
+
+    def _get_object_with_access_controls(self, *arguments):
+        try:
+            return super()._get_object_with_access_controls(*arguments)
+        except exceptions.ItemNotFound as error:
+            raise exceptions.PermissionDenied("No.") if self.hides_what_is_gone else error
+
+    def _set_attribute_on_managed_object(self, managed_object, attribute):
+        if self.refuses_groups and attribute[0] == "Object Group":
+            raise exceptions.InvalidField("There are no groups.")
+        super()._set_attribute_on_managed_object(managed_object, attribute)
 
     def _process_operation(self, operation, payload):
         if operation.name in self.refused:
@@ -89,7 +101,8 @@ class _Engine(KmipEngine):
             public, fresh = serialization.load_der_public_key(key.value), os.urandom(32)
             return payloads.EncryptResponsePayload(
                 payload.unique_identifier,
-                public.encrypt(fresh, scheme) + keywrap.aes_key_wrap_with_padding(fresh, payload.data)
+                public.encrypt(fresh, scheme)
+                + keywrap.aes_key_wrap_with_padding(fresh, payload.data)
                 if method == "NONE" else public.encrypt(payload.data, scheme))
         if key.value not in self.private_keys:
             self.private_keys[key.value] = serialization.load_der_private_key(key.value, None)
@@ -115,7 +128,8 @@ class KmipTestServer(_Database, Listener):
     def converse(self, connection):
         with connection.makefile("rb") as reader:
             while header := reader.read(8):
-                name, response = self._answer(header + reader.read(int.from_bytes(header[4:], "big")))
+                rest = reader.read(int.from_bytes(header[4:], "big"))
+                name, response = self._answer(header + rest)
                 self.count(name)
                 reply = self.tamper(name, response.batch_items)
                 if not isinstance(reply, list):

@@ -2,6 +2,7 @@
 
 import collections
 import contextlib
+import math
 import socket
 import threading
 import time
@@ -49,6 +50,7 @@ class Listener:
         self.calls = collections.Counter()
         self.tamper = lambda name, reply: reply
         self.port = 0
+        self.most_connections = math.inf  # Any more are closed at once.
         self._context = authority.server_context(wants_client)
         self._lock = threading.Lock()
         self._sockets = set()
@@ -97,6 +99,8 @@ class Listener:
 
     def _serve(self, plain):
         self.count("connections")
+        if self.calls["connections"] > self.most_connections:
+            return plain.close()
         plain.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         with contextlib.suppress(OSError), self._context.wrap_socket(
                 plain, server_side=True, do_handshake_on_connect=False) as connection:

@@ -43,7 +43,7 @@ class Vault:
         return http.client.HTTPSConnection("127.0.0.1", self.port,
                                            context=ssl.create_default_context(cafile=self.ca))
 
-    def call(self, method, path, **body):
+    def call(self, method, path, /, **body):
         with contextlib.closing(self.connect()) as connection:
             connection.request(method, f"/v1/{path}", json.dumps(body) if body else None,
                                {"X-Vault-Token": ROOT_TOKEN})

@@ -72,7 +72,8 @@ class XksProxy(JsonServer):
         if not {"host", "x-amz-date"} <= set(names) <= set(request.headers):
             return False
         canonical = "\n".join([
-            request.method, request.path, "", *(f"{name}:{request.headers[name]}" for name in names),
+            request.method, request.path, "",
+            *(f"{name}:{request.headers[name]}" for name in names),
             "", match[2], hashlib.sha256(request.body).hexdigest()])
         key = f"AWS4{self.secret}".encode()
         for text in [*match[1].split("/"), "\n".join([
@@ -95,6 +96,8 @@ class XksProxy(JsonServer):
         reply = {"ciphertext": sealed[:-16], "initializationVector": iv,
                  "authenticationTag": sealed[-16:], "ciphertextMetadata": METADATA}
         if body.get("ciphertextDataIntegrityValueAlgorithm") == "SHA_256":
+            # The value vouches that the ciphertext can be opened.
+            self._gcm("Decrypt", usages, body, iv, METADATA, sealed)
             reply["ciphertextDataIntegrityValue"] = hashlib.sha256(
                 aad + METADATA + iv + sealed).digest()
         return {name: encode(content) for name, content in reply.items()}

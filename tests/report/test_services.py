@@ -1,0 +1,50 @@
+"""Services in the report: against the HSM behind them, and in batches."""
+
+from p11bench_report.document import Bullets
+from synthetic import identity, results, row
+
+SUMMARY = "At 1 user, proxy adds about 4 ms. The service gives out first."
+
+
+def with_service(rows):
+    document = results(rows)
+    for entry in rows:
+        if entry["source"] == "proxy":
+            del entry["key_storage"], entry["key_lookup"]
+    for source in document["context"]["sources"]:
+        if source["name"] == "proxy":
+            del source["hardware"]
+            source |= {"kind": "xks", "service": True, "tls_version": "TLSv1.3"}
+    return document
+
+
+def test_the_summary_opens_with_what_the_service_adds(content):
+    rows = [row("hsm", 1000, load="users", key_storage="token"),
+            row("proxy", 200, load="users", extra={"reconnections": 3, "checked_outputs": 5})]
+    document = with_service(rows)
+    document["bottlenecks"] = [{
+        **{key: rows[1][key] for key in identity("openssl")}, "hsm": "hsm",
+        "hsm_name": rows[0]["name"], "gives_out_first": "service", "summary": SUMMARY}]
+    report = content(document)
+    assert report.sections["Summary"][0] == Bullets(
+        "proxy against hsm, token keys, if that HSM is the one behind it",
+        [f"aes-gcm encrypt, 256-bit, 64 B: {SUMMARY}"])
+    assert "in-memory" not in repr(report.sections["Summary"])
+    facts = {name.text: value.text for table in report.tables("How it was measured")
+             for band in table.bands for name, value in band.rows}
+    assert (facts["TLS version"], facts["Reconnections"]) == ("TLSv1.3", "3")
+
+
+def test_batches_stand_beside_as_many_requests_at_once(content, run, save, read_csv, tmp_path):
+    document = with_service([
+        row("proxy", 1000, workload="batch"), row("proxy", 500, workload="batch", batch=10),
+        row("proxy", 1000, workload="burst"), row("proxy", 2000, workload="burst", concurrency=10)])
+    report = content(document)
+    assert [{heading: cell.text for heading, cell in each.items()}
+            for each in report.rows("Batches")] == [
+        {"Items": "1", "proxy, in one request": "1.00 ms", "proxy, a request each": "1.00 ms"},
+        {"Items": "10", "proxy, in one request": "2.00 ms", "proxy, a request each": "5.00 ms"}]
+    assert report.rows("Batches")[1]["proxy, in one request"].note == "5,000/s"
+    assert run("report", save(document), f"--out={tmp_path / 'out'}").status == 0
+    assert [line["batch"] for line in read_csv(tmp_path / "out" / "results.csv")] == [
+        "1", "10", "1", "1"]
