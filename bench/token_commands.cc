@@ -114,8 +114,16 @@ std::optional<int64_t> FindPayloadCap(SupervisedSource& source, Task task) {
   return works < refused ? std::optional(works) : std::nullopt;
 }
 
+// A service lacks most algorithms, so each reason for that is printed once.
+bool RepeatsReason(const SupervisedSource& source, const ProbedTask& probed,
+                   const std::vector<ProbedTask>& earlier) {
+  return source.spec().Has(SourceDescriptor::kIsService) &&
+         probed.status == ProbedTask::Status::kUnsupported &&
+         std::ranges::count(earlier, probed.reason, &ProbedTask::reason) > 0;
+}
+
 ProbedTask ProbeTask(SupervisedSource& source, const Task& task,
-                     Console& console) {
+                     const std::vector<ProbedTask>& earlier, Console& console) {
   using enum ProbedTask::Status;
   ProbedTask probed{{source.spec().name, "", task, {}}};
   std::string details;
@@ -136,7 +144,7 @@ ProbedTask ProbeTask(SupervisedSource& source, const Task& task,
         absl::IsUnimplemented(method.status()) ? kUnsupported : kFailed;
     details = probed.reason = std::string(method.status().message());
   }
-  if (!Interruption::requested())
+  if (!Interruption::requested() && !RepeatsReason(source, probed, earlier))
     console.Print(absl::StrFormat("  %-54s %-11s %s\n", TaskName(task),
                                   NameOf(probed.status), Printable(details)));
   return probed;
@@ -158,10 +166,14 @@ absl::StatusOr<std::string> ProbeSources(const Invocation& invocation,
     ASSIGN_OR_RETURN(const std::vector<Task> tasks,
                      TasksToProbe(invocation, source.spec()));
     for (const Task& task : tasks) {
-      probed.tasks.push_back(ProbeTask(source, task, console));
+      probed.tasks.push_back(ProbeTask(source, task, probed.tasks, console));
       if (Interruption::requested()) return Interrupted();
       failed |= probed.tasks.back().status == ProbedTask::Status::kFailed;
     }
+    if (source.spec().Has(SourceDescriptor::kIsService))
+      console.Print(
+          "  Whatever is not listed is unsupported, for one of these "
+          "reasons.\n");
     probed.error = std::string(source.Close().message());
     if (!probed.error.empty())
       Complain(absl::StrCat(source.spec().name, ": ", probed.error));

@@ -72,7 +72,7 @@ bool FallsBehind(const Point& point) {
 
 // Without a limit, a source has given out if twice the load or more got at most
 // a quarter more from it, or if it fell behind an offered rate.
-Ceiling CeilingOf(const Levels& sweep) {
+Ceiling CeilingOf(const Levels& sweep, const std::vector<Peak>& peaks) {
   using enum Warning::Code;
   Ceiling ceiling;
   for (const auto& [level, point] : sweep.points)
@@ -110,6 +110,14 @@ Ceiling CeilingOf(const Levels& sweep) {
     ceiling.is_throttled |= is_throttled;
   }
   ceiling.is_clients &= !ceiling.high;
+  // The best of several figures is partly luck, so it may have been measured
+  // again.
+  const std::string name = sweep.id().SweepName();
+  for (const Peak& peak : peaks) {
+    if (!peak.measured_again || peak.id.SweepName() != name) continue;
+    ceiling.items_per_second = peak.items_per_second;
+    if (ceiling.high) ceiling.high = peak.items_per_second;
+  }
   return ceiling;
 }
 
@@ -147,6 +155,8 @@ GivesOut WhichGivesOut(const Bottleneck& pair) {
     return GivesOut::kService;
   if (!hsm.high) return GivesOut::kUnclear;
   if (service.items_per_second > 1.25 * *hsm.high) return GivesOut::kNeither;
+  // It may be a quota, or its way to say that the HSM is full.
+  if (service.is_throttled) return GivesOut::kUnclear;
   // If no load met the limit on the HSM, none can through the service.
   return service.items_per_second >= 0.85 * share * *hsm.high
              ? GivesOut::kHsm
@@ -196,7 +206,7 @@ void AddBottlenecks(const Levels& service, const Levels& hsm,
     }
   }
   if (all.size() == before && !service.searched && !hsm.searched)
-    add(CeilingOf(service), CeilingOf(hsm));
+    add(CeilingOf(service, results.peaks), CeilingOf(hsm, results.peaks));
 }
 
 }  // namespace

@@ -192,9 +192,15 @@ bool TakesSetting(const Algorithm& algorithm, const std::string& name) {
 }
 
 Task FitToSource(Task task, const SourceSpec& source) {
+  // Without its batches a mix is other traffic, and must not be compared.
+  if (!source.Has(SourceDescriptor::kHasBatches) &&
+      std::ranges::any_of(task.parts,
+                          [](const Task& part) { return part.batch > 1; }))
+    task.mix_id = Digest(task.mix_id).substr(0, 6);
   // Parts that differ only in what this source ignores are one part.
   for (const Task& given : std::exchange(task.parts, {})) {
-    const Task part = FitOne(given, source);
+    Task part = FitOne(given, source);
+    part.mix_id = task.mix_id;
     const auto same = std::ranges::find(task.parts, TaskName(part), &TaskName);
     if (same == task.parts.end()) {
       task.parts.push_back(part);

@@ -8,6 +8,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <filesystem>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
@@ -49,6 +50,14 @@ absl::StatusOr<std::string> ReadSecretFile(const Secret& secret,
       absl::StrCat(secret.name, "-source ", Quoted(location));
   const absl::StatusOr<std::string> content =
       ReadFile(std::string(location), 16'384);
+  // What is not in any folder may be the secret itself.
+  if (std::error_code ignored;
+      !content.ok() &&
+      !std::filesystem::exists(
+          std::filesystem::path(std::string(location)).parent_path(), ignored))
+    return UsageError(
+        "cannot read ", secret.name, "-source: ", content.status().message(),
+        "; it takes the path of a file, and not the ", secret.noun, " itself");
   RETURN_IF_ERROR(Annotate(content.status(), "cannot read " + what));
   return OneLine(secret, DecodeTextFile(*content), what);
 }
@@ -67,7 +76,9 @@ absl::StatusOr<std::string> GivenSecret(const Secret& secret,
                    name + "-value");
   if (spec.options.contains(name + "-source"))
     return ReadSecretFile(secret, spec.Option(name + "-source"));
-  const std::string variable = spec.Option(name + "-env");
+  std::string variable = spec.Option(name + "-env");
+  if (variable.empty() && spec.environment.contains(secret.variable))
+    variable = secret.variable;
   if (variable.empty()) return "";
   std::string value = spec.environment.contains(variable)
                           ? spec.environment.at(variable)

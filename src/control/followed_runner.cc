@@ -229,6 +229,7 @@ void FollowedRunner::TakeLogIn(const absl::Status& status) {
 }
 
 void FollowedRunner::FindKeys() {
+  order_.goes_on = true;
   logged_in_at_ = MonotonicNow();
   if (++logins_ > kLoginsBeforeSweeping) started_->stored_keys.clear();
   if (!started_->stored_keys.empty()) {

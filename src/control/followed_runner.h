@@ -85,7 +85,7 @@ class FollowedRunner {
   FollowedLoad& load_;
   const size_t index_;
   RunnerLink& link_;
-  const request::Prepare order_;
+  request::Prepare order_;
   const TickGrid grid_;
 
   Stage stage_ = Stage::kMeasuring;

@@ -59,12 +59,18 @@ std::string TokenWatch::CloseSources() {
       // Otherwise the user has allowed a provider to keep them.
       if (source.spec().Has(SourceDescriptor::kLeavesObjects))
         absl::StrAppend(
-            &failure, failure.empty() ? "" : "; ", "token objects may be left",
+            &failure, failure.empty() ? "" : "; ",
+            source.spec().Has(SourceDescriptor::kIsService) ? "keys"
+                                                            : "token objects",
+            " may be left",
             left->command.empty() ? "" : "; remove them with p11bench clean");
       entries.push_back(*std::move(left));
     } else if (source.keys_stored() > 0) {
-      absl::StrAppend(&text, name, ": the run stored ", source.keys_stored(),
-                      " key(s) on the token, and none is left.\n");
+      absl::StrAppend(
+          &text, name, ": the run stored ", source.keys_stored(),
+          " key(s) on the ",
+          source.spec().Has(SourceDescriptor::kIsService) ? "service" : "token",
+          ", and none is left.\n");
     }
     if (!failure.empty())
       results_.AddFailed({name + "/finalize", {name, "", {}, {}}, failure});

@@ -78,8 +78,11 @@ std::string TrialLines::Ratios(const std::vector<Trial>& trials) const {
   std::string lines;
   for (const Trial& trial : std::span(trials).subspan(1)) {
     const Point& ours = results_.Repetitions(trial.Name());
+    // A source that has no batches takes its turns with single items.
+    const bool same_batch = trial.id.task.batch == baseline.id.task.batch &&
+                            trial.id.task.mix_id == baseline.id.task.mix_id;
     const std::string text =
-        ours.empty() ? "" : RatioText(RatioOf(ours, theirs));
+        ours.empty() || !same_batch ? "" : RatioText(RatioOf(ours, theirs));
     if (!text.empty())
       absl::StrAppend(&lines, "  ", trial.id.source, " against ",
                       baseline.id.source, ": ", text, "\n");

@@ -72,10 +72,20 @@ std::string VerdictSentence(const Bottleneck& bottleneck) {
   if (service.is_clients || hsm.is_clients)
     return "Which gives out first is not known, since this machine was busy or "
            "full; if the service runs on it, give --allow_busy_client.";
-  return service.high && hsm.high
-             ? "The two are too close to say which gives out first."
-             : "Which gives out first is not known; add heavier loads, or give "
-               "--search.";
+  if (service.is_throttled)
+    return "Which gives out first is not known, since the service throttled; "
+           "raise its quota.";
+  if (bottleneck.id.load.max_rate > 0 && !(service.high && hsm.high))
+    return "Which gives out first is not known; add heavier loads, or raise "
+           "--max_rate.";
+  if (!service.high || !hsm.high)
+    return "Which gives out first is not known; add heavier loads, or give "
+           "--search.";
+  return *service.high > 1.15 * service.items_per_second ||
+                 *hsm.high > 1.15 * hsm.items_per_second
+             ? "The loads are too far apart to say which gives out first; give "
+               "--search."
+             : "The two are too close to say which gives out first.";
 }
 
 }  // namespace

@@ -139,7 +139,8 @@ std::string WorkText(const Results& results) {
   std::string text;
   if (!upkeep.empty())
     text +=
-        "\nUpkeep: untimed calls for each request, mostly to destroy the keys "
+        "\nUpkeep: untimed calls for each request, to check its output or to "
+        "destroy the keys "
         "that it made. They occupy the source, and so lower its throughput.\n";
   for (const auto& [name, calls] : upkeep)
     absl::StrAppendFormat(&text, "  %s: %.2f\n", Printable(name), calls);

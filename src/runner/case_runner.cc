@@ -54,6 +54,7 @@ absl::Status CaseRunner::Prepare(const request::Prepare& order) {
 }
 
 absl::Status CaseRunner::MakeReady(const request::Prepare& order) {
+  source_.ConnectOnDemand(order.goes_on);
   source_.SimulateRoundTrip(SetUpPause(order.load));
   absl::StatusOr<PreparedTask> prepared = source_.PrepareCase(order.task);
   source_.SimulateRoundTrip(0);

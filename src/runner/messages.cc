@@ -52,7 +52,7 @@ static void Fields(auto& field, Attach& object) {
 static void Fields(auto& field, Check& object) { FIELD(task); }
 static void Fields(auto& field, Prepare& object) {
   FIELD(name), FIELD(task), FIELD(load), FIELD(judged), FIELD(runners_on_host);
-  FIELD(keeps_sessions), FIELD(stop_if);
+  FIELD(keeps_sessions), FIELD(stop_if), UNLESS_USUAL(goes_on);
 }
 static void Fields(auto& field, Measure& object) {
   FIELD(length), FIELD(handover);

@@ -56,6 +56,7 @@ struct Prepare {
   int runners_on_host = 1;      // They share the cores.
   bool keeps_sessions = false;  // Afterwards, as no other source has a turn.
   StopIf stop_if{};
+  bool goes_on = false;  // With a load that lost its source.
 };
 struct Measure {     // Gives an Observation.
   Nanos length = 0;  // For so long, nothing may cross the network.

@@ -85,6 +85,9 @@ class KeySource {
 
   // Connections that requests have had to make again so far, if it has any.
   virtual std::optional<int64_t> Reconnections() const { return std::nullopt; }
+  // Leaves each worker's connection to its first request. After an outage, a
+  // load that waited for them all would make the outage look longer.
+  virtual void ConnectOnDemand(bool /*on_demand*/) {}
 
   // Removes what earlier runners with its tag left, as its account shows.
   virtual absl::Status RemoveOwnObjects() { return absl::OkStatus(); }

@@ -252,6 +252,22 @@ def test_reconnect_measures_an_outage_and_keeps_the_keys(p11bench, server):
     assert "left_on_token" not in outcome.results
 
 
+def test_a_load_goes_on_before_every_connection_is_made_again(p11bench, kacls):
+    run = p11bench.start(kacls.spec(), *ONE_TASK, "--rate=20", "--concurrency=100", "--warmup=0",
+                         "--duration=5m", "--interval=100ms", "--reconnect", LIVE)
+    steps = LiveSteps(p11bench)
+    steps.wait(run, served=True)
+    kacls.stop()
+    steps.wait(run, served=False, count=4)
+    kacls.calls.clear()
+    open_at_each_wrap = []
+    kacls.tamper = lambda name, reply: (
+        name == "wrap" and open_at_each_wrap.append(kacls.calls["connections"]) or reply)
+    kacls.start()
+    steps.wait(run, served=True, count=5)
+    assert any(1 < count < 100 for count in open_at_each_wrap)
+
+
 def test_no_secret_reaches_a_file_or_a_message(p11bench, kacls, tmp_path):
     good = kacls.environment["AUTHENTICATION"]
     (tmp_path / "token").write_bytes(f"\ufeff{good} \r\n".encode())
@@ -264,7 +280,9 @@ def test_no_secret_reaches_a_file_or_a_message(p11bench, kacls, tmp_path):
     assert "expired token REDACTED" in refusal(refused, 1) and kacls.calls[401] == 1
     misplaced = p11bench(kacls.spec(authentication_env=good), *ONE)
     assert "the name of a variable" in refusal(misplaced)
-    assert "0f-4e" not in refusal(p11bench(kacls.spec(authentication_env="5c0f-4e1b"), *ONE))
+    for slip in ({"authentication_env": "5c0f-4e1b"},
+                 {"authentication_env": None, "authentication_source": "5c0f-4e1b"}):
+        assert "0f-4e" not in refusal(p11bench(kacls.spec(**slip), *ONE))
     text = repr([outcome, outcome.results, refused, misplaced])
     for secret in (bad, *kacls.environment.values()):
         assert not any(secret[at:at + 12] in text for at in range(len(secret) - 11))

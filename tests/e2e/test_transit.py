@@ -53,6 +53,14 @@ def test_a_batch_is_one_request_and_counts_its_items(p11bench, relay):
     assert row["bytes_per_second"] == pytest.approx(64 * row["batch_items_per_second"])
 
 
+@pytest.mark.parametrize("work", [
+    (*ONE_TASK, "--batch=50"), ("--mix=1:aes-gcm/encrypt/256/32/batch:50,1:ecdsa/sign/256",)])
+def test_a_batch_is_not_held_against_a_single_item(p11bench, transit, work):
+    outcome = p11bench("openssl", transit.spec(), *BRIEF, "--concurrency=2", *work)
+    assert len({row["source"] for row in measured(outcome)}) == 2
+    assert "against" not in outcome.stdout and not outcome.results["comparisons"]
+
+
 def test_the_batch_suite_has_batches_only_where_they_exist(p11bench):
     names = listed(p11bench, "--suite=batch", "openssl", "transit:https://127.0.0.1:1/transit")
     assert [sum(name.startswith(source) and "workload:batch" in name for name in names)
@@ -98,6 +106,23 @@ def test_no_key_is_made_by_a_slip_or_after_a_deletion(p11bench, transit):
     transit.call("DELETE", "keys/theirs")
     steps.wait(run, served=False, count=3)
     assert transit.keys() == []
+    assert "the key was not found" in run.wait().results["failed"][0]["reason"]
+
+
+def test_nothing_is_written_to_another_kind_of_engine(p11bench, transit):
+    transit.vault.call("POST", f"sys/mounts/{transit.mount}-kv", type="kv")
+    source = transit.spec().replace(transit.mount, f"{transit.mount}-kv")
+    assert "(it is of type kv)" in refusal(p11bench(source, *ONE), 1)
+    assert "data" not in transit.vault.call("LIST", f"{transit.mount}-kv")
+
+
+def test_a_plans_own_variable_comes_before_the_shells(p11bench, transit):
+    token = transit.token({**manuals_policy(), "export/encryption-key/p11bench-*": "deny"})
+    (p11bench.folder / "plan.toml").write_text(
+        f'[[source]]\nspec = "{transit.spec()}"\nenv = {{VAULT_TOKEN = "{token}"}}\n')
+    outcome = p11bench("--plan=plan.toml", *ONE)
+    assert values(measured(outcome), "verified") == ["round-trip"]
+    assert token not in repr([outcome, outcome.results])
 
 
 def test_a_refused_token_is_sent_once(p11bench, relay):

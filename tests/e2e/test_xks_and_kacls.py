@@ -101,5 +101,6 @@ def test_probe_and_clean_know_what_these_services_lack(p11bench, kacls):
     assert [(task["name"], task.get("max_payload_bytes")) for task in tasks
             if task["status"] != "unsupported"] == [("aes-gcm/encrypt/bits:256/bytes:64", 128),
                                                     ("aes-gcm/decrypt/bits:256/bytes:64", None)]
+    assert outcome.stdout.count("has only aes-gcm") == 1
     cleaned = p11bench("clean", kacls.spec())
     assert cleaned.status == 0 and "nothing to remove" in cleaned.stdout

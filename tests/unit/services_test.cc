@@ -176,6 +176,8 @@ TEST(Bottlenecks, AQuotaNeedsMoreThanOneThrottledRequest) {
             GivesOut::kUnclear);
   EXPECT_THAT(BottleneckText(BottleneckOf({5, 50, 300}, hsm, kThrottled, 600)),
               testing::HasSubstr("is throttled at 300/s"));
+  EXPECT_EQ(BottleneckOf({90, 880, 880}, hsm, kThrottled, 600).gives_out,
+            GivesOut::kUnclear);
 }
 
 TEST(Bottlenecks, ARateGivesOutOnlyWhereItsBacklogGrows) {

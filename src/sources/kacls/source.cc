@@ -91,9 +91,11 @@ class KaclsSource final : public service::OverHttp<service::ServiceSource> {
     const std::string body =
         absl::StrCat(calls_->tokens, R"(,"key":")",
                      service::Base64(RandomBytes(32)), R"("})");
-    const absl::Status wrapped = service::Explain(Patiently([&] {
+    absl::Status wrapped = service::Explain(Patiently([&] {
       return http().Send({"wrap", calls_->base_path + "/wrap", body});
     }));
+    if (http().status() == 404)
+      return Failure(wrapped.message(), "; check the path in the address");
     if (!RefusesCredential(wrapped) || http().status() == 0) return wrapped;
     return SourceLost(wrapped.message(),
                       "; both tokens must be unexpired, and the "

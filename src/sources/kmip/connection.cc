@@ -14,6 +14,7 @@ Outcome KmipConnection::Greet() {
 
 Outcome KmipConnection::Send(const Verb& verb, size_t items,
                              PayloadWriter payload, size_t longest_reply) {
+  RETURN_IF_FAILED(OpenIfDemanded());
   results_.clear();
   WriteRequest(version_, verb, items, payload, request_);
   if (longest_reply == 0)

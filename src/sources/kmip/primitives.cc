@@ -68,10 +68,11 @@ std::vector<Form> FormsOf(const Task& task) {
   if (!task.oaep_hash.empty()) {
     const uint32_t hash = HashNumber(task.oaep_hash);
     if (name == "rsa-oaep")
-      return {{"with its mask", PairParameters(kRsa, kOaep, hash, true)},
-              {.name = "without",
-               .parameters = PairParameters(kRsa, kOaep, hash),
-               .is_vendors = true}};
+      return {
+          {"naming the mask function", PairParameters(kRsa, kOaep, hash, true)},
+          {.name = "naming only the hash",
+           .parameters = PairParameters(kRsa, kOaep, hash),
+           .is_vendors = true}};
     // Cosmian has asked for CKM_RSA_AES_KEY_WRAP in both of these ways.
     return {{.name = "as RSA without padding",
              .parameters = PairParameters(kRsa, kNoPadding, hash),
@@ -85,11 +86,11 @@ std::vector<Form> FormsOf(const Task& task) {
   if (name == "ecdsa") return {{"", PairParameters(kEcdsa, 0, hash), variant}};
   if (name == "rsa-pkcs1-sign")
     return {{"", PairParameters(kRsa, kPkcs1, hash), variant}};
-  return {{.name = "with its salt",
+  return {{.name = "naming the salt's length",
            .parameters = PairParameters(kRsa, kPss, hash, true),
            .variant = variant,
            .any_salt = true},
-          {.name = "without",
+          {.name = "naming only the hash",
            .parameters = PairParameters(kRsa, kPss, hash),
            .variant = {{"digest", "on-server"}, {"salt", "the server's"}},
            .any_salt = true}};

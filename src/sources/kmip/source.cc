@@ -128,7 +128,7 @@ class KmipSource final : public service::KeyMakingSource {
     }
     RETURN_IF_ERROR(ActivateOwn(key));
     openssl::Key known;
-    const absl::Status got = Retried([&] {
+    absl::Status got = Retried([&] {
       return GetKey(line(), key.public_id.empty() ? key.id : key.public_id,
                     request, known);
     });
@@ -187,7 +187,7 @@ class KmipSource final : public service::KeyMakingSource {
     for (const Version asked_in : {kVersions[1], kVersions[0]}) {
       if (!chosen.empty() && chosen != VersionText(asked_in)) continue;
       version_ = asked_in;
-      const absl::Status status =
+      absl::Status status =
           Explain(line().Send(kDiscoverVersions, [](Writer& /*out*/) {}));
       if (status.ok()) return ChooseVersion(chosen);
       if (line().results().empty() || RefusesCredential(status)) return status;

@@ -38,6 +38,20 @@ Outcome Service::FailedGreetingSince(Nanos time) {
   return greeting_failed_at_ >= time ? failed_greeting_ : Outcome{};
 }
 
+Outcome Connection::OpenIfDemanded() {
+  if (!std::exchange(opens_on_demand_, false) || IsOpen()) return {};
+  const Nanos asked_at = MonotonicNow();
+  const std::lock_guard lock(service_.NextHandshakeTurn());
+  RETURN_IF_FAILED(service_.FailedGreetingSince(asked_at));
+  ++service_.reconnections;
+  const int64_t calls = calls_;
+  const Outcome greeted = Greet();
+  calls_ = calls;
+  if (MeaningOf(greeted) == Meaning::kLost)
+    service_.NoteFailedGreeting(greeted);
+  return greeted;
+}
+
 Outcome Connection::Call(const char* call, bool slow,
                          absl::FunctionRef<Outcome()> exchange) {
   if (service_.delay > 0) SleepFor(service_.delay);

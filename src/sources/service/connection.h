@@ -1,6 +1,7 @@
 #ifndef P11BENCH_SRC_SOURCES_SERVICE_CONNECTION_H_
 #define P11BENCH_SRC_SOURCES_SERVICE_CONNECTION_H_
 
+#include <array>
 #include <atomic>
 #include <map>
 #include <mutex>
@@ -39,6 +40,11 @@ class Service {
   void NoteWorks(const char* call);
   Meaning MeaningOfForbidden(const char* call);
 
+  // To be held while opening a connection. A delay is a pace to keep, so under
+  // one they open one at a time.
+  std::mutex& NextHandshakeTurn() {
+    return handshakes_[delay > 0 ? 0 : turns_++ % handshakes_.size()];
+  }
   // The last failure to open a connection, unless it came before `time`.
   void NoteFailedGreeting(Outcome outcome);
   Outcome FailedGreetingSince(Nanos time);
@@ -56,6 +62,9 @@ class Service {
   std::set<absl::string_view> working_calls_;
   Outcome failed_greeting_;
   Nanos greeting_failed_at_ = 0;
+  // A server's queue of new connections can be as short as five.
+  std::array<std::mutex, 4> handshakes_;
+  std::atomic<size_t> turns_ = 0;
 };
 
 // One worker's connection. A call that finds it closed opens it again.
@@ -69,6 +78,7 @@ class Connection {
   // Opens it, with a request that touches no key.
   virtual Outcome Greet() = 0;
 
+  void set_opens_on_demand(bool opens) { opens_on_demand_ = opens; }
   // A refusal is then of the request, and says nothing of the credential.
   void set_sends_forgery(bool sends) { sends_forgery_ = sends; }
 
@@ -77,6 +87,8 @@ class Connection {
   const std::map<std::string, std::string>& details() const { return details_; }
 
  protected:
+  // Comes before each request is written.
+  Outcome OpenIfDemanded();
   // A `slow` call makes keys.
   Outcome Call(const char* call, bool slow,
                absl::FunctionRef<Outcome()> exchange);
@@ -87,6 +99,7 @@ class Connection {
 
  private:
   int64_t calls_ = 0;
+  bool opens_on_demand_ = false;
   const char* last_good_call_ = nullptr;
 };
 

@@ -13,6 +13,7 @@ Outcome HttpConnection::Greet() {
 }
 
 Outcome HttpConnection::Send(const HttpRequest& request) {
+  RETURN_IF_FAILED(OpenIfDemanded());
   reply_.status = reply_.new_connections = 0;
   return Call(request.call, request.slow, [&] { return Exchange(request); });
 }

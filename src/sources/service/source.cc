@@ -88,7 +88,7 @@ void ServiceSource::DescribeLogIn(SourceInfo& info) const {
 
 absl::StatusOr<PreparedTask> ServiceSource::Prepare(const Task& task) {
   if (!Lists(algorithms_, task.algorithm))
-    return Unsupported("a ", spec_.descriptor->kind, " source has only ",
+    return Unsupported("this kind of service has only ",
                        absl::StrJoin(algorithms_, ", "));
   if (task.chunk_bytes > 0)
     return Unsupported("a service takes a request whole, and not in chunks");
@@ -118,11 +118,10 @@ Connection& ServiceSource::Slot(int worker) {
 
 absl::StatusOr<Connection*> ServiceSource::ConnectionOf(int worker) {
   Connection& line = Slot(worker);
-  if (line.IsOpen()) return &line;
+  line.set_opens_on_demand(connects_on_demand_);
+  if (connects_on_demand_ || line.IsOpen()) return &line;
   const Nanos asked_at = MonotonicNow();
-  // A delay is a pace to keep.
-  const std::lock_guard lock(
-      handshakes_[service_.delay > 0 ? 0 : worker % handshakes_.size()]);
+  const std::lock_guard lock(service_.NextHandshakeTurn());
   if (Interruption::requested()) return Interrupted();
   // Or each of a thousand workers would wait for the same failure in its turn.
   Outcome greeted = worker == 0
@@ -132,11 +131,11 @@ absl::StatusOr<Connection*> ServiceSource::ConnectionOf(int worker) {
     if (Retried([&] { return greeted = line.Greet(); }).ok()) return &line;
     service_.NoteFailedGreeting(greeted);
   }
-  const absl::Status opened = Explain(greeted);
+  absl::Status opened = Explain(greeted);
   if (worker == 0 || RefusesCredential(opened)) return opened;
   return SourceLost(opened.message(),
-                    "; if it takes only so many connections, set the source's "
-                    "workers option to that");
+                    " (if it takes only so many connections, set the source's "
+                    "workers option to that)");
 }
 
 Scheme ServiceSource::CheckedScheme(

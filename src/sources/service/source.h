@@ -1,10 +1,8 @@
 #ifndef P11BENCH_SRC_SOURCES_SERVICE_SOURCE_H_
 #define P11BENCH_SRC_SOURCES_SERVICE_SOURCE_H_
 
-#include <array>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <string>
 #include <utility>
 #include <vector>
@@ -26,6 +24,9 @@ class ServiceSource : public SchemeSource {
   void DescribeLogIn(SourceInfo& info) const final;
   StartUp start_up() const final { return start_up_; }
   void ForgetSecrets() final;
+  void ConnectOnDemand(bool on_demand) final {
+    connects_on_demand_ = on_demand;
+  }
   absl::StatusOr<PreparedTask> Prepare(const Task& task) override;
   void SimulateRoundTrip(Nanos delay) final { service_.delay = delay; }
   std::optional<int64_t> RoundTrips() const final {
@@ -55,7 +56,7 @@ class ServiceSource : public SchemeSource {
   Kind& connection() {
     return static_cast<Kind&>(Slot(0));
   }
-  // Each worker asks on its own thread. It is open.
+  // Each worker asks on its own thread. It is open, or opens on demand.
   absl::StatusOr<Connection*> ConnectionOf(int worker);
 
   // A scheme of P(P::Line&, Job, settings...), checked against OpenSSL as far
@@ -95,8 +96,7 @@ class ServiceSource : public SchemeSource {
   StartUp start_up_;
   bool is_logged_in_ = false;
   std::vector<std::unique_ptr<Connection>> connections_{kMaxWorkers};
-  // A server's queue of new connections can be as short as five.
-  std::array<std::mutex, 4> handshakes_;
+  bool connects_on_demand_ = false;
 };
 
 // A source of HttpConnections.

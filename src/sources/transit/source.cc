@@ -43,6 +43,7 @@ std::string ErrorWords(const JsonReply& reply) {
   }
   // Vault lays several causes out as a list, and names the key in a quota's.
   std::string words = reply.TextOrEmpty("/errors/0");
+  if (absl::StrContains(words, "never-create")) return "the key was not found";
   static const auto& noise =
       *new RE2(R"(^\d+ errors? occurred:\s*\* |^request path "[^"]*": )");
   RE2::Replace(&words, noise, "");
@@ -55,8 +56,7 @@ std::optional<Meaning> MeaningOfWords(int status, const std::string& words) {
   };
   if (status == 403 && says("invalid token")) return Meaning::kRefused;
   if (status == 500 && says("exceeds allowed")) return Meaning::kUnsupported;
-  if (status == 400 && (says("never-create") || says("not found")))
-    return Meaning::kNotFound;
+  if (status == 400 && says("not found")) return Meaning::kNotFound;
   if (status == 400 &&
       (says("authentication failed") || says("decryption error")))
     return Meaning::kError;
@@ -117,7 +117,7 @@ class TransitSource final : public service::OverHttp<service::KeyMakingSource> {
           status.message(), "; the token must be valid, and allowed to ",
           name.empty() ? "list" : "read", " ", mount_.substr(4), "keys/", name);
     RETURN_IF_ERROR(status);
-    return name.empty() ? absl::OkStatus() : TakeExisting(name);
+    return name.empty() ? CheckMount() : TakeExisting(name);
   }
 
   absl::StatusOr<Scheme> BuildOnKeys(const Task& task) override {
@@ -240,6 +240,23 @@ class TransitSource final : public service::OverHttp<service::KeyMakingSource> {
       return service::Fault("list keys", Meaning::kError,
                             "the reply holds no list of keys");
     return IsEmptyAnswer(http()) ? Outcome{} : listed;
+  }
+
+  // Another engine may store whatever it is sent, or make real keys of its own.
+  absl::Status CheckMount() {
+    service_.is_logging_in =
+        false;  // The token is good, even if it may not ask.
+    if (!http()
+             .Send({"read mount",
+                    "/v1/sys/internal/ui/mounts/" + mount_.substr(4)})
+             .ok())
+      return Explain(service_.refusal());
+    const std::string type =
+        service::Scrubbed(http().reply().TextOrEmpty("/data/type"));
+    return Lists({"", "transit"}, type)
+               ? absl::OkStatus()
+               : Failure("no Transit engine is mounted at ", mount_,
+                         " (it is of type ", type, ")");
   }
 
   absl::Status Create(const std::string& body, RemoteKey& key) {
