@@ -252,7 +252,8 @@ std::optional<Warning> Reconnected(const Measurement& measurement) {
       Warning::Code::kReconnected,
       absl::StrCat(*measurement.reconnections,
                    " connection(s) were closed and made again, and "
-                   "the handshakes are in the latency; see the "
+                   "the handshakes are in the latency; unless there was an "
+                   "outage, see the "
                    "keep-alive limits of the service and its load balancer")};
 }
 
