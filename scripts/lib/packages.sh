@@ -16,6 +16,11 @@ test_packages=(
   libnss3-tools opensc python3-hypothesis python3-jsonschema python3-pytest
   python3-pytest-xdist python3-cryptography python3-pykmip
 )
+# clang-tidy needs every header, and mypy every module.
+lint_packages=(
+  "${build_packages[@]}" "${runtime_packages[@]}" "${mpi_packages[@]}"
+  "${gtest_packages[@]}" clang-format clang-tidy flake8 mypy python3-typeshed shellcheck
+)
 # Ubuntu has Chromium only as a snap.
 grep -qsx 'ID=ubuntu' /etc/os-release || test_packages+=(chromium)
 

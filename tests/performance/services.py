@@ -94,6 +94,17 @@ def beside_wrk(rig: Rig, table: Table) -> None:
         pairs_with_wrk(rig, table, facts, "on the client's cores")
 
 
+def batches(rig: Rig, table: Table) -> None:
+    """The client's CPU time, checks included, bounds how much of a latency is its own."""
+    with server(rig, "transit") as facts:
+        for items in (1, 100, 1000):
+            row = rig.row(*AES_GCM, "--load=users", "--concurrency=1", f"--batch={items}",
+                          "--duration=5s", SHARED_CORES, facts["source"])
+            table.add(f"A batch of {items} on Vault", f"{row['latency_mean_us']:.0f} us, with "
+                      f"{row['cpu_time']:.0f} us of the client's CPU", "Every reply checked",
+                      row["checked_outputs"] == row["requests"])
+
+
 def many_connections(rig: Rig, table: Table) -> None:
     """All of the run but its one burst counts as getting ready, and so does cleaning up."""
     for kind in ("transit", "xks", "kmip"):
@@ -111,7 +122,7 @@ def many_connections(rig: Rig, table: Table) -> None:
 def main() -> int:
     table = Table()
     with rig_from_arguments() as rig:
-        for measure in (known_speed, beside_wrk, many_connections):
+        for measure in (known_speed, beside_wrk, batches, many_connections):
             if rig.wants(measure.__name__):
                 measure(rig, table)
     return table.missed
