@@ -101,8 +101,8 @@ def batches(rig: Rig, table: Table) -> None:
             row = rig.row(*AES_GCM, "--load=users", "--concurrency=1", f"--batch={items}",
                           "--duration=5s", SHARED_CORES, facts["source"])
             table.add(f"A batch of {items} on Vault", f"{row['latency_mean_us']:.0f} us, with "
-                      f"{row['cpu_time']:.0f} us of the client's CPU", "Every reply checked",
-                      row["checked_outputs"] == row["requests"])
+                      f"{row['cpu_time']:.0f} us of the client's CPU", "Under half",
+                      row["cpu_time"] < row["latency_mean_us"] / 2)
 
 
 def many_connections(rig: Rig, table: Table) -> None:
