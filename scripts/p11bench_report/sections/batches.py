@@ -21,7 +21,7 @@ class _Column(NamedTuple):
 
     @property
     def heading(self) -> str:
-        way = ("" if self.series.source.is_reference
+        way = (", measured elsewhere" if self.series.source.is_reference
                else ", in one request" if self.is_batched else ", a request each")
         return series_label(self.series) + way
 
@@ -56,7 +56,7 @@ def _blocks(study: Study, task: Work, columns: Sequence[_Column]) -> list[Block]
 
     counts = sorted({items for column in columns for items in column.by_items})
     # A published series of this kind was itself measured in batches.
-    lines = [Line(column.series, series_label(column.series),
+    lines = [Line(column.series, column.heading,
                   sorted((items, point.time_us) for items, point in column.by_items.items()))
              for column in columns if len(column.by_items) > 1
              and (column.is_batched or column.series.source.is_reference)]
