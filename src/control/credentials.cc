@@ -77,7 +77,8 @@ absl::StatusOr<std::string> GivenSecret(const Secret& secret,
   if (spec.options.contains(name + "-source"))
     return ReadSecretFile(secret, spec.Option(name + "-source"));
   std::string variable = spec.Option(name + "-env");
-  if (variable.empty() && spec.environment.contains(secret.variable))
+  if (variable.empty() && spec.Has(SourceDescriptor::kIsService) &&
+      spec.environment.contains(secret.variable))
     variable = secret.variable;
   if (variable.empty()) return "";
   std::string value = spec.environment.contains(variable)
