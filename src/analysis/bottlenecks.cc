@@ -55,13 +55,15 @@ bool AnyWarns(const Point& point, std::initializer_list<Warning::Code> codes) {
   });
 }
 
-// One throttled request among thousands shows no quota.
-bool IsHeldToQuota(const Point& point) {
+// One failure among thousands holds nothing down.
+bool OftenFails(const Point& point) {
   return std::ranges::any_of(point, [](const Record* record) {
-    const Details& details = record->details;
-    return details.Warns(Warning::Code::kThrottled) &&
-           100 * details.window_errors > details.requests;
+    return 100 * record->details.window_errors > record->details.requests;
   });
+}
+
+bool IsHeldToQuota(const Point& point) {
+  return OftenFails(point) && AnyWarns(point, {Warning::Code::kThrottled});
 }
 
 bool FallsBehind(const Point& point) {
@@ -108,6 +110,7 @@ Ceiling CeilingOf(const Levels& sweep, const std::vector<Peak>& peaks) {
     }
     ceiling.high = ceiling.items_per_second;
     ceiling.is_throttled |= is_throttled;
+    ceiling.has_errors |= OftenFails(point);
   }
   ceiling.is_clients &= !ceiling.high;
   // The best of several figures is partly luck, so it may have been measured
@@ -130,6 +133,7 @@ Ceiling CeilingOf(const Levels& sweep, const Capacity& capacity) {
                                           [](const auto& entry) {
                                             return IsHeldToQuota(entry.second);
                                           }),
+      .has_errors = capacity.limited_by == LimitedBy::kErrors,
       .is_clients = capacity.limited_by == LimitedBy::kClient};
 }
 
@@ -149,6 +153,9 @@ std::optional<Estimate> AddedLatency(const Point& service, const Point& hsm) {
 GivesOut WhichGivesOut(const Bottleneck& pair) {
   const Ceiling& service = pair.service_ceiling;
   const Ceiling& hsm = pair.hsm_ceiling;
+  // A service's errors may be its HSM's, and an HSM's hide what it can carry.
+  if (hsm.has_errors || (service.has_errors && !service.is_throttled))
+    return GivesOut::kUnclear;
   const double share = pair.takes_two_operations ? 0.5 : 1;
   if (service.high && hsm.items_per_second > 0 &&
       *service.high <= 0.75 * share * hsm.items_per_second)

@@ -166,6 +166,7 @@ struct Ceiling {
   // It carries no more than this. Absent if no load made it give out.
   std::optional<double> high{};
   bool is_throttled = false;
+  bool has_errors = false;  // Failed requests, throttled or not, held it down.
   bool is_clients = false;  // This machine was busy or full before the source.
 };
 

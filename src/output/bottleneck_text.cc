@@ -75,6 +75,9 @@ std::string VerdictSentence(const Bottleneck& bottleneck) {
   if (service.is_throttled)
     return "Which gives out first is not known, since the service throttled; "
            "raise its quota.";
+  if (service.has_errors || hsm.has_errors)
+    return "Which gives out first is not known, since requests failed; find "
+           "out why.";
   if (bottleneck.id.load.max_rate > 0 && !(service.high && hsm.high))
     return "Which gives out first is not known; add heavier loads, or raise "
            "--max_rate.";

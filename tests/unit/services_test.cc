@@ -180,6 +180,16 @@ TEST(Bottlenecks, AQuotaNeedsMoreThanOneThrottledRequest) {
             GivesOut::kUnclear);
 }
 
+TEST(Bottlenecks, FailedRequestsBlameNobody) {
+  const auto text = [](int64_t errors) {
+    return BottleneckText(BottleneckOf({50, 200, 200}, {250, 1000, 1000},
+                                       Warning::Code::kErrors, errors));
+  };
+  EXPECT_THAT(text(1000),
+              testing::HasSubstr("not known, since requests failed"));
+  EXPECT_THAT(text(1), testing::HasSubstr("The service gives out first"));
+}
+
 TEST(Bottlenecks, ARateGivesOutOnlyWhereItsBacklogGrows) {
   const auto verdict = [](const Rates& service, double behind_at) {
     return BottlenecksOf(
