@@ -8,8 +8,11 @@ from dataclasses import replace
 from statistics import fmean
 
 from . import units
-from .limits import Limit, percentile_name
-from .model import Capacity, Case, LoadTest, Point, Results, Series, Sweep, Verdict, Work, distinct
+from .grouping import distinct
+from .identity import Case, Series, Work
+from .limits import Limit
+from .load_tests import load_test_capacity
+from .model import Capacity, Point, Results, Sweep, Verdict
 from .parts import PartPoints, parts_of
 from .sizing import sized
 from .verdicts import Requirement, failed_part, requirements_of
@@ -217,18 +220,3 @@ def _limited_by(sweep: Sweep, top: float, level: float | None,
         unhurried = (all(each.service_is_within for each in requirements)
                      and _mean(blocker, "latency_mean_us") > _UNHURRIED_SLOWDOWN * service)
     return "load-limit" if unhurried and _workers_full(blocker) else "latency"
-
-
-def load_test_capacity(test: LoadTest, limit: Limit) -> Capacity:
-    """The best throughput among the rows whose latency is within the limit."""
-    capacity = Capacity(Series(test.source), None, limit)
-    if test.percent is not None and test.percent != limit.percent:
-        return replace(capacity, judged=False,
-                       note=f"its latency is {percentile_name(test.percent)}")
-    met = [point for point in test.points if point.latency_us <= limit.latency_us]
-    return replace(
-        capacity,
-        throughput=max((point.throughput for point in met), default=None),
-        max_level=max((point.users for point in met), default=None),
-        limited_by="load-limit" if test.points[-1] in met else "latency",
-        note="" if test.percent else f"latency taken to be {percentile_name(limit.percent)}")

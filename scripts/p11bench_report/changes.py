@@ -7,11 +7,13 @@ from functools import cache, partial
 from statistics import fmean, median
 from typing import NamedTuple
 
+from .identity import Source
 from .intervals import (Estimate, Quotient, around, half_width_of_sum, normal, paired_half_width,
                         relative_deviation, unpaired_half_width)
-from .model import STORED_PERCENTILES, THROUGHPUT, Point, Results, Source
-from .pairing import (BATCHED, bias_of, by_batch, by_repetition, has_turns_enough, paired,
-                      turns_pair_up)
+from .model import STORED_PERCENTILES, THROUGHPUT, TIME, Point, Results
+from .pairing import (BATCHED, bias_of, by_batch, by_repetition, difference_of, has_true_time,
+                      has_turns_enough, paired, turns_pair_up)
+from .results_file import RATES
 
 _UNKNOWN_DRIFT = 0.03
 _PERCENTS = {figure: percent for percent, figure in STORED_PERCENTILES.items()}
@@ -133,3 +135,18 @@ def change_of(base: Point, new: Point, figure: str, drift: Drift) -> Change:
     return Change(ratio, lambda confidence: math.hypot(
         unpaired_half_width(sides, confidence), normal(confidence) * deviation,
         _percentile_half_width(base, new, figure, confidence, False) if by_turns else 0))
+
+
+def added_time(base: Point, new: Point, metric: str, drift: Drift) -> Estimate | None:
+    """To a burst or a request, by the time that goes with `metric`."""
+    figure = TIME if metric in RATES else metric
+    if figure not in BATCHED or not all(
+            any(point.samples(figure)) and has_true_time(point, figure)
+            for point in (base, new)):
+        return None
+    change = change_of(base, new, figure, drift)
+    if change.is_paired or not change.log_half_width:
+        return difference_of(new, base, figure)
+    before, after = fmean(base.samples(figure)), fmean(new.samples(figure))
+    half = max(before, after) * change.log_half_width(0.95)
+    return Estimate(after - before, (after - before - half, after - before + half))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from .model import Series
+from .identity import Series
 from .timeline import Timeline
 
 Position = tuple[float, float]

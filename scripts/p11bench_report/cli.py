@@ -1,31 +1,17 @@
 """The command line of `p11bench report` and `p11bench compare`."""
 
-import argparse
-import io
 import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NoReturn
 
+from .command import EXIT_INTERRUPTED, EXIT_USAGE, Parser, say
 from .inputs import InputError, printable
 from .limits import parse_limits
 
-EXIT_USAGE = 2
-EXIT_REGRESSION = 3
-EXIT_INTERRUPTED = 130
-
-
-class _Parser(argparse.ArgumentParser):
-    def __init__(self, command: str, description: str) -> None:
-        super().__init__(f"p11bench {command}", description=description, allow_abbrev=False)
-
-    def error(self, message: str) -> NoReturn:
-        raise InputError(f"{message}; see {self.prog} --help")
-
 
 def _report(arguments: Sequence[str]) -> int:
-    parser = _Parser("report", "Turns results files into a page, Markdown, charts and CSV.")
+    parser = Parser("report", "Turns results files into a page, Markdown, charts and CSV.")
     parser.add_argument("results", nargs="*", type=Path, metavar="RESULTS.json",
                         help="results files; several are merged")
     parser.add_argument("--out", required=True, metavar="DIR", help="the report's folder")
@@ -47,37 +33,15 @@ def _report(arguments: Sequence[str]) -> int:
     # Imported here so that compare and --help need no matplotlib.
     from .merge import read_all
     from .report import write_report
-    _say(printable(str(write_report(read_all(options.results, references, options.baseline),
+    say(printable(str(write_report(read_all(options.results, references, options.baseline),
                                     limits, Path(options.out)))))
     return 0
 
 
 def _compare(arguments: Sequence[str]) -> int:
-    from . import compare
-    parser = _Parser("compare", "Exits with 3 if NEW is slower than BASE, or fails where BASE "
-                                "was measured.")
-    parser.add_argument("base", metavar="BASE.json[:SOURCE]", help="the results to compare with")
-    parser.add_argument("new", metavar="NEW.json[:SOURCE]", help="the results to judge")
-    parser.add_argument("--threshold", default="5%", metavar="PERCENT",
-                        help="the slowdown that is allowed (default: %(default)s)")
-    parser.add_argument("--metrics", default=compare.DEFAULT_METRICS, metavar="FIELD,...",
-                        help="the rates and times to compare (default: %(default)s)")
-    options = parser.parse_intermixed_args(arguments)
-    threshold = compare.parse_threshold(options.threshold)
-    findings = compare.compare(options.base, options.new, compare.parse_metrics(options.metrics),
-                               threshold)
-    _say(compare.describe(findings, threshold))
-    return EXIT_REGRESSION if findings.regressed else 0
-
-
-def _say(text: str) -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
-    try:
-        print(text, flush=True)
-    except BrokenPipeError:
-        # A reader such as `head` left early; the exit status still has to be the gate's.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    # Imported here so that a missing module gets a message.
+    from .compare_command import run
+    return run(arguments)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -10,10 +10,12 @@ from typing import NamedTuple
 
 from . import units, words
 from .changes import Drift
-from .gate import Difference, Findings, Gate, Finding
+from .gate import Difference, Finding, Findings, Gate
+from .grouping import distinct, group_by
+from .identity import Source
 from .inputs import InputError, printable
 from .merge import find_source
-from .model import THROUGHPUT, Results, Source, distinct, group_by
+from .model import THROUGHPUT, Results
 from .results_file import RATES, TIMES, read_results
 
 DEFAULT_METRICS = f"{THROUGHPUT},latency_p90_us"
@@ -89,26 +91,13 @@ def compare(base_argument: str, new_argument: str, metrics: Sequence[str],
     return findings
 
 
-def _percentages(ratio: float, interval: tuple[float, float] | None) -> list[str]:
-    """The change and its interval, with fewer digits the wider that is."""
-    if interval is None:
-        return [f"{ratio - 1:+.1%}", "none"]
-    width = interval[1] - interval[0]
-    digits = 1 if width < 0.1 else 0 if width < 1 else -1 if width < 10 else -2
-    decimals = max(digits, 0)
-    change, low, high = (
-        f"{round(100 * (each - 1), digits if each > 2 else decimals):+.{decimals}f}%"
-        for each in (ratio, *interval))
-    return [change, f"{low} to {high}"]
-
-
 def _cells(difference: Difference) -> list[str]:
     unit = _RATE_UNITS.get(difference.metric, units.duration)
     ratio, interval = difference.change.at(0.95)
     base, new = (("> " if bound else "") + unit(value) for bound, value
                  in zip(difference.lower_bounds, (difference.base, difference.new)))
     struck = " and ".join(compress(("BASE", "NEW"), difference.had_outage))
-    return [difference.metric, base, new, *_percentages(ratio, interval),
+    return [difference.metric, base, new, *words.percentages(ratio, interval),
             words.added_time(difference.added_us, with_margin=True),
             difference.verdict.value + (f" (outage in {struck})" if struck else "")]
 

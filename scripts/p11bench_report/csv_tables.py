@@ -5,8 +5,9 @@ import io
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 
+from .identity import Series, Work
 from .labels import series_label
-from .model import THROUGHPUT, Capacity, Point, Record, Series, Work
+from .model import THROUGHPUT, Capacity, Point, Record
 from .results_file import (FIGURES, LATER_FIGURES, MIX_FIGURES, RECONNECT_FIGURES, SAFETY_FIGURES,
                            SERVICE_FIGURES)
 from .timeline import Outage, Step

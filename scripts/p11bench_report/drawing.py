@@ -12,8 +12,10 @@ import matplotlib.style
 
 from .charts import Chart, DotChart, LineChart, TimeChart
 from .frame import CHARACTER, EDGE, INK, MUTED, Style, frame, literal, set_axis, wrapped
+from .grouping import distinct, group_by
+from .identity import Series, Source
 from .labels import series_label
-from .model import Results, Series, Source, distinct, group_by
+from .model import Results
 from .time_drawing import draw_timeline
 
 # Okabe and Ito's colours, without the yellow that is lost on white. The count of markers is

@@ -8,13 +8,13 @@ from typing import TypeVar
 
 from . import units
 from .capacity import Judge
-from .changes import Change, Drift, change_of
+from .changes import Change, Drift, added_time, change_of
+from .grouping import distinct, group_by
+from .identity import Case, Series, Source, Work
 from .intervals import Estimate
 from .labels import case_label, mix_definitions, series_label, work_label
 from .matching import compatible, row_differences, series_differences
-from .model import (THROUGHPUT, TIME, Capacity, Case, Point, Results, Series, Source, Verdict, Work,
-                    distinct, group_by)
-from .pairing import BATCHED, difference_of, has_true_time
+from .model import THROUGHPUT, TIME, Capacity, Point, Results, Verdict
 from .results_file import RATES
 
 Entry = TypeVar("Entry", "_Outcome", "_Answer")
@@ -139,20 +139,6 @@ def _is_gated(work: Work, metric: str) -> bool:
     if work.is_part:
         return is_latency or (metric == TIME and work.load != "burst")
     return not (work.mix and is_latency)
-
-
-def _added_time(base: Point, new: Point, metric: str, drift: Drift) -> Estimate | None:
-    figure = TIME if metric in RATES else metric
-    if figure not in BATCHED or not all(
-            any(point.samples(figure)) and has_true_time(point, figure)
-            for point in (base, new)):
-        return None
-    change = change_of(base, new, figure, drift)
-    if change.is_paired or not change.log_half_width:
-        return difference_of(new, base, figure)
-    before, after = fmean(base.samples(figure)), fmean(new.samples(figure))
-    half = max(before, after) * change.log_half_width(0.95)
-    return Estimate(after - before, (after - before - half, after - before + half))
 
 
 class Gate:
@@ -299,7 +285,7 @@ class Gate:
             return
         self.findings.differences.append(Difference(
             series, case, metric, fmean(base.samples(metric)), fmean(new.samples(metric)),
-            change_of(base, new, metric, self._drift), _added_time(base, new, metric, self._drift),
+            change_of(base, new, metric, self._drift), added_time(base, new, metric, self._drift),
             (base.is_lower_bound(metric), new.is_lower_bound(metric)),
             (bool(base.disturbance), bool(new.disturbance)),
             (bool(base.outages), bool(new.outages))))

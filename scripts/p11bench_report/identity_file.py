@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterable
 
+from .identity import Case, Part, Series, Setup, Source, Work
 from .inputs import InputError
 from .json_object import JsonObject
 from .labels import sizes_label
 from .limits import NO_LIMIT, Limit, parse_limit
 from .mix import Ingredient, Mix
-from .model import Case, Part, Series, Setup, Source, Work
 
 _SETUP_IN_NAME = re.compile(r"/((?:api|hash|storage|lookup):[^/]+)")
 

@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from . import units
-from .model import THROUGHPUT, Case, Part, Series, Setup, Work
+from .identity import Case, Part, Series, Setup, Work
+from .model import THROUGHPUT
 from .timeline import LevelChange, Outage
 
 LEVEL_HEADINGS = {"burst": "Requests at once", "users": "Users",

@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 
 from . import units
-from .model import Point, Series, Setup, distinct, setup_order
+from .grouping import distinct
+from .identity import Series, Setup, setup_order
+from .model import Point
 
 _VARIANT_NAMES = {"oaep_hash": "OAEP hash", "gcm_iv": "GCM IV", "operate": "a visit's operation"}
 

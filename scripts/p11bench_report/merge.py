@@ -4,8 +4,10 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
+from .grouping import group_by
+from .identity import Source
 from .inputs import InputError, printable
-from .model import Results, Source, group_by
+from .model import Results
 from .reference import read_reference
 from .results_file import read_results
 
@@ -32,6 +34,7 @@ def read_all(results_paths: Sequence[Path], reference_paths: Sequence[Path] = ()
         merged.bottlenecks += part.bottlenecks
         merged.ratios |= part.ratios
         merged.load_tests += part.load_tests
+        merged.claims += part.claims
     _tell_apart(merged.sources)
     if baseline is not None:
         first = find_source(merged.sources, baseline, "--baseline")

@@ -1,165 +1,27 @@
-"""Results in memory. A case is a series (who), a work (what) and a level (how much load)."""
+"""Results in memory: what was measured, and what the program made of it."""
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import IntEnum
 from fractions import Fraction
 from functools import cached_property
 from math import isclose
-from pathlib import Path
 from statistics import fmean
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
+from .grouping import distinct, group_by
 from .histogram import Histogram
-from .inputs import printable
+from .identity import Case, Part, Run, Series, Source, Work, setup_order
 from .limits import Limit
-from .mix import Mix
+from .reference_model import Claim, LoadTest
 from .timeline import Timeline
-
-Item = TypeVar("Item")
-Key = TypeVar("Key", bound=Hashable)
 
 THROUGHPUT = "items_per_second"
 TIME = "real_time"
-_IN_STEPS = ("session", "login", "visit")
 STORED_PERCENTILES = {
     Fraction(50): "latency_p50_us", Fraction(90): "latency_p90_us", Fraction(95): "latency_p95_us",
     Fraction(99): "latency_p99_us", Fraction("99.9"): "latency_p999_us",
 }
-
-
-def group_by(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
-    """Groups keep the order in which they first appear, which is the plan's."""
-    groups: dict[Key, list[Item]] = {}
-    for item in items:
-        groups.setdefault(key(item), []).append(item)
-    return groups
-
-
-def distinct(items: Iterable[Key]) -> list[Key]:
-    return list(dict.fromkeys(items))
-
-
-@dataclass(eq=False)
-class Run:
-    """One input file. `context` holds its plain values, as text."""
-
-    path: Path
-    context: dict[str, str] = field(default_factory=dict)
-    complete: bool = True
-    hosts: list[str] = field(default_factory=list)
-
-    @property
-    def file_name(self) -> str:
-        return printable(self.path.name)
-
-    def is_same_as(self, other: "Run") -> bool:
-        return self.path.resolve() == other.path.resolve()
-
-    @property
-    def machine(self) -> tuple[str | None, ...]:
-        return tuple(self.context.get(key) for key in ("host_name", "cpu_model", "usable_cores"))
-
-
-@dataclass(eq=False)
-class Source:
-    """`name` is the file's; `label` is unique among all the files of a report."""
-
-    name: str
-    label: str
-    kind: str
-    run: Run
-    details: dict[str, str] = field(default_factory=dict)
-    in_process: bool = False
-    is_service: bool = False
-    # The storage that the token gave, by algorithm and the storage asked for, where they differ.
-    stored_as: dict[tuple[str, str], str] = field(default_factory=dict)
-    left_on_token: list[str] = field(default_factory=list)  # In sentences.
-    start_up_us: dict[str, float] = field(default_factory=dict)  # By step.
-
-    @property
-    def is_reference(self) -> bool:
-        return self.kind == "reference"
-
-
-class Setup(NamedTuple):
-    """The identity fields that some sources lack. Empty text and None mean absent."""
-
-    key_storage: str = ""  # As asked for; Series.key_storage has what the token gave.
-    key_lookup: str = ""
-    added_rtt_us: float | None = None
-    chosen_hash: str = ""
-    processes: int = 1
-    api: str = ""
-    mix_setup: str = ""  # Of a part: the settings of its whole that it does not have itself.
-
-
-class Series(NamedTuple):
-    source: Source
-    setup: Setup = Setup()
-
-    def key_storage(self, algorithm: str) -> str:
-        asked = self.setup.key_storage
-        return self.source.stored_as.get((algorithm, asked), asked)
-
-    def without_delay(self) -> "Series":
-        return Series(self.source, self.setup._replace(added_rtt_us=None))
-
-
-class Work(NamedTuple):
-    """The identity fields that must agree for two figures to be compared."""
-
-    algorithm: str
-    operation: str
-    key_bits: int
-    payload_bytes: int
-    load: str
-    workload: str = ""
-    parameter_set: str = ""
-    aad_bytes: int = 0
-    think_us: float = 0
-    arrivals: str = ""
-    most_in_flight: int = 0
-    documents: int = 0
-    fields: int = 0
-    population: int = 0
-    chunk_bytes: int = 0
-    keys: int = 1
-    key_choice: str = "uniform"
-    mix: Mix | None = None  # Of a whole and of its parts alike.
-    batch: int = 1
-
-    @property
-    def is_part(self) -> bool:
-        """A part of a mix or a step of a request, whose throughput is not its own speed."""
-        if self.mix:
-            return self.algorithm != "mix"
-        return self.algorithm in ("key-lifecycle", *_IN_STEPS) and self.operation != "all"
-
-    @property
-    def has_steps(self) -> bool:
-        return self.algorithm in _IN_STEPS and not self.is_part
-
-    @property
-    def subject(self) -> str:
-        """Names the group that it is listed in, which keeps a part with its mix."""
-        return f"mix {self.mix.id}" if self.mix else self.algorithm
-
-
-class Case(NamedTuple):
-    series: Series
-    work: Work
-    level: float  # The burst's size, the users, or the offered rate.
-
-
-class Part(NamedTuple):
-    """Some of a case's requests, or a step of each, with rows of its own."""
-
-    series: Series
-    work: Work
-    name: str
-    share: float  # Of the requests. 0 for a step.
-    limits: tuple[Limit, ...] = ()  # Its own, which replace the whole's.
 
 
 class Batch(NamedTuple):
@@ -325,21 +187,6 @@ class SourceFailure(NamedTuple):
     reason: str
 
 
-class LoadPoint(NamedTuple):
-    users: float
-    throughput: float
-    latency_us: float
-
-
-@dataclass
-class LoadTest:
-    """A series measured elsewhere. `percent` is None where its file does not say."""
-
-    source: Source
-    percent: Fraction | None
-    points: list[LoadPoint]
-
-
 class Ratio(NamedTuple):
     """A throughput as a multiple of the baseline's, or why there is none."""
 
@@ -454,6 +301,7 @@ class Results:
     capacities: list[Capacity] = field(default_factory=list)
     bottlenecks: list[Bottleneck] = field(default_factory=list)
     load_tests: list[LoadTest] = field(default_factory=list)
+    claims: list[Claim] = field(default_factory=list)
     # The stored ones, by sweep and the name of the baseline's case.
     ratios: dict[tuple[Series, Work, str], Ratio] = field(default_factory=dict)
 
@@ -474,9 +322,3 @@ class Results:
             sweeps[work] = [Sweep(series, work, by_series[series], peak_runs.get((series, work)))
                             for series in self.in_order(by_series)]
         return sweeps
-
-
-def setup_order(setup: Setup) -> tuple[str, str, float, str, str, str]:
-    """Puts the defaults (session keys, found once, no added delay) first."""
-    return (setup.key_storage, setup.key_lookup, setup.added_rtt_us or 0, setup.chosen_hash,
-            setup.api, setup.mix_setup)

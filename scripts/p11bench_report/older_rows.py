@@ -5,7 +5,8 @@ tests/data/boundary_cases.json holds this to the program's own rule.
 
 from math import sqrt
 
-from .model import STORED_PERCENTILES, Case, Record
+from .identity import Case
+from .model import STORED_PERCENTILES, Record
 
 
 def check_older_row(case: Case, row: Record) -> None:

@@ -2,7 +2,8 @@
 
 from collections.abc import Collection
 
-from .model import Case, Part, Point, Results, Series, Work
+from .identity import Case, Part, Series, Work
+from .model import Point, Results
 from .units import whole_duration
 
 _LIFECYCLE = ("create", "delete", "get", "list", "rename")

@@ -5,11 +5,13 @@ from fractions import Fraction
 from pathlib import Path
 from typing import TypeVar
 
+from .grouping import Key, distinct, group_by
+from .identity import Case, Run, Series, Source, Work
 from .inputs import printable
 from .limits import parse_percentile
-from .model import (THROUGHPUT, TIME, Case, Key, LoadPoint, LoadTest, Point, Results, Record,
-                    Run, Series, Source, Work, distinct, group_by)
-from .spreadsheet import Layout, CsvRow, Sheet, read_sheet
+from .model import THROUGHPUT, TIME, Point, Record, Results
+from .reference_model import LoadPoint, LoadTest
+from .spreadsheet import CsvRow, Layout, Sheet, read_sheet
 
 Figures = TypeVar("Figures")
 

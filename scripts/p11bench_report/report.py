@@ -10,8 +10,9 @@ from .csv_tables import capacity_csv, outages_csv, results_csv, timeline_csv
 from .document import Document
 from .drawing import Painter
 from .folder import ReportFolder
+from .grouping import distinct
 from .limits import Limit
-from .model import Results, distinct
+from .model import Results
 from .pages import html_page, markdown_page, slug
 from .sections.batches import batches
 from .sections.bursts import bursts

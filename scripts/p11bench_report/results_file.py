@@ -5,12 +5,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from .histogram import Histogram
+from .identity import Case, Run, Source
 from .identity_file import Identities
 from .inputs import InputError, printable, read_text
 from .json_object import JsonObject, is_figure
 from .limits import NO_LIMIT, parse_limit
 from .model import (STORED_PERCENTILES, THROUGHPUT, TIME, Absence, Batch, Bottleneck, Capacity,
-                    Case, Point, Ratio, Record, Results, Run, Source, SourceFailure, Verdict)
+                    Point, Ratio, Record, Results, SourceFailure, Verdict)
 from .older_rows import check_older_row
 from .timeline_file import read_timeline
 

@@ -8,8 +8,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from decimal import Decimal
 
+from .identity import Part
 from .limits import Limit, percentile_name
-from .model import Capacity, Part
+from .model import Capacity
 from .units import whole_duration
 
 _UNSIZED = "No load was shown to meet the limit, so no number of units can be given."

@@ -4,8 +4,10 @@ from collections import Counter
 from collections.abc import Sequence
 
 from .capacity import Judge
+from .grouping import distinct, group_by
+from .identity import Work
 from .limits import Limit
-from .model import Capacity, Results, Sweep, Work, distinct, group_by
+from .model import Capacity, Results, Sweep
 from .parts import PartPoints
 from .windows import windows_of
 

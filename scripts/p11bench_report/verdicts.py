@@ -8,9 +8,11 @@ from dataclasses import replace
 from statistics import fmean
 from typing import NamedTuple
 
+from .grouping import distinct
 from .histogram import enough_samples
+from .identity import Part
 from .limits import Limit
-from .model import Part, Point, Record, Verdict, distinct
+from .model import Point, Record, Verdict
 
 _OWN_FIGURES = ("requests", "window_errors", "latency_max_us", "service_mean_us")
 

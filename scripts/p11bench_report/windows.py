@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from .identity import Case
 from .labels import case_label, series_label
-from .model import Case, Record, Results
+from .model import Record, Results
 from .timeline import Outage, Timeline
 
 _SEARCH_NAMES = {"step": "search step", "confirm": "confirming run", "peak": "peak run"}

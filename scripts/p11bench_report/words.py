@@ -89,3 +89,16 @@ def added_time(added: Estimate | None, with_margin: bool = False) -> str:
 def comparison(ratio: Estimate, added: Estimate | None) -> str:
     time = added_time(added) if shows_difference(ratio) else ""
     return ", ".join(filter(None, [speed(ratio), time]))
+
+
+def percentages(ratio: float, interval: tuple[float, float] | None) -> list[str]:
+    """The change and its interval, with fewer digits the wider that is."""
+    if interval is None:
+        return [f"{ratio - 1:+.1%}", "none"]
+    width = interval[1] - interval[0]
+    digits = 1 if width < 0.1 else 0 if width < 1 else -1 if width < 10 else -2
+    decimals = max(digits, 0)
+    change, low, high = (
+        f"{round(100 * (each - 1), digits if each > 2 else decimals):+.{decimals}f}%"
+        for each in (ratio, *interval))
+    return [change, f"{low} to {high}"]

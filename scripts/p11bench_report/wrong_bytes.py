@@ -1,6 +1,7 @@
 """Which algorithms a source gave wrong bytes for, so that none of their figures is trusted."""
 
-from .model import Results, Source, Work
+from .identity import Source, Work
+from .model import Results
 
 
 def _algorithms(work: Work) -> list[str]:

@@ -6,8 +6,10 @@ from typing import NamedTuple
 from .. import units
 from ..charts import Axis, Line, LineChart
 from ..document import Band, Block, Cell, Gallery, Section, Table, section
+from ..grouping import group_by
+from ..identity import Series, Work
 from ..labels import series_label, work_label
-from ..model import Point, Series, Work, group_by
+from ..model import Point
 from ..study import Study
 from .cells import ABSENT, marked, time_text, trouble
 

@@ -1,8 +1,8 @@
 """What each service adds to the HSM that may be behind it, and which gives out first."""
 
 from ..document import Block, Bullets
+from ..grouping import group_by
 from ..labels import series_label, work_label
-from ..model import group_by
 from ..study import Study
 
 

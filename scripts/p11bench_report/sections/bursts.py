@@ -5,8 +5,10 @@ from collections.abc import Sequence
 from .. import units
 from ..charts import THROUGHPUT_AXIS, Axis, LineChart
 from ..document import Band, Block, Cell, Gallery, Section, Table, section
+from ..grouping import distinct, group_by
+from ..identity import Case, Work
 from ..labels import LEVEL_HEADINGS, key_size, series_label, work_label
-from ..model import Case, Point, Sweep, Work, distinct, group_by
+from ..model import Point, Sweep
 from ..study import Study
 from .cells import absent, byte_rate_notes, lines_of, marked, time_text, trouble, with_differences
 from .latency import distribution_charts, latency_charts

@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from .. import units
 from ..charts import THROUGHPUT_AXIS, Dot, dot_charts
 from ..document import Band, Block, Cell, Gallery, Section, Table, section
+from ..grouping import group_by
+from ..identity import Work
 from ..labels import key_storage_label, level_label, series_label, work_label
 from ..limits import Limit
 from ..matching import nearest_baseline, row_differences, series_differences
-from ..model import Capacity, Point, Work, group_by
+from ..model import Capacity, Point
 from ..study import Study
 from .cells import ABSENT, byte_rate_notes, marked, work_behind
 

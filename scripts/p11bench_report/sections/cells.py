@@ -7,11 +7,13 @@ from statistics import fmean
 from .. import units
 from ..charts import Line
 from ..document import Cell
+from ..grouping import distinct
+from ..identity import Case
 from ..intervals import half_width
 from ..labels import part_names, series_label
 from ..limits import Limit, percentile_name
 from ..matching import row_differences, series_differences
-from ..model import THROUGHPUT, TIME, Case, Point, Ratio, Sweep, Verdict, distinct
+from ..model import THROUGHPUT, TIME, Point, Ratio, Sweep, Verdict
 from ..study import Study
 
 ABSENT = Cell("–")

@@ -6,9 +6,11 @@ from statistics import fmean
 from .. import units
 from ..charts import THROUGHPUT_AXIS, Axis, Line, LineChart
 from ..document import Band, Block, Cell, Gallery, Section, Table, section
+from ..grouping import distinct, group_by
+from ..identity import Work
 from ..labels import level_label, series_label, setup_label, work_label
 from ..matching import series_differences, variant_differences
-from ..model import Point, Sweep, Work, distinct, group_by
+from ..model import Point, Sweep
 from ..study import Study
 from .cells import marked, throughput_text
 

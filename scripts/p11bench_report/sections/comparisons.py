@@ -2,10 +2,11 @@
 
 from .. import words
 from ..document import Band, Cell, Section, Table, section
+from ..grouping import group_by
 from ..intervals import Estimate
 from ..labels import level_label, series_label, work_label
 from ..matching import nearest_baseline, row_differences, series_differences
-from ..model import THROUGHPUT, Sweep, group_by
+from ..model import THROUGHPUT, Sweep
 from ..pairing import difference_of, paired, took_turns_together
 from ..ratios import case_ratio
 from ..study import Study, shared_levels

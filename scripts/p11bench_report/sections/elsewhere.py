@@ -4,17 +4,27 @@ from collections.abc import Sequence
 from fractions import Fraction
 from math import ceil
 
-from ..charts import LineChart
+from ..charts import Line, LineChart
 from ..document import Band, Block, Cell, Gallery, Paragraph, Section, Table, section
+from ..grouping import group_by
+from ..identity import Series
 from ..labels import work_label
 from ..limits import Limit, percentile_name
-from ..model import LoadTest, group_by
+from ..load_tests import load_test_capacity
+from ..reference_model import LoadTest
 from ..study import Study
 from ..units import duration, exact, rate
 from .cells import ABSENT
-from .latency import DEFAULT_PERCENT, latency_chart, load_test_line, sweep_lines
+from .latency import DEFAULT_PERCENT, latency_chart, sweep_lines
 
 _MOST_SERIES = 5
+
+
+def _load_test_line(test: LoadTest, limit: Limit | None) -> Line:
+    points = [(point.throughput, point.latency_us) for point in test.points]
+    best = load_test_capacity(test, limit).throughput if limit else None
+    return Line(Series(test.source), test.source.label, points,
+                ringed=min((point for point in points if point[0] == best), default=None))
 
 
 def _charts(study: Study, tests: Sequence[LoadTest], percent: Fraction | None,
@@ -29,7 +39,7 @@ def _charts(study: Study, tests: Sequence[LoadTest], percent: Fraction | None,
     per_chart = ceil(len(tests) / ceil(len(tests) / _MOST_SERIES))
     charts = []
     for start in range(0, len(tests), per_chart):
-        theirs = [load_test_line(test, limit) for test in tests[start:start + per_chart]]
+        theirs = [_load_test_line(test, limit) for test in tests[start:start + per_chart]]
         charts += [latency_chart(f"{subject}, beside {origin}{assumed}", own + theirs, ours, limit)
                    for subject, own in beside.items()]
         if not beside:

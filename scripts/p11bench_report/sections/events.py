@@ -2,8 +2,9 @@
 
 from .. import units
 from ..document import Block, Bullets, Paragraph
+from ..grouping import group_by
 from ..labels import change_label, outage_length, series_label
-from ..model import THROUGHPUT, group_by
+from ..model import THROUGHPUT
 from ..study import Study
 from ..timeline import LevelChange, Outage
 from ..windows import Window, longest_outages

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from fractions import Fraction
 
-from ..capacity import load_test_capacity
 from ..charts import THROUGHPUT_AXIS, Axis, Line, LineChart, Position
+from ..grouping import distinct
+from ..identity import Part
 from ..labels import level_label, part_names, series_label, work_label
 from ..limits import Limit, percentile_name
-from ..model import LoadTest, Part, Point, Series, Sweep, distinct
+from ..model import Point, Sweep
 from ..parts import parts_of
 from ..study import Study, shared_levels
 from .cells import with_differences
@@ -120,13 +121,6 @@ def _part_charts(study: Study, sweeps: Sequence[Sweep], limit: Limit) -> list[Li
                      if (line := _slowest_part_line(study, sweep, limit, held_to))]:
             charts.append(latency_chart(subject, lines, held_to.percent, held_to))
     return charts
-
-
-def load_test_line(test: LoadTest, limit: Limit | None) -> Line:
-    points = [(point.throughput, point.latency_us) for point in test.points]
-    best = load_test_capacity(test, limit).throughput if limit else None
-    return Line(Series(test.source), test.source.label, points,
-                ringed=min((point for point in points if point[0] == best), default=None))
 
 
 def latency_chart(subtitle: str, lines: Sequence[Line], percent: Fraction | None,

@@ -4,8 +4,10 @@ from collections.abc import Sequence
 
 from .. import units
 from ..document import Band, Block, Cell, Code, Paragraph, Section, Table
+from ..grouping import distinct, group_by
+from ..identity import Run, Source
 from ..matching import variant_name, variants
-from ..model import Point, Run, Source, distinct, group_by
+from ..model import Point
 from ..study import Study
 
 _CONTEXT_NAMES = {

@@ -6,9 +6,10 @@ from fractions import Fraction
 from .. import units
 from ..charts import Axis, Line, LineChart
 from ..document import Band, Block, Cell, Gallery, Section, Table, section
+from ..identity import Part, Work
 from ..labels import LEVEL_HEADINGS, level_label, part_label, series_label, share_label, work_label
 from ..limits import Limit, percentile_name
-from ..model import Part, Point, Sweep, Work
+from ..model import Point, Sweep
 from ..parts import parts_of
 from ..study import Study
 from .cells import (ABSENT, load_verdict_cell, marked, percentile_cell, throughput_text, trouble,

@@ -4,8 +4,10 @@ from collections.abc import Sequence
 
 from .. import units
 from ..document import Block, Bullets, Paragraph, Section, Tone
+from ..grouping import distinct, group_by
+from ..identity import Case, Work
 from ..labels import levels_label, series_label, work_label
-from ..model import Absence, Case, Point, Work, distinct, group_by
+from ..model import Absence, Point
 from ..study import Study
 from ..wrong_bytes import WrongBytes
 from .events import event_alerts

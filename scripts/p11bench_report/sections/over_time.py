@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from .. import units
 from ..charts import TimeChart
 from ..document import Band, Block, Cell, Gallery, Paragraph, Section, Table, section
+from ..grouping import group_by
 from ..labels import change_values, outage_length, series_label
-from ..model import group_by
 from ..study import Study
 from ..timeline import LevelChange, Outage
 from ..windows import Window, longest_outages

@@ -4,8 +4,9 @@ from statistics import fmean, stdev
 
 from .. import units
 from ..document import Band, Cell, Section, Table, section
+from ..grouping import group_by
 from ..labels import level_label, series_label, time_heading, work_label
-from ..model import TIME, Point, group_by
+from ..model import TIME, Point
 from ..study import Study
 from .cells import marked, throughput_text, time_text, with_interval
 

@@ -1,8 +1,9 @@
 """How many units the required rate needs, in the sentences of each capacity."""
 
 from ..document import Block, Bullets
+from ..grouping import group_by
 from ..labels import series_label, work_label
-from ..model import Capacity, group_by
+from ..model import Capacity
 from ..study import Study
 
 

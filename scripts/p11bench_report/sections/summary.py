@@ -7,10 +7,12 @@ from typing import NamedTuple
 from .. import words
 from ..charts import THROUGHPUT_AXIS, Dot, dot_charts
 from ..document import Band, Block, Bullets, Cell, Gallery, Paragraph, Section, Table
+from ..grouping import group_by
+from ..identity import Work
 from ..intervals import Estimate
 from ..labels import key_storage_label, level_label, mix_definitions, series_label, work_label
 from ..matching import nearest_baseline, row_differences, series_differences
-from ..model import TIME, Point, Sweep, Work, group_by
+from ..model import TIME, Point, Sweep
 from ..pairing import difference_of, ratio_of
 from ..ratios import is_paced, peak_of, peak_ratio
 from ..study import Study, shared_levels

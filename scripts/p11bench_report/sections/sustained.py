@@ -6,9 +6,11 @@ from fractions import Fraction
 from .. import units
 from ..charts import THROUGHPUT_AXIS, Axis, Chart, Dot, LineChart, dot_charts
 from ..document import Band, Block, Cell, Gallery, Section, Table, section
+from ..grouping import distinct, group_by
+from ..identity import Work
 from ..labels import LEVEL_HEADINGS, level_label, series_label, work_label
 from ..limits import Limit, percentile_name
-from ..model import Point, Sweep, Work, distinct, group_by
+from ..model import Point, Sweep
 from ..study import Study, shared_levels
 from .cells import (ABSENT, byte_rate_notes, lines_of, load_verdict_cell, marked, percentile_cell,
                     throughput_text, time_text, trouble, with_differences)

@@ -5,8 +5,10 @@ from collections.abc import Sequence
 from .. import units
 from ..charts import THROUGHPUT_AXIS, Axis, Line, LineChart
 from ..document import Band, Block, Cell, Gallery, Section, Table, section
+from ..grouping import group_by
+from ..identity import Work
 from ..labels import case_label, level_label, series_label, time_heading, work_label
-from ..model import Point, Sweep, Work, group_by
+from ..model import Point, Sweep
 from ..study import Study, shared_levels
 from .cells import ABSENT, marked, time_text, trouble, with_differences
 
