@@ -8,6 +8,7 @@ import jinja2
 
 from .charts import Chart
 from .document import Cell, Document
+from .markdown import escape
 
 
 def slug(text: str) -> str:
@@ -15,14 +16,8 @@ def slug(text: str) -> str:
     return re.sub(r"[^a-z0-9]+", "-", text.lower())[:90].strip("-")
 
 
-def _markdown_text(text: str) -> str:
-    """Escapes markup, and what would turn into a link, a list or a heading."""
-    return re.sub(r"[\\`*_\[\]<>|&~$#@]|:(?=//)|(?<=www)\.|^[-+]|(?<=^\d)[.)](?= )",
-                  r"\\\g<0>", text)
-
-
 def _markdown_cell(cell: Cell) -> str:
-    text, note, caution = map(_markdown_text, (cell.text, cell.note, cell.caution))
+    text, note, caution = map(escape, (cell.text, cell.note, cell.caution))
     return " ".join(filter(None, [text, note and f"({note})", caution and f"**⚠ {caution}**"]))
 
 
@@ -31,7 +26,7 @@ def _template(name: str) -> jinja2.Template:
         loader=jinja2.PackageLoader("p11bench_report"), autoescape=name.endswith(".html.j2"),
         undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True,
         keep_trailing_newline=True)
-    environment.filters.update(slug=slug, md=_markdown_text, md_cell=_markdown_cell,
+    environment.filters.update(slug=slug, md=escape, md_cell=_markdown_cell,
                                kind=lambda block: type(block).__name__)
     return environment.get_template(name)
 
