@@ -1,26 +1,30 @@
-"""The compare command: picks the sources, runs the gate and words its findings."""
+"""The compare command: reads its options, picks the sources and runs the gate."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from difflib import get_close_matches
-from itertools import compress
 from os.path import exists
 from pathlib import Path
 from typing import NamedTuple
 
-from . import units, words
-from .changes import Drift
-from .gate import Difference, Finding, Findings, Gate
-from .grouping import distinct, group_by
+from .gate import Gate
+from .gate_findings import SIDES, FailOn, Findings
+from .gate_json import as_json
+from .gate_junit import as_junit
+from .gate_markdown import as_markdown
+from .gate_text import describe
+from .gate_words import note_line
+from .grouping import distinct
 from .identity import Source
-from .inputs import InputError, printable
+from .inputs import InputError
 from .merge import find_source
 from .model import THROUGHPUT, Results
 from .results_file import RATES, TIMES, read_results
 
 DEFAULT_METRICS = f"{THROUGHPUT},latency_p90_us"
-_RATE_UNITS: dict[str, units.Formatter] = {THROUGHPUT: units.rate,
-                                           "bytes_per_second": units.byte_rate}
+# Each takes the findings and the threshold.
+FORMATS: dict[str, Callable[[Findings, float], str]] = {
+    "text": describe, "json": as_json, "markdown": as_markdown, "junit": as_junit}
 
 
 class Side(NamedTuple):
@@ -44,6 +48,16 @@ def parse_metrics(text: str) -> list[str]:
     return metrics
 
 
+def parse_fail_on(texts: Sequence[str]) -> frozenset[FailOn]:
+    known = {each.value: each for each in FailOn}
+    names = [part.strip().lower() for text in texts for part in text.split(",")]
+    for name in names:
+        if name not in known:
+            raise InputError(f"--fail_on is '{name}'; write missing, inconclusive, or both with a "
+                             "comma. A regression always fails")
+    return frozenset(known[name] for name in names)
+
+
 def _read_side(argument: str) -> Side:
     path, colon, name = argument.rpartition(":")
     if not colon or exists(argument) or "/" in name or "\\" in name:
@@ -65,89 +79,25 @@ def _pair_sources(base: Side, new: Side) -> list[tuple[Source | None, Source | N
     return [(old.get(name), fresh.get(name)) for name in old | fresh]
 
 
-def compare(base_argument: str, new_argument: str, metrics: Sequence[str],
-            threshold: float) -> Findings:
+def compare(base_argument: str, new_argument: str, metrics: Sequence[str], threshold: float,
+            fail_on: frozenset[FailOn] = frozenset()) -> Findings:
     base, new = _read_side(base_argument), _read_side(new_argument)
     for run in (*base.results.runs, *new.results.runs):
         if "dry_run" in run.context:
             raise InputError(f"{run.path} is from a dry run, whose figures are too brief to "
                              "compare; measure without --benchmark_dry_run")
-    gate = Gate(metrics, threshold, Drift(base.results, new.results))
+    gate = Gate(base.results, new.results, metrics, threshold, fail_on)
     for before, after in _pair_sources(base, new):
-        gate.compare(base.results, before, new.results, after)
+        gate.compare(before, after)
     findings = gate.conclude()
-    if not findings.differences and not findings.newly_failing:
-        examples = [f"{where}: {lines[0]}" for where, lines in (
+    # A gate that judged nothing must never pass.
+    if not findings.differences and not findings.failed_on:
+        examples = [f"{where}: {note_line(notes[0])}" for where, notes in (
             ("Not compared", findings.not_compared), ("Only in BASE", findings.only_in_base),
-            ("Only in NEW", findings.only_in_new)) if lines]
+            ("Only in NEW", findings.only_in_new)) if notes]
         examples += [f"{name} has cases that were cut short, and those are never compared"
-                     for name, side in (("BASE", base), ("NEW", new)) if side.results.partial]
+                     for name, side in zip(SIDES, (base, new)) if side.results.partial]
         raise InputError(". ".join([
             f"{base_argument} and {new_argument} have no figure in common", *examples,
             "FILE.json:SOURCE pairs sources with different names"]))
-    findings.cautions += [f"{name} is partial: its run was interrupted or is still going"
-                          for name, side in (("BASE", base), ("NEW", new))
-                          if not side.results.runs[0].complete]
     return findings
-
-
-def _cells(difference: Difference) -> list[str]:
-    unit = _RATE_UNITS.get(difference.metric, units.duration)
-    ratio, interval = difference.change.at(0.95)
-    base, new = (("> " if bound else "") + unit(value) for bound, value
-                 in zip(difference.lower_bounds, (difference.base, difference.new)))
-    struck = " and ".join(compress(("BASE", "NEW"), difference.had_outage))
-    return [difference.metric, base, new, *words.percentages(ratio, interval),
-            words.added_time(difference.added_us, with_margin=True),
-            difference.verdict.value + (f" (outage in {struck})" if struck else "")]
-
-
-def _table(differences: Sequence[Difference]) -> Iterator[str]:
-    heading = ["Case", "Metric", "BASE", "NEW", "Change", "95% interval", "Time", "Verdict"]
-    rows = [heading] + [[difference.case, *_cells(difference)] for difference in differences]
-    if not any(row[-2] for row in rows[1:]):
-        rows = [row[:-2] + row[-1:] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*rows)]
-    for row in rows:
-        yield "  " + "  ".join(f"{cell:{side}{width}}"
-                               for cell, side, width in zip(row, "<<>>>><<", widths)).rstrip()
-
-
-def describe(findings: Findings, threshold: float) -> str:
-    lines = []
-    for series, differences in group_by(findings.differences, lambda each: each.series).items():
-        lines += [series, *_table(differences), ""]
-    for heading, entries in (
-            ("Mixes", findings.mixes), ("Capacity and sizing", findings.capacity_changes),
-            ("Only in BASE", findings.only_in_base), ("Only in NEW", findings.only_in_new),
-            ("Not compared", findings.not_compared),
-            ("Take care (NEW against BASE)", findings.cautions),
-            ("Giving wrong bytes, or measured before and now failing", findings.newly_failing)):
-        if entries:
-            lines += [f"{heading}:", *(f"  {entry}" for entry in distinct(entries)), ""]
-    single = sum(each.change.log_half_width is None for each in findings.differences)
-    if single:
-        lines.append(f"Single runs cannot tell noise from change: {single} of "
-                     f"{len(findings.differences)} figures are gated on the threshold alone. "
-                     "Measure with --repetitions=5.")
-    with_interval = len(findings.differences) - single
-    apart = with_interval - sum(each.change.is_paired for each in findings.differences)
-    if apart:
-        lines.append(f"{apart} of the intervals allow for drift, since their two sides took "
-                     "few turns together or none. Sources that take turns are compared more "
-                     "closely.")
-    if with_interval > 1:
-        confidence = 100 - float(f"{5 / with_interval:.2g}")
-        lines.append(f"Among {with_interval} intervals some miss by chance, so a regression or an "
-                     f"improvement must hold at {confidence:g}% confidence.")
-    if findings.count(Finding.INCONCLUSIVE):
-        lines.append("Inconclusive: a slowdown beyond the threshold is neither shown nor ruled "
-                     "out, and --precision or more repetitions help; or a client was busy or "
-                     "paused; or overdue requests leave a latency a lower bound (>).")
-    lines.append(
-        f"{'FAIL' if findings.regressed else 'PASS'} at a threshold of {threshold * 100:g}%: "
-        f"{findings.count(Finding.REGRESSION)} regressed, {len(findings.newly_failing)} now "
-        f"failing, {findings.count(Finding.INCONCLUSIVE)} inconclusive, "
-        f"{findings.count(Finding.IMPROVED)} improved, {findings.count(Finding.UNCHANGED)} within "
-        "the threshold.")
-    return "\n".join(map(printable, lines))

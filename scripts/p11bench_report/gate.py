@@ -1,114 +1,22 @@
 """Decides what changed between two sets of results."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
-from enum import Enum
+from collections.abc import Sequence
 from statistics import fmean
-from typing import TypeVar
 
 from . import units
-from .capacity import Judge
 from .changes import Change, Drift, added_time, change_of
-from .grouping import distinct, group_by
-from .identity import Case, Series, Source, Work
-from .intervals import Estimate
-from .labels import case_label, mix_definitions, series_label, work_label
-from .matching import compatible, row_differences, series_differences
+from .gate_cases import Answer, Outcome, answers, outcomes, pair_up, worth_listing
+from .gate_conditions import causes, source_pair
+from .gate_findings import (SIDES, Difference, Doubt, FailOn, Finding, Findings, Note, Subject,
+                            pair_label)
+from .grouping import distinct
+from .identity import Series, Source, Work
+from .labels import mix_definitions
+from .matching import series_differences
 from .model import THROUGHPUT, TIME, Capacity, Point, Results, Verdict
 from .results_file import RATES
 
-Entry = TypeVar("Entry", "_Outcome", "_Answer")
-
 _HELD = "--max_rate held the load back, so its figures are not the source's"
-
-
-class Finding(Enum):
-    REGRESSION = "REGRESSION"
-    INCONCLUSIVE = "inconclusive"
-    IMPROVED = "improved"
-    UNCHANGED = "within threshold"
-
-
-@dataclass
-class Difference:
-    """One metric of one case on both sides."""
-
-    series: str
-    case: str
-    metric: str
-    base: float
-    new: float
-    change: Change
-    added_us: Estimate | None  # To the time of a burst or a request.
-    lower_bounds: tuple[bool, bool]  # Of BASE's figure, and of NEW's.
-    disturbed: tuple[bool, bool]  # The client may have made it worse than it is.
-    had_outage: tuple[bool, bool]
-    verdict: Finding = Finding.INCONCLUSIVE
-
-
-@dataclass
-class Findings:
-    differences: list[Difference] = field(default_factory=list)
-    newly_failing: list[str] = field(default_factory=list)
-    only_in_base: list[str] = field(default_factory=list)
-    only_in_new: list[str] = field(default_factory=list)
-    not_compared: list[str] = field(default_factory=list)
-    cautions: list[str] = field(default_factory=list)
-    capacity_changes: list[str] = field(default_factory=list)  # These do not gate.
-    mixes: list[str] = field(default_factory=list)  # What each is made of.
-
-    def count(self, verdict: Finding) -> int:
-        return sum(difference.verdict is verdict for difference in self.differences)
-
-    @property
-    def regressed(self) -> bool:
-        return bool(self.newly_failing or self.count(Finding.REGRESSION))
-
-
-@dataclass(eq=False)
-class _Outcome:
-    """What became of a case on one side. Some repetitions may be measured and others fail."""
-
-    series: Series
-    key: object
-    label: str
-    work: Work
-    level: float
-    point: Point | None = None
-    failure: str = ""
-    skip: str = ""
-
-    @property
-    def family(self) -> tuple[str, str, str, float]:
-        """What a whole has in common with its parts."""
-        return self.work.workload, self.work.subject, self.work.load, self.level
-
-    @property
-    def is_clean_trial(self) -> bool:
-        """A search chose this load, so another search is not expected to have it."""
-        return bool(self.point and self.point.rows[0].search == "confirm" and not self.failure)
-
-    def __str__(self) -> str:
-        state = (f" (fails: {self.failure})" if self.failure
-                 else f" (skipped: {self.skip})" if self.skip else "")
-        return f"{series_label(self.series)}: {self.label}{state}"
-
-
-@dataclass(eq=False)
-class _Answer:
-    """A capacity on one side, from a search or a sweep."""
-
-    series: Series
-    key: object
-    label: str
-    capacity: Capacity
-    point: Point | None  # The run that gave the answer, if the file has it.
-    disturbed: bool
-    was_capped: bool  # By --max_rate.
-    verdicts: dict[float, Verdict]  # By level.
-
-    def __str__(self) -> str:
-        return f"{series_label(self.series)}: {self.label}"
 
 
 def judge(change: Change, metric: str, threshold: float, figures: int = 1) -> Finding:
@@ -141,154 +49,184 @@ def _is_gated(work: Work, metric: str) -> bool:
     return not (work.mix and is_latency)
 
 
+def _doubt(difference: Difference, verdict: Finding) -> Doubt | None:
+    """A verdict stands only if the doubt about either side could not overturn it."""
+    regressed = verdict is Finding.REGRESSION
+    if difference.disturbed[1] or (difference.disturbed[0] and not regressed):
+        return Doubt.CLIENT
+    if difference.lower_bounds[0 if regressed else 1]:
+        return Doubt.LOWER_BOUND
+    return Doubt.NOISE if verdict is Finding.INCONCLUSIVE else None
+
+
 class Gate:
     """Compares each source of `base` with its partner in `new`, into `findings`."""
 
-    def __init__(self, metrics: Sequence[str], threshold: float, drift: Drift) -> None:
-        self.metrics = metrics
-        self.threshold = threshold
-        self.findings = Findings()
-        self._drift = drift
-        self._failing: list[_Outcome] = []
+    def __init__(self, base: Results, new: Results, metrics: Sequence[str], threshold: float,
+                 fail_on: frozenset[FailOn]) -> None:
+        self.findings = Findings((base.runs[0], new.runs[0]), list(metrics), fail_on)
+        self._base, self._new = base, new
+        self._threshold = threshold
+        self._drift = Drift(base, new)
 
-    def compare(self, base: Results, base_source: Source | None,
-                new: Results, new_source: Source | None) -> None:
+    def compare(self, before: Source | None, after: Source | None) -> None:
         """A source that is None has nothing, so its partner's cases are on one side only."""
-        self._failing = []
-        outcomes = _outcomes(base, base_source), _outcomes(new, new_source)
-        self.findings.mixes += mix_definitions(each.work for side in outcomes for each in side)
-        for before, after in self._pair(*outcomes, _worth_listing):
-            self._compare_case(before, after)
-        self.findings.cautions += [f"{source.label} failed outside any case: {reason}"
-                                   for source, reason in new.source_failures
-                                   if source is new_source]
-        self._compare_algorithms(base, base_source, new, new_source)
-        if THROUGHPUT in self.metrics:
-            for old, fresh in self._pair(_answers(base, base_source), _answers(new, new_source)):
-                self._compare_capacity(old, fresh)
+        if before and after:
+            self.findings.pairs.append(source_pair(self._base, before, self._new, after))
+        self.findings.cautions += [f"In NEW, {source.label} failed outside any case: {reason}"
+                                   for source, reason in self._new.source_failures
+                                   if source is after]
+        self._compare_cases(before, after)
+        self._compare_algorithms(before, after)
+        self._compare_capacities(before, after)
 
     def conclude(self) -> Findings:
         """Gives the verdicts, once it is known how many figures there are."""
-        differences = self.findings.differences
-        figures = max(1, sum(each.change.log_half_width is not None for each in differences))
-        for each in differences:
-            verdict = judge(each.change, each.metric, self.threshold, figures)
-            # A verdict stands only if the doubt about either side could not overturn it.
-            in_doubt = (each.disturbed[1] or each.lower_bounds[0] if verdict is Finding.REGRESSION
-                        else any(each.disturbed) or each.lower_bounds[1])
-            each.verdict = Finding.INCONCLUSIVE if in_doubt else verdict
-        return self.findings
+        findings = self.findings
+        figures = sum(each.change.log_half_width is not None for each in findings.differences)
+        for each in findings.differences:
+            verdict = judge(each.change, each.metric, self._threshold, max(1, figures))
+            each.doubt = _doubt(each, verdict)
+            each.verdict = Finding.INCONCLUSIVE if each.doubt else verdict
+        findings.warnings = (causes("BASE", self._base, [pair.base for pair in findings.pairs])
+                             + causes("NEW", self._new, [pair.new for pair in findings.pairs]))
+        findings.cautions = distinct(findings.cautions) + [
+            f"{side} is partial: its run was interrupted or is still going"
+            for side, run in zip(SIDES, findings.runs) if not run.complete]
+        findings.mixes = distinct(findings.mixes)
+        # A case of NEW can pair with several of BASE, and is told once.
+        for notes in (findings.newly_failing, findings.only_in_base, findings.only_in_new,
+                      findings.not_compared, findings.capacity_changes):
+            notes[:] = distinct(notes)
+        return findings
 
-    def _compare_algorithms(self, base: Results, base_source: Source | None,
-                            new: Results, new_source: Source | None) -> None:
+    def _compare_cases(self, before: Source | None, after: Source | None) -> None:
+        old, fresh = outcomes(self._base, before), outcomes(self._new, after)
+        self.findings.mixes += mix_definitions(each.subject.work for each in old + fresh)
+        pairs, only_old, only_fresh = pair_up(old, fresh)
+        for pair in pairs:
+            self._compare_case(*pair)
+        cut_short = {(point.case.work, point.case.level) for point in self._new.partial
+                     if point.case.series.source is after}
+        self.findings.only_in_base += [
+            Note(each.subject, "cut short in NEW" if each.key in cut_short else each.mishap,
+                 is_missing=each.is_expected_again) for each in worth_listing(only_old)]
+        self.findings.only_in_new += [Note(each.subject, each.mishap)
+                                      for each in worth_listing(only_fresh)]
+
+    def _compare_algorithms(self, before: Source | None, after: Source | None) -> None:
         """Finds what NEW has lost where no case of BASE is there to show it, as in a search."""
-        before, after = (
+        old, fresh = (
             {point.case.work for point in results.points if point.case.series.source is source}
-            for results, source in ((base, base_source), (new, new_source)))
-        reported = {outcome.work.subject for outcome in self._failing}
-        for absence in new.failed + new.skipped:
+            for results, source in ((self._base, before), (self._new, after)))
+        lost = old - fresh
+        reported = {note.subject.work.subject for note in self.findings.newly_failing
+                    if note.subject.series.source is after}
+        for absence in self._new.failed + self._new.skipped:
             series, work, _ = absence.case
-            if series.source is new_source and work.subject not in reported and (
-                    absence.has_wrong_bytes or work in before - after):
+            if series.source is after and work.subject not in reported and (
+                    absence.has_wrong_bytes or work in lost):
                 reported.add(work.subject)
                 self.findings.newly_failing.append(
-                    f"{series_label(series)}: {work_label(work)} ({absence.reason})")
+                    Note(Subject(series, work, name=absence.name), absence.reason))
 
-    def _pair(self, base: list[Entry], new: list[Entry],
-              listed: Callable[[list[Entry]], list[Entry]] = list) -> Iterator[tuple[Entry, Entry]]:
-        """`listed` picks which of the entries without a partner are named."""
-        by_key = group_by(base, lambda entry: entry.key)
-        paired = set()
-        lone = []
-        for after in new:
-            setup = after.series.setup
-            alike = [entry for entry in by_key.get(after.key, [])
-                     if compatible(entry.series.setup, setup)]
-            if not alike:
-                lone.append(after)
-            for before in [entry for entry in alike if entry.series.setup == setup] or alike:
-                paired.add(before)
-                yield before, after
-        self.findings.only_in_new += map(str, listed(lone))
-        self.findings.only_in_base += map(str, listed([each for each in base
-                                                       if each not in paired]))
-
-    def _compare_case(self, before: _Outcome, after: _Outcome) -> None:
-        lost = bool(after.skip and not after.point)
-        if before.point and not before.failure and (after.failure or lost):
-            self._failing.append(after)
-            self.findings.newly_failing.append(str(after))
-        if before.point and after.point and (before.point.was_held or after.point.was_held):
-            self.findings.not_compared.append(f"{after}: {_HELD}")
-        elif before.point and after.point:
-            series = self._pair_label(before.series, after.series,
-                                      row_differences([after.point], [before.point]))
-            for metric in self.metrics:
-                if _is_gated(after.work, metric):
-                    self._add(series, after.label, metric, before.point, after.point)
-        elif before.point and (before.failure or not (after.failure or lost)):
-            self.findings.only_in_base.append(f"{before}; in NEW, {after.failure or after.skip}")
-        elif after.point:
-            self.findings.only_in_new.append(f"{after}; in BASE, {before.failure or before.skip}")
-        elif after.failure and not before.point:
-            self.findings.not_compared.append(f"{after}: measured on neither side")
-
-    def _compare_capacity(self, before: _Answer, after: _Answer) -> None:
-        old, fresh = before.capacity.throughput, after.capacity.throughput
-        searched = before.capacity.searched and after.capacity.searched
-        if before.was_capped or after.was_capped:
-            self.findings.not_compared.append(f"{after}: {_HELD}")
-            return
-        if changes := _capacity_changes(before.capacity, after.capacity, searched):
-            self.findings.capacity_changes.append(f"{after}: {changes}")
-        if old and fresh:
-            # A sweep's capacity jumps from load to load, and each load is gated already.
-            if not searched:
-                return
-            bounded = [side.capacity.limited_by for side in (before, after)
-                       if side.capacity.is_lower_bound]
-            series = self._pair_label(before.series, after.series, [
-                f"a capacity limited by {cause} is a lower bound" for cause in distinct(bounded)])
-            # The confirming run's repetitions, where there are any, give the interval.
-            change = (change_of(before.point, after.point, THROUGHPUT, self._drift)
-                      if before.point and after.point else Change(fresh / old))
-            self.findings.differences.append(Difference(
-                series, after.label, THROUGHPUT, old, fresh, change, None, (False, False),
-                (before.disturbed, after.disturbed),
-                (bool(before.capacity.outages), bool(after.capacity.outages))))
-        elif old and after.disturbed:
-            self.findings.not_compared.append(f"{after}: NEW's client was busy or paused")
-        elif old and (excuse := _why_untested(before.capacity, after)):
-            self.findings.not_compared.append(f"{after}: {excuse}")
-        elif old:
-            needed = before.capacity.units_needed
-            self.findings.newly_failing.append(
-                f"{after} (no load meets the limit; BASE carried {units.rate(old)}"
-                + (f" and needed {_units_needed(before.capacity)})" if needed else ")"))
-        elif fresh:
-            self.findings.only_in_new.append(f"{after}; in BASE, no load met the limit")
+    def _compare_capacities(self, before: Source | None, after: Source | None) -> None:
+        pairs, only_old, only_fresh = pair_up(answers(self._base, before),
+                                              answers(self._new, after))
+        if THROUGHPUT in self.findings.metrics:
+            for pair in pairs:
+                self._compare_capacity(*pair)
+            self.findings.only_in_new += [Note(each.subject) for each in only_fresh]
         else:
-            self.findings.not_compared.append(f"{after}: met on neither side")
+            # A search's loads are never listed, so only its capacity can show that it is gone.
+            only_old = [each for each in only_old if each.capacity.searched]
+        self.findings.only_in_base += [
+            Note(each.subject, is_missing=bool(each.capacity.throughput)) for each in only_old]
 
-    def _pair_label(self, before: Series, after: Series, cautions: list[str]) -> str:
-        label = " -> ".join(distinct([series_label(before), series_label(after)]))
-        self.findings.cautions += [f"{label}: {caution}"
-                                   for caution in series_differences(after, before) + cautions]
-        return label
+    def _compare_case(self, before: Outcome, after: Outcome) -> None:
+        findings = self.findings
+        now_fails = before.point and not before.failure and (after.failure or not after.point)
+        if now_fails:
+            findings.newly_failing.append(Note(after.subject, after.mishap))
+        if before.point and after.point and (before.point.was_held or after.point.was_held):
+            findings.not_compared.append(
+                Note(after.subject, _HELD, is_missing=before.is_expected_again))
+        elif before.point and after.point:
+            self._caution(before.series, after.series)
+            for metric in findings.metrics:
+                if _is_gated(after.subject.work, metric):
+                    self._compare_figure(before, after, metric, before.point, after.point)
+        elif before.point and not now_fails:
+            findings.only_in_base.append(Note(
+                before.subject, f"in BASE, {before.mishap}; in NEW, {after.mishap}",
+                is_missing=before.is_expected_again))
+        elif after.point:
+            findings.only_in_new.append(Note(after.subject, f"in BASE, {before.mishap}"))
+        elif after.failure and not before.point:
+            findings.not_compared.append(
+                Note(after.subject, f"measured on neither side; in NEW, {after.mishap}"))
 
-    def _add(self, series: str, case: str, metric: str, base: Point, new: Point) -> None:
-        lacking = [side for side, point in (("BASE", base), ("NEW", new))
+    def _compare_figure(self, before: Outcome, after: Outcome, metric: str,
+                        base: Point, new: Point) -> None:
+        lacking = [side for side, point in zip(SIDES, (base, new))
                    if not any(point.samples(metric))]
         if lacking:
-            self.findings.not_compared.append(
-                f"{series}: {case}: no {metric} in {' or '.join(lacking)}")
+            self.findings.not_compared.append(Note(
+                after.subject, f"no {metric} in {' or '.join(lacking)}", metric,
+                is_missing=before.is_expected_again and "BASE" not in lacking))
             return
         self.findings.differences.append(Difference(
-            series, case, metric, fmean(base.samples(metric)), fmean(new.samples(metric)),
+            (before.subject, after.subject), metric,
+            fmean(base.samples(metric)), fmean(new.samples(metric)),
             change_of(base, new, metric, self._drift), added_time(base, new, metric, self._drift),
             (base.is_lower_bound(metric), new.is_lower_bound(metric)),
             (bool(base.disturbance), bool(new.disturbance)),
             (bool(base.outages), bool(new.outages))))
+
+    def _compare_capacity(self, before: Answer, after: Answer) -> None:
+        findings = self.findings
+        old, fresh = before.capacity.throughput, after.capacity.throughput
+        searched = before.capacity.searched and after.capacity.searched
+        if before.was_capped or after.was_capped:
+            findings.not_compared.append(Note(after.subject, _HELD, is_missing=bool(old)))
+            return
+        if changes := _capacity_changes(before.capacity, after.capacity, searched):
+            findings.capacity_changes.append(Note(after.subject, changes))
+        if old and fresh:
+            # A sweep's capacity jumps from load to load, and each load is gated already.
+            if searched:
+                self._compare_searches(before, after, old, fresh)
+        elif old and (excuse := _why_untested(before.capacity, after)):
+            findings.not_compared.append(Note(after.subject, excuse, is_missing=True))
+        elif old:
+            needed = before.capacity.units_needed
+            findings.newly_failing.append(Note(
+                after.subject, f"no load meets the limit; BASE carried {units.rate(old)}"
+                + (f" and needed {_units_needed(before.capacity)}" if needed else "")))
+        elif fresh:
+            findings.only_in_new.append(Note(after.subject, "in BASE, no load met the limit"))
+        else:
+            findings.not_compared.append(Note(after.subject, "the limit was met on neither side"))
+
+    def _compare_searches(self, before: Answer, after: Answer, old: float, fresh: float) -> None:
+        self._caution(before.series, after.series)
+        self.findings.cautions += [
+            f"{pair_label(before.series, after.series)}: a capacity in {side} is only a lower "
+            "bound, since the search reached "
+            + ("the client's limit" if each.capacity.limited_by == "client" else "its largest load")
+            for side, each in zip(SIDES, (before, after)) if each.capacity.is_lower_bound]
+        # The confirming run's repetitions, where there are any, give the interval.
+        change = (change_of(before.point, after.point, THROUGHPUT, self._drift)
+                  if before.point and after.point else Change(fresh / old))
+        self.findings.differences.append(Difference(
+            (before.subject, after.subject), THROUGHPUT, old, fresh, change, None, (False, False),
+            (before.disturbed, after.disturbed),
+            (bool(before.capacity.outages), bool(after.capacity.outages))))
+
+    def _caution(self, before: Series, after: Series) -> None:
+        self.findings.cautions += [
+            f"{pair_label(before, after)}: NEW and BASE are not like for like ({difference})"
+            for difference in series_differences(after, before)]
 
 
 def _units_needed(capacity: Capacity) -> str:
@@ -310,8 +248,10 @@ def _capacity_changes(old: Capacity, fresh: Capacity, is_in_table: bool) -> str:
     return "; ".join(changes)
 
 
-def _why_untested(old: Capacity, after: _Answer) -> str:
-    """Why a sweep that met the limit nowhere may still have the capacity that BASE had."""
+def _why_untested(old: Capacity, after: Answer) -> str:
+    """Why NEW, which met the limit nowhere, may still have the capacity that BASE had."""
+    if after.disturbed:
+        return "NEW's client was busy or paused"
     if after.capacity.searched or not after.verdicts:
         return ""
     within = {verdict for level, verdict in after.verdicts.items()
@@ -323,54 +263,3 @@ def _why_untested(old: Capacity, after: _Answer) -> str:
     if all(verdict.blames_client or verdict is Verdict.TOO_FEW_SAMPLES for verdict in within):
         return "NEW had too few requests for this percentile"
     return ""
-
-
-def _worth_listing(lone: list[_Outcome]) -> list[_Outcome]:
-    """A search's capacity stands for its loads, and a whole for its parts."""
-    wholes = {outcome.family for outcome in lone if not outcome.work.is_part}
-    return [outcome for outcome in lone if not outcome.is_clean_trial
-            and not (outcome.work.is_part and outcome.family in wholes)]
-
-
-def _outcomes(results: Results, source: Source | None) -> list[_Outcome]:
-    outcomes: dict[Case, _Outcome] = {}
-
-    def outcome(case: Case) -> _Outcome:
-        return outcomes.setdefault(case, _Outcome(
-            case.series, (case.work, case.level), case_label(case), case.work, case.level))
-
-    for point in results.points + results.peak_runs:
-        if point.case.series.source is source and not point.is_step:
-            outcome(point.case).point = outcome(point.case).point or point
-            if point.total("errors"):
-                codes = distinct(code for row in point.rows for code in row.errors_by_code)
-                outcome(point.case).failure = ", ".join(
-                    [f"{point.total('errors'):,.0f} of its requests", *codes])
-    for absence in results.failed:
-        if absence.case.series.source is source:
-            outcome(absence.case).failure = absence.reason or "no reason given"
-    for absence in results.skipped:
-        if absence.case.series.source is source:
-            outcome(absence.case).skip = absence.reason
-    return list(outcomes.values())
-
-
-def _answers(results: Results, source: Source | None) -> list[_Answer]:
-    points = group_by(results.points, lambda point: (point.case.series, point.case.work))
-    rule = Judge(results)
-    answers = []
-    for capacity in rule.capacities([]):
-        if not (capacity.work and capacity.series.source is source):
-            continue
-        own = points.get((capacity.series, capacity.work), [])
-        answers.append(_Answer(
-            capacity.series, (capacity.work, capacity.limit),
-            f"{work_label(capacity.work)}, capacity at {capacity.limit.flag or capacity.limit}",
-            capacity, capacity.point_among(own),
-            capacity.limited_by == "client" and any(point.disturbance for point in own),
-            capacity.limited_by == "load-limit"
-            and any(point.samples("rate_limit") if capacity.searched else point.was_held
-                    for point in own),
-            capacity.verdicts or {point.case.level: rule.verdict(point, capacity.limit)
-                                  for point in own if not point.is_step}))
-    return answers

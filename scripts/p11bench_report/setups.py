@@ -38,7 +38,7 @@ _NOT_A_DETAIL = frozenset({"name", "spec", "service", "in_process"})
 # A throw-away token is made afresh for each run.
 _NEW_EACH_RUN = frozenset({"serial", "slot_description"})
 # The options of a spec that change how fast it goes and that no other field records.
-_TUNING_OPTIONS = ("workers",)
+_TUNING_OPTIONS = ("workers", "provider", "properties")
 
 
 class SetupChange(NamedTuple):

@@ -1,4 +1,5 @@
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -122,9 +123,9 @@ def test_two_sources_of_one_file_match_despite_fields_that_one_lacks(run, save):
                      extra={"variant": {"wrap": "composed"}})], "odd:name.json")
     done = run("compare", f"{path}:openssl", f"{path}:hsm")
     assert done.status == 3
-    for flag in ("-50.0%", "token keys against in-memory", "5 ms against none",
-                 "composed against native"):
+    for flag in ("-50.0%", "token keys against in-memory", "5 ms against none"):
         assert flag in done.out
+    assert re.search(r"Variant: wrap \(aes-gcm\) +native +composed\n", done.out)
     assert run("compare", path, path).status == 0
     assert "the sources are 'openssl', 'hsm'" in run("compare", f"{path}:luna", path).err
 
@@ -178,6 +179,8 @@ def test_missing_percentile_is_reported(compare):
 @pytest.mark.parametrize("flag, message", [
     ("--threshold=5", "as in 5%"), ("--threshold=-5%", "as in 5%"),
     ("--metrics=latency_p9_us", "latency_p90_us"), ("--thresh=5%", "unrecognized"),
+    ("--fail_on=mising", "write missing, inconclusive"), ("--fail_on=", "write missing"),
+    ("--format=html", "junit"),
 ])
 def test_bad_flags(compare, flag, message):
     done = compare([row()], [row()], flag)
@@ -192,3 +195,22 @@ def test_runs_as_a_module_without_matplotlib(save):
         capture_output=True, text=True)
     assert done.returncode == 3
     assert "p11bench_report.gate" in done.stderr and "matplotlib" not in done.stderr
+    assert "jinja2" not in done.stderr
+
+
+def test_help_opens_with_examples(run, capsys):
+    with pytest.raises(SystemExit):
+        run("compare", "--help")
+    assert capsys.readouterr().out.startswith("Examples:\n  p11bench compare before.json")
+
+
+def test_the_text_names_figures_and_has_one_confidence_level(compare):
+    done = compare(repeated([1000, 1010, 990]), repeated([800, 805, 795]),
+                   "--metrics=items_per_second,real_time,latency_p99_us")
+    for name in ("throughput", "burst time", "p99 latency"):
+        assert f"burst of 1  {name}  " in done.out
+    assert "confidence" not in done.out and "Among 3 intervals" in done.out
+    assert done.out.splitlines()[-2:] == [
+        "The gate fails because 3 figures got worse by more than the threshold.",
+        "FAIL at a threshold of 5%: 3 regressed, 0 now failing, 0 inconclusive, 0 improved, "
+        "0 within the threshold."]
