@@ -59,7 +59,9 @@ def cells(difference: Difference) -> Cells:
                  in zip(difference.lower_bounds, (difference.base, difference.new)))
     ratio, bounds = difference.change.at(0.95)
     change, interval = words.percentages(ratio, bounds)
-    if bounds and bounds[0] < 1 < bounds[1] and bounds[1] > 100 * bounds[0]:
+    if not bounds and ratio >= 2:
+        change = f"{float(f'{100 * (ratio - 1):.2g}'):+.0f}%"
+    elif bounds and bounds[0] < 1 < bounds[1] and bounds[1] > 100 * bounds[0]:
         interval = "too wide to tell"
     struck = " and ".join(compress(SIDES, difference.had_outage))
     return Cells(figure_name(difference), base, new, change, interval,

@@ -198,6 +198,10 @@ def test_runs_as_a_module_without_matplotlib(save):
     assert "jinja2" not in done.stderr
 
 
+def test_a_large_change_with_no_interval_has_two_digits(compare):
+    assert " +1100% " in compare([row(rate=10)], [row(rate=123)]).out
+
+
 def test_help_opens_with_examples(run, capsys):
     with pytest.raises(SystemExit):
         run("compare", "--help")
