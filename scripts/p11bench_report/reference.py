@@ -3,29 +3,28 @@
 from collections.abc import Iterable
 from fractions import Fraction
 from pathlib import Path
-from typing import TypeVar
 
-from .grouping import Key, distinct, group_by
+from .datasheet import DATASHEET, read_claims
+from .grouping import distinct, group_by
 from .identity import Case, Run, Series, Source, Work
 from .inputs import printable
 from .limits import parse_percentile
 from .model import THROUGHPUT, TIME, Point, Record, Results
 from .reference_model import LoadPoint, LoadTest
 from .spreadsheet import CsvRow, Layout, Sheet, read_sheet
-
-Figures = TypeVar("Figures")
+from .task_names import our_names
 
 _LOAD_TEST = Layout(("series",), ("users", "throughput_per_s", "latency_ms"), ("percentile",))
 _BURSTS = Layout(("algorithm", "operation"), ("key_bits", "payload_bytes", "requests", "time_us"),
                  ("series",))
-_ALGORITHM_ALIASES = {"rsa-aes-key-wrap": "rsa-aes-wrap", "rsa-pkcs1v15": "rsa-pkcs1"}
-_WRAP_ALIASES = {"encrypt": "wrap", "decrypt": "unwrap"}
 
 
 def read_reference(path: Path, our_works: Iterable[Work] = ()) -> Results:
     """A burst takes the workload name of its like in `our_works`, to stand beside it."""
-    sheet = read_sheet(path, (_LOAD_TEST, _BURSTS))
+    sheet = read_sheet(path, (_LOAD_TEST, _BURSTS, DATASHEET))
     run = Run(path)
+    if sheet.layout is DATASHEET:
+        return Results(runs=[run], claims=read_claims(sheet, run))
     sources: dict[str, Source] = {}
     owners = []
     for record in sheet.records:
@@ -38,17 +37,6 @@ def read_reference(path: Path, our_works: Iterable[Work] = ()) -> Results:
         named = {work._replace(workload=""): work for work in our_works}
         results.points = _bursts(sheet, owners, named)
     return results
-
-
-def _one_each(sheet: Sheet, rows: list[tuple[Key, Figures]], what: str) -> dict[Key, Figures]:
-    """`rows` has an entry for each record. A line pasted twice is harmless; a rival is not."""
-    first: dict[Key, tuple[CsvRow, Figures]] = {}
-    for record, (key, figures) in zip(sheet.records, rows):
-        earlier, earlier_figures = first.setdefault(key, (record, figures))
-        if earlier_figures != figures:
-            raise sheet.error(record, f"line {earlier.line} has other figures for the same {what}; "
-                                      "keep one, or give each its own series")
-    return dict(rows)
 
 
 def _percentile(sheet: Sheet, record: CsvRow) -> Fraction | None:
@@ -67,7 +55,7 @@ def _load_tests(sheet: Sheet, owners: list[Source]) -> list[LoadTest]:
         point = LoadPoint(sheet.whole(record, "users"), sheet.number(record, "throughput_per_s"),
                           round(sheet.number(record, "latency_ms") * 1000, 6))
         rows.append(((source, _percentile(sheet, record), point.users), point))
-    points = _one_each(sheet, rows, "series and users")
+    points = sheet.one_each(rows, "series and users")
     return [LoadTest(source, percent, sorted(points[key] for key in keys))
             for (source, percent), keys in group_by(points, lambda key: key[:2]).items()]
 
@@ -75,10 +63,7 @@ def _load_tests(sheet: Sheet, owners: list[Source]) -> list[LoadTest]:
 def _bursts(sheet: Sheet, owners: list[Source], named: dict[Work, Work]) -> list[Point]:
     rows = []
     for source, record in zip(owners, sheet.records):
-        algorithm, operation = record.cells["algorithm"].lower(), record.cells["operation"].lower()
-        algorithm = _ALGORITHM_ALIASES.get(algorithm, algorithm)
-        if algorithm == "rsa-aes-wrap":
-            operation = _WRAP_ALIASES.get(operation, operation)
+        algorithm, operation = our_names(record.cells["algorithm"], record.cells["operation"])
         work = Work(algorithm, operation, sheet.whole(record, "key_bits"),
                     sheet.whole(record, "payload_bytes"), "burst")
         requests, time_us = sheet.whole(record, "requests"), sheet.number(record, "time_us")
@@ -86,4 +71,4 @@ def _bursts(sheet: Sheet, owners: list[Source], named: dict[Work, Work]) -> list
             raise sheet.error(record, "requests and time_us must be above zero")
         rows.append((Case(Series(source), named.get(work, work), requests), time_us))
     return [Point(case, [Record("", {TIME: time_us, THROUGHPUT: case.level / time_us * 1e6})])
-            for case, time_us in _one_each(sheet, rows, "case").items()]
+            for case, time_us in sheet.one_each(rows, "case").items()]

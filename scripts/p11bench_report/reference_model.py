@@ -29,5 +29,8 @@ class Claim:
     sheet: Run
     algorithm: str
     operation: str
-    key_bits: int
+    key_bits: int  # 0 where the sheet gives none.
     throughput: float
+    payload_bytes: int | None = None
+    parameter_set: str = ""
+    series: str = ""  # The model that the line is about, if the sheet has several.

@@ -7,13 +7,17 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
+from .grouping import Key
 from .inputs import InputError, printable, read_text
 from .json_object import is_figure
 
+Figures = TypeVar("Figures")
+
 _DELIMITERS = ",;\t|"
 _TOTAL = re.compile(r"(grand )?totals?:?|sum|average", re.IGNORECASE)
+_ROUND_THOUSANDS = re.compile(r"\d+[.,]\d00")
 _MARK_NAMES = {".": "decimal point", ",": "decimal comma"}
 
 
@@ -28,6 +32,9 @@ class Layout(NamedTuple):
     texts: tuple[str, ...]
     numbers: tuple[str, ...]
     optional: tuple[str, ...]
+    optional_numbers: tuple[str, ...] = ()
+    may_be_empty: tuple[str, ...] = ()  # Of the required ones.
+    round_figures: bool = False  # Typed from a brochure, where 20,000 is never twenty.
 
     @property
     def required(self) -> tuple[str, ...]:
@@ -64,6 +71,23 @@ class Sheet:
                                      "number")
         return int(value)
 
+    def count(self, record: CsvRow, column: str) -> int:
+        """As `whole`, for a size: 2,048 bits can only be thousands, whatever the other numbers."""
+        text = record.cells[column]
+        if re.fullmatch(r"[1-9]\d{0,2}([.,](?!000)\d{3})", text):
+            return int(re.sub(r"\D", "", text))
+        return self.whole(record, column)
+
+    def one_each(self, rows: list[tuple[Key, Figures]], what: str) -> dict[Key, Figures]:
+        """`rows` has an entry for each record. A line pasted twice is harmless; a rival is not."""
+        first: dict[Key, tuple[CsvRow, Figures]] = {}
+        for record, (key, figures) in zip(self.records, rows):
+            earlier, earlier_figures = first.setdefault(key, (record, figures))
+            if earlier_figures != figures:
+                raise self.error(record, f"line {earlier.line} has other figures for the same "
+                                         f"{what}; keep one, or give each its own series")
+        return dict(rows)
+
 
 def read_sheet(path: Path, layouts: Sequence[Layout]) -> Sheet:
     """Finds the header of one of `layouts`, whatever stands above it."""
@@ -76,7 +100,7 @@ def read_sheet(path: Path, layouts: Sequence[Layout]) -> Sheet:
             for layout in layouts:
                 missing = [column for column in layout.required if column not in header]
                 if not missing:
-                    records = _records(path, layout, lines[index:])
+                    records = _records(path, layout, lines[index:], delimiter)
                     return Sheet(path, layout, records,
                                  _decimal_marks(path, layout, records, delimiter))
                 if len(layout.required) - len(missing) > nearest_size:
@@ -105,10 +129,20 @@ def _split(text: str, delimiter: str, path: Path) -> list[tuple[int, list[str]]]
     return lines
 
 
-def _records(path: Path, layout: Layout, lines: list[tuple[int, list[str]]]) -> list[CsvRow]:
+def _with_thousands_joined(cells: list[str], column: int, width: int) -> list[str]:
+    """An unquoted 20,000 arrives as two cells."""
+    cells = list(cells)
+    while (len(cells) > column + 1 and re.fullmatch(r"[1-9]\d{0,2}(,\d{3})*", cells[column])
+           and re.fullmatch(r"\d{3}" if column + 1 == width else r"0\d\d", cells[column + 1])):
+        cells[column] += "," + cells.pop(column + 1)
+    return cells
+
+
+def _records(path: Path, layout: Layout, lines: list[tuple[int, list[str]]],
+             delimiter: str) -> list[CsvRow]:
     header_line, header_cells = lines[0]
     header = [_column_name(cell) for cell in header_cells]
-    for column in layout.required + layout.optional:
+    for column in layout.required + layout.optional + layout.optional_numbers:
         if header.count(column) > 1:
             raise InputError(f"{path}, line {header_line}: two columns are named {column}")
     width = max(index for index, cell in enumerate(header_cells) if cell) + 1
@@ -121,12 +155,14 @@ def _records(path: Path, layout: Layout, lines: list[tuple[int, list[str]]]) -> 
     for line, cells in body:
         if cells == header_cells or (cells[0].startswith("#") and not any(cells[1:])):
             continue
+        if layout.round_figures and delimiter == ",":
+            cells = _with_thousands_joined(cells, header.index(layout.numbers[-1]), width)
         if any(cells[width:]):
             raise InputError(f"{path}, line {line}: more cells than the header has columns; "
                              "quote a value that holds the separator, such as a decimal comma")
         values = {column: printable(cell) for column, cell in zip(header, cells)}
         for column in layout.required:
-            if not values.get(column):
+            if not values.get(column) and column not in layout.may_be_empty:
                 raise InputError(f"{path}, line {line}: {column} is empty; fill it in, or remove "
                                  "the line if it is a note")
         records.append(CsvRow(line, values))
@@ -145,17 +181,20 @@ def _read_number(text: str, decimal_mark: str) -> float | None:
 
 def _decimal_marks(path: Path, layout: Layout, records: Sequence[CsvRow], delimiter: str) -> str:
     """A number that reads only one way, such as 38,2, settles 160,425 for the whole file."""
+    texts = [(record.line, record.cells.get(column, "")) for record in records
+             for column in layout.numbers + layout.optional_numbers]
     evidence: dict[str, str] = {}
-    for record in records:
-        for column in layout.numbers:
-            text = record.cells[column]
-            marks = [mark for mark in _MARK_NAMES if _read_number(text, mark) is not None]
-            if len(marks) == 1:
-                evidence.setdefault(marks[0], f"'{text}' on line {record.line} implies a "
-                                              f"{_MARK_NAMES[marks[0]]}")
+    for line, text in texts:
+        marks = [mark for mark in _MARK_NAMES if _read_number(text, mark) is not None]
+        if len(marks) == 1:
+            evidence.setdefault(marks[0], f"'{text}' on line {line} implies a "
+                                          f"{_MARK_NAMES[marks[0]]}")
     if len(evidence) > 1:
         raise InputError(f"{path}: {' but '.join(evidence.values())}; use one of them throughout")
     if evidence:
         return next(iter(evidence))
-    has_commas = any("," in record.cells[column] for record in records for column in layout.numbers)
-    return "." if delimiter == "," and not has_commas else ".,"
+    marks_seen = {mark for _, text in texts for mark in _MARK_NAMES if mark in text}
+    is_round = any(_ROUND_THOUSANDS.fullmatch(text) for _, text in texts)
+    if layout.round_figures and len(marks_seen) == 1 and (is_round or delimiter in marks_seen):
+        return "." if marks_seen == {","} else ","
+    return "." if delimiter == "," and "," not in marks_seen else ".,"
