@@ -22,9 +22,11 @@ absl::StatusOr<int> CleanCommand(const Invocation& invocation);
 // `report` and `compare`: becomes the Python program, or returns why not.
 absl::Status ExecReportPackage(const std::vector<std::string>& arguments);
 
-// --help, and the flags that list things. ListIfAsked says whether one was
-// given.
-void PrintHelp();
+// --help and --help-all.
+void PrintShortHelp();
+void PrintFullHelp();
+
+// Answers the flags that list things, and says whether one was given.
 absl::StatusOr<bool> ListIfAsked(const Settings& settings);
 
 // Prints the output and any error, and gives the exit status.

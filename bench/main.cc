@@ -74,6 +74,17 @@ absl::Status WritePendingOutput() {
   return Failure("cannot write to standard output: ", std::strerror(errno));
 }
 
+// It would otherwise be refused as an unknown source.
+absl::Status CheckIsNoMisspeltCommand(const std::string& word) {
+  if (word.starts_with('-')) return absl::OkStatus();
+  const std::string suggestion = Suggestion(
+      word,
+      {"run", "probe", "clean", "report", "compare", "help", "--version"});
+  return suggestion.empty() ? absl::OkStatus()
+                            : UsageError("unknown command ", Quoted(word),
+                                         suggestion, "; see p11bench --help");
+}
+
 absl::StatusOr<int> Dispatch(const std::vector<std::string>& arguments) {
   const std::string first = arguments.empty() ? "" : arguments.front();
   if (first == kRunnerCommand) RunnerMain(&RunAsBenchmark);
@@ -82,10 +93,12 @@ absl::StatusOr<int> Dispatch(const std::vector<std::string>& arguments) {
   const auto has = [&](const char* word) {
     return std::count(arguments.begin(), arguments.end(), word) > 0;
   };
+  const bool wants_full_help =
+      has("--help-all") || has("--help_all") || (first == "help" && has("all"));
   // Under mpirun only a run needs every rank; one wrong PIN must not become
   // many.
-  const bool only_tells =
-      first == "help" || has("--help") || has("-h") || has("--version");
+  const bool only_tells = wants_full_help || first == "help" || has("--help") ||
+                          has("-h") || has("--version");
   if (Ranks::LaunchedRank() > 0 &&
       (only_tells || first == "probe" || first == "clean" ||
        first == "report" || first == "compare"))
@@ -97,9 +110,10 @@ absl::StatusOr<int> Dispatch(const std::vector<std::string>& arguments) {
     return 0;
   }
   if (only_tells) {
-    PrintHelp();
+    (wants_full_help ? PrintFullHelp : PrintShortHelp)();
     return 0;
   }
+  if (!named) RETURN_IF_ERROR(CheckIsNoMisspeltCommand(first));
 
   ASSIGN_OR_RETURN(Invocation invocation,
                    ReadInvocation(arguments, named ? 1 : 0,
@@ -117,7 +131,7 @@ absl::StatusOr<int> Dispatch(const std::vector<std::string>& arguments) {
     if ((first == "probe" || first == "clean") &&
         Assigns(invocation.flags, flag))
       return UsageError("--", flag, " cannot be honoured by ", first,
-                        "; it is for a run");
+                        ", since it applies only to a run; leave it out");
   }
   CatchSignals();
   if (first == "probe") return ProbeCommand(invocation);

@@ -6,9 +6,9 @@ _p11bench() {
   # shellcheck disable=SC2034  # _init_completion sets them all.
   local cur prev words cword split
   _init_completion -s -n : || return
-  local program=${1/#\~/$HOME} choices listed='' subcommand=()
+  local program=${1/#\~/$HOME} choices listed='' help=(--help-all)
   case ${words[1]} in
-    report | compare) ((cword > 1)) && subcommand=("${words[1]}") ;;
+    report | compare) ((cword > 1)) && help=("${words[1]}" --help) ;;
   esac
 
   if [[ $prev == --suite ]]; then
@@ -17,17 +17,24 @@ _p11bench() {
     [[ $cur == *,* ]] && listed=${cur%,*},
     choices=$("$program" --list_algorithms 2>/dev/null |
       awk 'NR > 1 && /^[^ ]/ && !seen[$1]++ { print $1 }')
+  elif [[ $prev == --format && ${help[0]} == compare ]]; then
+    choices='text json markdown junit'
+  elif [[ $prev == --fail[_-]on && ${help[0]} == compare ]]; then
+    [[ $cur == *,* ]] && listed=${cur%,*},
+    choices='missing inconclusive'
+  elif [[ $prev == --fail[_-]on ]]; then
+    choices=required-rate
   elif [[ $split == true ]]; then
     _filedir
     return
   elif [[ $cur == -* ]]; then
-    choices=$("$program" "${subcommand[@]}" --help 2>/dev/null |
-      sed -nE 's/^  (--[A-Za-z0-9_-]+)(=| [A-Z])?.*/\1\2/p' | sed 's/ .$/=/')
-  elif ((${#subcommand[@]})); then
+    choices=$("$program" "${help[@]}" 2>/dev/null |
+      sed -nE 's/^  (--[A-Za-z0-9_-]+)(=| [A-Za-z{])?.*/\1\2/p' | sed 's/ .$/=/')
+  elif ((${#help[@]} > 1)); then
     _filedir json
     return
   else
-    choices=$("$program" --help 2>/dev/null |
+    choices=$("$program" --help-all 2>/dev/null |
       sed -nE '/^Sources/,/^$/ s/^  ([a-z][a-z0-9]*:?).*/\1/p')
     ((cword == 1)) && choices+=' run probe clean report compare'
   fi

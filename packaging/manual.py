@@ -1,4 +1,4 @@
-"""Prints the manual page: a template filled in with `p11bench --help`.
+"""Prints the manual page: a template filled in with `p11bench --help-all`.
 
 Usage: manual.py TEMPLATE P11BENCH VERSION
 """
@@ -46,7 +46,7 @@ def render_section(lines: list[str]) -> list[str]:
 
 def render(help_text: str) -> str:
     lines: list[str] = []
-    sections: dict[str, list[str]] = {"SYNOPSIS": [], "DESCRIPTION": lines}
+    sections: dict[str, list[str]] = {"DESCRIPTION": lines}
     for line in help_text.splitlines():
         if HEADING.match(line):
             title = "SYNOPSIS" if line == "Usage:" else line[:-1].upper()
@@ -57,15 +57,15 @@ def render(help_text: str) -> str:
     for title, text in sections.items():
         if body := render_section(text):
             roff += [f".SH {escape(title)}", *body]
-    if ".TP" not in roff or not sections["SYNOPSIS"]:
-        sys.exit("manual.py: found no usage or no flags in p11bench --help")
+    if ".TP" not in roff or "SYNOPSIS" not in sections:
+        sys.exit("manual.py: found no usage or no flags in p11bench --help-all")
     return "\n".join(roff)
 
 
 def main() -> None:
     template, program, version = sys.argv[1:]
     help_text = subprocess.check_output(
-        [os.path.abspath(program), "--help"], encoding="utf-8"
+        [os.path.abspath(program), "--help-all"], encoding="utf-8"
     )
     page = Path(template).read_text(encoding="utf-8")
     page = page.replace("@VERSION@", version)

@@ -4,12 +4,18 @@
 assert(not get_option('bindir').contains('/'), 'bindir must be directly below the prefix.')
 install_subdir(meson.project_source_root() / 'scripts/p11bench_report',
   install_dir: 'share/p11bench',
-  exclude_directories: ['__pycache__', 'sections/__pycache__', 'templates/__pycache__'],
+  exclude_directories: [
+    '__pycache__', 'answers/__pycache__', 'sections/__pycache__', 'templates/__pycache__',
+  ],
 )
 
 install_subdir(meson.project_source_root() / 'docs',
   install_dir: get_option('datadir') / 'doc/p11bench',
   strip_directory: true,
+)
+
+install_data(meson.project_source_root() / 'README.md',
+  install_dir: get_option('datadir') / 'doc/p11bench',
 )
 
 install_data('completion.bash',

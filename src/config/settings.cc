@@ -128,16 +128,17 @@ const std::vector<Setting>& AllSettings() {
      "70:aes-gcm/decrypt/256/32,2:rsa-pss/sign/4096. A part may end in settings "
      "of its own, such as /keys:1 or /slo:p99:200ms."},
     {"operations", kWorkload, Set<&S::operations, List<OperationName>>, "LIST",
-     "Such as encrypt or unwrap. Each algorithm takes those that it has. "
-     "Default: all."},
+     "The operations to measure, such as encrypt or unwrap. Each algorithm "
+     "takes those that it has. Default: all."},
     {"key_bits", kWorkload, Set<&S::key_bits, List<KeyBits>>, "LIST",
-     "Each algorithm takes the sizes that fit it. Default: 128,256,2048,4096."},
+     "Key sizes. Each algorithm takes those that fit it. Default: "
+     "128,256,2048,4096."},
     {"parameter_sets", kWorkload, Set<&S::parameter_sets, List<ParameterSet>>,
      "LIST", "Curves and post-quantum sets, such as P-256 or ML-KEM-768. "
      "Default: the curves that --key_bits picks, or else all."},
     {"payload", kWorkload, Set<&S::payload, List<Payload>>, "SIZES",
-     "Bytes a request, up to 64MiB, or with --chunk 16GiB; KB, MB and GB are "
-     "decimal. Default: 64 for AES, 32 for RSA."},
+     "Bytes in each request, up to 64MiB, or up to 16GiB with --chunk. KB, MB "
+     "and GB are decimal. Default: 64 for AES, 32 for RSA."},
     {"chunk", kWorkload, Set<&S::chunk, List<Bytes>>, "SIZES",
      "Send the payload in multi-part calls of this size. Default: 0, which is "
      "one call."},
@@ -145,122 +146,147 @@ const std::vector<Setting>& AllSettings() {
      "Items in one request, up to 10000, for services that have batches: kmip "
      "and transit. Default: 1."},
     {"api", kWorkload, Set<&S::api, List<Choice<Api>>>, "LIST",
-     "classic (the default), or message: the message calls of PKCS#11 3.0, "
-     "for aes-gcm."},
+     "Which PKCS#11 calls aes-gcm uses: classic (the default), or message for "
+     "the message calls of PKCS#11 3.0."},
     {"aad", kWorkload, Set<&S::aad, List<Bytes>>, "SIZES",
      "Bytes of additional data for aes-gcm. Default: 0."},
     {"documents", kWorkload, Set<&S::documents, List<UpTo<1000>>>, "LIST",
-     "Documents a request, for envelope encryption. Default: 1."},
+     "Documents in each request, for envelope encryption. Default: 1."},
     {"fields", kWorkload, Set<&S::fields, List<UpTo<1000>>>, "LIST",
-     "Fields a document, each of --payload bytes. Default: 1."},
+     "Fields in each document, each of --payload bytes. Default: 1."},
     {"population", kWorkload, Set<&S::population, List<UpTo<100'000>>>, "LIST",
-     "Keys that key-lifecycle keeps. Default: 100."},
+     "How many keys key-lifecycle keeps in the source while it works. Default: "
+     "100."},
     {"oaep_hash", kWorkload, Set<&S::oaep_hash, List<HashName>>, "LIST",
-     "sha1, sha224, sha256, sha384, sha512, or auto (the default): SHA-256 if "
-     "every source takes it, else SHA-1."},
+     "The hash for RSA-OAEP: sha1, sha224, sha256, sha384, sha512 or auto. The "
+     "default, auto, is SHA-256 if every source takes it, and otherwise SHA-1."},
     {"keys", kWorkload, Set<&S::keys, List<UpTo<kMaxKeys>>>, "LIST",
      "Spread the requests over this many keys, up to 100000. Default: 1."},
     {"key_choice", kWorkload, Set<&S::key_choice, List<Choice<KeyChoice>>>,
-     "LIST", "uniform (the default), or zipf: the Nth key gets 1/N of the "
-     "first one's requests."},
+     "LIST",
+     "How requests are spread over the keys: uniform (the default), or zipf, "
+     "where the Nth key gets 1/N as many requests as the first."},
     {"key_storage", kWorkload, Set<&S::key_storage, List<Choice<KeyStorage>>>,
-     "LIST", "session or token objects. Default: session, or token objects "
-     "where the token has no session keys."},
+     "LIST",
+     "Keep a token's keys as session or token objects. Default: session, or "
+     "token if the token has no session keys."},
     {"key_lookup", kWorkload, Set<&S::key_lookup, List<Choice<KeyLookup>>>,
-     "LIST", "Find the key once (the default) or per-request."},
+     "LIST",
+     "When to look the key up on a token: once (the default) or per-request."},
     {"added_rtt", kWorkload, Set<&S::added_rtt, List<ParseDuration>>, "TIMES",
-     "Simulated network delay on each call that does work; not for "
-     "openssl. Default: 0."},
+     "Add this simulated network delay to each call that does work. It does "
+     "not apply to openssl. Default: 0."},
     {"load", kWorkload, Set<&S::load, List<Choice<LoadKind>>>, "LIST",
-     "burst (the default), users (a closed loop) or rate (an open loop)."},
+     "How requests are sent. burst (the default) sends many at once and waits "
+     "for them all. users has each user wait for an answer before sending "
+     "again (a closed loop). rate offers a fixed rate, however slow the "
+     "answers are (an open loop)."},
     {"concurrency", kWorkload,
      Set<&S::concurrency, List<UpTo<kMaxConcurrency>>>, "LIST",
-     "Burst size or users, up to 1000000 (default: 1,10,50,100,500,1000); for "
-     "rate, the most requests in flight (default: 1000)."},
+     "The requests in a burst, or the number of users, up to 1000000. Default: "
+     "1,10,50,100,500,1000. With --load=rate it is the most requests in "
+     "flight, 1000 by default."},
     {"rate", kWorkload, Set<&S::rate, List<ParseRate>>, "LIST",
-     "Requests a second, for --load=rate. Where no load or suite is named, it chooses that load."},
+     "Requests to offer each second. It implies --load=rate, unless a load or "
+     "a suite is named."},
     {"max_rate", kWorkload, Set<&S::max_rate, ParseRate>, "RATE",
-     "Send no source more requests a second than this, under any load or "
+     "Never send a source more requests a second than this, under any load or "
      "search."},
     {"arrivals", kWorkload, Set<&S::arrivals, List<Choice<Arrivals>>>, "LIST",
-     "uniform (the default) or poisson."},
+     "How the requests of a rate are spaced: uniform (evenly, the default) or "
+     "poisson (at random, like independent callers)."},
     {"think", kWorkload, Set<&S::think, List<ParseDuration>>, "TIMES",
      "A user's pause between requests. Default: 0."},
     {"ramp", kWorkload, Set<&S::ramp, ParseDuration>, "TIME",
-     "Untimed ramp up and down, for users and rate. Default: 0."},
+     "Raise the users or the rate over this time before measuring, and lower "
+     "them again afterwards. Default: 0."},
     {"duration", kWorkload, SetDuration, "TIME",
-     "Measured time a case. Default: 100ms for bursts (1s for a mix, and at "
-     "least one burst), 3s otherwise, 10s to confirm a search. Without it, a case that "
-     "is not steady runs again for longer, up to 2 minutes."},
+     "How long to measure each case. Default: 3s for users or a rate, 10s to "
+     "confirm a search, and 100ms for bursts (1s for a mix, and always at "
+     "least one burst). If you give no duration, a case that is not steady is "
+     "measured again for longer, up to 2 minutes."},
     {"warmup", kWorkload, Set<&S::warmup, ParseDuration>, "TIME",
-     "Unmeasured time before it. Default: a fifth of the duration, up to 1s."},
+     "How long to run each case before measuring it. Default: a fifth of the "
+     "duration, up to 1s."},
     {"interval", kWorkload, SetInterval, "TIME",
-     "Record a timeline of users or a rate, in steps of this length. Default: "
-     "1s for a window of 5s or more."},
+     "Record throughput and latency over time, in steps of this length, for "
+     "users or a rate. Default: 1s if the duration is 5s or more."},
     {"reconnect", kWorkload, Set<&S::reconnect, Switch>, "",
-     "Take a lost session, login or device for an outage: keep the load due, "
-     "connect again, and give the time to recover."},
+     "When the source is lost, count an outage instead of failing the case: "
+     "keep offering the load, connect again, and report how long it took to "
+     "recover."},
     {"repetitions", kWorkload, Set<&S::repetitions, UpTo<kMaxRepetitions>>, "N",
-     "Rounds, interleaved across sources. Default: 1."},
+     "Measure each case this many times, alternating between the sources. "
+     "Default: 1."},
     {"interleave", kWorkload, Set<&S::interleave, Choice<Interleave>>, "MODE",
-     "auto (the default): sources take short turns within a case wherever "
-     "that is sound, which gives each ratio an interval. off: one window each."},
+     "With auto (the default), the sources take short turns within each case, "
+     "unless that would distort the figures. This gives each ratio a 95% "
+     "interval. With off, each source is measured in one stretch."},
     {"precision", kWorkload, Set<&S::precision, ParsePercentage>, "PERCENT",
-     "Measure each case until its ratios, or with one source its throughput, "
-     "are known to within this much either way, such as 1%."},
+     "Keep measuring each case until the 95% interval of its ratios is within "
+     "this much either way, such as 1%. With one source, it applies to the "
+     "throughput."},
     {"max_duration", kWorkload, Set<&S::max_duration, PositiveDuration>, "TIME",
-     "The most that --precision measures one source for in one case. "
+     "The longest that --precision may measure one source in one case. "
      "Default: 30s."},
     {"slo", kWorkload, Set<&S::slos, List<ParseSlo>>, "LIST",
-     "Latency limits to judge each load by, such as p90:250ms."},
+     "Latency limits to judge each load by. p90:250ms is met if 90% of the "
+     "requests succeed within 250 ms."},
     {"search", kWorkload, Set<&S::search, Switch>, "",
-     "Choose the loads, and find the capacity at --slo, or without one the "
-     "highest throughput. A --concurrency or --rate beside it is the ceiling."},
+     "Raise the load to find the capacity: the most throughput that meets "
+     "--slo. With no --slo, find the peak throughput. The search stays within "
+     "any --concurrency or --rate that you give."},
     {"required_rate", kWorkload, Set<&S::required_rate, ParseRate>, "RATE",
      "Say whether the capacity reaches this many requests a second, and how "
-     "many units that needs."},
+     "many units (such as HSMs) that rate needs. Use it with --slo or "
+     "--search."},
     {"headroom", kWorkload, SetHeadroom, "PERCENT",
-     "The share of each unit to keep free at --required_rate. Default: 0."},
+     "The share of each unit's capacity to keep free at --required_rate. "
+     "Default: 0."},
     {"spares", kWorkload, Set<&S::spares, Spares>, "N",
      "Units to add to those that --required_rate needs. Default: 0."},
     {"per_person_rate", kWorkload, Set<&S::per_person_rate, ParseRate>, "RATE",
-     "Say how many people the capacity supports at this rate each."},
+     "Say how many people the capacity supports, if each makes this many "
+     "requests a second."},
 
     {"allow_busy_client", kWorkload, Set<&S::allow_busy_client, Switch>, "",
-     "Judge the source even while other processes keep this machine busy, as "
-     "when they are part of the source."},
+     "Give a verdict even while other processes keep this machine busy. Use it "
+     "when the source itself runs on this machine."},
     {"fail_on", kPlan, Set<&S::fail_on, List<Choice<FailOn>>>, "LIST",
-     "required-rate: exit with 3 unless --required_rate is shown to be met."},
+     "With required-rate, exit with status 3 unless --required_rate is shown "
+     "to be met."},
     {"stop_if", kPlan, SetStopIf, "LIST",
-     "End the run with status 1 when the last second breaks one of these, such "
-     "as errors:1%,p99:1s."},
+     "Protect the source: end the run with status 1 as soon as one second of "
+     "it breaks any of these limits, such as errors:1%,p99:1s."},
     {"suite", kFlagOnly, Set<&S::suite, Text>, "NAME",
-     "A built-in plan. Default: matrix."},
+     "Run a built-in plan; see --list_suites. Default: matrix."},
     {"plan", kFlagOnly, Set<&S::plan, Text>, "FILE",
-     "A TOML plan. Flags override it."},
+     "Run the plan in this TOML file. Flags override its settings."},
     {"workloads", kPlan, Set<&S::workloads, List<Text>>, "LIST",
      "Run only these of the plan's workloads."},
     {"timeout", kPlan, Set<&S::timeout, PositiveDuration>, "TIME",
      "Fail a case when no call has returned for this long. Making keys gets "
      "ten times as long, and at least a minute. Default: 30s."},
     {"time_budget", kPlan, Set<&S::time_budget, PositiveDuration>, "TIME",
-     "Shorten the windows to fit the run into this time, or say before "
-     "measuring that it cannot fit."},
+     "Measure each case for less time, so that the run fits into this time. If "
+     "it cannot fit, say so before measuring."},
     {"dry_run", kPlan, Set<&S::dry_run, Switch>, "",
      "Print each source's cases, length, peak load, sessions and keys, and "
-     "stop. Loads no module."},
+     "stop. No module is loaded and no request is sent."},
     {"out", kPlan, Set<&S::out, Text>, "FILE",
      "The results file. Default: p11bench-<UTC time>.json."},
     {"live", kPlan, Set<&S::live, Text>, "FILE",
-     "Append a line of JSON for each step of a timeline, as it ends."},
+     "Append a line of JSON to this file after each --interval, so that "
+     "another program can follow the run."},
     {"overwrite", kPlan, Set<&S::overwrite, Switch>, "",
      "Replace an existing results file."},
     {"resume", kPlan, Set<&S::resume, Switch>, "",
-     "Measure only what the results file lacks."},
+     "Finish an interrupted run: measure only the cases that the --out file "
+     "lacks."},
     {"json", kFlagOnly, SetJson, "", "The same as --benchmark_format=json."},
     {"all_hosts", kFlagOnly, Set<&S::all_hosts, Switch>, "",
-     "For clean: also remove what runs on other machines made, though they "
-     "may still be going."},
+     "With clean, also remove the keys of runs on other machines. Make sure "
+     "first that those runs have ended."},
     {"list_suites", kFlagOnly, Set<&S::list_suites, Switch>, "",
      "List the built-in plans."},
     {"print_suite", kFlagOnly, Set<&S::print_suite, Text>, "NAME",
@@ -297,7 +323,8 @@ const std::vector<Setting>& AllSettings() {
      "repetitions under a key of their own."},
     {"benchmark_display_aggregates_only", kPlan,
      Set<&S::display_aggregates_only, Switch>, "",
-     "The same, but the results file is as usual."},
+     "Show only the aggregates of repetitions, but write the results file as "
+     "usual."},
     {"benchmark_enable_random_interleaving", kPlan,
      Set<&S::random_interleaving, Switch>, "",
      "Measure cases and repetitions in random order."},

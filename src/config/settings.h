@@ -111,7 +111,7 @@ struct Setting {
   const char* help;
 };
 
-// In the order that --help lists them.
+// In the order that --help-all lists them.
 const std::vector<Setting>& AllSettings();
 
 // Null if there is none.

@@ -117,7 +117,7 @@ def test_each_suite_lists_the_same_cases(p11bench):
 
 
 def test_every_flag_is_taken_and_in_the_help(p11bench):
-    help_text = p11bench("--help").stdout
+    help_text = p11bench("--help-all").stdout
     needs = {"--search": ["--slo=p90:1s"], "--workloads": [f"--plan={SAMPLE_VALUES['plan']}"]}
     for line in (RELEASED / "flags.txt").read_text().splitlines():
         flag, _, hint = line.partition("=")
