@@ -172,11 +172,11 @@ std::string DryRunText(const Plan& plan, const Sources& sources,
       text, "\n", Aligned(lines), "\nEstimated length: ",
       FormatLength(ToSeconds(forecast.LengthOf(plan.groups, results, scale))),
       is_open_ended ? " at most" : "",
-      scale < 1 ? ", with windows shortened to fit the time budget" : "",
+      scale < 1 ? ", with cases shortened to fit the time budget" : "",
       ".\nIt assumes that each source is as fast as software; a run times them "
       "before it gives its own estimate.\n"
-      "The peak load is the requests inside the source at once. It, the "
-      "sessions and the keys are upper bounds.\n",
+      "The peak load is the most requests inside the source at once. The peak "
+      "load, sessions and keys are upper bounds.\n",
       std::ranges::any_of(demands, &Demand::is_service)
           ? "A service's sessions are its connections.\n"
           : "",
@@ -185,8 +185,8 @@ std::string DryRunText(const Plan& plan, const Sources& sources,
             "unwraps one.\n"
           : "",
       std::ranges::any_of(demands, &Demand::searches)
-          ? "A search raises its load until the source fails its limit, and "
-            "takes longer on an erratic one.\n"
+          ? "A search raises its load until the limit is not met, and takes "
+            "longer on an erratic source.\n"
           : "",
       "No module was loaded, and nothing was measured.\n");
 }

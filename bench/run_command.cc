@@ -8,6 +8,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
+#include "absl/strings/strip.h"
 #include "bench/commands.h"
 #include "bench/dry_run.h"
 #include "bench/google_benchmark.h"
@@ -78,6 +79,16 @@ std::string StartUpLine(const StartUp& steps) {
                           " ", FormatMicros(step.micros));
                     }),
       "\n");
+}
+
+std::string ReportAdvice(std::string results_path) {
+  // It must not be taken for a flag.
+  if (results_path.starts_with('-')) results_path.insert(0, "./");
+  const std::string folder =
+      absl::StrCat(absl::StripSuffix(results_path, ".json"), "-report");
+  return absl::StrCat("To draw the report: p11bench report ",
+                      Printable(ShellQuoted(results_path)),
+                      " --out=", Printable(ShellQuoted(folder)), "\n");
 }
 
 // A run, as rank 0 sees it.
@@ -268,9 +279,9 @@ class Run {
           return group.front().base.load.Interval() > 0;
         }))
       plan_.notes.emplace_back(
-          "--live gets no lines, since no case has a timeline; that takes "
-          "users "
-          "or a rate, with --interval or a --duration of 5s or more");
+          "--live gets no lines, since no case has a timeline; give "
+          "--load=users or --load=rate, and either --interval or a --duration "
+          "of 5s or more");
     return absl::OkStatus();
   }
 
@@ -298,7 +309,7 @@ class Run {
     std::string text = absl::StrCat(
         "p11bench ", P11BENCH_VERSION, ", ",
         Printable(invocation_.plan_file.name), ": ", cases,
-        cases == 1 ? " case on " : " cases on ", UsableCores(), " cores",
+        cases == 1 ? " case on " : " cases on ", Counted(UsableCores(), "core"),
         context_.ranks > 1 ? absl::StrCat(", from ", context_.ranks, " clients")
                            : "",
         resumed_ ? ", resumed" : "",
@@ -328,6 +339,9 @@ class Run {
                                             ? ", and without --overwrite"
                                             : "",
                                         "\n"));
+    if (saved && !results_.records().empty() &&
+        settings_.out_format == Format::kJson && !settings_.benchmark_dry_run)
+      console_.Print(ReportAdvice(file_->file().path()));
     if (settings_.format != Format::kConsole)
       std::cout << Render(results_, settings_.format, console_.style());
   }

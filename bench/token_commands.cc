@@ -223,21 +223,23 @@ absl::StatusOr<int> CleanCommand(const Invocation& invocation) {
   });
   if (specs.empty() && !has_service)
     return UsageError(
-        "clean needs a source that can hold what a run left, such as a token's "
-        "URI");
+        "clean needs the source to remove keys from, as in p11bench clean "
+        "'pkcs11:token=LABEL?module-path=FILE.so'; only tokens and key "
+        "services keep keys after a run");
   LocalSources local;
   RETURN_IF_ERROR(local.Open(specs, invocation.settings.timeout));
   for (SupervisedSource& source : local.sources) {
     const absl::StatusOr<Leftovers> leftovers =
         source.Clean(invocation.settings.all_hosts);
     RETURN_IF_ERROR(Annotate(leftovers.status(), source.spec().name));
-    std::cout << source.spec().name << ": removed " << leftovers->removed
-              << " object(s) that ended runs had left.\n";
+    std::cout << source.spec().name << ": removed "
+              << Counted(leftovers->removed, "object")
+              << " that earlier runs had left.\n";
     if (leftovers->in_use > 0)
-      std::cout << "  Kept " << leftovers->in_use
+      std::cout << "  Kept " << Counted(leftovers->in_use, "object")
                 << " of a run that is still going on this machine.\n";
     if (leftovers->other_hosts > 0) {
-      std::cout << "  Kept " << leftovers->other_hosts
+      std::cout << "  Kept " << Counted(leftovers->other_hosts, "object")
                 << " of runs on other machines; add --all_hosts once you know "
                    "that those have ended.\n";
     }

@@ -70,7 +70,7 @@ class Attempts {
     if (!all([](const JudgedLoad& load) {
           return !BlamesClient(load.verdict);
         })) {
-      why_ = "the client was busy or paused";
+      why_ = "this machine was busy or paused";
       return repeats_++ < (evidence.client_paused ? 2 : 1);
     }
     if (evidence.steadiness == Steadiness::kFallingBehind) return false;
@@ -88,14 +88,14 @@ class Attempts {
     if (load_.Length() == planned.Length()) return std::nullopt;
     std::string message = absl::StrCat(
         extended_because_, " within ", FormatDuration(planned.duration),
-        ", so the window was ", FormatDuration(load_.duration));
+        ", so the case was measured for ", FormatDuration(load_.duration));
     if (load_.warmup != planned.warmup)
       absl::StrAppend(&message, " after a warm-up of ",
                       FormatDuration(load_.warmup));
     if (trial_.search == SearchRole::kNone &&
         last.details.steadiness <= Steadiness::kSteady)
       message += load_.warmup == planned.warmup
-                     ? "; raise --duration"
+                     ? "; give that as --duration to save time"
                      : "; give those as --duration and --warmup to save time";
     return Warning{Warning::Code::kWindowExtended, message};
   }

@@ -230,7 +230,7 @@ Capacity WithOutages(Capacity capacity, const Results& results) {
     add(partial.id, partial.timeline);
   if (capacity.outages > 0)
     absl::StrAppend(&capacity.note, capacity.note.empty() ? "" : "; ",
-                    "its runs held ", capacity.outages,
+                    "its runs included ", capacity.outages,
                     capacity.outages == 1 ? " outage" : " outages");
   return capacity;
 }

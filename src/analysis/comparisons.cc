@@ -19,7 +19,7 @@ struct Curve {
 
   size_t source_index = 0;
   std::map<double, Point> points;  // By level.
-  std::map<double, double> latency_ci999;
+  std::map<double, double> latency_ci95;
   Point peak_run;
 };
 
@@ -98,8 +98,8 @@ Peak PeakOf(const Curve& curve, const Curve* baseline) {
   const auto& [level, lightest] = *curve.points.begin();
   Peak peak{best.front()->id, ThroughputOf(best), LatencyOf(lightest)};
   peak.measured_again = !curve.peak_run.empty();
-  if (curve.latency_ci999.contains(level))
-    peak.lightest_latency_ci999 = curve.latency_ci999.at(level);
+  if (curve.latency_ci95.contains(level))
+    peak.lightest_latency_ci95 = curve.latency_ci95.at(level);
   for (const Record* record : lightest)
     peak.latency_is_lower_bound |=
         record->details.Warns(Warning::Code::kOverdue);
@@ -131,8 +131,8 @@ std::vector<Curve> CurvesOf(const Results& results) {
           sources.begin();
     Curve& curve = curves[position->second];
     const double level = record.id.load.level();
-    if (record.aggregate == Aggregate::kCi999 && record.latency.mean)
-      curve.latency_ci999[level] = *record.latency.mean;
+    if (record.aggregate == Aggregate::kCi95 && record.latency.mean)
+      curve.latency_ci95[level] = *record.latency.mean;
     curve.points.try_emplace(level, results.Repetitions(record.name));
   }
   for (const Record& record : results.records()) {

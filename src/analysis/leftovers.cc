@@ -3,6 +3,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
+#include "src/base/text.h"
 
 namespace p11bench {
 
@@ -30,17 +31,15 @@ std::optional<LeftOnToken> WhatIsLeft(const std::vector<Balance>& balances,
   if (sum.MayRemain() == 0) return std::nullopt;
   left.at_most = sum.MayRemain();
   std::vector<std::string> causes;
-  const auto add = [&](int64_t count, const char* words) {
-    if (count > 0) causes.push_back(absl::StrCat(count, words));
+  const auto add = [&](int64_t count, const char* noun, const char* words) {
+    if (count > 0) causes.push_back(Counted(count, noun) + words);
   };
-  add(sum.marked, " key(s) could not be removed");
-  add(sum.late,
-      " call(s) that make a key gave no answer, and the token may yet finish "
-      "them");
-  add(sum.unmarked, " key(s) bear no mark of p11bench's");
-  add(sum.unexplained,
-      " object(s) with no mark may be half-made keys, since calls that make "
-      "keys failed");
+  add(sum.marked, "key", " could not be removed");
+  add(sum.late, "call",
+      " to make a key gave no answer, so the source may still make it");
+  add(sum.unmarked, "key", " did not keep p11bench's mark");
+  add(sum.unexplained, "object",
+      " with no mark may be half-made, since calls to make keys failed");
   const std::string& why = trouble.empty() ? sum.reason : trouble;
   left.reason = absl::StrCat(absl::StrJoin(causes, "; "),
                              why.empty() ? "" : " (" + why + ")");
@@ -50,7 +49,7 @@ std::optional<LeftOnToken> WhatIsLeft(const std::vector<Balance>& balances,
 LeftOnToken WhatIsInUse(const std::vector<Balance>& balances) {
   LeftOnToken left;
   left.reason =
-      "the run keeps keys on the token, and had not ended when this was "
+      "the run keeps keys on the source, and had not ended when this was "
       "written";
   for (const Balance& each : balances) {
     left.tags.push_back(each.tag);

@@ -271,13 +271,15 @@ std::string LimitSearch::Doubt(const Capacity& capacity) const {
              "down";
     if (each->confirming && each->level < capacity.max_level &&
         BlamesSource(each->verdict))
-      return absl::StrCat("a lighter load, ", FormatNumber(each->level),
-                          ", missed the limit, so the source's speed varies");
+      return absl::StrCat(
+          "a lighter load, ", FormatNumber(each->level),
+          ", did not meet the limit, so the source's speed varies");
     if (!each->confirming && each->verdict == Verdict::kMet &&
         each->level > Above(near, 1 + kFirm))
-      return absl::StrCat("a short step passed at ", FormatNumber(each->level),
+      return absl::StrCat("a short step met the limit at ",
+                          FormatNumber(each->level),
                           " and long runs did not, so the source stalls, slows "
-                          "down or has burst credit");
+                          "down or allows only short bursts");
   }
   return runs_.high == 0 || IsAtAKnownLimit(*answer) ||
                  HasDecisiveFailure(near) || near > saturation_ ||

@@ -80,7 +80,7 @@ void IncludeOverdue(const Histogram& latency, const Histogram& unfinished,
   details.warnings.push_back(
       {Warning::Code::kOverdue,
        absl::StrFormat(
-           "%d %s unfinished when the window closed, after up to %s, so "
+           "%d %s unfinished when measuring ended, having waited up to %s, so "
            "the "
            "latencies marked > are lower bounds; lower the load, or see "
            "whether the source stalls",

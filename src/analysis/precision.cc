@@ -56,8 +56,9 @@ Nanos TimeSpentOn(const Point& point) {
 std::string Shortfall(const Point& point, const Point& baseline,
                       double precision) {
   if (IsPaced(point))
-    return "the load set the throughput, so --precision has nothing to narrow; "
-           "--repetitions gives the latencies an interval";
+    return "the throughput was set by the load that was offered, so "
+           "--precision has nothing to narrow; add --repetitions to give the "
+           "latencies a 95% interval";
   const double uncertainty = UncertaintyOf(point, baseline);
   if (uncertainty <= precision) return "";
   const double least = std::expm1(

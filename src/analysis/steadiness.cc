@@ -78,8 +78,8 @@ std::optional<Finding> BreaksLittlesLaw(const Load& load,
     return std::nullopt;
   return Finding{
       .cause = absl::StrFormat(
-          "by Little's law %d users at this throughput wait %s, but the "
-          "requests that finished took %s",
+          "the load had not settled: at this throughput, %d users must wait %s "
+          "on average (Little's law), but the requests that finished took %s",
           load.concurrency,
           FormatRoughly(std::max(0.0, time.available / requests - time.pause)),
           FormatRoughly(time.latency))};
@@ -105,10 +105,11 @@ std::optional<Finding> SlowsForGood(const Measurement& measurement) {
       return std::nullopt;
   }
   const double slice = ToSeconds(measurement.window) / kSlices;
-  return Finding{.cause = absl::StrFormat(
-                     "throughput fell from %.0f/s to %.0f/s and stayed there",
-                     (Sum(served) - late) / (kSlices - kLate) / slice,
-                     late / kLate / slice)};
+  return Finding{
+      .cause = absl::StrFormat(
+          "throughput fell from %s to %s and stayed there",
+          FormatRate((Sum(served) - late) / (kSlices - kLate) / slice),
+          FormatRate(late / kLate / slice))};
 }
 
 // Requests that were due and not done, at each edge of a slice.
@@ -196,10 +197,10 @@ std::optional<Finding> BacklogChanges(const Load& load,
   const double window = ToSeconds(measurement.window);
   return Finding{
       falls_behind ? Steadiness::kFallingBehind : Steadiness::kUnsettled,
-      absl::StrFormat("%.0f/s were offered and %.0f/s served, and the backlog "
+      absl::StrFormat("%s were offered and %s served, and the backlog "
                       "went from %.0f to %.0f requests",
-                      offered / window, served / window, backlog.front(),
-                      backlog.back())};
+                      FormatRate(offered / window), FormatRate(served / window),
+                      backlog.front(), backlog.back())};
 }
 
 }  // namespace
@@ -227,10 +228,11 @@ void CheckSteadiness(const Load& load, const Observation& total,
   if (!finding) return;
   details.warnings.push_back(
       {Warning::Code::kNotSteady,
-       finding->cause + (finding->steadiness == Steadiness::kFallingBehind
-                             ? ", so the row meets no limit; lower --rate"
-                             : ", so the row meets no limit; raise --warmup "
-                               "and --duration")});
+       finding->cause +
+           (finding->steadiness == Steadiness::kFallingBehind
+                ? ", so this load cannot meet any limit; lower --rate"
+                : ", so this load cannot meet any limit; raise --warmup "
+                  "and --duration")});
 }
 
 Steadiness SteadinessOf(const Record& record) {

@@ -108,8 +108,8 @@ std::string TurnLog::Resting() const {
   if (std::abs(rested.mean - tired.mean) <=
       std::max(0.1 * tired.mean, 2 * std::hypot(tired.ci95, rested.ci95)))
     return "";
-  return absl::StrFormat("it served %.0f/s after a rest and %.0f/s without one",
-                         rested.mean, tired.mean);
+  return absl::StrFormat("it served %s after a rest and %s without one",
+                         FormatRate(rested.mean), FormatRate(tired.mean));
 }
 
 std::string TurnLog::Distortion(const Load& load) const {

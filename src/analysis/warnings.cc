@@ -8,22 +8,28 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "src/base/errors.h"
+#include "src/base/text.h"
 #include "src/model/parts.h"
 #include "src/model/units.h"
 
 namespace p11bench {
 namespace {
 
+constexpr char kTimeWithoutWaiting[] =
+    "for the time inside the source alone, see service_mean_us in the results "
+    "file";
+
 std::optional<Warning> Saturation(const CombinedObservation& observation) {
   if (!observation.client_saturated) return std::nullopt;
   return Warning{
       Warning::Code::kClientSaturated,
       absl::StrFormat(
-          "more threads than cores used %.0f%% of this machine's CPU, so its "
-          "scheduler shaped the percentiles; %s",
+          "there were more threads than cores and they used %.0f%% of this "
+          "machine's CPU, so the latency includes waiting for a core; %s",
           100 * observation.cpu_utilization,
           observation.total.computes_on_client
-              ? "set the source's workers option to the number of cores"
+              ? "to avoid that, set the source's workers option to the number "
+                "of cores"
               : "use a larger client, or several with mpirun")};
 }
 
@@ -45,12 +51,13 @@ std::optional<Warning> HarnessFloor(const CombinedObservation& observation) {
   return Warning{
       Warning::Code::kHarnessFloor,
       absl::StrFormat(
-          "the harness (%s) is about %.0f%% of the latency; %s",
-          waking > timing ? "waking its threads" : "reading the clock",
+          "requests are so quick that about %.0f%% of their latency is "
+          "p11bench itself (%s); %s",
           100 * std::min(1.0, waking + timing),
-          waking > timing
-              ? "read service_*_us for the source alone"
-              : "compare with the null source, or use a larger payload")};
+          waking > timing ? "waking its threads" : "reading the clock",
+          waking > timing ? kTimeWithoutWaiting
+                          : "measure the source named null to see that cost "
+                            "alone, or raise --payload")};
 }
 
 std::optional<Warning> FewSamples(const Tally& tally,
@@ -59,9 +66,11 @@ std::optional<Warning> FewSamples(const Tally& tally,
   for (const Slo& slo : slos) percentile = std::max(percentile, slo.percentile);
   const int64_t needed = Histogram::SamplesNeeded(percentile);
   if (tally.requests() >= needed) return std::nullopt;
-  return Warning{Warning::Code::kFewSamples,
-                 absl::StrCat("p", FormatNumber(percentile), " needs ", needed,
-                              " requests and is left out; raise --duration")};
+  return Warning{
+      Warning::Code::kFewSamples,
+      absl::StrCat("p", FormatNumber(percentile),
+                   " is left out, since it needs ", needed,
+                   " requests and fewer were measured; raise --duration")};
 }
 
 // For bursts and turns, whose time is not continuous.
@@ -81,11 +90,11 @@ std::optional<Warning> Drift(const Measurement& measurement) {
     return std::nullopt;
   return Warning{
       Warning::Code::kDrift,
-      absl::StrFormat(
-          "throughput went from %.0f/s to %.0f/s between the halves of the "
-          "window; raise --warmup or --duration, or quieten the machine",
-          early / ToSeconds(measurement.first_half),
-          late / ToSeconds(second_half))};
+      absl::StrFormat("throughput went from %s in the first half of the "
+                      "measurement to %s in the second; raise --warmup or "
+                      "--duration, or stop other work on this machine",
+                      FormatRate(early / ToSeconds(measurement.first_half)),
+                      FormatRate(late / ToSeconds(second_half)))};
 }
 
 // True if all were busy, and requests spent a real part of their time waiting
@@ -129,8 +138,8 @@ std::optional<Warning> FewerWorkers(const Load& load,
                                  : " (" + refusal->second + ")",
                              "; raise its limit, or lower --concurrency")
           : cause == WorkerLimit::kLogin
-              ? ", since logins are sent one at a time; read service_*_us for "
-                "the source alone"
+              ? absl::StrCat(", since logins are sent one at a time; ",
+                             kTimeWithoutWaiting)
           : cause == WorkerLimit::kNone
               ? "; if the source has room for more, raise --concurrency"
               : "; raise the source's workers option")};
@@ -162,8 +171,8 @@ std::optional<Warning> SessionsOpened(const Measurement& measurement) {
       absl::StrCat("the load needed more sessions than were open, and requests "
                    "waited up to ",
                    FormatRoughly(ToSeconds(measurement.longest_session_wait)),
-                   " for them, which is in the latency; raise --warmup, or "
-                   "read service_*_us for the source alone")};
+                   " for them, which the latency includes; raise --warmup so "
+                   "that they are opened beforehand")};
 }
 
 std::optional<Warning> Busy(const Trial& trial,
@@ -180,10 +189,9 @@ std::optional<Warning> Paused(const Measurement& measurement) {
   if (measurement.paused == 0) return std::nullopt;
   return Warning{
       Warning::Code::kClientPaused,
-      absl::StrFormat(
-          "this client stood still for %s or more, which the figures "
-          "charge to the source; measure again",
-          FormatRoughly(ToSeconds(measurement.paused)))};
+      absl::StrFormat("this machine paused p11bench for %s or more, which "
+                      "makes the source look slower than it is; measure again",
+                      FormatRoughly(ToSeconds(measurement.paused)))};
 }
 
 // A short window can hold too much or too little of a slow part.
@@ -199,8 +207,8 @@ std::optional<Warning> OffMix(const Task& task,
       return Warning{
           Warning::Code::kOffMix,
           absl::StrCat("no request of ", PartName(part),
-                       " succeeded in the window, so it has no row and the "
-                       "figures lack it; ",
+                       " succeeded while measuring, so that part has no row "
+                       "and is missing from the figures; ",
                        measurement.whole.Errors() > 0 ? "see the errors"
                                                       : "raise --duration")};
     const Histogram& service = tally->second.service;
@@ -227,10 +235,10 @@ std::optional<Warning> Errors(const Tally& tally) {
                  absl::StrCat(tally.Errors(),
                               tally.Errors() == 1 ? " request failed and is"
                                                   : " requests failed and are",
-                              " in neither throughput nor latency (",
+                              " left out of throughput and latency (",
                               absl::StrJoin(tally.errors_by_code, ", ",
                                             absl::PairFormatter(" x ")),
-                              "); check the device's log")};
+                              "); check the source's log")};
 }
 
 std::optional<Warning> Throttling(const Tally& tally) {
@@ -241,8 +249,8 @@ std::optional<Warning> Throttling(const Tally& tally) {
   return Warning{
       Warning::Code::kThrottled,
       absl::StrCat(
-          "the service throttled ", throttled,
-          " request(s), so the throughput may be its quota and not "
+          "the service throttled ", Counted(throttled, "request"),
+          ", so the throughput may be its quota and not "
           "its speed; raise the quota, or keep below it with --max_rate")};
 }
 
@@ -250,10 +258,10 @@ std::optional<Warning> Reconnected(const Measurement& measurement) {
   if (measurement.reconnections.value_or(0) == 0) return std::nullopt;
   return Warning{
       Warning::Code::kReconnected,
-      absl::StrCat(*measurement.reconnections,
-                   " connection(s) were closed and made again, and "
-                   "the handshakes are in the latency; unless there was an "
-                   "outage, see the "
+      absl::StrCat(Counted(*measurement.reconnections, "connection was",
+                           "connections were"),
+                   " closed and made again, so the latency includes "
+                   "handshakes; unless there was an outage, check the "
                    "keep-alive limits of the service and its load balancer")};
 }
 
@@ -262,10 +270,11 @@ std::optional<Warning> OutOfStep(const Load& load,
   if (observation.skew > 0)
     return Warning{
         Warning::Code::kOutOfStep,
-        absl::StrFormat("the processes' windows were %s apart, so the "
-                        "source did not have the whole load at once; raise "
-                        "--duration or the count of bursts",
-                        FormatRoughly(ToSeconds(observation.skew)))};
+        absl::StrFormat(
+            "the processes measured %s apart from each other, so the "
+            "source did not have the whole load at once; raise "
+            "--duration or the count of bursts",
+            FormatRoughly(ToSeconds(observation.skew)))};
   const Measurement& measurement = observation.total.measurement;
   const double served = static_cast<double>(measurement.whole.requests() +
                                             measurement.whole.window_errors);
@@ -316,9 +325,9 @@ void WarnOfTimeline(Details& details) {
         {Warning::Code::kDrift,
          absl::StrCat(ChangeText(timeline.level_changes.front()),
                       changes > 1 ? ", and changed again later" : "",
-                      ", so the row is a mean of different levels; ",
+                      ", so the row averages periods that differ; ",
                       details.computes_on_client
-                          ? "raise --warmup, or quieten the machine"
+                          ? "raise --warmup, or stop other work on this machine"
                           : "see whether the source throttles or warms up")});
   if (timeline.OutageCount() == 0) return;
   const Outage& longest =
@@ -333,7 +342,7 @@ void WarnOfTimeline(Details& details) {
                                        timeline.OutageCount(), " outages")
                         : "",
                     ", which throughput and percentiles can hide; see the "
-                    "device's log at that time")});
+                    "source's log at that time")});
 }
 
 }  // namespace p11bench

@@ -88,6 +88,13 @@ std::string ShellQuoted(absl::string_view word) {
   return absl::StrCat("'", absl::StrReplaceAll(word, {{"'", "'\\''"}}), "'");
 }
 
+std::string Counted(int64_t count, absl::string_view one,
+                    absl::string_view many) {
+  if (count == 1) return absl::StrCat("1 ", one);
+  return many.empty() ? absl::StrCat(count, " ", one, "s")
+                      : absl::StrCat(count, " ", many);
+}
+
 std::string Normalized(absl::string_view word, char separator) {
   std::string result = absl::AsciiStrToLower(absl::StripAsciiWhitespace(word));
   std::replace_if(

@@ -2,6 +2,7 @@
 #define P11BENCH_SRC_BASE_TEXT_H_
 
 #include <algorithm>
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -18,6 +19,10 @@ std::string Quoted(absl::string_view text);
 
 // One word for a POSIX shell.
 std::string ShellQuoted(absl::string_view word);
+
+// "1 key", "2 keys". `many` is for what does not just take an s.
+std::string Counted(int64_t count, absl::string_view one,
+                    absl::string_view many = "");
 
 // Lower case, trimmed, and with `separator` for every hyphen and underscore.
 std::string Normalized(absl::string_view word, char separator);

@@ -46,6 +46,22 @@ absl::StatusOr<std::vector<std::string>> Respelled(
   return arguments;
 }
 
+// What other benchmarks call things, and what to give here.
+constexpr std::pair<const char*, const char*> kOtherToolsFlags[] = {
+    {"threads", "--concurrency"},
+    {"users", "--load=users with --concurrency"},
+    {"connections", "--concurrency"},
+    {"time", "--duration"},
+    {"seconds", "--duration"},
+    {"output", "--out"},
+    {"size", "--payload or --key_bits"},
+    {"keysize", "--key_bits"},
+    {"key_size", "--key_bits"},
+    {"mechanism", "--algorithms"},
+    {"module", "a source such as 'pkcs11:token=LABEL?module-path=FILE.so'"},
+    {"slot", "a source such as 'pkcs11:slot-id=N?module-path=FILE.so'"},
+};
+
 absl::Status UnknownFlag(const std::string& name) {
   for (const SourceDescriptor* source : AllSources()) {
     for (const auto& [secret, noun, variable] : source->secrets) {
@@ -56,10 +72,16 @@ absl::Status UnknownFlag(const std::string& name) {
                           "-value option");
     }
   }
+  for (const auto& [theirs, ours] : kOtherToolsFlags) {
+    if (name == theirs)
+      return UsageError("unknown flag ", Quoted("--" + name), "; give ", ours,
+                        " instead");
+  }
   std::vector<std::string> names;
   for (const Setting& setting : AllSettings()) names.emplace_back(setting.name);
   return UsageError("unknown flag ", Quoted("--" + name),
-                    Suggestion(name, names, "--"), "; see p11bench --help");
+                    Suggestion(name, names, "--"),
+                    "; p11bench --help-all lists the flags");
 }
 
 void AddFlag(const std::string& name, const std::string& value,

@@ -15,8 +15,8 @@ namespace p11bench {
 inline constexpr size_t kMaxCases = 100'000;
 
 inline absl::Status TooManyCases() {
-  return UsageError("the lists multiply to more than ", kMaxCases,
-                    " cases; shorten them");
+  return UsageError("the combinations of the lists come to more than ",
+                    kMaxCases, " cases; shorten them");
 }
 
 template <typename T>

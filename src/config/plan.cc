@@ -334,7 +334,11 @@ void NoteIgnoredFlags(const Assignments& flags, Plan& plan) {
   for (const auto& [name, applies] : relevant) {
     if (!applies && Assigns(flags, name))
       plan.notes.push_back(absl::StrCat(
-          "--", name, " is ignored: it applies to none of the chosen cases"));
+          "--", name, " is ignored: it applies to none of the chosen cases",
+          name == std::string("required_rate") ||
+                  name == std::string("per_person_rate")
+              ? "; add --slo or --search"
+              : ""));
   }
   const absl::StatusOr<Settings> settings = ReadSettings({flags});
   for (const std::string& algorithm : settings->algorithms) {

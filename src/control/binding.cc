@@ -60,9 +60,10 @@ std::string UndoDefaultBinding() {
   if (CPU_COUNT_S(sizeof(ours), ours.data()) >=
       CPU_COUNT_S(sizeof(theirs), theirs.data()))
     return "";
-  return absl::StrCat("the ranks are bound, so this one's workers share ",
-                      UsableCores(),
-                      " core(s); use mpirun --bind-to none to give them all");
+  return absl::StrCat(
+      "the ranks are bound to cores, so this one's workers share ",
+      Counted(UsableCores(), "core"),
+      "; use mpirun --bind-to none to give them every core");
 }
 
 }  // namespace p11bench

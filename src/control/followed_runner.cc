@@ -155,7 +155,7 @@ void FollowedRunner::TakeAnswer(Reply answer) {
     return Finish(std::move(*observation));
   const absl::Status status = StatusOf(answer);
   if (status.ok())
-    return Fail(SourceLost("the runner answered another question"));
+    return Fail(SourceLost("the source's process gave an unexpected reply"));
   if (!absl::IsAborted(status) || !started_ || !last_ ||
       Interruption::requested())
     return Fail(status);
@@ -259,7 +259,7 @@ void FollowedRunner::Reconnect(const Reply& answer) {
   if (stage_ == Stage::kAttaching) {
     const auto* found = std::get_if<SourceInfo>(&answer);
     if (found == nullptr)
-      return TryAgain("the runner answered another question");
+      return TryAgain("the source's process gave an unexpected reply");
     if (const absl::Status same = CheckSameToken(load_.token, *found);
         !same.ok())
       return TryAgain(same.message());

@@ -144,9 +144,9 @@ Measured JointTrials::MeasureUnbroken(const Trial& trial,
   if (records.ok() && !distortion.empty())
     records->back().details.warnings.push_back(
         {Warning::Code::kUnbroken,
-         "in turns " + distortion +
-             ", so it was measured again in one window; --repetitions gives "
-             "its ratio an interval"});
+         "while this source took turns with the others, " + distortion +
+             ", so it was measured again in one stretch; add --repetitions to "
+             "give its ratio a 95% interval"});
   return records;
 }
 

@@ -68,7 +68,7 @@ absl::StatusOr<pid_t> SpawnRunner(int socket,
   posix_spawn_file_actions_destroy(&files);
   posix_spawnattr_destroy(&attributes);
   if (error != 0)
-    return Failure("cannot start a runner: ", std::strerror(error));
+    return Failure("cannot start the source's process: ", std::strerror(error));
   return process;
 }
 
@@ -106,8 +106,9 @@ class LocalLink final : public RunnerLink {
                     ? account_.get()->Summarize(attach_.tag)
                     : Balance();
     } else if (process_ == 0) {
-      answer_ = closing_ ? Reply(reply::NotRunning{})
-                         : reply::Error{SourceLost("the runner is gone")};
+      answer_ = closing_
+                    ? Reply(reply::NotRunning{})
+                    : reply::Error{SourceLost("the source's process is gone")};
     } else {
       Write(std::holds_alternative<request::LogIn>(request)
                 ? credentials_.LogInFor(source_)
@@ -150,13 +151,14 @@ class LocalLink final : public RunnerLink {
       if (error != nullptr && absl::IsCancelled(error->status) &&
           !Interruption::requested())
         return reply::Error{SourceLost(
-            "something else told the runner to stop, with a signal")};
+            "something else told the source's process to stop, with a signal")};
       if (closing_) Kill();
       return *std::move(reply);
     }
     if (!cleans_up_ && MonotonicNow() > stop_by_) return Lost("interrupted");
     if (silence_.Tick() > (stop_by_ == kNever ? longest_silence : kTimeToStop))
-      return Lost("the runner hung: it stopped answering (--timeout)");
+      return Lost(
+          "the source's process hung: it stopped answering (--timeout)");
     return std::nullopt;
   }
 
@@ -180,7 +182,8 @@ class LocalLink final : public RunnerLink {
     }
     std::array<int, 2> sockets{};
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets.data()) != 0)
-      return Failure("cannot start a runner: ", std::strerror(errno));
+      return Failure("cannot start the source's process: ",
+                     std::strerror(errno));
     const absl::StatusOr<pid_t> process =
         SpawnRunner(sockets[1], credentials_.RunnerEnvironment(source_));
     close(sockets[1]);
@@ -204,9 +207,9 @@ class LocalLink final : public RunnerLink {
     close(socket_);
     process_ = 0;
     if (!WIFSIGNALED(status))
-      return absl::StrCat("the runner exited with status ",
+      return absl::StrCat("the source's process exited with status ",
                           WEXITSTATUS(status));
-    return absl::StrCat("the runner was ended by ",
+    return absl::StrCat("the source's process was ended by ",
                         SignalName(WTERMSIG(status)),
                         WTERMSIG(status) == SIGKILL ? " (out of memory?)" : "");
   }

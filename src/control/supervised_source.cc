@@ -45,7 +45,7 @@ int Severity(const absl::Status& status) {
 template <typename T>
 absl::StatusOr<T> As(Reply& reply) {
   if (T* value = std::get_if<T>(&reply)) return std::move(*value);
-  return SourceLost("the runner answered another question");
+  return SourceLost("the source's process gave an unexpected reply");
 }
 
 }  // namespace
@@ -244,7 +244,7 @@ absl::Status SupervisedSource::Renewing(
     if (!alive.value_or(!absl::IsAborted(alive.status()))) return status;
     renewed_for_ = std::string(status.message());
     if (const absl::Status restarted = Restart(); !restarted.ok())
-      return SourceLost(renewed_for_, ", and a fresh runner would not start: ",
+      return SourceLost(renewed_for_, ", and a new process would not start: ",
                         restarted.message());
     restarted_ = false;
     status = set_up();
@@ -264,15 +264,16 @@ absl::Status SupervisedSource::Guarded(
   if (is_visiting_ || LogsIn(task) || spec_.Has(SourceDescriptor::kIsService))
     given_up_.Update(credentials_.CheckNotRejected(index_));
   if (!given_up_.ok())
-    return Failure("not tried, the source was given up: ", given_up_.message());
+    return Failure("not tried, since the source could no longer be used: ",
+                   given_up_.message());
   std::vector<absl::Status>& deaths = deaths_by_task_[TaskName(task)];
   if (deaths.size() >= kDeathsOfATask)
-    return Failure("not tried after ", deaths.size(),
-                   " deaths in a row: ", deaths.back().message());
+    return Failure("not tried, since the source was lost ", deaths.size(),
+                   " times in a row: ", deaths.back().message());
 
   absl::Status status = running_ ? absl::OkStatus() : Restart();
   if (!status.ok())
-    status = SourceLost("a fresh runner would not start: ", status.message());
+    status = SourceLost("a new process would not start: ", status.message());
   if (status.ok()) status = attempt();
   is_visiting_ = LogsIn(task) || (is_visiting_ && !status.ok());
   if (Interruption::requested() && !status.ok()) return Interrupted();
@@ -286,7 +287,7 @@ absl::Status SupervisedSource::Guarded(
     }
     deaths.push_back(status);
     if (++deaths_in_a_row_ >= kDeathsOfASource)
-      given_up_.Update(Annotate(status, "it keeps dying"));
+      given_up_.Update(Annotate(status, "it was lost again and again"));
   } else if (status.ok() && concludes) {
     // Every runner may be asked to do it again, so it must be cheap and send no
     // PIN.
@@ -301,7 +302,9 @@ absl::Status SupervisedSource::MakeRoomFor(const Task& task, size_t runners) {
   for (const Task& each : Ingredients(task)) {
     if (each.keys > 1 && each.keys < 2 * std::ssize(links_))
       return Unsupported("its ", links_.size(), " processes share the ",
-                         each.keys, " keys out, and each needs at least 2");
+                         each.keys,
+                         " keys, and each needs at least 2; raise --keys, or "
+                         "lower the processes option");
   }
   // A runner drops its keys by itself only as it starts on another task.
   const size_t before = std::exchange(runners_with_many_keys_,
@@ -389,7 +392,7 @@ absl::StatusOr<std::vector<Observation>> SupervisedSource::ObservationsIn(
     if (renewed_for_.empty()) continue;
     Method& method = observations.back().method;
     method.variant["login"] = "renewed";
-    method.fallbacks["a fresh runner and login"] = renewed_for_;
+    method.fallbacks["a new process and login"] = renewed_for_;
   }
   return observations;
 }
@@ -406,7 +409,7 @@ absl::StatusOr<CombinedObservation> SupervisedSource::Measure(
       // It was suspended while it reconnected.
       if (const absl::Status back = running_ ? absl::OkStatus() : Restart();
           !back.ok())
-        return SourceLost("a fresh runner would not start: ", back.message());
+        return SourceLost("a new process would not start: ", back.message());
       RETURN_IF_ERROR(PrepareRunners(trial));
       if (trial.id.load.Interval() > 0)
         log = &watch->Begin(trial, prepared_runners_);

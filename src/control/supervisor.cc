@@ -217,8 +217,7 @@ absl::Status Supervisor::Announce(const Plan& plan) {
       passed >= kSecond
           ? ", of which getting ready took " + FormatLength(ToSeconds(passed))
           : "",
-      budget_.scale() < 1 ? ". Windows are shortened to fit the time budget"
-                          : "",
+      budget_.scale() < 1 ? ". Cases are shortened to fit the time budget" : "",
       ".\n"));
   if (extra >= 2 * kSecond)
     console_.Print(

@@ -31,7 +31,7 @@ absl::Status TimeBudget::Fit(const Forecast& forecast,
       "the run cannot fit into a --time_budget of ",
       budget_ < 60 * kSecond ? FormatDuration(budget_)
                              : FormatLength(ToSeconds(budget_)),
-      ": with its windows at their shortest it needs ",
+      ": even with every case at its shortest it needs ",
       FormatLength(1.06 * needed + 0.5),
       " or more. Choose fewer cases, fewer keys or lighter loads, or "
       "raise the budget");

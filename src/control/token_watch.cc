@@ -67,8 +67,8 @@ std::string TokenWatch::CloseSources() {
       entries.push_back(*std::move(left));
     } else if (source.keys_stored() > 0) {
       absl::StrAppend(
-          &text, name, ": the run stored ", source.keys_stored(),
-          " key(s) on the ",
+          &text, name, ": the run stored ",
+          Counted(source.keys_stored(), "key"), " on the ",
           source.spec().Has(SourceDescriptor::kIsService) ? "service" : "token",
           ", and none is left.\n");
     }

@@ -153,7 +153,7 @@ struct Peak {
   CaseId id;  // The case with the best throughput.
   double items_per_second = 0;
   double lightest_latency = 0;  // In microseconds, like its interval.
-  std::optional<double> lightest_latency_ci999{};
+  std::optional<double> lightest_latency_ci95{};
   bool latency_is_lower_bound = false;
   std::optional<Ratio> ratio{};  // Over the loads that both ran.
   std::optional<LatencyRatio> latency{};

@@ -9,7 +9,7 @@ std::string ChangeText(const LevelChange& change) {
   const auto level = [&](double value) {
     return change.figure == LevelChange::Figure::kLatency
                ? FormatRoughly(value / 1e6)
-               : absl::StrFormat("%.0f/s", value);
+               : FormatRate(value);
   };
   return absl::StrFormat(
       "%s %s from %s to %s after %s",

@@ -205,6 +205,24 @@ std::string FormatRoughly(double seconds) {
                            : absl::StrFormat("%.0f s", seconds);
 }
 
+std::string ThreeDigits(double number) {
+  if (number < 999.5)
+    return absl::StrFormat("%.*f",
+                           number < 9.995   ? 2
+                           : number < 99.95 ? 1
+                                            : 0,
+                           number);
+  const double step = std::pow(10, std::floor(std::log10(number)) - 2);
+  return absl::StrFormat("%.0f", std::round(number / step) * step);
+}
+
+std::string FormatRate(double per_second) {
+  if (per_second < 1) return absl::StrFormat("%.3g/s", per_second);
+  if (per_second < 9'995) return ThreeDigits(per_second) + "/s";
+  return per_second < 999'500 ? ThreeDigits(per_second / 1e3) + "k/s"
+                              : ThreeDigits(per_second / 1e6) + "M/s";
+}
+
 std::string FormatSlo(const Slo& slo) {
   if (slo == kNoLimit) return "any latency";
   return absl::StrCat("p", FormatNumber(slo.percentile), ":",

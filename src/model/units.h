@@ -38,6 +38,12 @@ std::string FormatNumber(double number);
 std::string FormatSize(int64_t bytes);
 std::string FormatDuration(Nanos duration);
 std::string FormatRoughly(double seconds);  // To three digits: "4.05 s".
+
+// Three significant digits: "24.1", "2410". Below 1, two decimals.
+std::string ThreeDigits(double number);
+// Three significant digits: "2410/s", "24.1k/s".
+std::string FormatRate(double per_second);
+
 std::string FormatSlo(const Slo& slo);
 
 // For microseconds since 1970: "2026-12-29T09:43:25.123456Z", and "09:43:25.1".

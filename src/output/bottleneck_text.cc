@@ -43,7 +43,7 @@ std::string Carries(const std::string& source, const Ceiling& ceiling) {
                       ceiling.is_throttled ? " is throttled at "
                       : ceiling.high       ? " carries "
                                            : " carries at least ",
-                      FormatRate(ceiling.items_per_second));
+                      FormatCapacity(ceiling.items_per_second));
 }
 
 std::string VerdictSentence(const Bottleneck& bottleneck) {
@@ -71,7 +71,7 @@ std::string VerdictSentence(const Bottleneck& bottleneck) {
   }
   if (service.is_clients || hsm.is_clients)
     return "Which gives out first is not known, since this machine was busy or "
-           "full; if the service runs on it, give --allow_busy_client.";
+           "out of CPU; if the service runs on it, give --allow_busy_client.";
   if (service.is_throttled)
     return "Which gives out first is not known, since the service throttled; "
            "raise its quota.";

@@ -16,62 +16,84 @@
 namespace p11bench {
 namespace {
 
+constexpr char kUnitsAddUp[] = "This assumes that units add up.";
+
+// Downwards, so that it never promises more than was measured.
+double CutToThreeDigits(double number) {
+  if (number <= 0) return 0;
+  const double magnitude = std::floor(std::log10(number)) - 2;
+  const double scale = std::pow(10, std::abs(magnitude));
+  return magnitude < 0 ? std::floor(number * scale + 1e-9) / scale
+                       : std::floor(number / scale + 1e-9) * scale;
+}
+
 const char* Cause(LimitedBy limit) {
   switch (limit) {
     case LimitedBy::kCpu:
       return "this machine's cores, on which the source computes";
     case LimitedBy::kClient:
-      return "this client, not the source, so it is a lower bound";
+      return "this machine and not the source, so the source may carry more";
     case LimitedBy::kLoadLimit:
-      return "the loads or workers allowed, so it is a lower bound";
+      return "the loads or workers allowed, so the source may carry more";
     case LimitedBy::kThroughput:
       return "the source, which served no more under a heavier load";
+    case LimitedBy::kErrors:
+      return "failed requests";
     default:
       return NameOf(limit);
   }
 }
 
-std::string CapacityLine(const Capacity& capacity) {
-  std::string line = absl::StrCat("  ", capacity.id.SweepName(), " at ",
-                                  FormatSlo(capacity.slo), ":\n    ");
-  const LoadKind kind = capacity.id.load.kind;
+std::string Answer(const Capacity& capacity) {
+  const std::string in_part =
+      capacity.failed_part.empty() ? "" : ", in " + capacity.failed_part;
   if (capacity.met) {
-    absl::StrAppend(&line, FormatRate(capacity.items_per_second),
-                    capacity.users_were_held
-                        ? ""
-                        : ", up to " + LevelText(kind, capacity.max_level),
-                    "; limited by ", Cause(capacity.limited_by));
-    if (capacity.failed_level)
-      absl::StrAppend(&line, " at ", LevelText(kind, *capacity.failed_level));
-    if (!capacity.failed_part.empty())
-      absl::StrAppend(&line, ", in ", capacity.failed_part);
-  } else if (capacity.limited_by == LimitedBy::kClient) {
-    line += "no verdict, since this client was busy, paused or saturated";
-  } else if (capacity.limited_by == LimitedBy::kLoadLimit) {
-    line += "no verdict on the source, though no load met the limit";
-    if (capacity.note.empty()) line += "; requests waited for workers";
-  } else {
-    absl::StrAppend(
-        &line, "no load met the limit (", NameOf(capacity.limited_by),
-        capacity.failed_part.empty() ? "" : ", in ", capacity.failed_part, ")");
+    const LoadKind kind = capacity.id.load.kind;
+    return absl::StrCat(
+        FormatCapacity(capacity.items_per_second),
+        capacity.users_were_held
+            ? ""
+            : ", with up to " + LevelText(kind, capacity.max_level),
+        "; limited by ", Cause(capacity.limited_by),
+        capacity.failed_level
+            ? " (at " + LevelText(kind, *capacity.failed_level) + ")"
+            : "",
+        in_part, ".");
   }
-  if (capacity.certainty)
-    absl::StrAppend(&line, "; a ", NameOf(*capacity.certainty), " answer");
-  if (const std::optional<RateVerdict> verdict =
-          capacity.required_rate_verdict) {
-    absl::StrAppend(&line, "; the required ",
-                    FormatNumber(*capacity.goals.required_rate), "/s is ",
-                    verdict == RateVerdict::kMet ? "met"
-                    : verdict == RateVerdict::kNotMet
-                        ? "not met"
-                        : "unknown: neither shown nor ruled out");
+  if (capacity.limited_by == LimitedBy::kClient)
+    return "No verdict, since this machine was busy, paused or out of CPU.";
+  if (capacity.limited_by == LimitedBy::kLoadLimit)
+    return absl::StrCat(
+        "No load met the limit, but there is no verdict on the source",
+        capacity.note.empty() ? ", since requests waited for workers." : ".");
+  return absl::StrCat("No load met the limit, because of ",
+                      Cause(capacity.limited_by), in_part, ".");
+}
+
+std::vector<std::string> Sentences(const Capacity& capacity) {
+  std::vector<std::string> sentences = {Answer(capacity)};
+  if (capacity.certainty) {
+    sentences.push_back(
+        absl::StrCat("This is a ", NameOf(*capacity.certainty), " answer",
+                     capacity.note.empty() ? "" : ": ", capacity.note, "."));
+  } else if (!capacity.note.empty()) {
+    sentences.push_back(absl::StrCat("Note: ", capacity.note, "."));
   }
+  if (const std::optional<RateVerdict> verdict = capacity.required_rate_verdict)
+    sentences.push_back(absl::StrCat(
+        "The required ", FormatNumber(*capacity.goals.required_rate), "/s ",
+        verdict == RateVerdict::kMet ? "is met."
+        : verdict == RateVerdict::kNotMet
+            ? "is not met."
+            : "has no verdict: the run neither showed it nor ruled it out."));
   if (capacity.people_supported)
-    absl::StrAppend(&line, "; supports ", *capacity.people_supported,
-                    " people at ",
-                    FormatNumber(*capacity.goals.per_person_rate), "/s each");
-  return absl::StrCat(line, capacity.note.empty() ? "" : "; ", capacity.note,
-                      "\n");
+    sentences.push_back(absl::StrCat(
+        "It supports ",
+        FormatNumber(
+            CutToThreeDigits(static_cast<double>(*capacity.people_supported))),
+        " people at ", FormatNumber(*capacity.goals.per_person_rate),
+        "/s each."));
+  return sentences;
 }
 
 // "2,410"
@@ -80,14 +102,6 @@ std::string Grouped(double number) {
   for (size_t end = std::min(text.find('.'), text.size()); end > 3;)
     text.insert(end -= 3, ",");
   return text;
-}
-
-// Downwards, so that it never promises more than was measured.
-double CutToThreeDigits(double number) {
-  const double magnitude = std::floor(std::log10(number)) - 2;
-  const double scale = std::pow(10, std::abs(magnitude));
-  return magnitude < 0 ? std::floor(number * scale + 1e-9) / scale
-                       : std::floor(number / scale + 1e-9) * scale;
 }
 
 std::string WithinText(const Capacity& capacity) {
@@ -100,7 +114,7 @@ std::string WithinText(const Capacity& capacity) {
                       own > 0 ? ", or a part's own limit" : "");
 }
 
-// What each part of a mix saw under the heaviest load that passed.
+// What each part of a mix saw under the heaviest load that met the limit.
 std::string PartsTable(const Capacity& capacity, const Results& results,
                        const Style& style) {
   if (!capacity.met || !capacity.id.task.is_mix()) return "";
@@ -112,7 +126,7 @@ std::string PartsTable(const Capacity& capacity, const Results& results,
     id.task = part.task;
     const std::vector<const Record*>& rows = results.Repetitions(id.Name());
     if (rows.empty()) continue;
-    // The slowest repetition, since all had to pass.
+    // The slowest repetition, since all had to meet it.
     const Record& row = *std::ranges::max(
         rows, {}, [](const Record* each) { return each->latency.p99; });
     const auto time = [&](const char* figure,
@@ -135,6 +149,10 @@ std::string PartsTable(const Capacity& capacity, const Results& results,
 }
 
 }  // namespace
+
+std::string FormatCapacity(double per_second) {
+  return FormatRate(CutToThreeDigits(per_second));
+}
 
 std::string LimitWords(const Slo& slo) {
   std::string limit = FormatDuration(slo.limit);
@@ -162,7 +180,7 @@ std::string SizingText(const Capacity& capacity) {
           ? ""
           : absl::StrCat(", plus ", goals.spares,
                          goals.spares == 1 ? " spare" : " spares"),
-      ". This assumes that units add up.",
+      ". ", kUnitsAddUp,
       capacity.limited_by == LimitedBy::kCpu
           ? " The source computes on the client, so a unit is a machine like "
             "it."
@@ -173,15 +191,21 @@ std::string SizingText(const Capacity& capacity) {
 
 std::string CapacityText(const Results& results, const Style& style) {
   std::string text = results.capacities.empty() ? "" : "\nCapacity:\n";
+  bool counts_units = false;
   for (const Capacity& capacity : results.capacities) {
-    absl::StrAppend(&text, CapacityLine(capacity),
+    absl::StrAppend(&text, "  ", capacity.id.SweepName(), " at ",
+                    FormatSlo(capacity.slo), ":\n    ",
+                    absl::StrJoin(Sentences(capacity), "\n    "), "\n",
                     PartsTable(capacity, results, style));
-    if (const std::string sizing = SizingText(capacity); !sizing.empty())
-      absl::StrAppend(&text, "    ",
-                      absl::StrReplaceAll(
-                          sizing, {{" This assumes", "\n    This assumes"}}),
-                      "\n");
+    // The assumption is the same for all, and follows the last.
+    std::string sizing = SizingText(capacity);
+    counts_units |=
+        absl::StrReplaceAll({{absl::StrCat(" ", kUnitsAddUp, " "), "\n    "},
+                             {absl::StrCat(" ", kUnitsAddUp), ""}},
+                            &sizing) > 0;
+    if (!sizing.empty()) absl::StrAppend(&text, "    ", sizing, "\n");
   }
+  if (counts_units) absl::StrAppend(&text, "  ", kUnitsAddUp, "\n");
   return text;
 }
 

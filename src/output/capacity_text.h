@@ -10,6 +10,9 @@
 
 namespace p11bench {
 
+// Like FormatRate, but rounded down, as in the sizing sentence.
+std::string FormatCapacity(double per_second);
+
 // "p99 50 ms"
 std::string LimitWords(const Slo& slo);
 

@@ -7,6 +7,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "src/model/units.h"
 #include "src/output/table.h"
 
 namespace p11bench {

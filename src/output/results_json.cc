@@ -291,6 +291,21 @@ std::string Indented(const Json& json) {
   return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 
+// What says which case a row is of, and then what kind of row it is.
+constexpr const char* kIdentityColumns[] = {
+    "source",           "algorithm",     "operation",
+    "key_bits",         "payload_bytes", "load",
+    "concurrency",      "workload",      "parameter_set",
+    "aad_bytes",        "think_us",      "added_rtt_us",
+    "processes",        "keys",          "key_choice",
+    "chunk_bytes",      "api",           "batch",
+    "key_storage",      "key_lookup",    "key_storage_asked",
+    "offered_rate",     "arrivals",      "documents",
+    "fields",           "population",    "mix_id",
+    "weight",           "part_slo",      "mix",
+    "mix_setup",        "run_type",      "aggregate_name",
+    "repetition_index", "search"};
+
 TextField TextOf(const std::string& key, const Json& value) {
   return {key,
           value.is_string() ? value.get<std::string>()
@@ -453,6 +468,12 @@ std::vector<TextField> CsvFields(const Record& record, const Style& style) {
   fields.push_back(TextOf("latency_lower_bounds",
                           absl::StrJoin(record.details.lower_bounds, " ")));
   fields.push_back(TextOf("warnings", absl::StrJoin(codes, " ")));
+  // New columns go last, since scripts may read the others by position.
+  if (row["part_slo"].is_array())
+    row["part_slo"] =
+        absl::StrJoin(row["part_slo"].get<std::vector<std::string>>(), " ");
+  for (const char* key : kIdentityColumns)
+    fields.push_back(TextOf(key, row[key]));
   return fields;
 }
 

@@ -16,6 +16,7 @@
 #include "src/output/capacity_text.h"
 #include "src/output/table.h"
 #include "src/output/timeline_text.h"
+#include "src/output/warning_text.h"
 #include "src/output/words.h"
 
 namespace p11bench {
@@ -53,14 +54,14 @@ std::string SideBySide(const Results& results, const Style& style) {
     std::string* cell = &lines[position->second][columns[peak.id.source]];
     cell[0] = (peak.latency_is_lower_bound ? ">" : "") +
               FormatMicros(peak.lightest_latency, style);
-    if (peak.lightest_latency_ci999)
-      cell[0] += " +- " + FormatMicros(*peak.lightest_latency_ci999, style);
-    has_intervals |= peak.lightest_latency_ci999.has_value();
+    if (peak.lightest_latency_ci95)
+      cell[0] += " +- " + FormatMicros(*peak.lightest_latency_ci95, style);
+    has_intervals |= peak.lightest_latency_ci95.has_value();
     if (!FollowsWhole(peak.id.task))
       cell[1] = FormatRate(peak.items_per_second);
   }
   return absl::StrCat("\nMean latency at the lightest load",
-                      has_intervals ? " (+- its 99.9% interval)" : "",
+                      has_intervals ? " (+- its 95% interval)" : "",
                       ", and peak throughput:\n", Aligned(lines));
 }
 
@@ -70,23 +71,23 @@ std::string PeakCell(const Ratio& ratio, std::set<std::string>& notes) {
   if (ratio.withheld == Withheld::kPaced) {
     cell = "paced";
     notes.insert(
-        "paced: the load set the throughput, so a ratio would say nothing of "
-        "the sources.\n");
+        "paced: the throughput was set by the load that was offered, so a "
+        "ratio would say nothing about the sources.\n");
   }
   if (ratio.no_interval == NoInterval::kMeasuredApart)
     notes.insert(
-        "measured apart: the two were not measured side by side, so this "
-        "machine's drift is in "
-        "the ratio. A run with --repetitions=5 gives it an interval.\n");
+        "measured apart: the two sources were measured one after the other, so "
+        "any change in this machine's speed is in the ratio. Add "
+        "--repetitions=5 to get a 95% interval.\n");
   if (ratio.no_interval == NoInterval::kTooFewTurns)
     notes.insert(
-        "too few turns: a burst is too slow for an interval in this time. "
-        "--precision=5% gives it more.\n");
+        "too few turns: too few bursts fitted into the time to give a 95% "
+        "interval. Add --precision=5% to measure for longer.\n");
   if (ratio.variants_differ) {
     cell += " *";
     notes.insert(
-        "* The two sources ran different variants; see `variant` in the "
-        "results file.\n");
+        "* The two sources did the work in different ways; see `variant` in "
+        "the results file.\n");
   }
   if (ratio.client_busy || ratio.withheld == Withheld::kClientPaused) {
     cell += " ?";
@@ -139,13 +140,13 @@ std::string WorkText(const Results& results) {
   std::string text;
   if (!upkeep.empty())
     text +=
-        "\nUpkeep: untimed calls for each request, to check its output or to "
-        "destroy the keys "
-        "that it made. They occupy the source, and so lower its throughput.\n";
+        "\nUpkeep: p11bench made extra calls to check outputs or to destroy "
+        "the keys that requests made.\nThey are not timed, but they occupy the "
+        "source and so lower its throughput. Calls for each request:\n";
   for (const auto& [name, calls] : upkeep)
     absl::StrAppendFormat(&text, "  %s: %.2f\n", Printable(name), calls);
   if (!on_client.empty())
-    text += "\nComputed on this machine, and not by the device:\n";
+    text += "\nComputed on this machine, and not by the source itself:\n";
   for (const std::string& name : on_client)
     absl::StrAppend(&text, "  ", Printable(name), "\n");
   return text;
@@ -162,35 +163,15 @@ std::string FallbacksText(const Results& results) {
                                  NameOf(task.stored_as), " keys, not ",
                                  NameOf(task.key_storage), " keys"));
   }
-  std::string text = first.empty() ? "" : "\nUsed in place of the usual way:\n";
+  std::string text =
+      first.empty()
+          ? ""
+          : "\nThe usual way did not work, so p11bench used these instead:\n";
   for (const auto& [what, why] : first)
     absl::StrAppend(&text, "  ", Printable(what), " (", Printable(why), ")\n");
   if (!stored.empty()) text += "\nKeys that were not stored as asked:\n";
   for (const std::string& line : stored)
     absl::StrAppend(&text, "  ", Printable(line), "\n");
-  return text;
-}
-
-std::string WarningsText(const Results& results) {
-  std::map<std::string, std::pair<int, std::string>> by_code;
-  for (const Record& record : results.records()) {
-    if (record.search == SearchRole::kStep) continue;
-    for (const Warning& warning : record.details.warnings) {
-      // A peak run only repeats the other warnings of its case.
-      if (record.search == SearchRole::kPeak &&
-          warning.code != Warning::Code::kErrors &&
-          warning.code != Warning::Code::kImprecise)
-        continue;
-      auto& [count, message] = by_code[NameOf(warning.code)];
-      if (count++ == 0) message = warning.message;
-    }
-  }
-  std::string text =
-      by_code.empty() ? "" : "\nWarnings, with the first of each:\n";
-  for (const auto& [code, seen] : by_code)
-    absl::StrAppend(
-        &text, "  !", code, " (", seen.first,
-        seen.first == 1 ? " row): " : " rows): ", Printable(seen.second), "\n");
   return text;
 }
 
@@ -230,8 +211,8 @@ std::string LeftText(const LeftOnToken& left) {
       absl::StrCat("Objects may be left on ", Printable(left.source), ": ",
                    Printable(left.reason), ".");
   if (left.made > 0)
-    absl::StrAppend(&text, "\n  The run stored ", left.made,
-                    " key(s), and destroyed ", left.destroyed, ".");
+    absl::StrAppend(&text, "\n  The run stored ", Counted(left.made, "key"),
+                    ", and destroyed ", left.destroyed, ".");
   if (!left.names.empty())
     absl::StrAppend(
         &text, "\n  Among them: ", Printable(absl::StrJoin(left.names, ", ")));

@@ -15,6 +15,7 @@
 #include "src/model/units.h"
 #include "src/output/results_json.h"
 #include "src/output/summary.h"
+#include "src/output/warning_text.h"
 
 namespace p11bench {
 namespace {
@@ -22,18 +23,12 @@ namespace {
 // From here on a row says its throughput in bytes too.
 constexpr int64_t kLargePayload = 4096;
 
-std::string ThreeDigits(double value) {
-  return absl::StrFormat("%.*f",
-                         value < 9.995   ? 2
-                         : value < 99.95 ? 1
-                                         : 0,
-                         value);
-}
-
 std::string CsvCell(const TextField& field) {
   if (!field.is_text) return field.value;
-  // A spreadsheet would run a name such as "-2+3" as a formula.
-  const bool formula = field.value.find_first_of("=+-@") == 0;
+  // A spreadsheet would run a name such as "-2+3" as a formula, even after
+  // white space.
+  const bool formula =
+      absl::StripLeadingAsciiWhitespace(field.value).find_first_of("=+-@") == 0;
   return absl::StrCat("\"", formula ? "'" : "",
                       absl::StrReplaceAll(field.value, {{"\"", "\"\""}}), "\"");
 }
@@ -89,16 +84,18 @@ std::string Line(const std::string& name, size_t name_width, const Cells& cells,
 }
 
 std::string WarningMarks(const Details& details) {
-  return absl::StrJoin(details.warnings, " ",
-                       [](std::string* text, const Warning& warning) {
-                         absl::StrAppend(text, "!", NameOf(warning.code));
-                       });
+  std::vector<std::string> marks;
+  for (const Warning& warning : details.warnings) {
+    if (!IsOfSetUp(warning, details))
+      marks.push_back(absl::StrCat("!", NameOf(warning.code)));
+  }
+  return absl::StrJoin(marks, " ");
 }
 
 std::string VerdictText(Verdict verdict, const Details& details) {
-  if (verdict == Verdict::kMet) return "passed";
-  if (verdict == Verdict::kTooFewSamples) return "passed (on few requests)";
-  return absl::StrCat("failed (",
+  if (verdict == Verdict::kMet) return "met";
+  if (verdict == Verdict::kTooFewSamples) return "met (on few requests)";
+  return absl::StrCat(BlamesClient(verdict) ? "no verdict (" : "not met (",
                       verdict == Verdict::kTooSlow &&
                               details.steadiness == Steadiness::kFallingBehind
                           ? NameOf(details.steadiness)
@@ -119,12 +116,6 @@ std::string FormatMicros(double micros, const Style& style) {
   if (micros < 999.5) return ThreeDigits(micros) + " us";
   return micros < 999'500 ? ThreeDigits(micros / 1e3) + " ms"
                           : ThreeDigits(micros / 1e6) + " s";
-}
-
-std::string FormatRate(double per_second) {
-  if (per_second < 9'999.5) return ThreeDigits(per_second) + "/s";
-  return per_second < 999'500 ? ThreeDigits(per_second / 1e3) + "k/s"
-                              : ThreeDigits(per_second / 1e6) + "M/s";
 }
 
 std::string FormatLength(double seconds) {
@@ -175,6 +166,8 @@ std::string TableHeader(size_t name_width, const Style& style) {
 
 std::string TableLine(const Record& record, size_t name_width,
                       const Style& style) {
+  // People are shown one confidence level, 95%. JSON and CSV keep this row.
+  if (record.aggregate == Aggregate::kCi999) return "";
   const auto time = [&](const std::optional<double>& micros) {
     return micros ? FormatMicros(*micros, style) : "-";
   };
@@ -198,7 +191,8 @@ std::string TableLine(const Record& record, size_t name_width,
         "+-%.2g%%",
         100 *
             (details.throughput_interval->high / record.items_per_second - 1)));
-  if (!details.warnings.empty()) notes.push_back(WarningMarks(details));
+  if (const std::string marks = WarningMarks(details); !marks.empty())
+    notes.push_back(marks);
   return Line(
       record.RowName(), name_width,
       {at_least("mean") + time(record.real_time),
@@ -234,7 +228,7 @@ std::string SearchHeading(CaseId id, const Slo& slo) {
   id.processes = 1;
   return absl::StrCat(
       "Search of ", Printable(id.SweepName().substr(1)),
-      slo == kNoLimit ? " for the highest throughput" : " at " + FormatSlo(slo),
+      slo == kNoLimit ? " for the peak throughput" : " at " + FormatSlo(slo),
       slo != kNoLimit && id.task.is_mix()
           ? ", showing the part that is nearest its limit"
           : "",

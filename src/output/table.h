@@ -14,9 +14,8 @@ namespace p11bench {
 // Fewer calls for each request than this are the sampled checks alone.
 inline constexpr double kNotableUpkeep = 0.1;
 
-// Three or four significant digits, with a unit.
+// Three significant digits, with a unit.
 std::string FormatMicros(double micros, const Style& style = {});
-std::string FormatRate(double per_second);
 std::string FormatLength(double seconds);
 
 // "128 users", "500/s offered".

@@ -13,14 +13,15 @@ namespace {
 constexpr size_t kMostOutagesShown = 5;
 
 std::string OutageLine(const Outage& outage) {
-  std::string line = absl::StrCat(
-      "    ", FormatTimeOfDay(outage.started_at), " UTC, ",
-      outage.began_earlier
-          ? "under way as the window opened, for another "
-          : FormatRoughly(ToSeconds(outage.at)) + " into the window, for ",
-      FormatRoughly(ToSeconds(outage.length)));
+  std::string line =
+      absl::StrCat("    ", FormatTimeOfDay(outage.started_at), " UTC, ",
+                   outage.began_earlier
+                       ? "already under way when measuring began, for another "
+                       : FormatRoughly(ToSeconds(outage.at)) +
+                             " after measuring began, for ",
+                   FormatRoughly(ToSeconds(outage.length)));
   if (outage.runners > 0)
-    absl::StrAppend(&line, " on ", outage.runners, " of its runners");
+    absl::StrAppend(&line, " on ", outage.runners, " of its processes");
   absl::StrAppend(
       &line,
       outage.ongoing ? "; it had not ended"
@@ -41,7 +42,7 @@ std::string OutageLine(const Outage& outage) {
                         ? absl::StrCat(" ", outage.reconnects, " times")
                         : "",
                     ", and the load went on ",
-                    FormatRoughly(ToSeconds(outage.setup)), " after the login");
+                    FormatRoughly(ToSeconds(outage.setup)), " later");
   return line + ".\n";
 }
 
@@ -64,8 +65,8 @@ std::string OutagesOf(const std::string& name, int repetition,
     absl::StrAppend(&text, "    And ", rest, " more, no longer than these.\n");
   if (outside > 0)
     text +=
-        "    It was lost and reconnected before the window opened, which is "
-        "not measured.\n";
+        "    The source was lost and reconnected before measuring began, so "
+        "that outage is not in the figures.\n";
   return text;
 }
 
@@ -89,12 +90,11 @@ std::string TimelineText(const Results& results) {
       absl::StrAppend(&cut_short, "    Before that, ", ChangeText(change),
                       ".\n");
   }
-  return absl::StrCat(
-      outages.empty() ? "" : "\nOutages:\n", outages,
-      cut_short.empty()
-          ? ""
-          : "\nCut short, with their timelines kept under `partial`:\n",
-      cut_short);
+  return absl::StrCat(outages.empty() ? "" : "\nOutages:\n", outages,
+                      cut_short.empty() ? ""
+                                        : "\nCut short (the results file keeps "
+                                          "their timelines under `partial`):\n",
+                      cut_short);
 }
 
 }  // namespace p11bench

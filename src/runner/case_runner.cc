@@ -197,7 +197,8 @@ void CaseRunner::NoteSessions(Measurement& measurement) {
 
 absl::StatusOr<Measurement> CaseRunner::Run(const Load& load, bool counts,
                                             EngineOptions options) {
-  if (operations_.empty()) return SourceLost("the runner was not prepared");
+  if (operations_.empty())
+    return SourceLost("the source's process was not prepared");
   const auto& driven = lender_ ? borrowers_ : operations_;
   std::vector<Operation*> operations(
       std::min<size_t>(driven.size(), load.concurrency));

@@ -292,7 +292,7 @@ absl::StatusOr<Message> Decode(absl::string_view line) {
     FromJson(Parse(line), message);
     return message;
   } catch (const std::exception&) {
-    return SourceLost("the runner sent a garbled message");
+    return SourceLost("the source's process sent a garbled message");
   }
 }
 

@@ -13,7 +13,8 @@ namespace p11bench {
 namespace {
 
 absl::Status CannotShare() {
-  return Failure("cannot share memory with a runner: ", std::strerror(errno));
+  return Failure("cannot share memory with the source's process: ",
+                 std::strerror(errno));
 }
 
 }  // namespace

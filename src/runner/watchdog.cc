@@ -42,7 +42,7 @@ void SayLastWords(std::initializer_list<const char*> words) {
 
 void OnCrash(int signal) {
   const char* call = CallScope::CurrentCall();
-  SayLastWords({"the runner crashed with ", SignalName(signal),
+  SayLastWords({"the source's process crashed with ", SignalName(signal),
                 call != nullptr ? " in " : "", call != nullptr ? call : ""});
   // Only now, or a second thread's crash would end the runner unheard.
   std::signal(signal, SIG_DFL);
@@ -51,7 +51,7 @@ void OnCrash(int signal) {
 
 void OnExit() {
   if (const char* call = CallScope::CurrentCall())
-    SayLastWords({"the module ended the runner in ", call});
+    SayLastWords({"the module ended the source's process in ", call});
 }
 
 sigset_t StopSignals() {
@@ -99,7 +99,9 @@ Watchdog& Watchdog::Start() {
     sigaction(signal, &action, nullptr);
   std::atexit(&OnExit);
   std::set_new_handler([] {
-    SayLastWords({"the runner ran out of memory; lower --payload or the load"});
+    SayLastWords(
+        {"the source's process ran out of memory; lower --payload or the "
+         "load"});
     _exit(1);
   });
 
@@ -182,7 +184,7 @@ void Watchdog::Watch() {
     if (since_progress.Tick() >= limit) {
       SayLastWords({"hung in ",
                     activity.outstanding != nullptr ? activity.outstanding
-                                                    : "the runner",
+                                                    : "the source's process",
                     ": no call returned for ", FormatDuration(limit).c_str(),
                     limit < timeout_ ? " after the run was told to stop"
                                      : " (--timeout)"});

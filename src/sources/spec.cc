@@ -71,7 +71,20 @@ bool IsVendorsAttribute(const std::string& name, const SourceSpec& spec) {
          !Lists(spec.descriptor->OptionNames(), name);
 }
 
+// What to do with a file that was given as a source, or nothing.
+std::string AdviceOnFile(absl::string_view path) {
+  if (absl::EndsWith(path, ".so"))
+    return "; name a module as 'pkcs11:token=LABEL?module-path=FILE.so'. To "
+           "see its tokens, run p11bench probe 'pkcs11:?module-path=FILE.so'";
+  if (absl::EndsWith(path, ".json"))
+    return "; give a results file to p11bench report or p11bench compare, or "
+           "name a new one with --out=FILE";
+  return absl::EndsWith(path, ".toml") ? "; give a plan as --plan=FILE" : "";
+}
+
 absl::Status UnknownSource(absl::string_view head) {
+  if (const std::string advice = AdviceOnFile(head); !advice.empty())
+    return UsageError("unknown source ", Quoted(WithoutSecrets(head)), advice);
   std::vector<std::string> kinds;
   std::vector<std::string> forms;
   for (const SourceDescriptor* each : AllSources()) {

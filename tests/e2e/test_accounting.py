@@ -90,7 +90,7 @@ def test_key_that_the_device_may_yet_finish_is_reported(p11bench, fake_hsm):
     run.wait_until(lambda: hsm.count("faults_fired"))
     os.killpg(run.process.pid, signal.SIGINT)
     left = left_by(run.wait())
-    assert left["at_most"] == 1 and "may yet finish" in left["reason"]
+    assert left["at_most"] == 1 and "may still make it" in left["reason"]
 
 
 def test_half_made_key_is_reported_and_never_destroyed(p11bench, fake_hsm, token, found):

@@ -137,7 +137,7 @@ def test_public_key_work_in_the_client_library_is_not_the_devices(p11bench, fake
     outcome = p11bench(hsm.uri(), "--algorithms=ecdsa", "--key_bits=256", "--concurrency=1")
     assert values(measured(outcome), "operation", "computes_on_client") == [
         ("sign", False), ("verify", True)]
-    assert "not by the device:\n  bench/ecdsa/verify" in outcome.stdout
+    assert "not by the source itself:\n  bench/ecdsa/verify" in outcome.stdout
 
 
 @pytest.fixture

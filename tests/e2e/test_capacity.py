@@ -19,7 +19,7 @@ def test_a_sweep_gives_the_best_load_within_each_limit(p11bench):
     assert met["items_per_second"] == max(values(rows, "items_per_second"))
     assert met["people_supported"] == int(met["items_per_second"] * 2 + 1e-6)
     assert values([missed], "met", "limited_by", "items_per_second") == [(False, "latency", None)]
-    assert "lower bound" in outcome.stdout and "no load met the limit" in outcome.stdout
+    assert "may carry more" in outcome.stdout and "No load met the limit" in outcome.stdout
 
 
 def test_failed_requests_count_as_misses(p11bench, fake_hsm):

@@ -68,7 +68,7 @@ def test_source_that_keeps_dying_is_given_up(p11bench, fake_hsm):
     outcome = p11bench(hsm.uri(), "null", *cases(concurrency="1,2,3", key_bits="128,256"))
     assert [row["source"] for row in outcome.results["benchmarks"]] == ["null"] * 12
     *failed_cases, finalize = outcome.results["failed"]
-    assert len(failed_cases) == 12 and "given up" in failed_cases[-1]["reason"]
+    assert len(failed_cases) == 12 and "could no longer be used" in failed_cases[-1]["reason"]
     # Nothing has shown that this token does not store the keys that it died making.
     assert "may be left" in finalize["reason"]
     assert hsm.count("faults_fired") == 7

@@ -63,7 +63,8 @@ def test_aggregates_only(given, name, in_file):
     arguments = ({f"{name}_aggregates_only": "true"}, *SMALL, "--repetitions=2", "--out=a.json")
     outcome = given(*arguments)
     assert values(outcome.results["benchmarks"], "aggregate_name") == in_file + AGGREGATES
-    assert [line.split()[0].rpartition("_")[2] for line in table_lines(outcome)] == AGGREGATES
+    assert [line.split()[0].rpartition("_")[2] for line in table_lines(outcome)] == [
+        "mean", "median", "stddev", "ci95"]
     resumed = given(*arguments, "--resume", "--benchmark_format=csv")
     assert resumed.results == outcome.results
     assert len(resumed.stdout.splitlines()) == 1 + len(AGGREGATES)

@@ -64,7 +64,8 @@ def test_repetitions_are_interleaved_and_aggregated(p11bench):
         {"mean": statistics.mean(times), "median": statistics.median(times),
          "stddev": statistics.stdev(times), "ci95": 4.303 * error, "ci999": 31.6 * error},
         rel=1e-3)
-    assert "99.9% interval" in outcome.stdout
+    assert "its 95% interval" in outcome.stdout
+    assert "99.9%" not in outcome.stdout and "_ci999" not in outcome.stdout
 
 
 def test_too_few_samples_leave_the_percentile_out(p11bench):

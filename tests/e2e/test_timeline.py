@@ -144,8 +144,8 @@ def test_a_terminal_shows_the_running_load_and_a_kill_keeps_its_steps(p11bench):
 def test_search_steps_are_marked_and_tables_fit(p11bench):
     outcome = p11bench("null", *ONE_TASK, "--added_rtt=20ms", "--search", "--slo=p50:10ms",
                        "--duration=100ms", "--allow_busy_client")
-    assert re.search(r"^  null +step +1 user .* failed \(", outcome.stdout, re.MULTILINE)
+    assert re.search(r"^  null +step +1 user .* not met \(", outcome.stdout, re.MULTILINE)
     outcome = p11bench("null", "other=null", "--algorithms=rsa-aes-wrap", "--key_bits=4096",
                        "--concurrency=10,1000", "--duration=5ms")
-    table = outcome.stdout.partition("Warnings")[0].splitlines()
+    table = re.split("Warnings|Notes on the set-up", outcome.stdout)[0].splitlines()
     assert max(len(line) for line in table if "  " in line.strip()) <= 120

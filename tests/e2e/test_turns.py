@@ -72,7 +72,7 @@ def test_unbroken_cases_get_their_interval_from_repetitions(p11bench, flags):
         assert not any("turns" in row for row in outcome.results["benchmarks"])
     assert values(once.results["comparisons"], "no_interval", "ratio_low", "verdict") == [
         ("measured-apart", None, "unclear")]
-    assert "--repetitions=5 gives it an interval" in once.stdout
+    assert "--repetitions=5 to get a 95% interval" in once.stdout
     assert "ratio_low" in thrice.results["comparisons"][0]
 
 

@@ -198,8 +198,9 @@ TEST_F(Supervision, ATaskAndThenASourceThatKeepDyingAreGivenUp) {
   a_.Fail<Measure>(SourceLost("crash"), 0, 99);
   Run({"a=null", "--concurrency=1,2,3,4", "--payload=1,2,3"});
   EXPECT_EQ(a_.Count<Measure>(), 7);
-  EXPECT_EQ(Reason(3), "not tried after 3 deaths in a row: crash");
-  EXPECT_TRUE(absl::StrContains(Reason(11), "given up"));
+  EXPECT_EQ(Reason(3),
+            "not tried, since the source was lost 3 times in a row: crash");
+  EXPECT_TRUE(absl::StrContains(Reason(11), "could no longer be used"));
 }
 
 TEST_F(Supervision, ADeadRunnersTokenObjectsAreRemovedEvenAfterTheLastCase) {

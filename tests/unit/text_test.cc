@@ -45,6 +45,12 @@ TEST(ShellQuoted, QuotesOnlyWhatNeedsIt) {
   EXPECT_EQ(ShellQuoted("it's $x"), "'it'\\''s $x'");
 }
 
+TEST(Counted, AgreesWithItsNumber) {
+  EXPECT_EQ(Counted(0, "key"), "0 keys");
+  EXPECT_EQ(Counted(1, "key"), "1 key");
+  EXPECT_EQ(Counted(2, "key was", "keys were"), "2 keys were");
+}
+
 TEST(Suggestion, IsOnlyForANearMiss) {
   const std::vector<std::string> names = {"aad", "ramp", "rate", "key_bits",
                                           "concurrency"};

@@ -55,5 +55,17 @@ TEST(Units, FormattedValuesParseBack) {
   }
 }
 
+TEST(FormatRate, HasThreeSignificantDigits) {
+  for (const auto& [rate, text] : {std::pair{0.0, "0/s"},
+                                   {0.05071, "0.0507/s"},
+                                   {5.0, "5.00/s"},
+                                   {507.6, "508/s"},
+                                   {999.6, "1000/s"},
+                                   {2413.0, "2410/s"},
+                                   {9996.0, "10.0k/s"},
+                                   {5673707.0, "5.67M/s"}})
+    EXPECT_EQ(FormatRate(rate), text);
+}
+
 }  // namespace
 }  // namespace p11bench

@@ -325,8 +325,8 @@ const SourceDescriptor& KmipDescriptor() {
       .kind = "kmip",
       .address_hint = ":HOST[:PORT]",
       .help =
-          "A KMIP 1.4 or 2.0 server, over TLS with a client's certificate; key "
-          "uses an existing key, by its name or identifier.",
+          "A KMIP 1.4 or 2.0 server, over TLS with a client's certificate. The "
+          "option key names an existing key to use, by its name or identifier.",
       .traits = kIsService | kTakesAddedRtt | kLeavesObjects | kHasBatches,
       .options = service::WithTlsOptions(
           {{"key", nullptr, nullptr, true}, {"version", &kmip::CheckVersion}}),

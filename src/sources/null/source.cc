@@ -29,7 +29,8 @@ class NullSource final : public KeySource {
 
   absl::StatusOr<SourceInfo> Attach() override {
     SourceInfo info;
-    info.summary = "does nothing: the harness's own floor";
+    info.summary =
+        "does nothing, so its figures are the cost of p11bench itself";
     return info;
   }
 
@@ -54,7 +55,7 @@ const SourceDescriptor& NullDescriptor() {
   using enum SourceDescriptor::Trait;
   static const auto& descriptor = *new SourceDescriptor{
       .kind = "null",
-      .help = "Does nothing, to show the harness's floor.",
+      .help = "Does nothing, to show the cost of p11bench itself.",
       .traits = kTakesAddedRtt | kHasNoBuffers,
       .create = &Create<NullSource>};
   return descriptor;

@@ -91,8 +91,9 @@ const SourceDescriptor& Pkcs11Descriptor() {
       .kind = "pkcs11",
       .address_hint = ":token=LABEL?module-path=FILE.so",
       .help =
-          "An RFC 7512 URI; object= or id= uses an existing key. With no PIN "
-          "option: P11BENCH_PIN, a prompt, or the token's PIN pad.",
+          "An HSM or other token, named by an RFC 7512 URI. Add object= or id= "
+          "to use an existing key. With no PIN option, the PIN comes from "
+          "P11BENCH_PIN, a prompt, or the token's PIN pad.",
       .traits = kStoresKeys | kTakesAddedRtt | kLeavesObjects | kHasSessions |
                 kIsUri | kHasMessageApi,
       .options = {{"module-path"},

@@ -102,7 +102,7 @@ absl::StatusOr<std::map<KeyName, CaseKey>> DecodeKeys(const std::string& text) {
       key.is_stored = true;
     }
   } catch (const std::exception& error) {
-    return Failure("cannot read the last runner's keys: ", error.what());
+    return Failure("cannot read the last process's keys: ", error.what());
   }
   return keys;
 }

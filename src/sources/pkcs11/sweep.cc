@@ -6,6 +6,7 @@
 
 #include "src/base/errors.h"
 #include "src/base/status_macros.h"
+#include "src/base/text.h"
 #include "src/sources/pkcs11/census.h"
 #include "src/sources/pkcs11/owned_object.h"
 #include "src/sources/run_tag.h"
@@ -156,9 +157,9 @@ absl::StatusOr<Leftovers> SweepLeftovers(Token& token, bool all_hosts,
                (owner == LabelOwner::kOtherMachine && all_hosts);
       }));
   if (!swept.first_failure.ok())
-    return Failure("removed ", swept.objects, " object(s), but ",
-                   swept.stuck.size(),
-                   " key(s) would not go: ", swept.first_failure.message());
+    return Failure("removed ", Counted(swept.objects, "object"), ", but ",
+                   Counted(std::ssize(swept.stuck), "key"),
+                   " could not be removed: ", swept.first_failure.message());
   leftovers.removed = swept.objects;
   return leftovers;
 }

@@ -35,7 +35,7 @@ absl::Status SetAddress(const char* scheme, absl::string_view rest,
   if (absl::StrContains(rest, '@'))
     return UsageError("a user or password has no place in the address of a ",
                       descriptor.kind,
-                      " source; see its options in p11bench --help");
+                      " source; see its options in p11bench --help-all");
   const std::optional<Endpoint> endpoint = SplitEndpoint(std::string(rest));
   if (!endpoint || (*scheme == '\0' && !endpoint->path.empty()))
     return UsageError("write this source as ", descriptor.kind,

@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "src/base/errors.h"
+#include "src/base/text.h"
 #include "src/sources/run_tag.h"
 
 namespace p11bench::service {
@@ -206,8 +207,8 @@ absl::StatusOr<Leftovers> KeyMakingSource::RemoveLeftovers(
       Presence found = Presence::kGone;
       RETURN_IF_ERROR(Annotate(
           Explain(DestroyForGood(connection(), key, /*confirms=*/true, found)),
-          absl::StrCat("after ", leftovers.removed, " object(s) were removed, ",
-                       key.name)));
+          absl::StrCat("after removing ", Counted(leftovers.removed, "object"),
+                       ", ", key.name)));
       leftovers.removed += found == Presence::kOurs ? 1 : 0;
     }
   }

@@ -68,7 +68,7 @@ absl::Status ServiceSource::LogIn(const Secrets& secrets) {
 void ServiceSource::ForgetSecrets() {
   if (service_.refusal().ok())
     (void)service_.Noted(
-        Fault("logging in", Meaning::kRefused, "earlier in the run"));
+        Fault("authenticating", Meaning::kRefused, "earlier in the run"));
 }
 
 void ServiceSource::DescribeLogIn(SourceInfo& info) const {

@@ -313,8 +313,9 @@ const SourceDescriptor& TransitDescriptor() {
       .kind = "transit",
       .address_hint = ":https://HOST[:PORT]/MOUNT",
       .help =
-          "Vault's Transit engine; key uses an existing key. With no token "
-          "option: VAULT_TOKEN or a prompt.",
+          "Vault's Transit engine. The option key names an existing key to "
+          "use. With no token option, Vault's token comes from VAULT_TOKEN or "
+          "a prompt.",
       .traits = kIsService | kTakesAddedRtt | kLeavesObjects | kHasBatches,
       .options = service::WithHttpOptions({{"key",
                                             [](const std::string& value) {

@@ -243,7 +243,8 @@ const SourceDescriptor& XksDescriptor() {
       .address_hint = ":https://HOST[:PORT][/PREFIX]",
       .help =
           "An AWS KMS external key store proxy, with an existing key. With no "
-          "secret option: P11BENCH_XKS_SECRET or a prompt.",
+          "secret option, the secret comes from P11BENCH_XKS_SECRET or a "
+          "prompt.",
       .traits = kIsService | kTakesAddedRtt,
       .options = service::WithHttpOptions(
           {{"key",
