@@ -7,7 +7,7 @@ from .task_names import bare, our_names
 
 DATASHEET = Layout(("algorithm", "operation", "key_bits"), ("throughput_per_s",),
                    ("parameter_set", "series"), ("payload_bytes",), may_be_empty=("key_bits",),
-                   round_figures=True)
+                   round_figures=True, name="a datasheet")
 
 
 def read_claims(sheet: Sheet, run: Run) -> list[Claim]:

@@ -38,7 +38,7 @@ def read_text(path: Path) -> str:
         except UnicodeDecodeError:
             text = data.decode("cp1252", errors="replace")
     if "\0" in text:
-        raise InputError(f"{path} is not a text file; results are JSON and references are CSV")
+        raise InputError(f"{path} is not a text file; save it as JSON or CSV")
     if not text.strip():
         raise InputError(f"{path} is empty")
     return text

@@ -1,63 +1,95 @@
-"""Reads measurements made elsewhere: a load test, or a table of burst times."""
+"""Reads figures from elsewhere: a load tool's files, a table, or a datasheet."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from pathlib import Path
 
 from .datasheet import DATASHEET, read_claims
 from .grouping import distinct, group_by
 from .identity import Case, Run, Series, Source, Work
-from .inputs import printable
-from .limits import parse_percentile
+from .inputs import InputError, printable, read_text
+from .k6 import K6, K6_CSV_STREAM, K6_REMEDY, read_k6
+from .load_test_table import LOAD_TEST, read_load_tests
+from .locust import LOCUST, LOCUST_OTHERS, LOCUST_REMEDY, LOCUST_STATS, read_locust
 from .model import THROUGHPUT, TIME, Point, Record, Results
 from .reference_model import LoadPoint, LoadTest
-from .spreadsheet import CsvRow, Layout, Sheet, read_sheet
+from .spreadsheet import Layout, Sheet, read_sheet
 from .task_names import our_names
 
-_LOAD_TEST = Layout(("series",), ("users", "throughput_per_s", "latency_ms"), ("percentile",))
 _BURSTS = Layout(("algorithm", "operation"), ("key_bits", "payload_bytes", "requests", "time_us"),
-                 ("series",))
+                 ("series",), name="burst times")
+_OUR_CSV = Layout(("source", "algorithm", "items_per_second"), (), (), refusal=(
+    "is a table from a p11bench report; give the run's results file instead, without --reference"))
+_LAYOUTS = (LOAD_TEST, _BURSTS, DATASHEET, LOCUST_STATS, *LOCUST_OTHERS, K6_CSV_STREAM, _OUR_CSV)
+_REMEDIES = {K6: K6_REMEDY, LOCUST: LOCUST_REMEDY}
 
 
 def read_reference(path: Path, our_works: Iterable[Work] = ()) -> Results:
     """A burst takes the workload name of its like in `our_works`, to stand beside it."""
-    sheet = read_sheet(path, (_LOAD_TEST, _BURSTS, DATASHEET))
-    run = Run(path)
+    if path.is_dir():
+        return _read_folder(path)
+    run, text = Run(path), read_text(path)
+    if _is_json(text):
+        return _tool_results(run, path.stem, [(K6, read_k6(path, text))])
+    sheet = read_sheet(path, text, _LAYOUTS)
+    if sheet.layout is LOCUST_STATS:
+        return _tool_results(run, path.stem.removesuffix("_stats"),
+                             [(LOCUST, point) for point in read_locust(sheet)])
     if sheet.layout is DATASHEET:
         return Results(runs=[run], claims=read_claims(sheet, run))
     sources: dict[str, Source] = {}
     owners = []
     for record in sheet.records:
-        name = record.cells.get("series") or printable(path.stem)
+        name = record.cells.get("series") or run.file_name
         owners.append(sources.setdefault(name.casefold(), Source(name, name, "reference", run)))
     results = Results(runs=[run], sources=distinct(owners))
-    if sheet.layout is _LOAD_TEST:
-        results.load_tests = _load_tests(sheet, owners)
+    if sheet.layout is LOAD_TEST:
+        results.load_tests = read_load_tests(sheet, owners)
     else:
         named = {work._replace(workload=""): work for work in our_works}
         results.points = _bursts(sheet, owners, named)
     return results
 
 
-def _percentile(sheet: Sheet, record: CsvRow) -> Fraction | None:
-    text = record.cells.get("percentile")
-    if not text:
-        return None
-    percent = parse_percentile(text.replace(",", "."))
-    if percent is None or percent < 1:
-        raise sheet.error(record, f"percentile is '{text}'; write it as p90 or 99.9")
-    return percent
+def _is_json(text: str) -> bool:
+    """A table may have a title such as [Draft] above it."""
+    start = "".join(text[:1000].split())
+    return start.startswith(("{", "[{")) or start == "[]"
 
 
-def _load_tests(sheet: Sheet, owners: list[Source]) -> list[LoadTest]:
-    rows = []
-    for source, record in zip(owners, sheet.records):
-        point = LoadPoint(sheet.whole(record, "users"), sheet.number(record, "throughput_per_s"),
-                          round(sheet.number(record, "latency_ms") * 1000, 6))
-        rows.append(((source, _percentile(sheet, record), point.users), point))
-    points = sheet.one_each(rows, "series and users")
-    return [LoadTest(source, percent, sorted(points[key] for key in keys))
-            for (source, percent), keys in group_by(points, lambda key: key[:2]).items()]
+def _read_folder(folder: Path) -> Results:
+    """The load tools' files in it are one test at different loads."""
+    try:
+        paths = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
+    except OSError as error:
+        raise InputError(f"cannot read {folder}: {error.strerror}") from error
+    loads = []
+    for path in paths:
+        if path.suffix.lower() == ".json":
+            loads.append((K6, read_k6(path, read_text(path))))
+        elif path.name.lower().endswith("_stats.csv"):
+            sheet = read_sheet(path, read_text(path), [LOCUST_STATS])
+            loads += [(LOCUST, point) for point in read_locust(sheet)]
+    if not loads:
+        raise InputError(f"{folder} is a folder with no summary of k6's (*.json) or Locust's "
+                         "(*_stats.csv); give any other reference by its own name")
+    named = folder.resolve() if folder.name in ("", "..") else folder
+    return _tool_results(Run(named), named.name, loads)
+
+
+def _tool_results(run: Run, name: str, loads: Sequence[tuple[str, LoadPoint]]) -> Results:
+    tests = []
+    for tool, own in group_by(loads, lambda load: load[0]).items():
+        label = tool if name.lower() in ("", tool.lower()) else f"{tool} ({printable(name)})"
+        points = sorted(distinct(point for _, point in own), key=_heaviness)
+        tests.append(LoadTest(Source(label, label, "reference", run), points, tool,
+                              _REMEDIES[tool]))
+    return Results(runs=[run], sources=[test.source for test in tests], load_tests=tests)
+
+
+def _heaviness(point: LoadPoint) -> tuple[float, float]:
+    """Where the users do not tell, rate times latency gives the requests in flight."""
+    return point.users or 0, point.offered * (point.latency_us(Fraction(50)) or 1)
 
 
 def _bursts(sheet: Sheet, owners: list[Source], named: dict[Work, Work]) -> list[Point]:

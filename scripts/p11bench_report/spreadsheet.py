@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from .grouping import Key
-from .inputs import InputError, printable, read_text
+from .inputs import InputError, printable
 from .json_object import is_figure
 
 Figures = TypeVar("Figures")
@@ -35,6 +35,8 @@ class Layout(NamedTuple):
     optional_numbers: tuple[str, ...] = ()
     may_be_empty: tuple[str, ...] = ()  # Of the required ones.
     round_figures: bool = False  # Typed from a brochure, where 20,000 is never twenty.
+    name: str = ""  # As messages call it. Without one, they do not offer it.
+    refusal: str = ""  # For a file that is recognised only to be turned away.
 
     @property
     def required(self) -> tuple[str, ...]:
@@ -89,25 +91,29 @@ class Sheet:
         return dict(rows)
 
 
-def read_sheet(path: Path, layouts: Sequence[Layout]) -> Sheet:
-    """Finds the header of one of `layouts`, whatever stands above it."""
-    text = read_text(path)
-    nearest_size, nearest_miss = 1, "no header found"
+def read_sheet(path: Path, text: str, layouts: Sequence[Layout]) -> Sheet:
+    """Finds the header of one of `layouts` in the file's text, whatever stands above it."""
+    nearest_share, nearest_miss = 0.0, "no header found"
     for delimiter in _DELIMITERS:
         lines = _split(text, delimiter, path)
         for index, (line, cells) in enumerate(lines):
             header = [_column_name(cell) for cell in cells]
             for layout in layouts:
                 missing = [column for column in layout.required if column not in header]
+                if not missing and layout.refusal:
+                    raise InputError(f"{path} {layout.refusal}")
                 if not missing:
                     records = _records(path, layout, lines[index:], delimiter)
                     return Sheet(path, layout, records,
                                  _decimal_marks(path, layout, records, delimiter))
-                if len(layout.required) - len(missing) > nearest_size:
-                    nearest_size = len(layout.required) - len(missing)
+                found = len(layout.required) - len(missing)
+                if layout.name and found > 1 and found / len(layout.required) > nearest_share:
+                    nearest_share = found / len(layout.required)
                     nearest_miss = f"the header on line {line} lacks {', '.join(missing)}"
-    expected = "; or ".join(", ".join(layout.required) for layout in layouts)
-    raise InputError(f"{path}: {nearest_miss}. A reference needs the columns {expected}")
+    expected = "; ".join(f"{layout.name} ({', '.join(layout.required)})"
+                         for layout in layouts if layout.name)
+    raise InputError(f"{path}: {nearest_miss}. A reference is k6's summary JSON, or a CSV file "
+                     f"with the columns of one of these: {expected}")
 
 
 def _column_name(cell: str) -> str:

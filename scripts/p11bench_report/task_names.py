@@ -18,8 +18,8 @@ def bare(name: str) -> str:
 
 def our_names(algorithm: str, operation: str) -> tuple[str, str]:
     """A name that is not known stays as it is, in lower case."""
-    algorithm = _ALGORITHMS.get(bare(algorithm), algorithm.lower())
-    operation = _OPERATIONS.get(bare(operation), operation.lower())
+    algorithm = _ALGORITHMS.get(bare(algorithm), algorithm.lower().rstrip("."))
+    operation = _OPERATIONS.get(bare(operation), operation.lower().rstrip("."))
     if algorithm == "rsa-aes-wrap":
         operation = _WRAP_OPERATIONS.get(operation, operation)
     if bare(algorithm) == "rsapkcs1" and operation in ("sign", "verify"):

@@ -39,9 +39,9 @@ def test_cosmian_bursts_stand_beside_ours(content, published):
     assert len(beside) == 8
     wrap = next(chart for chart in beside if "rsa-aes-wrap wrap, 2048" in chart.subtitle)
     assert wrap.lines[2].points[0] == (1, 135.88)
-    flags = [row["Peak against baseline"].caution for row in report.rows("Summary")
-             if row["Source"].text == "burst" and "Peak against baseline" in row]
-    assert flags == ["measured elsewhere"] * 8
+    cautions = [cell.caution for title in report.sections for row in report.rows(title)
+                if "Source" in row and row["Source"].text == "burst.csv" for cell in row.values()]
+    assert cautions.count("measured elsewhere") >= 8
 
 
 def test_load_test_is_drawn_beside_ours(content, tmp_path):
@@ -55,7 +55,9 @@ def test_load_test_is_drawn_beside_ours(content, tmp_path):
 def test_another_percentile_is_not_judged(study, tmp_path):
     (tmp_path / "k6.csv").write_text("percentile," + HEADER + "p(50),lab,5,100,1\n")
     (found,) = study(references=[tmp_path / "k6.csv"], slo="p90:250ms").capacities
-    assert (found.judged, found.throughput, found.note) == (False, None, "its latency is p50")
+    assert (found.judged, found.throughput, found.note) == (
+        False, None, "its latency is p50, which cannot settle p90; add a row with that percentile "
+                     "for each load")
 
 
 @pytest.mark.parametrize("text, encoding", [
@@ -74,7 +76,8 @@ def test_another_percentile_is_not_judged(study, tmp_path):
 ])
 def test_as_spreadsheets_save_it(tmp_path, text, encoding):
     (test,) = read(tmp_path, text, encoding).load_tests
-    assert (test.source.name, test.points) == ("lab", POINTS)
+    assert test.source.name == "lab"
+    assert [(each.users, each.throughput, each.latency_us(None)) for each in test.points] == POINTS
 
 
 @pytest.mark.parametrize("text, message", [

@@ -7,7 +7,7 @@ from ..claims import (ClaimCheck, check_claims, claim_label, has_algorithm, is_a
                       share_text, usable_sweeps)
 from ..document import Band, Block, Cell, Paragraph, Section, Table, section
 from ..grouping import distinct, group_by
-from ..identity import Source, Work
+from ..identity import About, Source, Work
 from ..labels import key_storage_label, level_label, setup_label, work_label
 from ..model import Point
 from ..study import Study
@@ -66,8 +66,10 @@ def _share(check: ClaimCheck) -> Cell:
 
 def _row(study: Study, check: ClaimCheck, measured: dict[Source, list[Work]]) -> list[Cell]:
     claim, point, source = check.claim, check.point, check.source
-    first = Cell(claim_label(claim), about=(source, point.case.work) if source and point
-                 else (source,) if source else ())
+    about: About = () if source is None else (source,)
+    if point:
+        about += (point.case.work,)
+    first = Cell(claim_label(claim), about=about)
     claimed = Cell(units.rate(claim.throughput, units.exact))
     if source is None:
         return [first, Cell(), claimed, Cell(), Cell()]
