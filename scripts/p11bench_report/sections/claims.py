@@ -70,7 +70,7 @@ def _row(study: Study, check: ClaimCheck, measured: dict[Source, list[Work]]) ->
     if point:
         about += (point.case.work,)
     first = Cell(claim_label(claim), about=about)
-    claimed = Cell(units.rate(claim.throughput, units.exact))
+    claimed = Cell(f"{units.exact(claim.throughput)}/s")
     if source is None:
         return [first, Cell(), claimed, Cell(), Cell()]
     if point is None:
