@@ -120,7 +120,7 @@ class Judge:
             throughput=max((sweep.by_level[level].throughput for level in met), default=None),
             max_level=None if users_were_held else top or None,
             limited_by=_limited_by(sweep, top, blocker, verdicts, requirements),
-            note="; ".join(notes), verdicts=verdicts, outages=outages,
+            note="; ".join(notes), verdicts=verdicts, outages=outages, run=sweep.points[0].run,
             rate_carried=max((_rate_carried(sweep.by_level[level]) for level in met), default=0))
         if self._wrong_bytes.spoil(sweep.series.source, sweep.work):
             return _voided(capacity)

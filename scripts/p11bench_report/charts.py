@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from .identity import Series
+from .identity import About, Series
+from .intervals import Interval
 from .timeline import Timeline
 
 Position = tuple[float, float]
@@ -13,11 +14,13 @@ Position = tuple[float, float]
 class Axis(NamedTuple):
     """`level` and `size` are settings, so they get ticks at the values that were run.
 
-    A `percentile` axis takes 1 / (1 - p).
+    A `percentile` axis takes 1 / (1 - p), and a `date` axis seconds since 1970. A `slowness` is
+    the baseline's throughput over a source's, and a `change` is in percent.
     """
 
     label: str
-    quantity: Literal["time", "delay", "rate", "level", "clients", "size", "percentile"]
+    quantity: Literal["time", "delay", "rate", "level", "clients", "size", "percentile",
+                      "slowness", "share", "change", "date"]
 
 
 THROUGHPUT_AXIS = Axis("Throughput (requests/s)", "rate")
@@ -31,6 +34,8 @@ class Line:
     faint: list[Position] = field(default_factory=list)  # Search steps.
     ringed: Position | None = None  # The capacity.
     part: int | None = None  # Its place, where the lines are the parts of one series' mix.
+    intervals: list[Interval | None] = field(default_factory=list)  # Of the points' heights.
+    values: list[str] = field(default_factory=list)  # In words, if the axis would not do.
 
 
 @dataclass(eq=False)
@@ -41,12 +46,16 @@ class LineChart:
     y_axis: Axis
     lines: Sequence[Line]
     limit: tuple[float, str] | None = None
+    about: About = ()
 
 
 class Dot(NamedTuple):
     series: Series
     row: str
     value: float
+    interval: Interval | None = None
+    is_lower_bound: bool = False
+    text: str = ""  # The value in words, if the axis would not do.
 
 
 @dataclass(eq=False)
@@ -57,6 +66,9 @@ class DotChart:
     subtitle: str
     x_axis: Axis
     dots: Sequence[Dot]
+    rule: tuple[float, str] | None = None
+    is_narrow: bool = False  # To stand beside text, and to fit a phone.
+    about: About = ()
 
 
 @dataclass(eq=False)
@@ -68,6 +80,8 @@ class TimeChart:
     timeline: Timeline
     offered_rate: float | None = None
     is_partial: bool = False
+    is_narrow: bool = False
+    about: About = ()
 
 
 Chart = LineChart | DotChart | TimeChart

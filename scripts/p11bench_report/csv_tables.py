@@ -5,8 +5,10 @@ import io
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 
-from .identity import Series, Work
+from .history import Track
+from .identity import Run, Series, Work
 from .labels import series_label
+from .limits import Limit
 from .model import THROUGHPUT, Capacity, Point, Record
 from .results_file import (FIGURES, LATER_FIGURES, MIX_FIGURES, RECONNECT_FIGURES, SAFETY_FIGURES,
                            SERVICE_FIGURES)
@@ -36,6 +38,8 @@ _WINDOW = ("series", "source", "file", "name", "repetition_index", "search", "pa
            "window_started_at")
 _TIMELINE = (*_WINDOW, "started_at", *Step._fields, THROUGHPUT)
 _OUTAGES = (*_WINDOW, *Outage._fields)
+_TREND = (*_IDENTITY, "offered_rate", "slo", *_LATER_IDENTITY, "batch", "processes", "figure",
+          "date", "value", "verdict", "ratio", "ratio_low", "ratio_high")
 
 
 def _cell(value: Value) -> str:
@@ -59,9 +63,9 @@ def _table(columns: Sequence[str], records: Iterable[Mapping[str, Value]]) -> st
     return text.getvalue()
 
 
-def _identity(series: Series, work: Work | None) -> dict[str, Value]:
+def _identity(series: Series, work: Work | None, run: Run | None) -> dict[str, Value]:
     record: dict[str, Value] = {"series": series_label(series), "source": series.source.name,
-                                "file": series.source.run.file_name, "load": "users"}
+                                "file": (run or series.source.run).file_name, "load": "users"}
     if work:
         record |= work._asdict() | series.setup._asdict()
         record["concurrency"] = work.most_in_flight or None
@@ -74,12 +78,12 @@ def _identity(series: Series, work: Work | None) -> dict[str, Value]:
 def _result(point: Point, row: Record) -> dict[str, Value]:
     series, work, level = point.case
     return {
-        **_identity(series, work), **row.figures,
+        **_identity(series, work, row.run), **row.figures,
         "offered_rate" if work.load == "rate" else "concurrency": level,
         "name": row.name, "search": row.search, "verified": row.verified, "mix": row.mix,
         "rank_items_per_second": " ".join(map(_cell, row.rank_rates)),
         "variant": " ".join(f"{key}={value}" for key, value in row.variant.items()),
-        "warnings": " ".join(row.warnings), "complete": series.source.run.complete,
+        "warnings": " ".join(row.warnings), "complete": point.run.complete,
         "steadiness": row.steadiness, "latency_lower_bounds": " ".join(row.lower_bounds),
         "computes_on_client": row.computes_on_client,
         "started_at": row.timeline.started_at if row.timeline else None,
@@ -93,7 +97,7 @@ def _capacity(capacity: Capacity) -> dict[str, Value]:
     is_rate = capacity.work is not None and capacity.work.load == "rate"
     verdict = capacity.required_rate_verdict
     return {
-        **_identity(capacity.series, capacity.work), "slo": capacity.limit.flag,
+        **_identity(capacity.series, capacity.work, capacity.run), "slo": capacity.limit.flag,
         "met": capacity.throughput is not None if capacity.judged else None,
         THROUGHPUT: capacity.throughput,
         "max_rate" if is_rate else "max_concurrency": capacity.max_level,
@@ -112,7 +116,7 @@ def _capacity(capacity: Capacity) -> dict[str, Value]:
 
 
 def _window(window: Window) -> dict[str, Value]:
-    return {**_identity(window.case.series, None), "name": window.row.name,
+    return {**_identity(window.case.series, None, window.row.run), "name": window.row.name,
             "repetition_index": window.repetition, "search": window.row.search,
             "partial": window.is_partial, "window_started_at": window.timeline.started_at}
 
@@ -138,3 +142,21 @@ def timeline_csv(windows: Iterable[Window]) -> str:
 def outages_csv(windows: Iterable[Window]) -> str:
     return _table(_OUTAGES, (_window(window) | outage._asdict()
                              for window in windows for outage in window.timeline.outages))
+
+
+def _readings(track: Track) -> Iterable[dict[str, Value]]:
+    _, figure, _, work, level = track.subject
+    course, (ratio, interval), _, _ = track.trend
+    shared: dict[str, Value] = {
+        "series": track.source_label, "figure": figure, "verdict": course.value.lower(),
+        "ratio": ratio, **dict(zip(("ratio_low", "ratio_high"), interval or ()))}
+    if isinstance(level, Limit):
+        shared["slo"] = level.flag
+    else:
+        shared["offered_rate" if work and work.load == "rate" else "concurrency"] = level
+    return ({**_identity(track.series, work, each.run), **shared, "date": each.date,
+             "value": each.value} for each in track.readings)
+
+
+def trend_csv(tracks: Iterable[Track]) -> str:
+    return _table(_TREND, (reading for track in tracks for reading in _readings(track)))

@@ -1,10 +1,11 @@
 """The report's content, before it is HTML or Markdown. All of its text is plain."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from .charts import Chart
+from .identity import About, Work
 
 Tone = Literal["", "good", "warn", "bad"]
 
@@ -17,6 +18,7 @@ class Cell:
     note: str = ""
     caution: str = ""
     tone: Tone = ""
+    about: About = field(default=(), compare=False)  # Of a row's first cell: what the row is about.
 
 
 @dataclass
@@ -25,6 +27,7 @@ class Band:
 
     title: str
     rows: list[list[Cell]]
+    about: About = ()
 
 
 @dataclass
@@ -35,15 +38,17 @@ class Table:
     headings: list[str]
     bands: list[Band]
     text_columns: int = 1
+    about: About = ()
 
     def without_empty_columns(self) -> "Table":
         rows = [row for band in self.bands for row in band.rows]
         kept = [index for index in range(len(self.headings))
                 if any(row[index] != Cell() for row in rows)]
-        return Table(self.title, [self.headings[index] for index in kept],
-                     [Band(band.title, [[row[index] for index in kept] for row in band.rows])
-                      for band in self.bands],
-                     sum(index < self.text_columns for index in kept))
+        return replace(
+            self, headings=[self.headings[index] for index in kept],
+            bands=[replace(band, rows=[[row[index] for index in kept] for row in band.rows])
+                   for band in self.bands],
+            text_columns=sum(index < self.text_columns for index in kept))
 
 
 @dataclass
@@ -57,6 +62,7 @@ class Bullets:
     lead: str
     entries: list[str]
     tone: Tone = ""
+    about: About = field(default=(), compare=False)
 
 
 @dataclass
@@ -76,20 +82,53 @@ Block = Table | Paragraph | Bullets | Code | Gallery
 class Section:
     title: str
     blocks: list[Block] = field(default_factory=list)
+    gist: str = ""  # What a reader will find there, for while it is folded.
+
+
+@dataclass
+class Answer:
+    """One thing that the run found. The headline is a sentence that can stand alone."""
+
+    headline: str
+    details: list[str]
+    tone: Tone = ""
+
+
+@dataclass
+class Opening:
+    """The first screen. `alerts` spoil or limit the answers, and `trust` qualifies them."""
+
+    alerts: list[Paragraph]
+    answers: list[Answer]
+    chart: Chart | None
+    trust: list[Paragraph]
 
 
 @dataclass
 class Document:
     title: str
     subtitle: str
-    alerts: list[Paragraph]
+    opening: Opening
     sections: list[Section]
 
     def charts(self) -> Iterator[Chart]:
+        if self.opening.chart:
+            yield self.opening.chart
         for section in self.sections:
             for block in section.blocks:
                 if isinstance(block, Gallery):
                     yield from block.charts
+
+
+def concerning(work: Work, blocks: Sequence[Block]) -> list[Block]:
+    """Marks them, so that the page's filter knows their algorithm."""
+    for block in blocks:
+        if isinstance(block, Gallery):
+            for chart in block.charts:
+                chart.about += (work,)
+        elif isinstance(block, Table):
+            block.about += (work,)
+    return list(blocks)
 
 
 def section(title: str, introduction: str, blocks: Sequence[Block]) -> Section:

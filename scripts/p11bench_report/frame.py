@@ -14,8 +14,10 @@ from .scales import choose_scale
 INK, MUTED = "#1c2430", "#566170"
 # In inches.
 EDGE, TEXT_LINE, CHARACTER, _X_AXIS_ROOM, _LEGEND_HANDLE = 0.1, 0.18, 0.074, 0.55, 0.6
+NARROW = 5.4  # A chart that stands beside text, and is still legible on a phone.
 
 Style = dict[str, Any]
+RULE: Style = {"color": INK, "linewidth": 1, "linestyle": (0, (6, 3)), "zorder": 1.5}
 
 
 def wrapped(text: str, inches: float, most_lines: int = 3) -> list[str]:
@@ -69,7 +71,7 @@ def frame(chart: Chart, width: float, left: float, panels: Sequence[float],
 def set_axis(axes: Any, which: str, axis: Axis, values: Sequence[float],
              most_ticks: int | None = None) -> None:
     scale = choose_scale(axis, values, most_ticks)
-    logarithmic = scale.is_log and axis.quantity != "percentile"
+    logarithmic = scale.is_log and axis.quantity not in ("percentile", "slowness")
     axes.set(**{f"{which}scale": "log" if scale.is_log else "linear"})
     drawn = getattr(axes, f"{which}axis")
     drawn.set_ticks(list(scale.ticks), list(scale.ticks.values()))

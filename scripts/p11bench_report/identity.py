@@ -19,6 +19,7 @@ class Run:
     context: dict[str, str] = field(default_factory=dict)
     complete: bool = True
     hosts: list[str] = field(default_factory=list)
+    sources: list["Source"] = field(default_factory=list)
 
     @property
     def file_name(self) -> str:
@@ -34,7 +35,7 @@ class Run:
 
 @dataclass(eq=False)
 class Source:
-    """`name` is the file's; `label` is unique among all the files of a report."""
+    """`name` is the file's, and `label` is unique in a report. `run` is the first that has it."""
 
     name: str
     label: str
@@ -115,6 +116,10 @@ class Work(NamedTuple):
     def subject(self) -> str:
         """Names the group that it is listed in, which keeps a part with its mix."""
         return f"mix {self.mix.id}" if self.mix else self.algorithm
+
+
+# The works and sources that a part of a report is about.
+About = tuple[Work | Source, ...]
 
 
 class Case(NamedTuple):

@@ -17,7 +17,7 @@ class Estimate(NamedTuple):
     interval: Interval | None = None
 
 
-def _student_t(degrees_of_freedom: float, confidence: float) -> float:
+def student_t(degrees_of_freedom: float, confidence: float) -> float:
     return float(stdtrit(degrees_of_freedom, (1 + confidence) / 2))
 
 
@@ -28,7 +28,7 @@ def normal(confidence: float) -> float:
 
 def half_width(samples: Sequence[float], confidence: float = 0.95) -> float:
     """Of the interval of the mean. Needs two samples."""
-    return _student_t(len(samples) - 1, confidence) * stdev(samples) / math.sqrt(len(samples))
+    return student_t(len(samples) - 1, confidence) * stdev(samples) / math.sqrt(len(samples))
 
 
 def around(ratio: float, log_half_width: float) -> Interval:
@@ -82,7 +82,7 @@ def unpaired_half_width(sides: Sequence[Quotient], confidence: float = 0.95) -> 
                       for term, each in zip(terms, influences))
     if len(influences) == 1:
         variance *= len(influences[0]) + 1
-    return _student_t(freedom, confidence) * math.sqrt(variance)
+    return student_t(freedom, confidence) * math.sqrt(variance)
 
 
 def relative_deviation(samples: Sequence[float]) -> float:

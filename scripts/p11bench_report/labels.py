@@ -8,6 +8,7 @@ from .identity import Case, Part, Series, Setup, Work
 from .model import THROUGHPUT
 from .timeline import LevelChange, Outage
 
+LOAD_NAMES = {"burst": "bursts", "users": "sustained users", "rate": "offered rate"}
 LEVEL_HEADINGS = {"burst": "Requests at once", "users": "Users",
                   "rate": "Offered requests a second"}
 

@@ -4,17 +4,20 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from .grouping import group_by
+from .grouping import distinct, group_by
 from .identity import Source
 from .inputs import InputError, printable
+from .joining import joined
 from .model import Results
 from .reference import read_reference
 from .results_file import read_results
 
 
 def read_all(results_paths: Sequence[Path], reference_paths: Sequence[Path] = (),
-             baseline: str | None = None) -> Results:
+             baseline: str | None = None, join: bool = True) -> Results:
+    """Without `join`, each file's sources are its own even if they only add cases to another's."""
     parts = [read_results(path) for path in results_paths]
+    parts = joined(parts) if join else parts
     works = [point.case.work for part in parts for point in part.points]
     parts += [read_reference(path, works) for path in reference_paths]
     for path, count in Counter(p.resolve() for p in (*results_paths, *reference_paths)).items():
@@ -23,7 +26,7 @@ def read_all(results_paths: Sequence[Path], reference_paths: Sequence[Path] = ()
     merged = Results()
     for part in parts:
         merged.runs += part.runs
-        merged.sources += part.sources
+        merged.sources = distinct(merged.sources + part.sources)
         merged.points += part.points
         merged.peak_runs += part.peak_runs
         merged.partial += part.partial

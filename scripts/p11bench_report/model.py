@@ -59,6 +59,7 @@ class Record:
     reason: str = ""  # Why a partial one was cut short.
     parts: list[Part] = field(default_factory=list)  # If it is the whole of a mix.
     mix: str = ""  # If it is a part of one, the name of the whole's row.
+    run: Run | None = None
 
     @property
     def was_much_paused(self) -> bool:
@@ -71,6 +72,10 @@ class Point:
 
     case: Case
     rows: list[Record]
+
+    @property
+    def run(self) -> Run:
+        return self.rows[0].run or self.case.series.source.run
 
     def samples(self, figure: str) -> list[float]:
         """Empty unless every repetition has the figure."""
@@ -196,6 +201,13 @@ class Ratio(NamedTuple):
     no_interval: str = ""  # Why.
 
 
+class Ceiling(NamedTuple):
+    """The most that a source carried. `high` is None if no load made it give out."""
+
+    throughput: float
+    high: float | None
+
+
 class Bottleneck(NamedTuple):
     """A service against an HSM that may be behind it."""
 
@@ -203,6 +215,7 @@ class Bottleneck(NamedTuple):
     hsm: Series
     gives_out_first: str
     summary: str  # In sentences.
+    ceilings: tuple[Ceiling, Ceiling]  # The service's, and the HSM's.
 
 
 class Verdict(IntEnum):
@@ -258,6 +271,7 @@ class Capacity:
     units_needed: int | None = None  # With the spares.
     fewer_units_may_do: bool = False
     sizing: str = ""  # In sentences.
+    run: Run | None = None
 
     def point_among(self, points: Iterable[Point]) -> Point | None:
         """The load that gave this answer."""

@@ -2,13 +2,18 @@
 
 import base64
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from itertools import accumulate
 
 import jinja2
 
 from .charts import Chart
-from .document import Cell, Document
+from .document import Answer, Cell, Document
+from .drawing import Picture
+from .filters import Filters
 from .markdown import escape
+
+_FIRST_SCREEN_CHARACTERS = 900
 
 
 def slug(text: str) -> str:
@@ -31,9 +36,18 @@ def _template(name: str) -> jinja2.Template:
     return environment.get_template(name)
 
 
-def html_page(document: Document, svgs: Mapping[Chart, bytes]) -> str:
-    images = {chart: base64.b64encode(svg).decode() for chart, svg in svgs.items()}
-    return _template("index.html.j2").render(document=document, images=images)
+def _unfolded(answers: Sequence[Answer]) -> int:
+    """How many show their details, so that the notes on trust still fit on the first screen."""
+    room = _FIRST_SCREEN_CHARACTERS - sum(2 * len(answer.headline) for answer in answers)
+    lengths = accumulate(sum(map(len, answer.details)) for answer in answers)
+    return max(1, sum(length <= room for length in lengths))
+
+
+def html_page(document: Document, pictures: Mapping[Chart, Picture]) -> str:
+    images = {chart: base64.b64encode(picture.svg).decode() for chart, picture in pictures.items()}
+    return _template("index.html.j2").render(
+        document=document, pictures=pictures, images=images, filters=Filters(document),
+        unfolded=_unfolded(document.opening.answers))
 
 
 def markdown_page(document: Document, chart_paths: Mapping[Chart, str]) -> str:

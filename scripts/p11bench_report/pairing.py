@@ -1,4 +1,4 @@
-"""Two cases that were measured side by side, by the rules of docs/comparing.md."""
+"""Two cases that were measured side by side, by the rules of docs/methods.md."""
 
 from statistics import fmean
 
@@ -56,7 +56,7 @@ def paired(ours: Point, theirs: Point, figure: str) -> tuple[Quotient, Quotient]
     """The figure in pairs of turns, or else of repetitions; None if there are too few."""
     if figure in BATCHED and turns_pair_up(ours, theirs):
         return by_batch(ours, figure), by_batch(theirs, figure)
-    same_run = ours.case.series.source.run.is_same_as(theirs.case.series.source.run)
+    same_run = ours.run.is_same_as(theirs.run)
     # An interruption may part one pair, which only adds to the scatter.
     parted = sum(our.resumes != their.resumes for our, their in zip(ours.rows, theirs.rows))
     if same_run and parted <= 1 and len(ours.samples(figure)) == len(theirs.samples(figure)) > 1:

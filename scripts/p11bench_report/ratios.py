@@ -1,4 +1,4 @@
-"""Throughputs as a multiple of the baseline's, by the rules of docs/comparing.md."""
+"""Throughputs as a multiple of the baseline's, by the rules of docs/methods.md."""
 
 from collections.abc import Sequence
 
@@ -46,7 +46,7 @@ def peak_ratio(results: Results, sweep: Sweep, baseline: Sweep) -> Ratio:
     """The stored ratio; worked out only for an older file, or against another baseline."""
     for point in baseline.points:
         stored = results.ratios.get((sweep.series, sweep.work, point.rows[0].name))
-        if stored and baseline.series.source.run is sweep.series.source.run:
+        if stored and point.run is sweep.points[0].run:
             return stored
     # Over the loads that both ran, or a longer sweep would win.
     levels = shared_levels([sweep, baseline])

@@ -1,6 +1,7 @@
 """Reads one results file, as docs/results.md describes it."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from .inputs import InputError, printable, read_text
 from .json_object import JsonObject, is_figure
 from .limits import NO_LIMIT, parse_limit
 from .model import (STORED_PERCENTILES, THROUGHPUT, TIME, Absence, Batch, Bottleneck, Capacity,
-                    Point, Ratio, Record, Results, SourceFailure, Verdict)
+                    Ceiling, Point, Ratio, Record, Results, SourceFailure, Verdict)
 from .older_rows import check_older_row
 from .timeline_file import read_timeline
 
@@ -38,7 +39,8 @@ _MICROSECONDS_IN = {"ns": 1e-3, "us": 1, "ms": 1e3, "s": 1e6}
 _VERDICTS = {verdict.word: verdict for verdict in Verdict}
 
 
-def read_results(path: Path) -> Results:
+def read_results(path: Path, continued: Iterable[Source] = ()) -> Results:
+    """The file's sources of the same names as those in `continued` add their cases to those."""
     document = _open_document(path)
     context = document.child("context")
     run = Run(path, context.plain_values(), context.flag("complete"),
@@ -55,6 +57,8 @@ def read_results(path: Path) -> Results:
                                entry.flag("service", False))
         steps = entry.child("start_up_us")
         sources[name].start_up_us = {printable(step): steps.number(step) for step in steps.values}
+    sources |= {source.name: source for source in continued}
+    run.sources = list(sources.values())
     rows = document.children("repetitions") + document.children("benchmarks")
     identities = Identities(sources, rows + [
         entry for key in ("peak_runs", "partial", "skipped", "failed", "capacity")
@@ -62,9 +66,9 @@ def read_results(path: Path) -> Results:
     for entry in document.children("left_on_token"):
         identities.source(entry).left_on_token.append(_left_on_token(entry))
     failed = document.children("failed")
-    return Results(
+    results = Results(
         runs=[run],
-        sources=list(sources.values()),
+        sources=list(run.sources),
         points=_points(rows, identities),
         peak_runs=_points(document.children("peak_runs"), identities),
         partial=[_partial(entry, identities) for entry in document.children("partial")],
@@ -78,6 +82,12 @@ def read_results(path: Path) -> Results:
                 _ratio(entry) for entry in document.children("peaks")
                 if "baseline_name" in entry.values},
     )
+    for point in results.points + results.peak_runs + results.partial:
+        for row in point.rows:
+            row.run = run
+    for capacity in results.capacities:
+        capacity.run = run
+    return results
 
 
 def _open_document(path: Path) -> JsonObject:
@@ -110,12 +120,17 @@ def _left_on_token(entry: JsonObject) -> str:
     return f"{entry.text('reason')}." + (f" To remove its keys: {command}" if command else "")
 
 
+def _ceiling(entry: JsonObject, key: str) -> Ceiling:
+    return Ceiling(entry.number(key, 0), entry.optional_number(f"{key}_high"))
+
+
 def _bottlenecks(entries: list[JsonObject], rows: list[JsonObject],
                  identities: Identities) -> list[Bottleneck]:
     # A search step's name goes on after its case's.
     by_name = {row.text("name").removesuffix("/step"): row for row in rows if entries}
     return [Bottleneck(identities.case(entry), identities.series(by_name[entry.text("hsm_name")]),
-                       entry.text("gives_out_first"), entry.text("summary"))
+                       entry.text("gives_out_first"), entry.text("summary"),
+                       (_ceiling(entry, THROUGHPUT), _ceiling(entry, f"hsm_{THROUGHPUT}")))
             for entry in entries if entry.text("hsm_name") in by_name]
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from datetime import datetime, timezone
 from typing import NamedTuple
 
 from matplotlib.ticker import MaxNLocator
@@ -38,7 +39,7 @@ def _percentile_label(one_in: float) -> str:
 
 _TICK_LABELS: dict[str, units.Formatter] = {
     "time": units.exact_duration, "delay": units.exact_duration, "size": units.size,
-    "percentile": _percentile_label,
+    "percentile": _percentile_label, "share": lambda share: f"{units.exact(100 * share)}%",
 }
 
 
@@ -62,8 +63,61 @@ def _spaced(values: Sequence[float], is_log: bool, gap: float) -> list[float]:
     return [values[index] for index in kept]
 
 
+def _round_ticks(low: float, high: float, most_ticks: int) -> list[float]:
+    locator = MaxNLocator(most_ticks - 1, steps=[1, 2, 5, 10])
+    return [float(tick) for tick in locator.tick_values(low, high) if low <= tick <= high]
+
+
+def _slowness_scale(values: Sequence[float], most_ticks: int) -> Scale:
+    """Always holds 1, and is read in the words of a comparison."""
+    least, most = min(1, *values), max(1, *values)
+    margin = max(most / least, 1.2) ** (1.5 * _MARGIN)
+    low, high = least / margin, most * margin
+    ticks = {1.0: "same\nspeed"}
+    if high / low < 3:
+        for tick in filter(None, _round_ticks(100 - 100 / low, 100 * high - 100, most_ticks)):
+            ticks[(1 + abs(tick) / 100) ** (1 if tick > 0 else -1)] = f"{abs(tick):g}%"
+    else:
+        for factor in _log_ticks(1.1, max(high, 1 / low), most_ticks):
+            ticks |= dict.fromkeys((factor, 1 / factor), f"{_short_count(factor)}×")
+    kept = [1.0]
+    for tick in sorted(ticks, key=lambda tick: abs(math.log(tick))):
+        if low <= tick <= high and all(
+                abs(math.log(tick / other)) > math.log(high / low) / (most_ticks + 1)
+                for other in kept):
+            kept.append(tick)
+    return Scale(True, low, high, {
+        tick: ticks[tick] + ("" if tick == 1 else "\nslower" if tick > 1 else "\nfaster")
+        for tick in sorted(kept)})
+
+
+def _change_scale(values: Sequence[float], most_ticks: int) -> Scale:
+    least, most = min(0, *values), max(0, *values)
+    margin = max(most - least, 10) * 2 * _MARGIN
+    low, high = least - margin, most + margin
+    return Scale(False, low, high, {tick: f"{tick:+g}%" if tick else "0"
+                                    for tick in _round_ticks(low, high, most_ticks)})
+
+
+def _date_scale(values: Sequence[float], most_ticks: int) -> Scale:
+    """Ticks stand at runs. They give the time of day too where a day has several."""
+    times = sorted(set(values))
+    margin = (times[-1] - times[0] or 1) * 1.5 * _MARGIN
+    dates = {tick: datetime.fromtimestamp(tick, timezone.utc)
+             for tick in _spaced(times, False, 1 / most_ticks)}
+    form = "%b %d\n" + ("%Y" if len({date.date() for date in dates.values()}) == len(dates)
+                        else "%H:%M" if margin > 60 else "%H:%M:%S")
+    return Scale(False, times[0] - margin, times[-1] + margin,
+                 {tick: f"{date:{form}}" for tick, date in dates.items()})
+
+
+_OWN_SCALES = {"slowness": _slowness_scale, "change": _change_scale, "date": _date_scale}
+
+
 def choose_scale(axis: Axis, values: Sequence[float], most_ticks: int | None = None) -> Scale:
     most_ticks = most_ticks or _MOST_TICKS
+    if axis.quantity in _OWN_SCALES:
+        return _OWN_SCALES[axis.quantity](values, most_ticks)
     least, most = min(values), max(values)
     is_log = least > 0 and (most >= _LOG_FROM_RATIO * least or axis.quantity == "percentile")
     if is_log:
@@ -89,11 +143,12 @@ def choose_scale(axis: Axis, values: Sequence[float], most_ticks: int | None = N
     return Scale(is_log, low, high, {tick: label(tick) if tick else "0" for tick in ticks})
 
 
-def time_scale(timeline: Timeline) -> Scale:
+def time_scale(timeline: Timeline, is_narrow: bool = False) -> Scale:
     """Each tick has the time into the window, and under it the time of day."""
     end_us = timeline.steps[-1].end_us
     # Fewer where the times of day need decimals.
     least = end_us / (_MOST_TICKS if end_us <= 3e6 else _MOST_TIME_TICKS)
+    least *= 1.8 if is_narrow else 1
     if end_us <= 3e6:
         decade = 10.0 ** math.floor(math.log10(least))
         step = next(decade * multiple for multiple in (1, 2, 5, 10) if decade * multiple >= least)

@@ -11,8 +11,9 @@ from decimal import Decimal
 from .identity import Part
 from .limits import Limit, percentile_name
 from .model import Capacity
-from .units import whole_duration
+from .units import rounded_down, whole_duration
 
+ASSUMPTION = "This assumes that units add up."
 _UNSIZED = "No load was shown to meet the limit, so no number of units can be given."
 
 
@@ -27,12 +28,12 @@ def sized(capacity: Capacity, parts: Sequence[Part] = ()) -> Capacity:
     fewer_may_do = not high or _units_for(required, headroom, high) < working
     sentences = [
         f"One unit carries {'at least ' if high is None else ''}"
-        f"{_grouped(_cut_to_three_digits(carried))}/s of this traffic"
+        f"{_grouped(rounded_down(carried))}/s of this traffic"
         f"{_within(capacity.limit, parts)}.",
         f"{_grouped(required)}/s" + (f" with {100 * headroom:g}% headroom" if headroom else "")
         + f" needs {'at most ' if fewer_may_do else ''}{working:,}"
         + (f", plus {spares} spare{'' if spares == 1 else 's'}." if spares else "."),
-        "This assumes that units add up."]
+        ASSUMPTION]
     if capacity.limited_by == "cpu":
         sentences.append("The source computes on the client, so a unit is a machine like it.")
     elif capacity.series.source.details.get("high_availability") == "yes":
@@ -48,15 +49,6 @@ def _units_for(required: float, headroom: float, throughput: float) -> int:
 
 def _grouped(number: float) -> str:
     return f"{Decimal(repr(number)).normalize():,f}"
-
-
-def _cut_to_three_digits(number: float) -> float:
-    """Downwards, so that it never promises more than was measured."""
-    magnitude = math.floor(math.log10(number)) - 2
-    scale = math.pow(10, abs(magnitude))
-    if magnitude < 0:
-        return math.floor(number * scale + 1e-9) / scale
-    return math.floor(number / scale + 1e-9) * scale
 
 
 def _within(limit: Limit, parts: Sequence[Part]) -> str:

@@ -4,12 +4,14 @@ from collections import Counter
 from collections.abc import Sequence
 
 from .capacity import Judge
+from .changes import Drift
 from .grouping import distinct, group_by
 from .identity import Work
 from .limits import Limit
 from .model import Capacity, Results, Sweep
 from .parts import PartPoints
 from .windows import windows_of
+from .wrong_bytes import WrongBytes
 
 
 class Study:
@@ -19,6 +21,8 @@ class Study:
         self.windows = windows_of(results)
         self.parts = PartPoints(results)
         self.judge = Judge(results)
+        self.drift = Drift(results)
+        self.wrong_bytes = WrongBytes(results)
         self.capacities = self.judge.capacities(limits)
         self.limits = distinct([*limits, *(capacity.limit for capacity in self.capacities)])
         self.capacities_by_work = group_by(self.capacities, lambda capacity: capacity.work)

@@ -6,7 +6,7 @@ from typing import Any
 
 from . import units
 from .charts import Axis, TimeChart
-from .frame import CHARACTER, INK, MUTED, TEXT_LINE, Style, frame, set_axis
+from .frame import CHARACTER, INK, MUTED, NARROW, TEXT_LINE, Style, frame, set_axis
 from .labels import change_label, outage_length
 from .model import THROUGHPUT
 from .scales import time_scale
@@ -43,7 +43,7 @@ def draw_timeline(chart: TimeChart) -> Any:
              timeline.outages),
             ("level change", _CHANGE, timeline.level_changes),
             ("cut short", _END, chart.is_partial)) if applies]
-    panels = frame(chart, _WIDTH, _LEFT,
+    panels = frame(chart, NARROW if chart.is_narrow else _WIDTH, _LEFT,
                    [_PANEL, _PANEL if latencies else _ERROR_PANEL, *[_ERROR_PANEL] * has_errors],
                    legend, right=_RIGHT, gap=TEXT_LINE + 0.06, axis_lines=2)
 
@@ -60,6 +60,10 @@ def draw_timeline(chart: TimeChart) -> Any:
     _set_time_axis(panels, chart)
     _mark_events(panels, chart)
     return panels[0].figure
+
+
+def _inches(axes: Any) -> float:
+    return float(axes.figure.get_figwidth()) - _LEFT - _RIGHT
 
 
 def _per_second(steps: Sequence[Step], counts: Sequence[int]) -> list[float]:
@@ -80,7 +84,7 @@ def _stairs(axes: Any, steps: Sequence[Step], values: Sequence[float | None], st
 def _set_height(axes: Any, axis: Axis, values: Sequence[float], most_ticks: int = 5) -> None:
     set_axis(axes, "y", axis, values, most_ticks)
     # In line with those of the other panels, whatever the width of its ticks.
-    axes.yaxis.set_label_coords((0.22 - _LEFT) / (_WIDTH - _LEFT - _RIGHT), 0.5)
+    axes.yaxis.set_label_coords((0.22 - _LEFT) / _inches(axes), 0.5)
 
 
 def _draw_latencies(axes: Any, steps: Sequence[Step],
@@ -103,13 +107,13 @@ def _draw_latencies(axes: Any, steps: Sequence[Step],
 
 
 def _set_time_axis(panels: Sequence[Any], chart: TimeChart) -> None:
-    scale = time_scale(chart.timeline)
+    scale = time_scale(chart.timeline, chart.is_narrow)
     for axes in panels:
         axes.set_xticks(list(scale.ticks), list(scale.ticks.values()))
         axes.set_xlim(scale.low, scale.high)
         axes.tick_params(labelbottom=axes is panels[-1])
-    panels[-1].set_xlabel(f"Time since {units.clock(chart.timeline.started_at)} UTC, "
-                          "and the time of day")
+    panels[-1].set_xlabel(f"Time since {units.clock(chart.timeline.started_at)} UTC"
+                          + ("" if chart.is_narrow else ", and the time of day"))
 
 
 def _mark_events(panels: Sequence[Any], chart: TimeChart) -> None:
@@ -138,7 +142,7 @@ def _mark_events(panels: Sequence[Any], chart: TimeChart) -> None:
 def _label(axes: Any, labels: Iterable[Label]) -> list[Label]:
     """Writes them above the panel, the first ones first. Returns those that found no room."""
     low, high = axes.get_xlim()
-    inches = _WIDTH - _LEFT - _RIGHT
+    inches = _inches(axes)
     taken: list[tuple[float, float]] = []
     crowded_out = []
     for at_us, text, colour in labels:

@@ -1,4 +1,4 @@
-"""Figures as people read them: three significant digits and a unit."""
+"""Figures as people read them: at most three significant digits, and a unit."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -8,12 +8,25 @@ Formatter = Callable[[float], str]
 Unit = Callable[[float, Formatter], str]
 
 
-def significant(value: float) -> str:
-    """Three significant digits, but a whole number is never rounded to tens."""
+def magnitude(value: float) -> int:
+    """The power of ten of its first digit."""
+    return math.floor(math.log10(abs(value)) + 1e-9)
+
+
+def significant(value: float, digits: int = 3) -> str:
     if value == 0:
         return "0"
-    decimals = max(0, 2 - math.floor(math.log10(abs(float(f"{value:.3g}")))))
-    return f"{value:,.{decimals}f}"
+    rounded = float(f"{value:.{digits}g}")
+    return f"{rounded:,.{max(0, digits - 1 - magnitude(rounded))}f}"
+
+
+def rounded_down(value: float) -> float:
+    """To three digits, so that a capacity never promises more than was measured."""
+    place = magnitude(value) - 2 if value else 0
+    scale = math.pow(10, abs(place))
+    if place < 0:
+        return math.floor(value * scale + 1e-9) / scale
+    return math.floor(value / scale + 1e-9) * scale
 
 
 def exact(value: float) -> str:
@@ -61,17 +74,27 @@ def clock(time: datetime) -> str:
 
 
 def rate(per_second: float, digits: Formatter = significant) -> str:
+    for unit_size, least, unit in ((1e6, 999_500, "M"), (1e3, 9_995, "k")):
+        if per_second >= least:
+            return f"{digits(per_second / unit_size)}{unit}/s"
     return f"{digits(per_second)}/s"
 
 
+def requests_a_second(per_second: float, digits: Formatter = significant) -> str:
+    """A rate as a sentence has it."""
+    count = f"{digits(per_second / 1e6)} million" if per_second >= 999_500 else digits(per_second)
+    return f"{count} request{'' if count == '1' else 's'} a second"
+
+
 def plus_minus(mean: float, half_width: float, unit: Unit) -> str:
-    """Both in one unit, and to as many digits as keep rounding below the interval."""
+    """Both in one unit, and no finer than the interval's first digit, or two if that is small."""
     def both(scaled_mean: float) -> str:
-        scaled_width = half_width * scaled_mean / mean if mean else 0
-        decimals = len(significant(scaled_mean).partition(".")[2])
-        if scaled_width:
-            decimals = min(max(decimals, -math.floor(math.log10(scaled_width))), decimals + 3)
-        return f"{scaled_mean:,.{decimals}f} ± {scaled_width:,.{decimals}f}"
+        if not (mean and half_width):
+            return significant(scaled_mean)
+        scaled_width = half_width * scaled_mean / mean
+        place = max(magnitude(min(scaled_width / 3, scaled_mean)), magnitude(scaled_mean) - 3)
+        return " ± ".join(f"{round(each, -place):,.{max(0, -place)}f}"
+                          for each in (scaled_mean, max(scaled_width, 10.0 ** place)))
 
     return unit(mean, both)
 
@@ -84,16 +107,11 @@ def size(byte_count: float) -> str:
     return f"{exact(byte_count)} B"
 
 
-def byte_rate(per_second: float) -> str:
+def byte_rate(per_second: float, digits: Formatter = significant) -> str:
     for unit_size, unit in ((1e9, "GB"), (1e6, "MB"), (1e3, "KB")):
         if per_second >= unit_size:
-            return f"{significant(per_second / unit_size)} {unit}/s"
-    return f"{significant(per_second)} B/s"
-
-
-def ratio(value: float) -> str:
-    """For one that has no interval, and so supports no more than two digits."""
-    return f"{float(f'{value:.2g}'):,.{max(0, 1 - math.floor(math.log10(value)))}f}×"
+            return f"{digits(per_second / unit_size)} {unit}/s"
+    return f"{digits(per_second)} B/s"
 
 
 def counted(count: float, noun: str) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from .identity import Case
+from .identity import About, Case
 from .labels import case_label, series_label
 from .model import Record, Results
 from .timeline import Outage, Timeline
@@ -28,6 +28,10 @@ class Window(NamedTuple):
         return ", ".join(filter(None, [
             case_label(self.case), _SEARCH_NAMES.get(self.row.search),
             f"repetition {self.repetition + 1}" if self.is_repeated or self.repetition else ""]))
+
+    @property
+    def about(self) -> About:
+        return self.case.work, self.case.series.source
 
     @property
     def label(self) -> str:

@@ -86,6 +86,22 @@ def added_time(added: Estimate | None, with_margin: bool = False) -> str:
             f"{('ns', 'µs', 'ms', 's')[unit]}" + (f" ± {margin}" if with_margin else ""))
 
 
+def is_beyond_zero(added: Estimate) -> bool:
+    low, high = added.interval or (added.value, added.value)
+    return not low <= 0 <= high
+
+
+def added_milliseconds(added: Estimate) -> str:
+    """For microseconds: "adds 0.012 ms", or with no interval "adds about 4.1 ms"."""
+    size = abs(added.value) / 1000
+    if added.interval is None:
+        amount = f"about {_two_digits(size)}"
+    else:
+        magnitude = max(_magnitude((added.interval[1] - added.value) / 1000), _magnitude(size) - 2)
+        amount = _digits(_steps(size, magnitude), magnitude)
+    return f"{'saves' if added.value < 0 else 'adds'} {amount} ms"
+
+
 def comparison(ratio: Estimate, added: Estimate | None) -> str:
     time = added_time(added) if shows_difference(ratio) else ""
     return ", ".join(filter(None, [speed(ratio), time]))

@@ -60,7 +60,11 @@ def content(study):
             return [block for block in sections[title] if isinstance(block, Table)]
 
         return SimpleNamespace(
-            alerts=[alert.text for alert in document.alerts], sections=sections, tables=tables,
+            alerts=[alert.text for alert in document.opening.alerts],
+            headlines=[answer.headline for answer in document.opening.answers],
+            details=[text for answer in document.opening.answers for text in answer.details],
+            trust=[note.text for note in document.opening.trust], chart=document.opening.chart,
+            sections=sections, tables=tables,
             rows=lambda title: [dict(zip(table.headings, row)) for table in tables(title)
                                 for band in table.bands for row in band.rows],
             charts=lambda title: [chart for chart in document.charts() if chart.title == title])

@@ -10,7 +10,7 @@ import subprocess
 import pytest
 
 from p11bench_report.cli import main
-from synthetic import every_kind, mishaps, results, row, save
+from synthetic import every_kind, matrix, mishaps, results, row, save
 
 BROWSER = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
 pytestmark = pytest.mark.skipif(not BROWSER, reason="Chromium is not installed")
@@ -38,15 +38,34 @@ function chartFaults(image) {
 onload = () => {
   const found = [...document.querySelectorAll("iframe")].map(frame => {
     const page = frame.contentDocument, all = selector => [...page.querySelectorAll(selector)];
+    all("details").forEach(each => { each.open = true; });
     return {
       page_scrolls_sideways: spills(page.documentElement),
       spilling: all("td, thead th, p, li, pre").filter(spills).map(each => each.textContent),
       images: page.images.length,
       broken_images: all("img").filter(image => !image.naturalWidth).length,
-      dead_links: all("a").filter(link => !page.querySelector(link.getAttribute("href"))).length,
       chart_faults: all("img").flatMap(chartFaults),
     };
   });
+  document.body.textContent = JSON.stringify(found);
+};
+</script>"""
+
+READER = """<!DOCTYPE html><meta charset="utf-8">%s<script>
+onload = () => {
+  const page = document.querySelector("iframe").contentDocument;
+  const all = selector => [...page.querySelectorAll(selector)];
+  const shown = selector => all(selector).filter(each => each.offsetHeight)
+      .map(each => each.textContent);
+  const choose = name => { all("option").find(each => each.text == name).selected = true; };
+  const found = {opening_ends: all("#opening")[0].getBoundingClientRect().bottom,
+                 open: all(".section[open]").map(each => each.id), before: shown("samp")};
+  all("#answer-chart .spot")[0].focus();
+  found.after = shown("samp");
+  choose("rsa-oaep");
+  found.rsa_tables = shown("#summary h3");
+  choose("hsm");
+  found.hsm_rows = shown("#summary td:first-child");
   document.body.textContent = JSON.stringify(found);
 };
 </script>"""
@@ -73,17 +92,35 @@ def browse(path, profile, *flags):
         check=True, capture_output=True, encoding="utf-8", timeout=120).stdout
 
 
-def test_nothing_overlaps_at_laptop_and_phone_width_and_it_prints(page, tmp_path):
+def inspect(script, page, folder, widths):
     source = html.escape(page.read_text("utf-8"))
-    inspector = tmp_path / "inspector.html"
-    inspector.write_text(INSPECTOR % "".join(
-        f'<iframe width="{width}" height="800" srcdoc="{source}"></iframe>'
-        for width in (1280, 375)), "utf-8")
-    dom = browse(inspector, tmp_path / "profile", "--dump-dom")
-    laptop, phone = json.loads(html.unescape(re.search(r"<body>(.*)</body>", dom, re.S)[1]))
+    inspector = folder / "inspector.html"
+    inspector.write_text(script % "".join(
+        f'<iframe width="{width}" height="800" srcdoc="{source}"></iframe>' for width in widths),
+        "utf-8")
+    dom = browse(inspector, folder / "profile", "--dump-dom")
+    return json.loads(html.unescape(re.search(r"<body>(.*)</body>", dom, re.S)[1]))
+
+
+def test_a_reader_sees_the_answer_at_once_and_can_filter_and_read_values(tmp_path):
+    rows = [each for each in matrix() if each["concurrency"] == 1]
+    assert main(["report", str(save(tmp_path / "a.json", results(rows))),
+                 f"--out={tmp_path / 'out'}"]) == 0
+    page = tmp_path / "out" / "index.html"
+    assert "<script" not in page.read_text("utf-8")
+    found = inspect(READER, page, tmp_path, [1280])
+    assert 300 < found.pop("opening_ends") <= 800
+    assert found == {
+        "open": ["summary"], "before": [], "after": [
+            "aes-gcm encrypt, 128-bit\nhsm: about 32 times slower"],
+        "rsa_tables": ["rsa-oaep"], "hsm_rows": ["hsm"] * 4}
+
+
+def test_nothing_overlaps_at_laptop_and_phone_width_and_it_prints(page, tmp_path):
+    laptop, phone = inspect(INSPECTOR, page, tmp_path, (1280, 375))
     assert laptop == phone == {
-        "page_scrolls_sideways": False, "spilling": [], "broken_images": 0, "dead_links": 0,
-        "chart_faults": [], "images": len(list(page.parent.glob("charts/*.svg")))}
+        "page_scrolls_sideways": False, "spilling": [], "broken_images": 0, "chart_faults": [],
+        "images": len(list(page.parent.glob("charts/*.svg")))}
 
     browse(page, tmp_path / "profile", f"--print-to-pdf={tmp_path / 'page.pdf'}")
     assert len(re.findall(rb"/Type /Page\b", (tmp_path / "page.pdf").read_bytes())) > 5

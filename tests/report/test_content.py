@@ -66,10 +66,10 @@ def test_capacity_states_goals_and_bounds(content):
         capacity(2000, "openssl", extra=goals), capacity(None, "slow", extra=goals),
         capacity(500, "far", extra=goals | {"limited_by": "client"})])
     texts = [[each[column].text for column in
-              ("Capacity", "÷ baseline", "Required rate", "People supported")]
+              ("Capacity", "Against baseline", "Required rate", "People supported")]
              for each in content(document).rows("Capacity")]
     assert texts == [["2,000/s", "baseline", "met", "20,000"], ["not met", "–", "not met", ""],
-                     ["≥ 500/s", "≥ 0.25×", "unknown", "≥ 5,000"]]
+                     ["≥ 500/s", "at worst about 4.0 times slower", "unknown", "≥ 5,000"]]
 
 
 def test_mishaps_are_announced_at_the_top_and_get_no_figure(content):
@@ -79,7 +79,8 @@ def test_mishaps_are_announced_at_the_top_and_get_no_figure(content):
         skipped=[absence("CKR_KEY_SIZE_RANGE", key_bits=192)])
     report = content(document)
     assert "Partial results" in report.alerts[0]
-    assert report.alerts[1].startswith("1 case failed, 1 case could not run (skipped) and 1 case")
+    assert report.alerts[1].startswith("1 case failed, on hsm: wrong bytes.")
+    assert "hsm could not run 1 case, which the answers leave out." in report.trust
     (cells,) = report.rows("Bursts")
     assert {heading: cell.text for heading, cell in cells.items()} == {
         "Requests at once": "1", "192-bit encrypt": "skipped", "256-bit encrypt": "1.00 ms †",
@@ -99,7 +100,7 @@ def test_burst_table_has_requests_down_and_size_and_direction_across(content):
 
 def test_sustained_load_marks_the_limit_and_the_capacity(content):
     report = content([users_row("hsm", 20_000, users) for users in (1, 40, 80)], slo="p90:300ms")
-    assert [(each["Users"].text, each["Total operations"].text, each["Throughput"].text,
+    assert [(each["Users"].text, each["Requests"].text, each["Throughput"].text,
              each["p90 ≤ 300 ms"].text) for each in report.rows("Sustained load")] == [
         ("1", "1,000", "50.0/s", "met"), ("40", "1,000", "200/s", "met"),
         ("80", "1,000", "200/s", "not met")]
@@ -115,8 +116,8 @@ def test_percentiles_of_repetitions_are_merged_and_not_averaged(content):
 
 def test_repetitions_show_mean_and_interval(content):
     (cells,) = content(repeated([990, 1000, 1010])).rows("Repetitions")
-    assert cells["Throughput (95%)"].text == "1,000 ± 25/s"
-    assert cells["Burst time (99.9%)"].text == "1.00 ± 0.18 ms"
+    assert cells["Throughput"].text == "1,000 ± 25/s"
+    assert cells["Burst time"].text == "1.000 ± 0.025 ms"
 
 
 def test_every_kind_of_row_shows(content):
@@ -166,6 +167,10 @@ def test_method_names_machine_token_variant_and_command(content):
     (units.duration(0.3), "300 ns"), (units.duration(999.9), "1.00 ms"),
     (units.rate(99.99), "100/s"), (units.size(1024), "1 KiB"), (units.size(4300), "4,300 B"),
     (units.plus_minus(844.824, 0.38, units.duration), "844.8 ± 0.4 µs"),
+    (units.rate(6_778_755), "6.78M/s"), (units.rate(12_345), "12.3k/s"),
+    (units.rate(2413), "2,410/s"), (units.rate(999_999), "1.00M/s"),
+    (units.plus_minus(6_778_755, 1_234_567, units.rate), "6.8 ± 1.2M/s"),
+    (units.requests_a_second(6_778_755), "6.78 million requests a second"),
 ])
 def test_units(text, expected):
     assert text == expected

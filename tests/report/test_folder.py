@@ -42,7 +42,7 @@ def test_folder_is_complete_self_contained_and_repeatable(run, save, tmp_path, r
     assert run("report", path, f"--out={out}").out == f"{out / 'index.html'}\n"
     files = listing(out)
     charts = re.findall(r"\]\((charts/.*)\.svg\)", (out / "report.md").read_text("utf-8"))
-    assert len(charts) == 3
+    assert len(charts) == 4 and charts[0] == "charts/answer"
     assert set(files) == {".p11bench-report", "index.html", "report.md", "results.csv",
                           "capacity.csv", *(f"{chart}.{kind}" for chart in charts
                                             for kind in ("svg", "png"))}

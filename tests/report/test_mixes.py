@@ -70,8 +70,10 @@ def test_files_that_disagree_keep_the_plain_title(study, other):
 def test_stored_sizing_is_drawn_first_and_is_in_the_table_and_the_csv(content, study):
     document = results(mix(), capacities=[sized(failed_part="rsa-pss/sign")])
     report = content(document)
-    assert list(report.sections)[0] == "Summary"
-    assert report.sections["Summary"][0].entries == [f"hsm: {SENTENCES}"]
+    assert report.headlines[0].endswith("You need 5 units, counting 30% headroom and 1 spare.")
+    assert report.sections["Capacity"][-1].entries == [
+        "hsm: " + SENTENCES.removesuffix(" This assumes that units add up.")]
+    assert sum("units add up" in note for note in report.trust) == 1
     (shown,) = report.rows("Capacity")
     assert (shown["Units needed"].text, shown["Limited by"].note) == ("5", "in rsa-pss/sign")
     (line,) = records(capacity_csv(study(document).capacities))
@@ -127,7 +129,7 @@ def test_wrong_bytes_in_one_part_spoil_the_mix_and_not_the_other_algorithm(conte
     assert [text.split(",")[0] for text in report.alerts if "wrong bytes" in text] == [
         "hsm gave wrong bytes for aes-gcm"]
     assert [line["Capacity"].text for line in report.rows("Capacity")] == ["not met", "5.00/s"]
-    assert "No load was shown" in report.sections["Summary"][0].entries[0]
+    assert "No load was shown" in report.sections["Capacity"][-1].entries[0]
 
 
 def test_new_settings_are_named_and_large_payloads_show_their_bytes(content, study):
@@ -204,7 +206,7 @@ def test_a_mix_is_spelled_out_once_and_failed_trials_stay_out_of_the_summary(stu
 def test_parts_count_as_their_whole_among_the_warnings(content):
     aes, rsa, whole = mix()
     report = content([aes | warning("drift"), rsa | warning("drift"), whole | warning("overdue")])
-    assert report.alerts[0].startswith("1 case drew a warning")
+    assert report.trust[0].startswith("Speed changed during 1 case (†) on hsm")
 
 
 def test_two_searches_compare_by_their_answers_and_units(run, save):

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, strategies
 
 from p11bench_report.csv_tables import outages_csv, results_csv, timeline_csv
-from p11bench_report.document import Bullets, Gallery, Paragraph
+from p11bench_report.document import Gallery, Paragraph
 from p11bench_report.inputs import InputError
 from p11bench_report.merge import read_all
 from p11bench_report.pages import markdown_page
@@ -37,12 +37,11 @@ def prose(made):
 
 def test_an_outage_is_named_before_any_peak(content):
     made = content([timed_row(outages=[outage(10, 3, failed_requests=24, recovery_us=3.4e6)])])
-    event = "3.00 s from 2000-01-01 09:43:35.123 UTC"
-    cost = "24 requests failed and 1,500 delayed"
-    assert made.alerts == [f"hsm had an outage of {event}: {cost}. See “{TITLE}”."]
-    first = made.sections["Summary"][0]
-    assert first.lead == "1 outage"
-    assert first.entries[0].startswith(f"hsm: {event}; {cost}; back to normal after 3.40 s")
+    assert (made.alerts, made.headlines) == ([], ["hsm had one outage, of 3.00 s."])
+    assert made.details == [
+        "From 09:43:35 UTC, no request succeeded for 3.00 s. 24 requests failed and 1,500 were "
+        "delayed. Latency was back to normal 3.40 s after it began."]
+    assert made.chart.timeline.outages
     assert made.rows("Summary")[0]["Peak throughput"].caution == "1 outage"
 
 
@@ -61,9 +60,9 @@ def test_of_many_outages_the_longest_are_named(content):
     many = [outage(index / 4, 0.001 * (index + 1)) for index in range(100)]
     made = content([timed_row(outages=many, extra={"outages_omitted": 7}),
                     timed_row(outages=[outage()], key_bits=128)])
-    assert made.alerts[0].startswith("hsm had 108 outages, the longest lasting 3.00 s")
-    assert [entry.split(" from")[0] for entry in made.sections["Summary"][0].entries] == [
-        "hsm: 97.0 ms", "hsm: 98.0 ms", "hsm: 99.0 ms", "hsm: 100 ms", "hsm: 3.00 s"]
+    assert made.headlines == ["hsm had 108 outages, and the longest lasted 3.00 s."]
+    assert [text.partition(" for ")[2][:6] for text in made.details] == [
+        "99.0 m", "100 ms", "3.00 s", ""]
     assert [each["No."].text for each in made.rows(TITLE)] == [*map(str, range(2, 101)), "1"]
     assert "the longest 100 of 108" in prose(made) and "has the 101" in prose(made)
 
@@ -71,8 +70,9 @@ def test_of_many_outages_the_longest_are_named(content):
 def test_partial_rows_alone_make_a_report_and_survive_merging(content):
     cut = results([], partials=[partial("interrupted"), partial("interrupted", seconds=4)])
     made = content(cut, cut, slo="p90:1s")
-    assert list(made.sections) == ["Summary", TITLE, "How it was measured"]
-    assert [alert[:30] for alert in made.alerts] == ["4 measurements were cut short."]
+    assert list(made.sections) == [TITLE, "How it was measured"]
+    assert made.trust[0].startswith("4 measurements were cut short")
+    assert made.headlines[0] == "hsm (run1) had no outage in the 13.0 s that were measured."
     assert [chart.title for chart in charts(made)] == [
         f"Partial: hsm (run{index}) over time" for index in (1, 1, 2, 2)]
     assert charts(made)[0].subtitle.endswith("9.00 s and 4,500 successful requests: interrupted")
@@ -84,7 +84,6 @@ def test_a_short_row_has_its_change_of_level_but_no_chart(content):
     made = content([row(load="users", extra=short | {
         "level_changes": [level_change(1, "latency_p50_us", 900, 2000)]})])
     assert not charts(made) and made.rows(TITLE)[0]["After"].text == "2.00 ms"
-    assert isinstance(made.sections["Summary"][0], Bullets)
 
 
 def test_eventful_windows_are_drawn_first_and_the_rest_are_counted(content):

@@ -26,8 +26,11 @@ def test_the_summary_opens_with_what_the_service_adds(content):
         **{key: rows[1][key] for key in identity("openssl")}, "hsm": "hsm",
         "hsm_name": rows[0]["name"], "gives_out_first": "service", "summary": SUMMARY}]
     report = content(document)
-    assert report.sections["Summary"][0] == Bullets(
-        "proxy against hsm, token keys, if that HSM is the one behind it",
+    assert report.headlines == ["The service is the bottleneck: proxy gives out before hsm does."]
+    assert report.details == [
+        f"For aes-gcm encrypt (256-bit), with token keys on the HSM: {SUMMARY}"]
+    assert report.sections["The service or the HSM"][1] == Bullets(
+        "proxy against hsm, token keys",
         [f"aes-gcm encrypt, 256-bit, 64 B: {SUMMARY}"])
     assert "in-memory" not in repr(report.sections["Summary"])
     facts = {name.text: value.text for table in report.tables("How it was measured")

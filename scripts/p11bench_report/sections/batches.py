@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 from .. import units
 from ..charts import Axis, Line, LineChart
-from ..document import Band, Block, Cell, Gallery, Section, Table, section
+from ..document import Band, Block, Cell, Gallery, Section, Table, concerning, section
 from ..grouping import group_by
 from ..identity import Series, Work
 from ..labels import series_label, work_label
 from ..model import Point
+from ..precision import earned_digits
 from ..study import Study
 from .cells import ABSENT, marked, time_text, trouble
 
@@ -54,7 +55,8 @@ def _blocks(study: Study, task: Work, columns: Sequence[_Column]) -> list[Block]
         if point is None:
             return ABSENT
         return Cell(marked(time_text(point), point),
-                    units.rate(point.throughput * point.case.work.batch), trouble(study, point))
+                    units.rate(point.throughput * point.case.work.batch, earned_digits(point)),
+                    trouble(study, point))
 
     counts = sorted({items for column in columns for items in column.by_items})
     # A published series of this kind was itself measured in batches.
@@ -65,7 +67,7 @@ def _blocks(study: Study, task: Work, columns: Sequence[_Column]) -> list[Block]
     return [
         Table(work_label(task), [_ITEMS, *(column.heading for column in columns)], [Band("", [
             [Cell(units.exact(items)), *(cell(column, items) for column in columns)]
-            for items in counts])]),
+            for items in counts])], about=tuple(column.series.source for column in columns)),
         Gallery([LineChart("Batch time", work_label(task), Axis(_ITEMS, "level"),
                            Axis("Time for the request", "time"), lines)] if lines else [])]
 
@@ -77,7 +79,7 @@ def batches(study: Study) -> Section:
     for task, own in group_by(points, lambda point: _task(point.case.work)).items():
         columns = _columns(study, own)
         if any(column.is_batched for column in columns):
-            blocks += _blocks(study, task, columns)
+            blocks += concerning(task, _blocks(study, task, columns))
     return section("Batches", "One client sends the items in one request, or each in a request of "
                    "its own, all at once. Each cell gives the time until all are done, and then "
                    "the items a second.", blocks)

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 
 from .. import units
 from ..charts import THROUGHPUT_AXIS, Axis, LineChart
-from ..document import Band, Block, Cell, Gallery, Section, Table, section
+from ..document import Band, Block, Cell, Gallery, Section, Table, concerning, section
 from ..grouping import distinct, group_by
 from ..identity import Case, Work
 from ..labels import LEVEL_HEADINGS, key_size, series_label, work_label
-from ..model import Point, Sweep
+from ..model import THROUGHPUT, TIME, Point, Sweep
 from ..study import Study
-from .cells import absent, byte_rate_notes, lines_of, marked, time_text, trouble, with_differences
+from .cells import (absent, byte_rate_notes, lines_of, marked, throughput_text, time_text, trouble,
+                    with_differences)
 from .latency import distribution_charts, latency_charts
 
 _MOST_COLUMNS = 6
@@ -36,7 +37,7 @@ def _tables(study: Study, family: Work, cases: Sequence[Case],
         if point is None:
             return absent(study, case)
         return Cell(marked(time_text(point), point),
-                    ", ".join([units.rate(point.throughput), *byte_rate_notes(point)]),
+                    ", ".join([throughput_text(point), *byte_rate_notes(point)]),
                     trouble(study, point))
 
     payloads = distinct(case.work.payload_bytes for case in cases)
@@ -52,7 +53,7 @@ def _tables(study: Study, family: Work, cases: Sequence[Case],
              *(cell(Case(series, work._replace(payload_bytes=payload), level)) for work in shown)]
             for payload, level in sorted({(case.work.payload_bytes, case.level)
                                           for case in by_series[series]})
-        ]) for series in study.results.in_order(by_series)]
+        ], (series.source,)) for series in study.results.in_order(by_series)]
         headings = [f"{key_size(work)} {work.operation}".strip() for work in shown]
         tables.append(Table(title, ["Payload", LEVEL_HEADINGS["burst"], *headings], bands,
                             text_columns=2).without_empty_columns())
@@ -64,9 +65,9 @@ def _concurrency_charts(sweeps: Sequence[Sweep]) -> list[LineChart]:
     requests = Axis(LEVEL_HEADINGS["burst"], "level")
     return [
         LineChart("Burst time", subtitle, requests, Axis("Time for the whole burst", "time"),
-                  lines_of(sweeps, lambda point: point.time_us)),
+                  lines_of(sweeps, TIME)),
         LineChart("Burst throughput", subtitle, requests, THROUGHPUT_AXIS,
-                  lines_of(sweeps, lambda point: point.throughput)),
+                  lines_of(sweeps, THROUGHPUT)),
     ]
 
 
@@ -89,7 +90,8 @@ def bursts(study: Study) -> Section:
                         if _is_shown(absence.case)), lambda case: _family(case.work))
     blocks: list[Block] = []
     for family, cases in group_by(points, lambda case: _family(case.work)).items():
-        blocks += _tables(study, family, cases + missing.get(family, []), points)
-        blocks.append(_gallery(study, distinct(case.work for case in cases)))
+        blocks += concerning(family, [
+            *_tables(study, family, cases + missing.get(family, []), points),
+            _gallery(study, distinct(case.work for case in cases))])
     return section("Bursts", "All of a burst's requests are due at the same instant. Each cell "
                    "gives the time until the last is done and then the throughput.", blocks)

@@ -2,23 +2,25 @@
 
 from collections.abc import Sequence
 
-from .. import units
+from .. import units, words
 from ..charts import THROUGHPUT_AXIS, Dot, dot_charts
 from ..document import Band, Block, Cell, Gallery, Section, Table, section
 from ..grouping import group_by
 from ..identity import Work
+from ..intervals import Estimate
 from ..labels import key_storage_label, level_label, series_label, work_label
 from ..limits import Limit
 from ..matching import nearest_baseline, row_differences, series_differences
 from ..model import Capacity, Point
 from ..study import Study
-from .cells import ABSENT, byte_rate_notes, marked, work_behind
+from .cells import ABSENT, byte_rate_notes, marked, series_cell, work_behind
+from .sizing import sizing
 
 _CAUSES = {"latency": "latency", "errors": "errors", "cpu": "this machine's cores",
-           "client": "the client", "load-limit": "the loads tried",
+           "client": "this machine", "load-limit": "the loads tried",
            "throughput": "the source's throughput"}
-_HEADINGS = ["Source", "Limited by", "Capacity", "Largest load", "÷ baseline", "Required rate",
-             "Units needed", "People supported"]
+_HEADINGS = ["Source", "Limited by", "Capacity", "Largest load", "Against baseline",
+             "Required rate", "Units needed", "People supported"]
 
 
 def _points(study: Study, capacity: Capacity) -> list[Point]:
@@ -34,13 +36,23 @@ def _answer(study: Study, capacity: Capacity) -> Cell:
         return Cell("no verdict", caution=outages, tone="warn")
     if capacity.throughput is None:
         return Cell("not met", caution=outages, tone="bad")
-    text = ("≥ " if capacity.is_lower_bound else "") + units.rate(capacity.throughput)
+    text = ("≥ " if capacity.is_lower_bound else "") + units.rate(
+        units.rounded_down(capacity.throughput))
     point = capacity.point_among(_points(study, capacity))
     notes = byte_rate_notes(point) if point else []
     notes += ["searched"] if capacity.searched else []
     notes += [f"a {capacity.certainty} answer"] if capacity.certainty else []
     return Cell(marked(text, point) if point else text,
                 ", ".join(notes + (work_behind(point) if point else [])), outages)
+
+
+def capacity_speed(capacity: Capacity, baseline: Capacity) -> str:
+    """In the words of a comparison. Empty unless both have a throughput, and one is no bound."""
+    if not (capacity.throughput and baseline.throughput) or (
+            capacity.is_lower_bound and baseline.is_lower_bound):
+        return ""
+    return (("at worst " if capacity.is_lower_bound else "at best " if baseline.is_lower_bound
+             else "") + words.speed(Estimate(capacity.throughput / baseline.throughput)))
 
 
 def _ratio(study: Study, capacity: Capacity, peers: Sequence[Capacity]) -> Cell:
@@ -55,11 +67,9 @@ def _ratio(study: Study, capacity: Capacity, peers: Sequence[Capacity]) -> Cell:
         return ABSENT
     if capacity.is_lower_bound and baseline.is_lower_bound:
         return Cell(ABSENT.text, "both are lower bounds")
-    bound = "≥ " if capacity.is_lower_bound else "≤ " if baseline.is_lower_bound else ""
     cautions = (series_differences(capacity.series, nearest)
                 + row_differences(_points(study, capacity), _points(study, baseline)))
-    return Cell(bound + units.ratio(capacity.throughput / baseline.throughput), storage,
-                "; ".join(cautions))
+    return Cell(capacity_speed(capacity, baseline), storage, "; ".join(cautions))
 
 
 def _required_rate(capacity: Capacity) -> Cell:
@@ -91,7 +101,7 @@ def _row(study: Study, capacity: Capacity, peers: Sequence[Capacity]) -> list[Ce
     notes = [f"in {capacity.failed_part}" if capacity.failed_part else "",
              capacity.note if capacity.work else ""]
     return [
-        Cell(series_label(capacity.series)),
+        series_cell(capacity.series),
         Cell(_CAUSES.get(capacity.limited_by, capacity.limited_by),
              "; ".join(filter(None, notes))),
         _answer(study, capacity),
@@ -100,6 +110,13 @@ def _row(study: Study, capacity: Capacity, peers: Sequence[Capacity]) -> list[Ce
         if capacity.max_level else ABSENT,
         _ratio(study, capacity, peers), _required_rate(capacity), _units_needed(capacity), people,
     ]
+
+
+def capacity_dot(capacity: Capacity, row: str) -> Dot:
+    """Its bar runs up to what the source was shown not to reach."""
+    value, high = units.rounded_down(capacity.throughput or 0), capacity.throughput_high
+    return Dot(capacity.series, row, value, (value, high) if high and high > value else None,
+               capacity.is_lower_bound)
 
 
 def _group_title(capacity: Capacity) -> str:
@@ -116,8 +133,9 @@ def _at_limit(study: Study, limit: Limit, capacities: Sequence[Capacity]) -> lis
     for (work, title), peers in groups.items():
         order = study.results.in_order(peer.series for peer in peers)
         peers.sort(key=lambda peer: order.index(peer.series))
-        bands.append(Band(title, [_row(study, capacity, peers) for capacity in peers]))
-        dots += [Dot(peer.series, title if work else series_label(peer.series), peer.throughput)
+        bands.append(Band(title, [_row(study, capacity, peers) for capacity in peers],
+                          (work,) if work else ()))
+        dots += [capacity_dot(peer, title if work else series_label(peer.series))
                  for peer in peers if peer.throughput and not (work and work.is_part)]
     charts = dot_charts(
         f"Capacity at {limit}", "The best throughput within the limit. Further right is better."
@@ -134,4 +152,5 @@ def capacities(study: Study) -> Section:
         "The best throughput among the loads that kept within the limit. Failed and overdue "
         "requests count as misses. ≥ marks a lower bound: the source may do more than it was "
         "asked to.",
-        [block for limit, own in by_limit.items() for block in _at_limit(study, limit, own)])
+        [*(block for limit, own in by_limit.items() for block in _at_limit(study, limit, own)),
+         *sizing(study)])

@@ -1,19 +1,21 @@
 """Table cells and chart lines that several sections use."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from statistics import fmean
 
 from .. import units
+from ..causes import is_in_doubt
 from ..charts import Line
 from ..document import Cell
 from ..grouping import distinct
-from ..identity import Case
+from ..identity import Case, Series
 from ..intervals import half_width
 from ..labels import part_names, series_label
 from ..limits import Limit, percentile_name
 from ..matching import row_differences, series_differences
 from ..model import THROUGHPUT, TIME, Point, Ratio, Sweep, Verdict
+from ..precision import earned_digits
 from ..study import Study
 
 ABSENT = Cell("–")
@@ -26,7 +28,7 @@ _MISSES = {Verdict.TOO_FEW_SAMPLES: "too few requests", Verdict.TOO_SLOW: "",
 
 
 def marked(text: str, *points: Point) -> str:
-    return f"{text} †" if any(point.warning_codes for point in points) else text
+    return f"{text} †" if any(map(is_in_doubt, points)) else text
 
 
 def why_no_interval(ratio: Ratio) -> str:
@@ -36,15 +38,20 @@ def why_no_interval(ratio: Ratio) -> str:
             else "measured apart, so no interval")
 
 
-def with_interval(samples: Sequence[float], unit: units.Unit, confidence: float = 0.95) -> str:
+def with_interval(point: Point, figure: str, unit: units.Unit) -> str:
+    samples = point.samples(figure)
     if len(samples) < 2:
-        return unit(samples[0], units.significant)
-    return units.plus_minus(fmean(samples), half_width(samples, confidence), unit)
+        return unit(samples[0], earned_digits(point))
+    return units.plus_minus(fmean(samples), half_width(samples), unit)
 
 
-def time_text(point: Point) -> str:
-    return (("> " if point.is_lower_bound(TIME) else "")
-            + with_interval(point.samples(TIME), units.duration))
+def time_text(point: Point, figure: str = TIME) -> str:
+    return (("> " if point.is_lower_bound(figure) else "")
+            + with_interval(point, figure, units.duration))
+
+
+def series_cell(series: Series) -> Cell:
+    return Cell(series_label(series), about=(series.source,))
 
 
 def percentile_cell(point: Point, percent: Fraction) -> Cell:
@@ -52,7 +59,7 @@ def percentile_cell(point: Point, percent: Fraction) -> Cell:
     if latency is None:
         return ABSENT
     return Cell(("> " if point.percentile_is_lower_bound(percent) else "")
-                + units.duration(latency))
+                + units.duration(latency, earned_digits(point)))
 
 
 def work_behind(point: Point) -> list[str]:
@@ -66,14 +73,14 @@ def work_behind(point: Point) -> list[str]:
 
 
 def throughput_text(point: Point) -> str:
-    return with_interval(point.samples(THROUGHPUT), units.rate)
+    return with_interval(point, THROUGHPUT, units.rate)
 
 
 def byte_rate_notes(point: Point) -> list[str]:
     """One note where the payload is large, and otherwise none."""
     rates = point.samples("bytes_per_second")
     is_large = point.case.work.payload_bytes >= _LARGE_PAYLOAD
-    return [units.byte_rate(fmean(rates))] if rates and is_large else []
+    return [units.byte_rate(fmean(rates), earned_digits(point))] if rates and is_large else []
 
 
 def verdict_cell(verdict: Verdict, point: Point) -> Cell:
@@ -125,10 +132,14 @@ def absent(study: Study, case: Case) -> Cell:
     return Cell("skipped") if case in study.skipped else ABSENT
 
 
-def lines_of(sweeps: Iterable[Sweep], height: Callable[[Point], float]) -> list[Line]:
-    """Against the load."""
+def lines_of(sweeps: Iterable[Sweep], figure: str) -> list[Line]:
+    """The throughput or the time, against the load."""
+    def text(point: Point) -> str:
+        return throughput_text(point) if figure == THROUGHPUT else time_text(point)
+
     return [Line(sweep.series, series_label(sweep.series),
-                 [(level, height(point)) for level, point in sweep.by_level.items()])
+                 [(level, fmean(point.samples(figure))) for level, point in sweep.by_level.items()],
+                 values=[marked(text(point), point) for point in sweep.by_level.values()])
             for sweep in sweeps if sweep.by_level]
 
 

@@ -1,6 +1,7 @@
 """Several client processes: how throughput scales with them, and what each one gave."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from statistics import fmean
 
 from .. import units
@@ -44,7 +45,7 @@ def _scaling(work: Work, peaks: Sequence[Point]) -> list[LineChart]:
 
 def _rank_rows(peak: Point) -> list[list[Cell]]:
     rates = [fmean(own) for own in zip(*(row.rank_rates for row in peak.rows))]
-    hosts = dict(enumerate(peak.case.series.source.run.hosts))
+    hosts = dict(enumerate(peak.run.hosts))
     rows = [[Cell(f"rank {rank}"), Cell(hosts.get(rank, "")),
              Cell(units.rate(rate),
                   caution="well below the mean" if rate < _SLOW_SHARE * fmean(rates) else ""),
@@ -62,9 +63,10 @@ def clients(study: Study) -> Section:
                  if sweep.by_level and not sweep.series.source.is_reference]
         if all(peak.ranks == 1 for peak in peaks):
             continue
-        charts += _scaling(work, peaks)
+        charts += [replace(chart, about=(work,)) for chart in _scaling(work, peaks)]
         bands = [Band(f"{series_label(peak.case.series)}, "
-                      f"{level_label(work.load, peak.case.level)}", _rank_rows(peak))
+                      f"{level_label(work.load, peak.case.level)}", _rank_rows(peak),
+                      (work, peak.case.series.source))
                  for peak in sorted(peaks, key=lambda peak: peak.ranks)]
         tables.append(Table(work_label(work), ["Client", "Host", "Throughput", "Share"], bands,
                             text_columns=2).without_empty_columns())

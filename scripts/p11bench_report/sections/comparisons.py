@@ -25,7 +25,8 @@ def _rows(sweep: Sweep, baseline: Sweep) -> list[list[Cell]]:
                     + row_differences([ours], [theirs]))
         added = None if sweep.work.load == "rate" else difference_of(ours, theirs)
         rows.append([
-            Cell(f"{series_label(sweep.series)} against {series_label(baseline.series)}"),
+            Cell(f"{series_label(sweep.series)} against {series_label(baseline.series)}",
+                 about=(sweep.series.source, baseline.series.source)),
             Cell(level_label(sweep.work.load, level)),
             Cell(marked(words.speed(Estimate(ratio.value, ratio.interval)), ours, theirs),
                  why_no_interval(ratio), "; ".join(cautions)),
@@ -39,7 +40,7 @@ def _band(sweeps: list[Sweep]) -> Band:
     for series, sweep in by_series.items():
         if nearest := nearest_baseline(series, list(by_series)):
             rows += _rows(sweep, by_series[nearest])
-    return Band(work_label(sweeps[0].work), rows)
+    return Band(work_label(sweeps[0].work), rows, (sweeps[0].work,))
 
 
 def comparisons(study: Study) -> Section:
@@ -50,6 +51,5 @@ def comparisons(study: Study) -> Section:
             tables.append(Table(algorithm, ["Sources", "Load", "Throughput", "Time"], bands,
                                 text_columns=2).without_empty_columns())
     return section(
-        "Case by case", "The cases that were measured side by side, in turns or in repetitions. "
-        "Each range and each ± is a 95% interval. The time is that of a whole burst, or the mean "
-        "latency of a sustained load.", tables)
+        "Case by case", "These cases were measured side by side, in turns or in repetitions. "
+        "The time is that of a whole burst, or the mean latency of a sustained load.", tables)

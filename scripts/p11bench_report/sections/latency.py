@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from fractions import Fraction
 
+from .. import units
 from ..charts import THROUGHPUT_AXIS, Axis, Line, LineChart, Position
 from ..grouping import distinct
 from ..identity import Part
@@ -10,6 +11,7 @@ from ..labels import level_label, part_names, series_label, work_label
 from ..limits import Limit, percentile_name
 from ..model import Point, Sweep
 from ..parts import parts_of
+from ..precision import earned_digits
 from ..study import Study, shared_levels
 from .cells import with_differences
 
@@ -48,7 +50,9 @@ def distribution_charts(study: Study, sweeps: Sequence[Sweep]) -> list[LineChart
         if not is_shared:
             label += f", {level_label(work.load, level)}"
         if len(points) > 1:
-            lines.append(Line(sweep.series, label, points))
+            digits = earned_digits(sweep.points[0])
+            lines.append(Line(sweep.series, label, points,
+                              values=[units.duration(latency, digits) for _, latency in points]))
     subject = work_label(work) + (f", {level_label(work.load, levels[0])}" if is_shared else "")
     if levels == [study.largest_load_met(sweep) for sweep in sweeps]:
         subject += ". At the largest load that met the limit"

@@ -5,35 +5,12 @@ from collections.abc import Sequence
 from .. import units
 from ..document import Band, Block, Cell, Code, Paragraph, Section, Table
 from ..grouping import distinct, group_by
-from ..identity import Run, Source
+from ..identity import About, Run, Source
 from ..matching import variant_name, variants
 from ..model import Point
+from ..setups import CONTEXT_NAMES, SOURCE_NAMES, UNLISTED_CONTEXT
 from ..study import Study
 
-_CONTEXT_NAMES = {
-    "description": "Description",
-    "date": "Date", "suite": "Suite", "host_name": "Host", "cpu_model": "Processor",
-    "usable_cores": "Usable cores", "kernel": "Kernel", "governor": "Frequency governor",
-    "ranks": "Client processes", "oaep_hash": "Agreed OAEP hash", "p11bench_version": "p11bench",
-    "window_scale": "Windows cut by the time budget to a share of",
-}
-# Shown another way, or of no use to a reader. Any other key is the user's own, and is shown.
-_UNLISTED_CONTEXT = {
-    "command", "complete", "p11bench_schema", "plan_digest", "executable", "num_cpus",
-    "mhz_per_cpu", "cpu_scaling_enabled", "library_build_type", "library_version",
-    "json_schema_version", "aslr_enabled",
-}
-_SOURCE_NAMES = {
-    "kind": "Kind", "spec": "Given as", "library": "Library", "library_version": "Library version",
-    "module_path": "Module", "cryptoki_version": "PKCS#11 version", "token": "Token",
-    "manufacturer": "Manufacturer", "model": "Model", "firmware": "Firmware", "serial": "Serial",
-    "slot_description": "Slot", "transport": "Transport", "role": "Role",
-    "hardware": "Claims to be hardware", "high_availability": "High availability",
-    "max_sessions": "Most sessions", "protocol": "Protocol", "address": "Address",
-    "server_version": "Server version", "key_manager": "Key manager",
-    "kmip_version": "KMIP version", "http_version": "HTTP version", "tls_version": "TLS version",
-    "tls_cipher": "TLS cipher",
-}
 _CHECKS = {"openssl": "against OpenSSL", "known-answer": "against known answers",
            "round-trip": "by a round trip", "checked": "by its properties", "none": "not verified"}
 
@@ -42,8 +19,8 @@ def _facts(values: dict[str, str], names: dict[str, str]) -> list[tuple[str, str
     return [(names.get(key, key), values[key]) for key in names | values if values.get(key)]
 
 
-def _band(title: str, facts: Sequence[tuple[str, str]]) -> Band:
-    return Band(title, [[Cell(name), Cell(value)] for name, value in facts])
+def _band(title: str, facts: Sequence[tuple[str, str]], about: About = ()) -> Band:
+    return Band(title, [[Cell(name), Cell(value)] for name, value in facts], about)
 
 
 def _by_algorithm(values: dict[str, str]) -> str:
@@ -54,7 +31,7 @@ def _by_algorithm(values: dict[str, str]) -> str:
 
 def _source_band(source: Source, points: Sequence[Point]) -> Band:
     facts = _facts({key: value for key, value in source.details.items()
-                    if key not in ("name", "service")}, _SOURCE_NAMES)
+                    if key not in ("name", "service")}, SOURCE_NAMES)
     facts.append(("Start-up", ", ".join(f"{step} {units.duration(time)}"
                                         for step, time in source.start_up_us.items())))
     facts.append(("Key storage", ", ".join(filter(None, distinct(
@@ -80,19 +57,18 @@ def _source_band(source: Source, points: Sequence[Point]) -> Band:
         facts += [("Reconnections",
                    units.exact(sum(point.total("reconnections") for point in counted))),
                   ("Most of the client's CPU used", f"{busiest:.0%}")]
-    return _band(f"Source {source.label}", [fact for fact in facts if fact[1]])
+    return _band(f"Source {source.label}", [fact for fact in facts if fact[1]], (source,))
 
 
-def _run_blocks(run: Run, sources: Sequence[Source],
-                points: dict[Source, list[Point]]) -> list[Block]:
-    if sources and sources[0].is_reference:
-        return [Paragraph(f"{run.file_name} was measured elsewhere and does not say how.")]
+def _run_blocks(run: Run, points: dict[tuple[Run, Source], list[Point]]) -> list[Block]:
+    if "p11bench_schema" not in run.context:
+        return [Paragraph(f"{run.file_name} is from elsewhere, and does not say how it was made.")]
     facts = _facts({key: value for key, value in run.context.items()
-                    if key not in _UNLISTED_CONTEXT}, _CONTEXT_NAMES)
+                    if key not in UNLISTED_CONTEXT}, CONTEXT_NAMES)
     if len(run.hosts) > 1:
         facts.append(("Client hosts", units.listed(distinct(run.hosts))))
     bands = [_band("Run", facts),
-             *(_source_band(source, points.get(source, [])) for source in sources)]
+             *(_source_band(source, points.get((run, source), [])) for source in run.sources)]
     blocks: list[Block] = [Table(run.file_name + ("" if run.complete else " (partial)"), [], bands,
                                  text_columns=2)]
     if run.context.get("command"):
@@ -100,9 +76,10 @@ def _run_blocks(run: Run, sources: Sequence[Source],
     return blocks
 
 
-def method(study: Study) -> Section:
+def method(study: Study, runs: Sequence[Run] = ()) -> Section:
+    """Of `runs`, or of all."""
     results = study.results
-    sources = group_by(results.sources, lambda source: source.run)
-    points = group_by(results.points + results.partial, lambda point: point.case.series.source)
-    return Section("How it was measured", [
-        block for run in results.runs for block in _run_blocks(run, sources.get(run, []), points)])
+    points = group_by(results.points + results.partial,
+                      lambda point: (point.run, point.case.series.source))
+    return Section("How it was measured",
+                   [block for run in runs or results.runs for block in _run_blocks(run, points)])

@@ -5,7 +5,7 @@ from fractions import Fraction
 
 from .. import units
 from ..charts import Axis, Line, LineChart
-from ..document import Band, Block, Cell, Gallery, Section, Table, section
+from ..document import Band, Block, Cell, Gallery, Section, Table, concerning, section
 from ..identity import Part, Work
 from ..labels import LEVEL_HEADINGS, level_label, part_label, series_label, share_label, work_label
 from ..limits import Limit, percentile_name
@@ -53,7 +53,8 @@ def _band(study: Study, sweep: Sweep, whole: Point, percents: Sequence[Fraction]
     level = whole.case.level
     return Band(f"{series_label(sweep.series)}, {level_label(sweep.work.load, level)}: "
                 f"{throughput_text(whole)} in all"
-                + (", the capacity" if level in _capacity_levels(study, sweep) else ""), rows)
+                + (", the capacity" if level in _capacity_levels(study, sweep) else ""), rows,
+                (sweep.series.source,))
 
 
 def _table(study: Study, work: Work, sweeps: Sequence[Sweep]) -> Table:
@@ -106,8 +107,9 @@ def mixes(study: Study) -> Section:
     blocks: list[Block] = []
     for work in filter(_is_shown, study.sweeps):
         if sweeps := [sweep for sweep in study.sweeps[work] if sweep.by_level]:
-            blocks += [_table(study, work, sweeps),
-                       Gallery([chart for sweep in sweeps for chart in _charts(study, sweep)])]
+            blocks += concerning(work, [
+                _table(study, work, sweeps),
+                Gallery([chart for sweep in sweeps for chart in _charts(study, sweep)])])
     return section(
         "Parts of a mix", "The parts share one load, so a quick request can wait behind a slow "
         "one. Share is what was asked of a part, and Served what it had of the requests that "

@@ -1,21 +1,20 @@
-"""Whatever should make a reader careful: partial runs, failures, skips and warnings."""
+"""Each failure, skip and warning, with the cases that it struck."""
 
 from collections.abc import Sequence
 
 from .. import units
-from ..document import Block, Bullets, Paragraph, Section, Tone
+from ..causes import is_of_setup
+from ..document import Block, Bullets, Section, Tone
 from ..grouping import distinct, group_by
-from ..identity import Case, Work
+from ..identity import About, Case, Work
 from ..labels import levels_label, series_label, work_label
 from ..model import Absence, Point
 from ..study import Study
-from ..wrong_bytes import WrongBytes
-from .events import event_alerts
 
 TITLE = "Warnings, skips and failures"
 
 
-def _warned(study: Study) -> list[Point]:
+def warned(study: Study) -> list[Point]:
     """Search steps are short by design and no figure rests on them.
 
     A part that only repeats the warnings of its whole is left to the whole.
@@ -26,37 +25,11 @@ def _warned(study: Study) -> list[Point]:
     return [point for point in points if point not in repeated]
 
 
-def _with_errors(study: Study) -> list[Point]:
+def with_errors(study: Study) -> list[Point]:
     """A whole counts the errors of its parts."""
     results = study.results
     return [point for point in results.points + results.peak_runs
             if point.total("errors") and not point.case.work.is_part]
-
-
-def alerts(study: Study) -> list[Paragraph]:
-    found = [Paragraph(f"Partial results: the run in {run.file_name} was interrupted or is still "
-                       "going, so cases may be missing.", "warn")
-             for run in study.results.runs if not run.complete]
-    found += event_alerts(study)
-    if not (study.results.points or study.results.partial or study.results.load_tests):
-        found.append(Paragraph("Nothing was measured.", "bad"))
-    found += [Paragraph(f"{source.label} failed outside any case: {reason}", "bad")
-              for source, reason in study.results.source_failures]
-    found += [Paragraph(f"Objects may be left on {source.label}: {text}", "bad")
-              for source in study.results.sources for text in source.left_on_token]
-    found += [Paragraph(f"{source.label} gave wrong bytes for {algorithm}, so no figure for that "
-                        "algorithm on it can be trusted.", "bad")
-              for source, algorithm in WrongBytes(study.results).blamed]
-    errors = _with_errors(study)
-    counts = [f"{units.counted(count, 'case')} {what}" for count, what in (
-        (study.parts.count_cases(study.failed), "failed"), (len(errors), "had failed requests"),
-        (study.parts.count_cases(study.skipped), "could not run (skipped)"),
-        (study.parts.count_cases([point.case for point in _warned(study)]), "drew a warning"),
-    ) if count]
-    if counts:
-        found.append(Paragraph(f"{units.listed(counts)}. See “{TITLE}”.",
-                               "bad" if study.failed or errors else "warn"))
-    return found
 
 
 def _work_names(study: Study, works: Sequence[Work]) -> list[str]:
@@ -78,37 +51,47 @@ def _case_list(study: Study, cases: Sequence[Case]) -> list[str]:
             group_by(levels, lambda work: (work.load, levels[work])).items()]
 
 
+def _about(cases: Sequence[Case]) -> About:
+    return (*distinct(case.work for case in cases),
+            *distinct(case.series.source for case in cases))
+
+
 def _absences(study: Study, verb: str, absences: Sequence[Absence], tone: Tone) -> list[Block]:
     groups = group_by(absences, lambda absence: (absence.case.series, absence.reason))
     return [Bullets(f"{verb} on {series_label(series)}: {reason}",
-                    _case_list(study, [absence.case for absence in own]), tone)
+                    _case_list(study, [absence.case for absence in own]), tone,
+                    _about([absence.case for absence in own]))
             for (series, reason), own in groups.items()]
 
 
 def _errors(study: Study) -> list[Block]:
     blocks: list[Block] = []
-    for series, points in group_by(_with_errors(study), lambda point: point.case.series).items():
+    for series, points in group_by(with_errors(study), lambda point: point.case.series).items():
         codes = distinct(code for point in points for row in point.rows
                          for code in row.errors_by_code)
         count = units.counted(sum(point.total("errors") for point in points), "request")
         blocks.append(Bullets(f"{count} failed on {series_label(series)}: {'; '.join(codes)}",
-                              _case_list(study, [point.case for point in points]), "bad"))
+                              _case_list(study, [point.case for point in points]), "bad",
+                              _about([point.case for point in points])))
     return blocks
 
 
 def _warnings(study: Study) -> list[Block]:
-    occurrences = [(point.case, code, message) for point in _warned(study) for row in point.rows
-                   for code, message in row.warnings.items()]
+    """The notes on the set-up come last."""
+    occurrences = sorted(((point, code, message) for point in warned(study) for row in point.rows
+                          for code, message in row.warnings.items()),
+                         key=lambda each: is_of_setup(*each[:2]))
     blocks: list[Block] = []
-    groups = group_by(occurrences, lambda each: (each[0].series, each[1]))
-    for (series, code), own in groups.items():
+    groups = group_by(occurrences, lambda each: (each[0].case.series, each[1],
+                                                 is_of_setup(*each[:2])))
+    for (series, code, is_note), own in groups.items():
         messages = distinct(message for _, _, message in own)
-        cases = distinct(case for case, _, _ in own)
+        cases = distinct(point.case for point, _, _ in own)
         blocks.append(Bullets(
-            f"† {code} on {series_label(series)}, "
+            f"{'Note:' if is_note else '†'} {code} on {series_label(series)}, "
             f"{units.counted(study.parts.count_cases(cases), 'case')}"
             f"{'. For example' if len(messages) > 1 else ''}: {messages[0]}",
-            _case_list(study, cases), "warn"))
+            _case_list(study, cases), "" if is_note else "warn", _about(cases)))
     return blocks
 
 

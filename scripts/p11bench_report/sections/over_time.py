@@ -8,14 +8,25 @@ from ..charts import TimeChart
 from ..document import Band, Block, Cell, Gallery, Paragraph, Section, Table, section
 from ..grouping import group_by
 from ..labels import change_values, outage_length, series_label
+from ..model import THROUGHPUT
 from ..study import Study
 from ..timeline import LevelChange, Outage
 from ..windows import Window, longest_outages
-from .events import OVER_TIME, changed_figure, cut_short
 
+OVER_TIME = "Over time"
 # A chart is slow to draw, and takes half a page.
 _MOST_CHARTS, _MOST_WITH_UNEVENTFUL = 24, 12
 _MOST_OUTAGES = 100
+
+
+def changed_figure(change: LevelChange) -> str:
+    return "throughput" if change.figure == THROUGHPUT else "median latency"
+
+
+def cut_short(window: Window) -> str:
+    return (f"after {units.span(window.timeline.steps[-1].end_us)} and "
+            f"{units.counted(window.row.figures['requests'], 'successful request')}: "
+            f"{window.row.reason}")
 
 
 def _interest(window: Window) -> tuple[bool, ...]:
@@ -51,7 +62,7 @@ def _choose(windows: Sequence[Window]) -> tuple[list[Window], Counter[str]]:
     return drawn, left_out
 
 
-def _chart(window: Window) -> TimeChart:
+def window_chart(window: Window) -> TimeChart:
     series, work, level = window.case
     figures = window.row.figures
     sentences = [window.subject]
@@ -64,7 +75,7 @@ def _chart(window: Window) -> TimeChart:
         f"{'Partial: ' if window.is_partial else ''}{series_label(series)} over time",
         ". ".join(sentences), window.timeline,
         offered_rate=level if work.load == "rate" and not work.is_part else None,
-        is_partial=window.is_partial)
+        is_partial=window.is_partial, about=window.about)
 
 
 def _start(event: Outage | LevelChange) -> Cell:
@@ -76,7 +87,7 @@ def _band_title(window: Window) -> str:
 
 
 def _outage_row(number: int, outage: Outage) -> list[Cell]:
-    details = [outage.runners and f"hit {units.counted(outage.runners, 'runner')}",
+    details = [outage.runners and f"hit {outage.runners} of the processes",
                outage.reconnects and units.counted(outage.reconnects, "reconnect")]
     return [
         Cell(str(number)), _start(outage),
@@ -98,7 +109,7 @@ def _outages(windows: Sequence[Window]) -> list[Block]:
     stored = sum(len(window.timeline.outages) for window in windows)
     count = sum(window.timeline.outage_count for window in windows)
     bands = [Band(_band_title(own[0].window),
-                  [_outage_row(number, outage) for _, number, outage in own])
+                  [_outage_row(number, outage) for _, number, outage in own], own[0].window.about)
              for own in group_by(listed, lambda each: id(each.window)).values()]
     legend = " ".join(sentence for sentence, applies in (
         (f"These are the longest {len(listed)} of {count:,} outages.", count > len(listed)),
@@ -109,7 +120,7 @@ def _outages(windows: Sequence[Window]) -> list[Block]:
         ("After the login, p11bench finds or makes its keys and checks them; a device that is "
          "still stalled holds that up.",
          any(each.outage.setup_us for each in listed)),
-        ("An outage that hit only some runners need not bring the throughput to zero.",
+        ("An outage that hit only some processes need not bring the throughput to zero.",
          any(each.outage.runners for each in listed)),
     ) if applies)
     headings = ["No.", "Start (UTC)", "Cause", "Length", "Time to recover", "Delayed", "Failed",
@@ -121,14 +132,15 @@ def _outages(windows: Sequence[Window]) -> list[Block]:
 def _level_changes(windows: Sequence[Window]) -> list[Block]:
     bands = [Band(_band_title(window),
                   [[_start(change), Cell(changed_figure(change)), *map(Cell, change_values(change))]
-                   for change in window.timeline.level_changes])
+                   for change in window.timeline.level_changes], window.about)
              for window in windows if window.timeline.level_changes]
     return [Table("Changes of level", ["Start (UTC)", "Figure", "Before", "After"], bands,
                   text_columns=2)] if bands else []
 
 
 def _cut_short(windows: Sequence[Window]) -> list[Block]:
-    rows = [[Cell(window.label), Cell(units.clock(window.timeline.started_at)),
+    rows = [[Cell(window.label, about=window.about),
+             Cell(units.clock(window.timeline.started_at)),
              Cell(window.row.reason), Cell(units.span(window.timeline.steps[-1].end_us)),
              Cell(units.exact(window.row.figures["requests"])),
              Cell(units.exact(window.row.figures.get("window_errors", 0)),
@@ -140,7 +152,7 @@ def _cut_short(windows: Sequence[Window]) -> list[Block]:
 
 def over_time(study: Study) -> Section:
     drawn, left_out = _choose([window for window in study.windows if window.timeline.steps])
-    blocks: list[Block] = [Gallery([_chart(window) for window in drawn])]
+    blocks: list[Block] = [Gallery([window_chart(window) for window in drawn])]
     if left_out:
         kinds = units.listed([units.counted(count, kind)
                               for kind, count in sorted(left_out.items())])

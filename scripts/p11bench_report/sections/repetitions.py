@@ -1,22 +1,20 @@
-"""Repeated cases: the mean and its Student-t intervals."""
+"""Repeated cases: the mean and its 95% interval."""
 
 from statistics import fmean, stdev
 
-from .. import units
 from ..document import Band, Cell, Section, Table, section
 from ..grouping import group_by
-from ..labels import level_label, series_label, time_heading, work_label
+from ..labels import level_label, time_heading, work_label
 from ..model import TIME, Point
 from ..study import Study
-from .cells import marked, throughput_text, time_text, with_interval
+from .cells import marked, series_cell, throughput_text, time_text
 
 
 def _row(point: Point) -> list[Cell]:
     times = point.samples(TIME)
-    return [Cell(series_label(point.case.series)),
+    return [series_cell(point.case.series),
             Cell(level_label(point.case.work.load, point.case.level)), Cell(str(len(times))),
             Cell(marked(time_text(point), point)),
-            Cell(with_interval(times, units.duration, 0.999)),
             Cell(f"{stdev(times) / fmean(times):.1%}"),
             Cell("" if point.case.work.is_part else throughput_text(point))]
 
@@ -28,12 +26,10 @@ def repetitions(study: Study) -> Section:
     groups = group_by(repeated, lambda point: (point.case.work.subject,
                                                time_heading(point.case.work)))
     return section(
-        "Repetitions", "Mean ± half the width of its Student-t interval. The deviation is that of "
-        "the repetitions' times, as a share of their mean.",
-        [Table(algorithm,
-               ["Source", "Load", "Runs", f"{time} (95%)", f"{time} (99.9%)", "Deviation",
-                "Throughput (95%)"],
-               [Band(work_label(work), [_row(point) for point in own])
+        "Repetitions", "Each figure is the mean of the repetitions. The deviation is that of "
+        "their times, as a share of the mean.",
+        [Table(algorithm, ["Source", "Load", "Repetitions", time, "Deviation", "Throughput"],
+               [Band(work_label(work), [_row(point) for point in own], (work,))
                 for work, own in group_by(points, lambda point: point.case.work).items()],
                text_columns=2)
          for (algorithm, time), points in groups.items()])

@@ -4,14 +4,13 @@ from collections.abc import Sequence
 from fractions import Fraction
 from statistics import fmean
 
-from .. import units
 from ..charts import Axis, Dot, DotChart, dot_charts
-from ..document import Band, Block, Cell, Gallery, Section, Table, section
+from ..document import Band, Block, Cell, Gallery, Section, Table, concerning, section
 from ..labels import level_label, series_label, work_label
 from ..limits import percentile_name
 from ..model import Point, Sweep
 from ..study import Study, shared_levels
-from .cells import marked, percentile_cell, throughput_text, trouble, with_interval
+from .cells import marked, percentile_cell, throughput_text, time_text, trouble
 
 _MEAN = "latency_mean_us"
 _PERCENTS = (Fraction(50), Fraction(99))
@@ -23,10 +22,7 @@ def _steps(study: Study, whole: Point) -> dict[str, Point]:
 
 
 def _times(point: Point) -> list[Cell]:
-    means = point.samples(_MEAN)
-    mean = ("> " if point.is_lower_bound(_MEAN) else "") + with_interval(means or [0],
-                                                                         units.duration)
-    return [Cell(marked(mean, point) if means else ""),
+    return [Cell(marked(time_text(point, _MEAN), point) if point.samples(_MEAN) else ""),
             *(percentile_cell(point, percent) for percent in _PERCENTS)]
 
 
@@ -38,7 +34,8 @@ def _band(study: Study, whole: Point) -> Band:
     series, work, level = whole.case
     return Band(
         f"{series_label(series)}, {level_label(work.load, level)}: {throughput_text(whole)}",
-        [*rows, [Cell("the whole request", caution=trouble(study, whole)), Cell(), *_times(whole)]])
+        [*rows, [Cell("the whole request", caution=trouble(study, whole)), Cell(), *_times(whole)]],
+        (series.source,))
 
 
 def _charts(study: Study, sweeps: Sequence[Sweep]) -> list[DotChart]:
@@ -58,12 +55,12 @@ def steps(study: Study) -> Section:
     for work, every in study.sweeps.items():
         sweeps = [sweep for sweep in every if sweep.by_level and work.has_steps]
         if sweeps:
-            blocks += [
+            blocks += concerning(work, [
                 Table(work_label(work),
                       ["Step", "Share of the time", "Mean", *map(percentile_name, _PERCENTS)],
                       [_band(study, whole) for sweep in sweeps
                        for whole in sweep.by_level.values()]),
-                Gallery(_charts(study, sweeps))]
+                Gallery(_charts(study, sweeps))])
     return section(
         "Steps of a request", "Each step's time is its own. The whole request's also includes any "
         "wait for its turn, and only the whole is judged against a limit.", blocks)

@@ -5,12 +5,12 @@ from fractions import Fraction
 
 from .. import units
 from ..charts import THROUGHPUT_AXIS, Axis, Chart, Dot, LineChart, dot_charts
-from ..document import Band, Block, Cell, Gallery, Section, Table, section
+from ..document import Band, Block, Cell, Gallery, Section, Table, concerning, section
 from ..grouping import distinct, group_by
 from ..identity import Work
 from ..labels import LEVEL_HEADINGS, level_label, series_label, work_label
 from ..limits import Limit, percentile_name
-from ..model import Point, Sweep
+from ..model import THROUGHPUT, Point, Sweep
 from ..study import Study, shared_levels
 from .cells import (ABSENT, byte_rate_notes, lines_of, load_verdict_cell, marked, percentile_cell,
                     throughput_text, time_text, trouble, with_differences)
@@ -40,7 +40,7 @@ def _table(study: Study, family: Work, works: Sequence[Work]) -> Table:
             Cell(units.exact(point.case.level), "search step" if point.is_step else ""),
             Cell(point.case.work.operation if is_mix else ""),
             Cell(units.exact(point.total("requests")),
-                 f"in {len(point.rows)} runs" if len(point.rows) > 1 else "",
+                 f"in {len(point.rows)} repetitions" if len(point.rows) > 1 else "",
                  trouble(study, point)),
             Cell(units.exact(unfinished) if unfinished else ""),
             Cell(throughput_text(point) if point.is_step
@@ -53,10 +53,11 @@ def _table(study: Study, family: Work, works: Sequence[Work]) -> Table:
     points = [point for work in works for sweep in study.sweeps[work] for point in sweep.points]
     by_series = group_by(sorted(points, key=lambda point: point.case.level),
                          lambda point: point.case.series)
-    headings = [LEVEL_HEADINGS[family.load], "Operation", "Total operations", "Unfinished",
+    headings = [LEVEL_HEADINGS[family.load], "Operation", "Requests", "Unfinished",
                 "Throughput", "Mean", *map(percentile_name, percents), *map(str, limits)]
     return Table(work_label(family), headings,
-                 [Band(series_label(series), [row(point) for point in by_series[series]])
+                 [Band(series_label(series), [row(point) for point in by_series[series]],
+                       (series.source,))
                   for series in study.results.in_order(by_series)],
                  text_columns=2).without_empty_columns()
 
@@ -68,7 +69,7 @@ def _charts(study: Study, sweeps: Sequence[Sweep]) -> list[Chart]:
         charts.append(LineChart(
             "Throughput against load", with_differences(work_label(work), sweeps),
             Axis(LEVEL_HEADINGS[work.load], "level"), THROUGHPUT_AXIS,
-            lines_of(sweeps, lambda point: point.throughput)))
+            lines_of(sweeps, THROUGHPUT)))
     return charts + [*distribution_charts(study, sweeps)]
 
 
@@ -91,13 +92,13 @@ def sustained(study: Study) -> Section:
     families = group_by((work for work in study.sweeps if work.load != "burst"
                          and (not work.is_part or work.subject == "key-lifecycle")), _family)
     for family, works in families.items():
-        blocks += [
+        blocks += concerning(family, [
             _table(study, family, works),
             Gallery([chart for work in works
                      if study.is_featured(work) or (study.limits_of(work) and family.operation)
                      for chart in _charts(study, study.sweeps[work])]),
             Gallery(_mix_charts(study, family, works)),
-        ]
+        ])
     return section(
         "Sustained load", "Latency runs from when a request was due until it was done. A "
         "percentile with too few requests behind it is left out. Unfinished requests were still "

@@ -1,6 +1,7 @@
 """How a figure moves with one setting: the payload, or the added round trip."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from .. import units
 from ..charts import THROUGHPUT_AXIS, Axis, Line, LineChart
@@ -9,6 +10,7 @@ from ..grouping import group_by
 from ..identity import Work
 from ..labels import case_label, level_label, series_label, time_heading, work_label
 from ..model import Point, Sweep
+from ..precision import earned_digits
 from ..study import Study, shared_levels
 from .cells import ABSENT, marked, time_text, trouble, with_differences
 
@@ -20,8 +22,8 @@ def _payload_cell(study: Study, point: Point | None) -> Cell:
         return ABSENT
     byte_rates = point.samples("bytes_per_second")
     return Cell(marked(time_text(point), point),
-                units.byte_rate(sum(byte_rates) / len(byte_rates)) if byte_rates else "",
-                trouble(study, point))
+                units.byte_rate(sum(byte_rates) / len(byte_rates), earned_digits(point))
+                if byte_rates else "", trouble(study, point))
 
 
 def _payload_trend(study: Study, family: Work,
@@ -44,9 +46,11 @@ def _payload_trend(study: Study, family: Work,
     lines = [Line(series, series_label(series),
                   [(size, point.time_us) for size, point in columns[series].items()])
              for series in order]
-    return (Table(subject, ["Payload", *map(series_label, order)], [Band("", rows)]),
+    return (Table(subject, ["Payload", *map(series_label, order)], [Band("", rows)],
+                  about=(family, *(series.source for series in order))),
             LineChart("Time against payload", with_differences(subject, study.sweeps[works[0]]),
-                      Axis("Payload", "size"), Axis(time_heading(family), "time"), lines))
+                      Axis("Payload", "size"), Axis(time_heading(family), "time"), lines,
+                      about=(family,)))
 
 
 def payloads(study: Study) -> Section:
@@ -97,7 +101,8 @@ def _capacity_charts(study: Study, work: Work) -> list[LineChart]:
 def round_trips(study: Study) -> Section:
     charts = []
     for work in filter(study.is_featured, study.sweeps):
-        charts += _round_trip_charts([sweep for sweep in study.sweeps[work] if not sweep.searched])
-        charts += _capacity_charts(study, work)
+        swept = [sweep for sweep in study.sweeps[work] if not sweep.searched]
+        charts += [replace(chart, about=(work,))
+                   for chart in _round_trip_charts(swept) + _capacity_charts(study, work)]
     return section("Added round trip", "What distance to the HSM would cost. The delay is "
                    "simulated on the client, once for each call that does work.", [Gallery(charts)])

@@ -1,0 +1,51 @@
+"""Does the device do what its datasheet claims?"""
+
+from collections.abc import Sequence
+
+from .. import units
+from ..charts import Axis, Dot
+from ..claims import ClaimCheck, check_claims, claim_label, share_text
+from ..document import Answer
+from ..grouping import group_by
+from ..identity import Source
+from ..precision import earned_digits
+from ..study import Study
+from .wording import Names, Reply, dot_chart, ends
+
+
+def _detail(check: ClaimCheck) -> str:
+    measured = (units.requests_a_second(check.point.throughput, earned_digits(check.point))
+                if check.point else "")
+    return (f"For {claim_label(check.claim)}, it served {measured} against a claimed "
+            f"{units.exact(check.claim.throughput)}. That is {share_text(check)}"
+            + (f", but {check.doubt}." if check.doubt else "."))
+
+
+def _answer(source: Source, own: Sequence[ClaimCheck]) -> Answer:
+    checked = sorted((each for each in own if each.share),
+                     key=lambda each: each.share.value if each.share else 0)
+    absent = [claim_label(each.claim) for each in own if not each.share]
+    if not checked:
+        return Answer(f"Nothing that the datasheet claims was measured on {source.label}.",
+                      [f"It has claims such as {absent[0]}."], "warn")
+    shares = [share_text(each) for each in ends(checked)]
+    headline = (f"{source.label} reaches {shares[0]}." if len(set(shares)) == 1 else
+                f"{source.label} reaches {shares[0]} at worst, and "
+                f"{shares[1].removesuffix(' of the claim')} at best.")
+    rest = [f"{len(absent)} of the {len(own)} claims {'was' if len(absent) == 1 else 'were'} not "
+            "measured."] if absent else []
+    return Answer(headline, [*map(_detail, ends(checked)), *rest])
+
+
+def datasheet(study: Study, _: Names) -> Reply:
+    checks = check_claims(study.results)
+    dots = [Dot(check.point.case.series, claim_label(check.claim), *check.share,
+                check.is_lower_bound, share_text(check))
+            for check in checks if check.point and check.share]
+    return Reply(
+        [_answer(source, own) for source, own in group_by(checks, lambda each: each.source).items()
+         if source],
+        dot_chart("Measured against claimed",
+                  "Each bar is a 95% interval." if any(dot.interval for dot in dots)
+                  else "These figures have no interval.",
+                  Axis("Share of the claim", "share"), dots, (1, "the claim")))

@@ -1,0 +1,55 @@
+"""Did the load tests that were made elsewhere meet the limit?"""
+
+from collections.abc import Sequence
+
+from .. import units
+from ..charts import THROUGHPUT_AXIS
+from ..document import Answer
+from ..grouping import group_by
+from ..limits import Limit
+from ..model import Capacity
+from ..sections.capacities import capacity_dot
+from ..study import Study
+from .wording import Names, Reply, dot_chart, ends, within
+
+
+def _outcome(capacity: Capacity) -> str:
+    name, note = capacity.series.source.label, f" ({capacity.note})" if capacity.note else ""
+    if not capacity.judged:
+        return f"{name} cannot be judged by this limit{note}."
+    if not capacity.throughput:
+        why = ", since too many requests failed" if capacity.limited_by == "errors" else ""
+        return f"{name} did not meet the limit{note or why}."
+    return (f"{name} carried {'at least ' if capacity.is_lower_bound else ''}"
+            f"{units.requests_a_second(units.rounded_down(capacity.throughput))}, "
+            f"{within(capacity.limit)}.")
+
+
+def _answer(limit: Limit, own: Sequence[Capacity]) -> Answer:
+    met = sum(bool(each.throughput) for each in own)
+    judged = sum(each.judged for each in own)
+    if len(own) == 1:
+        return Answer(_outcome(own[0]), [] if met else [f"The limit is {limit}."],
+                      "good" if met else "bad" if judged else "warn")
+    ranked = sorted(own, key=lambda each: (not each.judged, -(each.throughput or 0)))
+    return Answer(
+        f"{'All' if met == len(own) else f'{met} of the'} {len(own)} load tests from elsewhere met "
+        f"the limit of {limit} at some load"
+        + (f", and {len(own) - judged} cannot be judged by it." if judged < len(own) else "."),
+        [_outcome(each) for each in ends(ranked[:judged] or ranked)])
+
+
+def load_tests(study: Study, _: Names) -> Reply:
+    tests = study.results.load_tests
+    by_limit = group_by((each for each in study.capacities if each.work is None),
+                        lambda each: each.limit)
+    if not by_limit:
+        return Reply([Answer(
+            "The load tests from elsewhere were not judged, since no limit was given.",
+            ["Add one, as in --slo=p90:250ms, to see what each carries within it."], "warn")
+        ] if tests else [])
+    limit, first = next(iter(by_limit.items()))
+    return Reply([_answer(*each) for each in by_limit.items()], dot_chart(
+        f"Capacity at {limit}", "These figures are their authors', and have no interval.",
+        THROUGHPUT_AXIS, [capacity_dot(each, each.series.source.label) for each in sorted(
+            first, key=lambda each: -(each.throughput or 0)) if each.throughput]))

@@ -1,0 +1,53 @@
+"""How fast is a source, where there is neither a limit nor another source to hold it against?"""
+
+from collections.abc import Sequence
+
+from .. import units
+from ..charts import THROUGHPUT_AXIS
+from ..document import Answer
+from ..grouping import group_by
+from ..labels import level_label
+from ..model import TIME, Point, Sweep
+from ..precision import earned_digits
+from ..ratios import is_paced, peak_of
+from ..sections.summary import peak_dot
+from ..study import Study
+from .wording import Names, Reply, dot_chart, ends, request_at, sentence
+
+
+def _served(point: Point) -> str:
+    return units.requests_a_second(point.throughput, earned_digits(point))
+
+
+def _detail(names: Names, sweep: Sweep) -> str:
+    peak, lightest, load = peak_of(sweep), next(iter(sweep.by_level.values())), sweep.work.load
+    items = peak.throughput * sweep.work.batch
+    return (f"For {names.task(sweep.work)}, it served {_served(peak)} at "
+            f"{'a ' if load == 'burst' else ''}{level_label(load, peak.case.level)}"
+            + (f", which is {earned_digits(peak)(items)} items" if sweep.work.batch > 1 else "")
+            + f". {sentence(request_at(load, lightest.case.level))} took "
+            f"{'over ' if lightest.is_lower_bound(TIME) else ''}"
+            f"{units.duration(lightest.time_us, earned_digits(lightest))} on average.")
+
+
+def _answer(names: Names, own: Sequence[Sweep]) -> Answer:
+    shown = ends(sorted(own, key=lambda sweep: peak_of(sweep).throughput))
+    name, served = names.who(own[0].series), [_served(peak_of(sweep)) for sweep in shown]
+    details = [_detail(names, sweep) for sweep in shown]
+    if any(is_paced(peak_of(sweep)) for sweep in shown):
+        details.append("The load set the pace, so it may be able to serve more.")
+    if len(set(served)) == 1:
+        return Answer(f"{name} served {served[0]} at its best load.", details)
+    return Answer(f"{name} served from {served[0].partition(' request')[0]} to {served[1]}, "
+                  "depending on the kind of request.", details)
+
+
+def peaks(study: Study, names: Names, sweeps: Sequence[Sweep]) -> Reply:
+    sweeps = sorted(sweeps, key=lambda sweep: -peak_of(sweep).throughput)
+    dots = [peak_dot(sweep, names.row(sweep.work)) for sweep in sweeps]
+    by_series = group_by(sweeps, lambda sweep: sweep.series)
+    return Reply(
+        [_answer(names, by_series[series]) for series in study.results.in_order(by_series)],
+        dot_chart("Peak throughput", "Each bar is a 95% interval." if any(
+            dot.interval for dot in dots) else "These figures have no interval.",
+            THROUGHPUT_AXIS, dots))

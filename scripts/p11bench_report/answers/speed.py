@@ -1,0 +1,144 @@
+"""How much slower is one source than another, and what time does it add?"""
+
+from collections.abc import Sequence
+
+from .. import units, words
+from ..charts import Axis, Dot, DotChart
+from ..contrasts import Contrast, contrasts
+from ..document import Answer
+from ..grouping import distinct, group_by
+from ..identity import Series
+from ..intervals import Estimate
+from ..labels import key_storage_label, series_label
+from ..study import Study
+from .wording import Names, Reply, dot_chart, ends, kinds, request_at
+
+_WITHHELD = {
+    "paced": "the load set the pace, and not the sources",
+    "no-shared-load": "they have no load in common",
+    "client-paused": "this machine was paused",
+}
+_DRIFT = 1.2  # What a machine can drift by between two windows that have no interval.
+_Speeds = Sequence[tuple[Contrast, Estimate]]
+
+
+def sound_contrasts(study: Study) -> list[Contrast]:
+    return [each for each in contrasts(study).values() if not any(
+        study.wrong_bytes.spoil(sweep.series.source, sweep.work)
+        for sweep in (each.sweep, each.baseline))]
+
+
+def _ranked(own: Sequence[Contrast]) -> _Speeds:
+    """The slowest first."""
+    return sorted(((each, each.speed) for each in own if each.speed),
+                  key=lambda each: each[1].value)
+
+
+def _shown(speeds: _Speeds) -> list[Estimate]:
+    """The differences that are beyond doubt."""
+    if any(speed.interval for _, speed in speeds):
+        return [speed for _, speed in speeds if words.shows_difference(speed)]
+    return [speed for _, speed in speeds if not 1 / _DRIFT < speed.value < _DRIFT]
+
+
+def _headline(ours: str, theirs: str, speeds: _Speeds) -> str:
+    shown = _shown(speeds)
+    if not shown:
+        return f"No difference in throughput was found between {ours} and {theirs}."
+    slower = sum(speed.value < 1 for speed in shown)
+    is_slower = 2 * slower >= len(shown)
+    amount = words.speed(shown[0 if is_slower else -1])
+    if len({words.speed(speed) for _, speed in speeds}) > 1:
+        amount = (f"at {'worst' if is_slower else 'best'} {amount}" if amount.endswith("as fast")
+                  else "up to " + amount.rpartition(" to ")[2])
+    contrary = len(shown) - slower if is_slower else slower
+    return (f"{ours} is {amount} {'as' if amount.endswith('as fast') else 'than'} {theirs}"
+            + (f", but {'faster' if is_slower else 'slower'}{kinds(contrary, len(speeds))}."
+               if contrary else "."))
+
+
+def _peak_sentences(names: Names, speeds: _Speeds) -> list[str]:
+    (first, first_speed), total = speeds[0], len(speeds)
+    storage = " or ".join(distinct(key_storage_label(each.sweep.series, each.sweep.work)
+                                   for each, _ in speeds if each.sweep.series.setup.key_storage))
+    basis = "That is at peak throughput" + (f" with {storage}" if storage else "")
+    shown = _shown(speeds)
+    if len({words.speed(speed) for _, speed in speeds}) == 1:
+        return [basis + "," + (kinds(total, total) or f" for {names.task(first.sweep.work)}")
+                + ("." if shown else f": {words.speed(first_speed)}.")]
+    slower = sum(speed.value < 1 for speed in shown)
+    count, direction = max((slower, "slower"), (len(shown) - slower, "faster"))
+    return [basis + "." + (f" It is {direction}{kinds(count, total)}." if count else ""),
+            *(f"{end} is {names.task(contrast.sweep.work)}: {words.speed(speed)}."
+              for end, (contrast, speed) in zip(("Its worst", "Its best"), ends(speeds)))]
+
+
+def _added(names: Names, own: Sequence[Contrast]) -> tuple[str, list[str]]:
+    """A sentence for the headline, and any more detail."""
+    timed = group_by(((each, each.added_us) for each in own if each.added_us),
+                     lambda each: request_at(each[0].sweep.work.load,
+                                             each[0].lightest[0].case.level))
+    if not timed:
+        return "", []
+    what, every = max(timed.items(), key=lambda each: len(each[1]))
+    added = sorted((each for each in every if words.is_beyond_zero(each[1])),
+                   key=lambda each: each[1].value)
+    if not added:
+        return f"It adds no time that could be measured to {what}.", []
+    mostly_adds = added[len(added) // 2][1].value > 0
+    most = words.added_milliseconds(added[-1 if mostly_adds else 0][1])
+    target = f"{'to' if mostly_adds else 'on'} {what}"
+    if all(words.is_beyond_zero(time) and words.added_milliseconds(time) == most
+           for _, time in every):
+        return f"It {most} {target}.", []
+    each_end = " and ".join(f"{words.added_milliseconds(time)} for {names.task(each.sweep.work)}"
+                            for each, time in ends(added))
+    return f"It {most.replace(' ', ' as much as ', 1)} {target}.", [f"It {each_end}."]
+
+
+def _answer(names: Names, ours: Series, theirs: Series, own: Sequence[Contrast]) -> Answer:
+    pair = names.who(ours), names.who(theirs)
+    speeds, (added, added_details) = _ranked(own), _added(names, own)
+    if not speeds:
+        why = _WITHHELD.get(own[0].ratio.withheld, own[0].ratio.withheld)
+        return Answer(f"Against {pair[1]}, {pair[0]}{added.removeprefix('It')}" if added else
+                      f"This run does not show how {pair[0]} and {pair[1]} differ in speed.",
+                      [*added_details, f"Their throughputs cannot be compared, since {why}."])
+    left_out = len(own) - len(speeds)
+    if not _shown(speeds):
+        added = added.replace("It", pair[0], 1)
+    return Answer(f"{_headline(*pair, speeds)} {added}".strip(), [
+        *_peak_sentences(names, speeds), *added_details,
+        *([f"{units.counted(left_out, 'more kind')} of request could not be compared."]
+          if left_out else [])])
+
+
+def _chart(names: Names, pairs: dict[tuple[Series, Series], list[Contrast]]) -> DotChart | None:
+    """Against one baseline, so that the axis means one thing."""
+    baseline = next((theirs for (_, theirs), own in pairs.items() if _ranked(own)), None)
+    if baseline is None:
+        return None
+    shown = _ranked([each for (_, theirs), own in pairs.items() if theirs == baseline
+                     for each in own])
+    ours = distinct(contrast.sweep.series for contrast, _ in shown)
+    return dot_chart(
+        f"{series_label(ours[0])} against {series_label(baseline)}, at peak throughput"
+        if len(ours) == 1 else f"Peak throughput against {series_label(baseline)}",
+        "Each bar is a 95% interval." if any(speed.interval for _, speed in shown)
+        else "These figures have no interval.",
+        Axis("", "slowness"),
+        [Dot(contrast.sweep.series, names.row(contrast.sweep.work), *words.inverse(speed),
+             text=words.speed(speed)) for contrast, speed in shown], (1, ""))
+
+
+def speed(study: Study, names: Names) -> Reply:
+    told = {frozenset((each.case.series.source, each.hsm.source))
+            for each in study.results.bottlenecks}
+    pairs = group_by((each for each in sound_contrasts(study)
+                      if {each.sweep.series.source, each.baseline.series.source} not in told),
+                     lambda each: (each.sweep.series, each.baseline.series))
+    # Two devices are what a run with both is about. OpenSSL beside them is a yardstick.
+    pairs = dict(sorted(pairs.items(), key=lambda each: (
+        each[0][0].source.is_reference, each[0][0].source is each[0][1].source,
+        each[0][0].source.in_process)))
+    return Reply([_answer(names, *pair, own) for pair, own in pairs.items()], _chart(names, pairs))

@@ -1,0 +1,156 @@
+"""The first screen: what it says of each kind of run, and how far to trust it."""
+
+import re
+
+import pytest
+from hypothesis import given, strategies
+
+from p11bench_report import units
+from p11bench_report.precision import earned_digits
+from synthetic import (absence, capacity, every_kind, in_turns, matrix, repeated, results, row,
+                       timed_row, users_row, warning)
+
+JITTER = [1, 1.01, 0.99, 1.02, 0.98, 1, 1.01, 0.99]
+
+
+def side_by_side(theirs_us, ours_us, **fields):
+    return [in_turns("openssl", [theirs_us] * 8, **fields),
+            in_turns("hsm", [ours_us * each for each in JITTER], **fields)]
+
+
+def test_one_kind_of_request_is_answered_in_its_headline(content):
+    made = content(side_by_side(100, 4000))
+    assert made.headlines == [
+        "hsm is 38 to 42 times slower than openssl. It adds 3.9 ms to a single request."]
+    (dot,) = made.chart.dots
+    assert dot.value == pytest.approx(40) and 38 < dot.interval[0] < 40 < dot.interval[1] < 42
+
+
+def test_of_several_kinds_the_ends_are_named_and_a_contrary_one_is_not_hidden(content):
+    made = content(side_by_side(100, 4000) + side_by_side(100, 300, operation="decrypt")
+                   + side_by_side(8000, 4000, algorithm="rsa-oaep", key_bits=2048))
+    assert made.headlines[0].startswith(
+        "hsm is up to 42 times slower than openssl, but faster for 1 of 3 kinds of request. It adds")
+    assert "Its worst is aes-gcm encrypt (256-bit): 38 to 42 times slower." in made.details
+    assert re.search(r"saves 4\.0+ ms for rsa-oaep .* and adds 3\.9 ms for aes", made.details[-1])
+
+
+def test_a_source_against_its_twin_shows_no_difference(content):
+    assert content(side_by_side(4000, 4000)).headlines == [
+        "No difference in throughput was found between hsm and openssl. hsm adds no time that "
+        "could be measured to a single request."]
+
+
+def test_a_ratio_without_an_interval_says_so(content):
+    made = content([row("openssl", 1000), row("hsm", 100)])
+    assert made.headlines == [
+        "hsm is about 10 times slower than openssl. It adds about 9.0 ms to a single request."]
+    assert "has no interval" in made.trust[-1] and "95%" not in made.chart.subtitle
+
+
+def test_two_runs_are_compared_with_the_interval_that_compare_gives(content, run, save):
+    ntls = repeated([990, 1000, 1010, 1000], source="ntls")
+    stc = repeated([792, 800, 808, 800], source="stc")
+    (dot,) = content(ntls, stc).chart.dots
+    shown = run("compare", save(ntls, "a.json"), save(stc, "b.json")).out
+    assert f"{1 / dot.interval[1] - 1:+.1%} to {1 / dot.interval[0] - 1:+.1%}" in shown
+
+
+def test_a_paced_load_gives_the_added_time_and_no_ratio(content):
+    paced = {"load": "rate", "offered_rate": 100, "arrivals": "uniform", "rate": 100}
+    made = content([row("openssl", latencies=[100] * 100, **paced),
+                    row("hsm", latencies=[2100] * 100, **paced)])
+    assert made.headlines == [
+        "Against openssl, hsm adds about 2.0 ms to a request at 100/s offered."]
+
+
+def test_wrong_bytes_get_an_alert_and_no_answer(content):
+    made = content(results(side_by_side(100, 4000),
+                           failed=[absence("wrong bytes: a bad tag", operation="decrypt")]))
+    assert len(made.alerts) == 1 and not any("hsm" in text for text in made.headlines)
+
+
+@pytest.mark.parametrize("slo, expected", [
+    ("p90:300ms", "hsm meets the limit, and carries 200 requests a second within it."),
+    ("p90:900ms", "hsm meets the limit, and carries at least 200 requests a second within it."),
+    ("p90:1ms", "hsm missed the limit at every load."),
+])
+def test_whether_the_limit_is_met(content, slo, expected):
+    made = content([users_row("hsm", 20_000, users) for users in (1, 40, 80)], slo=slo)
+    assert made.headlines == [expected]
+
+
+@pytest.mark.parametrize("carried, fields, expected", [
+    (2000, {}, "hsm carries the required 1,800 requests a second."),
+    (507.9, {"units_needed": 4},
+     "hsm alone falls short of the required 1,800 requests a second. You need 4 units."),
+    (500, {"limited_by": "client", "units_needed": 4, "fewer_units_may_do": True},
+     "It is not known whether hsm carries the required 1,800 requests a second. You need at most "
+     "4 units."),
+])
+def test_whether_the_required_rate_is_met(content, carried, fields, expected):
+    made = content(results([], capacities=[
+        capacity(carried, extra={"required_rate": 1800} | fields)]))
+    assert made.headlines == [expected]
+    # A capacity is never rounded up, in a sentence or in the table.
+    shown = f"{int(carried):,}"
+    assert f"{shown} requests a second, with 90% of requests done within 250 ms" in made.details[0]
+    assert made.rows("Capacity")[0]["Capacity"].text.endswith(f"{shown}/s")
+    assert made.chart.rule[0] == 1800
+
+
+def test_a_failover_test_without_an_outage_says_so(content):
+    assert content([timed_row(extra={"reconnects": 0})]).headlines == [
+        "hsm had no outage in the 30.0 s that were measured."]
+
+
+def test_a_datasheet_is_answered_as_a_share_of_the_claim(content, tmp_path):
+    sheet = tmp_path / "sheet.csv"
+    sheet.write_text("algorithm,operation,key_bits,throughput_per_s\naes-gcm,encrypt,256,1000\n")
+    made = content([row(rate=620, load="users", concurrency=users) for users in (8, 16, 64)],
+                   references=[sheet])
+    assert made.headlines == ["hsm reaches 62% of the claim."]
+
+
+def test_a_property_of_the_setup_is_one_note_and_marks_no_figure(content):
+    rows = matrix()
+    for each in rows:
+        each["computes_on_client"] = True
+    made = content(rows)
+    assert made.alerts == [] and "†" not in repr((made.sections, made.trust))
+    assert [note for note in made.trust if "threads" in note] == [
+        "hsm ran up to 1,000 threads on this machine's 2 cores. Under such loads its latency is "
+        "mostly a wait for a core."]
+
+
+def test_each_cause_is_said_once_for_all_sources(content):
+    made = content([row(source, concurrency=size, extra=warning(code)) for source in "ab"
+                    for size, code in enumerate(("client-busy", "client-paused", "{new}"), 1)])
+    assert made.trust[0].startswith("Something else was using this machine in 4 cases (†), so a "
+                                    "and b may be faster")
+    assert made.trust[1].startswith("In 2 cases (†) on a and b: An invented {new} warning")
+
+
+def test_no_figure_has_more_than_four_digits_and_no_interval_is_other_than_95(content):
+    made = content(matrix(), every_kind())
+    figures = [cell.text for title in ("Summary", "Bursts", "Repetitions")
+               for each in made.rows(title) for cell in each.values() if "s" in cell.text]
+    digits = [re.sub(r"\D", "", number).strip("0") for text in figures + made.headlines
+              for number in re.findall(r"[\d,.]+", text)]
+    assert len(digits) > 500 and max(map(len, digits)) <= 4
+    assert "99.9%" not in repr(made.sections)
+
+
+@pytest.mark.parametrize("rows, expected", [
+    (repeated([6.7e6, 6.8e6, 6.78e6]), "6.8M/s"), (repeated([5e6, 7e6, 6.78e6]), "6M/s"),
+    (repeated([677.1, 677.2, 677.3]), "677/s"),
+    ([row(rate=6_778_755, extra={"computes_on_client": True})], "6.8M/s"),
+])
+def test_digits_follow_the_scatter(study, rows, expected):
+    (point,) = study(rows).results.points
+    assert units.rate(point.throughput, earned_digits(point)) == expected
+
+
+@given(strategies.floats(1e-3, 1e9))
+def test_rounding_down_never_adds_and_loses_under_a_percent(value):
+    assert 0.99 * value < units.rounded_down(value) <= value * (1 + 1e-9)
