@@ -43,9 +43,14 @@ absl::StatusOr<std::unique_ptr<ResultsFile>> ResultsFile::Open(
   for (int number = 1;; ++number) {
     const std::string name =
         path.empty() ? OutputFile::FreshName("", number) : path;
-    ASSIGN_OR_RETURN(OutputFile file, OutputFile::Check(name, may_exist));
+    absl::StatusOr<OutputFile> file = OutputFile::Check(name, may_exist);
+    // A run that started in the same second may just have taken the name.
+    if (std::error_code ignored;
+        !file.ok() && path.empty() && std::filesystem::exists(name, ignored))
+      continue;
+    RETURN_IF_ERROR(file.status());
     std::unique_ptr<ResultsFile> results(
-        new ResultsFile(std::move(file), format, style));
+        new ResultsFile(*std::move(file), format, style));
     const absl::Status locked = results->Lock();
     if (locked.ok()) return results;
     if (!path.empty() || !absl::IsAlreadyExists(locked))
