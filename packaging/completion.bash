@@ -22,6 +22,8 @@ _p11bench() {
   elif [[ $prev == --fail[_-]on && ${help[0]} == compare ]]; then
     [[ $cur == *,* ]] && listed=${cur%,*},
     choices='missing inconclusive'
+  elif [[ $prev == --fail[_-]on && ${help[0]} == report ]]; then
+    choices=creep
   elif [[ $prev == --fail[_-]on ]]; then
     choices=required-rate
   elif [[ $split == true ]]; then

@@ -27,6 +27,14 @@ double CutToThreeDigits(double number) {
                        : std::floor(number / scale + 1e-9) * scale;
 }
 
+// "2,410"
+std::string Grouped(double number) {
+  std::string text = FormatNumber(number);
+  for (size_t end = std::min(text.find('.'), text.size()); end > 3;)
+    text.insert(end -= 3, ",");
+  return text;
+}
+
 const char* Cause(LimitedBy limit) {
   switch (limit) {
     case LimitedBy::kCpu:
@@ -81,7 +89,7 @@ std::vector<std::string> Sentences(const Capacity& capacity) {
   }
   if (const std::optional<RateVerdict> verdict = capacity.required_rate_verdict)
     sentences.push_back(absl::StrCat(
-        "The required ", FormatNumber(*capacity.goals.required_rate), "/s ",
+        "The required ", Grouped(*capacity.goals.required_rate), "/s ",
         verdict == RateVerdict::kMet ? "is met."
         : verdict == RateVerdict::kNotMet
             ? "is not met."
@@ -89,19 +97,11 @@ std::vector<std::string> Sentences(const Capacity& capacity) {
   if (capacity.people_supported)
     sentences.push_back(absl::StrCat(
         "It supports ",
-        FormatNumber(
+        Grouped(
             CutToThreeDigits(static_cast<double>(*capacity.people_supported))),
         " people at ", FormatNumber(*capacity.goals.per_person_rate),
         "/s each."));
   return sentences;
-}
-
-// "2,410"
-std::string Grouped(double number) {
-  std::string text = FormatNumber(number);
-  for (size_t end = std::min(text.find('.'), text.size()); end > 3;)
-    text.insert(end -= 3, ",");
-  return text;
 }
 
 std::string WithinText(const Capacity& capacity) {

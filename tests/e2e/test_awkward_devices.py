@@ -61,7 +61,8 @@ def test_fail_on_gates_on_the_required_rate(p11bench, rate, verdict, status):
     outcome = p11bench(*flags, "--fail_on=required-rate")
     measured(outcome, status)
     assert values(outcome.results["capacity"], "required_rate_verdict") == [verdict]
-    assert f"the required {rate}/s is {verdict}" in outcome.stdout
+    words = "is met" if verdict == "met" else "has no verdict"
+    assert f"The required {rate:,}/s {words}" in outcome.stdout
     assert p11bench(*flags).status == 0
 
 

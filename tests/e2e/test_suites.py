@@ -42,7 +42,7 @@ def test_xks_finds_the_key_once_and_for_each_request(p11bench, fake_hsm):
         (4300, None, "per-request")]
     assert rows[1]["round_trips"] > rows[0]["round_trips"]
     assert hsm.count("C_FindObjectsInit") >= rows[1]["requests"] + rows[3]["requests"]
-    assert outcome.stdout.count("the required 1800/s is unknown") == 4
+    assert outcome.stdout.count("The required 1,800/s has no verdict") == 4
 
 
 def test_drive_gives_the_people_supported(p11bench):
@@ -53,7 +53,9 @@ def test_drive_gives_the_people_supported(p11bench):
     for capacity in outcome.results["capacity"]:
         assert capacity["people_supported"] == pytest.approx(capacity["items_per_second"] * 10,
                                                              abs=1)
-        assert f"supports {capacity['people_supported']} people" in outcome.stdout
+        people = capacity["people_supported"]
+        rounded_down = people - people % 10 ** max(0, len(str(people)) - 3)
+        assert f"supports {rounded_down:,} people" in outcome.stdout
 
 
 def test_envelope_leasing_keeps_the_source_out_of_the_request(p11bench):

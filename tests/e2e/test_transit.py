@@ -182,7 +182,7 @@ def test_vaults_own_quota_shows_as_throttling(p11bench, transit):
 def test_keys_go_however_a_run_ends(p11bench, transit, victim):
     run = p11bench.start(transit.spec(), *UNTIL_STOPPED, "--keys=4")
     LiveSteps(p11bench).wait(run, served=True)
-    assert "Kept 4 of a run that is still going" in p11bench("clean", transit.spec()).stdout
+    assert "Kept 4 objects of a run that is still" in p11bench("clean", transit.spec()).stdout
     (runner,) = run.children()
     if victim == "all":
         run.process.send_signal(signal.SIGSTOP)
