@@ -14,7 +14,7 @@ test_packages=(
   "${build_packages[@]}" "${runtime_packages[@]}" "${mpi_packages[@]}"
   "${gtest_packages[@]}" libbenchmark-tools p11-kit p11-kit-modules libnss3
   libnss3-tools opensc python3-hypothesis python3-jsonschema python3-pytest
-  python3-pytest-xdist python3-cryptography python3-pykmip
+  python3-pytest-xdist python3-cryptography python3-pykmip jq python3-pandas
 )
 # clang-tidy needs every header, and mypy every module.
 lint_packages=(

@@ -37,7 +37,8 @@ def _options(arguments: Sequence[str]) -> argparse.Namespace:
     parser.add_argument("--slo", action="append", default=[], metavar="LIMIT,...",
                         help="judge the results afresh against limits such as p90:250ms")
     parser.add_argument("--reference", action="append", default=[], metavar="FILE,...",
-                        help="add a datasheet, or a load test from k6, Locust or a CSV file")
+                        help="add a datasheet, k6's summary JSON, Locust's statistics CSV, a "
+                             "folder of those, or a table of loads")
     parser.add_argument("--baseline", metavar="SOURCE",
                         help="the source that the others are held against (default: the first)")
     parser.add_argument("--trend", action="store_true",

@@ -78,7 +78,7 @@ def _slowness_scale(values: Sequence[float], most_ticks: int) -> Scale:
         for tick in filter(None, _round_ticks(100 - 100 / low, 100 * high - 100, most_ticks)):
             ticks[(1 + abs(tick) / 100) ** (1 if tick > 0 else -1)] = f"{abs(tick):g}%"
     else:
-        for factor in _log_ticks(1.1, max(high, 1 / low), most_ticks):
+        for factor in _log_ticks(1.1, max(high, 1 / low), most_ticks - 2):
             ticks |= dict.fromkeys((factor, 1 / factor), f"{_short_count(factor)}×")
     kept = [1.0]
     for tick in sorted(ticks, key=lambda tick: abs(math.log(tick))):

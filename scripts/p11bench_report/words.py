@@ -47,6 +47,12 @@ def inverse(ratio: Estimate) -> Estimate:
                     ratio.interval and (1 / ratio.interval[1], 1 / ratio.interval[0]))
 
 
+def margin(factor: float) -> str:
+    """Rounded up, as in "3%" or "a factor of 4"."""
+    return (f"{math.ceil(100 * (factor - 1) - _SLACK)}%" if factor < 2
+            else f"a factor of {math.ceil(factor - _SLACK)}")
+
+
 def speed(ratio: Estimate) -> str:
     """Such as "38 to 41 times slower", or "no difference found (within 3%)"."""
     direction = "slower" if ratio.value < 1 else "faster"
@@ -56,10 +62,7 @@ def speed(ratio: Estimate) -> str:
                 else f"about {ratio.value:.1f} times as fast")
     low, high = interval
     if low <= 1:
-        most = max(high, 1 / low)
-        within = (f"{math.ceil(100 * (most - 1) - _SLACK)}%" if most < 2
-                  else f"a factor of {math.ceil(most - _SLACK)}")
-        return f"no difference found (within {within})"
+        return f"no difference found (within {margin(max(high, 1 / low))})"
     if factor < 1.5:
         return f"{_range(100 * (low - 1), 100 * (high - 1), 100 * (low - 1), -1)}% {direction}"
     return f"{_range(low, high, low - 1, -2)} times {direction}"

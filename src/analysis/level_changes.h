@@ -8,7 +8,7 @@
 
 namespace p11bench {
 
-// Lasting changes of level in a sustained window. docs/timeline.md has the
+// Lasting changes of level in a sustained window. docs/methods.md has the
 // rule.
 
 // In throughput; under a rate whose throughput held, in latency. Outages are

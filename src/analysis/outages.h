@@ -11,7 +11,7 @@
 
 namespace p11bench {
 
-// Finds the outages that one runner saw. docs/timeline.md has the rule. Times
+// Finds the outages that one runner saw. docs/methods.md has the rule. Times
 // that it is given are counted as a Tick's are.
 class OutageFinder {
  public:

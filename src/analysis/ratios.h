@@ -1,4 +1,4 @@
-// One case against another, with intervals. docs/comparing.md has the method.
+// One case against another, with intervals. docs/methods.md has the method.
 
 #ifndef P11BENCH_SRC_ANALYSIS_RATIOS_H_
 #define P11BENCH_SRC_ANALYSIS_RATIOS_H_

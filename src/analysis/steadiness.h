@@ -1,4 +1,4 @@
-// Checks a sustained row against itself. docs/loads.md has the rule.
+// Checks a sustained row against itself. docs/methods.md has the rule.
 
 #ifndef P11BENCH_SRC_ANALYSIS_STEADINESS_H_
 #define P11BENCH_SRC_ANALYSIS_STEADINESS_H_

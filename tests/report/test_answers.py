@@ -30,8 +30,10 @@ def test_of_several_kinds_the_ends_are_named_and_a_contrary_one_is_not_hidden(co
     made = content(side_by_side(100, 4000) + side_by_side(100, 300, operation="decrypt")
                    + side_by_side(8000, 4000, algorithm="rsa-oaep", key_bits=2048))
     assert made.headlines[0].startswith(
-        "hsm is up to 42 times slower than openssl, but faster for 1 of 3 kinds of request. It adds")
-    assert "Its worst is aes-gcm encrypt (256-bit): 38 to 42 times slower." in made.details
+        "hsm is 38 to 42 times slower than openssl at worst, and 1.9 to 2.1 times faster at best. "
+        "It adds as much as 3.9 ms")
+    assert made.details[0].endswith(
+        "The worst is aes-gcm encrypt (256-bit), and the best is rsa-oaep encrypt (2048-bit).")
     assert re.search(r"saves 4\.0+ ms for rsa-oaep .* and adds 3\.9 ms for aes", made.details[-1])
 
 
@@ -39,6 +41,13 @@ def test_a_source_against_its_twin_shows_no_difference(content):
     assert content(side_by_side(4000, 4000)).headlines == [
         "No difference in throughput was found between hsm and openssl. hsm adds no time that "
         "could be measured to a single request."]
+
+
+def test_a_difference_in_only_some_kinds_is_not_claimed_for_all(content):
+    made = content(side_by_side(100, 4000) + side_by_side(100, 100, operation="decrypt"))
+    assert made.headlines[0].startswith(
+        "For 1 of 2 kinds of request, hsm is 38 to 42 times slower than openssl. No difference "
+        "was found for the other.")
 
 
 def test_a_ratio_without_an_interval_says_so(content):

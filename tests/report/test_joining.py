@@ -15,7 +15,7 @@ def test_other_algorithms_join_and_each_row_keeps_its_file(run, save, read_csv, 
     files = [save([row("openssl", 1000, **fields), row("hsm", rate, **fields)], name)
              for name, rate, fields in (("aes.json", 100, {}), ("rsa.json", 500, RSA))]
     done = run("report", *files, "--slo=p90:1s", "--out", tmp_path / "out")
-    assert "hsm is up to about 10 times slower than openssl" in done.err
+    assert "hsm is about 10 times slower than openssl at worst, and about 2.0 times" in done.err
     for table in ("results.csv", "capacity.csv"):
         assert [(each["series"], each["file"]) for each in read_csv(tmp_path / "out" / table)] == [
             (source, name) for name in ("aes.json", "rsa.json") for source in ("openssl", "hsm")]

@@ -35,7 +35,7 @@ def alerts(study: Study) -> list[Paragraph]:
              for run in results.runs if not run.complete]
     found += [Paragraph(f"{run.file_name} is from a dry run, whose figures are too brief to quote.",
                         "warn") for run in results.runs if "dry_run" in run.context]
-    if not (results.points or results.partial or results.load_tests):
+    if not (results.points or results.partial or results.load_tests or results.claims):
         found.append(Paragraph("Nothing was measured.", "bad"))
     found += [Paragraph(f"{source.label} failed outside any case: {reason}", "bad")
               for source, reason in results.source_failures]

@@ -39,6 +39,9 @@ def _answer(source: Source, own: Sequence[ClaimCheck]) -> Answer:
 
 def datasheet(study: Study, _: Names) -> Reply:
     checks = check_claims(study.results)
+    if checks and not any(check.source for check in checks):
+        return Reply([Answer("The datasheet's claims were not checked, since no results file was "
+                             "given.", [], "warn")])
     dots = [Dot(check.point.case.series, claim_label(check.claim), *check.share,
                 check.is_lower_bound, share_text(check))
             for check in checks if check.point and check.share]

@@ -1,5 +1,6 @@
 """Did the load tests that were made elsewhere meet the limit?"""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from .. import units
@@ -14,29 +15,36 @@ from .wording import Names, Reply, dot_chart, ends, within
 
 
 def _outcome(capacity: Capacity) -> str:
-    name, note = capacity.series.source.label, f" ({capacity.note})" if capacity.note else ""
+    name = capacity.series.source.label
     if not capacity.judged:
-        return f"{name} cannot be judged by this limit{note}."
+        return f"{name} cannot be judged by the limit of {capacity.limit}."
     if not capacity.throughput:
         why = ", since too many requests failed" if capacity.limited_by == "errors" else ""
-        return f"{name} did not meet the limit{note or why}."
+        return f"{name} did not meet the limit of {capacity.limit}{why}."
     return (f"{name} carried {'at least ' if capacity.is_lower_bound else ''}"
             f"{units.requests_a_second(units.rounded_down(capacity.throughput))}, "
             f"{within(capacity.limit)}.")
+
+
+def _notes(own: Sequence[Capacity]) -> list[str]:
+    """The most common first."""
+    counts = Counter(each.note for each in own if each.note)
+    return [f"{note[:1].upper()}{note[1:]}." if count == len(own)
+            else f"For {count} of them: {note}." for note, count in counts.most_common()]
 
 
 def _answer(limit: Limit, own: Sequence[Capacity]) -> Answer:
     met = sum(bool(each.throughput) for each in own)
     judged = sum(each.judged for each in own)
     if len(own) == 1:
-        return Answer(_outcome(own[0]), [] if met else [f"The limit is {limit}."],
+        return Answer(_outcome(own[0]), _notes(own),
                       "good" if met else "bad" if judged else "warn")
     ranked = sorted(own, key=lambda each: (not each.judged, -(each.throughput or 0)))
     return Answer(
         f"{'All' if met == len(own) else f'{met} of the'} {len(own)} load tests from elsewhere met "
         f"the limit of {limit} at some load"
         + (f", and {len(own) - judged} cannot be judged by it." if judged < len(own) else "."),
-        [_outcome(each) for each in ends(ranked[:judged] or ranked)])
+        [*map(_outcome, ends(ranked[:judged] or ranked)), *_notes(own)[:1]])
 
 
 def load_tests(study: Study, _: Names) -> Reply:

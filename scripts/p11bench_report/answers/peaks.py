@@ -36,6 +36,8 @@ def _answer(names: Names, own: Sequence[Sweep]) -> Answer:
     details = [_detail(names, sweep) for sweep in shown]
     if any(is_paced(peak_of(sweep)) for sweep in shown):
         details.append("The load set the pace, so it may be able to serve more.")
+    if own[0].series.source.is_reference:
+        name += ", as measured elsewhere,"
     if len(set(served)) == 1:
         return Answer(f"{name} served {served[0]} at its best load.", details)
     return Answer(f"{name} served from {served[0].partition(' request')[0]} to {served[1]}, "

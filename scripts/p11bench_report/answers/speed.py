@@ -41,36 +41,40 @@ def _shown(speeds: _Speeds) -> list[Estimate]:
     return [speed for _, speed in speeds if not 1 / _DRIFT < speed.value < _DRIFT]
 
 
+def _extremes(speeds: _Speeds) -> _Speeds:
+    """The worst and the best of the differences that are beyond doubt; else any one ratio."""
+    shown = _shown(speeds)
+    own = ends([each for each in speeds if each[1] in shown]) or speeds[:1]
+    return own[:1] if len({words.speed(speed) for _, speed in own}) == 1 else own
+
+
 def _headline(ours: str, theirs: str, speeds: _Speeds) -> str:
     shown = _shown(speeds)
     if not shown:
         return f"No difference in throughput was found between {ours} and {theirs}."
-    slower = sum(speed.value < 1 for speed in shown)
-    is_slower = 2 * slower >= len(shown)
-    amount = words.speed(shown[0 if is_slower else -1])
-    if len({words.speed(speed) for _, speed in speeds}) > 1:
-        amount = (f"at {'worst' if is_slower else 'best'} {amount}" if amount.endswith("as fast")
-                  else "up to " + amount.rpartition(" to ")[2])
-    contrary = len(shown) - slower if is_slower else slower
-    return (f"{ours} is {amount} {'as' if amount.endswith('as fast') else 'than'} {theirs}"
-            + (f", but {'faster' if is_slower else 'slower'}{kinds(contrary, len(speeds))}."
-               if contrary else "."))
+    first, *rest = (words.speed(speed) for _, speed in _extremes(speeds))
+    start = f"{ours} is {first} {'as' if first.endswith('as fast') else 'than'} {theirs}"
+    start += f" at worst, and {rest[0]} at best" if rest else ""
+    if len(shown) == len(speeds):
+        return f"{start}."
+    return (f"For {len(shown)} of {len(speeds)} kinds of request, {start}. No difference was found "
+            f"for the {'other' if len(speeds) - len(shown) == 1 else 'others'}.")
 
 
-def _peak_sentences(names: Names, speeds: _Speeds) -> list[str]:
-    (first, first_speed), total = speeds[0], len(speeds)
+def _peak_sentence(names: Names, speeds: _Speeds) -> str:
     storage = " or ".join(distinct(key_storage_label(each.sweep.series, each.sweep.work)
                                    for each, _ in speeds if each.sweep.series.setup.key_storage))
     basis = "That is at peak throughput" + (f" with {storage}" if storage else "")
-    shown = _shown(speeds)
-    if len({words.speed(speed) for _, speed in speeds}) == 1:
-        return [basis + "," + (kinds(total, total) or f" for {names.task(first.sweep.work)}")
-                + ("." if shown else f": {words.speed(first_speed)}.")]
-    slower = sum(speed.value < 1 for speed in shown)
-    count, direction = max((slower, "slower"), (len(shown) - slower, "faster"))
-    return [basis + "." + (f" It is {direction}{kinds(count, total)}." if count else ""),
-            *(f"{end} is {names.task(contrast.sweep.work)}: {words.speed(speed)}."
-              for end, (contrast, speed) in zip(("Its worst", "Its best"), ends(speeds)))]
+    shown, tasks = _shown(speeds), [names.task(each.sweep.work) for each, _ in _extremes(speeds)]
+    if len(tasks) > 1:
+        return (f"{basis}, over {len(speeds)} kinds of request. The worst is {tasks[0]}, and the "
+                f"best is {tasks[1]}.")
+    scope = (f" for {tasks[0]}" if 1 in (len(speeds), len(shown))
+             else kinds(len(shown) or len(speeds), len(speeds)))
+    reach = [max(speed.interval[1], 1 / speed.interval[0]) for _, speed in speeds if speed.interval]
+    if shown or len(reach) < len(speeds):
+        return f"{basis},{scope}."
+    return f"{basis},{scope}. Any difference is within {words.margin(max(reach))}."
 
 
 def _added(names: Names, own: Sequence[Contrast]) -> tuple[str, list[str]]:
@@ -108,7 +112,7 @@ def _answer(names: Names, ours: Series, theirs: Series, own: Sequence[Contrast])
     if not _shown(speeds):
         added = added.replace("It", pair[0], 1)
     return Answer(f"{_headline(*pair, speeds)} {added}".strip(), [
-        *_peak_sentences(names, speeds), *added_details,
+        _peak_sentence(names, speeds), *added_details,
         *([f"{units.counted(left_out, 'more kind')} of request could not be compared."]
           if left_out else [])])
 
