@@ -12,6 +12,10 @@ from .model import THROUGHPUT, TIME, Point, Ratio, Sweep
 from .pairing import difference_of, has_true_time, ratio_of
 from .ratios import peak_of, peak_ratio
 from .study import Study, shared_levels
+from .words import shows_difference
+
+# By how much two windows of one source may differ.
+_MACHINE_DRIFT, _DEVICE_DRIFT = 1.2, 1.05
 
 
 class Contrast(NamedTuple):
@@ -30,11 +34,18 @@ class Contrast(NamedTuple):
     def speed(self) -> Estimate | None:
         return None if self.ratio.value is None else Estimate(self.ratio.value, self.ratio.interval)
 
+    def is_clear(self, ratio: Estimate | None) -> bool:
+        """Whether one of its ratios shows a difference, or with no interval more than drift."""
+        if ratio is None or ratio.interval:
+            return ratio is not None and shows_difference(ratio)
+        computes = any(point.rows[0].computes_on_client for point in self.peaks)
+        return max(ratio.value, 1 / ratio.value) >= (_MACHINE_DRIFT if computes else _DEVICE_DRIFT)
+
 
 def swept_works(study: Study) -> dict[Work, list[Sweep]]:
-    """Those that have a peak to show. A search has none: its answer is the capacity."""
-    return {work: fixed for work in filter(study.is_featured, study.sweeps)
-            if (fixed := [sweep for sweep in study.sweeps[work] if not sweep.searched])}
+    """Those that have a peak. A search has none: its answer is the capacity."""
+    return {work: fixed for work, sweeps in study.sweeps.items() if not work.is_part
+            and (fixed := [sweep for sweep in sweeps if not sweep.searched])}
 
 
 @lru_cache(maxsize=1)

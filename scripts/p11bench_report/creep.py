@@ -1,6 +1,6 @@
 """Tells a slow creep, or a lasting drop, from the scatter between runs.
 
-docs/report.md has the method. Each run counts once, whatever its own interval, since it is the
+docs/methods.md has the method. Each run counts once, whatever its own interval, since it is the
 scatter between runs that a creep has to stand out from.
 """
 
@@ -21,6 +21,7 @@ _MOST_BORROWED_FREEDOM = 4
 class Course(Enum):
     CREEP = "CREEP"
     DROP = "DROP"
+    FAILING = "NOW FAILING"
     INCONCLUSIVE = "inconclusive"
     IMPROVED = "improved"
     UNCHANGED = "within threshold"
@@ -28,7 +29,7 @@ class Course(Enum):
 
     @property
     def is_flagged(self) -> bool:
-        return self in (Course.CREEP, Course.DROP)
+        return self in (Course.CREEP, Course.DROP, Course.FAILING)
 
 
 class Trend(NamedTuple):
@@ -36,6 +37,7 @@ class Trend(NamedTuple):
     ratio: Estimate  # The latest level over the first.
     step_at: int = 0  # The first run at the new level, if it changed at once.
     scatter: float = 0  # Half the 95% interval of one run's logarithm.
+    since: int = 0  # The first run that counts, if the ones before an improvement do not.
 
 
 class _Fit(NamedTuple):
@@ -83,7 +85,7 @@ def trends(histories: Sequence[Sequence[float]], higher_is_better: bool, thresho
                                  for risk in (0.05, chance / 2, chance / 2 / (count - 1)))
     sign = -1 if higher_is_better else 1
     found = []
-    for fits in _fits(histories, borrowed):
+    for history, fits in zip(histories, _fits(histories, borrowed)):
         shown = [fit for fit in fits
                  if abs(fit.change) > (for_step if fit.step_at else for_line) * fit.error]
         fit = min(shown, key=lambda each: each.own_variance, default=fits[0])
@@ -97,5 +99,13 @@ def trends(histories: Sequence[Sequence[float]], higher_is_better: bool, thresho
             course = Course.INCONCLUSIVE
         else:
             course = Course.UNCHANGED
-        found.append(Trend(course, Estimate(ratio, interval), fit.step_at, usual * fit.deviation))
+        trend = Trend(course, Estimate(ratio, interval), fit.step_at, usual * fit.deviation)
+        # An upgrade must not hide a slowdown that came after it.
+        step = min(fits[1:], key=lambda each: each.own_variance)
+        if not course.is_flagged and sign * math.expm1(step.change) < -threshold:
+            (later,) = trends([history[step.step_at:]], higher_is_better, threshold, chance / count)
+            if later.course.is_flagged:
+                trend = later._replace(step_at=step.step_at + later.step_at,
+                                       since=step.step_at + later.since)
+        found.append(trend)
     return found

@@ -146,7 +146,7 @@ def outages_csv(windows: Iterable[Window]) -> str:
 
 def _readings(track: Track) -> Iterable[dict[str, Value]]:
     _, figure, _, work, level = track.subject
-    course, (ratio, interval), _, _ = track.trend
+    course, (ratio, interval), *_ = track.trend
     shared: dict[str, Value] = {
         "series": track.source_label, "figure": figure, "verdict": course.value.lower(),
         "ratio": ratio, **dict(zip(("ratio_low", "ratio_high"), interval or ()))}

@@ -49,6 +49,11 @@ class Track:
     trend: Trend = field(default=Trend(Course.TOO_FEW_RUNS, Estimate(1)))
 
     @property
+    def counted(self) -> list[Reading]:
+        """Those that the trend is of."""
+        return self.readings[self.trend.since:]
+
+    @property
     def source_label(self) -> str:
         return ", ".join(filter(None, [self.subject.source, setup_label(self.subject.setup)]))
 
@@ -85,10 +90,13 @@ def date_of(run: Run) -> datetime:
 def _figures(point: Point) -> list[str]:
     """As in the gate, a mix has the whole's throughput and each part's latency."""
     work = point.case.work
-    return [figure for figure, applies in (
-        (THROUGHPUT, not work.is_part and not is_paced(point)),
-        (LATENCY, (work.is_part or not work.mix) and not point.is_lower_bound(LATENCY)))
-        if applies and all(point.samples(figure) or [0])]
+    return [figure for figure, applies in ((THROUGHPUT, not work.is_part and not is_paced(point)),
+                                           (LATENCY, work.is_part or not work.mix))
+            if applies and all(point.samples(figure) or [0])]
+
+
+def _case_of(subject: Subject) -> object:
+    return subject.source, subject.setup, subject.work, subject.level
 
 
 class History:
@@ -99,16 +107,21 @@ class History:
         self.left_out: list[Point] = []  # The client may have set their figures.
         self._sources = group_by((source for run in self.runs for source in run.sources),
                                  lambda source: source.name)
+        lost = self._lost()
         readings = group_by(sorted(self._readings(), key=lambda each: each[1].date),
                             lambda each: each[0])
         self.tracks = [self._track(subject, [reading for _, reading in own])
-                       for subject, own in readings.items() if len(own) > 1]
+                       for subject, own in readings.items()
+                       if len(own) > 1 or _case_of(subject) in lost]
         if not self.tracks:
             raise InputError("--trend needs a case that was measured in two files or more, under "
                              "one source name and on a client that was neither busy nor paused")
         self.overall = self._overall()
         for tracks in filter(None, (self.tracks, self.overall)):
             self._judge(tracks, _FALSE_ALARMS / len(tracks) / (2 if self.overall else 1))
+        for track in self.tracks:
+            if _case_of(track.subject) in lost and self.has_ended(track):
+                track.trend = track.trend._replace(course=Course.FAILING)
 
     @property
     def flagged(self) -> list[Track]:
@@ -120,6 +133,20 @@ class History:
         """Each with the source as it was after the change."""
         return [(after, change) for own in self._sources.values()
                 for before, after in zip(own, own[1:]) for change in setup_changes(before, after)]
+
+    def has_ended(self, track: Track) -> bool:
+        """True if its source's latest run has no reading of it."""
+        return track.readings[-1].run is not self._sources[track.subject.source][-1].run
+
+    def _lost(self) -> set[object]:
+        """The cases and capacities that the latest run of their source tried, and did not get."""
+        results, latest = self.study.results, [own[-1] for own in self._sources.values()]
+        tried: list[tuple[Series, Work | None, float | Limit]] = [
+            *(absence.case for absence in results.failed + results.skipped),
+            *((each.series, each.work, each.limit) for each in self.study.capacities
+              if each.throughput is None and not each.is_lower_bound)]
+        return {(series.source.name, series.setup, work, level) for series, work, level in tried
+                if series.source in latest}
 
     def _track(self, subject: Subject, readings: list[Reading]) -> Track:
         first = next(each for each in self.study.results.sources if each.name == subject.source)
@@ -137,7 +164,8 @@ class History:
                 value = fmean(point.samples(figure))
                 unit = units.rate if figure == THROUGHPUT else units.duration
                 yield Subject(source.name, figure, setup, work, level), Reading(
-                    point.run, self.dates[point.run], value, unit(value, earned_digits(point)))
+                    point.run, self.dates[point.run], value,
+                    "over " * point.is_lower_bound(figure) + unit(value, earned_digits(point)))
         for each in self.study.capacities:
             if each.searched and each.throughput and not each.is_lower_bound:
                 source, setup = each.series
@@ -152,7 +180,7 @@ class History:
             figure = THROUGHPUT if THROUGHPUT in {each.subject.figure for each in own} else LATENCY
             alike = max(_alike([each for each in own if each.subject.figure == figure]),
                         key=lambda tracks: len(tracks) * len(tracks[0].readings))
-            if len(alike) > 1:
+            if len(alike) > 1 and len(alike[0].readings) > 1:
                 means = [geometric_mean(track.readings[index].value / track.readings[0].value
                                         for track in alike)
                          for index in range(len(alike[0].readings))]

@@ -47,6 +47,9 @@ def joined(parts: Sequence[Results]) -> list[Results]:
              if known.name == source.name and _adds_to(found, known, part, source)), None))]
         found.append(read_results(part.runs[0].path, continued) if continued else part)
     _forget_peaks_of_spread_sweeps(found)
+    measured = {point.case for part in found for point in part.points}
+    for part in found:
+        part.skipped = [absence for absence in part.skipped if absence.case not in measured]
     return found
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from . import units
 from .answers.opening import opening
+from .answers.outages import watched
 from .answers.trend import trend_opening
 from .charts import Chart, DotChart
 from .csv_tables import capacity_csv, outages_csv, results_csv, timeline_csv, trend_csv
@@ -28,7 +29,7 @@ from .sections.elsewhere import elsewhere
 from .sections.method import method
 from .sections.mixes import mixes
 from .sections.notices import notices
-from .sections.over_time import over_time
+from .sections.over_time import OVER_TIME, over_time
 from .sections.repetitions import repetitions
 from .sections.settings import payloads, round_trips
 from .sections.steps import steps
@@ -86,9 +87,12 @@ def _document(results: Results, kind: str, extent: str, first_screen: Opening,
 def build_document(study: Study) -> Document:
     cases = sum(not (point.is_step or point.case.work.is_part
                      or point.case.series.source.is_reference) for point in study.results.points)
+    sections = [replace(build(study), gist=gist) for build, gist in _SECTIONS]
+    # The first one is unfolded, so it is the one behind the first answer.
+    sections.sort(key=lambda section: not (section.title == OVER_TIME and watched(study)))
     return _document(study.results, "report",
                      f"{units.counted(cases, 'case')} measured" if cases else "", opening(study),
-                     [replace(build(study), gist=gist) for build, gist in _SECTIONS])
+                     sections)
 
 
 def build_trend_document(history: History) -> Document:

@@ -16,12 +16,12 @@ RECIPES = sections(ROOT / "docs" / "recipes.md")
 ANSWERS = {
     "before-you-start": r"aes-gcm/decrypt.* works",
     "hsm-or-software": r"^.*hsm is .* slower than openssl.* ms to a single request\.$",
-    "ntls-or-stc": r"(stc is .* ntls|No difference .* stc and ntls)(.|\n)*^(PASS|FAIL) at",
+    "ntls-or-stc": r"(stc is .* ntls|No clear difference .* stc and ntls)(.|\n)*^(PASS|FAIL) at",
     "size-a-fleet": r"^.*hsm .*the required 3,000 requests a second\.",
     "check-a-datasheet": r"^hsm reaches .*% of the claim",
     "test-a-failover": r"^group had (no|one|\d+) outage",
     "gate-an-upgrade-in-ci": r"^(PASS|FAIL) at(.|\n)*^.*hsm .*(3 runs|got slower on)",
-    "use-a-shared-production-hsm-safely": r"^(prod (meets|missed) the limit|There is no verdict)",
+    "use-a-shared-production-hsm-safely": r"^prod (meets|missed|was not shown to meet) the limit",
     "the-service-or-the-hsm": r"^(The \w+ is the bottleneck|It is not known whether proxy|proxy o)",
     "plot-with-pandas-jq-and-comparepy": r'^source +hsm +openssl(.|\n)*^"hsm",100,(.|\n)*_ci95',
 }

@@ -39,15 +39,15 @@ def test_of_several_kinds_the_ends_are_named_and_a_contrary_one_is_not_hidden(co
 
 def test_a_source_against_its_twin_shows_no_difference(content):
     assert content(side_by_side(4000, 4000)).headlines == [
-        "No difference in throughput was found between hsm and openssl. hsm adds no time that "
-        "could be measured to a single request."]
+        "No clear difference in throughput was found between hsm and openssl. hsm adds no time "
+        "that could be measured to a single request."]
 
 
 def test_a_difference_in_only_some_kinds_is_not_claimed_for_all(content):
     made = content(side_by_side(100, 4000) + side_by_side(100, 100, operation="decrypt"))
     assert made.headlines[0].startswith(
-        "For 1 of 2 kinds of request, hsm is 38 to 42 times slower than openssl. No difference "
-        "was found for the other.")
+        "For 1 of 2 kinds of request, hsm is 38 to 42 times slower than openssl. No clear "
+        "difference was found for the other.")
 
 
 def test_a_ratio_without_an_interval_says_so(content):
@@ -70,11 +70,48 @@ def test_a_paced_load_gives_the_added_time_and_no_ratio(content):
     made = content([row("openssl", latencies=[100] * 100, **paced),
                     row("hsm", latencies=[2100] * 100, **paced)])
     assert made.headlines == [
-        "Against openssl, hsm adds about 2.0 ms to a request at 100/s offered."]
+        "Against openssl, hsm adds about 2.0 ms to a request at 100/s offered.",
+        *(f"{name} served 100 requests a second at its best load." for name in ("openssl", "hsm"))]
+
+
+def test_a_large_gap_counts_even_without_an_interval_and_in_any_payload_or_batch(content):
+    for fields in ({"operation": "decrypt"}, {"payload_bytes": 1024}, {"batch": 100}):
+        made = content([*side_by_side(100, 100), *side_by_side(100, 100, payload_bytes=4096),
+                        row("openssl", 5000, **fields), row("hsm", 100, **fields)])
+        assert made.headlines[0].startswith(
+            "For 1 of 3 kinds of request, hsm is about 50 times slower than openssl.")
+
+
+def test_small_savings_do_not_outvote_a_large_added_time(content):
+    made = content([row(source, rate, key_bits=bits) for bits, rates in (
+        (128, (100, 110)), (192, (100, 110)), (256, (1000, 10)))
+        for source, rate in zip("ab", rates)])
+    assert made.headlines[0].endswith(
+        "It adds up to about 99 ms to a single request, but saves time on some.")
+
+
+def test_a_source_that_falls_behind_a_rate_has_its_throughput_told(content):
+    offered = {"load": "rate", "offered_rate": 2000, "arrivals": "uniform"}
+    made = content([row("openssl", 2000, **offered),
+                    row("hsm", 300, extra={"unfinished": 5000}, **offered)])
+    assert "hsm served 300 requests a second at its best load." in made.headlines
+
+
+def test_a_load_with_too_few_requests_has_not_missed_the_limit(content):
+    made = content([row(latencies=[1000] * 50, load="users"),
+                    row(latencies=[100_000] * 1000, load="users", concurrency=100)], slo="p99:50ms")
+    assert made.headlines == ["hsm was not shown to meet the limit at any load."]
+
+
+def test_a_verdict_says_that_it_leaves_out_what_failed(content):
+    made = content(results([row(load="users")], failed=[
+        absence("CKR_DEVICE_ERROR", operation="decrypt", load="users")]), slo="p90:1s")
+    assert made.headlines[0].endswith("That leaves out 1 kind of request that failed.")
 
 
 def test_wrong_bytes_get_an_alert_and_no_answer(content):
-    made = content(results(side_by_side(100, 4000),
+    made = content(results([*side_by_side(100, 4000), timed_row(extra={"reconnects": 0})],
+                           capacities=[capacity(5)],
                            failed=[absence("wrong bytes: a bad tag", operation="decrypt")]))
     assert len(made.alerts) == 1 and not any("hsm" in text for text in made.headlines)
 

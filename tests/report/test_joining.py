@@ -2,7 +2,7 @@
 
 import pytest
 
-from synthetic import capacity, results, row
+from synthetic import absence, capacity, results, row
 
 RSA = {"algorithm": "rsa-oaep", "key_bits": 2048}
 
@@ -26,6 +26,10 @@ def test_other_loads_join_into_one_sweep(content):
     assert made.rows("Summary")[0]["Peak throughput"].text == "400/s"
     assert [band.title for table in made.tables("How it was measured")
             for band in table.bands] == ["Run", "Source hsm"] * 3
+
+
+def test_a_case_that_a_later_file_measured_is_not_skipped(study):
+    assert not study(results([row()], skipped=[absence("no", **RSA)]), [row(**RSA)]).skipped
 
 
 def upgraded():

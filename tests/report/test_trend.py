@@ -9,7 +9,7 @@ from p11bench_report.history import History
 from p11bench_report.merge import read_all
 from p11bench_report.report import build_trend_document
 from p11bench_report.study import Study
-from synthetic import capacity, results, row, warning
+from synthetic import absence, capacity, results, row, warning
 
 
 @pytest.fixture
@@ -51,6 +51,8 @@ def test_five_nights_that_each_pass_the_gate_are_flagged(run, nights, read_csv, 
     ([1000, 1002, 800, 801, 800], "hsm got slower on 2026-03-03: throughput fell by 20.0%."),
     ([1000, 1100, 1210, 1331], "hsm has got faster: throughput rose by 33.1% over 4 runs."),
     ([1000, 800, 1100, 850, 900], "No creep was found in hsm over 5 runs, but none is ruled out."),
+    ([500] * 3 + [1000] * 10 + [700] * 3,
+     "hsm got slower on 2026-03-14: throughput fell by 30.0%."),
     ([1000, 500], "It takes 3 runs or more to tell whether hsm is getting slower."),
 ])
 def test_headline(nights, rates, expected):
@@ -70,9 +72,33 @@ def test_a_paced_load_creeps_in_its_latency_and_a_search_in_its_capacity(nights)
 def test_a_busy_night_is_left_out_and_a_new_kernel_is_named(nights):
     found = opening(nights(*({"rows": at(1000), "kernel": "6.1"} for _ in range(4)),
                            {"rows": at(500, extra=warning("client-busy")), "kernel": "6.2"}))
-    assert found.answers[0].headline == "hsm has not slowed by more than 5% over 4 runs."
+    assert (found.answers[0].headline, found.answers[0].tone) == (
+        "hsm has not slowed by more than 5% over 4 runs. For 2 of its 2 figures, a slowdown is not "
+        "ruled out.", "warn")
     assert "Kernel went from 6.1 to 6.2 on 2026-03-05" in found.trust[0].text
     assert found.trust[1].text.startswith("1 reading of hsm (night5) could not be used")
+
+
+STUCK = {"latency_p90_us": 5e6, "latency_lower_bounds": ["p90"], "unfinished": 400}
+PACED = {"load": "rate", "offered_rate": 500, "arrivals": "uniform"}
+
+
+@pytest.mark.parametrize("usual, last, expected", [
+    (at(500, **PACED), at(100, extra=STUCK, **PACED), "hsm got slower on 2026-03-05: p90 latency"),
+    (at(500), {"rows": [], "failed": [absence("CKR_DEVICE_ERROR")]}, "hsm now fails"),
+    ({"rows": [], "capacities": [capacity(4000)]}, {"rows": [], "capacities": [capacity(None)]},
+     "hsm now fails"),
+])
+def test_a_collapse_on_the_last_night_is_flagged(run, nights, tmp_path, usual, last, expected):
+    done = run("report", "--trend", *nights(*[usual] * 4, last), "--fail_on=creep",
+               "--out", tmp_path / "out")
+    assert done.status == 3 and expected in done.err
+
+
+def test_a_new_case_that_fell_is_not_passed_over(nights):
+    (answer,) = opening(nights(at(1000), at(1000), *(at(1000) + at(rate, key_bits=128)
+                                                     for rate in (1000, 100)))).answers
+    assert answer.tone == "warn" and "changed by -90.0%" in answer.details[1]
 
 
 def test_bad_input(run, nights, save, tmp_path):

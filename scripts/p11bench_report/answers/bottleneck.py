@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from .. import units
 from ..charts import THROUGHPUT_AXIS, Dot
 from ..document import Answer
 from ..grouping import distinct, group_by
@@ -49,7 +50,7 @@ def bottleneck(study: Study, names: Names) -> Reply:
     every = study.results.bottlenecks
     pairs = group_by(every, lambda each: (each.case.series, each.hsm.source))
     dots = distinct(
-        Dot(series, names.row(each.case.work), carried,
+        Dot(series, names.row(each.case.work), units.rounded_down(carried),
             (carried, high) if high and high > carried else None, high is None)
         for each in every for series, (carried, high) in zip((each.case.series, each.hsm),
                                                              each.ceilings) if carried)

@@ -22,8 +22,10 @@ def _carried(capacity: Capacity) -> str:
             + units.requests_a_second(units.rounded_down(capacity.throughput or 0)))
 
 
-def _has_no_verdict(capacity: Capacity) -> bool:
-    return capacity.throughput is None and capacity.is_lower_bound
+def _missed_every_load(capacity: Capacity) -> bool:
+    """And not merely for want of requests, or through this machine's fault."""
+    return capacity.throughput is None and not capacity.is_lower_bound and all(
+        verdict.blames_source for verdict in capacity.verdicts.values())
 
 
 def _units_sentence(own: Sequence[Capacity]) -> str:
@@ -59,12 +61,11 @@ def _required_headline(name: str, own: Sequence[Capacity]) -> tuple[str, Tone]:
 
 def _limit_headline(name: str, own: Sequence[Capacity]) -> tuple[str, Tone]:
     limit = own[0].limit
-    unjudged = sum(map(_has_no_verdict, own))
-    if missed := sum(each.throughput is None for each in own) - unjudged:
+    if missed := sum(map(_missed_every_load, own)):
         return (f"{name} missed the limit at every load{_share(missed, own)}."
                 if limit.is_set else f"{name} carried no load{_share(missed, own)}."), "bad"
-    if unjudged:
-        return f"There is no verdict on {name}{_share(unjudged, own)}.", "warn"
+    if unmet := sum(each.throughput is None for each in own):
+        return f"{name} was not shown to meet the limit at any load{_share(unmet, own)}.", "warn"
     if not limit.is_set:
         return (f"{name} carries {'' if len(own) == 1 or own[0].is_lower_bound else 'at least '}"
                 f"{_carried(own[0])}{_share(len(own), own)}."), ""
@@ -125,11 +126,17 @@ def _against_baseline(study: Study, capacity: Capacity) -> list[str]:
 
 
 def _answer(study: Study, names: Names, own: Sequence[Capacity]) -> Answer:
-    own = sorted(own, key=lambda each: each.throughput or 0)
+    own = sorted(own, key=lambda each: (each.throughput or 0, not _missed_every_load(each)))
     name = own[0].series.source.label
     headline, tone = (_required_headline if own[0].required_rate else _limit_headline)(name, own)
+    headline += _units_sentence(own)
+    failed = {case.work for case in study.failed
+              if not case.work.is_part and case.series.source is own[0].series.source}
+    if broken := len(failed - {each.work for each in own}):
+        headline += f" That leaves out {units.counted(broken, 'kind')} of request that failed."
+        tone = "warn" if tone == "good" else tone
     lowest, *highest = ends(own)
-    return Answer(headline + _units_sentence(own), [
+    return Answer(headline, [
         " ".join([_detail(study, names, lowest), *_ceiling(lowest),
                   *_against_baseline(study, lowest)]),
         *(_detail(study, names, each) for each in highest)], tone)
@@ -153,7 +160,8 @@ def _chart(names: Names, capacities: Sequence[Capacity]) -> DotChart | None:
 
 
 def capacity(study: Study, names: Names) -> Reply:
-    ours = [each for each in study.capacities if each.work and not each.work.is_part]
+    ours = [each for each in study.capacities if each.work and not each.work.is_part
+            and not study.wrong_bytes.spoil(each.series.source, each.work)]
     if not ours:
         return Reply([])
     order = study.results.sources

@@ -24,7 +24,7 @@ def _unanswered(study: Study) -> list[Sweep]:
     """The sweeps of each series that no other answer speaks of."""
     told: set[Series] = {each.series for each in study.capacities}
     told |= {check.point.case.series for check in check_claims(study.results) if check.point}
-    told |= {sweep.series for each in sound_contrasts(study)
+    told |= {sweep.series for each in sound_contrasts(study) if each.speed
              for sweep in (each.sweep, each.baseline)}
     timed = {window.case[:2] for windows in watched(study).values() for window in windows}
     return [sweep for work, sweeps in study.sweeps.items() for sweep in sweeps

@@ -89,7 +89,9 @@ def _answer(study: Study, name: str, windows: Sequence[Window]) -> Answer:
 
 def watched(study: Study) -> dict[Series, list[Window]]:
     """Under --reconnect, or where a case was cut short, it is news that there was none."""
-    wholes = group_by((window for window in study.windows if not window.case.work.is_part),
+    wholes = group_by((window for window in study.windows if not window.case.work.is_part
+                       and (window.timeline.outages or not study.wrong_bytes.spoil(
+                           window.case.series.source, window.case.work))),
                       lambda window: window.case.series)
     return {series: windows for series, windows in wholes.items() if any(
         window.timeline.outages or window.is_partial or "reconnects" in window.row.figures

@@ -14,11 +14,10 @@ from ..study import Study
 from .wording import Names, Reply, dot_chart, ends, kinds, request_at
 
 _WITHHELD = {
-    "paced": "the load set the pace, and not the sources",
+    "paced": "the load set the pace for one of them or both",
     "no-shared-load": "they have no load in common",
     "client-paused": "this machine was paused",
 }
-_DRIFT = 1.2  # What a machine can drift by between two windows that have no interval.
 _Speeds = Sequence[tuple[Contrast, Estimate]]
 
 
@@ -34,31 +33,27 @@ def _ranked(own: Sequence[Contrast]) -> _Speeds:
                   key=lambda each: each[1].value)
 
 
-def _shown(speeds: _Speeds) -> list[Estimate]:
-    """The differences that are beyond doubt."""
-    if any(speed.interval for _, speed in speeds):
-        return [speed for _, speed in speeds if words.shows_difference(speed)]
-    return [speed for _, speed in speeds if not 1 / _DRIFT < speed.value < _DRIFT]
+def _shown(speeds: _Speeds) -> _Speeds:
+    return [(contrast, speed) for contrast, speed in speeds if contrast.is_clear(speed)]
 
 
 def _extremes(speeds: _Speeds) -> _Speeds:
     """The worst and the best of the differences that are beyond doubt; else any one ratio."""
-    shown = _shown(speeds)
-    own = ends([each for each in speeds if each[1] in shown]) or speeds[:1]
+    own = ends(_shown(speeds)) or speeds[:1]
     return own[:1] if len({words.speed(speed) for _, speed in own}) == 1 else own
 
 
 def _headline(ours: str, theirs: str, speeds: _Speeds) -> str:
     shown = _shown(speeds)
     if not shown:
-        return f"No difference in throughput was found between {ours} and {theirs}."
+        return f"No clear difference in throughput was found between {ours} and {theirs}."
     first, *rest = (words.speed(speed) for _, speed in _extremes(speeds))
     start = f"{ours} is {first} {'as' if first.endswith('as fast') else 'than'} {theirs}"
     start += f" at worst, and {rest[0]} at best" if rest else ""
     if len(shown) == len(speeds):
         return f"{start}."
-    return (f"For {len(shown)} of {len(speeds)} kinds of request, {start}. No difference was found "
-            f"for the {'other' if len(speeds) - len(shown) == 1 else 'others'}.")
+    return (f"For {len(shown)} of {len(speeds)} kinds of request, {start}. No clear difference "
+            f"was found for the {'other' if len(speeds) - len(shown) == 1 else 'others'}.")
 
 
 def _peak_sentence(names: Names, speeds: _Speeds) -> str:
@@ -85,19 +80,21 @@ def _added(names: Names, own: Sequence[Contrast]) -> tuple[str, list[str]]:
     if not timed:
         return "", []
     what, every = max(timed.items(), key=lambda each: len(each[1]))
-    added = sorted((each for each in every if words.is_beyond_zero(each[1])),
-                   key=lambda each: each[1].value)
+    added = sorted((each for each in every if each[0].is_clear(each[0].time_ratio)
+                    and words.is_beyond_zero(each[1])), key=lambda each: each[1].value)
     if not added:
         return f"It adds no time that could be measured to {what}.", []
-    mostly_adds = added[len(added) // 2][1].value > 0
-    most = words.added_milliseconds(added[-1 if mostly_adds else 0][1])
-    target = f"{'to' if mostly_adds else 'on'} {what}"
-    if all(words.is_beyond_zero(time) and words.added_milliseconds(time) == most
-           for _, time in every):
+    # The time that it adds is the buyer's risk, so that leads wherever there is any.
+    adds = added[-1][1].value > 0
+    most = words.added_milliseconds(added[-1 if adds else 0][1])
+    target = f"{'to' if adds else 'on'} {what}"
+    if len(added) == len(every) and {words.added_milliseconds(time) for _, time in added} == {most}:
         return f"It {most} {target}.", []
     each_end = " and ".join(f"{words.added_milliseconds(time)} for {names.task(each.sweep.work)}"
                             for each, time in ends(added))
-    return f"It {most.replace(' ', ' as much as ', 1)} {target}.", [f"It {each_end}."]
+    return (f"It {most.replace(' ', ' up to ' if 'about' in most else ' as much as ', 1)} {target}"
+            + (", but saves time on some." if adds and added[0][1].value < 0 else "."),
+            [f"It {each_end}."])
 
 
 def _answer(names: Names, ours: Series, theirs: Series, own: Sequence[Contrast]) -> Answer:

@@ -29,7 +29,10 @@ def _where(names: Names, track: Track) -> str:
 
 
 def _detail(names: Names, track: Track) -> str:
-    first, last = track.readings[0], track.readings[-1]
+    first, last = track.counted[0], track.readings[-1]
+    if track.trend.course is Course.FAILING:
+        return (f"For {_where(names, track)}, {track.figure_label} was {last.text} on "
+                f"{last.date:%Y-%m-%d}. The latest run tried it, and got no figure.")
     change, interval = words.percentages(*track.trend.ratio)
     return (f"For {_where(names, track)}, {track.figure_label} changed by {change}"
             + (f" (95% interval: {interval})." if track.trend.ratio.interval else ".")
@@ -40,13 +43,14 @@ def _detail(names: Names, track: Track) -> str:
 def _ranked(own: Sequence[Track]) -> list[Track]:
     """Flagged before the rest; then the source as a whole, throughput, and the worst."""
     return sorted(own, key=lambda track: (
-        not track.trend.course.is_flagged, track.subject.work is not None,
+        not track.trend.course.is_flagged, track.trend.course is not Course.FAILING,
+        track.trend.course is Course.TOO_FEW_RUNS, track.subject.work is not None,
         track.figure_label == "p90 latency", -track.slowdown))
 
 
 def _answer(history: History, names: Names, name: str, own: Sequence[Track]) -> Answer:
     lead, *others = _ranked(own)
-    runs = f"{len(lead.readings)} runs"
+    runs = f"{len(lead.counted)} runs"
     cases = [track for track in own if track.subject.work]
     flagged = [track for track in cases if track.trend.course.is_flagged]
     details = [_detail(names, track) for track in [lead, *others[:1]]
@@ -54,6 +58,8 @@ def _answer(history: History, names: Names, name: str, own: Sequence[Track]) -> 
     if len(cases) > 1 and flagged:
         details.append(f"{len(flagged)} of its {len(cases)} figures are flagged."
                        if len(flagged) > 1 else f"1 of its {len(cases)} figures is flagged.")
+    if lead.trend.course is Course.FAILING:
+        return Answer(f"{name} now fails where it used to work.", details, "bad")
     if lead.trend.course is Course.CREEP:
         return Answer(f"{name} is creeping slower: {_moved(lead)} over {runs}.", details, "bad")
     if lead.trend.course is Course.DROP:
@@ -62,17 +68,23 @@ def _answer(history: History, names: Names, name: str, own: Sequence[Track]) -> 
     if lead.trend.course is Course.TOO_FEW_RUNS:
         return Answer(f"It takes {FEWEST_RUNS} runs or more to tell whether {name} is getting "
                       "slower.", details, "warn")
-    if lead.trend.course is Course.IMPROVED:
-        return Answer(f"{name} has got faster: {_moved(lead)} over {runs}.", details, "good")
     limit = f"{100 * history.threshold:g}%"
-    if unclear := sum(track.trend.course is Course.INCONCLUSIVE for track in cases):
-        details.append(f"In {unclear} of its {units.counted(len(cases), 'figure')}, the runs "
-                       f"scatter too much to rule out a slowdown of {limit}. More runs help.")
+    unclear = [track for track in cases if history.has_ended(track)
+               or track.trend.course in (Course.INCONCLUSIVE, Course.TOO_FEW_RUNS)]
+    details += [_detail(names, track) for track in sorted(unclear, key=lambda each: -each.slowdown)
+                [:1] if track is not lead and track.slowdown > history.threshold]
     if lead.trend.course is Course.INCONCLUSIVE:
-        return Answer(f"No creep was found in {name} over {runs}, but none is ruled out.", details,
-                      "warn")
-    return Answer(f"{name} has not slowed by more than {limit} over {runs}"
-                  f"{', taken as a whole' if unclear else ''}.", details, "good")
+        return Answer(f"No creep was found in {name} over {runs}, but none is ruled out.",
+                      [*details, "The runs scatter too much. More of them would help."], "warn")
+    headline = (f"{name} has got faster: {_moved(lead)} over {runs}."
+                if lead.trend.course is Course.IMPROVED
+                else f"{name} has not slowed by more than {limit} over {runs}.")
+    if not unclear:
+        return Answer(headline, details, "good")
+    return Answer(f"{headline} For {len(unclear)} of its {units.counted(len(cases), 'figure')}, "
+                  "a slowdown is not ruled out.",
+                  [*details, "Those scatter too much, have too few runs, or are missing from the "
+                             "latest."], "warn")
 
 
 def _chart(history: History, names: Names, leads: Sequence[Track]) -> LineChart:
@@ -88,9 +100,8 @@ def _trust(history: History) -> list[Paragraph]:
     changes = history.setup_changes()
     texts = distinct(f"{change.what} went from {change.before} to {change.after} on "
                      f"{history.dates[source.run]:%Y-%m-%d}" for source, change in changes)
-    latest = {source.name: run for run in history.runs for source in run.sources}
     ended = [track for track in history.tracks
-             if track.readings[-1].run is not latest[track.subject.source]]
+             if history.has_ended(track) and track.trend.course is not Course.FAILING]
     return [*(Paragraph(text, "warn") for text, applies in (
         (f"The set-up changed along the way: {'; '.join(texts[:2])}"
          + (f"; and {len(texts) - 2} more." if len(texts) > 2 else "."), texts),

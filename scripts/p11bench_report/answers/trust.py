@@ -49,8 +49,9 @@ _THREADS = ("{who} ran up to {threads} threads on this machine's {cores}. Under 
 
 
 def named(sources: Iterable[Source]) -> str:
-    own = distinct(sources)
-    names = distinct(each.label if len(own) <= _MOST_NAMES else each.name for each in own)
+    """Several files' sources of one name go by that name."""
+    names = [own[0].label if len(own) == 1 else name
+             for name, own in group_by(distinct(sources), lambda each: each.name).items()]
     return (units.listed(names) if len(names) <= _MOST_NAMES
             else units.counted(len(names), "source"))
 
@@ -129,8 +130,8 @@ def setup_notes(study: Study) -> list[str]:
     return [text for text, applies in (
         (f"The work of {named(soft)} is done in software on this machine, so it says nothing of an "
          "HSM's speed.", soft),
-        (f"{named(modest)} {'do' if ' and ' in named(modest) else 'does'} not claim to be "
-         "hardware.", modest),
+        (f"{named(modest)} {'do' if len({each.name for each in modest}) > 1 else 'does'} not "
+         "claim to be hardware.", modest),
         (f"Some of the work of {named(on_client)} was done on this machine by its library, and "
          "not by the device.", on_client),
         (f"The network delay of {named(delayed)} is simulated.", delayed),
@@ -153,7 +154,9 @@ def _intervals(study: Study, compared: Sequence[Contrast]) -> list[str]:
                  len(point.rows) > 1 for point in study.results.points) else []
     if lacking:
         found.append("A figure with “about” has no interval, so it may be off by tens of percent. "
-                     "--repetitions=5 gives it one.")
+                     + ("--precision=5%" if any(each.ratio.no_interval == "too-few-turns"
+                                                for each in compared) else "--repetitions=5")
+                     + " gives it one.")
     elif not found and study.results.points and not watched(study):
         found.append("Each case was measured once. --repetitions=5 shows how much they vary.")
     return [" ".join(found)] if found else []

@@ -106,7 +106,7 @@ def _row(study: Study, capacity: Capacity, peers: Sequence[Capacity]) -> list[Ce
              "; ".join(filter(None, notes))),
         _answer(study, capacity),
         Cell(level_label(load, capacity.max_level),
-             f"{units.exact(capacity.failed_level)} failed" if capacity.failed_level else "")
+             f"not met at {units.exact(capacity.failed_level)}" if capacity.failed_level else "")
         if capacity.max_level else ABSENT,
         _ratio(study, capacity, peers), _required_rate(capacity), _units_needed(capacity), people,
     ]

@@ -10,6 +10,7 @@ from ..grouping import distinct, group_by
 from ..identity import About, Source, Work
 from ..labels import key_storage_label, level_label, setup_label, work_label
 from ..model import Point
+from ..precision import earned_digits
 from ..study import Study
 from ..task_names import bare
 from ..wrong_bytes import WrongBytes
@@ -77,7 +78,8 @@ def _row(study: Study, check: ClaimCheck, measured: dict[Source, list[Work]]) ->
         return [first, Cell(source.label), claimed,
                 Cell("not measured", _why_absent(study, check, measured.get(source, []))), ABSENT]
     return [first, Cell(source.label), claimed,
-            Cell(units.rate(point.throughput), _conditions(point), trouble(study, point)),
+            Cell(units.rate(point.throughput, earned_digits(point)), _conditions(point),
+                 trouble(study, point)),
             _share(check)]
 
 

@@ -70,7 +70,8 @@ def _band(study: Study, title: str, sweeps: Sequence[Sweep],
 def summary(study: Study) -> Section:
     blocks: list[Block] = [*map(Paragraph, mix_definitions(
         [*study.sweeps, *study.absences, *(point.case.work for point in study.results.partial)]))]
-    works, compared = swept_works(study), contrasts(study)
+    works = {work: own for work, own in swept_works(study).items() if study.is_featured(work)}
+    compared = contrasts(study)
     if not works:
         return Section("Summary", blocks)
     several_loads = len({work.load for work in works}) > 1

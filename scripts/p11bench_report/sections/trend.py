@@ -13,7 +13,8 @@ from ..labels import work_label
 from ..model import THROUGHPUT
 
 _MOST_CHARTS = 32
-_TONES: dict[Course, Tone] = {Course.CREEP: "bad", Course.DROP: "bad", Course.IMPROVED: "good"}
+_TONES: dict[Course, Tone] = {Course.CREEP: "bad", Course.DROP: "bad", Course.FAILING: "bad",
+                              Course.IMPROVED: "good"}
 
 
 def track_line(track: Track, label: str, part: int | None = None) -> Line:
@@ -38,12 +39,12 @@ def trend_chart(history: History, track: Track, subtitle: str, lines: Sequence[L
 
 
 def _row(track: Track) -> list[Cell]:
-    course, ratio, step_at, _ = track.trend
+    course, ratio, step_at, *_ = track.trend
     change, interval = words.percentages(*ratio)
-    values = [Cell(each.text if track.subject.work else "") for each in (track.readings[0],
+    values = [Cell(each.text if track.subject.work else "") for each in (track.counted[0],
                                                                          track.readings[-1])]
     return [Cell(track.source_label, about=(track.series.source,)), Cell(track.load_label),
-            Cell(track.figure_label), Cell(str(len(track.readings))), *values,
+            Cell(track.figure_label), Cell(str(len(track.counted))), *values,
             Cell(change, interval if ratio.interval else ""),
             Cell(course.value, f"on {track.readings[step_at].date:%Y-%m-%d}"
                  if course is Course.DROP else "", tone=_TONES.get(course, ""))]
