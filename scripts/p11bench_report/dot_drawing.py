@@ -72,4 +72,4 @@ def _label(axes: Any, x: float, y: float, text: str) -> None:
     axes.annotate(literal([text]), (min(max(along, half), 1 - half), y), (0, 6),
                   xycoords=axes.get_yaxis_transform(), textcoords="offset points", size=8.5,
                   ha="center", va="bottom",
-                  bbox={"facecolor": "white", "edgecolor": "none", "pad": 0.5, "alpha": 0.85})
+                  bbox={"facecolor": "white", "edgecolor": "none", "pad": 0.5})

@@ -74,7 +74,7 @@ class Gate:
         if before and after:
             self.findings.pairs.append(source_pair(self._base, before, self._new, after))
         self.findings.cautions += [f"In NEW, {source.label} failed outside any case: {reason}"
-                                   for source, reason in self._new.source_failures
+                                   for source, reason, _ in self._new.source_failures
                                    if source is after]
         self._compare_cases(before, after)
         self._compare_algorithms(before, after)

@@ -121,6 +121,8 @@ def _tables(findings: Findings) -> list[_Table]:
 def as_markdown(findings: Findings, threshold: float) -> str:
     verdict, _, counts = gate_words.verdict_line(findings, threshold).partition(": ")
     base, new = (_text(str(run.path)) for run in findings.runs)
+    if not findings.failed_on and findings.count(Finding.INCONCLUSIVE) == len(findings.differences):
+        verdict += ", but no figure could be judged"
     opening = [f"## p11bench: {verdict}", _text(gate_words.why(findings)),
                f"NEW is {new} and BASE is {base}: {counts}"]
     closing = list(map(_text, gate_words.explanations(findings)))

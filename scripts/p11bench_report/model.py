@@ -190,6 +190,7 @@ class SourceFailure(NamedTuple):
 
     source: Source
     reason: str
+    is_stop: bool = False  # By --stop_if, which is no failure of the source.
 
 
 class Ratio(NamedTuple):

@@ -74,7 +74,8 @@ def read_results(path: Path, continued: Iterable[Source] = ()) -> Results:
         partial=[_partial(entry, identities) for entry in document.children("partial")],
         skipped=[_absence(entry, identities) for entry in document.children("skipped")],
         failed=[_absence(entry, identities) for entry in failed if "algorithm" in entry.values],
-        source_failures=[SourceFailure(identities.source(entry), entry.text("reason"))
+        source_failures=[SourceFailure(identities.source(entry), entry.text("reason"),
+                                       entry.text("name", "").endswith("/stop_if"))
                          for entry in failed if "algorithm" not in entry.values],
         capacities=[_capacity(entry, identities) for entry in document.children("capacity")],
         bottlenecks=_bottlenecks(document.children("bottlenecks"), rows, identities),

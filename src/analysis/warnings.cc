@@ -182,7 +182,8 @@ std::optional<Warning> Busy(const Trial& trial,
   return Warning{Warning::Code::kClientBusy,
                  observation.client_busy +
                      ", so the source may be faster than it looks; measure "
-                     "again on a quiet machine"};
+                     "again on a quiet machine, or add --allow_busy_client if "
+                     "the other work is part of the source"};
 }
 
 std::optional<Warning> Paused(const Measurement& measurement) {

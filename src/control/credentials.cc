@@ -167,7 +167,8 @@ absl::Status Credentials::Ask(size_t source,
                          ? ", or "
                          : " serves only a run with one such source, so ",
                      "give the source a ", secret.name, "-source, ",
-                     secret.name, "-env or ", secret.name, "-value option");
+                     secret.name, "-env or ", secret.name,
+                     "-value option, as in &", secret.name, "-env=VARIABLE");
     }
   }
   return absl::OkStatus();

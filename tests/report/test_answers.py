@@ -32,9 +32,22 @@ def test_of_several_kinds_the_ends_are_named_and_a_contrary_one_is_not_hidden(co
     assert made.headlines[0].startswith(
         "hsm is 38 to 42 times slower than openssl at worst, and 1.9 to 2.1 times faster at best. "
         "It adds as much as 3.9 ms")
-    assert made.details[0].endswith(
-        "The worst is aes-gcm encrypt (256-bit), and the best is rsa-oaep encrypt (2048-bit).")
+    assert made.details[1] == ("The worst is aes-gcm encrypt (256-bit), at 250 requests a second "
+                               "against 10,000. The best is rsa-oaep encrypt (2048-bit).")
     assert re.search(r"saves 4\.0+ ms for rsa-oaep .* and adds 3\.9 ms for aes", made.details[-1])
+
+
+def test_kinds_that_cannot_be_told_apart_share_one_range(content):
+    made = content(side_by_side(100, 4000) + side_by_side(100, 4200, operation="decrypt"))
+    assert made.headlines[0].startswith("hsm is 38 to 44 times slower than openssl. It adds")
+
+
+def test_a_stop_is_told_as_such(content, run, save):
+    document = results([row(load="users")], complete=False)
+    document["failed"] = [{"name": "hsm/stop_if", "source": "hsm", "reason": "it was slow"}]
+    (alert,) = content(document).alerts
+    assert alert.startswith("The run was stopped to protect hsm: it was slow.")
+    assert "it was slow" in run("compare", save(document), save(document)).out
 
 
 def test_a_source_against_its_twin_shows_no_difference(content):
@@ -100,7 +113,7 @@ def test_a_source_that_falls_behind_a_rate_has_its_throughput_told(content):
 def test_a_load_with_too_few_requests_has_not_missed_the_limit(content):
     made = content([row(latencies=[1000] * 50, load="users"),
                     row(latencies=[100_000] * 1000, load="users", concurrency=100)], slo="p99:50ms")
-    assert made.headlines == ["hsm was not shown to meet the limit at any load."]
+    assert made.headlines == ["hsm was not shown to meet the limit of p99 ≤ 50 ms at any load."]
 
 
 def test_a_verdict_says_that_it_leaves_out_what_failed(content):
@@ -117,9 +130,10 @@ def test_wrong_bytes_get_an_alert_and_no_answer(content):
 
 
 @pytest.mark.parametrize("slo, expected", [
-    ("p90:300ms", "hsm meets the limit, and carries 200 requests a second within it."),
-    ("p90:900ms", "hsm meets the limit, and carries at least 200 requests a second within it."),
-    ("p90:1ms", "hsm missed the limit at every load."),
+    ("p90:300ms", "hsm meets the limit of p90 ≤ 300 ms, and carries 200 requests a second."),
+    ("p90:900ms",
+     "hsm meets the limit of p90 ≤ 900 ms, and carries at least 200 requests a second."),
+    ("p90:1ms", "hsm missed the limit of p90 ≤ 1 ms at every load."),
 ])
 def test_whether_the_limit_is_met(content, slo, expected):
     made = content([users_row("hsm", 20_000, users) for users in (1, 40, 80)], slo=slo)

@@ -53,7 +53,10 @@ def test_five_nights_that_each_pass_the_gate_are_flagged(run, nights, read_csv, 
     ([1000, 800, 1100, 850, 900], "No creep was found in hsm over 5 runs, but none is ruled out."),
     ([500] * 3 + [1000] * 10 + [700] * 3,
      "hsm got slower on 2026-03-14: throughput fell by 30.0%."),
-    ([1000, 500], "It takes 3 runs or more to tell whether hsm is getting slower."),
+    ([1000, 500],
+     "It takes 3 usable runs to tell whether hsm is getting slower, and there are 2."),
+    ([1000, 850, 770], "hsm may be getting slower: throughput fell by 23% over 3 runs. It takes "
+                       "more runs to tell that from scatter."),
 ])
 def test_headline(nights, rates, expected):
     assert [answer.headline for answer in opening(nights(*map(at, rates))).answers] == [expected]
@@ -130,6 +133,7 @@ def test_scatter_alone_is_seldom_flagged(runs, figures, own, shared):
     assert flagged_share(runs, figures, own, shared) <= 0.05
 
 
-@pytest.mark.parametrize("runs, scatter, nightly", [(5, 0.01, 0.97), (14, 0.03, 0.985)])
-def test_a_creep_is_found_through_scatter(runs, scatter, nightly):
-    assert flagged_share(runs, 1, scatter, 0, nightly) >= 0.9
+@pytest.mark.parametrize("runs, scatter, nightly, least", [
+    (5, 0.01, 0.97, 0.9), (5, 0.03, 0.97, 0.3), (14, 0.03, 0.985, 0.9)])
+def test_a_creep_is_found_through_scatter(runs, scatter, nightly, least):
+    assert flagged_share(runs, 1, scatter, 0, nightly) >= least

@@ -30,15 +30,18 @@ def _failures(study: Study) -> list[Paragraph]:
 
 def alerts(study: Study) -> list[Paragraph]:
     results = study.results
+    stopped = [each.source.run for each in results.source_failures if each.is_stop]
     found = [Paragraph(f"Partial results: the run in {run.file_name} was interrupted or is still "
                        "going, so cases may be missing.", "warn")
-             for run in results.runs if not run.complete]
+             for run in results.runs if not run.complete and run not in stopped]
     found += [Paragraph(f"{run.file_name} is from a dry run, whose figures are too brief to quote.",
                         "warn") for run in results.runs if "dry_run" in run.context]
     if not (results.points or results.partial or results.load_tests or results.claims):
         found.append(Paragraph("Nothing was measured.", "bad"))
-    found += [Paragraph(f"{source.label} failed outside any case: {reason}", "bad")
-              for source, reason in results.source_failures]
+    found += [Paragraph(f"The run was stopped to protect {source.label}: {reason}. What it had "
+                        "measured is below; to judge that by a limit, give the report --slo."
+                        if is_stop else f"{source.label} failed outside any case: {reason}", "bad")
+              for source, reason, is_stop in results.source_failures]
     found += [Paragraph(f"Objects may be left on {source.label}: {text}", "bad")
               for source in results.sources for text in source.left_on_token]
     found += [Paragraph(f"{source.label} gave wrong bytes for {algorithm}, so no figure for that "

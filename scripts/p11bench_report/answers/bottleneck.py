@@ -9,7 +9,7 @@ from ..grouping import distinct, group_by
 from ..labels import series_label, setup_label
 from ..model import Bottleneck
 from ..study import Study
-from .wording import Names, Reply, dot_chart, kinds
+from .wording import Names, Reply, bounds_legend, dot_chart, kinds
 
 _MOST_NAMED = 2
 _HEADLINES = {
@@ -55,5 +55,4 @@ def bottleneck(study: Study, names: Names) -> Reply:
         for each in every for series, (carried, high) in zip((each.case.series, each.hsm),
                                                              each.ceilings) if carried)
     return Reply([_answer(names, own) for own in pairs.values()], dot_chart(
-        "The service beside the HSM", "Each dot is the most that was carried. The true limit lies "
-        "within its bar, or beyond its arrow.", THROUGHPUT_AXIS, dots))
+        "The service beside the HSM", bounds_legend(dots), THROUGHPUT_AXIS, dots))

@@ -11,7 +11,7 @@ from ..matching import nearest_baseline
 from ..model import Capacity
 from ..sections.capacities import capacity_dot, capacity_speed
 from ..study import Study
-from .wording import Names, Reply, dot_chart, ends, kinds, within
+from .wording import Names, Reply, bounds_legend, dot_chart, ends, kinds, within
 
 _WHY_MORE = {"client": "This machine could not keep up, so it may carry more.",
              "load-limit": "No heavier load was shown to be too much, so it may carry more."}
@@ -62,16 +62,17 @@ def _required_headline(name: str, own: Sequence[Capacity]) -> tuple[str, Tone]:
 def _limit_headline(name: str, own: Sequence[Capacity]) -> tuple[str, Tone]:
     limit = own[0].limit
     if missed := sum(map(_missed_every_load, own)):
-        return (f"{name} missed the limit at every load{_share(missed, own)}."
+        return (f"{name} missed the limit of {limit} at every load{_share(missed, own)}."
                 if limit.is_set else f"{name} carried no load{_share(missed, own)}."), "bad"
     if unmet := sum(each.throughput is None for each in own):
-        return f"{name} was not shown to meet the limit at any load{_share(unmet, own)}.", "warn"
+        return (f"{name} was not shown to meet the limit of {limit} at any load"
+                f"{_share(unmet, own)}."), "warn"
     if not limit.is_set:
         return (f"{name} carries {'' if len(own) == 1 or own[0].is_lower_bound else 'at least '}"
                 f"{_carried(own[0])}{_share(len(own), own)}."), ""
     if len(own) == 1:
-        return f"{name} meets the limit, and carries {_carried(own[0])} within it.", "good"
-    return f"{name} meets the limit{_share(len(own), own)}.", "good"
+        return f"{name} meets the limit of {limit}, and carries {_carried(own[0])}.", "good"
+    return f"{name} meets the limit of {limit}{_share(len(own), own)}.", "good"
 
 
 def _task(names: Names, capacity: Capacity) -> str:
@@ -151,11 +152,7 @@ def _chart(names: Names, capacities: Sequence[Capacity]) -> DotChart | None:
     dots = [capacity_dot(each, series_label(each.series) if is_one_work else names.row(each.work))
             for each in shown if each.work]
     return dot_chart(
-        f"Capacity at {limit}", " ".join(text for text, applies in (
-            ("Each dot is what was carried.", True),
-            ("The true capacity lies within its bar.", any(dot.interval for dot in dots)),
-            ("An arrow means that it may be more.", any(dot.is_lower_bound for dot in dots)),
-        ) if applies), THROUGHPUT_AXIS, dots,
+        f"Capacity at {limit}", bounds_legend(dots), THROUGHPUT_AXIS, dots,
         (goal, f"required, {units.exact(goal)}/s") if goal else None)
 
 
@@ -169,6 +166,6 @@ def capacity(study: Study, names: Names) -> Reply:
     groups = group_by(ours, lambda each: (each.series.source, each.limit, each.required_rate))
     answers = [_answer(study, names, own) for own in groups.values()]
     if len({limit for _, limit, _ in groups}) > 1:
-        for answer, (_, limit, _) in zip(answers, groups):
-            answer.headline = f"At {limit}: {answer.headline}"
+        for answer, (_, limit, required) in zip(answers, groups):
+            answer.headline = (f"At {limit}: " if required else "") + answer.headline
     return Reply(answers, _chart(names, ours))

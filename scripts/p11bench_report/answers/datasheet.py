@@ -12,6 +12,8 @@ from ..precision import earned_digits
 from ..study import Study
 from .wording import Names, Reply, dot_chart, ends
 
+_NEAR_ENOUGH = 0.95
+
 
 def _detail(check: ClaimCheck) -> str:
     measured = (units.requests_a_second(check.point.throughput, earned_digits(check.point))
@@ -32,9 +34,14 @@ def _answer(source: Source, own: Sequence[ClaimCheck]) -> Answer:
     headline = (f"{source.label} reaches {shares[0]}." if len(set(shares)) == 1 else
                 f"{source.label} reaches {shares[0]} at worst, and "
                 f"{shares[1].removesuffix(' of the claim')} at best.")
-    rest = [f"{len(absent)} of the {len(own)} claims {'was' if len(absent) == 1 else 'were'} not "
-            "measured."] if absent else []
-    return Answer(headline, [*map(_detail, ends(checked)), *rest])
+    details = [*map(_detail, ends(checked))]
+    if absent:
+        headline += (f" {len(absent)} of the {len(own)} claims could not be checked, since no case "
+                     "matches.")
+        details.append(f"The section “Datasheet” says why {absent[0]} matches none.")
+    short = [each for each in checked if each.share and each.share.value < _NEAR_ENOUGH]
+    return Answer(headline, details, "bad" if any(not each.doubt for each in short)
+                  else "warn" if short or absent or any(each.doubt for each in checked) else "good")
 
 
 def datasheet(study: Study, _: Names) -> Reply:

@@ -45,8 +45,8 @@ def _described(outage: Outage) -> str:
     return " ".join([
         f"From {outage.started_at:%H:%M:%S} UTC, no request succeeded{whose} for {_length(outage)}"
         + (f" ({outage.cause})." if outage.cause else "."), *_cost(outage), end,
-        *(["p11bench had to connect again, as your application would."] if outage.reconnects
-          else [])])
+        *(["p11bench connected again, and kept requests waiting meanwhile. An application that "
+           "does neither would see them fail."] if outage.reconnects else [])])
 
 
 def _is_discarded_trial(study: Study, window: Window) -> bool:
@@ -79,22 +79,26 @@ def _answer(study: Study, name: str, windows: Sequence[Window]) -> Answer:
     named = [outage for _, _, outage in longest_outages(windows, _MOST_NAMED)]
     longest = _length(max(named, key=lambda outage: outage.length_us))
     rest = count - len(named)
+    headline = (f"{name} had one outage, of {longest}." if count == 1
+                else f"{name} had {count:,} outages, and the longest lasted {longest}.")
+    if count == 1 and named[0].ongoing:
+        headline = (f"{name} stopped answering, and had not recovered "
+                    f"{units.span(named[0].length_us)} later.")
     return Answer(
-        f"{name} had one outage, of {longest}." if count == 1
-        else f"{name} had {count:,} outages, and the longest lasted {longest}.",
+        headline,
         [*map(_described, named),
          *([f"“Over time” lists the shorter {'one' if rest == 1 else 'ones'}."] if rest else []),
          *changes], "bad")
 
 
 def watched(study: Study) -> dict[Series, list[Window]]:
-    """Under --reconnect, or where a case was cut short, it is news that there was none."""
+    """Under --reconnect, or with nothing else to tell, it is news that there was none."""
     wholes = group_by((window for window in study.windows if not window.case.work.is_part
                        and (window.timeline.outages or not study.wrong_bytes.spoil(
                            window.case.series.source, window.case.work))),
                       lambda window: window.case.series)
     return {series: windows for series, windows in wholes.items() if any(
-        window.timeline.outages or window.is_partial or "reconnects" in window.row.figures
+        window.timeline.outages or "reconnects" in window.row.figures or not study.results.points
         for window in windows)}
 
 
@@ -104,5 +108,6 @@ def outages(study: Study, names: Names) -> Reply:
                  if window.timeline.steps), default=None,
                 key=lambda window: sum(each.length_us for each in window.timeline.outages))
     return Reply([_answer(study, names.who(series), own) for series, own in asked.items()],
-                 replace(window_chart(worst), is_narrow=True, subtitle=worst.subject)
+                 replace(window_chart(worst), is_narrow=True, subtitle=worst.subject,
+                         title=f"{names.who(worst.case.series)} over time")
                  if worst else None)

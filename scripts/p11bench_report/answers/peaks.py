@@ -30,11 +30,12 @@ def _detail(names: Names, sweep: Sweep) -> str:
             f"{units.duration(lightest.time_us, earned_digits(lightest))} on average.")
 
 
-def _answer(names: Names, own: Sequence[Sweep]) -> Answer:
+def _answer(study: Study, names: Names, own: Sequence[Sweep]) -> Answer:
     shown = ends(sorted(own, key=lambda sweep: peak_of(sweep).throughput))
     name, served = names.who(own[0].series), [_served(peak_of(sweep)) for sweep in shown]
     details = [_detail(names, sweep) for sweep in shown]
-    if any(is_paced(peak_of(sweep)) for sweep in shown):
+    was_cut_short = any(point.case.series == own[0].series for point in study.results.partial)
+    if any(is_paced(peak_of(sweep)) for sweep in shown) and not was_cut_short:
         details.append("The load set the pace, so it may be able to serve more.")
     if own[0].series.source.is_reference:
         name += ", as measured elsewhere,"
@@ -49,7 +50,8 @@ def peaks(study: Study, names: Names, sweeps: Sequence[Sweep]) -> Reply:
     dots = [peak_dot(sweep, names.row(sweep.work)) for sweep in sweeps]
     by_series = group_by(sweeps, lambda sweep: sweep.series)
     return Reply(
-        [_answer(names, by_series[series]) for series in study.results.in_order(by_series)],
+        [_answer(study, names, by_series[series])
+         for series in study.results.in_order(by_series)],
         dot_chart("Peak throughput", "Each bar is a 95% interval." if any(
             dot.interval for dot in dots) else "These figures have no interval.",
             THROUGHPUT_AXIS, dots))

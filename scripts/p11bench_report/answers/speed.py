@@ -10,8 +10,9 @@ from ..grouping import distinct, group_by
 from ..identity import Series
 from ..intervals import Estimate
 from ..labels import key_storage_label, series_label
+from ..precision import earned_digits
 from ..study import Study
-from .wording import Names, Reply, dot_chart, ends, kinds, request_at
+from .wording import Names, Reply, dot_chart, ends, request_at
 
 _WITHHELD = {
     "paced": "the load set the pace for one of them or both",
@@ -37,39 +38,49 @@ def _shown(speeds: _Speeds) -> _Speeds:
     return [(contrast, speed) for contrast, speed in speeds if contrast.is_clear(speed)]
 
 
-def _extremes(speeds: _Speeds) -> _Speeds:
-    """The worst and the best of the differences that are beyond doubt; else any one ratio."""
-    own = ends(_shown(speeds)) or speeds[:1]
-    return own[:1] if len({words.speed(speed) for _, speed in own}) == 1 else own
+def _one_range(shown: _Speeds) -> str:
+    """The words for all of them together, if the worst cannot be told from the best."""
+    if len({words.speed(speed) for _, speed in shown}) == 1:
+        return words.speed(shown[0][1])
+    intervals = [speed.interval for _, speed in shown if speed.interval]
+    if len(intervals) < len(shown) or intervals[0][1] < intervals[-1][0]:
+        return ""
+    whole = Estimate(shown[0][1].value, (min(low for low, _ in intervals),
+                                         max(high for _, high in intervals)))
+    return words.speed(whole) if words.shows_difference(whole) else ""
 
 
 def _headline(ours: str, theirs: str, speeds: _Speeds) -> str:
     shown = _shown(speeds)
     if not shown:
         return f"No clear difference in throughput was found between {ours} and {theirs}."
-    first, *rest = (words.speed(speed) for _, speed in _extremes(speeds))
+    together = _one_range(shown)
+    first = together or words.speed(shown[0][1])
     start = f"{ours} is {first} {'as' if first.endswith('as fast') else 'than'} {theirs}"
-    start += f" at worst, and {rest[0]} at best" if rest else ""
+    start += "" if together else f" at worst, and {words.speed(shown[-1][1])} at best"
     if len(shown) == len(speeds):
         return f"{start}."
     return (f"For {len(shown)} of {len(speeds)} kinds of request, {start}. No clear difference "
             f"was found for the {'other' if len(speeds) - len(shown) == 1 else 'others'}.")
 
 
-def _peak_sentence(names: Names, speeds: _Speeds) -> str:
+def _peak_sentences(names: Names, speeds: _Speeds) -> list[str]:
+    shown = _shown(speeds)
     storage = " or ".join(distinct(key_storage_label(each.sweep.series, each.sweep.work)
                                    for each, _ in speeds if each.sweep.series.setup.key_storage))
-    basis = "That is at peak throughput" + (f" with {storage}" if storage else "")
-    shown, tasks = _shown(speeds), [names.task(each.sweep.work) for each, _ in _extremes(speeds)]
-    if len(tasks) > 1:
-        return (f"{basis}, over {len(speeds)} kinds of request. The worst is {tasks[0]}, and the "
-                f"best is {tasks[1]}.")
-    scope = (f" for {tasks[0]}" if 1 in (len(speeds), len(shown))
-             else kinds(len(shown) or len(speeds), len(speeds)))
+    worst, *best = (each for each, _ in ends(shown) or speeds[:1])
+    ours, theirs = (units.requests_a_second(point.throughput, earned_digits(point))
+                    for point in worst.peaks)
+    basis = ("The comparison is of peak throughput" + (f" with {storage}" if storage else "")
+             + (f", over {len(speeds)} kinds of request." if len(speeds) > 1 else "."))
     reach = [max(speed.interval[1], 1 / speed.interval[0]) for _, speed in speeds if speed.interval]
-    if shown or len(reach) < len(speeds):
-        return f"{basis},{scope}."
-    return f"{basis},{scope}. Any difference is within {words.margin(max(reach))}."
+    if not shown and len(reach) == len(speeds):
+        basis += f" Any difference is within {words.margin(max(reach))}."
+    task, figures = names.task(worst.sweep.work), f"{ours} against {theirs.partition(' req')[0]}"
+    if best and not _one_range(shown):
+        return [basis, f"The worst is {task}, at {figures}. The best is "
+                       f"{names.task(best[0].sweep.work)}."]
+    return [f"{basis} For {task}, it is {figures}."]
 
 
 def _added(names: Names, own: Sequence[Contrast]) -> tuple[str, list[str]]:
@@ -104,12 +115,14 @@ def _answer(names: Names, ours: Series, theirs: Series, own: Sequence[Contrast])
         why = _WITHHELD.get(own[0].ratio.withheld, own[0].ratio.withheld)
         return Answer(f"Against {pair[1]}, {pair[0]}{added.removeprefix('It')}" if added else
                       f"This run does not show how {pair[0]} and {pair[1]} differ in speed.",
-                      [*added_details, f"Their throughputs cannot be compared, since {why}."])
+                      [*added_details, f"Their peak throughputs cannot be compared, since {why}."])
     left_out = len(own) - len(speeds)
     if not _shown(speeds):
         added = added.replace("It", pair[0], 1)
+    elif _shown(speeds)[0][1].value > 1 and added.startswith("It adds") and " ms" in added:
+        added = "It serves more at once, but" + added.removeprefix("It")
     return Answer(f"{_headline(*pair, speeds)} {added}".strip(), [
-        _peak_sentence(names, speeds), *added_details,
+        *_peak_sentences(names, speeds), *added_details,
         *([f"{units.counted(left_out, 'more kind')} of request could not be compared."]
           if left_out else [])])
 

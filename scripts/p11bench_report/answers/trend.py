@@ -34,10 +34,11 @@ def _detail(names: Names, track: Track) -> str:
         return (f"For {_where(names, track)}, {track.figure_label} was {last.text} on "
                 f"{last.date:%Y-%m-%d}. The latest run tried it, and got no figure.")
     change, interval = words.percentages(*track.trend.ratio)
+    form = "%Y-%m-%d" + (" at %H:%M" if first.date.date() == last.date.date() else "")
     return (f"For {_where(names, track)}, {track.figure_label} changed by {change}"
             + (f" (95% interval: {interval})." if track.trend.ratio.interval else ".")
-            + (f" It was {first.text} on {first.date:%Y-%m-%d}, and {last.text} on "
-               f"{last.date:%Y-%m-%d}." if track.subject.work else ""))
+            + (f" It was {first.text} on {first.date:{form}}, and {last.text} on "
+               f"{last.date:{form}}." if track.subject.work else ""))
 
 
 def _ranked(own: Sequence[Track]) -> list[Track]:
@@ -66,13 +67,16 @@ def _answer(history: History, names: Names, name: str, own: Sequence[Track]) -> 
         return Answer(f"{name} got slower on {lead.readings[lead.trend.step_at].date:%Y-%m-%d}: "
                       f"{_moved(lead)}.", details, "bad")
     if lead.trend.course is Course.TOO_FEW_RUNS:
-        return Answer(f"It takes {FEWEST_RUNS} runs or more to tell whether {name} is getting "
-                      "slower.", details, "warn")
+        return Answer(f"It takes {FEWEST_RUNS} usable runs to tell whether {name} is getting "
+                      f"slower, and there are {len(lead.readings)}.", details, "warn")
     limit = f"{100 * history.threshold:g}%"
     unclear = [track for track in cases if history.has_ended(track)
                or track.trend.course in (Course.INCONCLUSIVE, Course.TOO_FEW_RUNS)]
     details += [_detail(names, track) for track in sorted(unclear, key=lambda each: -each.slowdown)
                 [:1] if track is not lead and track.slowdown > history.threshold]
+    if lead.slowdown > history.threshold and words.shows_difference(lead.trend.ratio):
+        return Answer(f"{name} may be getting slower: {_moved(lead)} over {runs}. It takes more "
+                      "runs to tell that from scatter.", details, "warn")
     if lead.trend.course is Course.INCONCLUSIVE:
         return Answer(f"No creep was found in {name} over {runs}, but none is ruled out.",
                       [*details, "The runs scatter too much. More of them would help."], "warn")
@@ -100,6 +104,8 @@ def _trust(history: History) -> list[Paragraph]:
     changes = history.setup_changes()
     texts = distinct(f"{change.what} went from {change.before} to {change.after} on "
                      f"{history.dates[source.run]:%Y-%m-%d}" for source, change in changes)
+    causes = distinct("this machine was busy" if point.disturbance
+                      else "--max_rate held the load back" for point in history.left_out)
     ended = [track for track in history.tracks
              if history.has_ended(track) and track.trend.course is not Course.FAILING]
     return [*(Paragraph(text, "warn") for text, applies in (
@@ -107,7 +113,7 @@ def _trust(history: History) -> list[Paragraph]:
          + (f"; and {len(texts) - 2} more." if len(texts) > 2 else "."), texts),
         (f"{units.counted(len(history.left_out), 'reading')} of "
          f"{named(point.case.series.source for point in history.left_out)} could not be used, "
-         "since this machine was busy or --max_rate held the load back.", history.left_out),
+         f"since {' or '.join(causes)}.", history.left_out),
         (f"{units.counted(len(ended), 'figure')} had no reading in the latest run.", ended),
     ) if applies), *map(Paragraph, setup_notes(history.study)), Paragraph(
         f"A change is flagged if it is over {100 * history.threshold:g}% and beyond the scatter "

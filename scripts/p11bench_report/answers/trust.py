@@ -1,5 +1,6 @@
 """How far the answers can be trusted: each cause once, however many cases it touched."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
@@ -118,10 +119,12 @@ def _unlike(compared: Sequence[Contrast]) -> list[str]:
 def setup_notes(study: Study) -> list[str]:
     results = study.results
     series = distinct(point.case.series for point in results.points)
-    computing = distinct(point.case.series.source for point in results.points
-                         if point.rows[0].computes_on_client)
-    soft, on_client = ([each for each in computing if each.details.get("hardware") == claim]
-                       for claim in ("no", "yes"))
+    computes = {source: {point.rows[0].computes_on_client for point in own} for source, own
+                in group_by(results.points, lambda point: point.case.series.source).items()}
+    soft = [each for each, found in computes.items()
+            if found == {True} and each.details.get("hardware") == "no"]
+    on_client = [each for each, found in computes.items()
+                 if True in found and "hardware" in each.details and each not in soft]
     modest = [each for each in results.sources
               if each.details.get("hardware") == "no" and each not in soft]
     delayed = [each.source for each in series if each.setup.added_rtt_us]
@@ -130,6 +133,9 @@ def setup_notes(study: Study) -> list[str]:
     return [text for text, applies in (
         (f"The work of {named(soft)} is done in software on this machine, so it says nothing of an "
          "HSM's speed.", soft),
+        ("--allow_busy_client was given, so other work on this machine may have slowed any source "
+         "unnoticed.", any(re.search(r"--allow.busy.client\b", run.context.get("command", ""))
+                           for run in results.runs)),
         (f"{named(modest)} {'do' if len({each.name for each in modest}) > 1 else 'does'} not "
          "claim to be hardware.", modest),
         (f"Some of the work of {named(on_client)} was done on this machine by its library, and "

@@ -101,6 +101,14 @@ def ends(ranked: Sequence[Item]) -> list[Item]:
     return [*ranked[:1], *ranked[1:][-1:]]
 
 
+def bounds_legend(dots: Sequence[Dot]) -> str:
+    return " ".join(text for text, applies in (
+        ("Each dot is the most that was carried.", True),
+        ("The true capacity lies within its bar.", any(dot.interval for dot in dots)),
+        ("An arrow means that it may be more.", any(dot.is_lower_bound for dot in dots)),
+    ) if applies)
+
+
 def dot_chart(title: str, subtitle: str, axis: Axis, dots: Iterable[Dot],
               rule: tuple[float, str] | None = None) -> DotChart | None:
     """Small enough for the first screen: of too many rows, an even choice with both ends."""

@@ -51,8 +51,13 @@ def capacity_speed(capacity: Capacity, baseline: Capacity) -> str:
     if not (capacity.throughput and baseline.throughput) or (
             capacity.is_lower_bound and baseline.is_lower_bound):
         return ""
-    return (("at worst " if capacity.is_lower_bound else "at best " if baseline.is_lower_bound
-             else "") + words.speed(Estimate(capacity.throughput / baseline.throughput)))
+    if capacity.is_lower_bound:
+        most = max(baseline.throughput, baseline.throughput_high or 0)
+        return f"at worst {words.speed(Estimate(capacity.throughput / most))}"
+    if baseline.is_lower_bound:
+        most = max(capacity.throughput, capacity.throughput_high or 0)
+        return f"at best {words.speed(Estimate(most / baseline.throughput))}"
+    return words.speed(Estimate(capacity.throughput / baseline.throughput))
 
 
 def _ratio(study: Study, capacity: Capacity, peers: Sequence[Capacity]) -> Cell:
