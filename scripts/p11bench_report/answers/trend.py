@@ -74,7 +74,8 @@ def _answer(history: History, names: Names, name: str, own: Sequence[Track]) -> 
                or track.trend.course in (Course.INCONCLUSIVE, Course.TOO_FEW_RUNS)]
     details += [_detail(names, track) for track in sorted(unclear, key=lambda each: -each.slowdown)
                 [:1] if track is not lead and track.slowdown > history.threshold]
-    if lead.slowdown > history.threshold and words.shows_difference(lead.trend.ratio):
+    # A fall this large is the news, even if few runs cannot confirm it.
+    if lead.slowdown > history.threshold * (1 if words.shows_difference(lead.trend.ratio) else 2):
         return Answer(f"{name} may be getting slower: {_moved(lead)} over {runs}. It takes more "
                       "runs to tell that from scatter.", details, "warn")
     if lead.trend.course is Course.INCONCLUSIVE:
