@@ -183,6 +183,16 @@ def test_a_property_of_the_setup_is_one_note_and_marks_no_figure(content):
         "mostly a wait for a core."]
 
 
+def test_a_search_s_other_loads_cast_no_doubt_on_its_answer(content):
+    def notes(users):
+        return content(results(
+            [row(load="users", concurrency=users, extra=warning("drift") | {"search": "confirm"})],
+            capacities=[capacity(200, extra={"failed_level": 50})])).trust
+
+    assert ["Speed changed" in notes(users)[0] for users in (40, 48, 50, 64)] == [
+        False, True, True, False]
+
+
 def test_each_cause_is_said_once_for_all_sources(content):
     made = content([row(source, concurrency=size, extra=warning(code)) for source in "ab"
                     for size, code in enumerate(("client-busy", "client-paused", "{new}"), 1)])

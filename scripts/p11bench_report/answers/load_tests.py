@@ -40,9 +40,9 @@ def _answer(limit: Limit, own: Sequence[Capacity]) -> Answer:
         return Answer(_outcome(own[0]), _notes(own),
                       "good" if met else "bad" if judged else "warn")
     ranked = sorted(own, key=lambda each: (not each.judged, -(each.throughput or 0)))
+    share = f"{met} of the {len(own)}" if met < len(own) else "Both" if met == 2 else f"All {met}"
     return Answer(
-        f"{'All' if met == len(own) else f'{met} of the'} {len(own)} load tests from elsewhere met "
-        f"the limit of {limit} at some load"
+        f"{share} load tests from elsewhere met the limit of {limit} at some load"
         + (f", and {len(own) - judged} cannot be judged by it." if judged < len(own) else "."),
         [*map(_outcome, ends(ranked[:judged] or ranked)), *_notes(own)[:1]])
 

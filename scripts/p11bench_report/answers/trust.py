@@ -66,13 +66,20 @@ def _form(point: Point, code: str, message: str) -> str:
 
 
 def _is_answered(study: Study, point: Point, code: str) -> bool:
-    """The backlog of an outage, or of a load that is too much, is what an answer reports."""
+    """The backlog of an outage, or of a load that is too much, is what an answer reports.
+
+    A search's answer rests only on the two loads that it lies between.
+    """
     if point.outages:
         return code in ("fewer-workers", "sessions-opened", "overdue", "reconnected")
     series, work, level = point.case
+    own = [each for each in study.capacities_by_work.get(work, []) if each.series == series]
+    if point.rows[0].search and own and all(
+            each.max_level and not each.is_lower_bound
+            and level not in (each.max_level, each.failed_level) for each in own):
+        return True
     return code in ("not-steady", "overdue") and any(
-        each.series == series and each.failed_level and level >= each.failed_level
-        for each in study.capacities_by_work.get(work, []))
+        each.failed_level and level >= each.failed_level for each in own)
 
 
 def _warning_notes(study: Study) -> list[Paragraph]:
@@ -109,8 +116,10 @@ def _gaps(study: Study) -> list[str]:
 
 
 def _unlike(compared: Sequence[Contrast]) -> list[str]:
+    """Between two set-ups of one source, the difference is the point."""
     counts = Counter(caution for each in compared for caution in distinct(each.cautions)
-                     if not caution.startswith(("measured on a", "measured elsewhere")))
+                     if each.sweep.series.source is not each.baseline.series.source
+                     and not caution.startswith(("measured on a", "measured elsewhere")))
     found = [caution + (f" (in {count} of {len(compared)})" if count < len(compared) else "")
              for caution, count in counts.items()]
     return [f"The comparison is not quite like for like: {'; '.join(found)}."] if found else []
@@ -163,7 +172,8 @@ def _intervals(study: Study, compared: Sequence[Contrast]) -> list[str]:
                      + ("--precision=5%" if any(each.ratio.no_interval == "too-few-turns"
                                                 for each in compared) else "--repetitions=5")
                      + " gives it one.")
-    elif not found and study.results.points and not watched(study):
+    elif not found and not watched(study) and not all(
+            point.rows[0].search for point in study.results.points):
         found.append("Each case was measured once. --repetitions=5 shows how much they vary.")
     return [" ".join(found)] if found else []
 
