@@ -7,8 +7,8 @@ from hypothesis import given, strategies
 
 from p11bench_report import units
 from p11bench_report.precision import earned_digits
-from synthetic import (absence, capacity, every_kind, in_turns, matrix, repeated, results, row,
-                       timed_row, users_row, warning)
+from synthetic import (absence, capacity, every_kind, in_turns, matrix, on_ranks, repeated, results,
+                       row, timed_row, users_row, warning)
 
 JITTER = [1, 1.01, 0.99, 1.02, 0.98, 1, 1.01, 0.99]
 
@@ -157,6 +157,20 @@ def test_whether_the_required_rate_is_met(content, carried, fields, expected):
     assert f"{shown} requests a second, with 90% of requests done within 250 ms" in made.details[0]
     assert made.rows("Capacity")[0]["Capacity"].text.endswith(f"{shown}/s")
     assert made.chart.rule[0] == 1800
+
+
+def test_more_clients_are_answered_as_such(content):
+    made = content(on_ranks([100, 100, 40, 100]), on_ranks([110]), on_ranks([105, 105]))
+    assert made.headlines == [
+        "hsm served 340 requests a second with 4 clients, against 110 with 1 client."]
+    assert made.chart.lines[0].points == [(1, 110), (2, 210), (4, 340)]
+
+
+def test_batches_are_answered_in_items(content):
+    made = content([row(rate=4000), row(rate=1000, batch=100), row(rate=9, algorithm="rsa-oaep")])
+    assert made.headlines == ["hsm served 100,000 items a second in batches of 100, and 4,000 "
+                              "items a second with one in each request."]
+    assert [dot.value for dot in made.chart.dots] == [100_000, 4000, 9]
 
 
 def test_a_failover_test_without_an_outage_says_so(content):

@@ -143,7 +143,7 @@ def test_searched_capacity_against_added_round_trip(content):
 
 def test_throughput_against_clients_across_files(content):
     report = content(on_ranks([100, 100, 40, 100]), on_ranks([110]), on_ranks([105, 105]))
-    (chart,) = report.charts("Throughput against clients")
+    chart = report.charts("Throughput against clients")[-1]
     assert chart.lines[0].points == [(1, 110), (2, 210), (4, 340)]
     (slow,) = [each for each in report.rows("Clients") if each["Throughput"].caution]
     assert (slow["Host"].text, slow["Throughput"].text) == ("client-2", "40.0/s")

@@ -9,6 +9,7 @@ from ..study import Study
 from .alerts import alerts
 from .bottleneck import bottleneck
 from .capacity import capacity
+from .clients import clients, scalings
 from .datasheet import datasheet
 from .load_tests import load_tests
 from .outages import outages, watched
@@ -17,7 +18,7 @@ from .speed import sound_contrasts, speed
 from .trust import trust
 from .wording import Names
 
-_QUESTIONS = (outages, datasheet, bottleneck, capacity, load_tests, speed)
+_QUESTIONS = (outages, datasheet, bottleneck, capacity, load_tests, clients, speed)
 
 
 def _unanswered(study: Study) -> list[Sweep]:
@@ -26,6 +27,7 @@ def _unanswered(study: Study) -> list[Sweep]:
     told |= {check.point.case.series for check in check_claims(study.results) if check.point}
     told |= {sweep.series for each in sound_contrasts(study) if each.speed
              for sweep in (each.sweep, each.baseline)}
+    told |= {peak.case.series for each in scalings(study) for peak in each.peaks}
     timed = {window.case[:2] for windows in watched(study).values() for window in windows}
     return [sweep for work, sweeps in study.sweeps.items() for sweep in sweeps
             if sweep.by_level and not (work.is_part or sweep.series in told

@@ -1,6 +1,7 @@
 """How much slower is one source than another, and what time does it add?"""
 
 from collections.abc import Sequence
+from itertools import combinations
 
 from .. import units, words
 from ..charts import Axis, Dot, DotChart
@@ -12,6 +13,7 @@ from ..intervals import Estimate
 from ..labels import key_storage_label, series_label
 from ..precision import earned_digits
 from ..study import Study
+from .clients import scalings
 from .wording import Names, Reply, dot_chart, ends, request_at
 
 _WITHHELD = {
@@ -148,6 +150,8 @@ def _chart(names: Names, pairs: dict[tuple[Series, Series], list[Contrast]]) -> 
 def speed(study: Study, names: Names) -> Reply:
     told = {frozenset((each.case.series.source, each.hsm.source))
             for each in study.results.bottlenecks}
+    told |= {frozenset(pair) for each in scalings(study)
+             for pair in combinations((peak.case.series.source for peak in each.peaks), 2)}
     pairs = group_by((each for each in sound_contrasts(study)
                       if {each.sweep.series.source, each.baseline.series.source} not in told),
                      lambda each: (each.sweep.series, each.baseline.series))

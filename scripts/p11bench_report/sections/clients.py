@@ -23,7 +23,12 @@ def _best(sweep: Sweep) -> Point:
     return max(sweep.by_level.values(), key=lambda point: (point.ranks, point.throughput))
 
 
-def _scaling(work: Work, peaks: Sequence[Point]) -> list[LineChart]:
+def best_loads(study: Study, work: Work) -> list[Point]:
+    return [_best(sweep) for sweep in study.sweeps[work]
+            if sweep.by_level and not sweep.series.source.is_reference]
+
+
+def scaling_charts(work: Work, peaks: Sequence[Point]) -> list[LineChart]:
     """A line joins the files' sources of one name."""
     lines, cautions = [], []
     groups = group_by(peaks, lambda peak: (peak.case.series.source.name, peak.case.series.setup))
@@ -59,11 +64,10 @@ def clients(study: Study) -> Section:
     charts: list[LineChart] = []
     tables: list[Block] = []
     for work in filter(study.is_featured, study.sweeps):
-        peaks = [_best(sweep) for sweep in study.sweeps[work]
-                 if sweep.by_level and not sweep.series.source.is_reference]
+        peaks = best_loads(study, work)
         if all(peak.ranks == 1 for peak in peaks):
             continue
-        charts += [replace(chart, about=(work,)) for chart in _scaling(work, peaks)]
+        charts += [replace(chart, about=(work,)) for chart in scaling_charts(work, peaks)]
         bands = [Band(f"{series_label(peak.case.series)}, "
                       f"{level_label(work.load, peak.case.level)}", _rank_rows(peak),
                       (work, peak.case.series.source))
