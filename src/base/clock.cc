@@ -46,6 +46,21 @@ RequestClock::RequestClock() {
   scale_ = kScale;
 }
 
+Nanos RequestClock::Step() const {
+  static const Nanos kStep = [this] {
+    Nanos least = kNever;
+    for (int steps = 0; steps < 32;) {
+      const Nanos before = Now();
+      if (const Nanos step = Now() - before; step > 0) {
+        least = std::min(least, step);
+        ++steps;
+      }
+    }
+    return least;
+  }();
+  return kStep;
+}
+
 uint64_t RequestClock::Calibrate() {
 #if defined(__x86_64__)
   if (ReadFirstLine(

@@ -56,6 +56,10 @@ class RequestClock {
     return MonotonicNow();
   }
 
+  // The least time that it can tell from none. Some cycle counters move in
+  // steps of 10 ns.
+  Nanos Step() const;
+
   static void Sleep(Nanos duration) { SleepFor(duration); }
 
  private:

@@ -1,6 +1,7 @@
 #ifndef P11BENCH_SRC_ENGINE_BURST_SCHEDULE_H_
 #define P11BENCH_SRC_ENGINE_BURST_SCHEDULE_H_
 
+#include <algorithm>
 #include <cstdint>
 
 #include "src/engine/phases.h"
@@ -42,11 +43,13 @@ class BurstSchedule {
       first_half_bursts_ = bursts_;
       first_half_ = summed_;
     }
-    return wanted_ > 0 ? bursts_ < wanted_ : end - opened_ < duration_;
+    return wanted_ > 0 ? bursts_ < wanted_
+                       : end - opened_ < duration_ || summed_ == 0;
   }
 
-  void AddTo(Measurement& total) const {
-    total.window = summed_;
+  // A few bursts can all end within one `clock_step`, and so be timed as 0.
+  void AddTo(Measurement& total, Nanos clock_step) const {
+    total.window = std::max(summed_, clock_step);
     total.bursts = bursts_;
     total.first_half = first_half_;
     // Failures are taken to fall evenly.

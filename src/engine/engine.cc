@@ -128,7 +128,7 @@ class LoadRun {
     } else {
       serve(QueueBursts(schedule, phases, control_, count_));
     }
-    if (!control_.stopped()) schedule.AddTo(total_);
+    if (!control_.stopped()) schedule.AddTo(total_, clock_.Step());
   }
 
   // Ties a sustained load to the clocks that others can read.

@@ -182,6 +182,22 @@ TEST(UserSchedule, UsersJoinAndLeaveEvenlyOverTheRamps) {
     EXPECT_NEAR(DueInSecond(times, second++) / 100.0, users, 0.6);
 }
 
+TEST(BurstSchedule, AWindowIsNeverShorterThanTheClocksStep) {
+  const Load exact{.iterations = 1};
+  BurstSchedule one(exact, Phases(exact, 0));
+  ASSERT_TRUE(one.Opens(0));
+  EXPECT_FALSE(one.Done(0, 0));
+  Measurement total;
+  one.AddTo(total, /*clock_step=*/10);
+  EXPECT_EQ(total.window, 10);
+
+  const Load timed{.duration = 1};
+  BurstSchedule several(timed, Phases(timed, 0));
+  ASSERT_TRUE(several.Opens(0));
+  EXPECT_TRUE(several.Done(10, 10));
+  EXPECT_FALSE(several.Done(10, 20));
+}
+
 TEST(BurstSchedule, CountsWholeBurstsAfterTheWarmUp) {
   const Load load{.concurrency = 5, .warmup = 25, .duration = 100};
   BurstSchedule schedule(load, Phases(load, 0));
@@ -193,7 +209,7 @@ TEST(BurstSchedule, CountsWholeBurstsAfterTheWarmUp) {
   }
   Measurement total;
   total.whole.latency.Add(10, 30);
-  schedule.AddTo(total);
+  schedule.AddTo(total, /*clock_step=*/1);
   EXPECT_EQ(opened, 1);
   EXPECT_EQ(total.bursts, 6);
   EXPECT_EQ(total.window, 60);
