@@ -14,7 +14,9 @@ install_subdir(meson.project_source_root() / 'docs',
   strip_directory: true,
 )
 
-install_data(meson.project_source_root() / 'README.md',
+install_data(
+  meson.project_source_root() / 'README.md',
+  meson.project_source_root() / 'CHANGELOG.md',
   install_dir: get_option('datadir') / 'doc/p11bench',
 )
 
