@@ -15,9 +15,9 @@
 #include "src/base/clock.h"
 #include "src/base/errors.h"
 #include "src/base/files.h"
-#include "src/base/interruption.h"
 #include "src/base/machine.h"
 #include "src/base/status_macros.h"
+#include "src/base/stop.h"
 #include "src/base/text.h"
 #include "src/config/command_line.h"
 #include "src/control/credentials.h"
@@ -34,7 +34,7 @@ void OnSignal(int signal) {
   static std::atomic<Nanos> first = kNever;
   if (first == kNever) first = MonotonicNow();
   if (MonotonicNow() - first > 100 * kMillisecond) _exit(128 + signal);
-  Interruption::Request(signal);
+  Stop::RequestBySignal(signal);
 }
 
 void CatchSignals() {
@@ -145,7 +145,7 @@ void ComplainOnce(const absl::Status& status) {
   const int rank = Ranks::LaunchedRank();
   const Nanos patience = MonotonicNow() + (rank > 0 ? 5 * kSecond : 0);
   while (MonotonicNow() < patience) {
-    if (Interruption::requested()) return;
+    if (Stop::signal() != 0) return;
     SleepFor(20 * kMillisecond);
   }
   Complain(absl::StrCat(
@@ -160,7 +160,7 @@ int Conclude(absl::StatusOr<int> result) {
       !written.ok() && result.ok())
     result = written;
   if (!result.ok()) ComplainOnce(result.status());
-  if (Interruption::requested()) return 128 + Interruption::signal();
+  if (Stop::signal() != 0) return 128 + Stop::signal();
   if (result.ok()) return *result;
   return absl::IsInvalidArgument(result.status()) ? kExitUsage : kExitFailed;
 }

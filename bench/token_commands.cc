@@ -8,8 +8,8 @@
 #include "absl/strings/str_join.h"
 #include "bench/commands.h"
 #include "src/base/errors.h"
-#include "src/base/interruption.h"
 #include "src/base/status_macros.h"
+#include "src/base/stop.h"
 #include "src/base/text.h"
 #include "src/control/local_link.h"
 #include "src/control/sources.h"
@@ -144,7 +144,7 @@ ProbedTask ProbeTask(SupervisedSource& source, const Task& task,
         absl::IsUnimplemented(method.status()) ? kUnsupported : kFailed;
     details = probed.reason = std::string(method.status().message());
   }
-  if (!Interruption::requested() && !RepeatsReason(source, probed, earlier))
+  if (!Stop::requested() && !RepeatsReason(source, probed, earlier))
     console.Print(absl::StrFormat("  %-54s %-11s %s\n", TaskName(task),
                                   NameOf(probed.status), Printable(details)));
   return probed;
@@ -167,7 +167,7 @@ absl::StatusOr<std::string> ProbeSources(const Invocation& invocation,
                      TasksToProbe(invocation, source.spec()));
     for (const Task& task : tasks) {
       probed.tasks.push_back(ProbeTask(source, task, probed.tasks, console));
-      if (Interruption::requested()) return Interrupted();
+      if (Stop::requested()) return Interrupted();
       failed |= probed.tasks.back().status == ProbedTask::Status::kFailed;
     }
     if (source.spec().Has(SourceDescriptor::kIsService))

@@ -2,6 +2,7 @@ fs = import('fs')
 embed = find_program('../bench/embed.py')
 
 timed_sources = [
+  'base/cause.cc', 'base/errors.cc', 'base/stop.cc',
   'base/clock.cc', 'base/cpu_times.cc', 'base/files.cc', 'base/machine.cc', 'base/text.cc',
   'stats/histogram.cc', 'stats/intervals.cc', 'stats/measurement.cc', 'stats/statistics.cc',
   'engine/engine.cc', 'engine/lane_bursts.cc', 'engine/queue_bursts.cc', 'engine/rate_schedule.cc',
@@ -50,7 +51,7 @@ untimed_sources = [
   'output/console.cc', 'output/output_file.cc', 'output/results_file.cc', 'output/results_json.cc',
   'output/summary.cc', 'output/table.cc', 'output/words.cc', 'output/live_file.cc',
   'output/live_text.cc', 'output/record_json.cc', 'output/timeline_text.cc',
-  'output/bottleneck_text.cc', 'output/capacity_text.cc', 'output/warning_text.cc',
+  'output/migration.cc', 'output/bottleneck_text.cc', 'output/capacity_text.cc', 'output/warning_text.cc',
   'runner/case_runner.cc', 'runner/messages.cc', 'runner/runner.cc', 'runner/watchdog.cc',
   'runner/profile.cc', 'runner/shared_account.cc', 'runner/workers.cc',
   'control/binding.cc', 'control/credentials.cc', 'control/joint_trial.cc', 'control/local_link.cc',

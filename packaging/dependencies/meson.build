@@ -36,7 +36,7 @@ wraps = {
     },
   },
   'abseil-cpp': {
-    'targets': ['status', 'statusor', 'str_format', 'strings', 'time'],
+    'targets': ['cord', 'status', 'statusor', 'str_format', 'strings', 'time'],
     'pkg_config_prefix': 'absl_',
     # Meson 1.0 loses the links between abseil's own libraries, and adds
     # those of other platforms unless these are spelled out as false.

@@ -30,7 +30,7 @@ class Judge:
         self._parts = PartPoints(results)
         self._wrong_bytes = WrongBytes(results)
         self._failed_levels: dict[tuple[Series, Work], set[float]] = {}
-        for (series, work, level), _, _ in results.failed:
+        for (series, work, level), *_ in results.failed:
             self._failed_levels.setdefault((series, work), set()).add(level)
         self._stored: dict[tuple[Series, Work | None, Limit], Capacity] = {}
         sweeps = {(sweep.series, work): sweep

@@ -179,10 +179,8 @@ class Absence(NamedTuple):
     case: Case
     name: str
     reason: str
-
-    @property
-    def has_wrong_bytes(self) -> bool:
-        return "wrong bytes: " in self.reason
+    has_wrong_bytes: bool = False
+    part: str = ""  # Of a mix or a visit, if the failure was that one's.
 
 
 class SourceFailure(NamedTuple):

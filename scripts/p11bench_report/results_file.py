@@ -1,6 +1,7 @@
 """Reads one results file, as docs/results.md describes it."""
 
 import json
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -75,7 +76,7 @@ def read_results(path: Path, continued: Iterable[Source] = ()) -> Results:
         skipped=[_absence(entry, identities) for entry in document.children("skipped")],
         failed=[_absence(entry, identities) for entry in failed if "algorithm" in entry.values],
         source_failures=[SourceFailure(identities.source(entry), entry.text("reason"),
-                                       entry.text("name", "").endswith("/stop_if"))
+                                       _cause(entry)[0] == "stop-if")
                          for entry in failed if "algorithm" not in entry.values],
         capacities=[_capacity(entry, identities) for entry in document.children("capacity")],
         bottlenecks=_bottlenecks(document.children("bottlenecks"), rows, identities),
@@ -136,8 +137,21 @@ def _bottlenecks(entries: list[JsonObject], rows: list[JsonObject],
 
 
 def _absence(entry: JsonObject, identities: Identities) -> Absence:
+    cause, part = _cause(entry)
     # A search that never began has no load.
-    return Absence(identities.case(entry, 0), entry.text("name"), entry.text("reason"))
+    return Absence(identities.case(entry, 0), entry.text("name"), entry.text("reason"),
+                   cause == "wrong-bytes", part)
+
+
+def _cause(entry: JsonObject) -> tuple[str, str]:
+    """Its kind and its part. Files of version 0.1.0 say them only in words."""
+    if "cause" in entry.values:
+        return entry.text("cause"), entry.text("part", "")
+    if entry.text("name", "").endswith("/stop_if"):
+        return "stop-if", ""
+    reason = entry.text("reason")
+    part = re.search(r"in its part (\S+): ", reason)
+    return "wrong-bytes" if "wrong bytes: " in reason else "error", part[1] if part else ""
 
 
 def _points(entries: list[JsonObject], identities: Identities) -> list[Point]:

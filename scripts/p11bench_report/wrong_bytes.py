@@ -18,7 +18,7 @@ class WrongBytes:
                 continue
             source, work = absence.case.series.source, absence.case.work
             named = [algorithm for algorithm in _algorithms(work)
-                     if f"in its part {algorithm}/" in absence.reason]
+                     if algorithm == absence.part.partition("/")[0]]
             # A mix that fails for an earlier case's bytes is no witness against its other parts.
             if named or not self.spoil(source, work):
                 self.blamed += [(source, each) for each in dict.fromkeys(named or _algorithms(work))

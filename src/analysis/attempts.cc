@@ -229,8 +229,10 @@ absl::StatusOr<std::vector<Record>> MeasureTrial(const Trial& trial,
     const Tally& tally = observation.total.measurement.whole;
     if (tally.requests() == 0 && !tally.errors_by_code.empty() &&
         tally.window_errors > 0)
-      return Failure("no request succeeded: ",
-                     tally.errors_by_code.begin()->first);
+      return WithCause(
+          Failure("no request succeeded: ",
+                  tally.errors_by_code.begin()->first),
+          observation.total.measurement.last_error.value_or(Cause()));
     if (attempts.WaitsForRequests(tally.requests())) continue;
     if (tally.requests() == 0)
       return Failure("no request finished within ",

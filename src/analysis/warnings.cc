@@ -243,14 +243,11 @@ std::optional<Warning> Errors(const Tally& tally) {
 }
 
 std::optional<Warning> Throttling(const Tally& tally) {
-  int64_t throttled = 0;
-  for (const auto& [name, count] : tally.errors_by_code)
-    throttled += absl::StrContains(name, kThrottled) ? count : 0;
-  if (throttled == 0) return std::nullopt;
+  if (tally.throttled == 0) return std::nullopt;
   return Warning{
       Warning::Code::kThrottled,
       absl::StrCat(
-          "the service throttled ", Counted(throttled, "request"),
+          "the service throttled ", Counted(tally.throttled, "request"),
           ", so the throughput may be its quota and not "
           "its speed; raise the quota, or keep below it with --max_rate")};
 }

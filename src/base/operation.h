@@ -12,20 +12,39 @@
 
 #include "absl/status/status.h"
 #include "src/base/clock.h"
+#include "src/base/errors.h"
 
 namespace p11bench {
 
 inline constexpr size_t kCacheLine =
     128;  // Two lines: CPUs fetch them in pairs.
 
-// How a call on the timed path ended. It fits two registers.
+// How a call on the timed path ended. It fits two registers. A source may
+// return any code, so p11bench's own findings are told apart by `call`.
 struct [[nodiscard]] Outcome {
-  static constexpr uint64_t kWrongBytes = UINT64_MAX;
-
-  // `what` completes the sentence "wrong bytes: ...".
-  static Outcome Wrong(const char* what) { return {what, kWrongBytes}; }
+  // `what` is a string literal that completes the sentence "wrong bytes: ...".
+  static Outcome Wrong(const char* what) {
+    return {kWrongBytes, reinterpret_cast<uintptr_t>(what)};
+  }
+  static Outcome Interrupted() { return {kInterrupted, 1}; }
 
   bool ok() const { return code == 0; }
+  bool is_wrong() const { return call == kWrongBytes; }
+  // True for those two, which mean the same on every source.
+  bool is_own() const { return is_wrong() || call == kInterrupted; }
+  absl::Status ExplainOwn() const {
+    return is_wrong() ? WrongBytes(reinterpret_cast<const char*>(code))
+                      : p11bench::Interrupted();
+  }
+
+  // How a request ended that `ran` and was then checked and cleaned up. A
+  // failure of the latter matters more, unless it would hide wrong bytes.
+  static Outcome Of(Outcome ran, Outcome finished) {
+    return finished.ok() || ran.is_wrong() ? ran : finished;
+  }
+
+  static constexpr char kWrongBytes[] = "wrong bytes";
+  static constexpr char kInterrupted[] = "interrupted";
 
   const char* call = nullptr;  // A string literal.
   uint64_t code = 0;           // The source's own return code.

@@ -64,7 +64,7 @@ constexpr std::pair<const char*, const char*> kOtherToolsFlags[] = {
 
 absl::Status UnknownFlag(const std::string& name) {
   for (const SourceDescriptor* source : AllSources()) {
-    for (const auto& [secret, noun, variable] : source->secrets) {
+    for (const auto& [secret, noun, variable, call] : source->secrets) {
       if (absl::StartsWith(name, secret))
         return UsageError("unknown flag ", Quoted("--" + name), "; a ", noun,
                           " goes in ", variable, ", or in the source's ",

@@ -16,8 +16,8 @@
 #include "absl/strings/strip.h"
 #include "src/base/errors.h"
 #include "src/base/files.h"
-#include "src/base/interruption.h"
 #include "src/base/status_macros.h"
+#include "src/base/stop.h"
 #include "src/base/text.h"
 
 namespace p11bench {
@@ -153,7 +153,7 @@ absl::Status Credentials::Ask(size_t source,
     std::string value = need.only_one ? variable : "";
     if (value.empty() && isatty(STDIN_FILENO) != 0)
       value = Prompt(secret, need.label);
-    if (Interruption::requested()) return Interrupted();
+    if (Stop::requested()) return Interrupted();
     if (!value.empty()) {
       ASSIGN_OR_RETURN(
           secrets_[source][secret.name],
@@ -188,32 +188,40 @@ absl::Status Credentials::CheckNotRejected(size_t source) {
       " was rejected earlier in the run, and is not sent again"));
 }
 
-bool Credentials::NoteLogIn(size_t source, const absl::Status& outcome) {
-  const SourceSpec& spec = sources_[source];
-  // A runner that died in the attempt may have spent a token's try too.
-  const bool rejected =
-      spec.Has(SourceDescriptor::kIsService)
-          ? RefusesCredential(outcome)
-          : !spec.descriptor->secrets.empty() &&
-                (absl::IsPermissionDenied(outcome) || absl::IsAborted(outcome));
-  if (rejected) rejected_.insert(LedgerKey(source));
-  return rejected;
-}
-
-bool Credentials::NoteLogInAgain(size_t source, const absl::Status& outcome) {
-  const absl::string_view text = outcome.message();
-  const bool names_another_call =
-      absl::StrContains(text, "C_") && !absl::StrContains(text, "C_Login");
-  if (RefusesCredential(outcome)) return NoteLogIn(source, outcome);
-  return !absl::StrContains(text, kLoginUnheard) &&
-         !(absl::IsAborted(outcome) && names_another_call) &&
-         NoteLogIn(source, outcome);
-}
-
 bool Credentials::NoteFailure(size_t source, const absl::Status& failure) {
-  return (RefusesCredential(failure) ||
-          absl::StrContains(failure.message(), "C_Login")) &&
-         NoteLogInAgain(source, failure);
+  const Cause cause = CauseOf(failure);
+  // With no code the call never returned, and may have cost a try.
+  return Reject(source, RefusesCredential(failure) ||
+                            (Sends(source, cause) && cause.code.empty()));
+}
+
+bool Credentials::NoteLogIn(size_t source, const absl::Status& outcome,
+                            int unheard_allowed) {
+  if (outcome.ok()) {
+    unheard_[source] = 0;
+    return false;
+  }
+  const Cause cause = CauseOf(outcome);
+  // A runner that vanished may have been in any call.
+  const bool vanished = absl::IsAborted(outcome) && cause.call.empty() &&
+                        CountedCall(source) != nullptr;
+  return NoteFailure(source, outcome) ||
+         Reject(source, vanished || (Sends(source, cause) &&
+                                     ++unheard_[source] > unheard_allowed));
+}
+
+const char* Credentials::CountedCall(size_t source) const {
+  const std::vector<Secret>& secrets = sources_[source].descriptor->secrets;
+  return secrets.empty() ? nullptr : secrets.front().counted_call;
+}
+
+bool Credentials::Sends(size_t source, const Cause& cause) const {
+  return CountedCall(source) != nullptr && cause.call == CountedCall(source);
+}
+
+bool Credentials::Reject(size_t source, bool rejects) {
+  if (rejects) rejected_.insert(LedgerKey(source));
+  return rejects;
 }
 
 std::set<std::string> Credentials::SecretVariables() const {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "src/base/cause.h"
 #include "src/runner/messages.h"
 #include "src/sources/spec.h"
 
@@ -34,14 +35,14 @@ class Credentials {
   request::LogIn LogInFor(size_t source) { return {secrets_[source]}; }
 
   // A secret that may have cost a try is never sent again, to any source.
-  // NoteLogIn says whether that has just happened.
   absl::Status CheckNotRejected(size_t source);
-  bool NoteLogIn(size_t source, const absl::Status& outcome);
-  // The same for a secret that the source has accepted before. A device that
-  // went away has not refused it.
-  bool NoteLogInAgain(size_t source, const absl::Status& outcome);
-  // The same for any failure of a runner, since some cases log in.
+  // These two say whether that has just happened. This one takes any failure of
+  // a runner, since some cases log in.
   bool NoteFailure(size_t source, const absl::Status& failure);
+  // A device that is away has not refused the secret, so that many logins in a
+  // row may go unheard. A module could also say "removed" for a wrong PIN.
+  bool NoteLogIn(size_t source, const absl::Status& outcome,
+                 int unheard_allowed = 0);
 
   // NAME=VALUE for the source's runner. A module gets its own secret when it
   // logs in, and never sees another's.
@@ -53,10 +54,14 @@ class Credentials {
  private:
   std::set<std::string> SecretVariables() const;
   std::string LedgerKey(size_t source);
+  const char* CountedCall(size_t source) const;
+  bool Sends(size_t source, const Cause& cause) const;
+  bool Reject(size_t source, bool rejects);
 
   const std::vector<SourceSpec> sources_;
   std::map<size_t, std::map<std::string, std::string>> secrets_;
   std::set<size_t> asked_;
+  std::map<size_t, int> unheard_;  // Logins in a row.
   // By secret rather than by token: an HA group's slots and one partition
   // behind two clients all count the same tries.
   std::set<std::string> rejected_;

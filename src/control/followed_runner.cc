@@ -5,7 +5,7 @@
 
 #include "absl/strings/strip.h"
 #include "src/base/errors.h"
-#include "src/base/interruption.h"
+#include "src/base/stop.h"
 #include "src/base/text.h"
 #include "src/model/units.h"
 
@@ -60,7 +60,7 @@ void FollowedRunner::Send(Stage stage, const Request& request) {
 }
 
 void FollowedRunner::Poll(Nanos patience) {
-  if (ended_lost() && !Interruption::requested()) PassTime();
+  if (ended_lost() && !Stop::requested()) PassTime();
   polled_at_ = MonotonicNow();
   if (stage_ == Stage::kBackingOff || stage_ == Stage::kAwaitingLogin) {
     SleepFor(std::min(patience, 5 * kMillisecond));
@@ -106,10 +106,10 @@ int64_t FollowedRunner::DueAfter(Nanos sent_until, Nanos now) const {
 }
 
 void FollowedRunner::Breach(const std::string& text) {
-  if (Interruption::requested()) return;
+  if (Stop::requested()) return;
   load_.on_breach(
       absl::StrCat("in ", order_.name, ", ", text, ", which breaks --stop_if"));
-  Interruption::Request(Interruption::kStopIf);
+  Stop::Request(StopReason::kStopIf);
 }
 
 void FollowedRunner::TakeNews(const Reply& news) {
@@ -156,8 +156,7 @@ void FollowedRunner::TakeAnswer(Reply answer) {
   const absl::Status status = StatusOf(answer);
   if (status.ok())
     return Fail(SourceLost("the source's process gave an unexpected reply"));
-  if (!absl::IsAborted(status) || !started_ || !last_ ||
-      Interruption::requested())
+  if (!absl::IsAborted(status) || !started_ || !last_ || Stop::requested())
     return Fail(status);
   Lose(status);
   if (!order_.load.reconnects || RefusesCredential(status)) return Fail(status);
@@ -167,7 +166,7 @@ void FollowedRunner::TakeAnswer(Reply answer) {
 
 void FollowedRunner::Lose(const absl::Status& cause) {
   if (is_lost_) return;  // The fresh runner never began.
-  const std::string text(absl::StripSuffix(cause.message(), kUnderLoad));
+  const std::string text(cause.message());
   begin_ = std::min(begin_, MonotonicNow() - last_->now);
   if (order_.load.reconnects) CountLost(text);
   load_.log.NoteLoss(index_, text);
@@ -219,13 +218,8 @@ void FollowedRunner::LogIn() {
 
 void FollowedRunner::TakeLogIn(const absl::Status& status) {
   load_.logging_in = false;
-  if (status.ok()) load_.unheard_logins = 0;
-  const bool refused =
-      absl::IsPermissionDenied(status) &&
-              ++load_.unheard_logins > kMostUnheardLogins
-          ? load_.credentials.NoteLogIn(load_.source, status)
-          : load_.credentials.NoteLogInAgain(load_.source, status);
-  if (refused) load_.refusal = status;
+  if (load_.credentials.NoteLogIn(load_.source, status, kMostUnheardLogins))
+    load_.refusal = status;
 }
 
 void FollowedRunner::FindKeys() {
@@ -244,8 +238,8 @@ void FollowedRunner::FindKeys() {
 void FollowedRunner::Reconnect(const Reply& answer) {
   const absl::Status status = StatusOf(answer);
   if (stage_ == Stage::kLoggingIn) TakeLogIn(status);
-  if (absl::IsDataLoss(status) || RefusesCredential(status))
-    return Fail(status);
+  if (absl::IsDataLoss(status)) return Fail(status);
+  if (RefusesCredential(status)) load_.refusal = status;
   if (Ends()) return;
   if (stage_ == Stage::kClosing) {
     stage_ = Stage::kBackingOff;
@@ -282,10 +276,10 @@ void FollowedRunner::TryAgain(absl::string_view obstacle) {
 
 // Ends the reconnecting, if there is no point in it any more.
 bool FollowedRunner::Ends() {
-  if (Interruption::requested()) {
+  if (Stop::requested()) {
     Fail(Interrupted());
   } else if (!load_.refusal.ok()) {
-    Fail(SourceLost("it could not reconnect: ", load_.refusal.message()));
+    Fail(SourceLost("it could not reconnect: ", load_.refusal));
   } else if (!link_.health().ok()) {
     Fail(link_.health());
   } else if (load_.has_given_up) {

@@ -7,8 +7,8 @@
 #include "src/analysis/client.h"
 #include "src/analysis/play_off.h"
 #include "src/base/errors.h"
-#include "src/base/interruption.h"
 #include "src/base/status_macros.h"
+#include "src/base/stop.h"
 
 namespace p11bench {
 namespace {
@@ -31,9 +31,8 @@ std::string WhatKeptAllBusy(
 
 std::string WhyCutShort(const absl::Status& status) {
   if (!absl::IsCancelled(status)) return std::string(status.message());
-  return Interruption::signal() == Interruption::kStopIf
-             ? "--stop_if ended the run"
-         : Interruption::signal() == Interruption::kOutOfTime
+  return Stop::reason() == StopReason::kStopIf ? "--stop_if ended the run"
+         : Stop::reason() == StopReason::kTimeBudget
              ? "the time budget ran out"
              : "the run was interrupted";
 }
@@ -55,8 +54,7 @@ Player JointTrials::Prepare(const Trial& trial) {
                 return source.TakeTurn(load, counts);
               },
           .has_many_runners = source.Shares(trial.id.load).size() > 1,
-          .status = Interruption::requested() ? Interrupted()
-                                              : source.Prepare(trial)};
+          .status = Stop::requested() ? Interrupted() : source.Prepare(trial)};
 }
 
 std::vector<Player> JointTrials::Play(const std::vector<Trial>& trials,
@@ -129,7 +127,7 @@ void JointTrials::Conclude(std::vector<Player>& players, Nanos own_cpu,
 
 Measured JointTrials::MeasureUnbroken(const Trial& trial,
                                       const std::string& distortion) {
-  if (Interruption::requested()) return Interrupted();
+  if (Stop::requested()) return Interrupted();
   Measured records =
       MeasureTrial(trial, [&](const Trial& attempt, const std::string& why) {
         watch_.KeepIfItHeldAnOutage("it was measured again, since " + why);

@@ -15,15 +15,17 @@
 
 #include "src/base/errors.h"
 #include "src/base/files.h"
-#include "src/base/interruption.h"
 #include "src/base/silence.h"
 #include "src/base/status_macros.h"
+#include "src/base/stop.h"
 #include "src/runner/shared_account.h"
 #include "src/runner/watchdog.h"
 #include "src/sources/run_tag.h"
 
 namespace p11bench {
 namespace {
+
+constexpr char kGone[] = "the source's process is gone";
 
 absl::StatusOr<std::string> MakeScratchFolder() {
   const char* parent = std::getenv("TMPDIR");
@@ -106,9 +108,8 @@ class LocalLink final : public RunnerLink {
                     ? account_.get()->Summarize(attach_.tag)
                     : Balance();
     } else if (process_ == 0) {
-      answer_ = closing_
-                    ? Reply(reply::NotRunning{})
-                    : reply::Error{SourceLost("the source's process is gone")};
+      answer_ = closing_ ? Reply(reply::NotRunning{})
+                         : reply::Error{SourceLost(kGone)};
     } else {
       Write(std::holds_alternative<request::LogIn>(request)
                 ? credentials_.LogInFor(source_)
@@ -118,17 +119,19 @@ class LocalLink final : public RunnerLink {
 
   std::optional<Reply> Poll(Nanos patience) override {
     if (answer_) return std::exchange(answer_, std::nullopt);
+    // A signal to process 0 would go to every process of our group.
+    if (process_ == 0) return reply::Error{SourceLost(kGone)};
     // The runner detects hangs itself; this is for one that is frozen whole.
     const Nanos longest_silence = attach_.timeout + 10 * kSecond;
     constexpr Nanos kTimeToStop = 2500 * kMillisecond;
-    if (Interruption::requested() && stop_by_ == kNever) {
+    if (Stop::requested() && stop_by_ == kNever) {
       kill(process_, SIGTERM);
       stop_by_ = MonotonicNow() + kTimeToStop;
     }
     // Its news must not keep a runner alive that will not stop.
     if (!cleans_up_ && stop_by_ != kNever &&
         MonotonicNow() > stop_by_ + kSecond)
-      return Lost("interrupted");
+      return Lost("interrupted", {Cause::Kind::kInterrupted});
     pollfd readable{socket_, POLLIN, 0};
     const timespec wait{patience / kSecond, patience % kSecond};
     if (!reader_.has_line() && ppoll(&readable, 1, &wait, nullptr) > 0) {
@@ -139,23 +142,26 @@ class LocalLink final : public RunnerLink {
       absl::StatusOr<Reply> reply = Decode<Reply>(*line);
       if (!reply.ok()) return Lost(reply.status().message());
       if (const auto* died = std::get_if<reply::Died>(&*reply))
-        return Lost(died->cause);
+        return Lost(died->text, {died->was_stopping && !cleans_up_
+                                     ? Cause::Kind::kInterrupted
+                                     : Cause::Kind::kLost,
+                                 died->call});
       if (std::holds_alternative<reply::Pulse>(*reply)) continue;
       if (std::holds_alternative<reply::Breach>(*reply)) {
-        if (!Interruption::requested())
-          Interruption::Request(Interruption::kStopIf);
+        Stop::Request(StopReason::kStopIf);
         return *std::move(reply);
       }
       if (IsNews(*reply)) return *std::move(reply);
       const auto* error = std::get_if<reply::Error>(&*reply);
       if (error != nullptr && absl::IsCancelled(error->status) &&
-          !Interruption::requested())
+          !Stop::requested())
         return reply::Error{SourceLost(
             "something else told the source's process to stop, with a signal")};
       if (closing_) Kill();
       return *std::move(reply);
     }
-    if (!cleans_up_ && MonotonicNow() > stop_by_) return Lost("interrupted");
+    if (!cleans_up_ && MonotonicNow() > stop_by_)
+      return Lost("interrupted", {Cause::Kind::kInterrupted});
     if (silence_.Tick() > (stop_by_ == kNever ? longest_silence : kTimeToStop))
       return Lost(
           "the source's process hung: it stopped answering (--timeout)");
@@ -214,9 +220,11 @@ class LocalLink final : public RunnerLink {
                         WTERMSIG(status) == SIGKILL ? " (out of memory?)" : "");
   }
 
-  Reply Lost(absl::string_view cause) {
+  Reply Lost(absl::string_view words,
+             const Cause& cause = {Cause::Kind::kLost}) {
     const std::string ending = Kill();
-    return reply::Error{SourceLost(cause.empty() ? ending : cause)};
+    return reply::Error{
+        WithCause(SourceLost(words.empty() ? ending : words), cause)};
   }
 
   const size_t source_;

@@ -8,7 +8,7 @@
 
 #include "src/analysis/sweep_progress.h"
 #include "src/base/errors.h"
-#include "src/base/interruption.h"
+#include "src/base/stop.h"
 #include "src/base/text.h"
 #include "src/crypto/mix.h"
 #include "src/model/parts.h"
@@ -62,8 +62,7 @@ void TimeKeyMaking(const Plan& plan, const Results& results, Sources& sources,
       // An RSA key can take seconds.
       const int64_t few = task.key_bits >= 2048 ? 3 : 33;
       if (task.keys <= 5 * few ||
-          forecast.KnowsKeys(sweep->source_index, task) ||
-          Interruption::requested())
+          forecast.KnowsKeys(sweep->source_index, task) || Stop::requested())
         continue;
       if (!Try(WithFewKeys(task, 1), *sweep, source).ok()) break;
       const Nanos start = MonotonicNow();
@@ -107,7 +106,7 @@ absl::Status RoomTrial::Run(Sources& sources, Forecast& forecast) const {
     std::vector<Task> tried;
     for (const Sweep* sweep : sweeps) {
       const Task& task = sweep->base.task;
-      if (Interruption::requested() || ManyKeysOf(task) <= known_to_fit ||
+      if (Stop::requested() || ManyKeysOf(task) <= known_to_fit ||
           Lists(tried, task))
         continue;
       tried.push_back(task);

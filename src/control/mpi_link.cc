@@ -5,9 +5,9 @@
 #include <utility>
 
 #include "src/base/errors.h"
-#include "src/base/interruption.h"
 #include "src/base/silence.h"
 #include "src/base/status_macros.h"
+#include "src/base/stop.h"
 #include "src/base/text.h"
 #include "src/output/console.h"
 
@@ -52,12 +52,11 @@ class RemoteRanks::Link final : public RunnerLink {
   }
 
   std::optional<Reply> Poll(Nanos patience) override {
-    // A launcher passes real signals on, but knows nothing of these.
-    if (const int signal = Interruption::signal();
-        (signal == Interruption::kOutOfTime ||
-         signal == Interruption::kStopIf) &&
+    // A launcher passes real signals on, but knows no other reason to stop.
+    if (Stop::requested() && Stop::reason() != StopReason::kSignal &&
         health().ok() && !std::exchange(told_to_stop_, true))
-      remote_.ranks_.Send(rank_, 0, Encode(RelayedRequest{.signal = signal}));
+      remote_.ranks_.Send(rank_, 0,
+                          Encode(RelayedRequest{.stop = Stop::reason()}));
     const std::optional<std::string> text = remote_.Await(
         rank_, ReplyTag(number_), patience, silence_.Tick() - quiet_);
     if (!health().ok()) return reply::Error{Failure("it stopped answering")};
@@ -65,7 +64,8 @@ class RemoteRanks::Link final : public RunnerLink {
     absl::StatusOr<RelayedReply> relayed = Decode<RelayedReply>(*text);
     if (!relayed.ok()) return reply::Error{relayed.status()};
     // A signal to any rank stops the run, instead of failing every case.
-    if (!Interruption::requested()) Interruption::Request(relayed->signal);
+    if (relayed->signal != 0) Stop::RequestBySignal(relayed->signal);
+    Stop::Request(relayed->stop);
     silence_ = {};
     quiet_ = 0;
     if (std::holds_alternative<reply::Pulse>(relayed->reply))
@@ -147,16 +147,11 @@ void Relay(const Ranks& ranks, const std::vector<SourceSpec>& sources,
     while (const std::optional<std::string> text = ranks.Poll(0, 0)) {
       const absl::StatusOr<RelayedRequest> relayed =
           Decode<RelayedRequest>(*text);
-      if (relayed.ok() && relayed->signal != 0) {
-        if (!Interruption::requested()) Interruption::Request(relayed->signal);
+      if (relayed.ok() && relayed->stop != StopReason::kNone) {
+        Stop::Request(relayed->stop);
         continue;
       }
-      if (!relayed.ok() || !relayed->request) {
-        // The exit status for these two is rank 0's to give.
-        Interruption::Withdraw(Interruption::kOutOfTime);
-        Interruption::Withdraw(Interruption::kStopIf);
-        return;
-      }
+      if (!relayed.ok() || !relayed->request) return;
       all.at(relayed->link)->Send(*relayed->request, relayed->cleans_up);
       last_message = MonotonicNow();
       next_pulse[relayed->link] =
@@ -173,7 +168,7 @@ void Relay(const Ranks& ranks, const std::vector<SourceSpec>& sources,
       if (reply || MonotonicNow() >= busy->second) {
         ranks.Send(0, ReplyTag(busy->first),
                    Encode(RelayedReply{reply.value_or(reply::Pulse{}),
-                                       Interruption::signal()}));
+                                       Stop::reason(), Stop::signal()}));
         busy->second = MonotonicNow() + kSecond;
       }
       if (reply) last_message = MonotonicNow();

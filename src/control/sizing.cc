@@ -4,8 +4,8 @@
 #include <set>
 
 #include "src/analysis/sweep_progress.h"
-#include "src/base/interruption.h"
 #include "src/base/status_macros.h"
+#include "src/base/stop.h"
 #include "src/model/catalogue.h"
 #include "src/model/parts.h"
 
@@ -72,7 +72,7 @@ void SizeUp(const Plan& plan, const Results& results, bool every_task,
             const std::function<void(const std::string&)>& doing) {
   for (const SweepGroup& group : plan.groups) {
     for (const Sweep& sweep : group) {
-      if (Interruption::requested()) return;
+      if (Stop::requested()) return;
       if (!(every_task || NeedsSizing(sweep)) || forecast.Knows(sweep) ||
           results.WrongBytesOf(sweep.base) != nullptr ||
           !SweepProgress(sweep).Next(results))

@@ -4,8 +4,8 @@
 #include <set>
 
 #include "src/base/errors.h"
-#include "src/base/interruption.h"
 #include "src/base/status_macros.h"
+#include "src/base/stop.h"
 #include "src/base/text.h"
 #include "src/crypto/chunker.h"
 #include "src/crypto/mix.h"
@@ -21,9 +21,8 @@ absl::Status ForEach(
     Sources& sources,
     const std::function<absl::Status(SupervisedSource&)>& step) {
   for (SupervisedSource& source : sources) {
-    absl::Status status =
-        Interruption::requested() ? absl::OkStatus() : step(source);
-    if (Interruption::requested()) return Interrupted();
+    absl::Status status = Stop::requested() ? absl::OkStatus() : step(source);
+    if (Stop::requested()) return Interrupted();
     const SourceSpec& spec = source.spec();
     if (!spec.name.empty() || sources.size() > 1)
       status = Annotate(status, spec.name.empty() ? spec.address : spec.name);
@@ -121,7 +120,7 @@ bool NeedsSha1(SupervisedSource& source, const std::vector<OaepTask>& tasks) {
   std::set<std::string> broken;
   for (const OaepTask& each : tasks) {
     const Task& task = each.task;
-    if (deaths_left <= 0 || Interruption::requested()) break;
+    if (deaths_left <= 0 || Stop::requested()) break;
     if (broken.contains(task.operation)) continue;
     const absl::Status sha256 = check(each, "sha256");
     if (sha256.ok()) return false;

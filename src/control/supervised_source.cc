@@ -7,8 +7,8 @@
 #include "absl/strings/match.h"
 #include "src/analysis/leftovers.h"
 #include "src/base/errors.h"
-#include "src/base/interruption.h"
 #include "src/base/status_macros.h"
+#include "src/base/stop.h"
 #include "src/base/text.h"
 #include "src/control/followed_runner.h"
 #include "src/model/catalogue.h"
@@ -31,15 +31,6 @@ std::string KeyOf(const Task& task) { return TaskName(task) + task.oaep_hash; }
 
 bool LogsIn(const Task& task) {
   return FindAlgorithm(task.algorithm)->Has(Algorithm::kLogsIn);
-}
-
-// Of several runners' failures, the one with the highest is reported.
-int Severity(const absl::Status& status) {
-  if (status.ok()) return 0;
-  if (absl::IsUnimplemented(status) || absl::IsFailedPrecondition(status))
-    return 1;
-  if (absl::IsAborted(status)) return 3;
-  return absl::IsDataLoss(status) ? 4 : 2;
 }
 
 template <typename T>
@@ -128,7 +119,7 @@ absl::StatusOr<std::vector<Reply>> SupervisedSource::Follow(
   // that follow.
   if (std::ranges::any_of(runners, &FollowedRunner::ended_lost) ||
       (ManyKeysOf(trial.id.task) > 0 && log.Of("").reconnects > 0))
-    Stop().IgnoreError();
+    StopRunners().IgnoreError();
   return Answers(std::move(replies), 0);
 }
 
@@ -141,7 +132,7 @@ absl::StatusOr<std::vector<Reply>> SupervisedSource::Answers(
     if (error == nullptr) continue;
     if (credentials_.NoteFailure(index_, error->status))
       given_up_ = error->status;
-    if (Severity(error->status) <= Severity(worst)) continue;
+    if (Worse(worst, error->status) == worst) continue;
     const RunnerLink& link = *links_[first + index];
     worst =
         link.rank() == 0
@@ -189,7 +180,7 @@ absl::Status SupervisedSource::LogIn() {
   return status;
 }
 
-absl::StatusOr<bool> SupervisedSource::Stop() {
+absl::StatusOr<bool> SupervisedSource::StopRunners() {
   if (!std::exchange(running_, false)) return false;
   last_good_task_.reset();
   is_visiting_ = false;
@@ -222,7 +213,7 @@ bool SupervisedSource::HasGoneStale(const Task& task,
   if (absl::IsDataLoss(failure) || absl::IsCancelled(failure) ||
       absl::IsResourceExhausted(failure) ||
       (absl::IsUnimplemented(failure) && !done_tasks_.contains(KeyOf(task)) &&
-       !absl::StrContains(failure.message(), kUnknownCode)))
+       !CauseOf(failure).code_is_unknown))
     return false;
   // Modules say it in many ways, but then what has worked fails too.
   return last_good_task_
@@ -237,15 +228,15 @@ absl::Status SupervisedSource::Renewing(
   staleness_.clear();
   const bool fresh = std::exchange(restarted_, false);
   absl::Status status = set_up();
-  if (!status.ok() && !fresh && given_up_.ok() && !Interruption::requested() &&
+  if (!status.ok() && !fresh && given_up_.ok() && !Stop::requested() &&
       HasGoneStale(task, status)) {
     // A crash or a hang is the case's own failure.
-    const absl::StatusOr<bool> alive = Stop();
+    const absl::StatusOr<bool> alive = StopRunners();
     if (!alive.value_or(!absl::IsAborted(alive.status()))) return status;
     renewed_for_ = std::string(status.message());
     if (const absl::Status restarted = Restart(); !restarted.ok())
-      return SourceLost(renewed_for_, ", and a new process would not start: ",
-                        restarted.message());
+      return SourceLost(renewed_for_,
+                        ", and a new process would not start: ", restarted);
     restarted_ = false;
     status = set_up();
   }
@@ -253,7 +244,7 @@ absl::Status SupervisedSource::Renewing(
   if (status.ok()) done_tasks_.insert(KeyOf(task));
   // A source that has done a task has not stopped supporting it.
   return absl::IsUnimplemented(status) && done_tasks_.contains(KeyOf(task))
-             ? Failure(status.message())
+             ? Failure(status)
              : status;
 }
 
@@ -265,23 +256,23 @@ absl::Status SupervisedSource::Guarded(
     given_up_.Update(credentials_.CheckNotRejected(index_));
   if (!given_up_.ok())
     return Failure("not tried, since the source could no longer be used: ",
-                   given_up_.message());
+                   given_up_);
   std::vector<absl::Status>& deaths = deaths_by_task_[TaskName(task)];
   if (deaths.size() >= kDeathsOfATask)
     return Failure("not tried, since the source was lost ", deaths.size(),
-                   " times in a row: ", deaths.back().message());
+                   " times in a row: ", deaths.back());
 
   absl::Status status = running_ ? absl::OkStatus() : Restart();
   if (!status.ok())
-    status = SourceLost("a new process would not start: ", status.message());
+    status = SourceLost("a new process would not start: ", status);
   if (status.ok()) status = attempt();
   is_visiting_ = LogsIn(task) || (is_visiting_ && !status.ok());
-  if (Interruption::requested() && !status.ok()) return Interrupted();
+  if (IsInterrupted(status)) return Interrupted();
 
   if (absl::IsAborted(status)) {
-    const bool waited = longest_wait_ >= kLongWait &&
-                        !absl::StrContains(status.message(), kUnderLoad);
-    if (Stop().value_or(false) && waited) {
+    const bool waited =
+        longest_wait_ >= kLongWait && !CauseOf(status).under_load;
+    if (StopRunners().value_or(false) && waited) {
       staleness_ = std::string(status.message());
       unreported_errors_.erase(TaskName(task));
     }
@@ -333,16 +324,16 @@ absl::StatusOr<Method> SupervisedSource::Check(const Task& task) {
 
 void SupervisedSource::Blame(const Task& task, const absl::Status& fault) {
   absl::Status& blamed = blamed_[TaskName(task)];
-  if (Severity(fault) > Severity(blamed)) blamed = fault;
+  blamed = Worse(blamed, fault);
 }
 
 void SupervisedSource::HoldToStopIf(const Trial& trial,
                                     const absl::Status& failure) {
-  if (!stop_if.is_set() || Interruption::requested()) return;
+  if (!stop_if.is_set() || Stop::requested()) return;
   breach_ = absl::StrCat(
       trial.Name(),
       " failed as a whole, which breaks --stop_if: ", failure.message());
-  Interruption::Request(Interruption::kStopIf);
+  Stop::Request(StopReason::kStopIf);
 }
 
 std::vector<request::Prepare> SupervisedSource::Orders(
@@ -380,8 +371,7 @@ absl::Status SupervisedSource::PrepareRunners(const Trial& trial) {
 absl::StatusOr<std::vector<Observation>> SupervisedSource::ObservationsIn(
     absl::StatusOr<std::vector<Reply>> replies, bool may_lack) const {
   // It was verified a moment ago, so a refusal now is a failure.
-  if (absl::IsUnimplemented(replies.status()))
-    return Failure(replies.status().message());
+  if (absl::IsUnimplemented(replies.status())) return Failure(replies.status());
   RETURN_IF_ERROR(replies.status());
   std::vector<Observation> observations;
   for (size_t link = 0; link < replies->size(); ++link) {
@@ -409,7 +399,7 @@ absl::StatusOr<CombinedObservation> SupervisedSource::Measure(
       // It was suspended while it reconnected.
       if (const absl::Status back = running_ ? absl::OkStatus() : Restart();
           !back.ok())
-        return SourceLost("a new process would not start: ", back.message());
+        return SourceLost("a new process would not start: ", back);
       RETURN_IF_ERROR(PrepareRunners(trial));
       if (trial.id.load.Interval() > 0)
         log = &watch->Begin(trial, prepared_runners_);
@@ -440,7 +430,7 @@ absl::Status SupervisedSource::Prepare(const Trial& trial) {
 
 absl::StatusOr<CombinedObservation> SupervisedSource::TakeTurn(const Load& load,
                                                                bool counts) {
-  if (Interruption::requested()) return Interrupted();
+  if (Stop::requested()) return Interrupted();
   std::vector<Request> requests;
   for (const RunnerShare& share : Shares(load))
     requests.emplace_back(request::Turn{share.load, counts});
@@ -482,7 +472,7 @@ absl::StatusOr<Leftovers> SupervisedSource::Clean(
     bool all_hosts, const std::vector<std::string>& tags) {
   absl::StatusOr<std::vector<Reply>> replies =
       Call({request::Clean{all_hosts, tags}});
-  if (absl::IsAborted(replies.status())) Stop().IgnoreError();
+  if (absl::IsAborted(replies.status())) StopRunners().IgnoreError();
   RETURN_IF_ERROR(replies.status());
   return As<Leftovers>(replies->front());
 }
@@ -532,7 +522,7 @@ LeftOnToken SupervisedSource::InUse() {
 absl::Status SupervisedSource::Close() {
   if (std::exchange(closing_, true) || idle_since_ == 0)
     return absl::OkStatus();
-  absl::Status status = Annotate(Stop().status(), "while finalising");
+  absl::Status status = Annotate(StopRunners().status(), "while finalising");
   if (spec_.Has(SourceDescriptor::kNeedsScratchFolder)) return status;
   std::vector<Balance> balances = Balances();
   absl::Status trouble;
@@ -540,7 +530,7 @@ absl::Status SupervisedSource::Close() {
         return balance.needs_sweep || balance.may_have_kept_session_keys;
       })) {
     trouble = Restart();
-    Stop().IgnoreError();
+    StopRunners().IgnoreError();
     balances = Balances();
   }
   for (const Balance& balance : balances) keys_stored_ += balance.made;

@@ -138,7 +138,7 @@ class SupervisedSource {
       absl::StatusOr<std::vector<Reply>> replies, bool may_lack = false) const;
   absl::Status Restart();
   // Says whether all the runners were still alive.
-  absl::StatusOr<bool> Stop();
+  absl::StatusOr<bool> StopRunners();
   std::vector<Balance> Balances();
   LeftOnToken WithRemedy(LeftOnToken left) const;
 

@@ -13,9 +13,9 @@
 #include "src/analysis/records.h"
 #include "src/analysis/sweep_progress.h"
 #include "src/base/errors.h"
-#include "src/base/interruption.h"
 #include "src/base/machine.h"
 #include "src/base/status_macros.h"
+#include "src/base/stop.h"
 #include "src/base/text.h"
 #include "src/control/many_keys.h"
 #include "src/control/sizing.h"
@@ -118,8 +118,6 @@ absl::Status Supervisor::Run(Plan plan, std::optional<uint64_t> seed) {
   absl::Status fits = Announce(plan);
   if (!fits.ok()) {
     for (SupervisedSource& source : sources_) source.ForgetListeners();
-    Interruption::Withdraw(Interruption::kOutOfTime);
-    Interruption::Withdraw(Interruption::kStopIf);
     return fits;
   }
   file_.Rewrite(results_).IgnoreError();
@@ -148,12 +146,12 @@ absl::Status Supervisor::Run(Plan plan, std::optional<uint64_t> seed) {
   for (const SupervisedSource& source : sources_) {
     const std::string& name = source.spec().name;
     if (!source.breach().empty())
-      results_.AddFailed(
-          {name + "/stop_if", {name, "", {}, {}}, source.breach()});
+      results_.AddFailed({name + "/stop_if",
+                          {name, "", {}, {}},
+                          source.breach(),
+                          {Cause::Kind::kStopIf}});
   }
-  Interruption::Withdraw(Interruption::kStopIf);
-  ran_out_of_time_ =
-      Interruption::Withdraw(Interruption::kOutOfTime) && !complete;
+  ran_out_of_time_ = Stop::reason() == StopReason::kTimeBudget && !complete;
   results_.context.complete = complete;
   const absl::Status saved = file_.Rewrite(results_);
   return saved.ok() ? saved : SaveElsewhere(saved);
@@ -164,7 +162,7 @@ void Supervisor::SettleHash(Plan& plan) {
   std::string& hash = results_.context.oaep_hash;
   if (hash != "sha1" && hash != "sha256") {
     const std::string agreed = AgreeOnHash(plan, sources_, lacking);
-    hash = Interruption::requested() ? "" : agreed;
+    hash = Stop::requested() ? "" : agreed;
   }
   if (hash.empty()) return;
   console_.Print(absl::StrCat(
@@ -232,8 +230,8 @@ absl::Status Supervisor::Announce(const Plan& plan) {
 
 void Supervisor::WhileWaiting() {
   console_.Refresh();
-  if (budget_.IsSpent(MonotonicNow()) && !Interruption::requested())
-    Interruption::Request(Interruption::kOutOfTime);
+  if (budget_.IsSpent(MonotonicNow()) && !Stop::requested())
+    Stop::Request(StopReason::kTimeBudget);
 }
 
 void Supervisor::Refit(std::span<const SweepGroup> groups) {
@@ -251,7 +249,7 @@ void Supervisor::Refit(std::span<const SweepGroup> groups) {
 }
 
 bool Supervisor::MustStop() {
-  return Interruption::requested() || !sources_.front().health().ok();
+  return Stop::requested() || !sources_.front().health().ok();
 }
 
 bool Supervisor::RunGroups(std::span<const SweepGroup> groups,
@@ -301,7 +299,7 @@ bool Supervisor::RunGroups(std::span<const SweepGroup> groups,
   }
   Refit(all_left);
   for (const SweepGroup& group : groups) RunPeaks(group);
-  return !Interruption::requested();
+  return !Stop::requested();
 }
 
 void Supervisor::RunPeaks(const SweepGroup& group) {
@@ -341,8 +339,9 @@ void Supervisor::RunTrials(std::vector<Trial> trials) {
   std::erase_if(trials, [&](const Trial& trial) {
     const Absence* cause = results_.WrongBytesOf(trial.id);
     if (cause != nullptr)
-      AddAbsence(trial, Failure("not measured after ", cause->reason, " (in ",
-                                cause->name, ")"));
+      AddAbsence(trial, WithCause(Failure("not measured after ", cause->reason,
+                                          " (in ", cause->name, ")"),
+                                  cause->cause));
     return cause != nullptr;
   });
   if (trials.empty()) return Save(/*withdrew=*/false);
@@ -362,8 +361,7 @@ void Supervisor::RunTrials(std::vector<Trial> trials) {
   for (Measured& each : measured) {
     if (each.ok()) records.push_back(&*each);
   }
-  const bool cut_short =
-      Interruption::requested() && records.size() < trials.size();
+  const bool cut_short = Stop::requested() && records.size() < trials.size();
   HoldToPrecision(trials.front(), results_, records, cut_short);
   if (!records.empty()) planned_done_ += length;
   planned_left_ -= length;
@@ -371,9 +369,9 @@ void Supervisor::RunTrials(std::vector<Trial> trials) {
   bool withdrew = false;
   for (size_t index = 0; index < trials.size(); ++index) {
     const absl::Status status = measured[index].status();
-    if (absl::IsCancelled(status) && Interruption::requested()) continue;
+    if (absl::IsCancelled(status) && Stop::requested()) continue;
     if (!status.ok()) AddAbsence(trials[index], status);
-    withdrew |= absl::IsDataLoss(status);
+    withdrew |= HasWrongBytes(status);
     if (status.ok()) Add(trials[index], *std::move(measured[index]));
   }
   if (withdrew) VoidCapacities(results_);
@@ -417,9 +415,10 @@ void Supervisor::AddAbsence(const Trial& trial, const absl::Status& status) {
   const bool skipped = absl::IsUnimplemented(status) && trial.repetition == 0 &&
                        trial.search != SearchRole::kPeak;
   if (skipped) {
-    results_.AddSkipped({trial.Name(), trial.id, reason});
+    results_.AddSkipped({trial.Name(), trial.id, reason, CauseOf(status)});
   } else {
-    results_.AddFailed({trial.Name(), trial.id, reason, trial.repetition});
+    results_.AddFailed(
+        {trial.Name(), trial.id, reason, CauseOf(status), trial.repetition});
     sources_[trial.source_index].HoldToStopIf(trial, status);
   }
   console_.Print(lines_.OfAbsence(trial, skipped, reason));
@@ -436,9 +435,9 @@ absl::Status Supervisor::SaveElsewhere(const absl::Status& failure) {
       OutputFile::FreshName(std::filesystem::temp_directory_path(ignored)),
       /*may_exist=*/false);
   if (spare.ok() && spare->Replace(ResultsJson(results_, {})).ok())
-    return Failure(failure.message(), "; the whole results are in ",
+    return Failure(failure, "; the whole results are in ",
                    Quoted(spare->path()), " instead");
-  return Failure(failure.message(),
+  return Failure(failure,
                  "; it holds the cases up to its last good version, and "
                  "--resume measures the rest");
 }

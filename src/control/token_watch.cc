@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
+#include "src/base/cause.h"
 #include "src/base/text.h"
 #include "src/model/parts.h"
 
@@ -54,7 +55,8 @@ std::string TokenWatch::CloseSources() {
   std::string text;
   for (SupervisedSource& source : sources_) {
     const std::string& name = source.spec().name;
-    std::string failure(source.Close().message());
+    const absl::Status closed = source.Close();
+    std::string failure(closed.message());
     if (std::optional<LeftOnToken> left = source.TakeLeft()) {
       // Otherwise the user has allowed a provider to keep them.
       if (source.spec().Has(SourceDescriptor::kLeavesObjects))
@@ -73,7 +75,11 @@ std::string TokenWatch::CloseSources() {
           ", and none is left.\n");
     }
     if (!failure.empty())
-      results_.AddFailed({name + "/finalize", {name, "", {}, {}}, failure});
+      results_.AddFailed(
+          {name + "/finalize",
+           {name, "", {}, {}},
+           failure,
+           closed.ok() ? Cause{Cause::Kind::kLeftOnToken} : CauseOf(closed)});
   }
   return text;
 }

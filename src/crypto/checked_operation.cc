@@ -12,9 +12,7 @@ bool CheckedOperation::IsSampled(int calls) {
 }
 
 Outcome CheckedOperation::ReleaseAfter(Outcome checked) {
-  const Outcome released = primitive_->Release();
-  return checked.code == Outcome::kWrongBytes || released.ok() ? checked
-                                                               : released;
+  return Outcome::Of(checked, primitive_->Release());
 }
 
 }  // namespace p11bench

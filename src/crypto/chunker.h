@@ -6,8 +6,8 @@
 #include <cstdint>
 #include <span>
 
-#include "src/base/interruption.h"
 #include "src/base/operation.h"
+#include "src/base/stop.h"
 #include "src/crypto/bytes.h"
 #include "src/model/task.h"
 
@@ -82,7 +82,7 @@ class Chunker {
   Outcome Cut(ByteView input, size_t total, Update& update) const {
     for (size_t done = 0, at = 0; done < total;) {
       if (at == input.size()) {
-        if (Interruption::requested()) return {"a stream was interrupted", 1};
+        if (Stop::requested()) return Outcome::Interrupted();
         at = 0;
       }
       const size_t size = std::min({chunk_, total - done, input.size() - at});

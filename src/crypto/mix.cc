@@ -109,7 +109,7 @@ OperationFactory Mixed(std::vector<MixedPart> parts, bool in_process) {
 }
 
 absl::Status InPart(const Task& part, const absl::Status& status) {
-  return status.ok() ? status : Annotate(status, kInPart + PartName(part));
+  return status.ok() ? status : InPart(status, PartName(part));
 }
 
 }  // namespace p11bench

@@ -9,9 +9,9 @@
 #include <vector>
 
 #include "src/base/errors.h"
-#include "src/base/interruption.h"
 #include "src/base/machine.h"
 #include "src/base/status_macros.h"
+#include "src/base/stop.h"
 #include "src/crypto/checked_operation.h"
 #include "src/crypto/kept_outputs.h"
 #include "src/model/catalogue.h"
@@ -167,7 +167,7 @@ class Producer final : public CheckedOperation {
     const int64_t calls = primitive_->Calls();
     const auto open = [&](const Message& message, bool measured) {
       if (allowance.costs_calls()) budget.pace();
-      if (Interruption::requested()) return Interrupted();
+      if (Stop::requested()) return Interrupted();
       const absl::Status opened =
           opener.OpenLike(shared_->known_good[message.key], message);
       checks_.outputs += measured && opened.ok() ? 1 : 0;

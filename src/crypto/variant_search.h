@@ -32,7 +32,7 @@ class VariantSearch {
   std::optional<Scheme> winner_;
   absl::Status fault_;
   bool ended_ = false;
-  std::vector<std::pair<std::string, std::string>> refusals_;
+  std::vector<std::pair<std::string, absl::Status>> refusals_;  // By variant.
 };
 
 }  // namespace p11bench

@@ -11,8 +11,7 @@ namespace p11bench {
 namespace {
 
 absl::Status Conclude(Primitive& primitive, Outcome outcome) {
-  const Outcome released = primitive.Release();
-  if (!released.ok()) return primitive.Explain(released);
+  outcome = Outcome::Of(outcome, primitive.Release());
   return outcome.ok() ? absl::OkStatus() : primitive.Explain(outcome);
 }
 
@@ -41,8 +40,7 @@ absl::Status WithRetries(const std::function<absl::Status()>& attempt) {
        ++tries) {
     if (IsThrottled(status)) SleepFor(tries * kThrottledPause);
     const absl::Status before = std::exchange(status, attempt());
-    if (absl::IsUnknown(status) && status == before)
-      return Unsupported(status.message());
+    if (absl::IsUnknown(status) && status == before) return Unsupported(status);
   }
   return status;
 }
@@ -104,8 +102,7 @@ absl::Status Opener::OpenLike(const Sample& known_good,
     status = Open(input, message);
     if (status.ok() || absl::IsAborted(status)) return status;
   }
-  return WrongBytes("the source cannot open its own output (", status.message(),
-                    ")");
+  return WrongBytes("the source cannot open its own output (", status, ")");
 }
 
 Message Forged(Message message) {

@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "src/base/errors.h"
-#include "src/base/interruption.h"
 #include "src/base/status_macros.h"
+#include "src/base/stop.h"
 #include "src/engine/lane_bursts.h"
 #include "src/engine/lane_cores.h"
 #include "src/engine/pause_watch.h"
@@ -65,12 +65,15 @@ class LoadRun {
                                  uint64_t{std::random_device()()});
     }
     control_.CloseWindow();
-    if (absl::IsAborted(control_.status()) &&
-        std::ranges::any_of(workers_, [](const auto& worker) {
-          return worker->recorder().successes() > 0;
-        }))
-      return SourceLost(control_.status().message(), kUnderLoad);
-    RETURN_IF_ERROR(control_.status());
+    if (const absl::Status failure = control_.status(); !failure.ok()) {
+      Cause cause = CauseOf(failure);
+      cause.under_load = std::ranges::any_of(workers_, [](const auto& worker) {
+        return worker->recorder().successes() > 0;
+      });
+      return WithCause(failure, cause);
+    }
+    if (const absl::Status error = control_.last_error(); !error.ok())
+      total_.last_error = CauseOf(error);
     total_.opened = control_.opened();
     total_.closed = control_.closed();
     total_.overrun = MonotonicNow() - total_.closed;
@@ -185,7 +188,7 @@ class LoadRun {
     seen_.length = clock_.Now();
     for (bool done = false;;) {
       const Nanos now = clock_.Now();
-      if (Interruption::requested()) control_.Stop(Interrupted());
+      if (Stop::requested()) control_.End(Interrupted());
       StopIfNothingSucceeds(now);
       if (options_.stop_rule != nullptr) ApplyStopRule(now, done);
       if (meter_ && absl::IsCancelled(control_.status()))
@@ -240,7 +243,7 @@ class LoadRun {
     seen_ = total;
     rule.Add(slice);
     // A load that is over keeps its figures, whatever its caller then finds.
-    if (!done && rule.IsBroken(overdue)) control_.Stop(Interrupted());
+    if (!done && rule.IsBroken(overdue)) control_.End(Interrupted());
   }
 
   void StopIfNothingSucceeds(Nanos now) {
@@ -264,7 +267,7 @@ class LoadRun {
                   static_cast<double>(failures) * ToSeconds(silence) >= 5
             : failures >= std::max(20, 2 * count_);
     if (silence >= options_.failure_patience && is_proven)
-      control_.Stop(SourceLost("nothing succeeds any more: ", error.message()));
+      control_.End(SourceLost("nothing succeeds any more: ", error));
   }
 
   // The most requests that overlapped among each worker's last few: lanes

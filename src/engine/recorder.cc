@@ -174,10 +174,15 @@ void Recorder::RecordFailure(Nanos due, Nanos end, Outcome outcome) {
     const std::string name(error.message());
     known = errors_.insert(
         known, {outcome, part, &counts_.whole.errors_by_code[name],
-                part != nullptr ? &part->errors_by_code[name] : nullptr});
+                part != nullptr ? &part->errors_by_code[name] : nullptr,
+                IsThrottled(error)});
   }
   ++*known->in_whole;
   if (part != nullptr) ++*known->in_part;
+  if (known->is_throttling) {
+    ++counts_.whole.throttled;
+    if (part != nullptr) ++part->throttled;
+  }
   if (!measuring_) return RecordUnserved(due, end, /*was_sent=*/true);
   if (has_start_lag_) RecordWaiting(due);
   ++counts_.whole.window_errors;

@@ -132,6 +132,7 @@ class Recorder {
     Tally* part;
     int64_t* in_whole;
     int64_t* in_part;
+    bool is_throttling;
   };
 
   struct alignas(kCacheLine) Short {

@@ -1,15 +1,8 @@
 #include "src/engine/run_control.h"
 
+#include "src/base/cause.h"
+
 namespace p11bench {
-namespace {
-
-// Copies of a Status share a reference count that lives in abseil's own
-// library, where ThreadSanitizer cannot see it. So none crosses threads.
-absl::Status Unshared(const absl::Status& status) {
-  return {status.code(), status.message()};
-}
-
-}  // namespace
 
 void RunControl::Advance(Stage stage) {
   if (stage_.load() >= stage) return;
@@ -21,9 +14,9 @@ void RunControl::Advance(Stage stage) {
   }
 }
 
-void RunControl::Stop(const absl::Status& reason) {
+void RunControl::End(const absl::Status& reason) {
   const std::lock_guard lock(mutex_);
-  status_.Update(Unshared(reason));
+  status_ = Worse(status_, Unshared(reason));
   stopped_ = true;
 }
 
@@ -33,7 +26,7 @@ absl::Status RunControl::status() const {
 }
 
 void RunControl::NoteError(const absl::Status& error) {
-  if (absl::IsAborted(error) || absl::IsDataLoss(error)) Stop(error);
+  if (absl::IsAborted(error) || absl::IsDataLoss(error)) End(error);
   const std::lock_guard lock(mutex_);
   last_error_ = Unshared(error);
 }

@@ -28,8 +28,8 @@ class alignas(kCacheLine) RunControl {
   Nanos closed() const { return times_[1]; }
   Nanos cpu() const { return cpu_times_[1] - cpu_times_[0]; }
 
-  // Ends the run early. The first reason is kept.
-  void Stop(const absl::Status& reason);
+  // Ends the run early. The reason that says most is kept.
+  void End(const absl::Status& reason);
   bool stopped() const { return stopped_.load(std::memory_order_relaxed); }
   absl::Status status() const;
 

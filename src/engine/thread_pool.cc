@@ -7,6 +7,7 @@
 #include <bit>
 #include <chrono>
 #include <cstring>
+#include <numeric>
 #include <utility>
 #include <vector>
 
@@ -79,12 +80,8 @@ absl::Status ThreadPool::Run(int count,
   Start(count, [&](int index) { results[index] = job(index); });
   while (!WaitFor(kSecond)) {
   }
-  absl::Status first;
-  for (const absl::Status& result : results) {
-    if (absl::IsDataLoss(result)) return result;
-    first.Update(result);
-  }
-  return first;
+  return std::accumulate(results.begin(), results.end(), absl::OkStatus(),
+                         &Worse);
 }
 
 Nanos ThreadPool::TimeQueued(int count) const {

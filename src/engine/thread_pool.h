@@ -30,7 +30,7 @@ class ThreadPool {
   // True once those jobs have all returned.
   bool WaitFor(Nanos patience);
 
-  // Starts, waits, and returns wrong bytes, or else the first failure.
+  // Starts, waits, and returns the failure that says most.
   absl::Status Run(int count, const std::function<absl::Status(int)>& job);
 
   // How long the first `count` threads have waited for a core, ever.

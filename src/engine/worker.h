@@ -123,8 +123,7 @@ class alignas(kCacheLine) Worker {
 
  private:
   void Conclude(Nanos due, Nanos end, Outcome ran, Outcome finished) {
-    // A failed clean-up or check matters more than the failure before it.
-    const Outcome outcome = finished.ok() ? ran : finished;
+    const Outcome outcome = Outcome::Of(ran, finished);
     recorder_.Record(due, now_, end, outcome);
     if (guards_.stop_if != nullptr) [[unlikely]]
       NoteVitals(outcome.ok() ? end - std::max(due, held_until_) : 0);

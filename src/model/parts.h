@@ -36,9 +36,6 @@ bool IsStep(const Task& task);
 // A part's name without its mix.
 std::string PartName(Task part);
 
-// Starts a message about a part, so that the part can be told from it.
-inline constexpr char kInPart[] = "in its part ";
-
 // The one limit that holds wherever any of these does.
 Slo Loosest(const std::vector<Slo>& slos);
 

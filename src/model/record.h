@@ -11,7 +11,7 @@
 #include <string>
 #include <vector>
 
-#include "src/base/errors.h"
+#include "src/base/cause.h"
 #include "src/model/observation.h"
 #include "src/model/task.h"
 #include "src/model/timeline.h"
@@ -198,12 +198,13 @@ struct Partial {
 // A case that was skipped or failed.
 struct Absence {
   bool has_wrong_bytes() const {
-    return reason.find(kWrongBytesLead) != std::string::npos;
+    return cause.kind == Cause::Kind::kWrongBytes;
   }
 
   std::string name;
   CaseId id;  // Only its source, if that failed outside any case.
   std::string reason;
+  Cause cause{};
   std::optional<int> repetition{};
 };
 

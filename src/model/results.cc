@@ -3,9 +3,7 @@
 #include <algorithm>
 #include <span>
 
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "src/model/catalogue.h"
 #include "src/model/parts.h"
 
 namespace p11bench {
@@ -44,34 +42,21 @@ void Results::AddFailed(Absence absence) {
   failed_.push_back(absence);
   if (!absence.has_wrong_bytes()) return;
   NoteMix(absence.id.task);
-  const std::span<const Task> tasks = Ingredients(absence.id.task);
-  const auto names = [&](const std::string& algorithm) {
-    return absl::StrContains(absence.reason,
-                             absl::StrCat(kInPart, algorithm, "/"));
-  };
-  const auto is_named = [&](const Task& part) { return names(part.algorithm); };
-  if (absence.id.task.algorithm == "visit") {
-    for (const Algorithm& algorithm : Catalogue()) {
-      if (!names(algorithm.name)) continue;
-      visits_use_[absence.id.source] = algorithm.name;
-      if (wrong_bytes_.try_emplace({absence.id.source, algorithm.name}, absence)
-              .second)
-        Withdraw(absence);
-      return;
-    }
+  std::vector<std::string> algorithms;
+  if (const std::string& part = absence.cause.part; !part.empty()) {
+    algorithms.push_back(part.substr(0, part.find('/')));
+    if (absence.id.task.algorithm == "visit")
+      visits_use_[absence.id.source] = algorithms.front();
+  } else if (WrongBytesOf(absence.id) == nullptr) {
+    // Otherwise it failed for an earlier case's bytes, and is no witness
+    // against its other parts.
+    for (const Task& task : Ingredients(absence.id.task))
+      algorithms.push_back(task.algorithm);
   }
-  // A case that fails for an earlier one's bytes is no witness against its
-  // other parts.
-  if (std::ranges::none_of(tasks, is_named) &&
-      WrongBytesOf(absence.id) != nullptr)
-    return;
   bool is_news = false;
-  for (const Task& task : tasks) {
-    if (is_named(task) || std::ranges::none_of(tasks, is_named))
-      is_news |=
-          wrong_bytes_.try_emplace({absence.id.source, task.algorithm}, absence)
-              .second;
-  }
+  for (const std::string& algorithm : algorithms)
+    is_news |= wrong_bytes_.try_emplace({absence.id.source, algorithm}, absence)
+                   .second;
   if (is_news) Withdraw(absence);
 }
 
@@ -98,7 +83,7 @@ const Absence* Results::WrongBytesOf(const CaseId& id) const {
   return nullptr;
 }
 
-void Results::Withdraw(const Absence& cause) {
+void Results::Withdraw(const Absence& witness) {
   for (const Partial& partial : partials) NoteMix(partial.id.task);
   std::erase_if(partials, [this](const Partial& partial) {
     return WrongBytesOf(partial.id) != nullptr;
@@ -110,7 +95,8 @@ void Results::Withdraw(const Absence& cause) {
     if (failed_names_.insert(record->name).second)
       failed_.push_back(
           {record->name, record->id,
-           "withdrawn after " + cause.reason + " (in " + cause.name + ")"});
+           "withdrawn after " + witness.reason + " (in " + witness.name + ")",
+           witness.cause});
     withdrawn_.splice(withdrawn_.end(), records_, record);
   }
 }

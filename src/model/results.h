@@ -90,7 +90,7 @@ class Results {
   std::vector<LeftOnToken> left_on_token;
 
  private:
-  void Withdraw(const Absence& cause);
+  void Withdraw(const Absence& witness);
   void NoteMix(const Task& task);
 
   std::list<Record> records_, withdrawn_;

@@ -12,6 +12,7 @@
 #include "src/output/bottleneck_text.h"
 #include "src/output/capacity_text.h"
 #include "src/output/case_json.h"
+#include "src/output/migration.h"
 #include "src/output/record_json.h"
 
 namespace p11bench {
@@ -33,6 +34,14 @@ static void Fields(Visitor& field, Absence& absence) {
   if (Visitor::kReads || !absence.id.task.algorithm.empty())
     IdentityFields(field, absence.id);
   field("reason", absence.reason);
+  if (Visitor::kReads && !field.json.contains("cause")) {
+    absence.cause = CauseFromReason(absence.reason);
+  } else {
+    field("cause", absence.cause.kind);
+    field.Optional("call", absence.cause.call);
+    field.Optional("code", absence.cause.code);
+    field.Optional("part", absence.cause.part);
+  }
   field("repetition_index", absence.repetition);
 }
 

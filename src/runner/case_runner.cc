@@ -7,9 +7,9 @@
 #include "absl/cleanup/cleanup.h"
 #include "src/base/cpu_times.h"
 #include "src/base/errors.h"
-#include "src/base/interruption.h"
 #include "src/base/machine.h"
 #include "src/base/status_macros.h"
+#include "src/base/stop.h"
 #include "src/crypto/mix.h"
 #include "src/engine/engine.h"
 #include "src/engine/rate_gate.h"
@@ -249,8 +249,7 @@ absl::StatusOr<Measurement> CaseRunner::WarmUpAndRun(Load load, bool counts,
                         .max_rate = load.max_rate},
                        /*counts=*/false, {.lead = lead}));
   ASSIGN_OR_RETURN(Measurement measurement, Run(load, counts, {.lead = lead}));
-  for (const auto& [code, count] : warm_up.whole.errors_by_code)
-    measurement.whole.errors_by_code[code] += count;
+  measurement.whole.MergeErrors(warm_up.whole);
   return measurement;
 }
 
@@ -355,14 +354,14 @@ absl::Status CaseRunner::Audit(Measurement& measurement, AuditBudget budget) {
     gate.emplace(order_.load.max_rate);
     budget.pace = [&gate] {
       const Nanos slot = gate->Admit(MonotonicNow());
-      while (MonotonicNow() < slot && !Interruption::requested())
+      while (MonotonicNow() < slot && !Stop::requested())
         SleepFor(std::min(slot - MonotonicNow(), 100 * kMillisecond));
     };
   }
   RETURN_IF_ERROR(
       pool_.Run(static_cast<int>(operations_.size()), [&](int worker) {
-        return Interruption::requested() ? Interrupted()
-                                         : operations_[worker]->Audit(budget);
+        return Stop::requested() ? Interrupted()
+                                 : operations_[worker]->Audit(budget);
       }));
   for (const auto& operation : operations_) {
     const std::vector<std::string> parts = operation->Parts();
@@ -408,14 +407,13 @@ absl::Status CaseRunner::CheckStillWorks() {
        ++attempt) {
     if (order_.load.max_rate > 0) SleepFor(SetUpPause(order_.load));
 
-    status = Interruption::requested()
-                 ? Interrupted()
-                 : WholeRequest(operation, operation.Run());
+    status = Stop::requested() ? Interrupted()
+                               : WholeRequest(operation, operation.Run());
     if (IsThrottled(status)) return absl::OkStatus();  // So it is alive.
     if (status.ok() || EndsCase(status) || absl::IsCancelled(status))
       return status;
   }
-  return SourceLost("nothing succeeds any more: ", status.message());
+  return SourceLost("nothing succeeds any more: ", status);
 }
 
 double CaseRunner::CoresUsed(const Measurement& measurement) const {
@@ -434,7 +432,7 @@ double CaseRunner::CoresUsed(const Measurement& measurement) const {
 
 void CaseRunner::Reset() {
   // Only now, so that the case keeps its row.
-  if (stop_rule_ && !Interruption::requested())
+  if (stop_rule_ && !Stop::requested())
     stop_rule_->IsBroken({}, /*ended=*/true);
   stop_rule_.reset();
   borrowers_.clear();

@@ -30,6 +30,11 @@ static void Fields(auto& field, StartUpStep& object) {
   FIELD(name), FIELD(micros);
 }
 
+static void Fields(auto& field, Cause& object) {
+  FIELD(kind), FIELD(call), FIELD(code), FIELD(part), FIELD(code_is_unknown);
+  FIELD(under_load);
+}
+
 static void Fields(auto& field, Handover& object) {
   FIELD(begin), FIELD(started_at), FIELD(sent_until);
 }
@@ -69,7 +74,9 @@ static void Fields(auto& field, Clean& object) {
 
 namespace reply {
 using request::Fields;
-static void Fields(auto& field, Died& object) { FIELD(cause); }
+static void Fields(auto& field, Died& object) {
+  FIELD(was_stopping), FIELD(call), FIELD(text);
+}
 static void Fields(auto& field, Breach& object) { FIELD(text); }
 static void Fields(auto& field, LoggedIn& object) {
   FIELD(start_up), UNLESS_USUAL(summary), UNLESS_USUAL(details);
@@ -108,7 +115,7 @@ static void Fields(auto& field, SourceInfo& object) {
 template <typename Visitor>
 static void Fields(Visitor& field, Tally& object) {
   FIELD(latency), FIELD(service), FIELD(errors_by_code), FIELD(window_errors);
-  FIELD(checked_outputs), FIELD(upkeep_calls);
+  FIELD(checked_outputs), FIELD(upkeep_calls), UNLESS_USUAL(throttled);
   int64_t errors = 0;
   for (const auto& [code, count] : object.errors_by_code)
     Require((errors += count) <= kLargest<int64_t>);
@@ -133,6 +140,7 @@ static void Fields(auto& field, Measurement& object) {
   FIELD(waiting), FIELD(upkeep), FIELD(paused), FIELD(overrun), FIELD(held);
   FIELD(session_wait), FIELD(longest_session_wait), FIELD(sessions);
   UNLESS_USUAL(started_at), FIELD(unfinished_parts), FIELD(reconnections);
+  FIELD(last_error);
 }
 
 static void Fields(auto& field, Tick& object) {
@@ -187,10 +195,10 @@ static void Fields(auto& field, Balance& object) {
   FIELD(may_have_kept_session_keys), FIELD(reason), FIELD(names);
 }
 static void Fields(auto& field, RelayedRequest& object) {
-  FIELD(link), FIELD(request), FIELD(cleans_up), FIELD(signal);
+  FIELD(link), FIELD(request), FIELD(cleans_up), FIELD(stop);
 }
 static void Fields(auto& field, RelayedReply& object) {
-  FIELD(reply), FIELD(signal);
+  FIELD(reply), FIELD(stop), FIELD(signal);
 }
 static void Fields(auto& field, Greeting& object) {
   FIELD(client.host), FIELD(client.cores), FIELD(client.memory), FIELD(sources);
@@ -214,15 +222,19 @@ struct JsonForm<request::LogIn> {
 template <>
 struct JsonForm<reply::Error> {
   static Json To(const reply::Error& error) {
-    return {error.status.raw_code(), std::string(error.status.message())};
+    return {error.status.raw_code(), std::string(error.status.message()),
+            ToJson(CauseOf(error.status))};
   }
   static void From(const Json& json, reply::Error& error) {
     int code = 0;
     FromJson(json.at(0), code);
     Require(code > 0 &&
             code <= static_cast<int>(absl::StatusCode::kUnauthenticated));
-    error.status = {static_cast<absl::StatusCode>(code),
-                    json.at(1).get<std::string>()};
+    Cause cause;
+    FromJson(json.at(2), cause);
+    error.status = WithCause(
+        {static_cast<absl::StatusCode>(code), json.at(1).get<std::string>()},
+        cause);
   }
 };
 
@@ -306,6 +318,24 @@ INSTANTIATE(Reply);
 INSTANTIATE(RelayedRequest);
 INSTANTIATE(RelayedReply);
 INSTANTIATE(Greeting);
+
+absl::string_view EncodeDied(bool was_stopping, const char* call,
+                             std::initializer_list<const char*> words,
+                             std::span<char> line) {
+  static_assert(
+      std::is_same_v<std::variant_alternative_t<3, Reply>, reply::Died>);
+  size_t size = 0;
+  const auto append = [&](std::initializer_list<const char*> pieces) {
+    for (const char* piece : pieces)
+      size +=
+          absl::string_view(piece).copy(line.data() + size, line.size() - size);
+  };
+  append({R"([3,{"was_stopping":)", was_stopping ? "true" : "false",
+          R"(,"call":")", call != nullptr ? call : "", R"(","text":")"});
+  append(words);
+  append({"\"}]\n"});
+  return {line.data(), size};
+}
 
 bool LineReader::ReadFrom(int descriptor) {
   std::array<char, 16384> block{};

@@ -4,14 +4,17 @@
 #ifndef P11BENCH_SRC_RUNNER_MESSAGES_H_
 #define P11BENCH_SRC_RUNNER_MESSAGES_H_
 
+#include <initializer_list>
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <variant>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "src/base/machine.h"
+#include "src/base/stop.h"
 #include "src/engine/engine.h"
 #include "src/model/balance.h"
 #include "src/model/observation.h"
@@ -95,7 +98,9 @@ struct Error {
 };
 struct Pulse {};  // Each second of a request: the runner is not frozen.
 struct Died {     // Its last words.
-  std::string cause;
+  bool was_stopping = false;  // So it gave a call less time than --timeout.
+  std::string call;
+  std::string text;
 };
 struct NotRunning {};  // A link's answer to Close, if its runner was gone.
 struct Breach {        // Of --stop_if.
@@ -143,11 +148,12 @@ struct RelayedRequest {
   int link = 0;
   std::optional<Request> request{};  // None dismisses the rank.
   bool cleans_up = false;
-  int signal = 0;  // In place of a request: why the run must stop.
+  StopReason stop = StopReason::kNone;  // In place of a request.
 };
 struct RelayedReply {
   Reply reply;
-  int signal = 0;  // That the rank has been sent.
+  StopReason stop = StopReason::kNone;  // If the rank has been told to.
+  int signal = 0;
 };
 struct Greeting {
   Client client;
@@ -162,9 +168,11 @@ std::string Encode(const Message& message);
 template <typename Message>
 absl::StatusOr<Message> Decode(absl::string_view line);
 
-// What surrounds the cause in a Died, for a signal handler to write.
-inline constexpr char kDiedStart[] = R"([3,{"cause":")";
-inline constexpr char kDiedEnd[] = "\"}]\n";
+// Encodes a Died into `line` without allocating, for a signal handler. No word
+// may need escaping.
+absl::string_view EncodeDied(bool was_stopping, const char* call,
+                             std::initializer_list<const char*> words,
+                             std::span<char> line);
 
 // Splits a byte stream into lines.
 class LineReader {

@@ -3,6 +3,7 @@
 #include <string>
 #include <utility>
 
+#include "src/base/cause.h"
 #include "src/engine/semaphore.h"
 
 namespace p11bench {
@@ -76,7 +77,7 @@ bool OperationPool::Lend(Borrower& borrower) {
     lock.lock();
     opening_ = false;
     if (!opened.ok()) {
-      refusal_ = {opened.status().code(), opened.status().message()};
+      refusal_ = Unshared(opened.status());
       continue;
     }
     free_.push_back(all_.emplace_back(*std::move(opened)).get());

@@ -7,8 +7,8 @@
 #include <memory>
 #include <vector>
 
-#include "src/base/interruption.h"
 #include "src/base/status_macros.h"
+#include "src/base/stop.h"
 #include "src/crypto/mix.h"
 #include "src/model/parts.h"
 
@@ -35,8 +35,8 @@ absl::StatusOr<Profile> ProfileOfOne(const KeySource& source,
   int succeeded = 0;
   int blocked = 0;
   const Nanos start = MonotonicNow();
-  for (int attempt = 0; attempt < 20 * wanted && succeeded < wanted &&
-                        !Interruption::requested();
+  for (int attempt = 0;
+       attempt < 20 * wanted && succeeded < wanted && !Stop::requested();
        ++attempt) {
     if (pause > 0) SleepFor(pause);
     const int64_t trips_before = source.RoundTrips().value_or(0);
@@ -92,7 +92,7 @@ absl::Status WholeRequest(Operation& operation, Outcome ran) {
   const Outcome finished = operation.Finish(ran.ok());
   return ran.ok() && finished.ok()
              ? absl::OkStatus()
-             : operation.Explain(finished.ok() ? ran : finished);
+             : operation.Explain(Outcome::Of(ran, finished));
 }
 
 }  // namespace p11bench

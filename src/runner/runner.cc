@@ -8,8 +8,8 @@
 #include <memory>
 
 #include "src/base/errors.h"
-#include "src/base/interruption.h"
 #include "src/base/status_macros.h"
+#include "src/base/stop.h"
 #include "src/runner/shared_account.h"
 #include "src/runner/watchdog.h"
 
@@ -92,8 +92,7 @@ class Runner {
     watchdog_.SetLoading(true);
     absl::StatusOr<Observation> observation = run();
     watchdog_.SetLoading(false);
-    if (Interruption::Withdraw(SIGTSTP) &&
-        absl::IsCancelled(observation.status()))
+    if (Stop::Resume() && absl::IsCancelled(observation.status()))
       return Suspended();
     return observation;
   }

@@ -14,9 +14,9 @@
 
 #include "absl/strings/str_cat.h"
 #include "src/base/files.h"
-#include "src/base/interruption.h"
 #include "src/base/machine.h"
 #include "src/base/silence.h"
+#include "src/base/stop.h"
 #include "src/model/units.h"
 #include "src/runner/messages.h"
 #include "src/sources/activity.h"
@@ -28,21 +28,16 @@ constexpr Nanos kWatchPeriod = 100 * kMillisecond;
 constexpr Nanos kPulsePeriod = kSecond;
 constexpr Nanos kLimitOnceStopping = 2 * kSecond;
 
-void SayLastWords(std::initializer_list<const char*> words) {
-  std::array<char, 256> line{};
-  size_t size = 0;
-  const auto append = [&](const char* text) {
-    for (; *text != '\0' && size < line.size(); ++text) line[size++] = *text;
-  };
-  append(kDiedStart);
-  for (const char* word : words) append(word);
-  append(kDiedEnd);
-  WriteAll(kRunnerSocket, {line.data(), size});
+void SayLastWords(const char* call, std::initializer_list<const char*> words,
+                  bool was_stopping = false) {
+  std::array<char, 512> line{};
+  WriteAll(kRunnerSocket, EncodeDied(was_stopping, call, words, line));
 }
 
 void OnCrash(int signal) {
   const char* call = CallScope::CurrentCall();
-  SayLastWords({"the source's process crashed with ", SignalName(signal),
+  SayLastWords(call,
+               {"the source's process crashed with ", SignalName(signal),
                 call != nullptr ? " in " : "", call != nullptr ? call : ""});
   // Only now, or a second thread's crash would end the runner unheard.
   std::signal(signal, SIG_DFL);
@@ -51,7 +46,7 @@ void OnCrash(int signal) {
 
 void OnExit() {
   if (const char* call = CallScope::CurrentCall())
-    SayLastWords({"the module ended the source's process in ", call});
+    SayLastWords(call, {"the module ended the source's process in ", call});
 }
 
 sigset_t StopSignals() {
@@ -100,6 +95,7 @@ Watchdog& Watchdog::Start() {
   std::atexit(&OnExit);
   std::set_new_handler([] {
     SayLastWords(
+        nullptr,
         {"the source's process ran out of memory; lower --payload or the "
          "load"});
     _exit(1);
@@ -166,9 +162,9 @@ void Watchdog::Watch() {
   for (bool orphaned = false;;) {
     if (const int signal = sigtimedwait(&stop_signals, nullptr, &period);
         signal > 0)
-      Interruption::Request(signal);
+      Stop::RequestBySignal(signal);
     orphaned = orphaned || SupervisorIsGone();
-    if (orphaned) Interruption::Request(SIGHUP);
+    if (orphaned) Stop::RequestBySignal(SIGHUP);
 
     const Nanos now = MonotonicNow();
     const Activity activity = CurrentActivity();
@@ -177,22 +173,25 @@ void Watchdog::Watch() {
         (activity.outstanding == nullptr && !orphaned))
       since_progress = {};
     returns = activity.returns;
-    Nanos limit =
+    const Nanos usual_limit =
         activity.slow ? std::max(10 * timeout_, 60 * kSecond) : timeout_.load();
-    if (Interruption::requested() && Interruption::signal() != SIGTSTP)
-      limit = std::min(limit, kLimitOnceStopping);
+    const Nanos limit = Stop::reason() > StopReason::kSuspended
+                            ? std::min(usual_limit, kLimitOnceStopping)
+                            : usual_limit;
     if (since_progress.Tick() >= limit) {
-      SayLastWords({"hung in ",
+      SayLastWords(activity.outstanding,
+                   {"hung in ",
                     activity.outstanding != nullptr ? activity.outstanding
                                                     : "the source's process",
                     ": no call returned for ", FormatDuration(limit).c_str(),
-                    limit < timeout_ ? " after the run was told to stop"
-                                     : " (--timeout)"});
+                    limit < usual_limit ? " after the run was told to stop"
+                                        : " (--timeout)"},
+                   /*was_stopping=*/limit < usual_limit);
       Exit(1);
     }
     const std::lock_guard lock(mutex_);
-    if (loading_ && !Interruption::requested() && SupervisorIsSuspended())
-      Interruption::Request(SIGTSTP);
+    if (loading_ && !Stop::requested() && SupervisorIsSuspended())
+      Stop::Request(StopReason::kSuspended);
     if (!busy_) last_pulse = now;
     if (now - last_pulse >= kPulsePeriod) {
       last_pulse = now;

@@ -27,8 +27,7 @@ class Watchdog {
   // held up, since the thread that guards the load calls it.
   void Announce(const std::string& line);
 
-  // While it is set, suspending the supervisor (Ctrl-Z) interrupts with
-  // SIGTSTP.
+  // While it is set, suspending the supervisor (Ctrl-Z) stops the load.
   void SetLoading(bool loading);
 
   // Skips exit handlers, in which some modules crash.

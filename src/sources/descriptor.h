@@ -55,6 +55,9 @@ struct SourceDescriptor {
     const char* name;      // "pin"
     const char* noun;      // For messages: "PIN".
     const char* variable;  // Read if it is needed and no option gives it.
+    // Where wrong tries are counted, the call that sends it. One that never
+    // returns may have cost a try.
+    const char* counted_call = nullptr;
   };
 
   bool Has(Trait trait) const { return (traits & trait) != 0; }

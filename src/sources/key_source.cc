@@ -6,8 +6,8 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "src/base/errors.h"
-#include "src/base/interruption.h"
 #include "src/base/status_macros.h"
+#include "src/base/stop.h"
 #include "src/base/text.h"
 #include "src/crypto/checked_operation.h"
 #include "src/crypto/mix.h"
@@ -89,7 +89,7 @@ absl::Status SchemeSource::AddKeys(const std::vector<Sample>& like,
       on_progress(absl::StrCat(doing, " keys, ", done, " of ", task.keys,
                                ", for ", task.algorithm, "/", task.operation));
     }
-    return Interruption::requested() ? Interrupted() : absl::OkStatus();
+    return Stop::requested() ? Interrupted() : absl::OkStatus();
   };
   for (int64_t key = 1; key < task.keys; ++key) {
     RETURN_IF_ERROR(progress("making", key));

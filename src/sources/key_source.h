@@ -53,8 +53,8 @@ class KeySource {
   // Loads the library and finds the token, without logging in.
   virtual absl::StatusOr<SourceInfo> Attach() = 0;
 
-  // Sends each secret at most once. kPermissionDenied if one may have been
-  // counted as wrong.
+  // Sends each secret at most once. The cause is kRefusedCredential if one may
+  // have been counted as wrong.
   virtual absl::Status LogIn(const Secrets& /*secrets*/) {
     return absl::OkStatus();
   }

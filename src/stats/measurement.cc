@@ -19,12 +19,17 @@ void AddIfCounted(const std::optional<int64_t>& count,
 void Tally::Merge(const Tally& other) {
   latency.Merge(other.latency);
   service.Merge(other.service);
-  for (const auto& [code, count] : other.errors_by_code) {
-    if (count > 0) errors_by_code[code] += count;
-  }
+  MergeErrors(other);
   window_errors += other.window_errors;
   checked_outputs += other.checked_outputs;
   upkeep_calls += other.upkeep_calls;
+}
+
+void Tally::MergeErrors(const Tally& other) {
+  for (const auto& [code, count] : other.errors_by_code) {
+    if (count > 0) errors_by_code[code] += count;
+  }
+  throttled += other.throttled;
 }
 
 void Tally::MoveFrom(Tally& other) {
@@ -32,7 +37,8 @@ void Tally::MoveFrom(Tally& other) {
   other.latency.Clear();
   other.service.Clear();
   for (auto& [code, count] : other.errors_by_code) count = 0;
-  other.window_errors = other.checked_outputs = other.upkeep_calls = 0;
+  other.throttled = other.window_errors = other.checked_outputs =
+      other.upkeep_calls = 0;
 }
 
 int64_t Tally::Errors() const {
@@ -73,6 +79,7 @@ void Measurement::Merge(const Measurement& other) {
   busy_cores += other.busy_cores;
   workers += other.workers;
   peak_in_flight += other.peak_in_flight;
+  if (other.last_error) last_error = other.last_error;
 }
 
 void Measurement::MoveWorkerTimesFrom(Measurement& worker) {

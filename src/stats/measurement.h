@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "src/base/cause.h"
 #include "src/base/clock.h"
 #include "src/stats/histogram.h"
 
@@ -16,6 +17,8 @@ namespace p11bench {
 // What became of one kind of request.
 struct Tally {
   void Merge(const Tally& other);
+  // For requests that failed outside the window.
+  void MergeErrors(const Tally& other);
   // Leaves `other` empty, with its room and its entries.
   void MoveFrom(Tally& other);
   int64_t Errors() const;
@@ -24,6 +27,7 @@ struct Tally {
   Histogram latency;
   Histogram service;
   std::map<std::string, int64_t> errors_by_code;  // Warm-up included.
+  int64_t throttled = 0;                          // Of those.
   int64_t window_errors = 0;
   int64_t checked_outputs = 0;
   int64_t upkeep_calls = 0;
@@ -81,6 +85,7 @@ struct Measurement {
   double busy_cores = 0;  // The same, as a multiple of the time that passed.
   int workers = 0;
   int peak_in_flight = 0;
+  std::optional<Cause> last_error;
 };
 
 }  // namespace p11bench

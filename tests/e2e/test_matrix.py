@@ -136,7 +136,8 @@ def test_a_failure_outside_any_case_reaches_the_report(p11bench, fake_hsm):
     outcome = p11bench(fake_hsm("fault=C_Finalize:crash").uri(), *SMALL, "--out=crash.json")
     assert len(measured(outcome, status=1)) == 2
     (failure,) = outcome.results["failed"]
-    assert set(failure) == {"name", "source", "reason"}
+    assert (failure["cause"], failure["call"]) == ("lost", "C_Finalize")
+    assert set(failure) == {"name", "source", "reason", "cause", "call"}
     assert p11bench("report", "crash.json", "--out=report").status == 0
     assert "failed outside any case" in (p11bench.folder / "report" / "report.md").read_text()
     assert failure["reason"] in p11bench("compare", "crash.json", "crash.json").stdout

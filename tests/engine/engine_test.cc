@@ -15,7 +15,7 @@
 #include <vector>
 
 #include "absl/strings/match.h"
-#include "src/base/interruption.h"
+#include "src/base/stop.h"
 #include "src/model/tick_grid.h"
 #include "tests/engine/allocation_count.h"
 
@@ -62,8 +62,7 @@ class Scripted final : public Operation {
     return script_.finish;
   }
   absl::Status Explain(Outcome outcome) const override {
-    if (outcome.code == Outcome::kWrongBytes)
-      return absl::DataLossError(outcome.call);
+    if (outcome.is_own()) return outcome.ExplainOwn();
     return outcome.code == kFatal.code ? absl::AbortedError(outcome.call)
                                        : absl::UnavailableError(outcome.call);
   }
@@ -169,7 +168,7 @@ TEST_P(Engine, AStalledSourceDrawsInEveryWorker) {
         load, {[&](int64_t call) {
           return call < size ? rendezvous.Meet() : Outcome::Wrong("all met");
         }});
-    EXPECT_EQ(result.status(), absl::DataLossError("all met"));
+    EXPECT_EQ(result.status().message(), "wrong bytes: all met");
   }
 }
 
@@ -276,7 +275,7 @@ TEST_P(Engine, AFatalErrorEndsEveryLoad) {
 TEST_P(Engine, WrongBytesEndTheRunAtOnce) {
   const auto result = Measure({.concurrency = 1000, .duration = kEndless},
                               {.finish = Outcome::Wrong("differs")});
-  EXPECT_EQ(result.status(), absl::DataLossError("differs"));
+  EXPECT_TRUE(HasWrongBytes(result.status())) << result.status();
   EXPECT_LE(calls_.run, 2 * GetParam().workers);
 }
 
@@ -285,20 +284,30 @@ TEST_P(Engine, GivesUpWhenNothingSucceeds) {
   const auto result =
       Measure({.kind = LoadKind::kRate, .rate = 5000, .duration = kEndless},
               {[](int64_t call) { return call < 5 ? Outcome{} : kSporadic; }});
-  EXPECT_EQ(
-      result.status(),
-      absl::AbortedError(
-          "nothing succeeds any more: sporadic, in the middle of a load"));
+  EXPECT_EQ(result.status().message(), "nothing succeeds any more: sporadic");
+  EXPECT_EQ(CauseOf(result.status()),
+            (Cause{.kind = Cause::Kind::kLost, .under_load = true}));
 }
 
 TEST_P(Engine, AnInterruptionEndsTheRun) {
   const auto result =
       Measure({.concurrency = 50, .duration = kEndless}, {[](int64_t) {
-                Interruption::Request(2);
+                Stop::RequestBySignal(2);
                 return Outcome{};
               }});
-  Interruption::Request(0);
+  Stop::ClearForTest();
   EXPECT_TRUE(absl::IsCancelled(result.status()));
+}
+
+TEST_P(Engine, AStopDoesNotReplaceWrongBytesThatComeAfterIt) {
+  const auto result =
+      Measure({.concurrency = 1, .duration = kEndless}, {[](int64_t) {
+                Stop::Request(StopReason::kStopIf);
+                SleepFor(200 * kMillisecond);
+                return Outcome::Wrong("late");
+              }});
+  Stop::ClearForTest();
+  EXPECT_TRUE(HasWrongBytes(result.status())) << result.status();
 }
 
 TEST_P(Engine, AllocatesNothingPerRequest) {

@@ -100,12 +100,16 @@ TEST(Messages, AnHonestOddityIsNotGarbage) {
 
 TEST(Messages, AnErrorKeepsItsCode) {
   const absl::Status error = absl::UnimplementedError("no such mechanism");
-  EXPECT_EQ(OverThePipe<Reply>(reply::Error{error}).status, error);
+  const absl::Status caused = WithCause(
+      error,
+      {Cause::Kind::kThrottled, "C_Sign", "0x80", "ecdsa/sign", true, true});
+  EXPECT_EQ(OverThePipe<Reply>(reply::Error{caused}).status, caused);
 }
 
 TEST(Messages, ASignalHandlerWritesWhatEncodeWould) {
-  EXPECT_EQ(absl::StrCat(kDiedStart, "SIGSEGV", kDiedEnd),
-            Encode<Reply>(reply::Died{"SIGSEGV"}));
+  std::array<char, 100> line{};
+  EXPECT_EQ(EncodeDied(true, "C_Sign", {"SIG", "SEGV"}, line),
+            Encode<Reply>(reply::Died{true, "C_Sign", "SIGSEGV"}));
 }
 
 TEST(Messages, AGarbledReplyLosesTheSource) {

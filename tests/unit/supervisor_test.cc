@@ -8,8 +8,8 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "src/base/files.h"
-#include "src/base/interruption.h"
 #include "src/base/status_macros.h"
+#include "src/base/stop.h"
 #include "src/config/command_line.h"
 #include "src/output/results_json.h"
 #include "tests/unit/fake_link.h"
@@ -30,7 +30,7 @@ constexpr int64_t kMuchMemory = int64_t{1} << 40;
 // Runs commands on fake devices, one for each source.
 class Supervision : public testing::Test {
  protected:
-  void TearDown() override { Interruption::Withdraw(SIGINT); }
+  void TearDown() override { Stop::ClearForTest(); }
 
   absl::Status Open(std::vector<std::string> arguments) {
     arguments.insert(arguments.begin(),
@@ -94,7 +94,7 @@ class Supervision : public testing::Test {
       if (!std::holds_alternative<Measure>(request) ||
           device.Count<Measure>() != number)
         return absl::OkStatus();
-      Interruption::Request(SIGINT);
+      Stop::RequestBySignal(SIGINT);
       return Interrupted();
     });
   }
@@ -166,7 +166,7 @@ TEST_F(Supervision, UnderPrecisionASourceCatchesUpAfterAnInterruption) {
   InterruptAtMeasurement(b_, 4);
   Run(command);
   EXPECT_EQ(Measured(), "a1 b1 a1 b1 a1 b1 a1");
-  Interruption::Withdraw(SIGINT);
+  Stop::ClearForTest();
   Run(command);
   EXPECT_EQ(Measured(), "a1 b1 a1 b1 a1 b1 a1 b1 a1 b1");
   EXPECT_TRUE(results_.comparisons.at(0).ratio.interval);
@@ -274,7 +274,7 @@ TEST_F(Supervision, AResumedRunMeasuresOnlyWhatIsMissing) {
   EXPECT_EQ(Measured(), "a1 a1 a2");
   EXPECT_FALSE(results_.context.complete);
   EXPECT_TRUE(results_.failed().empty());
-  Interruption::Withdraw(SIGINT);
+  Stop::ClearForTest();
   Run(command);
   EXPECT_EQ(Measured(), "a1 a1 a2 a2");
   EXPECT_EQ(a_.Count<Measure>(), 5);
@@ -287,7 +287,7 @@ TEST_F(Supervision, ASearchFindsTheCapacityAndGoesOnWhereItWasStopped) {
   InterruptAtMeasurement(a_, 4);
   Run(command);
   EXPECT_TRUE(results_.capacities.empty());
-  Interruption::Withdraw(SIGINT);
+  Stop::ClearForTest();
   Run(command);
   EXPECT_EQ(a_.Count<Measure>(), std::ssize(results_.records()) + 1);
   EXPECT_EQ(results_.capacities.at(0).max_level, 25);

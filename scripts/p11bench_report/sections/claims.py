@@ -36,7 +36,7 @@ def _why_absent(study: Study, check: ClaimCheck, measured: Sequence[Work]) -> st
            for source, algorithm in WrongBytes(results).blamed):
         return "it gave wrong bytes for this algorithm"
     for word, absences in (("failed", results.failed), ("skipped", results.skipped)):
-        for case, _, reason in absences:
+        for case, _, reason, *_ in absences:
             if case.series.source is check.source and is_about(claim, case.work):
                 return f"{word}: {reason}"
     if any(sweep.series.source is check.source for work, sweeps in study.sweeps.items()

@@ -95,9 +95,9 @@ class KaclsSource final : public service::OverHttp<service::ServiceSource> {
       return http().Send({"wrap", calls_->base_path + "/wrap", body});
     }));
     if (http().status() == 404)
-      return Failure(wrapped.message(), "; check the path in the address");
+      return Failure(wrapped, "; check the path in the address");
     if (!RefusesCredential(wrapped) || http().status() == 0) return wrapped;
-    return SourceLost(wrapped.message(),
+    return SourceLost(wrapped,
                       "; both tokens must be unexpired, and the "
                       "authorization's role must be writer");
   }

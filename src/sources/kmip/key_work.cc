@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "src/base/errors.h"
-#include "src/base/interruption.h"
+#include "src/base/stop.h"
 #include "src/base/text.h"
 #include "src/crypto/verification.h"
 
@@ -28,7 +28,7 @@ Outcome CreateCounted(KeyMakingSource& source, KmipConnection& line,
 // Going on after a key that will not go would fill the server.
 absl::Status ExplainAfter(bool key_is_stuck, Outcome outcome) {
   const absl::Status status = Explain(outcome);
-  return key_is_stuck ? SourceLost(status.message()) : status;
+  return key_is_stuck && !outcome.is_wrong() ? SourceLost(status) : status;
 }
 
 class Generator final : public Primitive {
@@ -167,15 +167,14 @@ class Lifecycle final : public Operation {
       checks_[ran].upkeep_calls += line_.calls() - calls;
       checks_[ran].outputs += succeeded && checked.ok() ? 1 : 0;
     }
-    return checked.code == Outcome::kWrongBytes || gone.ok() ? checked : gone;
+    return Outcome::Of(checked, gone);
   }
 
   std::vector<Checks> checks() const override {
     return {checks_.begin(), checks_.end()};
   }
   absl::Status Explain(Outcome outcome) const override {
-    return ExplainAfter(key_is_stuck_ && outcome.code != Outcome::kWrongBytes,
-                        outcome);
+    return ExplainAfter(key_is_stuck_, outcome);
   }
   bool FinishCallsSource() const override { return true; }
   std::vector<std::string> Parts() const override {
@@ -233,7 +232,7 @@ absl::Status CheckOneCycle(const std::shared_ptr<Population>& population) {
   for (size_t step = 0; step < Lifecycle::kSteps; ++step) {
     const Outcome ran = lifecycle.Run();
     const Outcome finished = lifecycle.Finish(ran.ok());
-    RETURN_IF_ERROR(lifecycle.Explain(finished.ok() ? ran : finished));
+    RETURN_IF_ERROR(lifecycle.Explain(Outcome::Of(ran, finished)));
   }
   return absl::OkStatus();
 }
@@ -253,7 +252,7 @@ absl::StatusOr<PreparedTask> PrepareLifecycle(
         connection_of) {
   const auto population = std::make_shared<Population>(source, line, request);
   while (std::ssize(population->keys) < task.population) {
-    if (Interruption::requested()) return Interrupted();
+    if (Stop::requested()) return Interrupted();
     RemoteKey& key = population->keys.emplace_back();
     RETURN_IF_ERROR(service::Retried(
         [&] { return CreateCounted(source, line, request, key); }));

@@ -101,11 +101,10 @@ class KmipSource final : public service::KeyMakingSource {
                                                 ? Verify(task, scheme).status()
                                                 : absl::OkStatus();
                 !status.ok())
-              return absl::IsAborted(status)
-                         ? status
-                         : Unsupported(absl::IsDataLoss(status)
-                                           ? "the server does something else"
-                                           : status.message());
+              return absl::IsAborted(status) ? status
+                     : absl::IsDataLoss(status)
+                         ? Unsupported("the server does something else")
+                         : Unsupported(status);
             return scheme;
           });
     }
@@ -196,8 +195,7 @@ class KmipSource final : public service::KeyMakingSource {
       refusal.Update(status);
     }
     return Failure("the server does not answer in KMIP ",
-                   chosen.empty() ? "1.4 or 2.0" : chosen, " (",
-                   refusal.message(), ")");
+                   chosen.empty() ? "1.4 or 2.0" : chosen, " (", refusal, ")");
   }
 
   absl::Status ChooseVersion(const std::string& chosen) {

@@ -15,7 +15,7 @@ Outcome Failed(const char* call) {
 }
 
 absl::Status Explain(Outcome outcome) {
-  if (outcome.code == Outcome::kWrongBytes) return WrongBytes(outcome.call);
+  if (outcome.is_own()) return outcome.ExplainOwn();
   const char* reason =
       outcome.code == 1 ? nullptr : ERR_reason_error_string(outcome.code);
   return Failure(outcome.call, ": ", reason != nullptr ? reason : "failed");
@@ -23,7 +23,7 @@ absl::Status Explain(Outcome outcome) {
 
 absl::Status Lacks(const std::string& what) {
   return Unsupported("OpenSSL ", OpenSSL_version(OPENSSL_VERSION_STRING), ": ",
-                     Explain(Failed(what.c_str())).message());
+                     Explain(Failed(what.c_str())));
 }
 
 absl::StatusOr<Owned<EVP_CIPHER_CTX>> NewCipher(const std::string& name,

@@ -4,7 +4,6 @@
 #include <memory>
 #include <utility>
 
-#include "absl/strings/match.h"
 #include "src/base/errors.h"
 #include "src/base/status_macros.h"
 #include "src/crypto/verification.h"
@@ -249,7 +248,7 @@ absl::StatusOr<Scheme> BuildGcm(const Context& context, const Task& task) {
   // The other layout comes last, since a module that does not check the size
   // would take its numbers for pointers.
   if (absl::IsUnimplemented(status) &&
-      !absl::StrContains(status.message(), "CKR_MECHANISM_INVALID")) {
+      CauseOf(status).code != "CKR_MECHANISM_INVALID") {
     short_layout = true;
     const absl::Status again = search();
     if (!absl::IsUnimplemented(again)) status = again;

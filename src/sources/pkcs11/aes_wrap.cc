@@ -83,6 +83,7 @@ absl::StatusOr<CK_MECHANISM_TYPE> FindAesWrap(const Context& context,
   const char* standard = padded ? "RFC 5649" : "RFC 3394";
   absl::Status fault;
   absl::Status refusal;
+  absl::Status first_error;
   for (const CK_MECHANISM_TYPE mechanism :
        padded ? Numbers{kAesKeyWrapKwp, kLunaAesKwp, kCloudHsmAesKwZeroPad,
                         CKM_AES_KEY_WRAP_PAD}
@@ -95,6 +96,7 @@ absl::StatusOr<CK_MECHANISM_TYPE> FindAesWrap(const Context& context,
     });
     if (absl::IsAborted(status)) return status;
     if (!status.ok()) {
+      first_error.Update(status);
       (absl::IsUnimplemented(status) ? refusal : fault)
           .Update(Annotate(status, standard));
     } else if (SameBytes(wrapped.bytes(), SoftwareWrap(padded, wrapping_secret,
@@ -110,8 +112,7 @@ absl::StatusOr<CK_MECHANISM_TYPE> FindAesWrap(const Context& context,
       refusal = Unsupported(
           "CKM_AES_KEY_WRAP_PAD is not RFC 5649 for ", payload_bytes,
           " bytes on this token, and CKM_AES_KEY_WRAP_KWP gives ",
-          refusal.ok() ? "no better"
-                       : refusal.message().substr(sizeof("RFC 5649:")));
+          first_error.ok() ? "no better" : first_error.message());
     } else {
       absl::Status wrong = WrongBytes(absl::StrFormat(
           "mechanism 0x%X does not give %s's output", mechanism, standard));

@@ -102,7 +102,7 @@ const SourceDescriptor& Pkcs11Descriptor() {
                   {"transport"},
                   {"gcm-iv", &CheckGcmIv},
                   {"init-reserved"}},
-      .secrets = {{"pin", "PIN", "P11BENCH_PIN"}},
+      .secrets = {{"pin", "PIN", "P11BENCH_PIN", "C_Login"}},
       .parse_address = &ParseUri,
       .check_options = &CheckModule,
       .create = &pkcs11::NewSource,

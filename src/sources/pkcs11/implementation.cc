@@ -74,7 +74,7 @@ Outcome TokenPrimitive::Release() {
 absl::Status TokenPrimitive::Explain(Outcome outcome) const {
   absl::Status status = session_.Explain(outcome);
   // Going on would fill the token; ending the runner frees its session objects.
-  return outcome.call == &kCleanUp[0] ? SourceLost(status.message()) : status;
+  return outcome.call == &kCleanUp[0] ? SourceLost(status) : status;
 }
 
 void AddMethod(const Method& method, Scheme& scheme) {

@@ -2,7 +2,6 @@
 
 #include <string>
 
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "src/base/errors.h"
 
@@ -47,15 +46,13 @@ absl::Status RoomGauge::Check(int64_t made) {
 
 absl::Status RoomGauge::Full(int64_t made, const absl::Status& refusal) const {
   if (absl::IsAborted(refusal) || absl::IsDataLoss(refusal)) return refusal;
-  const std::string text =
-      absl::StrCat("the token took only ", made, " of the ", wanted_, " keys (",
-                   refusal.message(), "); ");
-  for (const char* word : {"_MEMORY", "_STORAGE_FULL", "_EXCEEDED"}) {
-    if (absl::StrContains(refusal.message(), word))
-      return absl::ResourceExhaustedError(
-          text + "one unit cannot hold them all, so lower --keys");
-  }
-  return Failure(text, "if it is full, lower --keys");
+  const bool is_full = HasCause(refusal, Cause::Kind::kNoRoom);
+  return NewFailure(is_full ? absl::StatusCode::kResourceExhausted
+                            : absl::StatusCode::kInternal,
+                    {"the token took only ", made, " of the ", wanted_,
+                     " keys (", refusal, "); ",
+                     is_full ? "one unit cannot hold them all, so lower --keys"
+                             : "if it is full, lower --keys"});
 }
 
 }  // namespace p11bench::pkcs11

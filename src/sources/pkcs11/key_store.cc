@@ -217,12 +217,11 @@ absl::StatusOr<KeyStore::NewKey> KeyStore::Import(const Attributes& attributes,
   absl::StatusOr<NewKey> unwrapped = ImportByUnwrapping(attributes, secret);
   if (!Refused(unwrapped.status())) return unwrapped;
   // It is a refusal only if both ways were refused.
-  return absl::Status(
+  return NewFailure(
       (absl::IsUnimplemented(created.status()) ? unwrapped : created)
           .status()
           .code(),
-      absl::StrCat(created.status().message(), ", and by unwrapping, ",
-                   unwrapped.status().message()));
+      {created.status(), ", and by unwrapping, ", unwrapped.status()});
 }
 
 absl::StatusOr<KeyStore::NewKey> KeyStore::ImportByUnwrapping(

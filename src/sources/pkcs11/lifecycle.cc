@@ -7,8 +7,8 @@
 #include <utility>
 
 #include "src/base/errors.h"
-#include "src/base/interruption.h"
 #include "src/base/status_macros.h"
+#include "src/base/stop.h"
 #include "src/crypto/verification.h"
 #include "src/sources/pkcs11/algorithms.h"
 #include "src/sources/pkcs11/implementation.h"
@@ -96,7 +96,7 @@ class Lifecycle final : public Operation {
 
   absl::Status Explain(Outcome outcome) const override {
     const absl::Status status = session_.Explain(outcome);
-    return undeletable_ ? SourceLost(status.message()) : status;
+    return undeletable_ ? SourceLost(status) : status;
   }
 
   bool FinishCallsSource() const override { return true; }
@@ -192,7 +192,7 @@ absl::Status CheckOneCycle(const Population& population) {
     const Outcome ran = lifecycle.Run();
     const Outcome finished = lifecycle.Finish(ran.ok());
     if (!ran.ok() || !finished.ok())
-      return lifecycle.Explain(finished.ok() ? ran : finished);
+      return lifecycle.Explain(Outcome::Of(ran, finished));
   }
   return absl::OkStatus();
 }
@@ -200,7 +200,7 @@ absl::Status CheckOneCycle(const Population& population) {
 absl::Status Populate(int64_t size, Population& population) {
   Session& session = population.token.session();
   while (std::ssize(population.keys) < size) {
-    if (Interruption::requested()) return Interrupted();
+    if (Stop::requested()) return Interrupted();
     OwnedObject& key = population.keys.emplace_back(session);
     RETURN_IF_ERROR(GenerateAes(session, population.key_template, key));
     if (population.keys.size() == 1 && key.marks().label != key.mark())

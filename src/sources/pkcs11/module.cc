@@ -164,7 +164,7 @@ absl::Status Modules::Initialize(CK_FUNCTION_LIST* functions,
   if (!initialized.ok() &&
       initialized.code != CKR_CRYPTOKI_ALREADY_INITIALIZED) {
     return Failure(Quoted(path), " will not start (",
-                   Explain(initialized, Vendor::kUnknown).message(),
+                   Explain(initialized, Vendor::kUnknown),
                    "); check the module's own configuration, and ",
                    initialized.code == CKR_ARGUMENTS_BAD
                        ? "for NSS give init-reserved"
@@ -272,8 +272,7 @@ absl::StatusOr<std::vector<Slot>> Modules::Slots(bool with_blank_tokens) {
         AddSlots(*module, with_blank_tokens, slots, passed_over_);
     if (modules_.size() == 1 && !status.ok())
       return Failure(
-          status.message(),
-          "; check that the module's device or daemon can be reached");
+          status, "; check that the module's device or daemon can be reached");
     PassOver(Annotate(status, module->path));
   }
   return slots;

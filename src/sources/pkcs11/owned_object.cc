@@ -72,12 +72,12 @@ Outcome OwnedObject::End(Outcome made) {
   failure_ = made;
   // After a long wait or a vendor's own error, the device may still be at it.
   const absl::StatusCode meaning = session_.MeaningOf(made);
-  timed_out_ = meaning != absl::StatusCode::kUnimplemented &&
-               (MonotonicNow() - began_ >= kSecond ||
-                (made.code >= CKR_VENDOR_DEFINED &&
-                 (meaning == absl::StatusCode::kUnavailable ||
-                  (meaning == absl::StatusCode::kUnknown && habits_->accepted &&
-                   made.code != Outcome::kWrongBytes))));
+  timed_out_ =
+      meaning != absl::StatusCode::kUnimplemented &&
+      (MonotonicNow() - began_ >= kSecond ||
+       (!made.is_wrong() && made.code >= CKR_VENDOR_DEFINED &&
+        (meaning == absl::StatusCode::kUnavailable ||
+         (meaning == absl::StatusCode::kUnknown && habits_->accepted))));
   return made;
 }
 

@@ -168,6 +168,15 @@ const ReturnCode* Lookup(CK_RV number, Vendor vendor) {
                                                       : nullptr;
 }
 
+bool IsFull(CK_RV number, Vendor vendor) {
+  constexpr CK_RV kTokenResourceExceeded = 0x201;
+  return number == CKR_HOST_MEMORY || number == CKR_DEVICE_MEMORY ||
+         number == kTokenResourceExceeded ||
+         (vendor == Vendor::kLuna &&
+          (number == 0x8000001B || number == 0x8000002A ||
+           number == 0x8000002C));
+}
+
 }  // namespace
 
 absl::StatusCode MeaningOf(CK_RV number, Vendor vendor) {
@@ -177,16 +186,40 @@ absl::StatusCode MeaningOf(CK_RV number, Vendor vendor) {
 
 absl::Status Explain(Outcome outcome, Vendor vendor) {
   if (outcome.ok()) return absl::OkStatus();
-  if (outcome.code == Outcome::kWrongBytes) return WrongBytes(outcome.call);
-  const ReturnCode* code = Lookup(outcome.code, vendor);
-  const bool standard = outcome.code < CKR_VENDOR_DEFINED;
+  if (outcome.is_own()) return outcome.ExplainOwn();
+  const ReturnCode* known = Lookup(outcome.code, vendor);
+  const bool is_ours = outcome.code >> 32 == kOwnCodes >> 32;
+  const bool is_standard = outcome.code < CKR_VENDOR_DEFINED;
   const std::string number = absl::StrFormat("0x%08X", outcome.code);
-  if (code == nullptr)
-    return absl::UnknownError(absl::StrCat(
-        outcome.call, ": ", number,
-        standard ? " (a standard code " : " (a vendor's code ", kUnknownCode));
-  return {code->meaning, absl::StrCat(outcome.call, ": ", code->name,
-                                      standard ? "" : " (" + number + ")")};
+  const std::string words =
+      known == nullptr
+          ? absl::StrCat(number, is_standard ? " (a standard" : " (a vendor's",
+                         " code that p11bench does not know)")
+          : absl::StrCat(known->name,
+                         is_standard || is_ours ? "" : " (" + number + ")");
+  const absl::Status failure(MeaningOf(outcome.code, vendor),
+                             absl::StrCat(outcome.call, ": ", words));
+  return WithCause(
+      failure,
+      {.kind = IsFull(outcome.code, vendor) ? Cause::Kind::kNoRoom
+                                            : CauseOf(failure).kind,
+       .call = outcome.call,
+       .code = is_ours                                       ? ""
+               : known == nullptr || known == &kLunaStcError ? number
+                                                             : known->name,
+       .code_is_unknown = known == nullptr});
+}
+
+absl::Status ExplainLogin(Outcome outcome, Vendor vendor) {
+  const bool is_unheard = outcome.code == CKR_DEVICE_REMOVED ||
+                          outcome.code == CKR_TOKEN_NOT_PRESENT ||
+                          outcome.code == CKR_SESSION_CLOSED ||
+                          outcome.code == CKR_SESSION_HANDLE_INVALID;
+  const absl::Status failure = Explain(outcome, vendor);
+  Cause cause = CauseOf(failure);
+  cause.kind =
+      is_unheard ? Cause::Kind::kLost : Cause::Kind::kRefusedCredential;
+  return WithCause(SourceLost(failure), cause);
 }
 
 }  // namespace p11bench::pkcs11

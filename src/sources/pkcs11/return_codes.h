@@ -12,12 +12,14 @@ namespace p11bench::pkcs11 {
 // Vendors number their own codes independently.
 enum class Vendor { kUnknown, kLuna };
 
+// p11bench's own codes lie far from any that a module gives.
+inline constexpr CK_RV kOwnCodes = 0x7031316200000000;
 // Stands for CKR_USER_NOT_LOGGED_IN from a token on which the user is.
-inline constexpr CK_RV kRoleMayNotMakeKeys = 0x7FFFFFFF;
+inline constexpr CK_RV kRoleMayNotMakeKeys = kOwnCodes + 1;
 // A stream was given up, since the module keeps its output.
-inline constexpr CK_RV kHoldsOutputBack = 0x7FFFFFFE;
+inline constexpr CK_RV kHoldsOutputBack = kOwnCodes + 2;
 // Stands for CKR_OPERATION_NOT_INITIALIZED from an Update, after a good Init.
-inline constexpr CK_RV kHasNoMultiPart = 0x7FFFFFFD;
+inline constexpr CK_RV kHasNoMultiPart = kOwnCodes + 3;
 
 // "C_Encrypt: CKR_DEVICE_ERROR", with the status code that says what to do
 // about it: skip, retry, restart or fail.
@@ -31,11 +33,9 @@ inline bool IsGone(CK_RV code) {
   return code == CKR_OBJECT_HANDLE_INVALID || code == CKR_KEY_HANDLE_INVALID;
 }
 
-// The login did not reach the device, and so cost no try.
-inline bool IsUnheardLogin(CK_RV code) {
-  return code == CKR_DEVICE_REMOVED || code == CKR_TOKEN_NOT_PRESENT ||
-         code == CKR_SESSION_CLOSED || code == CKR_SESSION_HANDLE_INVALID;
-}
+// A failed C_Login. Whatever the code says, the try may have been counted,
+// unless it says that the call never reached the device.
+absl::Status ExplainLogin(Outcome outcome, Vendor vendor);
 
 }  // namespace p11bench::pkcs11
 

@@ -26,7 +26,7 @@ absl::Status TryOne(Operation& operation) {
     const Outcome finished = operation.Finish(ran.ok());
     return ran.ok() && finished.ok()
                ? absl::OkStatus()
-               : operation.Explain(finished.ok() ? ran : finished);
+               : operation.Explain(Outcome::Of(ran, finished));
   });
 }
 
@@ -100,7 +100,7 @@ class SessionCycle final : public Stepped {
 
   absl::Status Explain(Outcome outcome) const override {
     const absl::Status status = opened_.Explain(outcome);
-    return leaks_ ? SourceLost(status.message()) : status;
+    return leaks_ ? SourceLost(status) : status;
   }
 
   // Only while no other worker can be given the same handle.
@@ -165,7 +165,7 @@ class LoginCycle final : public Stepped {
   absl::Status Explain(Outcome outcome) const override {
     const absl::Status status = visitor_.Explain(outcome);
     // The next request would not be a whole login.
-    return last_.ok() ? status : SourceLost(status.message());
+    return last_.ok() ? status : SourceLost(status);
   }
 
  private:
@@ -175,8 +175,7 @@ class LoginCycle final : public Stepped {
 
 // Wrong bytes in a visit count against the algorithm that gave them.
 absl::Status Blaming(const std::string& request, const absl::Status& status) {
-  return absl::IsDataLoss(status) ? Annotate(status, kInPart + request)
-                                  : status;
+  return absl::IsDataLoss(status) ? InPart(status, request) : status;
 }
 
 class Visit final : public Stepped {
@@ -222,7 +221,7 @@ class Visit final : public Stepped {
   absl::Status Explain(Outcome outcome) const override {
     const absl::Status status = Blaming(name_, visitor_.Explain(outcome));
     // The next request would not be a whole visit.
-    return unfinalized_.ok() ? status : SourceLost(status.message());
+    return unfinalized_.ok() ? status : SourceLost(status);
   }
 
   std::vector<Checks> checks() const override {

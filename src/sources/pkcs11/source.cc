@@ -197,7 +197,7 @@ class TokenSource final : public SchemeSource {
     absl::Status status = visitor_->Return();
     if (status.ok()) status = OpenKeyStore();
     if (status.ok()) status = RemoveOwnObjects();
-    return status.ok() ? status : SourceLost(status.message());
+    return status.ok() ? status : SourceLost(status);
   }
 
   // A refusal may be of our templates, and not of the task.
@@ -220,9 +220,9 @@ class TokenSource final : public SchemeSource {
         ForgetScheme(task);
         return token_->listing().ok()
                    ? prepared
-                   : Unsupported(prepared.status().message(),
+                   : Unsupported(prepared.status(),
                                  "; no vendor's mechanism was tried, since ",
-                                 token_->listing().message());
+                                 token_->listing());
       }
     }
   }

@@ -52,8 +52,8 @@ absl::Status Remove(Session& session, CK_OBJECT_HANDLE object,
   if (IsGone(outcome.code) || (outcome.ok() && marks != listed))
     return absl::OkStatus();
   if (outcome.ok()) outcome = OwnedObject::DestroyFound(session, object, marks);
-  absl::Status status = outcome.code == Outcome::kWrongBytes
-                            ? Failure(outcome.call)
+  absl::Status status = outcome.is_wrong()
+                            ? Failure("a destroyed key is still there")
                             : session.Explain(outcome);
   if (absl::IsAborted(status)) return status;
   // One key that will not go is no reason to leave the others.
@@ -159,7 +159,7 @@ absl::StatusOr<Leftovers> SweepLeftovers(Token& token, bool all_hosts,
   if (!swept.first_failure.ok())
     return Failure("removed ", Counted(swept.objects, "object"), ", but ",
                    Counted(std::ssize(swept.stuck), "key"),
-                   " could not be removed: ", swept.first_failure.message());
+                   " could not be removed: ", swept.first_failure);
   leftovers.removed = swept.objects;
   return leftovers;
 }

@@ -6,8 +6,8 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "src/base/errors.h"
-#include "src/base/interruption.h"
 #include "src/base/status_macros.h"
+#include "src/base/stop.h"
 #include "src/base/text.h"
 #include "src/crypto/verification.h"
 
@@ -106,16 +106,14 @@ absl::Status Token::LogIn(CK_USER_TYPE role,
                             (outcome.code == CKR_USER_TYPE_INVALID ||
                              outcome.code == CKR_USER_PIN_NOT_INITIALIZED);
   if (logged_in_ || has_no_login) return absl::OkStatus();
-  if (IsUnheardLogin(outcome.code))
-    return absl::PermissionDeniedError(
-        absl::StrCat(token, " ", kLoginUnheard, " (",
-                     session().Explain(outcome).message(), ")"));
-  return absl::PermissionDeniedError(absl::StrCat(
-      token, " refused the login (", session().Explain(outcome).message(),
-      "); the PIN was sent once and will not be sent again. ",
-      outcome.code == CKR_PIN_EXPIRED
-          ? "Change the PIN with the vendor's tool first"
-          : "Check the PIN and the role"));
+  const absl::Status failure = ExplainLogin(outcome, connection_.vendor);
+  if (!RefusesCredential(failure))
+    return SourceLost(token, " was out of reach for the login (", failure, ")");
+  return SourceLost(token, " refused the login (", failure,
+                    "); the PIN was sent once and will not be sent again. ",
+                    outcome.code == CKR_PIN_EXPIRED
+                        ? "Change the PIN with the vendor's tool first"
+                        : "Check the PIN and the role");
 }
 
 bool Token::LooksLoggedIn() {
@@ -138,7 +136,7 @@ absl::StatusOr<Reservation> Token::ReserveSessions(int wanted) {
   CloseSessions(wanted);
   const int64_t stated = slot_.Describe().max_sessions;
   while (std::ssize(sessions_) < wanted) {
-    if (Interruption::requested()) return Interrupted();
+    if (Stop::requested()) return Interrupted();
     const absl::Status opened = stated > 0 && std::ssize(sessions_) >= stated
                                     ? Failure("it states a limit of ", stated)
                                     : OpenSession();

@@ -153,14 +153,15 @@ absl::Status Visitor::Explain(Outcome outcome) const {
   if (outcome.ok()) return absl::OkStatus();
   if (outcome.call == &kLoginKept[0]) return Unsupported(kLoginKept);
   if (outcome.call == &kFewTries[0]) return SourceLost(kFewTries);
-  absl::Status status = pkcs11::Explain(outcome, token_.connection_.vendor);
-  if (outcome.call != &kLoginCall[0]) return status;
-  return IsUnheardLogin(outcome.code)
-             ? SourceLost("the token ", kLoginUnheard, " (", status.message(),
-                          ")")
-             : SourceLost("the token refused a login (", status.message(),
+  const Vendor vendor = token_.connection_.vendor;
+  if (outcome.call != &kLoginCall[0]) return pkcs11::Explain(outcome, vendor);
+  const absl::Status failure = ExplainLogin(outcome, vendor);
+  return RefusesCredential(failure)
+             ? SourceLost("the token refused a login (", failure,
                           ") with the PIN that it had accepted, so the PIN "
-                          "will not be sent again");
+                          "will not be sent again")
+             : SourceLost("the token was out of reach for the login (", failure,
+                          ")");
 }
 
 }  // namespace p11bench::pkcs11

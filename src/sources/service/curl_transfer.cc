@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "absl/strings/match.h"
 #include "src/base/errors.h"
 #include "src/sources/service/transfer.h"
 

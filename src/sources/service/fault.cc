@@ -17,6 +17,7 @@ namespace {
 struct NamedFault {
   Meaning meaning;
   std::string message;
+  std::string code;
 };
 
 struct FaultTable {
@@ -32,13 +33,31 @@ FaultTable& TheFaults() {
   return table;
 }
 
+absl::StatusCode StatusCodeOf(Meaning meaning) {
+  switch (meaning) {
+    case Meaning::kUnsupported:
+      return absl::StatusCode::kUnimplemented;
+    case Meaning::kNotFound:
+    case Meaning::kError:
+    case Meaning::kUnreadable:
+      return absl::StatusCode::kInternal;
+    case Meaning::kLost:
+    case Meaning::kRefused:
+      return absl::StatusCode::kAborted;
+    default:
+      return absl::StatusCode::kUnavailable;
+  }
+}
+
 std::string MessageOf(const char* call, Meaning meaning, absl::string_view what,
                       const std::string& words) {
   const std::string name = absl::StrCat(what, words.empty() ? "" : ": ", words);
   if (meaning == Meaning::kThrottled)
-    return absl::StrCat(call, kThrottled, name, ")");
+    return absl::StrCat(call, ": throttled (", name, ")");
   if (meaning == Meaning::kRefused)
-    return absl::StrCat(call, ": ", kCredentialRefused, " (", name, ")");
+    return absl::StrCat(
+        call, ": the service refused the credential, which is not sent again (",
+        name, ")");
   return absl::StrCat(call, ": ", name);
 }
 
@@ -56,34 +75,28 @@ Outcome Fault(const char* call, Meaning meaning, absl::string_view what,
     shown.clear();
   const auto [entry, is_new] = wordings.emplace(shown, table.faults.size() + 1);
   if (is_new)
-    table.faults.push_back({meaning, MessageOf(call, meaning, what, shown)});
+    table.faults.push_back(
+        {meaning, MessageOf(call, meaning, what, shown), std::string(what)});
   return {call, entry->second};
 }
 
 std::optional<Meaning> MeaningOf(Outcome outcome) {
-  if (outcome.ok() || outcome.code == Outcome::kWrongBytes) return std::nullopt;
+  if (outcome.ok() || outcome.is_own()) return std::nullopt;
   const std::lock_guard lock(TheFaults().mutex);
   return TheFaults().faults[outcome.code - 1].meaning;
 }
 
 absl::Status Explain(Outcome outcome) {
   if (outcome.ok()) return absl::OkStatus();
-  if (outcome.code == Outcome::kWrongBytes) return WrongBytes(outcome.call);
+  if (outcome.is_own()) return outcome.ExplainOwn();
   const std::lock_guard lock(TheFaults().mutex);
-  const auto& [meaning, message] = TheFaults().faults[outcome.code - 1];
-  switch (meaning) {
-    case Meaning::kUnsupported:
-      return Unsupported(message);
-    case Meaning::kNotFound:
-    case Meaning::kError:
-    case Meaning::kUnreadable:
-      return Failure(message);
-    case Meaning::kLost:
-    case Meaning::kRefused:
-      return SourceLost(message);
-    default:
-      return absl::UnavailableError(message);
-  }
+  const auto& [meaning, message, code] = TheFaults().faults[outcome.code - 1];
+  const absl::Status failure(StatusCodeOf(meaning), message);
+  return WithCause(
+      failure, {meaning == Meaning::kThrottled ? Cause::Kind::kThrottled
+                : meaning == Meaning::kRefused ? Cause::Kind::kRefusedCredential
+                                               : CauseOf(failure).kind,
+                outcome.call, code});
 }
 
 absl::Status Retried(absl::FunctionRef<Outcome()> call) {

@@ -62,8 +62,7 @@ absl::Status KeyMakingSource::CheckKeysCanGo() {
                  : Unsupported(
                        "a key that this run made could not be removed, so it "
                        "makes no more (",
-                       gone.message(),
-                       "); name an existing one with the option key");
+                       gone, "); name an existing one with the option key");
   if (status.ok() || absl::IsUnimplemented(status)) keys_can_go_ = status;
   return status;
 }

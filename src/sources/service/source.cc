@@ -7,7 +7,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_join.h"
 #include "src/base/errors.h"
-#include "src/base/interruption.h"
+#include "src/base/stop.h"
 #include "src/base/text.h"
 #include "src/crypto/verification.h"
 
@@ -58,11 +58,8 @@ absl::Status ServiceSource::LogIn(const Secrets& secrets) {
   service_.is_logging_in = false;
   is_logged_in_ = status.ok();
   start_up_ = {{"login", ToMicros(MonotonicNow() - start)}};
-  if (RefusesCredential(status))
-    return absl::PermissionDeniedError(status.message());
-  return status.ok() || absl::IsInvalidArgument(status)
-             ? status
-             : Failure(status.message());
+  return status.ok() || absl::IsInvalidArgument(status) ? status
+                                                        : Failure(status);
 }
 
 void ServiceSource::ForgetSecrets() {
@@ -122,7 +119,7 @@ absl::StatusOr<Connection*> ServiceSource::ConnectionOf(int worker) {
   if (connects_on_demand_ || line.IsOpen()) return &line;
   const Nanos asked_at = MonotonicNow();
   const std::lock_guard lock(service_.NextHandshakeTurn());
-  if (Interruption::requested()) return Interrupted();
+  if (Stop::requested()) return Interrupted();
   // Or each of a thousand workers would wait for the same failure in its turn.
   Outcome greeted = worker == 0
                         ? Outcome{}
@@ -133,7 +130,7 @@ absl::StatusOr<Connection*> ServiceSource::ConnectionOf(int worker) {
   }
   absl::Status opened = Explain(greeted);
   if (worker == 0 || RefusesCredential(opened)) return opened;
-  return SourceLost(opened.message(),
+  return SourceLost(opened,
                     " (if it takes only so many connections, set the source's "
                     "workers option to that)");
 }

@@ -109,13 +109,13 @@ class TransitSource final : public service::OverHttp<service::KeyMakingSource> {
     if (http().status() == 404 && !status.ok())
       return http().reply().Length("/errors") > 0 || name.empty()
                  ? Failure("no Transit engine is mounted at ", mount_, " (",
-                           status.message(), ")")
+                           status, ")")
                  : Failure("there is no key ", Quoted(name), " at ", mount_,
                            ", and none was made");
     if (http().status() == 403)
-      return SourceLost(
-          status.message(), "; the token must be valid, and allowed to ",
-          name.empty() ? "list" : "read", " ", mount_.substr(4), "keys/", name);
+      return SourceLost(status, "; the token must be valid, and allowed to ",
+                        name.empty() ? "list" : "read", " ", mount_.substr(4),
+                        "keys/", name);
     RETURN_IF_ERROR(status);
     return name.empty() ? CheckMount() : TakeExisting(name);
   }

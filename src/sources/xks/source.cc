@@ -171,11 +171,11 @@ class XksSource final : public service::OverHttp<service::ServiceSource> {
     const absl::Status healthy = service::Explain(
         Patiently([&] { return http().Send(dialect_.greeting()); }));
     if (http().status() == 401)
-      return {healthy.code(), absl::StrCat(healthy.message(),
-                                           "; check access-key-id, the secret, "
-                                           "region and this machine's clock")};
+      return SourceLost(healthy,
+                        "; check access-key-id, the secret, "
+                        "region and this machine's clock");
     if (http().status() == 404)
-      return Failure(healthy.message(), "; no proxy answers at ", api_path_,
+      return Failure(healthy, "; no proxy answers at ", api_path_,
                      ", so check the address's prefix");
     RETURN_IF_ERROR(healthy);
     const JsonReply& reply = http().reply();
