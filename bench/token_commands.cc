@@ -243,6 +243,10 @@ absl::StatusOr<int> CleanCommand(const Invocation& invocation) {
                 << " of runs on other machines; add --all_hosts once you know "
                    "that those have ended.\n";
     }
+    if (leftovers->may_be_cut)
+      std::cout
+          << "  The service cannot list its keys page by page. If it cuts "
+             "long lists short, more may be left.\n";
     RETURN_IF_ERROR(Annotate(source.Close(), source.spec().name));
   }
   return 0;

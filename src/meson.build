@@ -13,7 +13,7 @@ timed_sources = [
   'crypto/chunker.cc', 'crypto/deck.cc', 'crypto/mix.cc', 'crypto/primitive_ring.cc',
   'crypto/batch.cc', 'crypto/variant_search.cc', 'crypto/verification.cc',
   'sources/activity.cc', 'sources/descriptor.cc', 'sources/envelope.cc', 'sources/key_source.cc',
-  'sources/object_account.cc', 'sources/run_tag.cc', 'sources/spec.cc', 'sources/watched.cc',
+  'keys/account.cc', 'sources/spec.cc', 'sources/watched.cc',
   'sources/null/source.cc', 'sources/service/json_reply.cc',
   'sources/openssl/aes_gcm.cc', 'sources/openssl/block_cipher.cc', 'sources/openssl/common.cc',
   'sources/openssl/digest.cc', 'sources/openssl/ecdh.cc', 'sources/openssl/mac.cc',
@@ -30,7 +30,7 @@ timed_sources = [
   'sources/pkcs11/rsa_aes_wrap.cc', 'sources/pkcs11/session.cc', 'sources/pkcs11/signature.cc',
   'sources/pkcs11/source.cc', 'sources/pkcs11/throwaway_token.cc', 'sources/pkcs11/token.cc',
   'sources/pkcs11/census.cc', 'sources/pkcs11/key_template.cc', 'sources/pkcs11/marks.cc',
-  'sources/pkcs11/owned_object.cc', 'sources/pkcs11/sweep.cc', 'sources/pkcs11/template_forms.cc',
+  'sources/pkcs11/owned_object.cc', 'sources/pkcs11/listing.cc', 'sources/pkcs11/template_forms.cc',
   'sources/pkcs11/multi_part.cc',
 ]
 untimed_sources = [
@@ -44,7 +44,8 @@ untimed_sources = [
   'analysis/peak_search.cc', 'analysis/play_off.cc', 'analysis/precision.cc', 'analysis/ratios.cc',
   'analysis/records.cc', 'analysis/resume.cc', 'analysis/search.cc', 'analysis/steadiness.cc',
   'analysis/sweep_progress.cc', 'analysis/turn_log.cc', 'analysis/turns.cc', 'analysis/warnings.cc',
-  'analysis/leftovers.cc', 'analysis/level_changes.cc', 'analysis/outages.cc',
+  'keys/leftovers.cc', 'keys/marks.cc', 'keys/removal.cc',
+  'analysis/level_changes.cc', 'analysis/outages.cc',
   'analysis/bottlenecks.cc', 'analysis/step_ladder.cc', 'analysis/timeline_log.cc',
   'sources/pkcs11/key_ring.cc', 'sources/pkcs11/short_lived.cc', 'sources/pkcs11/stored_keys.cc',
   'sources/pkcs11/visitor.cc',
@@ -63,8 +64,8 @@ untimed_sources = [
 
 # By folder of sources/.
 service_sources = {
-  'service': ['connection', 'endpoint', 'fault', 'http', 'key_maker', 'ledger',
-              'primitive', 'remote_key', 'source', 'tls'],
+  'service': ['connection', 'endpoint', 'fault', 'http', 'key_maker',
+              'primitive', 'source', 'tls'],
   'kmip': ['connection', 'key_search', 'key_work', 'message', 'objects', 'primitives', 'source',
            'stream', 'ttlv'],
   'transit': ['primitives', 'source'],

@@ -229,7 +229,7 @@ void FollowedRunner::FindKeys() {
   if (!started_->stored_keys.empty()) {
     Send(Stage::kFindingKeys, request::AdoptKeys{started_->stored_keys});
   } else if (load_.leaves_objects) {
-    Send(Stage::kFindingKeys, request::RemoveOwnObjects{});
+    Send(Stage::kFindingKeys, request::RemoveOwnKeys{});
   } else {
     Send(Stage::kPreparing, order_);
   }

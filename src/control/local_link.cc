@@ -18,9 +18,9 @@
 #include "src/base/silence.h"
 #include "src/base/status_macros.h"
 #include "src/base/stop.h"
+#include "src/keys/marks.h"
 #include "src/runner/shared_account.h"
 #include "src/runner/watchdog.h"
-#include "src/sources/run_tag.h"
 
 namespace p11bench {
 namespace {

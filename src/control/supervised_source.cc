@@ -5,12 +5,12 @@
 #include <utility>
 
 #include "absl/strings/match.h"
-#include "src/analysis/leftovers.h"
 #include "src/base/errors.h"
 #include "src/base/status_macros.h"
 #include "src/base/stop.h"
 #include "src/base/text.h"
 #include "src/control/followed_runner.h"
+#include "src/keys/leftovers.h"
 #include "src/model/catalogue.h"
 #include "src/model/parts.h"
 #include "src/output/console.h"
@@ -55,9 +55,8 @@ absl::StatusOr<std::vector<Reply>> SupervisedSource::Call(
   for (const Request& request : requests) {
     waiting.push_back(first + waiting.size());
     links_[waiting.back()]->Send(
-        request,
-        closing_ || std::holds_alternative<request::Close>(request) ||
-            std::holds_alternative<request::RemoveOwnObjects>(request));
+        request, closing_ || std::holds_alternative<request::Close>(request) ||
+                     std::holds_alternative<request::RemoveOwnKeys>(request));
   }
   std::vector<Reply> replies(requests.size());
   while (!waiting.empty()) {
@@ -203,7 +202,7 @@ absl::Status SupervisedSource::Restart() {
   restarted_ = true;
   if (!spec_.Has(SourceDescriptor::kLeavesObjects)) return absl::OkStatus();
   // What will not go stays in the account, and is no reason to stop measuring.
-  const absl::Status swept = CallAll(request::RemoveOwnObjects{}).status();
+  const absl::Status swept = CallAll(request::RemoveOwnKeys{}).status();
   return absl::IsAborted(swept) ? swept : absl::OkStatus();
 }
 
@@ -527,7 +526,7 @@ absl::Status SupervisedSource::Close() {
   std::vector<Balance> balances = Balances();
   absl::Status trouble;
   if (std::ranges::any_of(balances, [](const Balance& balance) {
-        return balance.needs_sweep || balance.may_have_kept_session_keys;
+        return balance.needs_search || balance.may_have_kept_session_keys;
       })) {
     trouble = Restart();
     StopRunners().IgnoreError();

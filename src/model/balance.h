@@ -17,10 +17,10 @@ struct Balance {
   int64_t destroyed = 0;
   int64_t marked = 0;  // Not known to be gone. `clean` can find them.
   int64_t late = 0;    // Calls with no answer, which the token may yet finish.
-  int64_t unmarked = 0;      // Not gone, and the token kept no mark on them.
-  int64_t unexplained = 0;   // New objects that a failed call may have left.
-  bool drops_marks = false;  // So no sweep would find a late key either.
-  bool needs_sweep = false;  // A fresh runner may be able to remove some.
+  int64_t unmarked = 0;       // Not gone, and the token kept no mark on them.
+  int64_t unexplained = 0;    // New objects that a failed call may have left.
+  bool drops_marks = false;   // So no search would find a late key either.
+  bool needs_search = false;  // A fresh runner may be able to remove some.
   bool may_have_kept_session_keys = false;  // The runner did not destroy them.
   std::string reason;
   std::string names;  // Of some that remain, as the token calls them.

@@ -37,6 +37,8 @@ struct Leftovers {
   int removed = 0;
   int in_use = 0;  // Of runs still going on this machine.
   int other_hosts = 0;
+  int64_t nameless = 0;  // Objects with no label or ID, which are left alone.
+  bool may_be_cut = false;  // The source may not have listed all its keys.
 };
 
 }  // namespace p11bench

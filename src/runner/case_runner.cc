@@ -256,8 +256,8 @@ absl::StatusOr<Measurement> CaseRunner::WarmUpAndRun(Load load, bool counts,
 absl::StatusOr<Measurement> CaseRunner::RunWithTimeline(
     const std::optional<Handover>& handover) {
   const Load& load = order_.load;
-  reply::Started started{observation_,
-                         load.reconnects ? source_.StoredKeys() : ""};
+  reply::Started started{
+      observation_, load.reconnects ? source_.HandOverKeys() : StoredKeys()};
   started.observation.measurement.window = load.duration;
   started.observation.measurement.workers = workers_;
   announce_(started);

@@ -35,6 +35,12 @@ static void Fields(auto& field, Cause& object) {
   FIELD(under_load);
 }
 
+static void Fields(auto& field, StoredKey& object) {
+  FIELD(purpose), FIELD(address), FIELD(method.variant),
+      FIELD(method.fallbacks);
+  FIELD(secret), FIELD(pair), FIELD(has_private);
+}
+
 static void Fields(auto& field, Handover& object) {
   FIELD(begin), FIELD(started_at), FIELD(sent_until);
 }
@@ -187,11 +193,12 @@ static void Fields(Visitor& field, Observation& object) {
 }
 
 static void Fields(auto& field, Leftovers& object) {
-  FIELD(removed), FIELD(in_use), FIELD(other_hosts);
+  FIELD(removed), FIELD(in_use), FIELD(other_hosts), FIELD(nameless),
+      FIELD(may_be_cut);
 }
 static void Fields(auto& field, Balance& object) {
   FIELD(tag), FIELD(made), FIELD(destroyed), FIELD(marked), FIELD(late);
-  FIELD(unmarked), FIELD(unexplained), FIELD(drops_marks), FIELD(needs_sweep);
+  FIELD(unmarked), FIELD(unexplained), FIELD(drops_marks), FIELD(needs_search);
   FIELD(may_have_kept_session_keys), FIELD(reason), FIELD(names);
 }
 static void Fields(auto& field, RelayedRequest& object) {

@@ -16,6 +16,7 @@
 #include "src/base/machine.h"
 #include "src/base/stop.h"
 #include "src/engine/engine.h"
+#include "src/keys/stored_key.h"
 #include "src/model/balance.h"
 #include "src/model/observation.h"
 #include "src/model/source_info.h"
@@ -43,7 +44,7 @@ struct AskForSecrets {
 struct Attach {
   std::string spec, tag, scratch_folder;
   Nanos timeout = 0;
-  int64_t account = 0;  // The shared memory that holds its ObjectAccount.
+  int64_t account = 0;  // The shared memory that holds its KeyAccount.
 };
 struct LogIn {  // A link fills this in too, so no secret leaves its host.
   std::map<std::string, std::string> secrets;
@@ -72,9 +73,9 @@ struct Turn {
   bool counts = true;
 };
 struct Audit {};  // Ends them. Gives their sum, or Done if none counted.
-struct RemoveOwnObjects {};
+struct RemoveOwnKeys {};
 struct AdoptKeys {  // In place of that, when a load goes on.
-  std::string keys;
+  StoredKeys keys;
 };
 struct Clean {  // Gives Leftovers.
   bool all_hosts = false;
@@ -117,7 +118,7 @@ struct Preparing {  // How far it is with many keys.
 };
 struct Started {            // A load with a timeline. Its Progress follows.
   Observation observation;  // As far as it is known.
-  std::string stored_keys;
+  StoredKeys stored_keys;
 };
 
 }  // namespace reply
@@ -125,7 +126,7 @@ struct Started {            // A load with a timeline. Its Progress follows.
 using Request =
     std::variant<request::ReadSecrets, request::AskForSecrets, request::Attach,
                  request::LogIn, request::Check, request::Prepare,
-                 request::Measure, request::RemoveOwnObjects, request::Clean,
+                 request::Measure, request::RemoveOwnKeys, request::Clean,
                  request::Discover, request::Close, request::Turn,
                  request::Audit, request::Account, request::AdoptKeys,
                  request::DropKeys>;

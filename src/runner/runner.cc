@@ -38,7 +38,8 @@ class Runner {
   absl::StatusOr<SourceInfo> Handle(const request::Attach& attach) {
     watchdog_.Configure(attach.timeout, attach.scratch_folder);
     ASSIGN_OR_RETURN(spec_, ParseSourceSpec(attach.spec));
-    ASSIGN_OR_RETURN(ObjectAccount* const account, JoinAccount(attach.account));
+    ASSIGN_OR_RETURN(KeyAccount* const account, JoinAccount(attach.account));
+    account->BeginRunner();
     source_ = spec_.descriptor->create(
         spec_, {attach.tag, attach.scratch_folder, account});
     source_->on_progress = [this](const std::string& text) {
@@ -97,8 +98,8 @@ class Runner {
     return observation;
   }
 
-  absl::Status Handle(const request::RemoveOwnObjects& /*remove*/) {
-    return source_->RemoveOwnObjects();
+  absl::Status Handle(const request::RemoveOwnKeys& /*remove*/) {
+    return source_->RemoveOwnKeys();
   }
 
   absl::Status Handle(const request::DropKeys& /*drop*/) {
@@ -112,7 +113,8 @@ class Runner {
   }
 
   absl::StatusOr<Leftovers> Handle(const request::Clean& clean) {
-    return source_->RemoveLeftovers(clean.all_hosts, clean.tags);
+    return RemoveLeftovers([this] { return source_->ListKeys(); },
+                           clean.all_hosts, clean.tags);
   }
 
   static absl::StatusOr<std::vector<SourceInfo>> Handle(

@@ -26,21 +26,21 @@ SharedAccount::~SharedAccount() {
 // System V's kind needs no descriptor, and no room under `ulimit -f`.
 absl::Status SharedAccount::Create() {
   if (account_ != nullptr) return absl::OkStatus();
-  const int id = shmget(IPC_PRIVATE, sizeof(ObjectAccount), 0600);
+  const int id = shmget(IPC_PRIVATE, sizeof(KeyAccount), 0600);
   if (id < 0) return CannotShare();
-  const absl::StatusOr<ObjectAccount*> memory = JoinAccount(id);
+  const absl::StatusOr<KeyAccount*> memory = JoinAccount(id);
   // It goes with its last user, and until then Linux lets others join.
   shmctl(id, IPC_RMID, nullptr);
   RETURN_IF_ERROR(memory.status());
   id_ = id;
-  account_ = new (*memory) ObjectAccount;
+  account_ = new (*memory) KeyAccount;
   return absl::OkStatus();
 }
 
-absl::StatusOr<ObjectAccount*> JoinAccount(int64_t id) {
+absl::StatusOr<KeyAccount*> JoinAccount(int64_t id) {
   void* memory = shmat(static_cast<int>(id), nullptr, 0);
   if (reinterpret_cast<intptr_t>(memory) == -1) return CannotShare();
-  return static_cast<ObjectAccount*>(memory);
+  return static_cast<KeyAccount*>(memory);
 }
 
 }  // namespace p11bench

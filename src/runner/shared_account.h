@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "absl/status/statusor.h"
-#include "src/sources/object_account.h"
+#include "src/keys/account.h"
 
 namespace p11bench {
 
@@ -19,15 +19,15 @@ class SharedAccount {
   absl::Status Create();
 
   int64_t id() const { return id_; }
-  const ObjectAccount* get() const { return account_; }  // Null until created.
+  const KeyAccount* get() const { return account_; }  // Null until created.
 
  private:
   int64_t id_ = 0;
-  ObjectAccount* account_ = nullptr;
+  KeyAccount* account_ = nullptr;
 };
 
 // A runner's end. It lasts as long as the process.
-absl::StatusOr<ObjectAccount*> JoinAccount(int64_t id);
+absl::StatusOr<KeyAccount*> JoinAccount(int64_t id);
 
 }  // namespace p11bench
 

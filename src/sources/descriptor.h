@@ -14,14 +14,14 @@
 namespace p11bench {
 
 class KeySource;
-struct ObjectAccount;
+class KeyAccount;
 struct SourceSpec;
 
 // What a runner lends to its source.
 struct SourceResources {
   std::string tag;  // Starts the label of every object that it makes.
   std::string scratch_folder;
-  ObjectAccount* account = nullptr;
+  KeyAccount* account = nullptr;
 };
 
 struct SourceDescriptor {

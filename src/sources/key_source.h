@@ -15,6 +15,8 @@
 #include "src/base/operation.h"
 #include "src/crypto/checked_operation.h"
 #include "src/crypto/primitive.h"
+#include "src/keys/removal.h"
+#include "src/keys/stored_key.h"
 #include "src/model/task.h"
 #include "src/sources/spec.h"
 
@@ -90,18 +92,14 @@ class KeySource {
   virtual void ConnectOnDemand(bool /*on_demand*/) {}
 
   // Removes what earlier runners with its tag left, as its account shows.
-  virtual absl::Status RemoveOwnObjects() { return absl::OkStatus(); }
-  // Removes the objects of runs that have ended, or only those with `tags`.
-  virtual absl::StatusOr<Leftovers> RemoveLeftovers(
-      bool /*all_hosts*/, const std::vector<std::string>& /*tags*/) {
-    return Leftovers{};
-  }
+  virtual absl::Status RemoveOwnKeys() { return absl::OkStatus(); }
+  // The objects that may bear the mark of any run.
+  virtual absl::StatusOr<Listing> ListKeys() { return Listing{}; }
 
-  // Describes the keys that it has stored, so that another process with its tag
-  // can use them; empty if there are none. That one calls AdoptKeys after
-  // LogIn.
-  virtual std::string StoredKeys() { return ""; }
-  virtual absl::Status AdoptKeys(const std::string& /*keys*/) {
+  // The keys that it has stored, so that another process with its tag can use
+  // them. That one calls AdoptKeys after LogIn.
+  virtual StoredKeys HandOverKeys() { return {}; }
+  virtual absl::Status AdoptKeys(const StoredKeys& /*keys*/) {
     return absl::OkStatus();
   }
   // Makes Close leave those keys. They stay in the account.

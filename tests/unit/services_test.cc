@@ -78,21 +78,14 @@ TEST(RemoteKeys, SurviveAHandover) {
   task.parameter_set = "P-256";
   const openssl::Key pair{.pair = *openssl::GeneratePair(task, ""),
                           .has_private = false};
-  const service::RemoteKeys keys = {
-      {.name = "a",
-       .id = "with spaces\n",
-       .known = openssl::Key{.secret = RandomBytes(32)}},
-      {.name = "b", .public_id = "7", .known = pair},
-      {.name = "c", .fallbacks = {{"what", "why"}}}};
-  const std::string text = service::EncodeKeys(
-      {{"kind", std::make_shared<service::RemoteKeys>(keys)}});
-  const service::KeysByKind read = service::DecodeKeys(text).value();
-  EXPECT_EQ(service::EncodeKeys(read), text);
-  EXPECT_EQ(read.at("kind")->at(0).known->secret, keys[0].known->secret);
-  EXPECT_EQ(
-      EVP_PKEY_eq(read.at("kind")->at(1).known->pair.get(), pair.pair.get()),
-      1);
-  EXPECT_FALSE(read.at("kind")->at(2).known);
+  const openssl::Key secret{.secret = RandomBytes(32)};
+  const auto handed_over = [](const std::optional<openssl::Key>& known) {
+    return openssl::KnownKeyOf(openssl::WithKnownKey({}, known));
+  };
+  EXPECT_EQ(handed_over(secret)->secret, secret.secret);
+  EXPECT_EQ(EVP_PKEY_eq(handed_over(pair)->pair.get(), pair.pair.get()), 1);
+  EXPECT_FALSE(handed_over(pair)->has_private);
+  EXPECT_FALSE(handed_over(std::nullopt));
 }
 
 using Rates = std::array<double, 3>;  // At loads of 1, 10 and 100.

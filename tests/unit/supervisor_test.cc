@@ -205,10 +205,10 @@ TEST_F(Supervision, ATaskAndThenASourceThatKeepDyingAreGivenUp) {
 
 TEST_F(Supervision, ADeadRunnersTokenObjectsAreRemovedEvenAfterTheLastCase) {
   a_.Fail<Measure>(SourceLost("crash"));
-  a_.balance.needs_sweep = true;
+  a_.balance.needs_search = true;
   Run({kToken, kOtherToken, "--concurrency=1", "--key_storage=token"});
-  EXPECT_EQ(a_.Count<request::RemoveOwnObjects>(), 1);
-  EXPECT_EQ(b_.Count<request::RemoveOwnObjects>(), 0);
+  EXPECT_EQ(a_.Count<request::RemoveOwnKeys>(), 1);
+  EXPECT_EQ(b_.Count<request::RemoveOwnKeys>(), 0);
 }
 
 TEST_F(Supervision, AWrongPinCostsOneTryHoweverManyRunnersThereAre) {

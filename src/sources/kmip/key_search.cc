@@ -9,7 +9,7 @@
 #include "src/base/errors.h"
 #include "src/base/status_macros.h"
 #include "src/base/text.h"
-#include "src/sources/run_tag.h"
+#include "src/keys/marks.h"
 
 namespace p11bench::kmip {
 namespace {
@@ -18,10 +18,16 @@ using service::Meaning;
 using service::MeaningOf;
 using service::Retried;
 
+struct Located {
+  std::set<std::string> ids;
+  size_t longest_page = 0;
+  bool may_be_cut = false;
+};
+
 // Page by page, since a server may cut a listing short without saying so.
 // Returns the number of pages.
 absl::StatusOr<int> LocatePages(KmipConnection& line, const Filter& filter,
-                                std::set<std::string>& all) {
+                                Located& all) {
   constexpr size_t kMostObjects = 1'000'000;
   std::set<std::string> seen;
   std::vector<std::string> page;
@@ -32,25 +38,30 @@ absl::StatusOr<int> LocatePages(KmipConnection& line, const Filter& filter,
     if (!status.ok() && (before == 0 || !absl::IsUnimplemented(status)))
       return status;
     seen.insert(page.begin(), page.end());
-    all.insert(page.begin(), page.end());
-    if (seen.size() == before) return pages;
-    if (all.size() > kMostObjects)
+    all.ids.insert(page.begin(), page.end());
+    all.longest_page = std::max(all.longest_page, page.size());
+    if (seen.size() == before) {
+      // Some servers refuse or ignore the offset, and have only a first page.
+      all.may_be_cut =
+          (!status.ok() || !page.empty()) && before >= all.longest_page;
+      return pages;
+    }
+    if (all.ids.size() > kMostObjects)
       return Failure("the server has over a million objects to look through");
   }
 }
 
 // An object that another client destroys meanwhile moves the rest up, and one
 // of them past the start of a page. So a long listing is read more than once.
-absl::StatusOr<std::vector<std::string>> LocateAll(KmipConnection& line,
-                                                   const Filter& filter) {
+absl::Status LocateAll(KmipConnection& line, const Filter& filter,
+                       Located& all) {
   constexpr int kMostReadings = 4;
-  std::set<std::string> all;
   for (int reading = 0; reading < kMostReadings; ++reading) {
-    const size_t before = all.size();
+    const size_t before = all.ids.size();
     ASSIGN_OR_RETURN(const int pages, LocatePages(line, filter, all));
-    if (pages <= 1 || all.size() == before) break;
+    if (pages <= 1 || all.ids.size() == before) break;
   }
-  return std::vector(all.begin(), all.end());
+  return absl::OkStatus();
 }
 
 // An object that has gone meanwhile, or is not this user's to read, is no
@@ -77,16 +88,19 @@ std::string KindIn(const ObjectFacts& facts) {
 
 }  // namespace
 
-absl::StatusOr<service::Listing> ListMarkedKeys(KmipConnection& line) {
-  absl::StatusOr<std::vector<std::string>> ids =
-      LocateAll(line, {.group = kGroup});
+absl::StatusOr<service::MarkedKeys> ListMarkedKeys(KmipConnection& line,
+                                                   size_t& longest_page) {
+  Located located{.ids = {}, .longest_page = longest_page};
+  absl::Status listed = LocateAll(line, {.group = kGroup}, located);
   // The server may not keep groups.
-  if (absl::IsUnimplemented(ids.status()) || (ids.ok() && ids->empty()))
-    ids = LocateAll(line, {});
-  RETURN_IF_ERROR(ids.status());
-  service::Listing listing;
+  if (absl::IsUnimplemented(listed) || (listed.ok() && located.ids.empty()))
+    listed = LocateAll(line, {}, located);
+  RETURN_IF_ERROR(listed);
+  longest_page = located.longest_page;
+  const std::vector ids(located.ids.begin(), located.ids.end());
+  service::MarkedKeys listing{.keys = {}, .may_be_cut = located.may_be_cut};
   size_t batch = 100;
-  for (std::span<const std::string> rest = *ids; !rest.empty();) {
+  for (std::span<const std::string> rest = ids; !rest.empty();) {
     const std::span<const std::string> some =
         rest.first(std::min(batch, rest.size()));
     const absl::Status status = Retried([&] { return ReadNames(line, some); });
@@ -95,10 +109,7 @@ absl::StatusOr<service::Listing> ListMarkedKeys(KmipConnection& line) {
     RETURN_IF_ERROR(status);
     for (size_t item = 0; item < some.size(); ++item) {
       const ObjectFacts facts = FactsIn(line.payload(item));
-      const auto name =
-          std::ranges::find_if(facts.names, [](const std::string& each) {
-            return OwnerOf(each) != LabelOwner::kNotOurs;
-          });
+      const auto name = std::ranges::find_if(facts.names, &IsMark);
       if (name != facts.names.end() && !facts.is_destroyed())
         listing.keys.push_back({*name, some[item]});
       if (MeaningOf(line.results()[item].outcome) == Meaning::kUnsupported)

@@ -10,8 +10,10 @@
 
 namespace p11bench::kmip {
 
-// The keys of every run of p11bench.
-absl::StatusOr<service::Listing> ListMarkedKeys(KmipConnection& line);
+// The keys of every run of p11bench. It keeps `longest_page` up to date: an
+// answer that is shorter than an earlier one has not been cut.
+absl::StatusOr<service::MarkedKeys> ListMarkedKeys(KmipConnection& line,
+                                                   size_t& longest_page);
 
 struct ExistingKey {
   service::RemoteKey key;

@@ -21,8 +21,8 @@ using service::RemoteKey;
 
 Outcome CreateCounted(KeyMakingSource& source, KmipConnection& line,
                       const KeyRequest& request, RemoteKey& key) {
-  return source.ledger().Create(kCreate.name, key,
-                                [&] { return CreateKey(line, request, key); });
+  return source.NewKey(kCreate.name, key,
+                       [&] { return CreateKey(line, request, key); });
 }
 
 // Going on after a key that will not go would fill the server.
@@ -204,12 +204,13 @@ class Lifecycle final : public Operation {
     const ObjectFacts facts = FactsIn(line_.payload());
     if (!facts.is_destroyed() && !facts.NameFrom(own_key_.name).empty())
       return Outcome::Wrong("a deleted key is still there");
-    source_.ledger().NoteDestroyed(own_key_);
+    source_.NoteDestroyed(own_key_);
     return {};
   }
 
   Outcome ConfirmOwnKey(const char* suffix = "") {
     RETURN_IF_FAILED(GetAttributes(line_, {&own_key_.id, 1}));
+    own_key_.is_new = false;
     return Lists(FactsIn(line_.payload()).names, own_key_.name + suffix)
                ? Outcome{}
                : Outcome::Wrong("a key lacks the name that it was given");

@@ -147,8 +147,8 @@ class KmipSource final : public service::KeyMakingSource {
                : created;
   }
 
-  absl::StatusOr<service::Listing> ListKeys() override {
-    return ListMarkedKeys(line());
+  absl::StatusOr<service::MarkedKeys> ListMarked() override {
+    return ListMarkedKeys(line(), longest_page_);
   }
 
   // An identifier may be another object's by now, so the name is read first.
@@ -226,8 +226,8 @@ class KmipSource final : public service::KeyMakingSource {
   absl::Status Create(KeyRequest& request, RemoteKey& key) {
     const auto create = [&](const KeyRequest& form) {
       return Retried([&] {
-        return ledger().Create(kCreate.name, key,
-                               [&] { return CreateKey(line(), form, key); });
+        return NewKey(kCreate.name, key,
+                      [&] { return CreateKey(line(), form, key); });
       });
     };
     absl::Status first = create(request);
@@ -254,7 +254,7 @@ class KmipSource final : public service::KeyMakingSource {
                                ? openssl::Pkcs1PublicKey(known.pair)
                                : known.secret;
     RETURN_IF_ERROR(Retried([&] {
-      return ledger().Create(kRegister.name, key, [&] {
+      return NewKey(kRegister.name, key, [&] {
         return RegisterKey(line(), request, material, key);
       });
     }));
@@ -265,7 +265,9 @@ class KmipSource final : public service::KeyMakingSource {
   absl::Status ActivateOwn(const RemoteKey& key) {
     for (const std::string* id : {&key.id, &key.public_id}) {
       if (id->empty()) continue;
-      RETURN_IF_ERROR(Retried([&] { return GetAttributes(line(), {id, 1}); }));
+      RETURN_IF_ERROR(OnceVisible([&] {
+        return GetAttributes(line(), {id, 1});
+      }));
       const ObjectFacts facts = FactsIn(line().payload());
       if (facts.NameFrom(key.name).empty())
         return Failure(
@@ -301,6 +303,7 @@ class KmipSource final : public service::KeyMakingSource {
   }
 
   Version version_;
+  size_t longest_page_ = 0;
   std::optional<bool> takes_group_;  // Known once it has made a key.
 };
 

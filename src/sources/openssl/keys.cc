@@ -10,8 +10,10 @@
 #include <openssl/x509.h>
 
 #include "absl/cleanup/cleanup.h"
+#include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
 #include "src/base/errors.h"
+#include "src/base/hex.h"
 #include "src/base/status_macros.h"
 #include "src/base/text.h"
 
@@ -186,6 +188,26 @@ SharedKey DecodeKey(ByteView encoded, const char* type) {
 
 Bytes EncodeKey(const Key& key) {
   return DerOf(key.pair, key.has_private ? &i2d_PrivateKey : &i2d_PUBKEY);
+}
+
+StoredKey WithKnownKey(StoredKey stored, const std::optional<Key>& known) {
+  if (!known) return stored;
+  stored.secret = absl::BytesToHexString(AsText(known->secret));
+  if (known->pair != nullptr)
+    stored.pair = absl::BytesToHexString(AsText(EncodeKey(*known)));
+  stored.has_private = known->has_private;
+  return stored;
+}
+
+std::optional<Key> KnownKeyOf(const StoredKey& stored) {
+  const std::string secret = FromHex(stored.secret);
+  const Key key{.secret = {secret.begin(), secret.end()},
+                .pair = stored.pair.empty()
+                            ? nullptr
+                            : DecodeKey(AsBytes(FromHex(stored.pair))),
+                .has_private = stored.has_private};
+  return secret.empty() && key.pair == nullptr ? std::nullopt
+                                               : std::optional(key);
 }
 
 Bytes Pkcs1PublicKey(const SharedKey& key) {

@@ -2,10 +2,12 @@
 #define P11BENCH_SRC_SOURCES_OPENSSL_KEYS_H_
 
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "absl/status/statusor.h"
 #include "src/crypto/bytes.h"
+#include "src/keys/stored_key.h"
 #include "src/model/task.h"
 #include "src/sources/openssl/common.h"
 
@@ -51,6 +53,10 @@ SharedKey DecodeKey(ByteView encoded, const char* type = nullptr);
 // DER that DecodeKey reads without a type.
 Bytes EncodeKey(const Key& key);
 Bytes Pkcs1PublicKey(const SharedKey& key);
+
+// Adds what is `known` of a key to its description, and takes it out again.
+StoredKey WithKnownKey(StoredKey stored, const std::optional<Key>& known);
+std::optional<Key> KnownKeyOf(const StoredKey& stored);
 
 absl::StatusOr<Bytes> SharedSecret(const SharedKey& own, const SharedKey& peer);
 

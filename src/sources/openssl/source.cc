@@ -12,9 +12,9 @@
 #include "src/base/errors.h"
 #include "src/base/status_macros.h"
 #include "src/base/text.h"
+#include "src/keys/account.h"
 #include "src/model/catalogue.h"
 #include "src/sources/activity.h"
-#include "src/sources/object_account.h"
 #include "src/sources/openssl/implementation.h"
 #include "src/sources/watched.h"
 
@@ -37,7 +37,7 @@ bool HasForeignProvider() {
 
 class OpensslSource final : public SchemeSource {
  public:
-  OpensslSource(const SourceSpec& spec, ObjectAccount* account)
+  OpensslSource(const SourceSpec& spec, KeyAccount* account)
       : provider_(spec.Option("provider")),
         properties_(spec.Option("properties")),
         may_make_keys_(spec.Option("make-keys") == "yes"),
@@ -143,11 +143,12 @@ class OpensslSource final : public SchemeSource {
  private:
   // Before the call, since one that fails or hangs may store a key too.
   void CountKey() {
-    if (account_->made++ == 0)
-      account_->reason.Add(
-          "an OpenSSL provider made them, and freeing a key does not destroy "
-          "it");
-    ++account_->unmarked;
+    account_->SetFirstReason(
+        "an OpenSSL provider made them, and freeing a key does not destroy it");
+    KeyAccount::Group& group =
+        account_->GroupOf(Origin::kGeneratedPair, /*stored=*/true);
+    account_->Ask(group);
+    account_->MadeWithoutMark(group);
   }
 
   absl::StatusOr<Key> KeyFor(const Task& task, KeyKind kind,
@@ -174,7 +175,7 @@ class OpensslSource final : public SchemeSource {
   std::string provider_;
   std::string properties_;
   const bool may_make_keys_;
-  ObjectAccount* const account_;
+  KeyAccount* const account_;
   bool foreign_ = false;
   std::map<std::tuple<int, std::string, size_t>, SharedKey> pairs_;
 };

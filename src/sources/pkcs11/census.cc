@@ -34,13 +34,12 @@ std::optional<int64_t> CountStored(Session& session) {
   return stored.ok() ? std::optional(std::ssize(*stored)) : std::nullopt;
 }
 
-void TakeCensus(Session& session, ObjectAccount& account, int64_t own) {
-  if (account.has_census) return;
+void TakeCensus(Session& session, KeyAccount& account, int64_t own) {
+  if (account.census()) return;
   const auto stored = session.FindAll(Attributes().Flag(CKA_TOKEN));
   if (!stored.ok()) return;
-  account.census_stored = std::ssize(*stored) - own;
-  account.census_nameless = CountNameless(session, *stored);
-  account.has_census = true;
+  account.SetCensus(
+      {std::ssize(*stored) - own, CountNameless(session, *stored)});
 }
 
 }  // namespace p11bench::pkcs11

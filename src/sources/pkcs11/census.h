@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "src/sources/object_account.h"
+#include "src/keys/account.h"
 #include "src/sources/pkcs11/session.h"
 
 namespace p11bench::pkcs11 {
@@ -14,7 +14,7 @@ std::optional<int64_t> CountStored(Session& session);
 
 // Counts what the token holds apart from `own` objects, unless that has been
 // done. Only so can a half-made object, which bears no mark, be noticed later.
-void TakeCensus(Session& session, ObjectAccount& account, int64_t own = 0);
+void TakeCensus(Session& session, KeyAccount& account, int64_t own = 0);
 
 }  // namespace p11bench::pkcs11
 

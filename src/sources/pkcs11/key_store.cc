@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "absl/strings/str_join.h"
 #include "src/base/errors.h"
 #include "src/base/status_macros.h"
 #include "src/crypto/verification.h"
@@ -20,9 +21,8 @@ CaseKey WithLookup(CaseKey key, const Task& task) {
   return key;
 }
 
-KeyName NameInRing(KeyName name, int64_t size, size_t index) {
-  absl::StrAppend(&std::get<0>(name), " ", index, " of ", size);
-  return name;
+std::string NameInRing(const std::string& name, int64_t size, size_t index) {
+  return absl::StrCat(name, ", ", index, " of ", size);
 }
 
 // True if another way is worth trying after this result.
@@ -65,8 +65,9 @@ absl::StatusOr<std::optional<CaseKey>> KeyStore::TakeAdopted(const Name& name,
 absl::StatusOr<CaseKey> KeyStore::Cached(const Task& task,
                                          const std::string& kind,
                                          const Uses& uses, const Maker& make) {
-  const Name name{kind, task.key_bits, task.parameter_set, uses,
-                  task.on_token()};
+  const Name name =
+      absl::StrCat(kind, "/", task.key_bits, task.parameter_set, "/",
+                   absl::StrJoin(uses, ","), task.on_token() ? "/stored" : "");
   ASSIGN_OR_RETURN(const std::optional<CaseKey> adopted,
                    TakeAdopted(name, /*one_of_many=*/false));
   if (adopted) keys_.emplace(name, *adopted);
@@ -128,25 +129,26 @@ void KeyStore::Clear() {
   exported_ = 0;
 }
 
-std::string KeyStore::Export() {
-  std::map<Name, CaseKey> stored = adopted_;
+StoredKeys KeyStore::Export() {
+  StoredKeys stored;
+  for (const auto& [name, key] : adopted_)
+    stored.push_back(ToStoredKey(name, key));
   for (const auto& [name, key] : keys_) {
-    if (key.ok() && key->is_stored) stored.emplace(name, *key);
+    if (key.ok() && key->is_stored) stored.push_back(ToStoredKey(name, *key));
   }
   for (const auto& [which, ring] : rings_) {
     for (size_t index = 1; index < ring->keys.size(); ++index) {
       if (ring->keys[index].is_stored)
-        stored.emplace(NameInRing(which.first, which.second, index),
-                       ring->keys[index]);
+        stored.push_back(ToStoredKey(
+            NameInRing(which.first, which.second, index), ring->keys[index]));
     }
   }
   exported_ = objects_.size();
-  return stored.empty() ? "" : EncodeKeys(stored);
+  return stored;
 }
 
-absl::Status KeyStore::Adopt(const std::string& keys) {
-  ASSIGN_OR_RETURN(adopted_, DecodeKeys(keys));
-  return absl::OkStatus();
+void KeyStore::Adopt(const StoredKeys& keys) {
+  for (const StoredKey& key : keys) adopted_[key.purpose] = FromStoredKey(key);
 }
 
 void KeyStore::ReleaseExported() {

@@ -67,14 +67,14 @@ class KeyStore {
   // Destroys all that it made.
   void Clear();
 
-  // As KeySource's StoredKeys, AdoptKeys and KeepStoredKeys. An adopted key is
-  // only used; the run's last sweep removes it.
-  std::string Export();
-  absl::Status Adopt(const std::string& keys);
+  // As KeySource's HandOverKeys, AdoptKeys and KeepStoredKeys. An adopted key
+  // is only used; the run removes it by its mark.
+  StoredKeys Export();
+  void Adopt(const StoredKeys& keys);
   void ReleaseExported();
 
  private:
-  using Name = KeyName;
+  using Name = std::string;  // What a key is for.
 
   // Makes a key; if it is given the first of a ring, another like that one.
   using Maker = std::function<absl::StatusOr<CaseKey>(const CaseKey* first)>;

@@ -42,7 +42,7 @@ KeyTemplate::KeyTemplate(Inventory& inventory, Origin origin,
               form_.short_id ? mark.substr(mark.size() - kShortIdBytes) : mark)
         .Flag(CKA_TOKEN, asked_on_token_ || form_.on_token);
   }
-  // Nothing is stored that a sweep could not find.
+  // Nothing is stored that a search could not find.
   form_.on_token &= attributes_.Has(CKA_LABEL);
 }
 

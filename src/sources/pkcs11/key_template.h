@@ -6,8 +6,8 @@
 #include <optional>
 #include <string>
 
+#include "src/keys/account.h"
 #include "src/model/verified.h"
-#include "src/sources/object_account.h"
 #include "src/sources/pkcs11/attributes.h"
 #include "src/sources/pkcs11/template_forms.h"
 
@@ -19,19 +19,15 @@ struct Inventory {
   std::string MarkOf(int64_t number) const;
 
   const std::string tag;
-  ObjectAccount& account;
-  // Calls of earlier runners'. SoftHSM hides a half-made object from the
-  // process that made it, so only a later runner can tell what a failed call
-  // left.
-  const int64_t failed_before = account.Stored(&ObjectAccount::Pile::failed);
+  KeyAccount& account;
   TemplateForms forms{};
-  // A key could not be checked. Until one can, the others are left to a sweep,
+  // A key could not be checked. Until one can, the others are left for later,
   // since each call to a device that is gone can take a whole timeout.
   std::atomic<bool> unreachable = false;
   // The login is known to be good, and no key has been made under it.
   std::atomic<bool> unproven_role = false;
   std::atomic<bool> role_was_refused = false;
-  std::atomic<bool> last_was_stored = false;  // Of keys that were read back.
+  std::atomic<bool> last_was_stored = false;  // The last key that was made.
 };
 
 // How to ask for a key or a pair, any number of times, each with a mark of its

@@ -8,7 +8,7 @@
 namespace p11bench::pkcs11 {
 namespace {
 
-using Pile = ObjectAccount::Pile;
+using Trace = KeyAccount::Trace;
 
 constexpr int kAttempts = 8;
 
@@ -33,25 +33,24 @@ OwnedObject::~OwnedObject() {
   doubted_ |= !marks_[kMain] || !marks_[kMain]->nameless();
   if (!inventory_->unreachable || !marked_) (void)DestroyAll();
   if ((exists() || vanished_) && stored_ && !marked_)
-    inventory_->account.names.Add(marks().Name() + "\n");
+    inventory_->account.AddName(marks().Name());
 }
 
 void OwnedObject::Begin(KeyTemplate& from) {
-  // Any key that it still holds would not go, and is left to the sweep.
+  // Any key that it still holds would not go, and is later found by its mark.
   from_ = &from;
   inventory_ = from.inventory_;
   if (habits_ != from.habits_) habits_ = from.habits_;
-  ObjectAccount& account = inventory_->account;
+  KeyAccount& account = inventory_->account;
   stored_ = from.asked_on_token_ || from.form_.on_token;
-  pile_ = &account.PileOf(from.origin_, stored_);
+  group_ = &account.GroupOf(from.origin_, stored_);
   if (!habits_->accepted && stored_) TakeCensus(session_, account);
   handles_ = {};
   marks_ = {};
   doubted_ = vanished_ = false;
   marked_ = true;
-  number_ = ++account.marks;
+  number_ = account.Ask(*group_);
   from.Mark(number_);
-  ++pile_->open;
   upsets_ = session_.connection().upsets;
   began_ = MonotonicNow();
 }
@@ -111,15 +110,13 @@ Outcome OwnedObject::ReadBack() {
       return {"reading a new key back", CKR_OBJECT_HANDLE_INVALID};
     stores |= found.on_token.value_or(stored_);
     exact &= found.StartWith(mark());
-    // A sweep finds a pair whole only if both halves bear the mark.
+    // A search finds a pair whole only if both halves bear the mark.
     marked_ = (half == kMain || marked_) && found.StartWith(inventory_->tag);
     marks_[half] = std::move(found);
   }
   stored_ = stores;
-  inventory_->last_was_stored = stores;
   inventory_->unproven_role = inventory_->role_was_refused = false;
-  if (stores || pile_->storage == Pile::kUnknown)
-    pile_->storage = stores ? Pile::kStored : Pile::kSession;
+  group_->LearnStorage(stores);
   if (stores)
     TakeCensus(session_, inventory_->account,
                /*own=*/handles_[kPublic] == CK_INVALID_HANDLE ? 1 : 2);
@@ -132,22 +129,19 @@ Outcome OwnedObject::ReadBack() {
 }
 
 void OwnedObject::CountAlive() {
-  ObjectAccount& account = inventory_->account;
+  KeyAccount& account = inventory_->account;
   stage_ = Stage::kAlive;
-  if (stored_) ++account.made;
+  // Read first, so that workers do not take turns at writing one cache line.
+  if (inventory_->last_was_stored != stored_)
+    inventory_->last_was_stored = stored_;
   if (stored_ && !marked_) {
-    account.drops_marks = true;
-    ++account.unmarked;
-    --pile_->open;
-    return;
-  }
-  if (!stored_ && pile_->may_be_stored()) {
+    account.MadeWithoutMark(*group_);
+  } else if (!stored_ && group_->may_be_stored()) {
     // One token may store some keys of an origin and not others.
-    --pile_->open;
-    pile_ = nullptr;
-    return;
+    account.NotMade(*std::exchange(group_, nullptr));
+  } else {
+    account.Made(*group_, stored_);
   }
-  ++pile_->alive;
 }
 
 // The call may have taken effect for all that.
@@ -161,9 +155,9 @@ void OwnedObject::Recover() {
     inventory_->forms.Refused(
         from_->origin_, from_->asked_on_token_,
         std::string(session_.Explain(failure_).message()));
-  if (pile_->may_be_stored() && !refusal &&
-      inventory_->account.reason.text().empty())
-    inventory_->account.reason.Add(session_.Explain(failure_).message());
+  KeyAccount& account = inventory_->account;
+  if (group_->may_be_stored() && !refusal)
+    account.SetFirstReason(session_.Explain(failure_).message());
   // No device refuses a mechanism after it has run it.
   const bool did_nothing =
       refusal && (failure_.code == CKR_MECHANISM_INVALID ||
@@ -182,24 +176,23 @@ void OwnedObject::Recover() {
       settled &= read.ok() || IsGone(read.code);
       if (!read.ok() || !marks.StartWith(mark())) continue;
       settled &= DestroyFound(session_, half, marks).ok();
-      if (!std::exchange(found, true) && marks.on_token.value_or(stored_)) {
-        pile_->storage = Pile::kStored;
-        ++inventory_->account.made;
-      }
+      if (std::exchange(found, true)) continue;
+      const bool stored = marks.on_token.value_or(stored_);
+      if (stored) group_->LearnStorage(true);
+      account.Made(*group_, stored);
     }
   }
-  if (found && !settled) {
-    ++pile_->alive;
+  if (found) {
+    if (settled) account.Destroyed(*group_);
     return;
   }
-  // So that the sweep which follows can tell the user's objects from new ones.
-  if (!found && !refusal && pile_->may_be_stored())
-    TakeCensus(session_, inventory_->account);
-  if (!found && timed_out_) return;
-  --pile_->open;
-  if (!found && !did_nothing &&
-      (!refusal || stored_ || pile_->storage == Pile::kStored))
-    ++(refusal ? pile_->refused : pile_->failed);
+  // So that a later listing can tell the user's objects from new ones.
+  if (!refusal && group_->may_be_stored()) TakeCensus(session_, account);
+  if (timed_out_) return;
+  account.NotMade(*group_, !refusal ? Trace::kPerhapsHalfKey
+                           : !did_nothing && (stored_ || group_->is_stored())
+                               ? Trace::kPerhapsKey
+                               : Trace::kNothing);
 }
 
 bool OwnedObject::Recognizes(Half half, const Marks& found) const {
@@ -292,15 +285,15 @@ Outcome OwnedObject::DestroyAll() {
 
 void OwnedObject::Forget() {
   const Stage stage = std::exchange(stage_, Stage::kEmpty);
-  if (pile_ == nullptr) return;
+  if (group_ == nullptr) return;
   if (stage == Stage::kAlive && stored_ && !marked_) {
-    if (!vanished_) --inventory_->account.unmarked;
+    if (!vanished_) inventory_->account.DestroyedWithoutMark();
     return;
   }
-  // A lost login hides a key too, so only a sweep can tell that it is gone.
-  if (vanished_ && pile_->may_be_stored()) return;
-  if (stage == Stage::kAlive) --pile_->alive;
-  --pile_->open;
+  // A lost login hides a key too, so only a listing can tell that it is gone.
+  if (vanished_ && group_->may_be_stored()) return;
+  stage == Stage::kAlive ? inventory_->account.Destroyed(*group_)
+                         : inventory_->account.NotMade(*group_);
 }
 
 Outcome OwnedObject::DestroyFound(Session& session, CK_OBJECT_HANDLE handle,

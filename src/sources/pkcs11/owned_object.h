@@ -45,7 +45,7 @@ class OwnedObject {
   // Tries a few times, since an object left behind harms the token.
   Outcome Destroy();
 
-  // Leaves it on the token and in the account, for a sweep to remove.
+  // Leaves it on the token and in the account, to be removed by its mark.
   void Release() { stage_ = Stage::kEmpty; }
 
   // Destroys an object of a run's that a search has just read `marks` from.
@@ -79,7 +79,8 @@ class OwnedObject {
   Inventory* inventory_ = nullptr;
   KeyTemplate* from_ = nullptr;
   std::shared_ptr<KeyTemplate::Habits> habits_;
-  ObjectAccount::Pile* pile_ = nullptr;
+  KeyAccount::Group* group_ =
+      nullptr;  // Null once the key is out of the account.
   Stage stage_ = Stage::kEmpty;
   Handles handles_{};
   std::array<std::optional<Marks>, 2> marks_;

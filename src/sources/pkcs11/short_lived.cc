@@ -336,7 +336,7 @@ absl::StatusOr<PreparedTask> PrepareVisit(const Context& context,
     return Unsupported(
         "the token does not store a key under its name, so a visitor could not "
         "find it; name an existing key");
-  // The sweep on its return removes the key.
+  // On its return it removes the key by its mark.
   context.keys.ReleaseExported();
   context.keys.Clear();
   context.token.CloseSessions(/*kept=*/1);

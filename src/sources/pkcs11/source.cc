@@ -13,7 +13,7 @@
 #include "src/base/text.h"
 #include "src/model/catalogue.h"
 #include "src/sources/pkcs11/implementation.h"
-#include "src/sources/pkcs11/sweep.h"
+#include "src/sources/pkcs11/listing.h"
 #include "src/sources/pkcs11/throwaway_token.h"
 #include "src/sources/pkcs11/visitor.h"
 
@@ -121,17 +121,17 @@ class TokenSource final : public SchemeSource {
   std::optional<int64_t> RoundTrips() const override {
     return token_->RoundTrips();
   }
-  absl::Status RemoveOwnObjects() override {
-    return SweepOwnKeys(*token_, /*thorough=*/false);
+  absl::Status RemoveOwnKeys() override {
+    return RemoveOwnObjects(*token_, /*thorough=*/false);
   }
-  absl::StatusOr<Leftovers> RemoveLeftovers(
-      bool all_hosts, const std::vector<std::string>& tags) override {
-    return SweepLeftovers(*token_, all_hosts, tags);
+  absl::StatusOr<Listing> ListKeys() override {
+    return ListMarkedObjects(*token_);
   }
 
-  std::string StoredKeys() override { return keys_->Export(); }
-  absl::Status AdoptKeys(const std::string& keys) override {
-    return keys_->Adopt(keys);
+  StoredKeys HandOverKeys() override { return keys_->Export(); }
+  absl::Status AdoptKeys(const StoredKeys& keys) override {
+    keys_->Adopt(keys);
+    return absl::OkStatus();
   }
   void KeepStoredKeys() override {
     hands_over_ = true;
@@ -145,20 +145,15 @@ class TokenSource final : public SchemeSource {
     SchemeSource::Expect({});
     if (keys_ && visitor_->has_left() &&
         !(may_log_in_ && ReturnFromVisits().ok())) {
-      // A fresh runner can sweep, unless the PIN has been refused.
+      // A fresh runner can remove the keys, unless the PIN has been refused.
       (void)visitor_->Finalize();
       return visitor_->login_failure();
     }
     if (keys_) {
       token_->inventory().unreachable = false;
       keys_.reset();
-      const absl::Status swept = throwaway() || hands_over_
-                                     ? absl::OkStatus()
-                                     : SweepOwnKeys(*token_, /*thorough=*/true);
-      if (!swept.ok()) {
-        resources_.account->reason.Clear();
-        resources_.account->reason.Add(swept.message());
-      }
+      if (!throwaway() && !hands_over_)
+        RemoveOwnObjects(*token_, /*thorough=*/true).IgnoreError();
     }
     // C_Finalize closes them too, and each call to a lost device can be slow.
     if (token_ && !hands_over_) token_->CloseSessions();
@@ -196,7 +191,7 @@ class TokenSource final : public SchemeSource {
     SchemeSource::Expect({});
     absl::Status status = visitor_->Return();
     if (status.ok()) status = OpenKeyStore();
-    if (status.ok()) status = RemoveOwnObjects();
+    if (status.ok()) status = RemoveOwnKeys();
     return status.ok() ? status : SourceLost(status);
   }
 

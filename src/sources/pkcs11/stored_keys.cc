@@ -1,53 +1,59 @@
 #include "src/sources/pkcs11/stored_keys.h"
 
-#include <openssl/x509.h>
-
-#include <algorithm>
 #include <span>
 #include <utility>
+#include <vector>
 
-#include "src/base/errors.h"
-#include "src/base/json.h"
+#include "absl/strings/escaping.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "src/base/hex.h"
 #include "src/base/status_macros.h"
 #include "src/sources/pkcs11/marks.h"
 
 namespace p11bench::pkcs11 {
 namespace {
 
-SearchBytes BytesOfSearch(Attributes search) {
-  SearchBytes values;
+// "TYPE:HEX" for each attribute.
+std::string TextOfSearch(Attributes search) {
+  std::string text;
   for (const CK_ATTRIBUTE& each : std::span(search.data(), search.size()))
-    values.emplace_back(each.type, search[each.type]);
-  return values;
+    absl::StrAppend(&text, each.type, ":",
+                    absl::BytesToHexString(AsText(search[each.type])), " ");
+  return text;
 }
 
-KeyRef RefOf(const Json& json) {
+KeyRef RefOfSearch(const std::string& text) {
   KeyRef half;
-  for (const auto& [type, value] : json.get<SearchBytes>())
-    half.search.Data(type, value);
+  for (const absl::string_view each :
+       absl::StrSplit(text, ' ', absl::SkipEmpty())) {
+    const std::pair<std::string, std::string> attribute =
+        absl::StrSplit(each, ':');
+    half.search.Text(std::stoul(attribute.first), FromHex(attribute.second));
+  }
   return half;
 }
 
-Json KnownJson(const openssl::Key& key) {
-  const auto encode = key.has_private ? i2d_PrivateKey : i2d_PUBKEY;
-  Bytes der(key.pair ? std::max(0, encode(key.pair.get(), nullptr)) : 0);
-  if (uint8_t* end = der.data(); !der.empty()) encode(key.pair.get(), &end);
-  return {key.secret, der, key.has_private};
-}
-
-openssl::Key KnownOf(const Json& json) {
-  openssl::Key key{.secret = json.at(0).get<Bytes>(),
-                   .has_private = json.at(2).get<bool>()};
-  const auto der = json.at(1).get<Bytes>();
-  if (const uint8_t* start = der.data(); !der.empty()) {
-    const auto decode = key.has_private ? d2i_AutoPrivateKey : d2i_PUBKEY;
-    key.pair = openssl::Share(decode(nullptr, &start, std::ssize(der)));
-    Require(key.pair != nullptr);
-  }
-  return key;
-}
-
 }  // namespace
+
+StoredKey ToStoredKey(const std::string& purpose, const CaseKey& key) {
+  return openssl::WithKnownKey(
+      {purpose,
+       {{"public", TextOfSearch(key.public_half.search)},
+        {"private", TextOfSearch(key.private_half.search)},
+        {"unwrapped", key.was_unwrapped ? "yes" : ""}},
+       key.method},
+      key.known);
+}
+
+CaseKey FromStoredKey(const StoredKey& stored) {
+  return {RefOfSearch(stored.address.at("public")),
+          RefOfSearch(stored.address.at("private")),
+          openssl::KnownKeyOf(stored),
+          stored.method,
+          /*is_stored=*/true,
+          !stored.address.at("unwrapped").empty()};
+}
 
 absl::StatusOr<bool> KeyFinder::Find(Session& session, CaseKey& key,
                                      bool one_of_many) {
@@ -59,12 +65,12 @@ absl::StatusOr<bool> KeyFinder::Find(Session& session, CaseKey& key,
       const absl::Status read =
           session.Explain(ReadMarks(session, object, marks));
       if (absl::IsAborted(read)) return read;
-      if (read.ok()) listed_->emplace(BytesOfSearch(SearchFor(marks)), object);
+      if (read.ok()) listed_->emplace(TextOfSearch(SearchFor(marks)), object);
     }
   }
   for (KeyRef* half : {&key.public_half, &key.private_half}) {
     if (half->search.size() == 0) continue;
-    if (const SearchBytes search = BytesOfSearch(half->search);
+    if (const std::string search = TextOfSearch(half->search);
         listed_ && listed_->contains(search)) {
       half->handle = listed_->at(search);
       continue;
@@ -75,36 +81,6 @@ absl::StatusOr<bool> KeyFinder::Find(Session& session, CaseKey& key,
     half->handle = found.front();
   }
   return true;
-}
-
-std::string EncodeKeys(const std::map<KeyName, CaseKey>& keys) {
-  Json list = Json::array();
-  for (const auto& [name, key] : keys)
-    list.push_back(Json::array({name, BytesOfSearch(key.public_half.search),
-                                BytesOfSearch(key.private_half.search),
-                                key.known ? KnownJson(*key.known) : Json(),
-                                key.method.variant, key.method.fallbacks,
-                                key.was_unwrapped}));
-  return Dump(list);
-}
-
-absl::StatusOr<std::map<KeyName, CaseKey>> DecodeKeys(const std::string& text) {
-  std::map<KeyName, CaseKey> keys;
-  try {
-    for (const Json& entry : Parse(text)) {
-      CaseKey& key = keys[entry.at(0).get<KeyName>()];
-      key.public_half = RefOf(entry.at(1));
-      key.private_half = RefOf(entry.at(2));
-      if (!entry.at(3).is_null()) key.known = KnownOf(entry.at(3));
-      entry.at(4).get_to(key.method.variant);
-      entry.at(5).get_to(key.method.fallbacks);
-      entry.at(6).get_to(key.was_unwrapped);
-      key.is_stored = true;
-    }
-  } catch (const std::exception& error) {
-    return Failure("cannot read the last process's keys: ", error.what());
-  }
-  return keys;
 }
 
 }  // namespace p11bench::pkcs11

@@ -5,7 +5,7 @@
 #include <mutex>
 #include <string>
 
-#include "src/sources/object_account.h"
+#include "src/keys/account.h"
 
 namespace p11bench::pkcs11 {
 

@@ -2,14 +2,22 @@
 
 #include <algorithm>
 #include <set>
-#include <tuple>
 
 #include "src/base/errors.h"
 #include "src/base/text.h"
-#include "src/sources/run_tag.h"
 
 namespace p11bench::service {
 namespace {
+
+// How far a service's reads may lag behind its writes, as a standby's do.
+constexpr Nanos kLongestLag = 3 * kSecond;
+
+// Repeats `is_there`, ever more slowly, for that long.
+void AwaitKey(absl::FunctionRef<bool()> is_there) {
+  const Nanos start = MonotonicNow();
+  while (!is_there() && MonotonicNow() - start < kLongestLag)
+    SleepFor(kMillisecond + (MonotonicNow() - start) / 2);
+}
 
 // A pair's public half and a renamed key add letters to the mark.
 std::string MarkIn(const std::string& name) {
@@ -80,6 +88,7 @@ absl::Status KeyMakingSource::AddKey(const Task& task, RemoteKeys& keys) {
         "the service made a later key in another way than the first, so it "
         "cannot be checked alike");
   if (status.ok()) {
+    key.is_new = false;
     keys.push_back(std::move(key));
   } else {
     (void)Discard(connection(), key);
@@ -111,16 +120,62 @@ void KeyMakingSource::Shrink(RemoteKeys& keys, size_t size) {
   }
 }
 
+Outcome KeyMakingSource::NewKey(const char* call, RemoteKey& key,
+                                absl::FunctionRef<Outcome()> create) {
+  if (account_.has_stuck_key())
+    return Fault(call, Meaning::kUnsupported,
+                 "a key that this run made could not be removed, so it makes "
+                 "no more; name an existing one with the option key");
+  key = {.name = absl::StrCat(tag_, account_.Ask(group_)), .is_new = true};
+  const Outcome made = create();
+  if (made.ok()) {
+    account_.Made(group_, /*stored=*/true);
+    return made;
+  }
+  key.name.clear();
+  // Without a clear answer it may exist, so the call stays open.
+  const Meaning meaning = MeaningOf(made).value_or(Meaning::kUnreadable);
+  if (meaning != Meaning::kUnanswered && meaning != Meaning::kUnreadable)
+    account_.NotMade(group_,
+                     meaning == Meaning::kError || meaning == Meaning::kPassing
+                         ? KeyAccount::Trace::kPerhapsKey
+                         : KeyAccount::Trace::kNothing);
+  return made;
+}
+
+absl::Status KeyMakingSource::OnceVisible(absl::FunctionRef<Outcome()> read) {
+  absl::Status status;
+  AwaitKey([&] {
+    Outcome outcome;
+    status = Retried([&] { return outcome = read(); });
+    return MeaningOf(outcome) != Meaning::kNotFound;
+  });
+  return status;
+}
+
+void KeyMakingSource::NoteDestroyed(RemoteKey& key) {
+  key.name.clear();
+  account_.Destroyed(group_);
+}
+
 Outcome KeyMakingSource::DestroyForGood(Connection& line, const RemoteKey& key,
                                         bool confirms, Presence& found) {
   Outcome outcome;
+  bool was_seen = false;  // A try whose reply was lost may have destroyed it.
   const auto destroy = [&](Presence& presence) {
     Retried([&] {
-      return outcome = DestroyKey(line, key, presence);
+      outcome = DestroyKey(line, key, presence);
+      was_seen |= presence == Presence::kOurs;
+      return outcome;
     }).IgnoreError();
     return outcome;
   };
-  RETURN_IF_FAILED(destroy(found));
+  AwaitKey([&] {
+    return !destroy(found).ok() || found != Presence::kGone || !key.is_new ||
+           was_seen;
+  });
+  if (was_seen && found == Presence::kGone) found = Presence::kOurs;
+  RETURN_IF_FAILED(outcome);
   if (!confirms || found != Presence::kOurs) return {};
   Presence after = Presence::kGone;
   // A server may refuse to speak of a key that is gone.
@@ -145,90 +200,90 @@ Outcome KeyMakingSource::Discard(Connection& line, RemoteKey& key,
     const absl::Status reason = Explain(outcome);
     if (absl::IsAborted(reason) || absl::IsUnavailable(reason))
       is_out_of_reach_ = true;
-    ledger_.NoteStuck(key, reason);
+    account_.Stuck(std::exchange(key.name, ""), reason.message(),
+                   /*is_withheld=*/absl::IsUnimplemented(reason));
     return outcome;
   }
+  key.name.clear();
   if (found == Presence::kRenamed) {
-    ledger_.NoteUnmarked(key);
+    account_.LostMark(group_,
+                      Scrubbed(key.id.empty() ? key.public_id : key.id));
     return Fault("destroying a key", Meaning::kError,
                  "the service does not show the name that the key was given");
   }
-  ledger_.NoteDestroyed(key);
+  if (found == Presence::kGone && key.is_new) {
+    account_.NeverSeen(group_);
+    account_.SetFirstReason(
+        "the service reported a new key, and then did not find it");
+    return Fault("destroying a key", Meaning::kError,
+                 "the service does not find a key that it has just made");
+  }
+  account_.Destroyed(group_);
   return {};
 }
 
-absl::Status KeyMakingSource::RemoveOwnObjects() {
-  if (!ledger_.NeedsSweep()) return absl::OkStatus();
-  const absl::StatusOr<Listing> listed = ListKeys();
-  if (!listed.ok()) {
-    ledger_.NoteReason(listed.status().message());
-    return listed.status();
-  }
-  std::set<std::string> found;
-  std::set<std::string> remaining;
-  absl::Status trouble;
-  for (const RemoteKey& key : listed->keys) {
-    if (!key.name.starts_with(ledger_.tag())) continue;
-    found.insert(MarkIn(key.name));
-    Presence presence = Presence::kGone;
-    const absl::Status gone =
-        absl::IsAborted(trouble)
-            ? trouble
-            : Explain(DestroyForGood(connection(), key, /*confirms=*/true,
-                                     presence));
-    if (gone.ok()) continue;
-    remaining.insert(MarkIn(key.name));
-    trouble = gone;
-  }
-  ledger_.NoteSweep(std::ssize(found), std::ssize(remaining),
-                    listed->unreadable);
-  if (!trouble.ok()) ledger_.NoteReason(trouble.message());
-  return trouble;
+absl::StatusOr<Listing> KeyMakingSource::ListKeys() {
+  ASSIGN_OR_RETURN(const MarkedKeys marked, ListMarked());
+  Listing listing{.keys = {},
+                  .unreadable = marked.unreadable,
+                  .may_be_cut = marked.may_be_cut};
+  for (const RemoteKey& key : marked.keys)
+    listing.keys.push_back(
+        {{key.name},
+         MarkIn(key.name),
+         true,
+         [this, key]() -> absl::StatusOr<bool> {
+           Presence found = Presence::kGone;
+           RETURN_IF_ERROR(Explain(
+               DestroyForGood(connection(), key, /*confirms=*/true, found)));
+           return found == Presence::kOurs;
+         }});
+  return listing;
 }
 
-absl::StatusOr<Leftovers> KeyMakingSource::RemoveLeftovers(
-    bool all_hosts, const std::vector<std::string>& tags) {
-  ASSIGN_OR_RETURN(const Listing listed, ListKeys());
-  Leftovers leftovers;
-  for (const RemoteKey& key : listed.keys) {
-    const LabelOwner owner = OwnerOf(key.name);
-    if (owner == LabelOwner::kNotOurs ||
-        (!tags.empty() &&
-         std::ranges::none_of(tags, [&](const std::string& tag) {
-           return key.name.starts_with(tag);
-         })))
-      continue;
-    if (owner == LabelOwner::kRunning) {
-      ++leftovers.in_use;
-    } else if (owner == LabelOwner::kOtherMachine && !all_hosts) {
-      ++leftovers.other_hosts;
-    } else {
-      Presence found = Presence::kGone;
-      RETURN_IF_ERROR(Annotate(
-          Explain(DestroyForGood(connection(), key, /*confirms=*/true, found)),
-          absl::StrCat("after removing ", Counted(leftovers.removed, "object"),
-                       ", ", key.name)));
-      leftovers.removed += found == Presence::kOurs ? 1 : 0;
-    }
-  }
-  return leftovers;
+absl::Status KeyMakingSource::RemoveOwnKeys() {
+  const Balance balance = account_.Summarize(tag_);
+  return balance.needs_search || balance.late > 0
+             ? RemoveTaggedKeys([this] { return ListKeys(); }, tag_, account_)
+             : absl::OkStatus();
 }
 
-absl::Status KeyMakingSource::AdoptKeys(const std::string& text) {
-  ASSIGN_OR_RETURN(KeysByKind adopted, DecodeKeys(text));
-  ASSIGN_OR_RETURN(const Listing listed, ListKeys());
-  std::set<std::tuple<std::string, std::string>> present;
-  for (const RemoteKey& key : listed.keys)
+StoredKeys KeyMakingSource::HandOverKeys() {
+  StoredKeys stored;
+  for (const auto& [kind, keys] : keys_) {
+    for (const RemoteKey& key : *keys)
+      stored.push_back(openssl::WithKnownKey(
+          {kind,
+           {{"name", key.name}, {"id", key.id}, {"public", key.public_id}},
+           {.variant = {}, .fallbacks = key.fallbacks}},
+          key.known));
+  }
+  return stored;
+}
+
+absl::Status KeyMakingSource::AdoptKeys(const StoredKeys& stored) {
+  ASSIGN_OR_RETURN(const MarkedKeys marked, ListMarked());
+  std::set<std::pair<std::string, std::string>> present;
+  for (const RemoteKey& key : marked.keys)
     present.emplace(MarkIn(key.name), key.id);
-  // A service that has lost some starts afresh.
-  for (const auto& [kind, keys] : adopted) {
-    for (const RemoteKey& key : *keys) {
-      if (!present.contains(
-              {key.name, key.id.empty() ? key.public_id : key.id}))
-        return RemoveOwnObjects();
+  for (const StoredKey& each : stored) {
+    RemoteKey key{.name = each.address.at("name"),
+                  .id = each.address.at("id"),
+                  .public_id = each.address.at("public"),
+                  .known = openssl::KnownKeyOf(each),
+                  .fallbacks = each.method.fallbacks};
+    // A service that has lost some starts afresh. Where the listing cannot
+    // tell, each key's first use will.
+    if (!marked.may_be_cut &&
+        !present.contains(
+            {key.name, key.id.empty() ? key.public_id : key.id})) {
+      keys_.clear();
+      return RemoveOwnKeys();
     }
+    std::shared_ptr<RemoteKeys>& keys = keys_[each.purpose];
+    if (keys == nullptr) keys = std::make_shared<RemoteKeys>();
+    keys->push_back(std::move(key));
   }
-  keys_ = std::move(adopted);
   return absl::OkStatus();
 }
 
@@ -238,7 +293,7 @@ absl::Status KeyMakingSource::Close() {
   if (hands_over_ || !is_logged_in()) return absl::OkStatus();
   is_out_of_reach_ = false;
   for (const auto& [kind, keys] : keys_) Shrink(*keys, 0);
-  if (!is_out_of_reach_) RemoveOwnObjects().IgnoreError();
+  if (!is_out_of_reach_) RemoveOwnKeys().IgnoreError();
   return absl::OkStatus();
 }
 

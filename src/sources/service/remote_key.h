@@ -3,7 +3,6 @@
 
 #include <deque>
 #include <map>
-#include <memory>
 #include <optional>
 #include <string>
 
@@ -19,21 +18,20 @@ struct RemoteKey {
   int64_t version = 1;
   std::optional<openssl::Key> known{};  // As much of it as OpenSSL can have.
   std::map<std::string, std::string> fallbacks{};
+  // Until the service has shown it, "not found" may only mean that its reads
+  // lag behind its writes.
+  bool is_new = false;
 };
 
 // A task's keys. Adding one moves no other.
 using RemoteKeys = std::deque<RemoteKey>;
-using KeysByKind = std::map<std::string, std::shared_ptr<RemoteKeys>>;
 
-// Every object whose name may be a mark, with that name.
-struct Listing {
+// The objects of a service whose names are marks.
+struct MarkedKeys {
   RemoteKeys keys;
-  int64_t unreadable = 0;  // Objects whose names this client may not read.
+  int64_t unreadable = 0;  // As in a Listing.
+  bool may_be_cut = false;
 };
-
-// A runner's keys as text, for the runner that takes its place.
-std::string EncodeKeys(const KeysByKind& keys);
-absl::StatusOr<KeysByKind> DecodeKeys(const std::string& text);
 
 }  // namespace p11bench::service
 

@@ -11,8 +11,8 @@
 #include "re2/re2.h"
 #include "src/base/errors.h"
 #include "src/base/text.h"
+#include "src/keys/marks.h"
 #include "src/model/catalogue.h"
-#include "src/sources/run_tag.h"
 #include "src/sources/service/key_maker.h"
 #include "src/sources/transit/primitives.h"
 
@@ -56,7 +56,8 @@ std::optional<Meaning> MeaningOfWords(int status, const std::string& words) {
   };
   if (status == 403 && says("invalid token")) return Meaning::kRefused;
   if (status == 500 && says("exceeds allowed")) return Meaning::kUnsupported;
-  if (status == 400 && says("not found")) return Meaning::kNotFound;
+  if (status == 400 && (says("not found") || says("no existing key")))
+    return Meaning::kNotFound;
   if (status == 400 &&
       (says("authentication failed") || says("decryption error")))
     return Meaning::kError;
@@ -147,10 +148,10 @@ class TransitSource final : public service::OverHttp<service::KeyMakingSource> {
         Create(absl::StrCat(R"({"type":")", type->second,
                             exports ? R"(","exportable":true})" : R"("})"),
                key));
-    RETURN_IF_ERROR(service::Retried([&] { return Read(http(), key.name); }));
+    RETURN_IF_ERROR(OnceVisible([&] { return Read(http(), key.name); }));
     key.known = PublicHalfIn(http().reply(), 1);
     if (!exports) return absl::OkStatus();
-    const absl::Status exported = service::Retried([&] {
+    const absl::Status exported = OnceVisible([&] {
       return http().Send(
           {"export", absl::StrCat(mount_, "export/encryption-key/", key.name)});
     });
@@ -171,8 +172,7 @@ class TransitSource final : public service::OverHttp<service::KeyMakingSource> {
   }
 
   absl::Status MakeTrialKey(RemoteKey& key) override {
-    const std::string path =
-        absl::StrCat(mount_.substr(4), "keys/", ledger().tag(), "1");
+    const std::string path = absl::StrCat(mount_.substr(4), "keys/", tag_, "1");
     const auto may = [&](const std::string& where,
                          const char* right) -> std::optional<bool> {
       const std::string body = absl::StrCat(R"({"paths":[")", where, R"("]})");
@@ -194,26 +194,30 @@ class TransitSource final : public service::OverHttp<service::KeyMakingSource> {
                              "or name an existing key with the option key");
   }
 
-  absl::StatusOr<service::Listing> ListKeys() override {
+  absl::StatusOr<service::MarkedKeys> ListMarked() override {
     RETURN_IF_ERROR(service::Retried([&] { return List(); }));
-    service::Listing listing;
+    service::MarkedKeys listing;
     for (std::string& name : http().reply().Texts("/data/keys")) {
-      if (OwnerOf(name) != LabelOwner::kNotOurs)
-        listing.keys.push_back({std::move(name)});
+      if (IsMark(name)) listing.keys.push_back({std::move(name)});
     }
     return listing;
   }
 
-  // A key's name is its address, so no other key can be hit.
+  // A key's name is its address, so no other key can be hit. Only a write is
+  // asked whether it exists, since a standby may answer a read from the past.
   Outcome DestroyKey(service::Connection& line, const RemoteKey& key,
                      Presence& found) override {
     auto& vault = static_cast<HttpConnection&>(line);
-    const Outcome read = Read(vault, key.name);
-    found = read.ok() ? Presence::kOurs : Presence::kGone;
-    if (!read.ok()) return IsEmptyAnswer(vault) ? Outcome{} : read;
     const std::string path = absl::StrCat(mount_, "keys/", key.name);
-    RETURN_IF_FAILED(vault.Send(
-        {"allow deletion", path + "/config", R"({"deletion_allowed":true})"}));
+    const Outcome allowed = vault.Send(
+        {"allow deletion", path + "/config", R"({"deletion_allowed":true})"});
+    found = service::MeaningOf(allowed) == Meaning::kNotFound ? Presence::kGone
+                                                              : Presence::kOurs;
+    // A mount that is gone gives 404 as well, with an error.
+    if (found == Presence::kGone &&
+        (vault.status() != 404 || IsEmptyAnswer(vault)))
+      return {};
+    RETURN_IF_FAILED(allowed);
     return vault.Send({.call = "delete key", .path = path, .method = "DELETE"});
   }
 
@@ -261,7 +265,7 @@ class TransitSource final : public service::OverHttp<service::KeyMakingSource> {
 
   absl::Status Create(const std::string& body, RemoteKey& key) {
     return service::Retried([&] {
-      return ledger().Create("create key", key, [&] {
+      return NewKey("create key", key, [&] {
         return http().Send({.call = "create key",
                             .path = absl::StrCat(mount_, "keys/", key.name),
                             .body = body,

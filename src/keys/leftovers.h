@@ -1,5 +1,5 @@
-#ifndef P11BENCH_SRC_ANALYSIS_LEFTOVERS_H_
-#define P11BENCH_SRC_ANALYSIS_LEFTOVERS_H_
+#ifndef P11BENCH_SRC_KEYS_LEFTOVERS_H_
+#define P11BENCH_SRC_KEYS_LEFTOVERS_H_
 
 #include <optional>
 #include <string>
@@ -10,7 +10,7 @@
 namespace p11bench {
 
 // From the balances of a source's runners. `trouble` is why no fresh runner
-// could sweep. Nothing, if it is known that nothing remains.
+// could remove them. Nothing, if it is known that nothing remains.
 std::optional<LeftOnToken> WhatIsLeft(const std::vector<Balance>& balances,
                                       const std::string& trouble);
 
@@ -19,4 +19,4 @@ LeftOnToken WhatIsInUse(const std::vector<Balance>& balances);
 
 }  // namespace p11bench
 
-#endif  // P11BENCH_SRC_ANALYSIS_LEFTOVERS_H_
+#endif  // P11BENCH_SRC_KEYS_LEFTOVERS_H_

@@ -1,8 +1,8 @@
 // Labels that say which run made an object:
 // p11bench-<machine>-<process id>-<its start>-<runner>x<number>.
 
-#ifndef P11BENCH_SRC_SOURCES_RUN_TAG_H_
-#define P11BENCH_SRC_SOURCES_RUN_TAG_H_
+#ifndef P11BENCH_SRC_KEYS_MARKS_H_
+#define P11BENCH_SRC_KEYS_MARKS_H_
 
 #include <string>
 
@@ -14,10 +14,13 @@ namespace p11bench {
 // that cleaning up after one leaves the others' keys alone.
 std::string NewRunTag(size_t runner);
 
+// True if any run on any machine may have written it.
+bool IsMark(absl::string_view label);
+
 enum class LabelOwner { kNotOurs, kRunning, kEnded, kOtherMachine };
 
 LabelOwner OwnerOf(absl::string_view label);
 
 }  // namespace p11bench
 
-#endif  // P11BENCH_SRC_SOURCES_RUN_TAG_H_
+#endif  // P11BENCH_SRC_KEYS_MARKS_H_

@@ -1,4 +1,4 @@
-#include "src/sources/run_tag.h"
+#include "src/keys/marks.h"
 
 #include <unistd.h>
 
@@ -52,16 +52,19 @@ std::string NewRunTag(size_t runner) {
                       StartTag(process), "-", runner, "x");
 }
 
-LabelOwner OwnerOf(absl::string_view label) {
+bool IsMark(absl::string_view label) {
   const std::vector<absl::string_view> parts = absl::StrSplit(label, '-');
-  if (parts.size() != 5 || parts[0] != "p11bench" ||
-      parts[1].size() != kMachineDigits || parts[3].size() != kStartDigits ||
-      !AllOf(parts[1], absl::ascii_isxdigit) ||
-      !AllOf(parts[2], absl::ascii_isdigit) ||
-      !AllOf(parts[3], absl::ascii_isxdigit) ||
-      !AllOf(parts[4], absl::ascii_isalnum)) {
-    return LabelOwner::kNotOurs;
-  }
+  return parts.size() == 5 && parts[0] == "p11bench" &&
+         parts[1].size() == kMachineDigits && parts[3].size() == kStartDigits &&
+         AllOf(parts[1], absl::ascii_isxdigit) &&
+         AllOf(parts[2], absl::ascii_isdigit) &&
+         AllOf(parts[3], absl::ascii_isxdigit) &&
+         AllOf(parts[4], absl::ascii_isalnum);
+}
+
+LabelOwner OwnerOf(absl::string_view label) {
+  if (!IsMark(label)) return LabelOwner::kNotOurs;
+  const std::vector<absl::string_view> parts = absl::StrSplit(label, '-');
   if (parts[1] != MachineTag()) return LabelOwner::kOtherMachine;
   const std::string start = StartTag(parts[2]);
   // /proc may hide another user's processes; a null signal still finds them.

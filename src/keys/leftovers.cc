@@ -1,4 +1,4 @@
-#include "src/analysis/leftovers.h"
+#include "src/keys/leftovers.h"
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
@@ -17,7 +17,7 @@ std::optional<LeftOnToken> WhatIsLeft(const std::vector<Balance>& balances,
     if (each.MayRemain() == 0) continue;
     const int64_t late_unmarked = each.drops_marks ? each.late : 0;
     left.unmarked += each.unmarked + each.unexplained + late_unmarked;
-    if (each.marked > 0 || each.late > late_unmarked || each.needs_sweep)
+    if (each.marked > 0 || each.late > late_unmarked || each.needs_search)
       left.tags.push_back(each.tag);
     for (const absl::string_view name :
          absl::StrSplit(each.names, '\n', absl::SkipEmpty()))
