@@ -91,7 +91,7 @@ void Add(const Sweep& sweep, const SupervisedSource& source, Demand& demand) {
   demand.is_service = spec.Has(SourceDescriptor::kIsService);
   if (!spec.Has(SourceDescriptor::kStoresKeys) && !demand.is_service) return;
   // A runner that sits a case out still has its first session.
-  const int64_t runners = source.runners();
+  const int64_t runners = std::ssize(source.runners().links());
   demand.sessions = std::max(
       demand.sessions, workers + runners - std::ssize(shares) +
                            OwnSessions(sweep.base.task, workers, runners));

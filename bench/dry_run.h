@@ -7,8 +7,8 @@
 
 #include "src/analysis/forecast.h"
 #include "src/config/plan.h"
-#include "src/control/sources.h"
 #include "src/model/results.h"
+#include "src/run/sources.h"
 
 namespace p11bench {
 

@@ -20,8 +20,8 @@
 #include "src/base/stop.h"
 #include "src/base/text.h"
 #include "src/config/command_line.h"
-#include "src/control/credentials.h"
-#include "src/control/ranks.h"
+#include "src/link/credentials.h"
+#include "src/link/ranks.h"
 #include "src/output/console.h"
 #include "src/runner/runner.h"
 

@@ -15,7 +15,7 @@ p11bench_exe = executable('p11bench',
 )
 
 if mpi_dep.found()
-  shared_module('p11bench-mpi', '../src/control/mpi_plugin.cc',
+  shared_module('p11bench-mpi', '../src/link/mpi_plugin.cc',
     name_prefix: '',
     include_directories: root_include,
     dependencies: mpi_dep,

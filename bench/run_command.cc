@@ -17,15 +17,16 @@
 #include "src/base/files.h"
 #include "src/base/machine.h"
 #include "src/base/status_macros.h"
+#include "src/base/stop.h"
 #include "src/base/text.h"
 #include "src/config/filter.h"
-#include "src/control/local_link.h"
-#include "src/control/mpi_link.h"
-#include "src/control/sizing.h"
-#include "src/control/supervisor.h"
+#include "src/link/local_link.h"
+#include "src/link/mpi_link.h"
 #include "src/output/results_json.h"
 #include "src/output/summary.h"
 #include "src/output/table.h"
+#include "src/run/sizing.h"
+#include "src/run/supervisor.h"
 
 namespace p11bench {
 namespace {
@@ -147,15 +148,13 @@ class Run {
     if (absl::IsInvalidArgument(saved)) return saved;
     Summarize(saved.ok());
     RETURN_IF_ERROR(saved);
-    if (supervisor.ran_out_of_time())
+    if (const Absence* breach = FindBreach())
+      return Failure("stopped: ", Printable(breach->reason));
+    if (Stop::reason() == StopReason::kTimeBudget && !results_.context.complete)
       return Failure(
           "the time budget ran out, since the cases took longer than their "
           "estimate");
-    for (const SupervisedSource& source : sources_) {
-      if (!source.breach().empty())
-        return Failure("stopped: ", Printable(source.breach()));
-    }
-    RETURN_IF_ERROR(sources_.front().health());
+    RETURN_IF_ERROR(sources_.front().runners().health());
     const int status = ExitStatus(results_);
     return status == 0 && MissesRequiredRate() ? kExitLimitMissed : status;
   }
@@ -167,6 +166,30 @@ class Run {
     return std::ranges::none_of(sources_, [](const SupervisedSource& source) {
       return source.spec().name.empty();
     });
+  }
+
+  const Absence* FindBreach() const {
+    for (const Absence& failure : results_.failed()) {
+      if (failure.cause.kind == Cause::Kind::kStopIf) return &failure;
+    }
+    return nullptr;
+  }
+
+  // What to do next with the results file at `path`.
+  std::string Advice(const std::string& path) const {
+    if (FindBreach() != nullptr)
+      return absl::StrCat(
+          "\nResults: ", path,
+          "\nStopped by --stop_if. The same load would break it again, unless "
+          "the cause lay elsewhere, so lower the load for the next run.\n");
+    if (results_.context.complete)
+      return absl::StrCat("\nResults: ", path, "\n");
+    return absl::StrCat(
+        "\nStopped early. To finish, repeat the command with --resume --out=",
+        path,
+        Assigns(invocation_.flags, "overwrite") ? ", and without --overwrite"
+                                                : "",
+        "\n");
   }
 
   // A sweep that was skipped has no verdict, and so has not met it.
@@ -328,17 +351,8 @@ class Run {
     console_.Print(SummaryText(results_, console_.style()));
     if (results_.records().empty() && results_.partials.empty())
       console_.Print("\nNothing was measured.\n");
-    const std::string path = Printable(ShellQuoted(file_->file().path()));
     if (saved)
-      console_.Print(results_.context.complete
-                         ? absl::StrCat("\nResults: ", path, "\n")
-                         : absl::StrCat("\nStopped early. To finish, repeat "
-                                        "the command with --resume --out=",
-                                        path,
-                                        Assigns(invocation_.flags, "overwrite")
-                                            ? ", and without --overwrite"
-                                            : "",
-                                        "\n"));
+      console_.Print(Advice(Printable(ShellQuoted(file_->file().path()))));
     if (saved && !results_.records().empty() &&
         settings_.out_format == Format::kJson && !settings_.benchmark_dry_run)
       console_.Print(ReportAdvice(file_->file().path()));

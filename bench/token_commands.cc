@@ -11,14 +11,14 @@
 #include "src/base/status_macros.h"
 #include "src/base/stop.h"
 #include "src/base/text.h"
-#include "src/control/local_link.h"
-#include "src/control/sources.h"
+#include "src/link/local_link.h"
 #include "src/model/catalogue.h"
 #include "src/model/parts.h"
 #include "src/output/console.h"
 #include "src/output/output_file.h"
 #include "src/output/results_json.h"
 #include "src/output/summary.h"
+#include "src/run/sources.h"
 
 namespace p11bench {
 namespace {
@@ -51,7 +51,9 @@ absl::StatusOr<std::string> ListTokens(const Invocation& invocation,
                                        Console& console) {
   LocalSources local;
   RETURN_IF_ERROR(local.Open({EmptySource()}, invocation.settings.timeout));
-  ASSIGN_OR_RETURN(std::vector<SourceInfo> tokens, local.sources[0].Discover());
+  ASSIGN_OR_RETURN(std::vector<SourceInfo> tokens,
+                   local.sources[0].runners().CallAll<std::vector<SourceInfo>>(
+                       request::Discover{}));
   for (SourceInfo& token : tokens) {
     console.Print(ShellQuoted(token.details["uri"]) + "\n");
     PrintFields(TextFields(token), console);
@@ -174,10 +176,11 @@ absl::StatusOr<std::string> ProbeSources(const Invocation& invocation,
       console.Print(
           "  Whatever is not listed is unsupported, for one of these "
           "reasons.\n");
-    probed.error = std::string(source.Close().message());
+    const Closing closing = source.Close();
+    probed.error = std::string(closing.status.message());
     if (!probed.error.empty())
       Complain(absl::StrCat(source.spec().name, ": ", probed.error));
-    probed.left = source.TakeLeft();
+    probed.left = closing.left;
     if (probed.left) ComplainInLines(LeftText(*probed.left));
     failed |=
         !probed.error.empty() ||
@@ -247,7 +250,7 @@ absl::StatusOr<int> CleanCommand(const Invocation& invocation) {
       std::cout
           << "  The service cannot list its keys page by page. If it cuts "
              "long lists short, more may be left.\n";
-    RETURN_IF_ERROR(Annotate(source.Close(), source.spec().name));
+    RETURN_IF_ERROR(Annotate(source.Close().status, source.spec().name));
   }
   return 0;
 }

@@ -55,11 +55,12 @@ untimed_sources = [
   'output/migration.cc', 'output/bottleneck_text.cc', 'output/capacity_text.cc', 'output/warning_text.cc',
   'runner/case_runner.cc', 'runner/messages.cc', 'runner/runner.cc', 'runner/watchdog.cc',
   'runner/profile.cc', 'runner/shared_account.cc', 'runner/workers.cc',
-  'control/binding.cc', 'control/credentials.cc', 'control/joint_trial.cc', 'control/local_link.cc',
-  'control/mpi_link.cc', 'control/ranks.cc', 'control/shares.cc', 'control/sizing.cc',
-  'control/sources.cc', 'control/supervised_source.cc', 'control/supervisor.cc',
-  'control/time_budget.cc', 'control/token_watch.cc', 'control/followed_runner.cc',
-  'control/many_keys.cc', 'control/timeline_watch.cc', 'control/trial_lines.cc',
+  'link/binding.cc', 'link/credentials.cc', 'link/local_link.cc', 'link/mpi_link.cc',
+  'link/ranks.cc', 'link/runner_connection.cc', 'link/runner_group.cc', 'link/shares.cc',
+  'run/closing.cc', 'run/followed_runner.cc', 'run/joint_trial.cc', 'run/loss_count.cc',
+  'run/many_keys.cc', 'run/oaep_hash.cc', 'run/preparer.cc', 'run/results_keeper.cc',
+  'run/sizing.cc', 'run/sources.cc', 'run/supervised_source.cc', 'run/supervisor.cc',
+  'run/time_budget.cc', 'run/timeline_watch.cc', 'run/token_watch.cc', 'run/trial_lines.cc',
 ]
 
 # By folder of sources/.
@@ -90,7 +91,7 @@ untimed_options = get_option('optimization') in ['2', '3'] ? ['optimization=1'] 
 # A sanitizer makes every use of a header costly, so its test builds compile each of these folders in
 # one piece. The tests take single objects from the others.
 joined_folders = get_option('b_sanitize') == 'none' or not get_option('tests') ? [] : [
-  'config', 'control', 'crypto', 'output', 'sources', 'sources/openssl', 'sources/pkcs11',
+  'config', 'crypto', 'link', 'output', 'run', 'sources', 'sources/openssl', 'sources/pkcs11',
 ]
 folder_libraries = []
 foreach folder : joined_folders

@@ -112,6 +112,9 @@ def _open_document(path: Path) -> JsonObject:
                          f"{SCHEMA_VERSION}; use a newer p11bench")
     if version < 1:
         raise document.child("context").wrong("p11bench_schema", "1 or more")
+    if context.get("complete", False) is None:
+        raise InputError(f"{path} has rows that are void: its run found wrong bytes and could "
+                         "not save that. Repeat the run with --resume")
     if "benchmarks" not in document.values:
         raise document.wrong("benchmarks", "a list")
     return document

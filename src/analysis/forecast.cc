@@ -35,7 +35,7 @@ double TypicalSeconds(const Task& task) {
       seconds += part.share * TypicalSeconds(part.task);
     return seconds;
   }
-  if (FindAlgorithm(task.algorithm)->Has(Algorithm::kLogsIn)) return 0.01;
+  if (task.LogsIn()) return 0.01;
   if (task.algorithm == "rsa-keygen") return RsaKeySeconds(task);
   if (IsRsa(task))
     return task.NeedsOnlyPublicKey() ? 25e-6 * RsaScale(task, 2)

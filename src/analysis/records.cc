@@ -172,6 +172,8 @@ Nanos SkewOf(const std::vector<Observation>& observations) {
 
 absl::StatusOr<CombinedObservation> Combine(
     const std::vector<Observation>& observations, LoadKind kind) {
+  if (observations.empty())
+    return SourceLost("the source's process measured nothing");
   struct Host {
     double budget = 0;
     double cores_used = 0;

@@ -1,5 +1,8 @@
 #include "src/analysis/sweep_progress.h"
 
+#include <map>
+#include <span>
+
 #include "src/analysis/capacity.h"
 
 namespace p11bench {
@@ -49,6 +52,40 @@ std::optional<Trial> SweepProgress::Next(const Results& results, size_t skip) {
   }
   capacities_ = CapacitiesOf(sweep_, results);
   return std::nullopt;
+}
+
+std::vector<Capacity> SweepProgress::CapacitiesSoFar(const Results& results) {
+  if (!Next(results)) return capacities_;
+  if (results.WrongBytesOf(sweep_.base) != nullptr)
+    return CapacitiesOf(sweep_, results);
+  // A confirming run comes later, and replaces the step at its level.
+  std::map<double, std::string> names;
+  for (const Record& record : results.records()) {
+    if (record.search != SearchRole::kPeak && !record.is_aggregate() &&
+        record.id.SweepName() == sweep_.base.SweepName())
+      names[record.id.load.level()] = record.name;
+  }
+  std::vector<Capacity> capacities = capacities_;
+  for (const Slo& slo : std::span(sweep_.slos).subspan(capacities.size())) {
+    std::vector<JudgedLoad> loads;
+    loads.reserve(names.size());
+    for (const auto& [level, name] : names)
+      loads.push_back(JudgeLoad(level, EvidenceOf(results, name), slo));
+    Capacity capacity =
+        WithGoals(BestOf(loads, sweep_.base.load.kind), sweep_, slo);
+    if (!capacity.met) continue;
+    capacity.note =
+        sweep_.search
+            ? "--stop_if ended the run before the search could confirm this"
+            : "--stop_if ended the run before every load was measured";
+    if (sweep_.search) {
+      capacity.certainty = Certainty::kRough;
+      if (capacity.required_rate_verdict)
+        capacity.required_rate_verdict = RateVerdict::kUnknown;
+    }
+    capacities.push_back(capacity);
+  }
+  return capacities;
 }
 
 std::optional<Trial> SweepProgress::NextOfSearch(const Results& results) {

@@ -28,6 +28,9 @@ class SweepProgress {
   // Complete once Next has returned nothing.
   const std::vector<Capacity>& capacities() const { return capacities_; }
 
+  // For a run that --stop_if has ended: what the loads that passed have shown.
+  std::vector<Capacity> CapacitiesSoFar(const Results& results);
+
  private:
   std::optional<Trial> NextOfSearch(const Results& results);
   std::optional<Trial> IfMissing(const Load& load, SearchRole role,

@@ -227,7 +227,7 @@ class PlanBuilder {
     constexpr int64_t kMostKeysToReconnect = 20'000;
     constexpr int64_t kManyRsaKeys = 100;
     Load& load = sweep.base.load;
-    const bool logs_in = FindAlgorithm(task.algorithm)->Has(Algorithm::kLogsIn);
+    const bool logs_in = task.LogsIn();
     // So that a PIN which stops being right costs one try.
     load.needs_one_runner = logs_in;
     if ((logs_in || task.is_streamed()) && settings.concurrency.empty() &&

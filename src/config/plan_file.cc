@@ -194,6 +194,7 @@ class PlanReader {
     if (!entry.node->is_table())
       return UsageError(Where(*entry.node),
                         ": write env = { NAME = \"value\" }");
+    source.plan = plan_.name;
     for (const Entry& variable : Entries(*entry.node->as_table())) {
       if (variable.typed.empty() || absl::StrContains(variable.typed, '=')) {
         return UsageError(Where(*variable.node), ": ", Quoted(variable.typed),

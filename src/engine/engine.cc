@@ -240,6 +240,7 @@ class LoadRun {
                           total.failures - seen_.failures};
     for (size_t index = 0; index < limits.size(); ++index)
       slice.slow[index] = total.slow[index] - seen_.slow[index];
+    slice.paused = (total.paused = total_.paused) - seen_.paused;
     seen_ = total;
     rule.Add(slice);
     // A load that is over keeps its figures, whatever its caller then finds.

@@ -16,6 +16,7 @@ bool StopRule::IsBroken(const Late& overdue, bool ended) {
   for (const Slice& slice : slices_) {
     sum.successes += slice.successes;
     sum.failures += slice.failures;
+    sum.paused += slice.paused;
     for (size_t index = 0; index < sum.slow.size(); ++index)
       sum.slow[index] += slice.slow[index];
   }
@@ -24,7 +25,7 @@ bool StopRule::IsBroken(const Late& overdue, bool ended) {
     if (static_cast<double>(breach.bad) * seen >
             allowed * static_cast<double>(breach.total) * (1 + 1e-9) &&
         !std::exchange(broken_, true))
-      on_breach_(breach);
+      on_breach_({breach.latency, breach.bad, breach.total, sum.paused});
   };
   check({nullptr, sum.failures, sum.successes + sum.failures}, limits_.errors);
   for (size_t index = 0; index < limits_.latencies.size(); ++index) {

@@ -22,7 +22,8 @@ class StopRule {
     Nanos length = 0;
     int64_t successes = 0;
     int64_t failures = 0;
-    Late slow{};  // Of the successes.
+    Late slow{};       // Of the successes.
+    Nanos paused = 0;  // That this whole process stood still.
   };
 
   // Which limit was broken, by how many of how many requests.
@@ -30,6 +31,7 @@ class StopRule {
     const Slo* latency;  // Null for errors.
     int64_t bad;
     int64_t total;
+    Nanos paused = 0;  // In the time that was judged.
   };
 
   StopRule(StopIf limits, std::function<void(const Breach&)> on_breach)

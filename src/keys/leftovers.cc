@@ -49,11 +49,11 @@ std::optional<LeftOnToken> WhatIsLeft(const std::vector<Balance>& balances,
 LeftOnToken WhatIsInUse(const std::vector<Balance>& balances) {
   LeftOnToken left;
   left.reason =
-      "the run keeps keys on the source, and had not ended when this was "
+      "the run may have stored keys on the source, and had not ended when this "
+      "was "
       "written";
   for (const Balance& each : balances) {
     left.tags.push_back(each.tag);
-    left.made += each.made;
     left.unmarked += each.unmarked;
   }
   return left;

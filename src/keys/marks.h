@@ -10,6 +10,9 @@
 
 namespace p11bench {
 
+// Stands for the tag of a runner that never told its own.
+inline constexpr char kAnyTag[] = "p11bench-";
+
 // All but the number, for one of this process's runners. Each has its own, so
 // that cleaning up after one leaves the others' keys alone.
 std::string NewRunTag(size_t runner);

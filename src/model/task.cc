@@ -18,6 +18,10 @@ bool Task::NeedsOnlyPublicKey() const {
          Consumes() == found.Has(Algorithm::kSignature);
 }
 
+bool Task::LogsIn() const {
+  return FindAlgorithm(algorithm)->Has(Algorithm::kLogsIn);
+}
+
 int64_t Task::BytesPerRequest() const {
   return payload_bytes * (documents == 0 ? batch : documents * fields);
 }

@@ -40,6 +40,7 @@ struct Task {
   // True for the second of an algorithm's pair: decrypt, unwrap, verify.
   bool Consumes() const;
   bool NeedsOnlyPublicKey() const;
+  bool LogsIn() const;  // Each request sends the PIN.
   bool on_token() const { return key_storage == KeyStorage::kToken; }
   bool finds_key() const { return key_lookup == KeyLookup::kPerRequest; }
   int64_t BytesPerRequest() const;

@@ -8,6 +8,7 @@
 #include <cerrno>
 #include <cstring>
 #include <filesystem>
+#include <fstream>
 
 #include "src/base/errors.h"
 #include "src/base/files.h"
@@ -121,21 +122,51 @@ absl::Status ResultsFile::Append(const Results& results, size_t planned) {
   if (due && status.ok()) return status;
   const size_t records =
       results.records().size() - std::min(records_, results.records().size());
-  const std::string line = JournalLine(
-      results, records, results.skipped().size() - skipped_, style_);
-  const off_t end = lseek(journal_, 0, SEEK_END);
-  if (!WriteAll(journal_, line) || fdatasync(journal_) != 0) {
-    status.Update(Failure("cannot write ", Quoted(journal_path_), ": ",
-                          std::strerror(errno)));
-    std::ignore = ftruncate(journal_, end);  // Or it would tear the next line.
-    return status;
-  }
+  const absl::Status written = WriteToJournal(JournalLine(
+      results, records, results.skipped().size() - skipped_, style_));
+  if (!written.ok()) return Worse(status, written);
   records_ = results.records().size();
   skipped_ = results.skipped().size();
   return status;
 }
 
+absl::Status ResultsFile::WriteToJournal(const std::string& line) {
+  const off_t end = lseek(journal_, 0, SEEK_END);
+  if (WriteAll(journal_, line) && fdatasync(journal_) == 0)
+    return absl::OkStatus();
+  absl::Status failure = Failure("cannot write ", Quoted(journal_path_), ": ",
+                                 std::strerror(errno));
+  std::ignore = ftruncate(journal_, end);  // Or it would tear the next line.
+  return failure;
+}
+
+absl::Status ResultsFile::SaveWrongBytes(const Results& results) {
+  absl::Status status = Rewrite(results);
+  if (status.ok()) return status;
+  // In place, since a file that cannot grow can still be written over.
+  if (const auto mark =
+          OutdatedMark(ReadFile(file_.path(), kLongestFile).value_or("")))
+    std::fstream(file_.path()).seekp(static_cast<std::streamoff>(mark->first))
+        << mark->second;
+  // A marked file is resumed only with a journal that has every finding.
+  if (!WriteToJournal(WrongBytesLine(results)).ok())
+    std::ignore = ftruncate(journal_, 0);
+  records_ = results.records().size();
+  return status;
+}
+
+void ResultsFile::Restore() {
+  if (rewritten_ == 0) return;
+  if (original_) {
+    file_.Replace(*original_).IgnoreError();
+  } else {
+    unlink(file_.target().c_str());
+  }
+}
+
 absl::Status ResultsFile::Rewrite(const Results& results) {
+  if (rewritten_ == 0 && file_.exists())
+    original_ = ReadFile(file_.path(), kLongestFile).value_or("");
   const std::string text = Render(results, format_, style_);
   entries_in_file_ = Entries(results);
   file_bytes_ = text.size();

@@ -2,6 +2,7 @@
 #define P11BENCH_SRC_OUTPUT_RESULTS_FILE_H_
 
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "absl/status/statusor.h"
@@ -34,6 +35,15 @@ class ResultsFile {
   // Writes the whole file, and empties the journal.
   absl::Status Rewrite(const Results& results);
 
+  // The same after wrong bytes have withdrawn records. If it fails, the file's
+  // last good version is marked, so that nobody takes those for true.
+  absl::Status SaveWrongBytes(const Results& results);
+
+  // Puts back what was there before the first Rewrite, or nothing.
+  void Restore();
+  // After which it cannot.
+  void ForgetOriginal() { original_.reset(); }
+
   // True if a Rewrite now would keep writing to a modest rate.
   bool IsDue() const;
 
@@ -42,6 +52,7 @@ class ResultsFile {
  private:
   ResultsFile(OutputFile file, Format format, const Style& style);
   absl::Status Lock();
+  absl::Status WriteToJournal(const std::string& line);
 
   OutputFile file_;
   const Format format_;
@@ -53,6 +64,7 @@ class ResultsFile {
   size_t entries_in_file_ = 0;
   size_t file_bytes_ = 0;
   Nanos rewritten_ = 0;
+  std::optional<std::string> original_;  // If there was a file.
 };
 
 }  // namespace p11bench

@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
+#include "re2/re2.h"
 #include "src/base/errors.h"
 #include "src/base/json.h"
 #include "src/base/text.h"
@@ -389,9 +390,26 @@ std::string JournalLine(const Results& results, size_t records, size_t skipped,
                       R"(],"skipped":)", Dump(ToJson(absences)), "}\n");
 }
 
+std::string WrongBytesLine(const Results& results) {
+  std::vector<Absence> failed = results.failed();
+  std::erase_if(failed, std::not_fn(&Absence::has_wrong_bytes));
+  return absl::StrCat(kJournalStart, Dump(RunId(results.context)),
+                      R"(,"benchmarks":[],"skipped":[],"failed":)",
+                      Dump(ToJson(failed)), "}\n");
+}
+
+std::optional<std::pair<size_t, std::string>> OutdatedMark(
+    const std::string& text) {
+  re2::StringPiece value;
+  if (!RE2::PartialMatch(text, R"("complete":\s*(true|false))", &value))
+    return std::nullopt;
+  return std::pair(value.data() - text.data(),
+                   std::string("null ", value.size()));
+}
+
 absl::StatusOr<Results> ParseResults(absl::string_view text,
                                      absl::string_view journal) {
-  const Json file = Parse(DecodeTextFile(text));
+  Json file = Parse(DecodeTextFile(text));
   if (file.is_discarded()) return UsageError("it is not valid JSON");
   if (!file.contains("context") || !file["context"].contains("p11bench_schema"))
     return UsageError("it is not a p11bench results file");
@@ -399,6 +417,9 @@ absl::StatusOr<Results> ParseResults(absl::string_view text,
     return UsageError("a newer p11bench wrote it");
   try {
     Results results;
+    bool lacks_wrong_bytes =
+        file["context"].value("complete", Json(false)).is_null();
+    if (lacks_wrong_bytes) file["context"]["complete"] = false;
     FieldReader{file}("context", results.context);
     results.context.verbatim = Dump(file["context"]);
     AddEntries(file, results, /*may_repeat=*/false);
@@ -406,9 +427,18 @@ absl::StatusOr<Results> ParseResults(absl::string_view text,
     for (const absl::string_view line : absl::StrSplit(journal, '\n')) {
       // A kill or a full disk can tear a line; its case is measured again.
       const Json entries = Parse(line);
-      if (entries.is_object() && entries.value("p11bench_journal", "") == run)
-        AddEntries(entries, results, /*may_repeat=*/true);
+      if (!entries.is_object() || entries.value("p11bench_journal", "") != run)
+        continue;
+      AddEntries(entries, results, /*may_repeat=*/true);
+      for (const Json& failure : entries.value("failed", Json::array())) {
+        file["failed"].push_back(failure);
+        lacks_wrong_bytes = false;
+      }
     }
+    if (lacks_wrong_bytes)
+      return UsageError(
+          "its run found wrong bytes and could not save that, so some of its "
+          "rows are void; choose another --out");
     if (file.contains("partial"))
       FieldReader{file}("partial", results.partials);
     AddWrongBytes(file, results);

@@ -4,7 +4,9 @@
 #ifndef P11BENCH_SRC_OUTPUT_RESULTS_JSON_H_
 #define P11BENCH_SRC_OUTPUT_RESULTS_JSON_H_
 
+#include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -20,6 +22,14 @@ std::string ResultsJson(const Results& results, const Style& style);
 std::string JournalLine(const Results& results, size_t records, size_t skipped,
                         const Style& style);
 inline constexpr char kJournalStart[] = R"({"p11bench_journal":)";
+
+// A journal's line with every case that gave wrong bytes.
+std::string WrongBytesLine(const Results& results);
+
+// Where to write what over a file's text to mark it as lacking such a case: its
+// `complete` becomes null.
+std::optional<std::pair<size_t, std::string>> OutdatedMark(
+    const std::string& text);
 
 // Reads results to resume, with whatever their `journal` adds. Failed cases are
 // dropped, to be tried again, and so is all that the records give again.

@@ -38,7 +38,12 @@ std::string BreachText(const StopRule::Breach& breach, const StopIf& limits) {
       ", which breaks --stop_if=",
       breach.latency == nullptr
           ? absl::StrCat("errors:", 100 * limits.errors, "%")
-          : FormatSlo(*breach.latency));
+          : FormatSlo(*breach.latency),
+      breach.paused == 0
+          ? ""
+          : absl::StrCat("; this machine had just been paused for ",
+                         FormatRoughly(ToSeconds(breach.paused)),
+                         ", so the source may not be at fault"));
 }
 
 }  // namespace
@@ -89,8 +94,7 @@ absl::Status CaseRunner::MakeReady(const request::Prepare& order) {
   const int cores = std::max(1, UsableCores() / order.runners_on_host);
   WorkerCount count =
       WorkersFor(spec_, order.load.concurrency, computes, cores);
-  if (FindAlgorithm(order.task.algorithm)->Has(Algorithm::kLogsIn) &&
-      order.load.concurrency > 1)
+  if (order.task.LogsIn() && order.load.concurrency > 1)
     count = {1, WorkerLimit::kLogin};
   if (prepared_->most_workers > 0 && count.workers > prepared_->most_workers)
     count = {prepared_->most_workers, WorkerLimit::kSessions};

@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "src/base/errors.h"
 #include "src/base/machine.h"
 #include "src/base/stop.h"
 #include "src/engine/engine.h"
@@ -72,7 +73,7 @@ struct Turn {
   Load load;  // No heavier than the one prepared.
   bool counts = true;
 };
-struct Audit {};  // Ends them. Gives their sum, or Done if none counted.
+struct Audit {};  // Ends them. Gives their sum.
 struct RemoveOwnKeys {};
 struct AdoptKeys {  // In place of that, when a load goes on.
   StoredKeys keys;
@@ -103,8 +104,9 @@ struct Died {     // Its last words.
   std::string call;
   std::string text;
 };
-struct NotRunning {};  // A link's answer to Close, if its runner was gone.
-struct Breach {        // Of --stop_if.
+struct NothingCounted {};  // The answer to Audit, if no turn did.
+struct NotRunning {};      // A link's answer to Close, if its runner was gone.
+struct Breach {            // Of --stop_if.
   std::string text;
 };
 struct LoggedIn {
@@ -134,7 +136,8 @@ using Reply =
     std::variant<reply::Done, reply::Error, reply::Pulse, reply::Died,
                  reply::NotRunning, SourceInfo, Method, Observation, Leftovers,
                  std::vector<SourceInfo>, Balance, reply::Breach,
-                 reply::Started, Progress, reply::LoggedIn, reply::Preparing>;
+                 reply::Started, Progress, reply::LoggedIn, reply::Preparing,
+                 reply::NothingCounted>;
 
 // True if the request's own answer is still to come.
 inline bool IsNews(const Reply& reply) {
@@ -142,6 +145,19 @@ inline bool IsNews(const Reply& reply) {
          std::holds_alternative<reply::Started>(reply) ||
          std::holds_alternative<reply::Preparing>(reply) ||
          std::holds_alternative<Progress>(reply);
+}
+
+inline absl::Status StatusOf(const Reply& reply) {
+  const auto* error = std::get_if<reply::Error>(&reply);
+  return error != nullptr ? error->status : absl::OkStatus();
+}
+
+template <typename T>
+absl::StatusOr<T> ReplyAs(Reply reply) {
+  if (T* value = std::get_if<T>(&reply)) return std::move(*value);
+  return StatusOf(reply).ok()
+             ? SourceLost("the source's process gave an unexpected reply")
+             : StatusOf(reply);
 }
 
 // The same between MPI ranks, with what a rank adds.

@@ -85,7 +85,7 @@ class Runner {
   absl::StatusOr<Reply> Handle(const request::Audit& /*audit*/) {
     ASSIGN_OR_RETURN(Observation total, cases_->EndTurns());
     return total.measurement.window > 0 ? Reply(std::move(total))
-                                        : reply::Done{};
+                                        : reply::NothingCounted{};
   }
 
   absl::StatusOr<Observation> UnderLoad(
@@ -93,7 +93,7 @@ class Runner {
     watchdog_.SetLoading(true);
     absl::StatusOr<Observation> observation = run();
     watchdog_.SetLoading(false);
-    if (Stop::Resume() && absl::IsCancelled(observation.status()))
+    if (Stop::Resume() && IsInterrupted(observation.status()))
       return Suspended();
     return observation;
   }

@@ -36,7 +36,8 @@ struct SourceSpec {
   int processes = 1;
   std::map<std::string, std::string> options;        // Decoded; never a secret.
   std::map<std::string, std::string> secret_values;  // By option: "pin-value".
-  std::map<std::string, std::string> environment;
+  std::map<std::string, std::string> environment;    // No value may be shown.
+  std::string plan;                  // The file that gave those variables.
   std::vector<std::string> ignored;  // A vendor's attributes, by name.
 };
 

@@ -74,6 +74,10 @@ class Run:
         except ValueError:
             return None
 
+    def stdout(self):
+        """As it is now."""
+        return self._stdout.read_text(errors="replace")
+
     def stderr(self):
         """As it is now."""
         return self._stderr.read_text(errors="replace")

@@ -63,7 +63,7 @@ def test_a_dry_run_counts_only_what_resuming_would_measure(p11bench):
 def test_the_estimate_counts_bursts_that_outlast_their_windows(
         p11bench, fake_hsm, delay, flags, least):
     run = p11bench.start(fake_hsm(f"engines=1;delay={delay}").uri(), *flags)
-    run.wait_until(lambda: run.results() is not None)
+    run.wait_until(lambda: "Estimated length" in run.stdout())
     run.process.terminate()
     assert estimate(run.wait()) >= least
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "src/base/errors.h"
-#include "src/control/runner_link.h"
+#include "src/link/runner_link.h"
 #include "tests/unit/observations.h"
 
 namespace p11bench {
@@ -96,6 +96,8 @@ class FakeLink final : public RunnerLink {
       turns_.contention = device_.contention;
       return std::exchange(turns_, {});
     }
+    if (std::holds_alternative<request::Audit>(request))
+      return reply::NothingCounted{};
     if (!std::holds_alternative<request::Measure>(request))
       return reply::Done{};
     return Steady(100, users_ * 10 * kMillisecond);

@@ -5,7 +5,7 @@
 
 #include "src/config/command_line.h"
 #include "src/config/plan.h"
-#include "src/control/time_budget.h"
+#include "src/run/time_budget.h"
 #include "tests/unit/support.h"
 
 namespace p11bench {

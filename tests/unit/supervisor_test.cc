@@ -1,4 +1,4 @@
-#include "src/control/supervisor.h"
+#include "src/run/supervisor.h"
 
 #include <csignal>
 #include <deque>

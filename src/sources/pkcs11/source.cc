@@ -206,7 +206,7 @@ class TokenSource final : public SchemeSource {
               ? implementation->prepare(context(), task)
               : SchemeSource::Prepare(task);
       if (!absl::IsUnimplemented(prepared.status())) return prepared;
-      if (FindAlgorithm(task.algorithm)->Has(Algorithm::kLogsIn)) {
+      if (task.LogsIn()) {
         SchemeSource::Expect({});
         if (visitor_->has_left()) return prepared;
       }

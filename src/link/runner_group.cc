@@ -1,0 +1,133 @@
+#include "src/link/runner_group.h"
+
+#include <algorithm>
+#include <map>
+#include <numeric>
+
+#include "src/base/errors.h"
+
+namespace p11bench {
+namespace {
+
+constexpr Nanos kPollPeriod = 100 * kMillisecond;
+
+}  // namespace
+
+absl::Status RunnerGroup::Attach() {
+  is_running_ = true;
+  ASSIGN_OR_RETURN(access_.info, CallAll<SourceInfo>(request::Attach{}));
+  return absl::OkStatus();
+}
+
+absl::Status RunnerGroup::AskForSecrets(bool only_one) {
+  return CallInTurn(std::vector<Request>(
+      size(),
+      request::AskForSecrets{info().label, only_one, info().has_pin_pad}));
+}
+
+absl::Status RunnerGroup::Connect(const RunnerConnection::Goal& goal) {
+  is_running_ = true;
+  std::map<size_t, RunnerConnection> pending;
+  for (size_t link = 0; link < size(); ++link)
+    pending.try_emplace(link, access_, *links_[link], goal);
+  absl::Status worst;
+  while (!pending.empty()) {
+    Nanos patience = kPollPeriod;
+    for (auto next = pending.begin(); next != pending.end();) {
+      auto& [link, connection] = *next;
+      // After a failure, the others would only fail in the same way.
+      const std::optional<absl::Status> ended =
+          !worst.ok() && connection.is_waiting()
+              ? absl::OkStatus()
+              : connection.Poll(std::exchange(patience, 0));
+      if (ended) worst = Worse(worst, FromLink(link, *ended));
+      next = ended ? pending.erase(next) : std::next(next);
+    }
+    listener.on_wait();
+  }
+  idle_since_ = MonotonicNow();
+  return worst;
+}
+
+absl::StatusOr<bool> RunnerGroup::End() {
+  if (!std::exchange(is_running_, false)) return false;
+  const request::Close close{
+      .may_send_secrets =
+          access_.credentials.CheckNotRejected(access_.source).ok()};
+  ASSIGN_OR_RETURN(const std::vector<Reply> replies,
+                   Call(std::vector<Request>(size(), close)));
+  return std::ranges::all_of(replies, [](const Reply& reply) {
+    return std::holds_alternative<reply::Done>(reply);
+  });
+}
+
+bool RunnerGroup::BeginClosing() {
+  return !std::exchange(is_closing_, true) && idle_since_ > 0;
+}
+
+absl::StatusOr<std::vector<Reply>> RunnerGroup::Call(
+    const std::vector<Request>& requests, size_t first) {
+  std::vector<size_t> waiting(requests.size());
+  std::iota(waiting.begin(), waiting.end(), first);
+  for (const size_t link : waiting) {
+    const Request& request = requests[link - first];
+    links_[link]->Send(
+        request,
+        is_closing_ || std::holds_alternative<request::Close>(request));
+  }
+  std::vector<Reply> replies(requests.size());
+  while (!waiting.empty()) {
+    Nanos patience = kPollPeriod;
+    std::erase_if(waiting, [&](size_t link) {
+      std::optional<Reply> reply =
+          links_[link]->Poll(std::exchange(patience, 0));
+      if (!reply) return false;
+      if (const auto* breach = std::get_if<reply::Breach>(&*reply))
+        listener.on_breach(*breach);
+      if (const auto* news = std::get_if<reply::Preparing>(&*reply);
+          news != nullptr && link == first)
+        listener.on_preparing(news->text);
+      if (IsNews(*reply)) return false;
+      replies[link - first] = *std::move(reply);
+      return true;
+    });
+    listener.on_wait();
+  }
+  return Collect(std::move(replies), first);
+}
+
+absl::Status RunnerGroup::CallInTurn(const std::vector<Request>& requests) {
+  for (size_t link = 0; link < requests.size(); ++link)
+    RETURN_IF_ERROR(Call({requests[link]}, link).status());
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::vector<Reply>> RunnerGroup::Collect(
+    std::vector<Reply> replies, size_t first) {
+  idle_since_ = MonotonicNow();
+  absl::Status worst;
+  for (size_t index = 0; index < replies.size(); ++index) {
+    const absl::Status status = StatusOf(replies[index]);
+    if (access_.credentials.NoteFailure(access_.source, status))
+      access_.refusal.Update(status);
+    worst = Worse(worst, FromLink(first + index, status));
+  }
+  RETURN_IF_ERROR(worst);
+  return replies;
+}
+
+absl::Status RunnerGroup::FromLink(size_t link,
+                                   const absl::Status& status) const {
+  const RunnerLink& from = *links_[link];
+  return from.rank() == 0
+             ? status
+             : Annotate(status, absl::StrCat("rank ", from.rank(), " on ",
+                                             from.client().host));
+}
+
+absl::Status RunnerGroup::health() const {
+  for (const auto& link : links_) RETURN_IF_ERROR(link->health());
+  return absl::OkStatus();
+}
+
+}  // namespace p11bench
