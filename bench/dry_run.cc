@@ -81,7 +81,7 @@ void Add(const Sweep& sweep, const SupervisedSource& source, Demand& demand) {
       demand.rate, load.kind == LoadKind::kRate ? load.rate : load.max_rate);
   const std::vector<RunnerShare> shares = source.Shares(load);
   int64_t workers = 0;
-  for (const auto& [share, runners_on_host, client] : shares)
+  for (const auto& [share, runners_on_host, client, cap] : shares)
     workers += WorkersFor(spec, share.concurrency,
                           spec.Has(SourceDescriptor::kInProcess),
                           std::max(1, client->cores / runners_on_host))

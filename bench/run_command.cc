@@ -127,6 +127,7 @@ class Run {
       RETURN_IF_ERROR(budget_.Fit(TypicalForecast(sources_, /*cores=*/0),
                                   plan_.groups, results_, MonotonicNow()));
     RETURN_IF_ERROR(OpenLiveFile());
+    SetLowestCaps(plan_, sources_);
     for (const std::string& note : plan_.notes) Complain("note: " + note);
     RETURN_IF_ERROR(AttachAll(sources_));
     RETURN_IF_ERROR(MakePlan());

@@ -2,7 +2,7 @@ fs = import('fs')
 embed = find_program('../bench/embed.py')
 
 timed_sources = [
-  'base/cause.cc', 'base/errors.cc', 'base/stop.cc',
+  'base/cause.cc', 'base/errors.cc', 'base/stop.cc', 'base/pace_log.cc', 'base/pacer.cc',
   'base/clock.cc', 'base/cpu_times.cc', 'base/files.cc', 'base/machine.cc', 'base/text.cc',
   'stats/histogram.cc', 'stats/intervals.cc', 'stats/measurement.cc', 'stats/statistics.cc',
   'engine/engine.cc', 'engine/lane_bursts.cc', 'engine/queue_bursts.cc', 'engine/rate_schedule.cc',
@@ -54,7 +54,7 @@ untimed_sources = [
   'output/live_text.cc', 'output/record_json.cc', 'output/timeline_text.cc',
   'output/migration.cc', 'output/bottleneck_text.cc', 'output/capacity_text.cc', 'output/warning_text.cc',
   'runner/case_runner.cc', 'runner/messages.cc', 'runner/runner.cc', 'runner/watchdog.cc',
-  'runner/profile.cc', 'runner/shared_account.cc', 'runner/workers.cc',
+  'runner/profile.cc', 'runner/shared_state.cc', 'runner/workers.cc',
   'link/binding.cc', 'link/credentials.cc', 'link/local_link.cc', 'link/mpi_link.cc',
   'link/ranks.cc', 'link/runner_connection.cc', 'link/runner_group.cc', 'link/shares.cc',
   'run/closing.cc', 'run/followed_runner.cc', 'run/joint_trial.cc', 'run/loss_count.cc',

@@ -64,11 +64,6 @@ bool LacksPeakRun(const Sweep& sweep, const Results& results) {
          });
 }
 
-Nanos FromSeconds(double seconds) {
-  constexpr double kThirtyYears = 1e9;
-  return static_cast<Nanos>(std::min(seconds, kThirtyYears) * kSecond);
-}
-
 }  // namespace
 
 double Pace::BurstSeconds(double size) const {
@@ -118,19 +113,29 @@ void Forecast::NoteKeysMade(size_t source, const Task& task) {
     keys_made_.insert(KeysOf(source, each));
 }
 
+double Forecast::PacedSeconds(size_t source, const Load& load,
+                              double calls) const {
+  return load.max_rate > 0 && !in_process_[source] ? calls / load.max_rate : 0;
+}
+
 double Forecast::KeySeconds(const Sweep& sweep,
                             std::set<std::string>& counted) const {
   double seconds = 0;
   for (const Task& task : Ingredients(sweep.base.task)) {
     const std::string keys = KeysOf(sweep.source_index, task);
-    if (task.keys == 1 || cores_ == 0 || !counted.insert(keys).second) continue;
+    if (task.keys == 1 || !counted.insert(keys).second) continue;
+    // A key is made, tried and removed. A stored one is also read back.
+    const double paced = PacedSeconds(sweep.source_index, sweep.base.load,
+                                      task.on_token() ? 6 : 3);
     const double typical =
         IsRsa(task)       ? RsaKeySeconds(task)
         : task.on_token() ? 0.01
                           : 2 * TypicalSeconds(task) +
                                 (in_process_[sweep.source_index] ? 1e-5 : 1e-4);
-    seconds += static_cast<double>(task.keys) *
-               (key_seconds_.contains(keys) ? key_seconds_.at(keys) : typical);
+    const double working = cores_ == 0                   ? 0
+                           : key_seconds_.contains(keys) ? key_seconds_.at(keys)
+                                                         : typical;
+    seconds += static_cast<double>(task.keys) * std::max(paced, working);
   }
   return seconds;
 }
@@ -181,6 +186,10 @@ double Forecast::Seconds(const Trial& trial, bool in_turns) const {
     const double gap =
         (load.kind == LoadKind::kBurst ? load.level() : 1) / load.max_rate;
     others += gap;
+    // Before it, the task is tried, and a burst's sessions are opened.
+    others +=
+        PacedSeconds(trial.source_index, load,
+                     4 + (load.kind == LoadKind::kBurst ? load.level() : 1));
     if (load.kind == LoadKind::kBurst && gap > burst) {
       others += gap * std::ceil(ToSeconds(load.warmup) / gap) -
                 ToSeconds(load.warmup);

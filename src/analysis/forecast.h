@@ -56,6 +56,8 @@ class Forecast {
   }
   void NoteKeysMade(size_t source, const Task& task);
   // Of those that are not among `counted`, to which they are added.
+  // How long --max_rate makes so many `calls` outside a load take.
+  double PacedSeconds(size_t source, const Load& load, double calls) const;
   double KeySeconds(const Sweep& sweep, std::set<std::string>& counted) const;
 
   // Of trials that are measured together.

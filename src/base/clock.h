@@ -1,6 +1,7 @@
 #ifndef P11BENCH_SRC_BASE_CLOCK_H_
 #define P11BENCH_SRC_BASE_CLOCK_H_
 
+#include <algorithm>
 #include <cstdint>
 
 namespace p11bench {
@@ -14,6 +15,10 @@ inline constexpr Nanos kNever = INT64_MAX;
 
 constexpr double ToSeconds(Nanos time) {
   return static_cast<double>(time) / kSecond;
+}
+constexpr Nanos FromSeconds(double seconds) {
+  constexpr double kThirtyYears = 1e9;
+  return static_cast<Nanos>(std::min(seconds, kThirtyYears) * kSecond);
 }
 constexpr double ToMicros(Nanos time) {
   return static_cast<double>(time) / kMicrosecond;

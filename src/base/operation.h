@@ -5,7 +5,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <span>
 #include <string>
 #include <vector>
@@ -68,8 +67,6 @@ struct AuditBudget {
   Nanos time = 0;
   // If the source is lost, it gets no calls, and the audit ends at this time.
   Nanos lost_until = kNever;
-  std::function<void()> pace = [] {
-  };  // To call before a request to the source.
 };
 
 // One worker's way to serve requests. Run and Finish must not allocate.

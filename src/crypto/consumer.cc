@@ -63,7 +63,6 @@ class Consumer final : public CheckedOperation {
   absl::Status Audit(const AuditBudget& budget) override {
     if (!shared_->forgery || forges_ || budget.lost_until != kNever)
       return absl::OkStatus();
-    budget.pace();
     return TryForgery().ok() ? absl::OkStatus() : WrongBytes(kForgeryAccepted);
   }
 

@@ -166,7 +166,6 @@ class Producer final : public CheckedOperation {
     KeptOutputs& kept = *shared_->kept;
     const int64_t calls = primitive_->Calls();
     const auto open = [&](const Message& message, bool measured) {
-      if (allowance.costs_calls()) budget.pace();
       if (Stop::requested()) return Interrupted();
       const absl::Status opened =
           opener.OpenLike(shared_->known_good[message.key], message);

@@ -2,6 +2,7 @@
 #define P11BENCH_SRC_ENGINE_BURST_SCHEDULE_H_
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 
 #include "src/engine/phases.h"
@@ -19,7 +20,7 @@ class BurstSchedule {
       : size_(load.concurrency),
         duration_(load.duration),
         wanted_(load.iterations),
-        gap_(LeastGap(load)),
+        gap_(GapOf(load)),
         warm_until_(phases.begin + load.warmup) {}
 
   // True if the warm-up is over at `now`. Its last burst is cut short, since
@@ -63,6 +64,13 @@ class BurstSchedule {
   bool measuring() const { return measuring_; }
 
  private:
+  // Under `max_rate`, each second gets the same whole number of bursts.
+  static Nanos GapOf(const Load& load) {
+    const double rate = load.max_rate / static_cast<double>(load.concurrency);
+    return rate == 0 ? 0
+                     : FromSeconds(1 / (rate >= 1 ? std::floor(rate) : rate));
+  }
+
   int64_t size_;
   Nanos duration_;
   int64_t wanted_;

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "src/base/errors.h"
+#include "src/base/pacer.h"
 #include "src/base/status_macros.h"
 #include "src/base/stop.h"
 #include "src/engine/lane_bursts.h"
@@ -39,8 +40,6 @@ class LoadRun {
     RETURN_IF_ERROR(pool_.Grow(count_));
     const bool gauged = !options_.lanes && count_ > 1;
     workers_.resize(count_);
-    if (load_.kind == LoadKind::kRate && load_.max_rate > 0)
-      gate_.emplace(load_.max_rate);
     // Each thread makes its own worker, which keeps its memory near its core.
     RETURN_IF_ERROR(pool_.Run(count_, [&](int index) {
       cores_.Confine(index);
@@ -95,7 +94,7 @@ class LoadRun {
 
  private:
   Guards NewGuards() {
-    Guards guards{count_, gate_ ? &*gate_ : nullptr};
+    Guards guards{count_, Pacer::is_capped() ? &turnstile_ : nullptr};
     if (options_.stop_rule != nullptr)
       guards.stop_if = &options_.stop_rule->limits();
     // A reconnection waits for every worker. Under a rate only a few sleep.
@@ -104,16 +103,16 @@ class LoadRun {
     return guards;
   }
 
-  // Leaves time for every thread to wake, and for a million users' queue. Under
-  // `max_rate`, the load before may only just have sent something.
+  // Leaves time for every thread to wake, and for a million users' queue.
   Phases NewPhases() const {
     return {load_, clock_.Now() + options_.lead + 30 * kMicrosecond * count_ +
-                       20 * load_.concurrency + LeastGap(load_)};
+                       20 * load_.concurrency};
   }
 
   void Start(std::function<void(int)> job) {
     pool_.Start(count_, [this, job = std::move(job)](int index) {
       cores_.Release();
+      const Pacer::InRequest counted;
       job(index);
       workers_[index]->recorder().Rest();
     });
@@ -297,7 +296,7 @@ class LoadRun {
 
   RunControl control_;
   InFlightGauge gauge_;
-  std::optional<RateGate> gate_;
+  Turnstile turnstile_;
   const Load& load_;
   ThreadPool& pool_;
   const EngineOptions& options_;

@@ -62,6 +62,7 @@ Nanos LaneBursts::ServeShare(RealWorker& worker, int64_t share, Nanos due,
 void LaneBursts::Lead(RealWorker& worker) {
   const int64_t share = Share(settings_.size(), std::ssize(finishes_), 0);
   for (int64_t burst = 1; !worker.stopped(); ++burst) {
+    worker.BeginBurst(settings_.size());
     if (schedule_.Opens(worker.now())) {
       control_.OpenWindow();
       worker.ReadClock();
@@ -76,6 +77,7 @@ void LaneBursts::Lead(RealWorker& worker) {
       if (!Await(finishes_[lane].burst, burst, control_)) return;
       end = std::max(end, finishes_[lane].time);
     }
+    worker.EndBurst();
     if (!schedule_.Done(due, end)) break;
     if (settings_.gap() > 0) worker.WaitUntil(due + settings_.gap());
     if (finishes_.size() > 1) worker.ReadClock();

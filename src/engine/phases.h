@@ -1,7 +1,6 @@
 #ifndef P11BENCH_SRC_ENGINE_PHASES_H_
 #define P11BENCH_SRC_ENGINE_PHASES_H_
 
-#include <cmath>
 #include <optional>
 
 #include "src/base/clock.h"
@@ -27,16 +26,6 @@ struct Phases {
   std::optional<Nanos> handed_over;
   Nanos resumed;
 };
-
-// Under `max_rate`, the least time from one request's start, or one burst's, to
-// the next. No second then holds more than the limit.
-inline Nanos LeastGap(const Load& load) {
-  if (load.max_rate == 0) return 0;
-  const double rate =
-      load.max_rate /
-      static_cast<double>(load.kind == LoadKind::kBurst ? load.concurrency : 1);
-  return static_cast<Nanos>(kSecond / (rate >= 1 ? std::floor(rate) : rate));
-}
 
 // One of `count` independent shares of a load.
 struct Lane {

@@ -13,9 +13,11 @@ QueueBursts::QueueBursts(BurstSchedule& schedule, const Phases& phases,
       sleepers_(workers) {}
 
 void QueueBursts::Release(RealWorker& worker) {
+  worker.BeginBurst(schedule_.size());
   if (schedule_.Opens(worker.ReadClock())) control_.OpenWindow();
   due_ = worker.ReadClock();
   unclaimed_ = schedule_.size();
+  if (worker.stopped()) End();
 }
 
 void QueueBursts::FinishRequest(RealWorker& worker, Nanos end) {
@@ -23,10 +25,15 @@ void QueueBursts::FinishRequest(RealWorker& worker, Nanos end) {
   if (worker.stopped() || (!schedule_.measuring() && schedule_.CutsOff(end)))
     unclaimed_ = 0;
   if (--inside_ > 0 || unclaimed_ > 0) return;
+  worker.EndBurst();
   if (schedule_.Done(due_, last_end_)) {
     if (schedule_.gap() > 0) worker.WaitUntil(due_ + schedule_.gap());
-    if (!worker.stopped()) return Release(worker);
+    return Release(worker);
   }
+  End();
+}
+
+void QueueBursts::End() {
   control_.CloseWindow();
   over_ = true;
   sleepers_.WakeAll();

@@ -24,6 +24,7 @@ class QueueBursts {
  private:
   // These need the lock.
   void Release(RealWorker& worker);
+  void End();
   void FinishRequest(RealWorker& worker, Nanos end);
 
   BurstSchedule& schedule_;

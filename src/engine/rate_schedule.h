@@ -31,7 +31,7 @@ class RateSchedule {
   }
 
   void Done(Nanos /*now*/) {}
-  static Nanos held() { return 0; }  // A RateGate does that.
+  static Nanos held() { return 0; }  // The Pacer does that.
 
   // Adds the ages of requests that were due in time and never taken. The work
   // is bounded by the number of buckets, however long the backlog.

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "src/base/operation.h"
-#include "src/engine/rate_gate.h"
+#include "src/base/pace_log.h"
 
 namespace p11bench {
 
@@ -13,9 +13,10 @@ UserSchedule::UserSchedule(const Load& load, const Phases& phases, Lane lane)
     : phases_(phases),
       think_(load.think),
       users_(Share(load.concurrency, lane.count, lane.index)),
-      gap_(load.max_rate > 0 ? static_cast<Nanos>(std::ceil(
-                                   kSecond / load.max_rate * lane.count))
-                             : 0) {
+      gap_(load.max_rate > 0
+               ? static_cast<Nanos>(std::ceil(kPaceMargin * kSecond /
+                                              load.max_rate * lane.count))
+               : 0) {
   if (gap_ > 0) {
     next_slot_ = phases.resumed + static_cast<Nanos>((lane.index + load.phase) *
                                                      kSecond / load.max_rate);
@@ -59,8 +60,9 @@ Nanos UserSchedule::Pace(Nanos ready) {
 
 // Or the slots that passed during a stall would all be taken at once.
 void UserSchedule::ForfeitSlots(Nanos now) {
+  constexpr Nanos kStall = 100 * kMillisecond;
   const Nanos silence = now - std::exchange(last_done_, now);
-  if (silence > RateGate::kSlack && next_slot_ < now && held_ > 0)
+  if (silence > kStall && next_slot_ < now && held_ > 0)
     next_slot_ = std::min(now, next_slot_ + silence);
 }
 

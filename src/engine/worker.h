@@ -4,19 +4,26 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <mutex>
 
 #include "src/base/operation.h"
+#include "src/base/pacer.h"
 #include "src/engine/phases.h"
-#include "src/engine/rate_gate.h"
 #include "src/engine/recorder.h"
 #include "src/engine/run_control.h"
 
 namespace p11bench {
 
+// Under a cap, workers start their requests through this one at a time.
+struct Turnstile {
+  std::mutex mutex;
+  Nanos held_until = 0;  // When the cap last stopped holding them back.
+};
+
 // What keeps a load from harming its source.
 struct Guards {
   int workers = 1;
-  RateGate* gate = nullptr;
+  Turnstile* turnstile = nullptr;
   const StopIf* stop_if = nullptr;
   Nanos longest_sleep = 500 * kMillisecond;  // Before it sees a stop.
 };
@@ -40,6 +47,7 @@ class alignas(kCacheLine) Worker {
         control_(control),
         gauge_(gauge),
         spin_(spins ? kSpin : 0),
+        is_open_loop_(kind == LoadKind::kRate),
         chain_below_(operation.FinishCallsSource() ? 0 : ShortTimes::kLimit),
         leases_(operation.NeedsLease()),
         recorder_(operation, kind, control, /*few=*/gauge == nullptr) {}
@@ -72,11 +80,24 @@ class alignas(kCacheLine) Worker {
     }
   }
 
+  // Around each burst of `size` requests. The first waits for the cap.
+  void BeginBurst(int64_t size) {
+    if (guards_.turnstile == nullptr) return;
+    WaitUntil(ReadClock() + Pacer::TimeToRoom(size));
+    if (!stopped()) Pacer::Count(size);
+  }
+  void EndBurst() const {
+    if (guards_.turnstile != nullptr) Pacer::EndBurst();
+  }
+
   // False if the run is stopped, or its last phase has ended: the request goes
-  // unserved.
-  bool MayStart(Nanos due, const Phases& phases) {
-    if (guards_.gate != nullptr || leases_) [[unlikely]]
-      AwaitAdmission(phases);
+  // unserved. A user whom the cap holds back is `due` that much later.
+  bool MayStart(Nanos& due, const Phases& phases) {
+    if (guards_.turnstile != nullptr) [[unlikely]] {
+      AwaitCap(due, phases);
+    } else if (leases_) [[unlikely]] {
+      AwaitLease(phases);
+    }
     if (now_ < phases.stop && !stopped()) [[likely]]
       return true;
     if (leases_) operation_.Return();
@@ -143,19 +164,30 @@ class alignas(kCacheLine) Worker {
     }
   }
 
-  // These waits are part of a request's latency, but not of its service time.
-  void AwaitAdmission(const Phases& phases) {
+  // These waits are no part of a request's service time.
+  void AwaitCap(Nanos& due, const Phases& phases) {
     const Nanos ready = now_;
-    if (ready >= phases.stop || stopped()) return;
-    if (guards_.gate != nullptr) {
-      const Nanos slot = std::min(guards_.gate->Admit(ready), phases.stop);
-      if (slot > ready) {
-        recorder_.RecordHeldUntil(held_until_ = slot);
-        WaitUntil(slot);
-      }
-      if (slot >= phases.open) recorder_.RecordHeld(slot - ready);
+    Turnstile& turnstile = *guards_.turnstile;
+    const std::lock_guard lock(turnstile.mutex);
+    if (ReadClock() >= phases.stop || stopped()) return;
+    if (const Nanos wait = Pacer::TimeToRoom(1); wait > 0)
+      turnstile.held_until = std::min(ReadClock() + wait, phases.stop);
+    if (turnstile.held_until > ready) {
+      recorder_.RecordHeldUntil(held_until_ = turnstile.held_until);
+      WaitUntil(held_until_);
+      if (held_until_ >= phases.open) recorder_.RecordHeld(held_until_ - ready);
+      if (!is_open_loop_) due += held_until_ - ready;
     }
-    if (!leases_ || now_ >= phases.stop) return;
+    if (leases_) AwaitLease(phases);
+    if (now_ >= phases.stop || stopped()) return;
+    // Counted at its due time, or the clock's jitter would hold back a load
+    // that is exactly at the cap.
+    constexpr Nanos kJitter = 5 * kMillisecond;
+    Pacer::Count(1, is_open_loop_ ? std::min(ReadClock() - due, kJitter) : 0);
+  }
+
+  void AwaitLease(const Phases& phases) {
+    if (now_ >= phases.stop || stopped()) return;
     const Nanos admitted = now_;
     const bool opened = operation_.Lease();
     if (ReadClock() >= phases.open && opened)
@@ -220,12 +252,13 @@ class alignas(kCacheLine) Worker {
   RunControl& control_;
   InFlightGauge* gauge_;
   Nanos spin_;
+  bool is_open_loop_;
   Nanos chain_below_;
   bool leases_;
   Guards guards_;
   Vitals vitals_;
-  Nanos held_until_ =
-      0;  // By the gate, which --stop_if must not blame on the source.
+  // By the cap, which --stop_if must not blame on the source.
+  Nanos held_until_ = 0;
   Nanos now_ = 0;
   Recorder recorder_;
 };

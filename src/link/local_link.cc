@@ -19,7 +19,7 @@
 #include "src/base/status_macros.h"
 #include "src/base/stop.h"
 #include "src/keys/marks.h"
-#include "src/runner/shared_account.h"
+#include "src/runner/shared_state.h"
 #include "src/runner/watchdog.h"
 
 namespace p11bench {
@@ -100,12 +100,13 @@ class LocalLink final : public RunnerLink {
     } else if (const auto* need =
                    std::get_if<request::AskForSecrets>(&request)) {
       Answer(credentials_.Ask(source_, *need));
-    } else if (std::holds_alternative<request::Attach>(request)) {
+    } else if (const auto* attach = std::get_if<request::Attach>(&request)) {
+      if (attach->cap > 0) attach_.cap = attach->cap;
       const absl::Status started = Start();
       started.ok() ? Write(attach_) : Answer(started);
     } else if (std::holds_alternative<request::Account>(request)) {
-      answer_ = account_.get() != nullptr
-                    ? account_.get()->Summarize(attach_.tag)
+      answer_ = shared_.get() != nullptr
+                    ? shared_.get()->account.Summarize(attach_.tag)
                     : Balance();
     } else if (process_ == 0) {
       answer_ = closing_ ? Reply(reply::NotRunning{})
@@ -181,8 +182,8 @@ class LocalLink final : public RunnerLink {
 
   absl::Status Start() {
     Kill();
-    RETURN_IF_ERROR(account_.Create());
-    attach_.account = account_.id();
+    RETURN_IF_ERROR(shared_.Create());
+    attach_.shared_memory = shared_.id();
     if (needs_folder_ && attach_.scratch_folder.empty()) {
       ASSIGN_OR_RETURN(attach_.scratch_folder, MakeScratchFolder());
     }
@@ -231,7 +232,7 @@ class LocalLink final : public RunnerLink {
   const bool needs_folder_;
   request::Attach attach_;
   Credentials& credentials_;
-  SharedAccount account_;
+  SharedMemory shared_;
   pid_t process_ = 0;
   int socket_ = -1;
   LineReader reader_;

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "src/base/errors.h"
+#include "src/link/shares.h"
 
 namespace p11bench {
 namespace {
@@ -13,9 +14,20 @@ constexpr Nanos kPollPeriod = 100 * kMillisecond;
 
 }  // namespace
 
-absl::Status RunnerGroup::Attach() {
+absl::Status RunnerGroup::Attach(double cap) {
+  if (cap > 0 && size() > 1 && cap < static_cast<double>(size()))
+    return UsageError("its ", size(),
+                      " processes share --max_rate, and each needs at least 1 "
+                      "a second; raise it, or use fewer processes");
   is_running_ = true;
-  ASSIGN_OR_RETURN(access_.info, CallAll<SourceInfo>(request::Attach{}));
+  std::vector<Request> requests;
+  while (requests.size() < size()) {
+    request::Attach attach;
+    attach.cap = ShareOfCap(cap, size(), requests.size());
+    requests.emplace_back(attach);
+  }
+  ASSIGN_OR_RETURN(const std::vector<Reply> replies, Call(requests));
+  ASSIGN_OR_RETURN(access_.info, ReplyAs<SourceInfo>(replies.front()));
   return absl::OkStatus();
 }
 

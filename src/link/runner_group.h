@@ -37,7 +37,7 @@ class RunnerGroup {
   absl::Status ReadSecrets() {
     return CallAll(request::ReadSecrets{}).status();
   }
-  absl::Status Attach();
+  absl::Status Attach(double cap);
   bool lacks_secret() const {
     return info().needs_secret && access_.credentials.Lacks(access_.source);
   }

@@ -1,10 +1,42 @@
 #include "src/link/shares.h"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <string>
 
 namespace p11bench {
+
+namespace {
+
+void KeepWithinCaps(const Load& total, std::vector<RunnerShare>& shares) {
+  double caps = 0;
+  double bursts = kMaxRate;  // A second. Runners send theirs together.
+  bool fits = true;
+  for (const RunnerShare& share : shares) {
+    caps += share.cap;
+    bursts = std::min(bursts,
+                      share.cap / static_cast<double>(share.load.concurrency));
+    fits &= share.load.rate <= share.cap;
+  }
+  if (bursts >= 1) bursts = std::floor(bursts);
+  for (RunnerShare& share : shares) {
+    share.load.max_rate =
+        total.kind == LoadKind::kBurst
+            ? bursts * static_cast<double>(share.load.concurrency)
+            : share.cap;
+    if (!fits) share.load.rate = total.rate * share.cap / caps;
+  }
+}
+
+}  // namespace
+
+double ShareOfCap(double cap, size_t runners, size_t index) {
+  return runners == 1 ? cap
+                      : static_cast<double>(Share(static_cast<int64_t>(cap),
+                                                  static_cast<int64_t>(runners),
+                                                  static_cast<int64_t>(index)));
+}
 
 std::vector<RunnerShare> SplitLoad(const Load& total, const Links& links) {
   const int64_t active =
@@ -28,13 +60,10 @@ std::vector<RunnerShare> SplitLoad(const Load& total, const Links& links) {
                     ? total.rate * static_cast<double>(load.concurrency) /
                           static_cast<double>(total.concurrency)
                     : total.rate / static_cast<double>(active);
-    load.max_rate =
-        total.max_rate * (total.kind == LoadKind::kRate
-                              ? load.rate / total.rate
-                              : static_cast<double>(load.concurrency) /
-                                    static_cast<double>(total.concurrency));
+    shares.back().cap = ShareOfCap(total.max_rate, links.size(), link);
     load.phase = static_cast<double>(link) / static_cast<double>(active);
   }
+  if (total.max_rate > 0) KeepWithinCaps(total, shares);
   return shares;
 }
 

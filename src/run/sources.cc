@@ -61,7 +61,7 @@ using DemandByHost = std::map<std::string, Demand>;
 void AddDemand(const CaseId& id, const SupervisedSource& source,
                DemandByHost& by_host) {
   const std::vector<RunnerShare> shares = source.Shares(id.load);
-  for (const auto& [load, runners_on_host, client] : shares) {
+  for (const auto& [load, runners_on_host, client, cap] : shares) {
     const int workers =
         WorkersFor(source.spec(), load.concurrency,
                    source.spec().Has(SourceDescriptor::kInProcess),
@@ -126,6 +126,16 @@ absl::Status CheckMemory(Plan& plan, const Sources& sources) {
   return absl::OkStatus();
 }
 
+void SetLowestCaps(const Plan& plan, Sources& sources) {
+  for (const SweepGroup& group : plan.groups) {
+    for (const Sweep& sweep : group) {
+      const double cap = sweep.base.load.max_rate;
+      double& lowest = sources[sweep.source_index].lowest_cap;
+      if (cap > 0 && (lowest == 0 || cap < lowest)) lowest = cap;
+    }
+  }
+}
+
 absl::Status AttachAll(Sources& sources) {
   for (const SupervisedSource& source : sources) {
     for (const std::string& name : source.spec().ignored)
@@ -136,7 +146,7 @@ absl::Status AttachAll(Sources& sources) {
     return source.runners().ReadSecrets();
   }));
   RETURN_IF_ERROR(ForEach(sources, [](SupervisedSource& source) {
-    return source.runners().Attach();
+    return source.runners().Attach(source.lowest_cap);
   }));
   std::vector<SourceSpec> specs = SpecsOf(sources);
   for (size_t index = 0; index < specs.size(); ++index) {

@@ -30,6 +30,9 @@ absl::Status AttachAll(Sources& sources);
 // failure.
 absl::Status LogInAll(Sources& sources);
 
+// Must come before they are attached.
+void SetLowestCaps(const Plan& plan, Sources& sources);
+
 }  // namespace p11bench
 
 #endif  // P11BENCH_SRC_RUN_SOURCES_H_

@@ -89,7 +89,7 @@ absl::StatusOr<PreparedCase> SupervisedSource::Prepare(const Trial& trial) {
     prepared.orders.push_back(
         {trial.Name(), ShareOfKeys(task, shares.size(), prepared.orders.size()),
          share.load, !trial.slos.empty(), share.runners_on_host, is_only_source,
-         stop_if});
+         stop_if, share.cap});
   const std::vector<Request> requests(prepared.orders.begin(),
                                       prepared.orders.end());
   // SoftHSM can lose a key that it stores while another process is at work.

@@ -64,6 +64,7 @@ class SupervisedSource {
   void Rename(const std::string& name) { spec_.name = name; }
 
   StopIf stop_if;
+  double lowest_cap = 0;  // Of its cases. It holds between them.
   bool is_only_source = false;
 
  private:

@@ -8,11 +8,11 @@
 #include "src/base/cpu_times.h"
 #include "src/base/errors.h"
 #include "src/base/machine.h"
+#include "src/base/pacer.h"
 #include "src/base/status_macros.h"
 #include "src/base/stop.h"
 #include "src/crypto/mix.h"
 #include "src/engine/engine.h"
-#include "src/engine/rate_gate.h"
 #include "src/model/catalogue.h"
 #include "src/model/parts.h"
 #include "src/model/units.h"
@@ -20,14 +20,6 @@
 
 namespace p11bench {
 namespace {
-
-// The pause before each call that makes or verifies a case's keys.
-Nanos SetUpPause(const Load& load) {
-  constexpr double kSlowest = 10;
-  return load.max_rate > 0
-             ? static_cast<Nanos>(kSecond / std::max(load.max_rate, kSlowest))
-             : 0;
-}
 
 std::string BreachText(const StopRule::Breach& breach, const StopIf& limits) {
   return absl::StrCat(
@@ -59,16 +51,13 @@ absl::Status CaseRunner::Prepare(const request::Prepare& order) {
 }
 
 absl::Status CaseRunner::MakeReady(const request::Prepare& order) {
+  Pacer::SetCap(order.cap);
   source_.ConnectOnDemand(order.goes_on);
-  source_.SimulateRoundTrip(SetUpPause(order.load));
-  absl::StatusOr<PreparedTask> prepared = source_.PrepareCase(order.task);
-  source_.SimulateRoundTrip(0);
-  ASSIGN_OR_RETURN(prepared_, std::move(prepared));
+  ASSIGN_OR_RETURN(prepared_, source_.PrepareCase(order.task));
   const bool is_library = spec_.Has(SourceDescriptor::kInProcess);
   if ((source_.RoundTrips() || is_library) && !prepared_->in_process &&
       !profile_) {
-    ASSIGN_OR_RETURN(profile_, ProfileOf(source_, order.task, *prepared_,
-                                         SetUpPause(order.load)));
+    ASSIGN_OR_RETURN(profile_, ProfileOf(source_, order.task, *prepared_));
   }
 
   observation_ = {};
@@ -106,6 +95,10 @@ absl::Status CaseRunner::MakeReady(const request::Prepare& order) {
       announce_(reply::Breach{absl::StrCat(
           "in ", order_.name, ", ", BreachText(breach, order_.stop_if))});
     });
+  // Here, so that a source's runners all start together.
+  if (!order.goes_on)
+    Pacer::AwaitLoad(
+        order.load.kind == LoadKind::kBurst ? order.load.concurrency : 1);
   queued_before_ = pool_.TimeQueued(workers_);
   return absl::OkStatus();
 }
@@ -165,8 +158,6 @@ absl::Status CaseRunner::MakeOperations(WorkerCount count) {
 
   RETURN_IF_ERROR(pool_.Grow(count.workers));
   operations_.resize(ready);
-  if (paces_connections) source_.SimulateRoundTrip(SetUpPause(order_.load));
-  const absl::Cleanup unpacer = [this] { source_.SimulateRoundTrip(0); };
   RETURN_IF_ERROR(pool_.Run(workers_, [&](int worker) -> absl::Status {
     CallScope::Register();
     if (worker >= ready) return absl::OkStatus();
@@ -353,15 +344,6 @@ absl::StatusOr<Observation> CaseRunner::Conclude(Measurement measurement,
 }
 
 absl::Status CaseRunner::Audit(Measurement& measurement, AuditBudget budget) {
-  std::optional<RateGate> gate;
-  if (order_.load.max_rate > 0) {
-    gate.emplace(order_.load.max_rate);
-    budget.pace = [&gate] {
-      const Nanos slot = gate->Admit(MonotonicNow());
-      while (MonotonicNow() < slot && !Stop::requested())
-        SleepFor(std::min(slot - MonotonicNow(), 100 * kMillisecond));
-    };
-  }
   RETURN_IF_ERROR(
       pool_.Run(static_cast<int>(operations_.size()), [&](int worker) {
         return Stop::requested() ? Interrupted()
@@ -409,7 +391,8 @@ absl::Status CaseRunner::CheckStillWorks() {
   for (int attempt = 0;
        attempt < kAttempts && (attempt == 0 || MonotonicNow() < give_up);
        ++attempt) {
-    if (order_.load.max_rate > 0) SleepFor(SetUpPause(order_.load));
+    Pacer::AwaitCall();
+    const Pacer::InRequest counted;
 
     status = Stop::requested() ? Interrupted()
                                : WholeRequest(operation, operation.Run());
@@ -454,6 +437,7 @@ void CaseRunner::Reset() {
       (!order_.keeps_sessions ||
        observation_.worker_limit == WorkerLimit::kSessions))
     source_.ReserveWorkers(1).IgnoreError();
+  Pacer::SetCap(cap_between_cases_);
 }
 
 }  // namespace p11bench

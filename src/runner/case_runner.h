@@ -30,12 +30,13 @@ using BenchmarkHost = std::function<void(
 class CaseRunner {
  public:
   CaseRunner(KeySource& source, const SourceSpec& spec, bool hardware,
-             Nanos timeout, BenchmarkHost host,
+             const request::Attach& attach, BenchmarkHost host,
              std::function<void(const Reply&)> announce)
       : source_(source),
         spec_(spec),
         hardware_(hardware),
-        timeout_(timeout),
+        timeout_(attach.timeout),
+        cap_between_cases_(attach.cap),
         host_(std::move(host)),
         announce_(std::move(announce)) {}
 
@@ -79,6 +80,7 @@ class CaseRunner {
   const SourceSpec& spec_;
   const bool hardware_;
   const Nanos timeout_;
+  const double cap_between_cases_;
   const BenchmarkHost host_;
   const std::function<void(const Reply&)> announce_;
   ThreadPool pool_;

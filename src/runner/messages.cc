@@ -58,12 +58,12 @@ static void Fields(auto& field, AskForSecrets& object) {
 }
 static void Fields(auto& field, Attach& object) {
   FIELD(spec), FIELD(tag), FIELD(scratch_folder), FIELD(timeout),
-      FIELD(account);
+      FIELD(shared_memory), FIELD(cap);
 }
 static void Fields(auto& field, Check& object) { FIELD(task); }
 static void Fields(auto& field, Prepare& object) {
   FIELD(name), FIELD(task), FIELD(load), FIELD(judged), FIELD(runners_on_host);
-  FIELD(keeps_sessions), FIELD(stop_if), UNLESS_USUAL(goes_on);
+  FIELD(keeps_sessions), FIELD(stop_if), FIELD(cap), UNLESS_USUAL(goes_on);
 }
 static void Fields(auto& field, Measure& object) {
   FIELD(length), FIELD(handover);

@@ -45,7 +45,9 @@ struct AskForSecrets {
 struct Attach {
   std::string spec, tag, scratch_folder;
   Nanos timeout = 0;
-  int64_t account = 0;  // The shared memory that holds its KeyAccount.
+  int64_t shared_memory = 0;
+  // Its share of --max_rate between cases. A link keeps the one that it got.
+  double cap = 0;
 };
 struct LogIn {  // A link fills this in too, so no secret leaves its host.
   std::map<std::string, std::string> secrets;
@@ -61,6 +63,7 @@ struct Prepare {
   int runners_on_host = 1;      // They share the cores.
   bool keeps_sessions = false;  // Afterwards, as no other source has a turn.
   StopIf stop_if{};
+  double cap = 0;        // Its share of the case's --max_rate.
   bool goes_on = false;  // With a load that lost its source.
 };
 struct Measure {     // Gives an Observation.

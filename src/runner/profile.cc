@@ -7,6 +7,7 @@
 #include <memory>
 #include <vector>
 
+#include "src/base/pacer.h"
 #include "src/base/status_macros.h"
 #include "src/base/stop.h"
 #include "src/crypto/mix.h"
@@ -22,8 +23,7 @@ int64_t TimesBlocked() {
 }
 
 absl::StatusOr<Profile> ProfileOfOne(const KeySource& source,
-                                     const PreparedTask& prepared,
-                                     Nanos pause) {
+                                     const PreparedTask& prepared) {
   ASSIGN_OR_RETURN(const std::unique_ptr<Operation> operation,
                    prepared.new_operation(0));
   // Such parts come in a fixed order, and each is tried once.
@@ -34,11 +34,12 @@ absl::StatusOr<Profile> ProfileOfOne(const KeySource& source,
   Profile profile;
   int succeeded = 0;
   int blocked = 0;
-  const Nanos start = MonotonicNow();
+  const Nanos start = Pacer::Now();
   for (int attempt = 0;
        attempt < 20 * wanted && succeeded < wanted && !Stop::requested();
        ++attempt) {
-    if (pause > 0) SleepFor(pause);
+    Pacer::AwaitCall();
+    const Pacer::InRequest counted;
     const int64_t trips_before = source.RoundTrips().value_or(0);
     const int64_t blocked_before = TimesBlocked();
     const Nanos began = MonotonicNow();
@@ -54,7 +55,7 @@ absl::StatusOr<Profile> ProfileOfOne(const KeySource& source,
     profile.quickest = std::min(profile.quickest, took);
     blocked += did_block ? 1 : 0;
     profile.round_trips[parts.empty() ? "" : parts[operation->part()]] = trips;
-    if (parts.empty() && MonotonicNow() - start > 200 * kMillisecond) break;
+    if (parts.empty() && Pacer::Now() - start > 200 * kMillisecond) break;
   }
   if (!parts.empty()) {
     double sum = 0;
@@ -68,13 +69,12 @@ absl::StatusOr<Profile> ProfileOfOne(const KeySource& source,
 }  // namespace
 
 absl::StatusOr<Profile> ProfileOf(const KeySource& source, const Task& task,
-                                  const PreparedTask& prepared, Nanos pause) {
-  if (!task.is_mix()) return ProfileOfOne(source, prepared, pause);
+                                  const PreparedTask& prepared) {
+  if (!task.is_mix()) return ProfileOfOne(source, prepared);
   Profile whole{.round_trips = {}, .quickest = 0};
   size_t index = 0;
   for (const auto& [key, part, share] : PartsOf(task)) {
-    absl::StatusOr<Profile> own =
-        ProfileOfOne(source, prepared.parts[index++], pause);
+    absl::StatusOr<Profile> own = ProfileOfOne(source, prepared.parts[index++]);
     RETURN_IF_ERROR(InPart(part, own.status()));
     whole.blocks |= whole.part_blocks[key] = own->blocks;
     whole.round_trips[""] +=

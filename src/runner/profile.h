@@ -17,9 +17,8 @@ struct Profile {
   std::map<std::string, bool> part_blocks{};  // For a mix.
 };
 
-// `pause` comes before each request.
 absl::StatusOr<Profile> ProfileOf(const KeySource& source, const Task& task,
-                                  const PreparedTask& prepared, Nanos pause);
+                                  const PreparedTask& prepared);
 
 // Ends a request that is outside any measurement.
 absl::Status WholeRequest(Operation& operation, Outcome ran);

@@ -8,9 +8,10 @@
 #include <memory>
 
 #include "src/base/errors.h"
+#include "src/base/pacer.h"
 #include "src/base/status_macros.h"
 #include "src/base/stop.h"
-#include "src/runner/shared_account.h"
+#include "src/runner/shared_state.h"
 #include "src/runner/watchdog.h"
 
 namespace p11bench {
@@ -38,18 +39,21 @@ class Runner {
   absl::StatusOr<SourceInfo> Handle(const request::Attach& attach) {
     watchdog_.Configure(attach.timeout, attach.scratch_folder);
     ASSIGN_OR_RETURN(spec_, ParseSourceSpec(attach.spec));
-    ASSIGN_OR_RETURN(KeyAccount* const account, JoinAccount(attach.account));
-    account->BeginRunner();
+    ASSIGN_OR_RETURN(SharedState* const shared,
+                     JoinSharedMemory(attach.shared_memory));
+    shared->account.BeginRunner();
+    Pacer::Use(shared->pace);
+    Pacer::SetCap(attach.cap);
     source_ = spec_.descriptor->create(
-        spec_, {attach.tag, attach.scratch_folder, account});
+        spec_, {attach.tag, attach.scratch_folder, &shared->account});
     source_->on_progress = [this](const std::string& text) {
       watchdog_.Announce(Encode<Reply>(reply::Preparing{text}));
     };
-    const Nanos start = MonotonicNow();
+    const Nanos start = Pacer::Now();
     ASSIGN_OR_RETURN(info_, source_->Attach());
-    attaching_ = MonotonicNow() - start;
+    attaching_ = Pacer::Now() - start;
     cases_ = std::make_unique<CaseRunner>(
-        *source_, spec_, info_.hardware.value_or(false), attach.timeout, host_,
+        *source_, spec_, info_.hardware.value_or(false), attach, host_,
         [this](const Reply& news) { watchdog_.Announce(Encode(news)); });
     return info_;
   }

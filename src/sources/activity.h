@@ -5,12 +5,15 @@
 
 #include <atomic>
 #include <cstdint>
+#include <string_view>
 
 #include "src/base/operation.h"
+#include "src/base/pacer.h"
 
 namespace p11bench {
 
-// Marks the current thread as inside a call for its lifetime.
+// Every call to a source is made within one. It waits for the call's turn under
+// --max_rate, and then marks the current thread as inside the call.
 class CallScope {
  public:
   struct alignas(kCacheLine) Slot {
@@ -22,6 +25,10 @@ class CallScope {
   // A `slow` call makes keys or waits for a person, and gets a longer limit.
   explicit CallScope(const char* call, bool slow = false)
       : slot_(current_ != nullptr ? *current_ : Register()) {
+    // A call such as C_EncryptInit counts with the one that follows it.
+    if (Pacer::is_capped() && !std::string_view(call).ends_with("Init"))
+        [[unlikely]]
+      Pacer::AwaitCall();
     slot_.slow.store(slow, std::memory_order_relaxed);
     slot_.call.store(call, std::memory_order_relaxed);
   }

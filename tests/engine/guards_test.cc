@@ -5,35 +5,57 @@
 #include <random>
 #include <vector>
 
-#include "src/engine/rate_gate.h"
+#include "src/base/pace_log.h"
 #include "src/engine/stop_rule.h"
 #include "tests/engine/simulation.h"
 
 namespace p11bench {
 namespace {
 
-TEST(RateGate, AdmitsNoMoreThanItsRateAndSlackInAnySecond) {
-  for (uint64_t seed = 0; seed < 20; ++seed) {
+TEST(PaceLog, LetsNoSecondHoldMoreThanTheCap) {
+  for (uint64_t seed = 0; seed < 40; ++seed) {
     std::mt19937_64 random(seed);
-    const auto rate = static_cast<double>(10 + random() % 500);
-    RateGate gate(rate);
-    std::vector<Nanos> starts;
-    Nanos now = kSecond;
-    for (int request = 0; request < 3000; ++request) {
+    const auto cap =
+        static_cast<int64_t>(1 + random() % (seed % 2 == 0 ? 30 : 5000));
+    const auto rate = static_cast<double>(cap);
+    PaceLog log;
+    std::vector<Nanos> calls;
+    for (Nanos now = kSecond; std::ssize(calls) < 20 * cap;) {
+      // Set-up calls, requests and bursts, with a pause now and then.
+      const int64_t size = random() % 50 == 0 ? 1 + random() % cap : 1;
       if (random() % 500 == 0) now += static_cast<Nanos>(random() % kSecond);
-      starts.push_back(gate.Admit(now));
-      ASSERT_GE(starts.back(), now);
+      now = std::max(now, size == 1 && random() % 2 == 0
+                              ? log.TurnAt(rate)
+                              : log.RoomAt(rate, size));
+      log.Add(rate, now, size);
+      calls.insert(calls.end(), size, now);
     }
-    const auto most = static_cast<size_t>(1.1 * rate) + 2;
-    for (size_t index = most; index < starts.size(); ++index)
-      ASSERT_GE(starts[index] - starts[index - most], kSecond) << seed;
+    for (int64_t call = cap; call < std::ssize(calls); ++call)
+      ASSERT_GT(calls[call] - calls[call - cap], kSecond - kMillisecond)
+          << seed;
   }
 }
 
-TEST(RateGate, DelaysNothingBelowItsRate) {
-  RateGate gate(100);
-  for (Nanos now = kSecond; now < 9 * kSecond; now += 10 * kMillisecond)
-    ASSERT_EQ(gate.Admit(now), now);
+TEST(PaceLog, HoldsBackNoLoadAtTheCapThatFollowsItsSetUp) {
+  for (const double cap : {0.5, 2.5, 100.0, 20'000.0}) {
+    PaceLog log;
+    for (int call = 0; call < 300; ++call)
+      log.Add(cap, std::max(kSecond, log.TurnAt(cap)), 1);
+    const Nanos start = log.TurnAt(cap);
+    for (int request = 0; request < 50'000; ++request) {
+      const Nanos due = start + FromSeconds(request / cap);
+      ASSERT_LE(log.RoomAt(cap, 1), due + 1) << cap;
+      log.Add(cap, due, 1);
+    }
+  }
+}
+
+TEST(PaceLog, CountsABurstUntilItsEnd) {
+  PaceLog log;
+  log.Add(50, kSecond, 30);
+  log.Postpone(3 * kSecond);
+  EXPECT_EQ(log.RoomAt(50, 20), 0);
+  EXPECT_EQ(log.RoomAt(50, 21), 4 * kSecond);
 }
 
 TEST(MaxRate, HoldsUsersToItWithoutAddingLatency) {
@@ -44,7 +66,7 @@ TEST(MaxRate, HoldsUsersToItWithoutAddingLatency) {
                                            .duration = 10 * kSecond,
                                            .max_rate = 50},
                                           {.engines = 100}, users, lanes);
-      EXPECT_NEAR(result.whole.requests(), 500, 1) << users;
+      EXPECT_NEAR(result.whole.requests(), 500 / kPaceMargin, 1) << users;
       EXPECT_EQ(result.whole.latency.max(), kMillisecond);
     }
   }

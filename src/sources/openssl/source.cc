@@ -4,12 +4,14 @@
 #include <openssl/provider.h>
 
 #include <map>
+#include <optional>
 #include <tuple>
 #include <utility>
 #include <vector>
 
 #include "absl/strings/match.h"
 #include "src/base/errors.h"
+#include "src/base/pacer.h"
 #include "src/base/status_macros.h"
 #include "src/base/text.h"
 #include "src/keys/account.h"
@@ -157,6 +159,8 @@ class OpensslSource final : public SchemeSource {
     Key key;
     if (kind == KeyKind::kSecret) key.secret = RandomBytes(task.key_bits / 8);
     if (kind == KeyKind::kNone || kind == KeyKind::kSecret) return key;
+    std::optional<Pacer::InRequest> unpaced;  // Where it only computes.
+    if (!on_key) unpaced.emplace();
     const CallScope scope(kProviderCall, /*slow=*/true);
     SharedKey& pair = pairs_[{task.key_bits, task.parameter_set, index}];
     if (pair == nullptr) {

@@ -13,6 +13,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
 #include "src/base/errors.h"
+#include "src/base/pacer.h"
 #include "src/base/status_macros.h"
 #include "src/base/text.h"
 #include "src/crypto/verification.h"
@@ -158,9 +159,9 @@ absl::Status Modules::Initialize(CK_FUNCTION_LIST* functions,
                                  const std::string& reserved) {
   auto module = std::make_unique<Module>(
       Module{.functions = functions, .path = path, .reserved = reserved});
-  const Nanos start = MonotonicNow();
+  const Nanos start = Pacer::Now();
   const Outcome initialized = module->Initialize();
-  time_initializing_ += MonotonicNow() - start;
+  time_initializing_ += Pacer::Now() - start;
   if (!initialized.ok() &&
       initialized.code != CKR_CRYPTOKI_ALREADY_INITIALIZED) {
     return Failure(Quoted(path), " will not start (",

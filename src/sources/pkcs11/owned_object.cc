@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "src/base/pacer.h"
 #include "src/sources/pkcs11/census.h"
 
 namespace p11bench::pkcs11 {
@@ -52,7 +53,7 @@ void OwnedObject::Begin(KeyTemplate& from) {
   number_ = account.Ask(*group_);
   from.Mark(number_);
   upsets_ = session_.connection().upsets;
-  began_ = MonotonicNow();
+  began_ = Pacer::Now();
 }
 
 Outcome OwnedObject::End(Outcome made) {
@@ -73,7 +74,7 @@ Outcome OwnedObject::End(Outcome made) {
   const absl::StatusCode meaning = session_.MeaningOf(made);
   timed_out_ =
       meaning != absl::StatusCode::kUnimplemented &&
-      (MonotonicNow() - began_ >= kSecond ||
+      (Pacer::Now() - began_ >= kSecond ||
        (!made.is_wrong() && made.code >= CKR_VENDOR_DEFINED &&
         (meaning == absl::StatusCode::kUnavailable ||
          (meaning == absl::StatusCode::kUnknown && habits_->accepted))));

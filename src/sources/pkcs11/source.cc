@@ -9,6 +9,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "src/base/errors.h"
+#include "src/base/pacer.h"
 #include "src/base/status_macros.h"
 #include "src/base/text.h"
 #include "src/model/catalogue.h"
@@ -26,9 +27,9 @@ class TokenSource final : public SchemeSource {
       : spec_(std::move(spec)), resources_(std::move(resources)) {}
 
   absl::StatusOr<SourceInfo> Attach() override {
-    const Nanos start = MonotonicNow();
+    const Nanos start = Pacer::Now();
     if (!throwaway()) RETURN_IF_ERROR(modules_.Load(spec_));
-    const Nanos loaded = MonotonicNow();
+    const Nanos loaded = Pacer::Now();
     ASSIGN_OR_RETURN(
         const Slot slot,
         throwaway() ? AttachThrowawayToken(resources_.scratch_folder, modules_)
@@ -39,7 +40,7 @@ class TokenSource final : public SchemeSource {
     if (!throwaway())
       start_up_ = {{"load", ToMicros(loaded - start - initializing)},
                    start_up_.front(),
-                   {"find_token", ToMicros(MonotonicNow() - loaded)}};
+                   {"find_token", ToMicros(Pacer::Now() - loaded)}};
     token_.emplace(slot, resources_);
     visitor_.emplace(*token_);
 
@@ -75,10 +76,10 @@ class TokenSource final : public SchemeSource {
                                  throwaway() ? kThrowawayPin : pin));
     start_up_.insert(start_up_.end(), token_->start_up().begin(),
                      token_->start_up().end());
-    const Nanos start = MonotonicNow();
+    const Nanos start = Pacer::Now();
     RETURN_IF_ERROR(OpenKeyStore());
     if (spec_.existing_key)
-      start_up_.push_back({"find_key", ToMicros(MonotonicNow() - start)});
+      start_up_.push_back({"find_key", ToMicros(Pacer::Now() - start)});
     return absl::OkStatus();
   }
 
@@ -103,7 +104,7 @@ class TokenSource final : public SchemeSource {
     inventory.unreachable = false;
     // Later on, "not logged in" may be the truth.
     inventory.unproven_role =
-        MonotonicNow() - std::exchange(logged_in_at_, 0) < kSecond / 4 ||
+        Pacer::Now() - std::exchange(logged_in_at_, 0) < kSecond / 4 ||
         inventory.role_was_refused;
     inventory.forms.Begin(/*may_store=*/task.on_token() ||
                           !task.storage_chosen);
@@ -182,7 +183,7 @@ class TokenSource final : public SchemeSource {
                        ExistingKey::Find(token_->session(), spec_.address));
     }
     keys_.emplace(*token_, std::move(existing), on_progress);
-    logged_in_at_ = MonotonicNow();
+    logged_in_at_ = Pacer::Now();
     return absl::OkStatus();
   }
 

@@ -6,6 +6,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "src/base/errors.h"
+#include "src/base/pacer.h"
 #include "src/base/status_macros.h"
 #include "src/base/stop.h"
 #include "src/base/text.h"
@@ -50,9 +51,9 @@ absl::Status Token::OpenSession() {
 
 absl::Status Token::Open(CK_USER_TYPE role,
                          const std::optional<std::string>& pin) {
-  const Nanos start = MonotonicNow();
+  const Nanos start = Pacer::Now();
   RETURN_IF_ERROR(OpenSession());
-  start_up_.push_back({"open", ToMicros(MonotonicNow() - start)});
+  start_up_.push_back({"open", ToMicros(Pacer::Now() - start)});
   role_ = role;
   if (pin || slot_.Describe().needs_secret) RETURN_IF_ERROR(LogIn(role, pin));
   shows_login_ = logged_in_ && LooksLoggedIn();
@@ -91,14 +92,14 @@ absl::Status Token::LogIn(CK_USER_TYPE role,
 
   // Never retried: whatever the code says, the try may have been counted.
   std::string text = pin.value_or("");
-  const Nanos start = MonotonicNow();
+  const Nanos start = Pacer::Now();
   const Outcome outcome = Invoke(
       "C_Login", /*slow=*/!pin, session().functions().C_Login,
       session().handle(), role,
       pin ? reinterpret_cast<CK_BYTE*>(text.data()) : nullptr, text.size());
   // At a PIN pad the time would be a person's.
   if (outcome.ok() && pin) {
-    start_up_.push_back({"login", ToMicros(MonotonicNow() - start)});
+    start_up_.push_back({"login", ToMicros(Pacer::Now() - start)});
     accepted_pin_ = pin;
   }
   logged_in_ = outcome.ok() || outcome.code == CKR_USER_ALREADY_LOGGED_IN;
@@ -151,10 +152,10 @@ absl::StatusOr<Reservation> Token::ReserveSessions(int wanted) {
 void Token::CloseSessions(size_t kept) {
   for (bool answers = true; sessions_.size() > kept; sessions_.pop_back()) {
     if (!answers) continue;
-    const Nanos start = MonotonicNow();
+    const Nanos start = Pacer::Now();
     // Each call to a device that is gone can take its client's whole timeout.
     answers = SESSION_CALL(sessions_.back(), C_CloseSession).ok() ||
-              MonotonicNow() - start < kSecond;
+              Pacer::Now() - start < kSecond;
   }
 }
 

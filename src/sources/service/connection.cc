@@ -54,7 +54,7 @@ Outcome Connection::OpenIfDemanded() {
 
 Outcome Connection::Call(const char* call, bool slow,
                          absl::FunctionRef<Outcome()> exchange) {
-  if (service_.delay > 0) SleepFor(service_.delay);
+  if (service_.added_rtt > 0) SleepFor(service_.added_rtt);
   RETURN_IF_FAILED(service_.refusal());
   const CallScope scope(call, slow);
   ++calls_;

@@ -40,10 +40,9 @@ class Service {
   void NoteWorks(const char* call);
   Meaning MeaningOfForbidden(const char* call);
 
-  // To be held while opening a connection. A delay is a pace to keep, so under
-  // one they open one at a time.
+  // To be held while opening a connection.
   std::mutex& NextHandshakeTurn() {
-    return handshakes_[delay > 0 ? 0 : turns_++ % handshakes_.size()];
+    return handshakes_[turns_++ % handshakes_.size()];
   }
   // The last failure to open a connection, unless it came before `time`.
   void NoteFailedGreeting(Outcome outcome);
@@ -51,7 +50,7 @@ class Service {
 
   Endpoint endpoint;
   Tls tls;
-  Nanos delay = 0;  // Before each call.
+  Nanos added_rtt = 0;  // Before each call.
   bool is_logging_in = false;
   std::atomic<int64_t> reconnections = 0;
 

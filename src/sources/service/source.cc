@@ -7,6 +7,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_join.h"
 #include "src/base/errors.h"
+#include "src/base/pacer.h"
 #include "src/base/stop.h"
 #include "src/base/text.h"
 #include "src/crypto/verification.h"
@@ -52,12 +53,12 @@ absl::Status ServiceSource::LogIn(const Secrets& secrets) {
                         " holds a space or a character that cannot be part of "
                         "one, and was not sent");
   }
-  const Nanos start = MonotonicNow();
+  const Nanos start = Pacer::Now();
   service_.is_logging_in = true;
   const absl::Status status = Introduce(trimmed);
   service_.is_logging_in = false;
   is_logged_in_ = status.ok();
-  start_up_ = {{"login", ToMicros(MonotonicNow() - start)}};
+  start_up_ = {{"login", ToMicros(Pacer::Now() - start)}};
   return status.ok() || absl::IsInvalidArgument(status) ? status
                                                         : Failure(status);
 }

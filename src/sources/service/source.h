@@ -28,7 +28,7 @@ class ServiceSource : public SchemeSource {
     connects_on_demand_ = on_demand;
   }
   absl::StatusOr<PreparedTask> Prepare(const Task& task) override;
-  void SimulateRoundTrip(Nanos delay) final { service_.delay = delay; }
+  void SimulateRoundTrip(Nanos delay) final { service_.added_rtt = delay; }
   std::optional<int64_t> RoundTrips() const final {
     return connections_.front()->calls();
   }

@@ -1,4 +1,4 @@
-#include "src/runner/shared_account.h"
+#include "src/runner/shared_state.h"
 
 #include <sys/shm.h>
 
@@ -19,28 +19,28 @@ absl::Status CannotShare() {
 
 }  // namespace
 
-SharedAccount::~SharedAccount() {
-  if (account_ != nullptr) shmdt(account_);
+SharedMemory::~SharedMemory() {
+  if (state_ != nullptr) shmdt(state_);
 }
 
 // System V's kind needs no descriptor, and no room under `ulimit -f`.
-absl::Status SharedAccount::Create() {
-  if (account_ != nullptr) return absl::OkStatus();
-  const int id = shmget(IPC_PRIVATE, sizeof(KeyAccount), 0600);
+absl::Status SharedMemory::Create() {
+  if (state_ != nullptr) return absl::OkStatus();
+  const int id = shmget(IPC_PRIVATE, sizeof(SharedState), 0600);
   if (id < 0) return CannotShare();
-  const absl::StatusOr<KeyAccount*> memory = JoinAccount(id);
+  const absl::StatusOr<SharedState*> memory = JoinSharedMemory(id);
   // It goes with its last user, and until then Linux lets others join.
   shmctl(id, IPC_RMID, nullptr);
   RETURN_IF_ERROR(memory.status());
   id_ = id;
-  account_ = new (*memory) KeyAccount;
+  state_ = new (*memory) SharedState;
   return absl::OkStatus();
 }
 
-absl::StatusOr<KeyAccount*> JoinAccount(int64_t id) {
+absl::StatusOr<SharedState*> JoinSharedMemory(int64_t id) {
   void* memory = shmat(static_cast<int>(id), nullptr, 0);
   if (reinterpret_cast<intptr_t>(memory) == -1) return CannotShare();
-  return static_cast<KeyAccount*>(memory);
+  return static_cast<SharedState*>(memory);
 }
 
 }  // namespace p11bench
