@@ -104,12 +104,16 @@ absl::StatusOr<std::vector<Task>> TasksToProbe(const Invocation& invocation,
 }
 
 // The largest payload that works, if there is a cap below 1 MiB.
-std::optional<int64_t> FindPayloadCap(SupervisedSource& source, Task task) {
+absl::StatusOr<std::optional<int64_t>> FindPayloadCap(SupervisedSource& source,
+                                                      Task task) {
   int64_t works = task.payload_bytes;
   int64_t refused = int64_t{1} << 20;
   for (task.payload_bytes = refused; refused - works > 1;
        task.payload_bytes = (works + refused) / 2) {
     const absl::Status status = source.Check(task).status();
+    if (HasWrongBytes(status))
+      return Annotate(status,
+                      absl::StrCat("at ", task.payload_bytes, " bytes"));
     if (!status.ok() && !absl::IsUnimplemented(status)) return std::nullopt;
     (status.ok() ? works : refused) = task.payload_bytes;
   }
@@ -129,7 +133,15 @@ ProbedTask ProbeTask(SupervisedSource& source, const Task& task,
   using enum ProbedTask::Status;
   ProbedTask probed{{source.spec().name, "", task, {}}};
   std::string details;
-  if (const absl::StatusOr<Method> method = source.Check(task); method.ok()) {
+  absl::StatusOr<Method> method = source.Check(task);
+  if (method.ok() && task.algorithm == "aes-gcm" && !task.Consumes() &&
+      !task.is_streamed()) {
+    const absl::StatusOr<std::optional<int64_t>> cap =
+        FindPayloadCap(source, task);
+    probed.max_payload = cap.value_or(std::nullopt);
+    if (!cap.ok()) method = cap.status();
+  }
+  if (method.ok()) {
     probed.method = *method;
     probed.id.task.stored_as = StorageIn(*method);
     details = absl::StrCat("verified: ", NameOf(method->verified));
@@ -137,8 +149,6 @@ ProbedTask ProbeTask(SupervisedSource& source, const Task& task,
       absl::StrAppend(&details, ", ", key, ": ", value);
     for (const auto& [what, why] : method->fallbacks)
       absl::StrAppend(&details, ", ", what, " (", why, ")");
-    if (task.algorithm == "aes-gcm" && !task.Consumes() && !task.is_streamed())
-      probed.max_payload = FindPayloadCap(source, task);
     if (probed.max_payload)
       absl::StrAppend(&details, ", at most ", *probed.max_payload, " bytes");
   } else {

@@ -9,7 +9,7 @@ timed_sources = [
   'engine/recorder.cc', 'engine/run_control.cc', 'engine/thread_pool.cc', 'engine/user_schedule.cc',
   'engine/progress_meter.cc', 'engine/stop_rule.cc', 'runner/operation_pool.cc',
   'crypto/bytes.cc', 'crypto/checked_operation.cc', 'crypto/consumer.cc', 'crypto/kept_outputs.cc',
-  'crypto/primitive.cc', 'crypto/producer.cc', 'crypto/repeats.cc',
+  'crypto/primitive.cc', 'crypto/producer.cc', 'crypto/repeats.cc', 'crypto/spot_check.cc',
   'crypto/chunker.cc', 'crypto/deck.cc', 'crypto/mix.cc', 'crypto/primitive_ring.cc',
   'crypto/batch.cc', 'crypto/variant_search.cc', 'crypto/verification.cc',
   'sources/activity.cc', 'sources/descriptor.cc', 'sources/envelope.cc', 'sources/key_source.cc',

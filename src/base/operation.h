@@ -61,12 +61,22 @@ struct Checks {
   int64_t upkeep_calls = 0;  // To the source, for checking and cleaning up.
 };
 
+// When an output is opened, if that is the only way to check it.
+enum class Checking {
+  kAfterLoad,
+  kAsItGoes,  // Some are opened at once too, since a crash loses those kept.
+  kAtOnce,    // For requests that no audit follows.
+};
+
 // The load that an audit follows, which sets how much it may spend.
 struct AuditBudget {
   int64_t requests = 0;  // Of all workers, in the window.
   Nanos time = 0;
-  // If the source is lost, it gets no calls, and the audit ends at this time.
-  Nanos lost_until = kNever;
+  // After a load that was cut short: the source gets no calls, and the audit
+  // ends at this time.
+  Nanos deadline = kNever;
+
+  bool may_call_source() const { return deadline == kNever; }
 };
 
 // One worker's way to serve requests. Run and Finish must not allocate.
@@ -80,6 +90,11 @@ class alignas(kCacheLine) Operation {
   // The untimed part, after every Run: checks the output and destroys what the
   // request made.
   virtual Outcome Finish(bool /*succeeded*/) { return {}; }
+
+  // Comes before the first Run, if at all.
+  virtual absl::Status SetChecking(Checking /*checking*/) {
+    return absl::OkStatus();
+  }
 
   // After the load: opens the outputs that were kept.
   virtual absl::Status Audit(const AuditBudget& /*budget*/) {

@@ -59,9 +59,11 @@ Outcome Chunker::Absorb(size_t count, std::span<uint8_t> out, size_t& size) {
     return Outcome::Wrong("a stream's output has the wrong length");
   std::ranges::copy(given.subspan(own), out.subspan(size).begin());
   size += count - own;
-  // Where all chunks are alike, a call that writes nothing must not pass on old
-  // bytes.
-  scratch_[0] = ~scratch_[0];
+  // Where all chunks are alike, a call that writes too little must not pass on
+  // old bytes.
+  const uint8_t first = scratch_[0];
+  if (thorough_) std::fill_n(scratch_.begin(), count, 0);
+  scratch_[0] = ~first;
   return {};
 }
 

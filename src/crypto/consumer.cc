@@ -61,7 +61,7 @@ class Consumer final : public CheckedOperation {
   }
 
   absl::Status Audit(const AuditBudget& budget) override {
-    if (!shared_->forgery || forges_ || budget.lost_until != kNever)
+    if (!shared_->forgery || forges_ || !budget.may_call_source())
       return absl::OkStatus();
     return TryForgery().ok() ? absl::OkStatus() : WrongBytes(kForgeryAccepted);
   }

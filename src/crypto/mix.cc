@@ -40,6 +40,12 @@ class Mix final : public Operation {
     return current_->Finish(succeeded);
   }
 
+  absl::Status SetChecking(Checking checking) override {
+    for (const auto& operation : operations_)
+      RETURN_IF_ERROR(operation->SetChecking(checking));
+    return absl::OkStatus();
+  }
+
   absl::Status Audit(const AuditBudget& budget) override {
     for (size_t index = 0; index < operations_.size(); ++index) {
       const Part& part = recipe_->parts[index].part;

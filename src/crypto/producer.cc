@@ -10,10 +10,12 @@
 
 #include "src/base/errors.h"
 #include "src/base/machine.h"
+#include "src/base/pacer.h"
 #include "src/base/status_macros.h"
 #include "src/base/stop.h"
 #include "src/crypto/checked_operation.h"
 #include "src/crypto/kept_outputs.h"
+#include "src/crypto/spot_check.h"
 #include "src/model/catalogue.h"
 
 namespace p11bench {
@@ -66,6 +68,7 @@ struct Shared {
   std::shared_ptr<KeyDeck> keys;
   Way way = Way::kOpened;
   std::optional<KeptOutputs> kept{};
+  SpotCheck spot_check{};
   std::vector<SharedOpener> openers{static_cast<size_t>(UsableCores())};
 };
 
@@ -137,19 +140,38 @@ class Producer final : public CheckedOperation {
   Outcome Finish(bool succeeded) override {
     if (succeeded && SkipsFinish()) return {};
     if (!succeeded || to_pass_ == 0 || current_->size != size_ || IsUnwritten())
-        [[unlikely]]
-      return Examine(succeeded);
-    --to_pass_;
+        [[unlikely]] {
+      const Outcome examined = Examine(succeeded);
+      Wipe();
+      return examined;
+    }
+    if (--to_pass_ == 0) Wipe();
     return {};
   }
 
+  absl::Status SetChecking(Checking checking) override {
+    const bool by_source = !scheme_.reference.consumes;
+    // Under a cap, the source's own checks must wait for their turns.
+    if (shared_->way != Way::kOpened || scheme_.in_process ||
+        (checking == Checking::kAsItGoes && by_source && Pacer::is_capped()))
+      return absl::OkStatus();
+    checking_ = checking;
+    most_to_pass_ = 0;
+    if (checking == Checking::kAsItGoes && !by_source)
+      return shared_->spot_check.GetReady(scheme_, *primitive_,
+                                          shared_->known_good[0]);
+    ASSIGN_OR_RETURN(own_opener_, Opener::For(scheme_, *primitive_, worker_));
+    return absl::OkStatus();
+  }
+
   absl::Status Audit(const AuditBudget& budget) override {
-    shared_->repeats->Add(std::span(prints_).first(print_count_));
+    shared_->repeats->Add(
+        std::span(prints_).first(std::exchange(print_count_, 0)));
     if (!holds_one_) return absl::OkStatus();
     const Allowance allowance(*shared_, budget);
     const auto is_over = [&] {
-      return budget.lost_until != kNever &&
-             (allowance.costs_calls() || MonotonicNow() > budget.lost_until);
+      return !budget.may_call_source() &&
+             (allowance.costs_calls() || MonotonicNow() > budget.deadline);
     };
     if (is_over()) return absl::OkStatus();
     SharedOpener own;
@@ -166,7 +188,7 @@ class Producer final : public CheckedOperation {
     KeptOutputs& kept = *shared_->kept;
     const int64_t calls = primitive_->Calls();
     const auto open = [&](const Message& message, bool measured) {
-      if (Stop::requested()) return Interrupted();
+      if (Stop::requested() && budget.may_call_source()) return Interrupted();
       const absl::Status opened =
           opener.OpenLike(shared_->known_good[message.key], message);
       checks_.outputs += measured && opened.ok() ? 1 : 0;
@@ -190,7 +212,9 @@ class Producer final : public CheckedOperation {
     return absl::OkStatus();
   }
 
-  bool FinishCallsSource() const override { return scheme_.makes_objects; }
+  bool FinishCallsSource() const override {
+    return scheme_.makes_objects || own_opener_;
+  }
 
  private:
   static constexpr uint64_t kPoison = 0x9E3779B97F4A7C15;
@@ -199,6 +223,16 @@ class Producer final : public CheckedOperation {
     return std::memcmp(current_->storage.data(), &kPoison, sizeof(kPoison)) ==
                0 &&
            current_->size >= sizeof(kPoison);
+  }
+
+  // So that a call which writes only part of its output cannot pass on what the
+  // last one wrote. Under a new IV no old bytes would pass.
+  void Wipe() {
+    if (scheme_.in_process ||
+        (scheme_.caller_chooses_iv && shared_->way == Way::kOpened))
+      return;
+    std::ranges::fill(current_->storage, filler_ = ~filler_);
+    current_->secret = {};
   }
 
   Outcome Examine(bool succeeded) {
@@ -216,7 +250,7 @@ class Producer final : public CheckedOperation {
     if (current_->size != size_ && !scheme_.length_varies)
       return Outcome::Wrong("an output has the wrong length");
     if (prints_wanted_ > 0) NoteNovelty();
-    if (shared_->way == Way::kOpened) return Keep();
+    if (shared_->way == Way::kOpened) return OpenOrKeep();
     if (shared_->way == Way::kAlone) {
       RETURN_IF_FAILED(primitive_->Consume(input_, *current_));
     } else if (shared_->way == Way::kOpenedAtOnce) {
@@ -241,29 +275,61 @@ class Producer final : public CheckedOperation {
     if (!shared_->repeats->Add(prints_)) prints_wanted_ = 0;
   }
 
-  // When its turn has come, holds on to this output and offers the one that it
-  // held. So every worker has one for the audit, however few are kept.
-  Outcome Keep() {
-    if (int64_t& left = to_pass_ > 0 ? to_pass_ : to_examine_; left > 0) {
-      --left;
+  Outcome OpenOrKeep() {
+    // This one is examined only for its length, in a buffer that was not wiped.
+    if (to_pass_ > 0) {
+      --to_pass_;
       return {};
     }
-    std::swap(current_, held_);
-    const bool was_measured = std::exchange(held_was_measured_, measuring());
-    if (!std::exchange(holds_one_, true)) {
-      shared_->kept->CountHolder();
-      return {};
-    }
-    const int64_t gap = shared_->kept->Offer(*current_, was_measured, offerer_);
-    current_->iv = shared_->known_good[0].message->iv;
-    if (prints_wanted_ > 0 || scheme_.makes_objects || keys_ != nullptr) {
-      to_examine_ = gap;
-    } else if (scheme_.in_process) {
-      SkipFinishes(gap);
+    const std::optional<absl::Status> opened = OpenIfDue();
+    if (opened && HasWrongBytes(*opened)) return Outcome::Wrong(kNotOpened);
+    if (opened && opened->ok()) {
+      checks_.outputs += measuring() ? 1 : 0;
+    } else if (to_next_offer_ > 0) {
+      --to_next_offer_;
     } else {
-      to_pass_ = gap;
+      Keep();
+    }
+    if (prints_wanted_ > 0 || scheme_.makes_objects || keys_ != nullptr)
+      return {};
+    if (scheme_.in_process) {
+      SkipFinishes(std::exchange(to_next_offer_, 0));
+    } else {
+      to_pass_ = std::min(to_next_offer_, most_to_pass_);
+      to_next_offer_ -= to_pass_;
     }
     return {};
+  }
+
+  std::optional<absl::Status> OpenIfDue() {
+    if (checking_ == Checking::kAfterLoad) return std::nullopt;
+    const Sample& known_good = shared_->known_good[current_->key];
+    if (!own_opener_) {
+      // Reading the clock after each would slow a very fast module.
+      const Nanos now = MonotonicNow();
+      most_to_pass_ = now - std::exchange(looked_at_, now) <
+                              10 * kMicrosecond * (1 + most_to_pass_)
+                          ? 63
+                          : 0;
+      return shared_->spot_check.OpenIfDue(now, known_good, *current_);
+    }
+    if (checking_ == Checking::kAsItGoes && !IsSampled(3)) return std::nullopt;
+    absl::Status opened;
+    (void)Counted([&] {
+      opened = own_opener_->OpenLike(known_good, *current_);
+      return Outcome{};
+    });
+    return opened;
+  }
+
+  // Holds on to this output and offers the one that it held. So every worker
+  // has one for the audit, however few are kept.
+  void Keep() {
+    std::swap(current_, held_);
+    const bool was_measured = std::exchange(held_was_measured_, measuring());
+    if (!std::exchange(holds_one_, true)) return shared_->kept->CountHolder();
+    to_next_offer_ = shared_->kept->Offer(*current_, was_measured, offerer_);
+    current_->iv = shared_->known_good[0].message->iv;
   }
 
   const std::unique_ptr<Primitive> reference_;  // Only to open each at once.
@@ -271,10 +337,13 @@ class Producer final : public CheckedOperation {
   const Scheme& scheme_;
   const ByteView input_;
   const size_t size_;
-  // Outputs until the next offer: those that need nothing else, or those that
-  // do.
-  int64_t to_pass_ = 0;
-  int64_t to_examine_ = 0;
+  int64_t to_pass_ = 0;        // Outputs that need no examining.
+  int64_t to_next_offer_ = 0;  // Further ones, which are not to be kept.
+  int64_t most_to_pass_ = INT32_MAX;
+  Checking checking_ = Checking::kAfterLoad;
+  std::optional<Opener> own_opener_;  // Unless the spot check serves.
+  Nanos looked_at_ = 0;
+  uint8_t filler_ = 0;
   bool held_was_measured_ = false;
   bool holds_one_ = false;
   const int worker_;

@@ -78,12 +78,15 @@ absl::Status Opener::Open(ByteView input, const Message& message) {
   if (reference_ == nullptr) return ConsumeOne(*own_, input, message);
   if (ConsumeOne(*reference_, input, message).ok()) return absl::OkStatus();
   // A reference that cannot open its own output is no witness.
-  if (Message own(message.storage.size());
-      scheme_->reference.produces &&
+  Message own(message.storage.size());
+  if (scheme_->reference.produces &&
       !(ProduceOne(*reference_, input, own).ok() &&
         ConsumeOne(*reference_, input, own).ok()))
     return Failure(
         "this OpenSSL fails its own round trip, so it cannot check the source");
+  if (own.size > 0 && own.size != message.size && !scheme_->length_varies)
+    return WrongBytes("an output has ", message.size,
+                      " bytes, where OpenSSL's has ", own.size);
   return WrongBytes(kNotOpened);
 }
 

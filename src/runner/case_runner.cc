@@ -161,7 +161,7 @@ absl::Status CaseRunner::MakeOperations(WorkerCount count) {
   RETURN_IF_ERROR(pool_.Run(workers_, [&](int worker) -> absl::Status {
     CallScope::Register();
     if (worker >= ready) return absl::OkStatus();
-    ASSIGN_OR_RETURN(operations_[worker], prepared_->new_operation(worker));
+    ASSIGN_OR_RETURN(operations_[worker], NewOperation(worker));
     return absl::OkStatus();
   }));
   if (ready == workers_) return absl::OkStatus();
@@ -172,12 +172,20 @@ absl::Status CaseRunner::MakeOperations(WorkerCount count) {
   return absl::OkStatus();
 }
 
+absl::StatusOr<std::unique_ptr<Operation>> CaseRunner::NewOperation(int index) {
+  ASSIGN_OR_RETURN(std::unique_ptr<Operation> operation,
+                   prepared_->new_operation(index));
+  if (order_.load.Interval() > 0 || order_.load.duration >= 5 * kSecond)
+    RETURN_IF_ERROR(operation->SetChecking(Checking::kAsItGoes));
+  return operation;
+}
+
 absl::StatusOr<std::unique_ptr<Operation>> CaseRunner::OpenOperation(
     int index) {
   ASSIGN_OR_RETURN(const Reservation granted,
                    source_.ReserveWorkers(index + 1));
   if (granted.workers <= index) return Failure(granted.refusal);
-  return prepared_->new_operation(index);
+  return NewOperation(index);
 }
 
 void CaseRunner::NoteSessions(Measurement& measurement) {
@@ -282,7 +290,7 @@ absl::StatusOr<Measurement> CaseRunner::RunWithTimeline(
   last.ticks.assign(1, Tick());
   if (absl::Status audited =
           Audit(last.ticks.front().counts,
-                {.lost_until = MonotonicNow() + 50 * kMillisecond});
+                {.deadline = MonotonicNow() + 50 * kMillisecond});
       absl::IsDataLoss(audited))
     return audited;
   announce_(last);
@@ -292,12 +300,16 @@ absl::StatusOr<Measurement> CaseRunner::RunWithTimeline(
 absl::StatusOr<Observation> CaseRunner::Measure(
     const std::optional<Handover>& handover) {
   const absl::Cleanup resetter = [this] { Reset(); };
-  ASSIGN_OR_RETURN(
-      Measurement measurement,
+  absl::StatusOr<Measurement> measurement =
       order_.load.Interval() > 0
           ? RunWithTimeline(handover)
-          : WarmUpAndRun(order_.load, /*counts=*/true, EngineOptions().lead));
-  return Conclude(std::move(measurement), order_.load.Length());
+          : WarmUpAndRun(order_.load, /*counts=*/true, EngineOptions().lead);
+  if (measurement.ok())
+    return Conclude(*std::move(measurement), order_.load.Length());
+  // A load that is to go on has had its audit.
+  return order_.load.reconnects && absl::IsAborted(measurement.status())
+             ? measurement.status()
+             : AuditAfter(measurement.status());
 }
 
 absl::StatusOr<Observation> CaseRunner::TakeTurn(const request::Turn& turn) {
@@ -305,8 +317,8 @@ absl::StatusOr<Observation> CaseRunner::TakeTurn(const request::Turn& turn) {
   absl::StatusOr<Measurement> measurement =
       WarmUpAndRun(turn.load, turn.counts, kLead);
   if (!measurement.ok()) {
-    Reset();
-    return measurement.status();
+    const absl::Cleanup resetter = [this] { Reset(); };
+    return AuditAfter(measurement.status());
   }
   if (stop_rule_) stop_rule_->IsBroken();
   if (turn.counts) turns_.Append(*measurement);
@@ -336,8 +348,10 @@ absl::StatusOr<Observation> CaseRunner::Conclude(Measurement measurement,
                                                  Nanos length) {
   if (!meter_) return Observation();
   ReadContention(*meter_);
-  if (had_errors_) RETURN_IF_ERROR(CheckStillWorks());
-  RETURN_IF_ERROR(Audit(measurement, {measurement.whole.requests(), length}));
+  absl::Status status = had_errors_ ? CheckStillWorks() : absl::OkStatus();
+  if (status.ok())
+    status = Audit(measurement, {measurement.whole.requests(), length});
+  if (!status.ok()) return AuditAfter(status);
   if (measurement.window > 0) observation_.cores_used = CoresUsed(measurement);
   observation_.measurement = std::move(measurement);
   return std::move(observation_);
@@ -346,8 +360,9 @@ absl::StatusOr<Observation> CaseRunner::Conclude(Measurement measurement,
 absl::Status CaseRunner::Audit(Measurement& measurement, AuditBudget budget) {
   RETURN_IF_ERROR(
       pool_.Run(static_cast<int>(operations_.size()), [&](int worker) {
-        return Stop::requested() ? Interrupted()
-                                 : operations_[worker]->Audit(budget);
+        return Stop::requested() && budget.may_call_source()
+                   ? Interrupted()
+                   : operations_[worker]->Audit(budget);
       }));
   for (const auto& operation : operations_) {
     const std::vector<std::string> parts = operation->Parts();
@@ -367,6 +382,18 @@ absl::Status CaseRunner::Audit(Measurement& measurement, AuditBudget budget) {
     RETURN_IF_ERROR(
         InPart(part.task, AuditShared(part.key, prepared_->parts[index++])));
   return absl::OkStatus();
+}
+
+absl::Status CaseRunner::AuditAfter(const absl::Status& failure) {
+  if (HasWrongBytes(failure) || operations_.empty()) return failure;
+  Measurement unused;
+  const absl::Status audited =
+      Audit(unused, {.deadline = MonotonicNow() + kSecond / 2});
+  if (!HasWrongBytes(audited)) return failure;
+  // A source that was lost stays lost.
+  return absl::IsAborted(failure)
+             ? WithCause(SourceLost(audited), CauseOf(audited))
+             : audited;
 }
 
 absl::Status CaseRunner::AuditShared(const std::string& part,

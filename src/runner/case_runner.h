@@ -60,6 +60,7 @@ class CaseRunner {
   bool
   DescribeParts();  // And says whether all of them compute on this machine.
   absl::Status MakeOperations(WorkerCount count);
+  absl::StatusOr<std::unique_ptr<Operation>> NewOperation(int index);
   absl::StatusOr<std::unique_ptr<Operation>> OpenOperation(int index);
   void NoteSessions(Measurement& measurement);
   absl::StatusOr<Measurement> Run(const Load& load, bool counts,
@@ -70,6 +71,8 @@ class CaseRunner {
   void ReadContention(const ContentionMeter& meter);
   absl::StatusOr<Observation> Conclude(Measurement measurement, Nanos length);
   absl::Status Audit(Measurement& measurement, AuditBudget budget);
+  // `failure`, unless the outputs that were kept until then are wrong.
+  absl::Status AuditAfter(const absl::Status& failure);
   // What a part's workers have gathered together.
   absl::Status AuditShared(const std::string& part,
                            const PreparedTask& prepared);

@@ -26,6 +26,7 @@ absl::StatusOr<Profile> ProfileOfOne(const KeySource& source,
                                      const PreparedTask& prepared) {
   ASSIGN_OR_RETURN(const std::unique_ptr<Operation> operation,
                    prepared.new_operation(0));
+  RETURN_IF_ERROR(operation->SetChecking(Checking::kAtOnce));
   // Such parts come in a fixed order, and each is tried once.
   const std::vector<std::string> parts = operation->StepTimes().empty()
                                              ? operation->Parts()

@@ -20,8 +20,9 @@ struct Recipe {
   Key key{};
   std::shared_ptr<const Bytes> aad = std::make_shared<const Bytes>();
   size_t iv_bytes = IvCounter::kGcmBytes;
-  bool raw_signature =
-      false;  // ECDSA signatures are PKCS#11's r and s, not DER.
+  // ECDSA signatures are PKCS#11's r and s, not DER.
+  bool raw_signature = false;
+  size_t mac_bytes = SIZE_MAX;  // A longer MAC is cut to this.
   std::string properties{};
   bool sums_all = true;   // Of a stream; see Chunker.
   bool any_salt = false;  // A PSS signature's salt may have any length.

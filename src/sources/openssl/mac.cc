@@ -2,6 +2,7 @@
 
 #include <openssl/core_names.h>
 
+#include <algorithm>
 #include <array>
 
 #include "absl/strings/str_cat.h"
@@ -23,6 +24,7 @@ class Mac final : public OpensslPrimitive {
     if (mac == nullptr) return Lacks(name);
     context_.reset(EVP_MAC_CTX_new(mac.get()));
     chunker_ = Chunker(recipe.task);
+    most_bytes_ = recipe.mac_bytes;
     std::string basis = cmac
                             ? absl::StrCat("AES-", recipe.task.key_bits, "-CBC")
                             : absl::StrCat("SHA", recipe.task.key_bits);
@@ -61,12 +63,15 @@ class Mac final : public OpensslPrimitive {
       return OPENSSL_CALL(EVP_MAC_update, context_.get(), chunk.data(),
                           chunk.size());
     }));
-    return OPENSSL_CALL(EVP_MAC_final, context_.get(), out, &size,
-                        EVP_MAX_MD_SIZE);
+    const Outcome made = OPENSSL_CALL(EVP_MAC_final, context_.get(), out, &size,
+                                      EVP_MAX_MD_SIZE);
+    size = std::min(size, most_bytes_);
+    return made;
   }
 
   Owned<EVP_MAC_CTX> context_;
   Bytes key_;
+  size_t most_bytes_ = 0;
   Chunker chunker_;
 };
 

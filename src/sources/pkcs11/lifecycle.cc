@@ -145,8 +145,7 @@ class Lifecycle final : public Operation {
     CK_OBJECT_HANDLE key = CK_INVALID_HANDLE;
     label_size_ = 0;
     RETURN_IF_FAILED(session_.FindSome(get_, {&key, 1}, found_));
-    return found_ == 0 ? Outcome{}
-                       : session_.Read(key, CKA_LABEL, label_, label_size_);
+    return found_ == 0 ? Outcome{} : ReadLabel(key);
   }
 
   // Reading back costs the token a call, so one cycle in 16 is checked.
@@ -156,6 +155,7 @@ class Lifecycle final : public Operation {
   }
 
   Outcome ReadLabel(CK_OBJECT_HANDLE key) {
+    label_ = {};
     return session_.Read(key, CKA_LABEL, label_, label_size_);
   }
 

@@ -32,9 +32,11 @@ bool Session::Widen(Connection::Output kind, ByteView tried, CK_ULONG wanted) {
   return true;
 }
 
-std::span<uint8_t> Session::Roomy(Connection::Output kind) {
+std::span<uint8_t> Session::Roomy(Connection::Output kind, size_t expected) {
   const size_t room = connection_.room[kind];
   if (roomy_.size() < room) roomy_.resize(room);
+  // A call that writes too little must not pass on old bytes.
+  std::fill_n(roomy_.begin(), std::min(room, expected), 0);
   return {roomy_.data(), room};
 }
 
@@ -42,14 +44,14 @@ Outcome Session::Deliver(Outcome outcome, std::span<uint8_t> result,
                          std::span<uint8_t> out, size_t& size) {
   size = 0;
   RETURN_IF_FAILED(outcome);
+  const bool is_in_place = result.data() == out.data();
   if (result.size() > out.size())
-    return Outcome::Wrong("a call reported more output than its buffer holds");
+    return Outcome::Wrong(
+        is_in_place ? "a call reported more output than its buffer holds"
+                    : "an output is longer than the standard allows");
   size = result.size();
-  if (result.data() != out.data()) [[unlikely]] {
+  if (!is_in_place) [[unlikely]]
     std::ranges::copy(result, out.begin());
-    // A call that writes nothing must not pass on old bytes.
-    std::ranges::fill(result, 0);
-  }
   return {};
 }
 

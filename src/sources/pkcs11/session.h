@@ -98,14 +98,14 @@ class alignas(kCacheLine) Session {
                      size_t& size, Run run) {
     const std::span<uint8_t> buffer =
         connection_.room[kind].load(std::memory_order_relaxed) > out.size()
-            ? Roomy(kind)
+            ? Roomy(kind, out.size())
             : out;
     CK_ULONG length = buffer.size();
     const Outcome ran = run(buffer.data(), &length);
     if (ran.code != CKR_BUFFER_TOO_SMALL || !Widen(kind, buffer, length))
         [[likely]]
       return Deliver(ran, {buffer.data(), length}, out, size);
-    const Outcome again = run(Roomy(kind).data(), &length);
+    const Outcome again = run(Roomy(kind, out.size()).data(), &length);
     return Deliver(again, {roomy_.data(), length}, out, size);
   }
 
@@ -187,7 +187,7 @@ class alignas(kCacheLine) Session {
 
   void NoteFailure(CK_RV code);
   bool Widen(Connection::Output kind, ByteView tried, CK_ULONG wanted);
-  std::span<uint8_t> Roomy(Connection::Output kind);
+  std::span<uint8_t> Roomy(Connection::Output kind, size_t expected);
   static Outcome Deliver(Outcome outcome, std::span<uint8_t> result,
                          std::span<uint8_t> out, size_t& size);
 

@@ -21,6 +21,7 @@ namespace p11bench::pkcs11 {
 namespace {
 
 absl::Status TryOne(Operation& operation) {
+  RETURN_IF_ERROR(operation.SetChecking(Checking::kAtOnce));
   return WithRetries([&] {
     const Outcome ran = operation.Run();
     const Outcome finished = operation.Finish(ran.ok());
@@ -76,10 +77,12 @@ class SessionCycle final : public Stepped {
 
   Outcome Run() override {
     Begin();
-    CK_SESSION_HANDLE handle = CK_INVALID_HANDLE;
+    // Not CK_INVALID_HANDLE, which a YubiHSM gives for a good session.
+    constexpr CK_SESSION_HANDLE kUnwritten = 0x9E3779B97F4A7C15;
+    CK_SESSION_HANDLE handle = kUnwritten;
     counter_.CountTrip();
     RETURN_IF_FAILED(token_.OpenOnce(handle));
-    if (handle == CK_INVALID_HANDLE)
+    if (handle == kUnwritten)
       return Outcome::Wrong("a call reported success and opened no session");
     (void)Lap({});
     opened_.Rebind(handle);
@@ -112,8 +115,10 @@ class SessionCycle final : public Stepped {
                : absl::OkStatus();
   }
 
-  absl::Status Audit(const AuditBudget& /*budget*/) override {
-    return &counter_ == &opened_ ? absl::OkStatus() : OnlyIfWrong(Check());
+  absl::Status Audit(const AuditBudget& budget) override {
+    return &counter_ == &opened_ || !budget.may_call_source()
+               ? absl::OkStatus()
+               : OnlyIfWrong(Check());
   }
 
  private:
@@ -157,7 +162,8 @@ class LoginCycle final : public Stepped {
     return ready.ok() || !visitor_.login_failure().ok() ? last_ = {} : last_;
   }
 
-  absl::Status Audit(const AuditBudget& /*budget*/) override {
+  absl::Status Audit(const AuditBudget& budget) override {
+    if (!budget.may_call_source()) return absl::OkStatus();
     const absl::Status status = CheckLogin(visitor_);
     return visitor_.login_failure().ok() ? OnlyIfWrong(status) : status;
   }
@@ -212,6 +218,10 @@ class Visit final : public Stepped {
          ++tries) {
     }
     return visitor_.login_failure().ok() ? unfinalized_ : Outcome{};
+  }
+
+  absl::Status SetChecking(Checking checking) override {
+    return request_->SetChecking(checking);
   }
 
   absl::Status Audit(const AuditBudget& budget) override {

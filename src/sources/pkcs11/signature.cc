@@ -1,8 +1,11 @@
 // Signatures, MACs and digests.
 
 #include <algorithm>
+#include <functional>
 
 #include "src/base/status_macros.h"
+#include "src/crypto/verification.h"
+#include "src/model/catalogue.h"
 #include "src/sources/openssl/digest.h"
 #include "src/sources/pkcs11/algorithms.h"
 #include "src/sources/pkcs11/implementation.h"
@@ -82,11 +85,26 @@ class TokenSignature final : public TokenPrimitive {
   Bytes digest_;
 };
 
-absl::StatusOr<Scheme> BuildDigestSignature(const Context& context,
-                                            const Task& task) {
+// `standard`, unless it gave wrong bytes and the token proves to sign rightly
+// in another form.
+absl::StatusOr<Scheme> OrOtherForm(
+    const Task& task, absl::StatusOr<Scheme> standard,
+    const std::function<absl::StatusOr<Scheme>()>& build_other) {
+  if (!absl::IsDataLoss(standard.status())) return standard;
+  Task signing = task;
+  signing.operation = FindAlgorithm(task.algorithm)->operations.front();
+  absl::StatusOr<Scheme> other = build_other();
+  return other.ok() && Verify(signing, *other).ok() ? std::move(other)
+                                                    : std::move(standard);
+}
+
+// `der` is for a token that gives ECDSA's r and s as OpenSSL does.
+absl::StatusOr<Scheme> BuildSignatureIn(const Context& context,
+                                        const Task& task, bool der) {
   ASSIGN_OR_RETURN(const CaseKey key, context.keys.Pair(task, CKA_SIGN));
   const bool ecdsa = task.algorithm == "ecdsa";
-  const size_t bytes = (task.key_bits + 7) / 8 * (ecdsa ? 2 : 1);
+  const size_t bytes =
+      der ? MessageCapacity(task) : (task.key_bits + 7) / 8 * (ecdsa ? 2 : 1);
   using Pair = std::pair<CK_MECHANISM_TYPE, CK_MECHANISM_TYPE>;
   const Pair mechanisms =
       ecdsa ? Pair{CKM_ECDSA, task.key_bits == 256   ? CKM_ECDSA_SHA256
@@ -95,7 +113,7 @@ absl::StatusOr<Scheme> BuildDigestSignature(const Context& context,
       : task.algorithm == "rsa-pss"
           ? Pair{CKM_RSA_PKCS_PSS, CKM_SHA256_RSA_PKCS_PSS}
           : Pair{CKM_RSA_PKCS, CKM_SHA256_RSA_PKCS};
-  const openssl::Recipe recipe{.task = task, .raw_signature = ecdsa};
+  const openssl::Recipe recipe{.task = task, .raw_signature = ecdsa && !der};
   VariantSearch variants(task);
   // Chunks are for the token to hash.
   if (task.chunk_bytes == 0)
@@ -110,7 +128,21 @@ absl::StatusOr<Scheme> BuildDigestSignature(const Context& context,
     scheme.variant["digest"] = "on-token";
     return scheme;
   });
-  return std::move(variants).Result();
+  ASSIGN_OR_RETURN(Scheme scheme, std::move(variants).Result());
+  scheme.length_varies = der;
+  if (der) scheme.variant["signature"] = "der";
+  return scheme;
+}
+
+absl::StatusOr<Scheme> BuildDigestSignature(const Context& context,
+                                            const Task& task) {
+  const absl::StatusOr<Scheme> standard =
+      BuildSignatureIn(context, task, /*der=*/false);
+  return task.algorithm != "ecdsa"
+             ? standard
+             : OrOtherForm(task, standard, [&] {
+                 return BuildSignatureIn(context, task, /*der=*/true);
+               });
 }
 
 absl::StatusOr<Scheme> BuildMessageSignature(const Context& context,
@@ -146,11 +178,28 @@ absl::StatusOr<Scheme> BuildDigest(const Context& context, const Task& task) {
                                 OaepWith(task.algorithm).hash);
 }
 
+// Some tokens give only the first bytes of a MAC, as wolfPKCS11 does for CMAC.
+absl::StatusOr<Scheme> BuildMac(const Context& context, const Task& task,
+                                const CaseKey& key,
+                                const SignatureSettings& settings) {
+  const auto build = [&](size_t bytes) -> absl::StatusOr<Scheme> {
+    Scheme scheme = NewScheme<TokenSignature>(
+        context, {.task = task, .mac_bytes = bytes}, key, settings);
+    if (bytes < settings.signature_bytes)
+      scheme.variant["mac_bytes"] = absl::StrCat(bytes);
+    RETURN_IF_ERROR(Verify(task, scheme).status());
+    return scheme;
+  };
+  absl::StatusOr<Scheme> scheme = build(settings.signature_bytes);
+  for (size_t bytes = 8; bytes < settings.signature_bytes; bytes += 4)
+    scheme = OrOtherForm(task, std::move(scheme), [&] { return build(bytes); });
+  return scheme;
+}
+
 absl::StatusOr<Scheme> BuildCmac(const Context& context, const Task& task) {
   ASSIGN_OR_RETURN(const CaseKey key,
                    context.keys.Secret(task, CKK_AES, {CKA_SIGN, CKA_VERIFY}));
-  return NewScheme<TokenSignature>(context, {task}, key,
-                                   SignatureSettings{CKM_AES_CMAC, 16});
+  return BuildMac(context, task, key, {CKM_AES_CMAC, 16});
 }
 
 absl::StatusOr<Scheme> BuildHmac(const Context& context, const Task& task) {
@@ -167,8 +216,8 @@ absl::StatusOr<Scheme> BuildHmac(const Context& context, const Task& task) {
                    ASSIGN_OR_RETURN(
                        const CaseKey key,
                        context.keys.Secret(task, type, {CKA_SIGN, CKA_VERIFY}));
-                   Scheme scheme = NewScheme<TokenSignature>(context, {task},
-                                                             key, settings);
+                   ASSIGN_OR_RETURN(Scheme scheme,
+                                    BuildMac(context, task, key, settings));
                    if (!generic) scheme.variant["key_type"] = "hmac";
                    return scheme;
                  });
