@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "src/analysis/ratios.h"
+#include "src/model/dimensions.h"
 #include "src/model/parts.h"
 
 namespace p11bench {
@@ -149,11 +150,11 @@ std::vector<Curve> CurvesOf(const Results& results) {
 std::string WorkOf(CaseId id) {
   id.source.clear();
   id.processes = 1;
-  id.task.key_storage = KeyStorage::kNone;
-  id.task.key_lookup = KeyLookup::kNone;
-  id.task.added_rtt = 0;
+  ForEachDimension([&](const auto& dimension) {
+    if (dimension.kind == DimensionKind::kSetup)
+      id.task.*dimension.member = dimension.unset();
+  });
   id.task.hash_chosen = false;
-  id.task.api = Api::kClassic;
   id.task.mix_setup.clear();
   return id.SweepName();
 }

@@ -27,11 +27,12 @@ namespace p11bench {
 namespace {
 
 // What a part may set for itself, beside its algorithm, operation and size.
-const std::vector<std::string>& PartSettings() {
-  static const auto& names = *new std::vector<std::string>{
-      "payload",     "aad",        "documents", "fields", "population",
-      "chunk",       "api",        "oaep_hash", "keys",   "key_choice",
-      "key_storage", "key_lookup", "batch",     "slo"};
+std::vector<std::string> PartSettings() {
+  std::vector<std::string> names;
+  ForEachDimension(
+      [&](const auto& dimension) { names.emplace_back(dimension.setting); });
+  std::erase(names, "added_rtt");  // The network is the same for all.
+  names.emplace_back("slo");
   return names;
 }
 
@@ -335,19 +336,13 @@ absl::StatusOr<std::vector<Task>> ExpandMix(const Settings& settings) {
   Product<Settings> product;
   product.By(std::vector{sizes},
              [](Settings& item, const Settings& value) { item = value; });
-  const auto vary = [&](auto... lists) {
-    const auto by = [&](auto list) {
-      if (!(settings.*list).empty())
-        product.By(settings.*list, [list](Settings& item, const auto& value) {
-          item.*list = {value};
-        });
-    };
-    (by(lists), ...);
-  };
-  using S = Settings;
-  vary(&S::payload, &S::aad, &S::documents, &S::fields, &S::population,
-       &S::chunk, &S::api, &S::oaep_hash, &S::keys, &S::key_choice,
-       &S::key_storage, &S::key_lookup, &S::added_rtt);
+  ForEachDimensionInCaseOrder({"api", "oaep_hash"}, [&](const auto& dimension) {
+    if (!(settings.*dimension.list).empty())
+      product.By(settings.*dimension.list,
+                 [&](Settings& item, const auto& value) {
+                   item.*dimension.list = {value};
+                 });
+  });
   ASSIGN_OR_RETURN(const std::vector<Settings> combinations,
                    std::move(product).Result());
   std::vector<Task> mixes;

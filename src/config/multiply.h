@@ -2,6 +2,7 @@
 #define P11BENCH_SRC_CONFIG_MULTIPLY_H_
 
 #include <cstddef>
+#include <string>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -9,6 +10,8 @@
 #include "absl/status/statusor.h"
 #include "src/base/errors.h"
 #include "src/base/status_macros.h"
+#include "src/base/text.h"
+#include "src/model/dimensions.h"
 
 namespace p11bench {
 
@@ -22,6 +25,21 @@ inline absl::Status TooManyCases() {
 template <typename T>
 std::vector<T> Or(const std::vector<T>& given, const std::vector<T>& fallback) {
   return given.empty() ? fallback : given;
+}
+
+// The order of cases is part of a plan's digest, and in it the settings `early`
+// come before the keys.
+void ForEachDimensionInCaseOrder(const std::vector<std::string>& early,
+                                 auto visit) {
+  bool is_past_keys = false;
+  for (const bool first_pass : {true, false}) {
+    ForEachDimension([&](const auto& dimension) {
+      is_past_keys |= dimension.setting == std::string("keys");
+      if (first_pass == (!is_past_keys || Lists(early, dimension.setting)))
+        visit(dimension);
+    });
+    is_past_keys = false;
+  }
 }
 
 // Every combination of several lists. The first list varies slowest.

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "src/model/dimensions.h"
 #include "src/model/format.h"
 #include "src/model/load.h"
 #include "src/model/task.h"
@@ -41,17 +42,12 @@ struct MixPart {
 };
 
 // An empty list or optional was not given.
-struct Settings {
+struct Settings : DimensionLists {
   // What to measure.
-  std::vector<std::string> algorithms, operations, parameter_sets, oaep_hash;
-  std::vector<int64_t> key_bits, payload, aad, documents, fields, population;
-  std::vector<KeyStorage> key_storage;
-  std::vector<KeyLookup> key_lookup;
-  std::vector<int64_t> keys, chunk, batch;
-  std::vector<KeyChoice> key_choice;
-  std::vector<Api> api;
+  std::vector<std::string> algorithms, operations, parameter_sets;
+  std::vector<int64_t> key_bits;
   std::vector<MixPart> mix;  // In place of `algorithms`.
-  std::vector<Nanos> added_rtt, think;
+  std::vector<Nanos> think;
   std::vector<LoadKind> load;
   std::vector<int64_t> concurrency;
   std::vector<double> rate;

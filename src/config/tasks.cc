@@ -1,7 +1,6 @@
 // Multiplies a workload's lists out into tasks.
 
 #include <algorithm>
-#include <map>
 #include <utility>
 
 #include "absl/strings/str_join.h"
@@ -60,51 +59,23 @@ absl::StatusOr<std::vector<Task>> TasksOf(const Algorithm& algorithm,
     task.parameter_set = size.parameter_set;
   });
   tasks.By(operations, &Task::operation);
-  if (algorithm.default_payload > 0)
-    tasks.By(Or(settings.payload, {algorithm.default_payload}),
-             &Task::payload_bytes);
-  if (algorithm.Has(Algorithm::kAad))
-    tasks.By(Or(settings.aad, {0}), &Task::aad_bytes);
-  if (algorithm.Has(Algorithm::kDocuments)) {
-    tasks.By(Or(settings.documents, {1}), &Task::documents);
-    tasks.By(Or(settings.fields, {1}), &Task::fields);
-  }
-  if (algorithm.Has(Algorithm::kPopulation))
-    tasks.By(Or(settings.population, {100}), &Task::population);
-  if (algorithm.Has(Algorithm::kMultiPart))
-    tasks.By(Or(settings.chunk, {0}), &Task::chunk_bytes);
-  if (algorithm.Has(Algorithm::kBatches))
-    tasks.By(Or(settings.batch, {1}), &Task::batch);
-  if (algorithm.Has(Algorithm::kMessageApi))
-    tasks.By(Or(settings.api, {Api::kClassic}), &Task::api);
-  if (algorithm.Has(Algorithm::kStoredKey)) {
-    tasks.By(Or(settings.keys, {1}), &Task::keys);
-    tasks.By(Or(settings.key_choice, {KeyChoice::kUniform}),
-             [](Task& task, KeyChoice choice) {
-               if (task.keys > 1) task.key_choice = choice;
-             });
-  }
-  if (algorithm.Has(Algorithm::kOaepHash)) {
-    tasks.By(Or(settings.oaep_hash, {kAutoHash}),
-             [](Task& task, const std::string& hash) {
-               task.oaep_hash = hash;
-               task.hash_chosen = hash != kAutoHash;
-             });
-  }
+  DimensionLists lists = static_cast<const DimensionLists&>(settings);
+  lists.payload = Or(lists.payload, {algorithm.default_payload});
   // A visitor's key must outlast C_Finalize.
-  const KeyStorage usual = algorithm.Has(Algorithm::kLogsIn)
-                               ? KeyStorage::kToken
-                               : KeyStorage::kSession;
-  if (!algorithm.Has(Algorithm::kNoKey))
-    tasks.By(Or(settings.key_storage, {usual}),
-             [&](Task& task, KeyStorage storage) {
-               task.key_storage = storage;
-               task.storage_chosen = !settings.key_storage.empty();
-             });
-  if (algorithm.Has(Algorithm::kStoredKey))
-    tasks.By(Or(settings.key_lookup, {KeyLookup::kOnce}), &Task::key_lookup);
-  tasks.By(Or(settings.added_rtt, {0}), &Task::added_rtt);
-  return std::move(tasks).Result();
+  if (algorithm.Has(Algorithm::kLogsIn))
+    lists.key_storage = Or(lists.key_storage, {KeyStorage::kToken});
+  ForEachDimensionInCaseOrder({"api"}, [&](const auto& dimension) {
+    if (dimension.applies_to(algorithm))
+      tasks.By(Or(lists.*dimension.list, {dimension.usual}), dimension.member);
+  });
+  ASSIGN_OR_RETURN(std::vector<Task> all, std::move(tasks).Result());
+  for (Task& task : all) {
+    if (task.keys == 1) task.key_choice = KeyChoice::kUniform;
+    task.hash_chosen = !task.oaep_hash.empty() && task.oaep_hash != kAutoHash;
+    task.storage_chosen =
+        task.key_storage != KeyStorage::kNone && !settings.key_storage.empty();
+  }
+  return all;
 }
 
 absl::Status CheckSizes(const Task& task) {
@@ -143,13 +114,10 @@ std::string SetupBeside(const Task& part, const Task& mix) {
 }
 
 Task FitOne(Task task, const SourceSpec& source) {
-  if (!source.Has(SourceDescriptor::kStoresKeys)) {
-    task.key_storage = KeyStorage::kNone;
-    task.key_lookup = KeyLookup::kNone;
-  }
-  if (!source.Has(SourceDescriptor::kTakesAddedRtt)) task.added_rtt = 0;
-  if (!source.Has(SourceDescriptor::kHasMessageApi)) task.api = Api::kClassic;
-  if (!source.Has(SourceDescriptor::kHasBatches)) task.batch = 1;
+  ForEachDimension([&](const auto& dimension) {
+    if (dimension.source_trait && !source.Has(*dimension.source_trait))
+      task.*dimension.member = dimension.unset();
+  });
   // A key that was there before this process is a token object.
   if (source.existing_key && task.key_storage != KeyStorage::kNone)
     task.key_storage = KeyStorage::kToken;
@@ -173,22 +141,11 @@ absl::StatusOr<std::vector<Task>> ExpandTasks(const Settings& settings) {
 }
 
 bool TakesSetting(const Algorithm& algorithm, const std::string& name) {
-  using enum Algorithm::Trait;
-  const std::map<std::string, bool> takes = {
-      {"payload", algorithm.default_payload > 0},
-      {"aad", algorithm.Has(kAad)},
-      {"documents", algorithm.Has(kDocuments)},
-      {"fields", algorithm.Has(kDocuments)},
-      {"population", algorithm.Has(kPopulation)},
-      {"chunk", algorithm.Has(kMultiPart)},
-      {"batch", algorithm.Has(kBatches)},
-      {"api", algorithm.Has(kMessageApi)},
-      {"oaep_hash", algorithm.Has(kOaepHash)},
-      {"keys", algorithm.Has(kStoredKey)},
-      {"key_choice", algorithm.Has(kStoredKey)},
-      {"key_lookup", algorithm.Has(kStoredKey)},
-      {"key_storage", !algorithm.Has(kNoKey)}};
-  return !takes.contains(name) || takes.at(name);
+  bool takes = true;
+  ForEachDimension([&](const auto& dimension) {
+    if (dimension.setting == name) takes = dimension.applies_to(algorithm);
+  });
+  return takes;
 }
 
 Task FitToSource(Task task, const SourceSpec& source) {

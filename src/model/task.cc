@@ -1,12 +1,38 @@
 #include "src/model/task.h"
 
 #include <algorithm>
+#include <type_traits>
 
 #include "absl/strings/str_cat.h"
 #include "src/model/catalogue.h"
+#include "src/model/dimensions.h"
 #include "src/model/units.h"
 
 namespace p11bench {
+
+namespace {
+
+// Empty for a value that a name leaves out.
+template <typename T>
+std::string NamedValue(const Task& task, const Algorithm& algorithm,
+                       const Dimension<T>& dimension) {
+  const T& value = task.*dimension.member;
+  if constexpr (std::is_enum_v<T>) {
+    return value == dimension.usual ? "" : NameOf(value);
+  } else if constexpr (std::is_same_v<T, std::string>) {
+    return task.hash_chosen ? value : "";
+  } else if (dimension.member == &Task::payload_bytes ||
+             dimension.member == &Task::population) {
+    return dimension.applies_to(algorithm) ? absl::StrCat(value) : "";
+  } else if (value <= dimension.usual) {
+    return "";
+  } else {
+    return dimension.member == &Task::added_rtt ? FormatDuration(value)
+                                                : absl::StrCat(value);
+  }
+}
+
+}  // namespace
 
 bool Task::Consumes() const {
   return operation != FindAlgorithm(algorithm)->operations.front();
@@ -42,22 +68,11 @@ std::string TaskName(const Task& task) {
   add(task.is_mix(), "id", task.mix_id);
   add(task.key_bits > 0, "bits", task.key_bits);
   add(!task.parameter_set.empty(), "set", task.parameter_set);
-  add(FindAlgorithm(task.algorithm)->default_payload > 0, "bytes",
-      task.payload_bytes);
-  add(task.aad_bytes > 0, "aad", task.aad_bytes);
-  add(task.documents > 1, "documents", task.documents);
-  add(task.fields > 1, "fields", task.fields);
-  add(task.population > 0, "population", task.population);
-  add(task.chunk_bytes > 0, "chunk", task.chunk_bytes);
-  add(task.batch > 1, "batch", task.batch);
-  add(task.keys > 1, "keys", task.keys);
-  add(task.key_choice != KeyChoice::kUniform, "choice",
-      NameOf(task.key_choice));
-  add(task.api != Api::kClassic, "api", NameOf(task.api));
-  add(task.hash_chosen, "hash", task.oaep_hash);
-  add(task.on_token(), "storage", NameOf(task.key_storage));
-  add(task.finds_key(), "lookup", NameOf(task.key_lookup));
-  add(task.added_rtt > 0, "rtt", FormatDuration(task.added_rtt));
+  const Algorithm& algorithm = *FindAlgorithm(task.algorithm);
+  ForEachDimension([&](const auto& dimension) {
+    const std::string value = NamedValue(task, algorithm, dimension);
+    add(!value.empty(), dimension.label, value);
+  });
   add(!task.is_mix() && !task.mix_id.empty(), "mix",
       task.mix_id + (task.mix_setup.empty() ? "" : ",") + task.mix_setup);
   return name;

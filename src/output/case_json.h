@@ -8,6 +8,7 @@
 
 #include "src/base/json.h"
 #include "src/model/catalogue.h"
+#include "src/model/dimensions.h"
 #include "src/model/record.h"
 #include "src/model/units.h"
 
@@ -69,17 +70,12 @@ void LimitFields(Visitor& field, Task& task) {
 // Each is left out at its default.
 void OptionFields(auto& field, Task& task) {
   field.Optional("parameter_set", task.parameter_set);
-  field.Optional("aad_bytes", task.aad_bytes);
-  field.Optional("documents", task.documents);
-  field.Optional("fields", task.fields);
-  field.Optional("population", task.population);
-  field.Optional("chunk_bytes", task.chunk_bytes);
-  field.Optional("batch", task.batch, int64_t{1});
-  field.Optional("keys", task.keys, int64_t{1});
-  field.Optional("key_choice", task.key_choice);
-  field.Optional("api", task.api);
+  ForEachDimension([&](const auto& dimension) {
+    if (dimension.json_key != nullptr)
+      field.Optional(dimension.json_key, task.*dimension.member,
+                     dimension.unset());
+  });
   StorageFields(field, task);
-  field.Optional("key_lookup", task.key_lookup);
   Micros(field, "added_rtt_us", task.added_rtt);
   field.Optional("mix_id", task.mix_id);
   field.Optional("mix_setup", task.mix_setup);

@@ -14,6 +14,7 @@
 #include "src/base/hex.h"
 #include "src/base/json.h"
 #include "src/model/catalogue.h"
+#include "src/model/dimensions.h"
 
 namespace p11bench {
 
@@ -95,13 +96,12 @@ static void Fields(auto& field, Started& object) {
 
 static void Fields(auto& field, Task& object) {
   FIELD(algorithm), FIELD(operation), FIELD(key_bits), FIELD(parameter_set);
-  FIELD(payload_bytes), FIELD(aad_bytes), FIELD(documents), FIELD(fields);
-  FIELD(population), FIELD(oaep_hash), FIELD(hash_chosen), FIELD(key_storage);
-  FIELD(storage_chosen), FIELD(key_lookup), FIELD(added_rtt);
-  UNLESS_USUAL(keys, int64_t{1}), UNLESS_USUAL(key_choice),
-      UNLESS_USUAL(chunk_bytes), UNLESS_USUAL(batch, int64_t{1});
-  UNLESS_USUAL(api), UNLESS_USUAL(mix_id), UNLESS_USUAL(weight),
-      UNLESS_USUAL(parts);
+  ForEachDimension([&](const auto& dimension) {
+    field.Optional(dimension.setting, object.*dimension.member,
+                   dimension.unset());
+  });
+  FIELD(hash_chosen), FIELD(storage_chosen);
+  UNLESS_USUAL(mix_id), UNLESS_USUAL(weight), UNLESS_USUAL(parts);
   Require(FindAlgorithm(object.algorithm) != nullptr);
 }
 
