@@ -73,7 +73,7 @@ absl::StatusOr<Invocation> ReadInvocation(
                     ShellQuoted(WithoutSecrets(variable.value)), " ");
   invocation.command_line += "p11bench";
   for (const std::string& argument : arguments)
-    invocation.command_line += " " + ShellQuoted(WithoutSecrets(argument));
+    invocation.command_line += " " + ShellQuoted(ShownArgument(argument));
   ASSIGN_OR_RETURN(const Settings typed, ReadSettings({line.flags}));
   invocation.flags = std::move(variables);
   std::ranges::move(line.flags, std::back_inserter(invocation.flags));

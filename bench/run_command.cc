@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <iostream>
 #include <random>
 
@@ -208,11 +209,16 @@ class Run {
   absl::Status MakePlan() {
     ASSIGN_OR_RETURN(plan_, BuildPlan(invocation_.plan_file, invocation_.flags,
                                       SpecsOf(sources_)));
+    context_.switches = plan_.switches;
     if (AllNamed()) {
       RETURN_IF_ERROR(FilterPlan(settings_.filter, plan_));
-      context_.plan_digest = plan_.Digest([&](const std::string& variable) {
-        return credentials_.MayBeSecret(variable);
-      });
+      // A path can choose another device. Any other value may be a secret, and
+      // a short one can be found from its hash.
+      context_.plan_digest = plan_.Digest(
+          [](const std::string& /*name*/, const std::string& value) {
+            std::error_code ignored;
+            return std::filesystem::exists(value, ignored);
+          });
     }
     return settings_.list ? absl::OkStatus() : CheckMemory(plan_, sources_);
   }
@@ -309,15 +315,21 @@ class Run {
     return absl::OkStatus();
   }
 
+  // The two releases of 0.1.0 hashed every variable whose name looked harmless.
+  std::vector<std::string> ReleasedDigests() const {
+    return {
+        plan_.Digest([](const std::string& name, const std::string& /*value*/) {
+          return !absl::StrContains(absl::AsciiStrToUpper(name), "PIN");
+        }),
+        plan_.Digest(
+            [&](const std::string& name, const std::string& /*value*/) {
+              return !credentials_.MayBeSecret(name);
+            })};
+  }
+
   absl::Status CheckResumed() {
     if (!resumed_) return absl::OkStatus();
-    // Version 0.1.0 left only variables with PIN in their names out of the
-    // hash.
-    if (results_.context.plan_digest ==
-            plan_.Digest([](const std::string& variable) {
-              return absl::StrContains(absl::AsciiStrToUpper(variable), "PIN");
-            }) &&
-        AllNamed())
+    if (AllNamed() && Lists(ReleasedDigests(), results_.context.plan_digest))
       results_.context.plan_digest = context_.plan_digest;
     if (invocation_.rate_chose_load && !results_.records().empty() &&
         results_.records().front().id.load.kind == LoadKind::kBurst)

@@ -46,7 +46,7 @@ conceal_arguments() {
     # shellcheck disable=SC2034  # For the sourcing script.
     mapfile -d '' -u "$pipe" arguments
     exec {pipe}<&-
-  elif [[ ${*,,} == *[-_]value* ]]; then
+  elif [[ ${*,,} == *[-_]value* || $* == *\?*=* ]]; then
     exec {pipe}< <(printf '%s\0' "$@")
     exec "$BASH" "$0" "--arguments-from=$pipe"
   fi

@@ -1,5 +1,6 @@
 #include "src/analysis/resume.h"
 
+#include "absl/strings/str_join.h"
 #include "src/base/errors.h"
 #include "src/base/text.h"
 
@@ -13,6 +14,13 @@ std::string Change(absl::string_view what, const std::string& before,
                       " and is now ", Printable(now), "; choose another --out");
 }
 
+std::string SwitchesText(const Context& context) {
+  return context.switches.empty()
+             ? "the usual interleave and allow_busy_client"
+             : Printable(absl::StrJoin(context.switches, " and ",
+                                       absl::PairFormatter("=")));
+}
+
 }  // namespace
 
 absl::Status CheckResumable(const Context& stored, const Context& current) {
@@ -22,6 +30,11 @@ absl::Status CheckResumable(const Context& stored, const Context& current) {
         "differ. Repeat "
         "its command with --resume and no --overwrite (",
         Printable(stored.command), "), or choose another --out");
+  // Version 0.1.0 did not record them.
+  if (stored.version != "0.1.0" && stored.switches != current.switches)
+    return UsageError("it was measured with ", SwitchesText(stored),
+                      ", and this run has ", SwitchesText(current),
+                      "; give the same, or choose another --out");
   if (stored.cpu_model != current.cpu_model)
     return UsageError("it is from another client: ",
                       Change("cpu_model", stored.cpu_model, current.cpu_model));

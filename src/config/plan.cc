@@ -195,6 +195,11 @@ class PlanBuilder {
 
   absl::Status AddWorkload(const std::string& name, const Settings& settings,
                            bool keeps_duration) {
+    const std::string prefix = name.empty() ? "" : name + ".";
+    if (settings.interleave == Interleave::kOff)
+      plan_.switches[prefix + "interleave"] = "off";
+    if (settings.allow_busy_client)
+      plan_.switches[prefix + "allow_busy_client"] = "true";
     ASSIGN_OR_RETURN(const std::vector<Task> tasks, ExpandTasks(settings));
     for (const LoadKind kind :
          Or(settings.load,
@@ -283,39 +288,31 @@ std::map<std::string, bool> Relevance(const Sweep& sweep, const Task& task,
                                       const SourceSpec& source) {
   const Algorithm& algorithm = *FindAlgorithm(task.algorithm);
   const LoadKind kind = sweep.base.load.kind;
-  return {{"key_bits", algorithm.sizes.size() > 1 && task.key_bits > 0},
-          {"parameter_sets", !task.parameter_set.empty()},
-          {"payload", algorithm.default_payload > 0},
-          {"aad", algorithm.Has(Algorithm::kAad)},
-          {"documents", task.documents > 0},
-          {"fields", task.fields > 0},
-          {"population", task.population > 0},
-          {"operations", task.mix_id.empty()},
-          {"chunk", algorithm.Has(Algorithm::kMultiPart)},
-          {"batch", algorithm.Has(Algorithm::kBatches) &&
-                        source.Has(SourceDescriptor::kHasBatches)},
-          {"api", algorithm.Has(Algorithm::kMessageApi) &&
-                      source.Has(SourceDescriptor::kHasMessageApi)},
-          {"keys", algorithm.Has(Algorithm::kStoredKey)},
-          {"key_choice", task.keys > 1},
-          {"oaep_hash", !task.oaep_hash.empty()},
-          {"key_storage",
-           task.key_storage != KeyStorage::kNone && !source.existing_key},
-          {"key_lookup", task.key_lookup != KeyLookup::kNone},
-          {"added_rtt", source.Has(SourceDescriptor::kTakesAddedRtt)},
-          {"rate", kind == LoadKind::kRate},
-          {"arrivals", kind == LoadKind::kRate},
-          {"think", kind == LoadKind::kUsers},
-          {"ramp", kind != LoadKind::kBurst},
-          {"interval", kind != LoadKind::kBurst},
-          {"reconnect", kind != LoadKind::kBurst},
-          {"required_rate", !sweep.slos.empty()},
-          {"headroom", !sweep.slos.empty() && sweep.goals.required_rate},
-          {"spares", !sweep.slos.empty() && sweep.goals.required_rate},
-          {"per_person_rate", !sweep.slos.empty()},
-          {"precision", sweep.patience.precision > 0},
-          {"max_duration", sweep.patience.precision > 0},
-          {"all_hosts", false}};
+  std::map<std::string, bool> relevance = {
+      {"key_bits", algorithm.sizes.size() > 1 && task.key_bits > 0},
+      {"parameter_sets", !task.parameter_set.empty()},
+      {"operations", task.mix_id.empty()},
+      {"rate", kind == LoadKind::kRate},
+      {"arrivals", kind == LoadKind::kRate},
+      {"think", kind == LoadKind::kUsers},
+      {"ramp", kind != LoadKind::kBurst},
+      {"interval", kind != LoadKind::kBurst},
+      {"reconnect", kind != LoadKind::kBurst},
+      {"required_rate", !sweep.slos.empty()},
+      {"headroom", !sweep.slos.empty() && sweep.goals.required_rate},
+      {"spares", !sweep.slos.empty() && sweep.goals.required_rate},
+      {"per_person_rate", !sweep.slos.empty()},
+      {"precision", sweep.patience.precision > 0},
+      {"max_duration", sweep.patience.precision > 0},
+      {"all_hosts", false}};
+  ForEachDimension([&](const auto& dimension) {
+    relevance[dimension.setting] =
+        dimension.applies_to(algorithm) &&
+        (!dimension.source_trait || source.Has(*dimension.source_trait));
+  });
+  relevance["key_choice"] &= task.keys > 1;
+  relevance["key_storage"] &= !source.existing_key;
+  return relevance;
 }
 
 void NoteIgnoredFlags(const Assignments& flags, Plan& plan) {
@@ -384,8 +381,7 @@ std::vector<std::string> Plan::Names() const {
   return names;
 }
 
-std::string Plan::Digest(
-    const std::function<bool(const std::string&)>& is_secret) const {
+std::string Plan::Digest(const HashesVariable& hashes) const {
   std::string text;
   for (SourceSpec source : sources) {
     // How a secret is supplied, or the device picked, changes no figure; the
@@ -398,7 +394,7 @@ std::string Plan::Digest(
       source.address.clear();
     absl::StrAppend(&text, source.name, "=", source.Redacted(), "\n");
     for (const auto& [variable, value] : source.environment) {
-      if (!is_secret(variable))
+      if (hashes(variable, value))
         absl::StrAppend(&text, variable, "=", value, "\n");
     }
   }

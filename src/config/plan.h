@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -18,13 +19,14 @@ namespace p11bench {
 struct Plan {
   std::vector<std::string> Names() const;
 
-  // A hash of all that decides what is measured, for --resume. It leaves out
-  // the variables that `is_secret`: a short secret can be found from its hash.
-  std::string Digest(
-      const std::function<bool(const std::string&)>& is_secret) const;
+  // For --resume. Of the sources' `env`, it covers what `hashes` picks.
+  using HashesVariable =
+      std::function<bool(const std::string& name, const std::string& value)>;
+  std::string Digest(const HashesVariable& hashes) const;
 
   std::vector<SourceSpec> sources;
   std::vector<SweepGroup> groups;
+  std::map<std::string, std::string> switches;  // As in a Context.
   std::vector<std::string> notes;  // Flags that were ignored, and why.
 };
 

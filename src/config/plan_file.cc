@@ -295,12 +295,11 @@ absl::StatusOr<PlanFile> ParsePlanFile(absl::string_view content,
                         "to start from");
     return PlanReader(name).Read(root);
   } catch (const toml::parse_error& error) {
-    // The parser quotes what it saw, which could be part of a PIN.
-    std::string description(error.description());
-    if (!SecretOptionIn(text).empty())
-      description = description.substr(0, description.find('\''));
+    // The parser quotes what it saw, which could be part of a secret.
+    const std::string_view description =
+        error.description().substr(0, error.description().find('\''));
     return UsageError(Printable(name), ", line ", error.source().begin.line,
-                      ": not valid TOML: ", Printable(description),
+                      ": not valid TOML: ", Printable(std::string(description)),
                       " (text, such as \"250ms\", needs straight quotes)");
   }
 }

@@ -145,6 +145,8 @@ struct Scheme {
   int check_calls = 0;          // That Settle or Confirm costs the source.
   bool input_is_fixed = false;  // Produce ignores the one that it is given.
   bool length_varies = false;
+  size_t standard_bytes =
+      0;  // Of an output, if OpenSSL may not be able to make one.
   bool caller_chooses_iv = false;  // So it is not the source's to repeat.
   bool in_process = false;  // Requests only compute, on the calling thread.
   // The reference is so quick beside a request that no output need wait.

@@ -84,9 +84,11 @@ absl::Status Opener::Open(ByteView input, const Message& message) {
         ConsumeOne(*reference_, input, own).ok()))
     return Failure(
         "this OpenSSL fails its own round trip, so it cannot check the source");
-  if (own.size > 0 && own.size != message.size && !scheme_->length_varies)
+  const size_t standard =
+      scheme_->standard_bytes > 0 ? scheme_->standard_bytes : own.size;
+  if (standard > 0 && standard != message.size && !scheme_->length_varies)
     return WrongBytes("an output has ", message.size,
-                      " bytes, where OpenSSL's has ", own.size);
+                      " bytes, where the standard gives ", standard);
   return WrongBytes(kNotOpened);
 }
 

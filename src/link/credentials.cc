@@ -84,14 +84,12 @@ absl::StatusOr<std::string> GivenSecret(const Secret& secret,
   std::string value = spec.environment.contains(variable)
                           ? spec.environment.at(variable)
                           : Variable(variable);
-  // What cannot be a variable's name may be the secret itself.
-  if (value.empty() && (variable.size() > 40 ||
-                        variable.find_first_of(".+/=-") != std::string::npos))
-    return UsageError(name, "-env takes the name of a variable, and not the ",
-                      secret.noun, " itself");
+  // Not shown, since one $ too many puts the secret itself here.
   if (value.empty())
-    return UsageError(name, "-env names ", Quoted(variable),
-                      ", which is not set; export the ", secret.noun, " in it");
+    return UsageError(name,
+                      "-env names a variable that is not set; it takes the "
+                      "name of a variable, with no $, and not the ",
+                      secret.noun, " itself");
   return OneLine(secret, value, "the variable " + Quoted(variable));
 }
 
@@ -120,7 +118,7 @@ void Credentials::Conceal(int argc, char** argv) {
   const rlimit no_core{};  // Runners inherit it.
   setrlimit(RLIMIT_CORE, &no_core);
   std::for_each(argv + 1, argv + argc, [](char* argument) {
-    const std::string shown = WithoutSecrets(argument);
+    const std::string shown = ShownArgument(argument);
     if (shown == argument) return;
     const size_t size = std::strlen(argument);
     std::memset(argument, ' ', size);

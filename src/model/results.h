@@ -38,6 +38,8 @@ struct Context {
   std::vector<std::string> hosts;
   std::vector<std::pair<std::string, std::string>> notes;  // The user's.
   std::string plan_digest;
+  // Switches that change how cases are measured, where they are not as usual.
+  std::map<std::string, std::string> switches;
   std::vector<SourceEntry> sources;
   std::string oaep_hash;  // The one that the sources agreed on.
 };

@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <cstring>
 #include <filesystem>
+#include <fstream>
 
 #include "src/base/errors.h"
 #include "src/base/files.h"
@@ -29,6 +30,19 @@ absl::StatusOr<std::unique_ptr<LiveFile>> LiveFile::Open(
   if (path == "-")
     return UsageError(
         "--live needs a file; for standard output give /dev/stdout");
+  // Standard output may be a file too, and has other lines.
+  if (std::filesystem::is_regular_file(path, ignored) &&
+      !std::filesystem::equivalent(path, "/dev/stdout", ignored) &&
+      !std::filesystem::equivalent(path, "/dev/stderr", ignored)) {
+    constexpr absl::string_view kStart = R"({"name":)";
+    std::string start(kStart.size(), ' ');
+    if (std::ifstream(path).read(start.data(), std::ssize(start)).gcount() >
+            0 &&
+        start != kStart)
+      return UsageError("--live: ", Quoted(path),
+                        " exists and is no live file, so adding lines would "
+                        "ruin it; choose another file");
+  }
   // A named pipe that is opened only for writing needs a reader already.
   const int access =
       std::filesystem::is_fifo(path, ignored) ? O_RDWR : O_WRONLY;

@@ -195,6 +195,7 @@ static void Fields(auto& field, Context& context) {
   field.Optional("hosts", context.hosts);
   for (const auto& [key, text] : context.notes) field.Derived(key, text);
   field.Optional("plan_digest", context.plan_digest);
+  field.Optional("switches", context.switches);
   field("sources", context.sources);
   field.Optional("oaep_hash", context.oaep_hash);
 }
@@ -456,6 +457,7 @@ absl::Status CheckNotes(const Context& context) {
   full.description.clear();  // The user's own takes its place.
   full.window_scale = 0;
   full.governor = full.plan_digest = full.oaep_hash = "any";
+  full.switches["any"];
   Json taken = ContextJson(full);
   for (const auto& [key, text] : context.notes) {
     if (!taken.emplace(key, text).second)

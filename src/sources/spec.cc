@@ -82,7 +82,7 @@ std::string AdviceOnFile(absl::string_view path) {
   return absl::EndsWith(path, ".toml") ? "; give a plan as --plan=FILE" : "";
 }
 
-absl::Status UnknownSource(absl::string_view head) {
+absl::Status UnknownSource(const std::string& name, absl::string_view head) {
   if (const std::string advice = AdviceOnFile(head); !advice.empty())
     return UsageError("unknown source ", Quoted(WithoutSecrets(head)), advice);
   std::vector<std::string> kinds;
@@ -91,9 +91,12 @@ absl::Status UnknownSource(absl::string_view head) {
     kinds.emplace_back(each->kind);
     forms.push_back(absl::StrCat(each->kind, each->address_hint));
   }
-  return UsageError("unknown source ", Quoted(WithoutSecrets(head)),
-                    Suggestion(Lowered(head), kinds), "; give one of ",
-                    absl::StrJoin(forms, ", "));
+  // What follows an = may be the value of an option that was put astray.
+  return UsageError(
+      "unknown source ",
+      name.empty() ? QuotedName(head) : "after " + Quoted(name + "="),
+      Suggestion(Lowered(head), kinds), "; give one of ",
+      absl::StrJoin(forms, ", "));
 }
 
 }  // namespace
@@ -133,7 +136,7 @@ absl::Status ForEachAttribute(
     const bool decoded = PercentDecode(value);
     const absl::Status status =
         decoded ? take(name, value)
-                : UsageError(Quoted(name),
+                : UsageError(QuotedName(name),
                              " has a % without two hexadecimal digits after "
                              "it; write a percent sign as %25");
     // What follows a secret may be its tail, so it is not quoted.
@@ -153,10 +156,9 @@ absl::Status SetSourceOption(absl::string_view option, const std::string& value,
   const std::string name = Normalized(option, '-');
   const std::vector<std::string> known = spec.descriptor->OptionNames();
   if (!Lists(known, name))
-    return absl::NotFoundError(
-        absl::StrCat("unknown option ", Quoted(WithoutSecrets(option)),
-                     Suggestion(name, known), "; ", spec.descriptor->kind,
-                     " takes ", absl::StrJoin(known, ", ")));
+    return absl::NotFoundError(absl::StrCat(
+        "unknown option ", QuotedName(option), Suggestion(name, known), "; ",
+        spec.descriptor->kind, " takes ", absl::StrJoin(known, ", ")));
   if (value.empty()) return UsageError("option ", name, " needs a value");
   if (SecretOptionIn(name).empty() && WithoutSecrets(value) != value)
     return UsageError("option ", name,
@@ -204,7 +206,7 @@ absl::StatusOr<SourceSpec> ParseSourceSpec(absl::string_view text) {
         (kind != head) == (each->parse_address != nullptr))
       spec.descriptor = each;
   }
-  if (spec.descriptor == nullptr) return UnknownSource(head);
+  if (spec.descriptor == nullptr) return UnknownSource(chosen_name, head);
   if (kind == head) {
     spec.name = spec.address = spec.descriptor->kind;
   } else {
@@ -312,6 +314,29 @@ std::string WithoutSecrets(absl::string_view argument) {
     from = std::min(lowered.size(),
                     lowered.find_first_of(in_query ? "&" : ";?", equals));
   }
+}
+
+std::string ShownArgument(absl::string_view argument) {
+  const auto [head, query] =
+      Pair(absl::StrSplit(WithoutSecrets(argument), absl::MaxSplits('?', 1)));
+  if (query.empty() || head.starts_with('-')) return WithoutSecrets(argument);
+  std::vector<std::string> attributes = absl::StrSplit(query, '&');
+  for (std::string& attribute : attributes) {
+    const std::string name = attribute.substr(0, attribute.find('='));
+    const auto has_it = [&](const SourceDescriptor* each) {
+      return Lists(each->OptionNames(), Normalized(name, '-'));
+    };
+    if (name != attribute && std::ranges::none_of(AllSources(), has_it))
+      attribute = name + "=REDACTED";
+  }
+  return absl::StrCat(head, "?", absl::StrJoin(attributes, "&"));
+}
+
+std::string QuotedName(absl::string_view typed) {
+  const size_t end = typed.find_first_of(":= ");
+  return Quoted(end == absl::string_view::npos
+                    ? std::string(typed)
+                    : absl::StrCat(typed.substr(0, end + 1), "..."));
 }
 
 }  // namespace p11bench

@@ -81,6 +81,11 @@ std::string SecretOptionIn(absl::string_view text);
 
 // A command-line argument with any secret in it taken out.
 std::string WithoutSecrets(absl::string_view argument);
+// The same, and without the value of any option that no source has: it is a
+// vendor's, or mistyped, and may be a secret too.
+std::string ShownArgument(absl::string_view argument);
+// Quotes what was typed as a name, up to where a value may begin.
+std::string QuotedName(absl::string_view typed);
 
 }  // namespace p11bench
 

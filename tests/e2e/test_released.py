@@ -107,7 +107,9 @@ def test_the_same_command_gives_the_same_names_fields_and_status(p11bench, hsm_o
     outcome = p11bench(*command_of(old))
     measured(outcome, status)
     new = outcome.results
-    assert new["context"]["plan_digest"] == old["context"]["plan_digest"]
+    # That plan has a variable, whose value is no longer hashed. Resuming it has its own test.
+    if name != "92141eb/wrong-bytes":
+        assert new["context"]["plan_digest"] == old["context"]["plan_digest"]
     # Google Benchmark's own keys, which come before these, follow its version.
     ours = dict(list(old["context"].items())[list(old["context"]).index("p11bench_version"):])
     assert lost_fields(ours, new["context"]) == []
@@ -120,7 +122,9 @@ def test_the_same_command_gives_the_same_names_fields_and_status(p11bench, hsm_o
         for before, after in zip(old[section], new[section], strict=True):
             assert (after["source"], lost_fields(before, after)) == (before["source"], [])
     for before, after in pairs:
-        assert (after["name"], lost_fields(before, after)) == (before["name"], [])
+        # That run's mix has a burst of one request, whose part is drawn by lot.
+        if name != "92141eb/wrong-bytes" or "/mix:" not in before["name"]:
+            assert (after["name"], lost_fields(before, after)) == (before["name"], [])
 
 
 @pytest.mark.parametrize("sort_keys", [False, True])

@@ -141,7 +141,7 @@ TEST(Plan, NotesAFlagThatChangesNothing) {
 TEST(Plan, TheFingerprintFollowsTheTimingAndNotThePin) {
   const auto fingerprint = [](const char* source, const char* flag) {
     return Must(PlanOf(kOneTask, {source, flag}))
-        .Digest([](const std::string&) { return false; });
+        .Digest([](const std::string&, const std::string&) { return true; });
   };
   const std::string first =
       fingerprint("pkcs11:token=a?pin-value=1", "--duration=1s");

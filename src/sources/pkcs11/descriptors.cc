@@ -59,7 +59,7 @@ absl::Status ParseUri(absl::string_view path, SourceSpec& spec) {
           name, "=...");
     if (!Lists(known, name))
       return absl::NotFoundError(absl::StrCat(
-          "unknown URI attribute ", Quoted(name), Suggestion(name, known)));
+          "unknown URI attribute ", QuotedName(name), Suggestion(name, known)));
     if (!seen.insert(name).second)
       return UsageError("URI attribute ", name, " is given twice; keep one");
     // p11tool writes out the NULs with which some modules pad their names.

@@ -114,24 +114,25 @@ absl::StatusOr<Scheme> BuildSignatureIn(const Context& context,
           ? Pair{CKM_RSA_PKCS_PSS, CKM_SHA256_RSA_PKCS_PSS}
           : Pair{CKM_RSA_PKCS, CKM_SHA256_RSA_PKCS};
   const openssl::Recipe recipe{.task = task, .raw_signature = ecdsa && !der};
+  const auto build = [&](const SignatureSettings& settings) {
+    Scheme scheme = NewScheme<TokenSignature>(context, recipe, key, settings);
+    scheme.standard_bytes = bytes;
+    scheme.length_varies = der;
+    if (der) scheme.variant["signature"] = "der";
+    return scheme;
+  };
   VariantSearch variants(task);
   // Chunks are for the token to hash.
   if (task.chunk_bytes == 0)
     variants.Try("of a digest", VariantSearch::kStandard, [&] {
-      return NewScheme<TokenSignature>(
-          context, recipe, key,
-          SignatureSettings{mechanisms.first, bytes, task});
+      return build({mechanisms.first, bytes, task});
     });
   variants.Try("of a message", VariantSearch::kStandard, [&] {
-    Scheme scheme = NewScheme<TokenSignature>(
-        context, recipe, key, SignatureSettings{mechanisms.second, bytes});
+    Scheme scheme = build({mechanisms.second, bytes});
     scheme.variant["digest"] = "on-token";
     return scheme;
   });
-  ASSIGN_OR_RETURN(Scheme scheme, std::move(variants).Result());
-  scheme.length_varies = der;
-  if (der) scheme.variant["signature"] = "der";
-  return scheme;
+  return std::move(variants).Result();
 }
 
 absl::StatusOr<Scheme> BuildDigestSignature(const Context& context,
@@ -148,11 +149,14 @@ absl::StatusOr<Scheme> BuildDigestSignature(const Context& context,
 absl::StatusOr<Scheme> BuildMessageSignature(const Context& context,
                                              const Task& task) {
   ASSIGN_OR_RETURN(const CaseKey key, context.keys.Pair(task, CKA_SIGN));
-  return NewScheme<TokenSignature>(
+  constexpr size_t kEd25519Bytes = 64;
+  const bool ed25519 = task.algorithm == "ed25519";
+  Scheme scheme = NewScheme<TokenSignature>(
       context, {task}, key,
-      task.algorithm == "ed25519"
-          ? SignatureSettings{CKM_EDDSA, 64}
-          : SignatureSettings{kMlDsa, MessageCapacity(task)});
+      ed25519 ? SignatureSettings{CKM_EDDSA, kEd25519Bytes}
+              : SignatureSettings{kMlDsa, MessageCapacity(task)});
+  if (ed25519) scheme.standard_bytes = kEd25519Bytes;
+  return scheme;
 }
 
 class TokenDigest final : public TokenPrimitive {

@@ -222,22 +222,36 @@ Outcome KeyMakingSource::Discard(Connection& line, RemoteKey& key,
   return {};
 }
 
+// A listing and a read can each lag behind the other, so a key is gone only
+// when both say so.
+absl::StatusOr<bool> KeyMakingSource::DestroyListed(const RemoteKey& key) {
+  Presence found = Presence::kGone;
+  const auto attempt = [&]() -> absl::StatusOr<bool> {
+    RETURN_IF_ERROR(
+        Explain(DestroyForGood(connection(), key, /*confirms=*/true, found)));
+    if (found != Presence::kGone) return true;
+    ASSIGN_OR_RETURN(const MarkedKeys marked, ListMarked());
+    return std::ranges::none_of(marked.keys, [&](const RemoteKey& each) {
+      return each.name == key.name && each.id == key.id;
+    });
+  };
+  absl::StatusOr<bool> is_settled;
+  AwaitKey([&] { return (is_settled = attempt()).value_or(true); });
+  RETURN_IF_ERROR(is_settled.status());
+  if (!*is_settled)
+    return Failure("the service lists a key, and does not find it");
+  return found == Presence::kOurs;
+}
+
 absl::StatusOr<Listing> KeyMakingSource::ListKeys() {
   ASSIGN_OR_RETURN(const MarkedKeys marked, ListMarked());
   Listing listing{.keys = {},
                   .unreadable = marked.unreadable,
                   .may_be_cut = marked.may_be_cut};
   for (const RemoteKey& key : marked.keys)
-    listing.keys.push_back(
-        {{key.name},
-         MarkIn(key.name),
-         true,
-         [this, key]() -> absl::StatusOr<bool> {
-           Presence found = Presence::kGone;
-           RETURN_IF_ERROR(Explain(
-               DestroyForGood(connection(), key, /*confirms=*/true, found)));
-           return found == Presence::kOurs;
-         }});
+    listing.keys.push_back({{key.name}, MarkIn(key.name), true, [this, key] {
+                              return DestroyListed(key);
+                            }});
   return listing;
 }
 

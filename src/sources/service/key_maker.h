@@ -75,6 +75,7 @@ class KeyMakingSource : public ServiceSource {
  private:
   absl::Status AddKey(const Task& task, RemoteKeys& keys);
   void Shrink(RemoteKeys& keys, size_t size);
+  absl::StatusOr<bool> DestroyListed(const RemoteKey& key);
   Outcome DestroyForGood(Connection& line, const RemoteKey& key, bool confirms,
                          Presence& found);
 
