@@ -64,6 +64,7 @@ endforeach
 
 unit_test = executable('unit_test',
   'unit/boundary_cases_test.cc', 'unit/forecast_test.cc', 'unit/fuzz_seeds_test.cc',
+  'unit/dimensions_test.cc', 'unit/keys_test.cc', 'unit/link_test.cc',
   'unit/cause_test.cc', 'unit/machine_test.cc', 'unit/traffic_test.cc',
   'unit/messages_test.cc', 'unit/openssl_source_test.cc', 'unit/output_file_test.cc',
   'unit/plan_test.cc', 'unit/records_test.cc', 'unit/results_file_test.cc',

@@ -5,6 +5,7 @@ import struct
 
 import cryptoki
 from modules import Source
+from pacing import busiest_second
 
 
 class FakeHsm(Source):
@@ -67,6 +68,17 @@ class FakeHsm(Source):
         with (self._folder / "counts").open("r+b") as file:
             file.seek(64 * list(self.counts()).index(name) + 56)
             file.write(struct.pack("q", number))
+
+    def busiest_second(self):
+        """Since it was last asked. Needs the setting log-calls.
+
+        A C_*Init, or the opening of a session, can be part of the request that follows it.
+        """
+        path = self._folder / "calls"
+        calls = [line.split() for line in path.read_text().splitlines()] if path.exists() else []
+        path.unlink(missing_ok=True)
+        return busiest_second(int(time) / 1e9 for time, name in calls
+                              if not name.endswith(("Init", "OpenSession")))
 
     def gcm_ivs(self):
         """The IV of every GCM encryption. Needs the setting log-ivs."""

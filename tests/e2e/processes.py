@@ -88,6 +88,19 @@ class Run:
         return [int(child) for path in threads.glob("*/children")
                 for child in path.read_text().split()]
 
+    def kill_runners(self):
+        runners = self.children()
+        for runner in runners:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(runner, signal.SIGKILL)
+        wait_until(lambda: all(map(has_ended, runners)))
+
+    def kill_all(self):
+        """Kills it and its runners, so that none can clean up."""
+        self.process.send_signal(signal.SIGSTOP)
+        self.kill_runners()
+        self.process.kill()
+
     def wait_until(self, condition):
         """Fails at once if p11bench exits first."""
         wait_until(lambda: condition() or self.process.poll() is not None)

@@ -143,3 +143,14 @@ def test_results_go_elsewhere_when_their_folder_is_lost(p11bench, fake_hsm):
     spare, = p11bench.temporary_folder.iterdir()
     assert outcome.status == 1 and str(spare) in outcome.stderr
     assert len(json.loads(spare.read_text())["benchmarks"]) == 1
+
+
+@pytest.mark.parametrize("flag", ["--interleave=off", "--allow_busy_client"])
+def test_resume_refuses_another_way_to_measure(p11bench, flag):
+    command = ("null", "openssl", *cases(), OUT, "--overwrite")
+    for first, second in (([flag], []), ([], [flag])):
+        measured_once = p11bench(*command, *first)
+        refused = p11bench(*command[:-1], *second, "--resume")
+        assert refused.status == 2 and flag[2:] in refused.stderr
+        assert refused.results == measured_once.results
+        assert p11bench(*command[:-1], *first, "--resume").status == 0

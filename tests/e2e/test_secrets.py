@@ -5,7 +5,9 @@ import json
 import pathlib
 import re
 
-from cases import BRIEF, ONE_TASK, measured
+import pytest
+
+from cases import BRIEF, ONE_TASK, measured, refusal
 
 SMALL = (*ONE_TASK, *BRIEF, "--concurrency=1")
 
@@ -57,3 +59,47 @@ def test_the_run_script_hides_the_pin(p11bench, tmp_path):
     outcome = p11bench("a b", "", "pkcs11:?Pin_Value=s3cret\n", add_out=False)
     assert outcome.stdout == "[a b][][pkcs11:?Pin_Value=s3cret\n]"
     assert "script" in outcome.stderr and "s3cret" not in outcome.stderr
+
+
+def everything_written(p11bench, *outcomes):
+    return "".join([*(outcome.stdout + outcome.stderr for outcome in outcomes),
+                    *(path.read_text(errors="replace") for path in p11bench.folder.rglob("*")
+                      if path.is_file() and path.name != "plan.toml")])
+
+
+def test_no_value_of_a_plans_env_is_stored(p11bench, fake_hsm, token):
+    hsm = fake_hsm("fault=C_DestroyObject:CKR_DEVICE_ERROR")
+    outcomes = []
+    for key in ("k-648219", "k-648220"):
+        (p11bench.folder / "plan.toml").write_text(
+            f'[[source]]\nspec = "{hsm.uri()}"\nenv = {{ HSM_API_KEY = "{key}" }}\n')
+        outcomes.append(p11bench("--plan=plan.toml", *SMALL, "--key_storage=token"))
+    assert len({each.results["context"]["plan_digest"] for each in outcomes}) == 1
+    outcomes.append(p11bench("report", "run-1.json", "--out=report"))
+    assert "k-648219" not in everything_written(p11bench, *outcomes)
+    hsm.configure("")
+    command = outcomes[0].results["left_on_token"][0]["command"].split()
+    assert p11bench(*command[1:]).status == 0 and token.objects() == []
+
+
+def test_an_ignored_attribute_is_not_stored_or_shown(p11bench, fake_hsm):
+    hsm = fake_hsm()
+    run = p11bench.start(hsm.uri(pin_value=None, pin_env="P", user_pin="w0rd"), *SMALL,
+                         "--duration=1h", env={"P": hsm.pin})
+    run.wait_until(run.results)
+    assert "w0rd" not in pathlib.Path(f"/proc/{run.process.pid}/cmdline").read_text()
+    run.process.terminate()
+    assert "w0rd" not in everything_written(p11bench, run.wait())
+
+
+@pytest.mark.parametrize("typed", [
+    "softhsm?pin-env=w0rd", "pkcs11:token=a?pin-env=w0rd", "pkcs11:token=a?pin=w0rd",
+    "pkcs11:token=a?pin:w0rd", "pkcs11:token=a;pin w0rd", "pkcs12:token=a;pin=w0rd", "pin=w0rd",
+    "--pin=w0rd", "transit:https://127.0.0.1:1/transit?token-env=w0rd"])
+def test_a_mistyped_option_is_not_echoed(p11bench, typed):
+    assert "w0rd" not in refusal(p11bench(typed, *SMALL))
+
+
+def test_a_plan_that_cannot_be_read_is_not_quoted(p11bench):
+    (p11bench.folder / "plan.toml").write_text('[[source]]\nenv = { KEY = 0x12w0rd }\n')
+    assert "'" not in refusal(p11bench("--plan=plan.toml"))

@@ -1,5 +1,7 @@
-"""A run takes no more of a shared device than it must: sessions, --max_rate and --stop_if."""
+"""A run takes no more of a shared device than it must: sessions, and --stop_if."""
 
+import os
+import signal
 import time
 
 import pytest
@@ -76,68 +78,6 @@ def test_bursts_that_were_measured_with_a_rate_alone_can_be_resumed(p11bench):
     assert "add --load=burst" in refusal(p11bench(*arguments, "--resume"))
 
 
-@pytest.mark.parametrize("load, processes", [
-    (("--concurrency=1,20,1000",), 1),
-    (("--load=users", "--concurrency=30"), 1),
-    (("--load=users", "--concurrency=30"), 3),
-    (("--rate=100000", "--arrivals=poisson"), 2),
-    (("--search", "--concurrency=4"), 1),
-    (("--search", "--load=rate", "--slo=p50:1s"), 1),
-])
-def test_no_load_exceeds_max_rate(p11bench, fake_hsm, load, processes):
-    # A slow machine can only lower the rate that this test sees.
-    hsm = fake_hsm()
-    began = time.monotonic()
-    outcome = p11bench(hsm.uri(processes=processes), *ONE_TASK, *load, "--max_rate=200", *BRIEF)
-    seconds = time.monotonic() - began
-    assert set(values(measured(outcome), "rate_limit")) == {200}
-    assert hsm.count("C_Encrypt") <= 200 * seconds + 30 * processes
-    assert set(values(outcome.results["capacity"], "limited_by")) <= {"load-limit", "client"}
-
-
-def test_set_up_that_keeps_failing_is_within_max_rate(p11bench, fake_hsm):
-    hsm = fake_hsm("fault=C_Encrypt:CKR_DEVICE_ERROR")
-    began = time.monotonic()
-    assert p11bench(hsm.uri(), *ONE_TASK, "--concurrency=1", "--max_rate=50").status == 1
-    assert 10 < hsm.count("C_Encrypt") <= 50 * (time.monotonic() - began)
-
-
-def test_checks_after_the_load_are_within_max_rate(p11bench, fake_hsm, token):
-    # Only the token can open what an existing key encrypted. The 11th such call marks the start.
-    token.add_aes_key("mine")
-    hsm = fake_hsm()
-    run = p11bench.start(hsm.uri(key="mine"), *ONE_TASK, "--rate=100", "--max_rate=100",
-                         "--duration=8s", "--warmup=0")
-    began = now = time.monotonic()
-    while hsm.count("C_Decrypt") < 11 and run.process.poll() is None:
-        began = now
-        time.sleep(0.002)
-        now = time.monotonic()
-    assert measured(run.wait()) and hsm.count("C_Decrypt") > 35
-    assert hsm.count("C_Decrypt") - 22 <= 100 * (time.monotonic() - began)
-
-
-def test_estimate_counts_the_gaps_between_bursts(p11bench):
-    outcome = p11bench("null", *ONE_TASK, "--concurrency=100", "--max_rate=100",
-                       "--repetitions=10", "--time_budget=15s")
-    assert outcome.status == 2 and "--time_budget" in outcome.stderr
-
-
-def test_users_who_were_held_back_are_no_capacity(p11bench):
-    outcome = p11bench("null", *ONE_TASK, "--load=users", "--concurrency=20", "--max_rate=100",
-                       "--slo=p50:1s", "--duration=1s")
-    (capacity,) = outcome.results["capacity"]
-    assert measured(outcome) and "max_concurrency" not in capacity
-    assert "up to 20 users" not in outcome.stdout
-
-
-def test_users_held_by_max_rate_get_a_warning_and_no_ratio(p11bench):
-    outcome = p11bench("openssl", "null", *ONE_TASK, "--load=users", "--concurrency=2",
-                       "--max_rate=100", *BRIEF)
-    assert all("max-rate" in warning_codes(row) for row in measured(outcome))
-    assert values(outcome.results["comparisons"], "ratio") == [None]
-
-
 @pytest.mark.parametrize("load", [("--concurrency=4",), ("--load=users", "--concurrency=4"),
                                   ("--rate=500",), ("--search", "--slo=p50:1s")])
 @pytest.mark.parametrize("fault, limit", [("CKR_DEVICE_ERROR:every=2", "errors:1%"),
@@ -183,3 +123,24 @@ def test_bad_bound_is_refused(p11bench, flag):
 
 def test_max_rate_is_no_option_of_a_source(p11bench, token):
     assert "max" in refusal(p11bench(token.uri(pin_value=None) + "&max_rate=5"))
+
+
+def test_a_pause_of_the_client_is_named(p11bench, fake_hsm):
+    hsm = fake_hsm()
+    run = p11bench.start(hsm.uri(), *ONE_TASK, "--rate=100", "--duration=1h", "--stop_if=p99:1s")
+    run.wait_until(lambda: hsm.count("C_Encrypt") > 50)
+    (runner,) = run.children()
+    os.kill(runner, signal.SIGSTOP)
+    time.sleep(2)
+    os.kill(runner, signal.SIGCONT)
+    outcome = run.wait()
+    assert "had just been paused" in outcome.results["failed"][0]["reason"]
+    assert "lower the load" in outcome.stdout and "--resume" not in outcome.stdout
+
+
+def test_loads_that_passed_keep_their_capacity(p11bench, fake_hsm):
+    outcome = p11bench(fake_hsm("engines=1;delay=C_Encrypt:5ms").uri(), *ONE_TASK, "--load=users",
+                       "--concurrency=1,2,900", "--slo=p50:1s", "--stop_if=p50:2s",
+                       "--duration=3s", "--warmup=0")
+    assert values(outcome.results["failed"], "cause") == ["stop-if"]
+    assert values(outcome.results["capacity"], "max_concurrency") == [2]

@@ -10,7 +10,7 @@ import subprocess
 
 import pytest
 
-from cases import ONE_TASK, measured
+from cases import ONE_TASK, measured, refusal
 from live import LIVE, LiveSteps, sums
 from quick_runs import warnings_of
 
@@ -149,3 +149,12 @@ def test_search_steps_are_marked_and_tables_fit(p11bench):
                        "--concurrency=10,1000", "--duration=5ms")
     table = re.split("Warnings|Notes on the set-up", outcome.stdout)[0].splitlines()
     assert max(len(line) for line in table if "  " in line.strip()) <= 120
+
+
+def test_live_adds_to_a_live_file_and_to_no_other(p11bench):
+    command = ("null", *ONE_TASK, "--rate=100", "--duration=100ms", "--warmup=0", "--interval=50ms")
+    first = p11bench(*command, LIVE)
+    lines = len(LiveSteps(p11bench).all())
+    assert p11bench(*command, LIVE).status == 0 and len(LiveSteps(p11bench).all()) > lines
+    assert "no live file" in refusal(p11bench(*command, "--live=run-1.json"))
+    assert json.loads((p11bench.folder / "run-1.json").read_text()) == first.results

@@ -195,3 +195,9 @@ def test_keys_go_however_a_run_ends(p11bench, transit, victim):
     if victim == "all":
         assert "removed 4 object" in p11bench("clean", transit.spec()).stdout
     assert transit.keys() == []
+
+
+def test_batch_applies_to_the_parts_of_a_mix(p11bench, transit):
+    rows = measured(p11bench(transit.spec(), "--mix=1:aes-gcm/encrypt,1:aes-gcm/decrypt/batch:2",
+                             "--batch=50", "--concurrency=2", "--benchmark_min_time=9x"))
+    assert values(rows, "batch") == [50, 2, None]

@@ -1,5 +1,7 @@
 #include "tests/fake_hsm/call.h"
 
+#include <openssl/ec.h>
+
 #include <algorithm>
 #include <atomic>
 #include <map>
@@ -58,6 +60,43 @@ void Replay(const Call& call) {
               std::min<size_t>(first.size(), *call.output_length), call.output);
 }
 
+Bytes EcdsaAsDer(ByteView raw) {
+  const int half = static_cast<int>(raw.size() / 2);
+  ECDSA_SIG* pair = ECDSA_SIG_new();
+  ECDSA_SIG_set0(pair, BN_bin2bn(raw.data(), half, nullptr),
+                 BN_bin2bn(&raw[half], half, nullptr));
+  Bytes der(i2d_ECDSA_SIG(pair, nullptr));
+  CK_BYTE* end = der.data();
+  i2d_ECDSA_SIG(pair, &end);
+  ECDSA_SIG_free(pair);
+  return der;
+}
+
+// Does the work, and then leaves its output in another shape.
+CK_RV Reshaped(const Call& call, Fault::Action shape,
+               const std::function<CK_RV()>& work) {
+  constexpr size_t kWritten = 8;
+  constexpr size_t kLongestDer = 139;
+  CK_ULONG& length = *call.output_length;
+  if (shape == Fault::Action::kDer && length < kLongestDer) {
+    length = kLongestDer;
+    return CKR_BUFFER_TOO_SMALL;
+  }
+  Bytes result(call.output, call.output + length);
+  FAKE_HSM_RETURN_IF_ERROR(work());
+  if (shape == Fault::Action::kPartial) {
+    std::copy_n(call.output, std::min(kWritten, length), result.begin());
+    result.resize(length);
+  } else if (shape == Fault::Action::kShort) {
+    result.assign(call.output, call.output + length / 2);
+  } else {
+    result = EcdsaAsDer({call.output, length});
+  }
+  std::ranges::copy(result, call.output);
+  length = result.size();
+  return CKR_OK;
+}
+
 // Ends the operation if this answer, which a fault gave, would.
 void EndOperationAfter(const Call& call, Session& session, CK_RV code) {
   if (code == CKR_BUFFER_TOO_SMALL) return;
@@ -81,7 +120,9 @@ CK_RV Work(const Call& call, Session* session, const Sabotage& sabotage,
   const CK_ULONG new_objects = (call.new_object != nullptr ? 1 : 0) +
                                (call.second_new_object != nullptr ? 1 : 0);
   if (new_objects > 0) FAKE_HSM_RETURN_IF_ERROR(TakeRoom(new_objects));
-  CK_RV code = work();
+  CK_RV code = sabotage.reshapes && call.output != nullptr
+                   ? Reshaped(call, *sabotage.reshapes, work)
+                   : work();
   if (code == CKR_OK && sabotage.replay) Replay(call);
   if (code == CKR_OK && sabotage.corrupt) code = Corrupt(call, *session);
   if (code != CKR_OK) {

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <chrono>
 #include <cstdio>
 #include <cstdlib>
 #include <mutex>
@@ -98,7 +99,16 @@ std::atomic<int64_t>& NumberOf(Counter counter) {
 
 }  // namespace
 
-void CountCall(Function function) { ++Counts().calls[function.index].number; }
+void CountCall(Function function) {
+  ++Counts().calls[function.index].number;
+  if (!GetSettings().log_calls) return;
+  static const int file = OpenStateFile("calls", O_WRONLY | O_APPEND);
+  const std::string line =
+      std::to_string(
+          std::chrono::steady_clock::now().time_since_epoch().count()) +
+      " " + std::string(kFunctionNames[function.index]) + "\n";
+  Require(write(file, line.data(), line.size()) > 0);
+}
 
 void Add(Counter counter, int64_t amount) { NumberOf(counter) += amount; }
 

@@ -95,6 +95,11 @@ Sabotage FireFaults(Function function, CK_MECHANISM_TYPE mechanism) {
       case Fault::Action::kCorrupt:
         sabotage.corrupt = true;
         break;
+      case Fault::Action::kPartial:
+      case Fault::Action::kShort:
+      case Fault::Action::kDer:
+        sabotage.reshapes = fault.action;
+        break;
       case Fault::Action::kReplay:
         sabotage.replay = true;
         break;

@@ -15,6 +15,7 @@ struct Sabotage {
   // What to return without doing the work.
   std::optional<CK_RV> answer;
   bool corrupt = false;
+  std::optional<Fault::Action> reshapes;  // The output.
   bool replay = false;
   bool half_made = false;
   // What to do once the work is done.

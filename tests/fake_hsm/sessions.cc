@@ -27,7 +27,7 @@ void ForgetSessions(std::optional<CK_SLOT_ID> slot) {
   const std::lock_guard lock(Sessions().mutex);
   std::erase_if(Sessions().by_handle, [slot](const auto& entry) {
     if (slot && entry.second->slot != slot) return false;
-    ForgetObjectsOf(entry.first);
+    ForgetObjectsOf(entry.second->handle);
     Add(Counter::kOpenSessions, -1);
     return true;
   });
@@ -51,8 +51,11 @@ CK_RV OpenSession(CK_SLOT_ID slot, CK_FLAGS flags, void* application,
   if (sessions.size() >= settings.max_sessions) return CKR_SESSION_COUNT;
   FAKE_HSM_RETURN_IF_ERROR(
       Backend().C_OpenSession(slot, flags, application, notify, handle));
+  const CK_SESSION_HANDLE backends = *handle;
+  if (settings.zero_session && !sessions.empty() && !sessions.contains(0))
+    *handle = 0;
   const auto& session = sessions[*handle] = std::make_shared<Session>();
-  session->handle = *handle;
+  session->handle = backends;
   session->slot = slot;
   session->cable = Read(Counter::kCable);
   Add(Counter::kOpenSessions);
@@ -65,7 +68,9 @@ CK_RV CloseSession(Session& session) {
   ForgetObjectsOf(session.handle);
   Add(Counter::kOpenSessions, -1);
   const std::lock_guard lock(Sessions().mutex);
-  Sessions().by_handle.erase(session.handle);
+  std::erase_if(Sessions().by_handle, [&](const auto& entry) {
+    return entry.second.get() == &session;
+  });
   return CKR_OK;
 }
 

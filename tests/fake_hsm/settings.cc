@@ -73,7 +73,9 @@ constexpr Named<bool Settings::*> kSwitches[] = {
     {"hmac-key-types", &Settings::hmac_key_types},
     {"ignore-pin", &Settings::ignore_pin},
     {"kw-needs-value-len", &Settings::kw_needs_value_len},
+    {"log-calls", &Settings::log_calls},
     {"log-ivs", &Settings::log_ivs},
+    {"zero-session", &Settings::zero_session},
     {"no-pkcs1-encryption", &Settings::no_pkcs1_encryption},
     {"no-plaintext-import", &Settings::no_plaintext_import},
     {"no-public-derive", &Settings::no_public_derive},
@@ -158,10 +160,16 @@ constexpr Named<RsaAesWrap> kRsaAesWraps[] = {
 };
 
 constexpr Named<Fault::Action> kActions[] = {
-    {"half-made", Fault::Action::kHalfMade}, {"replay", Fault::Action::kReplay},
-    {"corrupt", Fault::Action::kCorrupt},    {"crash", Fault::Action::kCrash},
-    {"hang", Fault::Action::kHang},          {"noise", Fault::Action::kNoise},
+    {"half-made", Fault::Action::kHalfMade},
+    {"replay", Fault::Action::kReplay},
+    {"corrupt", Fault::Action::kCorrupt},
+    {"crash", Fault::Action::kCrash},
+    {"hang", Fault::Action::kHang},
+    {"noise", Fault::Action::kNoise},
     {"skip", Fault::Action::kSkip},
+    {"partial", Fault::Action::kPartial},
+    {"short", Fault::Action::kShort},
+    {"der", Fault::Action::kDer},
 };
 
 constexpr Named<Duration> kTimeUnits[] = {
@@ -382,10 +390,10 @@ Settings ReadSettings() {
   }
   if (const char* text = std::getenv("FAKE_HSM")) ApplyAll(text, settings);
 
-  bool needs_state = settings.log_ivs;
+  bool needs_state = settings.log_ivs || settings.log_calls;
   for (const Fault& fault : settings.faults) needs_state |= fault.once;
   if (needs_state && settings.state_folder.empty())
-    Reject("once and log-ivs need state=FOLDER", settings);
+    Reject("once, log-calls and log-ivs need state=FOLDER", settings);
   return settings;
 }
 

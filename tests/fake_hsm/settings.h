@@ -29,6 +29,9 @@ struct Fault {
     kCrash,
     kHang,
     kCorrupt,
+    kPartial,
+    kShort,
+    kDer,
     kSkip,
     kNoise,
     kReplay,
@@ -61,6 +64,8 @@ struct Settings {
   std::string backend_pin;
   std::string state_folder;
   bool log_ivs = false;
+  bool log_calls = false;
+  bool zero_session = false;
   bool count_keys = false;
 
   std::string manufacturer = "p11bench";

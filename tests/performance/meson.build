@@ -3,7 +3,7 @@ bare_loop = executable('bare_loop', 'bare_loop.cc',
   dependencies: [crypto_dep, dl_dep, p11kit_dep, threads_dep],
 )
 
-# meson test -C build --benchmark --verbose [harness|accuracy|comparisons|awkward|timeline|traffic|services|soak|every-call]
+# meson test -C build --benchmark --verbose [harness|accuracy|comparisons|awkward|timeline|traffic|services|soak|every-call|combinations]
 foreach name : ['harness', 'accuracy', 'comparisons', 'awkward', 'timeline', 'traffic', 'services',
                 'soak']
   benchmark(name, find_program('python3'),
@@ -12,12 +12,14 @@ foreach name : ['harness', 'accuracy', 'comparisons', 'awkward', 'timeline', 'tr
   )
 endforeach
 
-# What the tests sample: a fault in every call of a short run.
-benchmark('every-call', find_program('python3'),
-  args: ['-B', '-m', 'pytest', '-q', '-rP', '-n4', '-p', 'no:cacheprovider',
-         files('../e2e/test_every_call.py')],
-  env: {'P11BENCH': p11bench_exe.full_path(), 'P11BENCH_FAKE_HSM': fake_hsm.full_path(),
-        'P11BENCH_EVERY_CALL': '1'},
-  depends: [p11bench_exe, fake_hsm],
-  timeout: 7200,
-)
+# What the tests sample: a fault in every call of a short run, and features in random combinations.
+foreach name, size : {'every-call': {'P11BENCH_EVERY_CALL': '1'},
+                      'combinations': {'P11BENCH_COMBINATIONS': '2000'}}
+  benchmark(name, find_program('python3'),
+    args: ['-B', '-m', 'pytest', '-q', name == 'every-call' ? '-rP' : '-rf', '-n4',
+           '-p', 'no:cacheprovider', files('../e2e/test_@0@.py'.format(name.underscorify()))],
+    env: size + {'P11BENCH': p11bench_exe.full_path(), 'P11BENCH_FAKE_HSM': fake_hsm.full_path()},
+    depends: [p11bench_exe, fake_hsm],
+    timeout: 7200,
+  )
+endforeach
