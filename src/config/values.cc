@@ -40,11 +40,7 @@ absl::StatusOr<int64_t> Bytes(absl::string_view text) {
 }
 
 absl::StatusOr<int64_t> Payload(absl::string_view text) {
-  absl::StatusOr<int64_t> size = ParseSize(text, kMaxStream);
-  if (!absl::StrContains(size.status().message(), "out of range")) return size;
-  return UsageError(Quoted(text),
-                    " is out of range; give a size from 0 to 64 MiB, or with "
-                    "--chunk to 16 GiB");
+  return ParseSize(text, kMaxStream, "64 MiB, or with --chunk to 16 GiB");
 }
 
 absl::StatusOr<Nanos> PositiveDuration(absl::string_view text) {

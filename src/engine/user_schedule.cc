@@ -58,7 +58,8 @@ Nanos UserSchedule::Pace(Nanos ready) {
   return due;
 }
 
-// Or the slots that passed during a stall would all be taken at once.
+// Drops the slots that passed during a stall, so that they are not all taken at
+// once.
 void UserSchedule::ForfeitSlots(Nanos now) {
   constexpr Nanos kStall = 100 * kMillisecond;
   const Nanos silence = now - std::exchange(last_done_, now);

@@ -64,7 +64,8 @@ absl::StatusOr<int64_t> ParseCount(absl::string_view text, int64_t min,
   return static_cast<int64_t>(number);
 }
 
-absl::StatusOr<int64_t> ParseSize(absl::string_view text, int64_t max) {
+absl::StatusOr<int64_t> ParseSize(absl::string_view text, int64_t max,
+                                  const char* max_in_words) {
   static constexpr std::array<std::pair<const char*, double>, 9> kUnits = {
       {{"kib", 1 << 10},
        {"mib", 1 << 20},
@@ -93,7 +94,7 @@ absl::StatusOr<int64_t> ParseSize(absl::string_view text, int64_t max) {
   const double bytes = number * scale;
   if (bytes < 0 || bytes > static_cast<double>(max)) {
     return UsageError(Quoted(text), " is out of range; give a size from 0 to ",
-                      FormatSize(max));
+                      max_in_words != nullptr ? max_in_words : FormatSize(max));
   }
   if (std::abs(bytes - std::round(bytes)) > 1e-6)
     return UsageError(Quoted(text), " is not a whole number of bytes");

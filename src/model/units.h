@@ -19,7 +19,8 @@ absl::StatusOr<int64_t> ParseCount(absl::string_view text, int64_t min,
                                    int64_t max);
 
 // Bytes: "64", "10 KB", "1MiB".
-absl::StatusOr<int64_t> ParseSize(absl::string_view text, int64_t max);
+absl::StatusOr<int64_t> ParseSize(absl::string_view text, int64_t max,
+                                  const char* max_in_words = nullptr);
 
 // "250ms", "1m30s", or a bare 0. At most a day.
 absl::StatusOr<Nanos> ParseDuration(absl::string_view text);

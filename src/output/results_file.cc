@@ -136,7 +136,8 @@ absl::Status ResultsFile::WriteToJournal(const std::string& line) {
     return absl::OkStatus();
   absl::Status failure = Failure("cannot write ", Quoted(journal_path_), ": ",
                                  std::strerror(errno));
-  std::ignore = ftruncate(journal_, end);  // Or it would tear the next line.
+  // Half a line would spoil the next one too.
+  std::ignore = ftruncate(journal_, end);
   return failure;
 }
 

@@ -457,7 +457,7 @@ void CaseRunner::Reset() {
   loaded_ = 0;
   had_errors_ = false;
   turns_ = {};
-  // Or each thread's arena would keep the most that any case had asked of it.
+  // Each thread's arena would otherwise keep the most that any case had used.
   malloc_trim(0);
   // A token that ran out has other clients waiting.
   if (std::exchange(workers_, 0) > 0 &&

@@ -47,7 +47,7 @@ class CaseRunner {
   absl::StatusOr<Observation> Measure(
       const std::optional<Handover>& handover = std::nullopt);
 
-  // Or in place of that: runs one of several short loads, and stays prepared.
+  // In place of Measure: runs one of several short loads, and stays prepared.
   absl::StatusOr<Observation> TakeTurn(const request::Turn& turn);
   // Checks what they produced, and gives the sum of those that counted.
   absl::StatusOr<Observation> EndTurns();

@@ -31,7 +31,7 @@ KeyTemplate::KeyTemplate(Inventory& inventory, Origin origin,
       origin_(origin),
       attributes_(attributes),
       public_half_(public_half.value_or(Attributes())),
-      habits_(std::make_shared<Habits>()) {
+      findings_(std::make_shared<Findings>()) {
   asked_on_token_ = attributes_[CKA_TOKEN][0] == CK_TRUE;
   form_ = inventory.forms.FormOf(origin, asked_on_token_);
   const std::string mark = inventory.MarkOf(0);

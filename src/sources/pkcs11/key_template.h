@@ -35,7 +35,7 @@ struct Inventory {
 class KeyTemplate {
  public:
   // What the token made of the first key. Later ones need not be read back.
-  struct Habits {
+  struct Findings {
     std::atomic<bool> accepted = false;
     std::atomic<bool> predictable = false;
     std::atomic<bool> stores = false;
@@ -56,7 +56,7 @@ class KeyTemplate {
 
   Attributes& attributes() { return attributes_; }  // Secret, or private half.
   Attributes& public_half() { return public_half_; }
-  const Habits& habits() const { return *habits_; }
+  const Findings& findings() const { return *findings_; }
 
  private:
   friend class OwnedObject;
@@ -67,7 +67,7 @@ class KeyTemplate {
   TemplateForms::Form form_;
   Attributes attributes_;
   Attributes public_half_;
-  std::shared_ptr<Habits> habits_;
+  std::shared_ptr<Findings> findings_;
 };
 
 }  // namespace p11bench::pkcs11

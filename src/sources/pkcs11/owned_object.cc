@@ -41,11 +41,11 @@ void OwnedObject::Begin(KeyTemplate& from) {
   // Any key that it still holds would not go, and is later found by its mark.
   from_ = &from;
   inventory_ = from.inventory_;
-  if (habits_ != from.habits_) habits_ = from.habits_;
+  if (findings_ != from.findings_) findings_ = from.findings_;
   KeyAccount& account = inventory_->account;
   stored_ = from.asked_on_token_ || from.form_.on_token;
   group_ = &account.GroupOf(from.origin_, stored_);
-  if (!habits_->accepted && stored_) TakeCensus(session_, account);
+  if (!findings_->accepted && stored_) TakeCensus(session_, account);
   handles_ = {};
   marks_ = {};
   doubted_ = vanished_ = false;
@@ -77,16 +77,16 @@ Outcome OwnedObject::End(Outcome made) {
       (Pacer::Now() - began_ >= kSecond ||
        (!made.is_wrong() && made.code >= CKR_VENDOR_DEFINED &&
         (meaning == absl::StatusCode::kUnavailable ||
-         (meaning == absl::StatusCode::kUnknown && habits_->accepted))));
+         (meaning == absl::StatusCode::kUnknown && findings_->accepted))));
   return made;
 }
 
 Outcome OwnedObject::Settle() {
   if (stage_ == Stage::kFailed) Recover();
   if (stage_ != Stage::kAnswered) return {};
-  if (habits_->predictable) [[likely]] {
-    stored_ = habits_->stores;
-    marked_ = habits_->keeps_mark;
+  if (findings_->predictable) [[likely]] {
+    stored_ = findings_->stores;
+    marked_ = findings_->keeps_mark;
   } else {
     RETURN_IF_FAILED(ReadBack());
   }
@@ -121,10 +121,10 @@ Outcome OwnedObject::ReadBack() {
   if (stores)
     TakeCensus(session_, inventory_->account,
                /*own=*/handles_[kPublic] == CK_INVALID_HANDLE ? 1 : 2);
-  habits_->stores = stores;
-  habits_->keeps_mark = marked_;
-  habits_->predictable = exact || (!stores && marks_[kMain]->nameless());
-  if (!habits_->accepted.exchange(true))
+  findings_->stores = stores;
+  findings_->keeps_mark = marked_;
+  findings_->predictable = exact || (!stores && marks_[kMain]->nameless());
+  if (!findings_->accepted.exchange(true))
     inventory_->forms.Accepted(from_->origin_, from_->asked_on_token_);
   return {};
 }
@@ -150,8 +150,8 @@ void OwnedObject::Recover() {
   stage_ = Stage::kEmpty;
   const absl::StatusCode meaning = session_.MeaningOf(failure_);
   const bool refusal =
-      !habits_->accepted && (meaning == absl::StatusCode::kUnimplemented ||
-                             meaning == absl::StatusCode::kUnknown);
+      !findings_->accepted && (meaning == absl::StatusCode::kUnimplemented ||
+                               meaning == absl::StatusCode::kUnknown);
   if (refusal && IsAboutTemplate(failure_.code))
     inventory_->forms.Refused(
         from_->origin_, from_->asked_on_token_,
@@ -260,10 +260,10 @@ Outcome OwnedObject::DestroyOnce() {
   if (handles_[kMain] != CK_INVALID_HANDLE)
     RETURN_IF_FAILED(DestroyHalf(kMain));
   // Some modules store a pair as one object, and free both handles with it.
-  if (exists() && (stored_ || !habits_->halves_are_apart)) {
+  if (exists() && (stored_ || !findings_->halves_are_apart)) {
     doubted_ = true;
     RETURN_IF_FAILED(Check(kPublic));
-    habits_->halves_are_apart = exists();
+    findings_->halves_are_apart = exists();
   }
   if (exists()) RETURN_IF_FAILED(DestroyHalf(kPublic));
   Forget();

@@ -78,7 +78,7 @@ class OwnedObject {
   Session& session_;
   Inventory* inventory_ = nullptr;
   KeyTemplate* from_ = nullptr;
-  std::shared_ptr<KeyTemplate::Habits> habits_;
+  std::shared_ptr<KeyTemplate::Findings> findings_;
   KeyAccount::Group* group_ =
       nullptr;  // Null once the key is out of the account.
   Stage stage_ = Stage::kEmpty;

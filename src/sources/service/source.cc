@@ -121,7 +121,7 @@ absl::StatusOr<Connection*> ServiceSource::ConnectionOf(int worker) {
   const Nanos asked_at = MonotonicNow();
   const std::lock_guard lock(service_.NextHandshakeTurn());
   if (Stop::requested()) return Interrupted();
-  // Or each of a thousand workers would wait for the same failure in its turn.
+  // One failure serves for all the workers that were waiting to connect.
   Outcome greeted = worker == 0
                         ? Outcome{}
                         : service_.FailedGreetingSince(asked_at - kSecond);
