@@ -1,7 +1,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <filesystem>
 #include <iostream>
 #include <random>
 
@@ -216,8 +215,8 @@ class Run {
       // a short one can be found from its hash.
       context_.plan_digest = plan_.Digest(
           [](const std::string& /*name*/, const std::string& value) {
-            std::error_code ignored;
-            return std::filesystem::exists(value, ignored);
+            return value.starts_with("/") || value.starts_with("./") ||
+                   value.starts_with("../");
           });
     }
     return settings_.list ? absl::OkStatus() : CheckMemory(plan_, sources_);

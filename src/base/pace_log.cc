@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <ranges>
 
 namespace p11bench {
 namespace {
@@ -17,11 +16,19 @@ Nanos PaceLog::RoomAt(double cap, int64_t calls) const {
   // So many of the calls so far must have left the window.
   const int64_t gone =
       calls_ + std::min(calls, MostCalls(cap)) - MostCalls(cap);
-  const auto kept =
-      std::views::iota(std::max<int64_t>(0, entries_ - kEntries), entries_);
-  const auto later = std::ranges::partition_point(
-      kept, [&](int64_t entry) { return At(entry).calls_before < gone; });
-  return later == kept.begin() ? 0 : At(*(later - 1)).time + Window(cap);
+  // A binary search for the entry that holds the last of them.
+  Nanos room = 0;
+  for (int64_t low = std::max<int64_t>(0, entries_ - kEntries), high = entries_;
+       low < high;) {
+    const int64_t middle = (low + high) / 2;
+    if (At(middle).calls_before < gone) {
+      room = At(middle).time + Window(cap);
+      low = middle + 1;
+    } else {
+      high = middle;
+    }
+  }
+  return room;
 }
 
 Nanos PaceLog::TurnAt(double cap) const {
@@ -29,8 +36,8 @@ Nanos PaceLog::TurnAt(double cap) const {
 }
 
 void PaceLog::Add(double cap, Nanos time, int64_t calls) {
-  if (entries_ == 0 || time >= At(entries_ - 1).time + kMillisecond)
-    ring_[entries_++ % kEntries] = {time, calls_};
+  if (entries_ == 0 || time >= At(entries_ - 1).opened + kMillisecond)
+    ring_[entries_++ % kEntries] = {time, time, calls_};
   calls_ += calls;
   next_turn_ =
       std::min(std::max(next_turn_, time) +

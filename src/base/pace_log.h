@@ -25,7 +25,8 @@ class PaceLog {
  private:
   // Calls within a millisecond share one, so these cover more than a second.
   struct Entry {
-    Nanos time = 0;
+    Nanos opened = 0;
+    Nanos time = 0;  // From which all of them count.
     int64_t calls_before = 0;
   };
   static constexpr int64_t kEntries = 1100;

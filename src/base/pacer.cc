@@ -35,7 +35,9 @@ Nanos Pacer::TimeToRoom(int64_t calls) {
 
 void Pacer::Count(int64_t calls, Nanos ago) {
   const std::lock_guard lock(log_mutex);
-  log_->Add(cap_, MonotonicNow() - ago, calls);
+  const Nanos now = MonotonicNow();
+  log_->Add(cap_, now - ago, calls);
+  if (ago == 0) log_->Postpone(now);
 }
 
 void Pacer::EndBurst() {

@@ -26,7 +26,8 @@ struct Plan {
 
   std::vector<SourceSpec> sources;
   std::vector<SweepGroup> groups;
-  std::map<std::string, std::string> switches;  // As in a Context.
+  // Those that change how cases are measured and are not at their defaults.
+  std::map<std::string, std::string> switches;
   std::vector<std::string> notes;  // Flags that were ignored, and why.
 };
 

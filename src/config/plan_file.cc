@@ -10,6 +10,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
+#include "re2/re2.h"
 #include "src/base/errors.h"
 #include "src/base/status_macros.h"
 #include "src/base/text.h"
@@ -296,10 +297,10 @@ absl::StatusOr<PlanFile> ParsePlanFile(absl::string_view content,
     return PlanReader(name).Read(root);
   } catch (const toml::parse_error& error) {
     // The parser quotes what it saw, which could be part of a secret.
-    const std::string_view description =
-        error.description().substr(0, error.description().find('\''));
+    std::string description(error.description());
+    RE2::Replace(&description, "(?s)(, saw|sequence|:) '.*'", "\\1 something");
     return UsageError(Printable(name), ", line ", error.source().begin.line,
-                      ": not valid TOML: ", Printable(std::string(description)),
+                      ": not valid TOML: ", Printable(description),
                       " (text, such as \"250ms\", needs straight quotes)");
   }
 }

@@ -27,7 +27,6 @@ enum class Way {
   kCompared,  // It must equal the known one.
   kOpened,    // Some are kept, and opened after the load.
   kOpenedAtOnce,
-
 };
 
 Way WayOf(const Task& task, const Scheme& scheme) {

@@ -94,7 +94,8 @@ class LoadRun {
 
  private:
   Guards NewGuards() {
-    Guards guards{count_, Pacer::is_capped() ? &turnstile_ : nullptr};
+    Guards guards{count_, Pacer::is_capped() ? &turnstile_ : nullptr,
+                  load_.kind == LoadKind::kRate && !load_.poisson()};
     if (options_.stop_rule != nullptr)
       guards.stop_if = &options_.stop_rule->limits();
     // A reconnection waits for every worker. Under a rate only a few sleep.

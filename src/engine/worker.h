@@ -24,6 +24,7 @@ struct Turnstile {
 struct Guards {
   int workers = 1;
   Turnstile* turnstile = nullptr;
+  bool is_even_rate = false;
   const StopIf* stop_if = nullptr;
   Nanos longest_sleep = 500 * kMillisecond;  // Before it sees a stop.
 };
@@ -180,10 +181,11 @@ class alignas(kCacheLine) Worker {
     }
     if (leases_) AwaitLease(phases);
     if (now_ >= phases.stop || stopped()) return;
-    // Counted at its due time, or the clock's jitter would hold back a load
-    // that is exactly at the cap.
+    // One that is about on time counts from when it was due, or the clock's
+    // jitter would hold back an even rate that is exactly at the cap.
     constexpr Nanos kJitter = 5 * kMillisecond;
-    Pacer::Count(1, is_open_loop_ ? std::min(ReadClock() - due, kJitter) : 0);
+    const Nanos late = ReadClock() - due;
+    Pacer::Count(1, guards_.is_even_rate && late <= kJitter ? late : 0);
   }
 
   void AwaitLease(const Phases& phases) {

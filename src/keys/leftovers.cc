@@ -50,8 +50,7 @@ LeftOnToken WhatIsInUse(const std::vector<Balance>& balances) {
   LeftOnToken left;
   left.reason =
       "the run may have stored keys on the source, and had not ended when this "
-      "was "
-      "written";
+      "was written";
   for (const Balance& each : balances) {
     left.tags.push_back(each.tag);
     left.unmarked += each.unmarked;

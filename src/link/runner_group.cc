@@ -39,6 +39,7 @@ absl::Status RunnerGroup::AskForSecrets(bool only_one) {
 
 absl::Status RunnerGroup::Connect(const RunnerConnection::Goal& goal) {
   is_running_ = true;
+  ShareCapAmong(size());
   std::map<size_t, RunnerConnection> pending;
   for (size_t link = 0; link < size(); ++link)
     pending.try_emplace(link, access_, *links_[link], goal);
@@ -73,12 +74,21 @@ absl::StatusOr<bool> RunnerGroup::End() {
   });
 }
 
+void RunnerGroup::ShareCapAmong(size_t active) {
+  if (std::exchange(sharing_cap_, active) != active)
+    SleepFor(std::max<Nanos>(0, kSecond - IdleTime()));
+}
+
 bool RunnerGroup::BeginClosing() {
   return !std::exchange(is_closing_, true) && idle_since_ > 0;
 }
 
 absl::StatusOr<std::vector<Reply>> RunnerGroup::Call(
     const std::vector<Request>& requests, size_t first) {
+  // A link gives its account without calling the source.
+  if (first + requests.size() > sharing_cap_ &&
+      !std::holds_alternative<request::Account>(requests.front()))
+    ShareCapAmong(size());
   std::vector<size_t> waiting(requests.size());
   std::iota(waiting.begin(), waiting.end(), first);
   for (const size_t link : waiting) {

@@ -53,6 +53,11 @@ class RunnerGroup {
   // before, or if no runner was ever started.
   bool BeginClosing();
 
+  // Gives the whole cap to the first `active` runners, until another is asked
+  // to work. Each counts only its own calls, so at a change all rest for a
+  // second.
+  void ShareCapAmong(size_t active);
+
   // Sends requests[i] to runner `first` + i, all at once. Gives their replies,
   // or the failure that says most.
   absl::StatusOr<std::vector<Reply>> Call(const std::vector<Request>& requests,
@@ -85,6 +90,7 @@ class RunnerGroup {
 
   SourceAccess access_;
   Links links_;
+  size_t sharing_cap_ = links_.size();
   bool is_running_ = false;
   bool is_closing_ = false;
   Nanos idle_since_ = 0;

@@ -60,7 +60,9 @@ std::vector<RunnerShare> SplitLoad(const Load& total, const Links& links) {
                     ? total.rate * static_cast<double>(load.concurrency) /
                           static_cast<double>(total.concurrency)
                     : total.rate / static_cast<double>(active);
-    shares.back().cap = ShareOfCap(total.max_rate, links.size(), link);
+    shares.back().cap = ShareOfCap(
+        links.size() > 1 ? std::floor(total.max_rate) : total.max_rate, active,
+        link);
     load.phase = static_cast<double>(link) / static_cast<double>(active);
   }
   if (total.max_rate > 0) KeepWithinCaps(total, shares);

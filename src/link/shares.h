@@ -14,8 +14,8 @@ struct RunnerShare {
   double cap = 0;
 };
 
-// A runner's part of --max_rate, whether or not the others are at work. Parts
-// are whole numbers, or a second could hold more than their sum.
+// A runner's part of --max_rate. Parts are whole numbers, or a second could
+// hold more than their sum.
 double ShareOfCap(double cap, size_t runners, size_t index);
 
 // Each runner's part of `total`. One with no user or request sits out.

@@ -168,6 +168,7 @@ void ResultsFile::Restore() {
 absl::Status ResultsFile::Rewrite(const Results& results) {
   if (rewritten_ == 0 && file_.exists())
     original_ = ReadFile(file_.path(), kLongestFile).value_or("");
+  took_journal_ |= lseek(journal_, 0, SEEK_END) > 0;
   const std::string text = Render(results, format_, style_);
   entries_in_file_ = Entries(results);
   file_bytes_ = text.size();
@@ -175,8 +176,8 @@ absl::Status ResultsFile::Rewrite(const Results& results) {
   RETURN_IF_ERROR(file_.Replace(text));
   records_ = results.records().size();
   skipped_ = results.skipped().size();
-  std::ignore =
-      ftruncate(journal_, 0);  // Lines that repeat the file do no harm.
+  // Lines that repeat the file do no harm.
+  std::ignore = ftruncate(journal_, 0);
   return absl::OkStatus();
 }
 

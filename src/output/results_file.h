@@ -41,7 +41,9 @@ class ResultsFile {
 
   // Puts back what was there before the first Rewrite, or nothing.
   void Restore();
-  // After which it cannot.
+  // False if that Rewrite took in a journal, whose rows would be lost.
+  bool can_restore() const { return !took_journal_; }
+  // Frees the copy that Restore needs.
   void ForgetOriginal() { original_.reset(); }
 
   // True if a Rewrite now would keep writing to a modest rate.
@@ -64,6 +66,7 @@ class ResultsFile {
   size_t entries_in_file_ = 0;
   size_t file_bytes_ = 0;
   Nanos rewritten_ = 0;
+  bool took_journal_ = false;
   std::optional<std::string> original_;  // If there was a file.
 };
 

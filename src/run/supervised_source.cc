@@ -96,6 +96,8 @@ absl::StatusOr<PreparedCase> SupervisedSource::Prepare(const Trial& trial) {
   const bool in_turn = runners_.info().hardware == false &&
                        std::ranges::any_of(Ingredients(task), &Task::on_token);
   ASSIGN_OR_RETURN(prepared.replaced_for, SetUp(task, requests.size(), [&] {
+                     if (trial.id.load.max_rate > 0)
+                       runners_.ShareCapAmong(requests.size());
                      return in_turn ? runners_.CallInTurn(requests)
                                     : runners_.Call(requests).status();
                    }));

@@ -172,7 +172,7 @@ absl::Status Supervisor::Refuse(const absl::Status& refusal) {
        std::span(results_.left_on_token).subspan(earlier))
     ComplainInLines(LeftText(left));
   // The file is kept only for what must not be forgotten.
-  if (results_.left_on_token.size() > earlier ||
+  if (results_.left_on_token.size() > earlier || !file_.can_restore() ||
       std::ranges::any_of(results_.failed(), &Absence::has_wrong_bytes)) {
     keeper_.Finish().IgnoreError();
   } else {

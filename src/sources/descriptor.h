@@ -26,7 +26,6 @@ struct SourceResources {
 };
 
 struct SourceDescriptor {
-  using Trait = SourceTraits::Trait;
   using enum SourceTraits::Trait;
 
   struct Option {
@@ -48,7 +47,7 @@ struct SourceDescriptor {
     const char* counted_call = nullptr;
   };
 
-  bool Has(Trait trait) const { return (traits & trait) != 0; }
+  bool Has(SourceTraits::Trait trait) const { return (traits & trait) != 0; }
 
   // With those of its secrets, and those that every source takes.
   std::vector<std::string> OptionNames() const;

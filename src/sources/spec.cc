@@ -10,6 +10,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
+#include "re2/re2.h"
 #include "src/base/errors.h"
 #include "src/base/hex.h"
 #include "src/base/status_macros.h"
@@ -133,6 +134,10 @@ absl::Status ForEachAttribute(
       return UsageError(
           "an option or attribute runs into ", SecretOptionIn(value),
           "; put a ? before the first option, and & between options");
+    // A path is echoed in errors, and what was run into it may be a secret.
+    if (name == "module-path" && RE2::PartialMatch(value, "[;?][\\w-]+="))
+      return UsageError(
+          "module-path runs into another option; join options with &");
     const bool decoded = PercentDecode(value);
     const absl::Status status =
         decoded ? take(name, value)

@@ -20,9 +20,7 @@ inline constexpr int kMaxProcesses = 256;
 struct SourceSpec {
   // Empty if the option was not given.
   std::string Option(const std::string& option) const;
-  bool Has(SourceDescriptor::Trait trait) const {
-    return descriptor->Has(trait);
-  }
+  bool Has(SourceTraits::Trait trait) const { return descriptor->Has(trait); }
 
   // As typed, without the name and the secrets.
   std::string Redacted() const;

@@ -69,7 +69,7 @@ class FakeHsm(Source):
             file.seek(64 * list(self.counts()).index(name) + 56)
             file.write(struct.pack("q", number))
 
-    def busiest_second(self):
+    def busiest_second(self, **options):
         """Since it was last asked. Needs the setting log-calls.
 
         A C_*Init, or the opening of a session, can be part of the request that follows it.
@@ -77,8 +77,8 @@ class FakeHsm(Source):
         path = self._folder / "calls"
         calls = [line.split() for line in path.read_text().splitlines()] if path.exists() else []
         path.unlink(missing_ok=True)
-        return busiest_second(int(time) / 1e9 for time, name in calls
-                              if not name.endswith(("Init", "OpenSession")))
+        return busiest_second((int(time) / 1e9 for time, name in calls
+                               if not name.endswith(("Init", "OpenSession"))), **options)
 
     def gcm_ivs(self):
         """The IV of every GCM encryption. Needs the setting log-ivs."""

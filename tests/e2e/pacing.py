@@ -6,7 +6,7 @@ import bisect
 SECOND = 0.98
 
 
-def busiest_second(times):
+def busiest_second(times, second=SECOND):
     times = sorted(times)
-    return max((bisect.bisect_left(times, start + SECOND) - index
+    return max((bisect.bisect_left(times, start + second) - index
                 for index, start in enumerate(times)), default=0)

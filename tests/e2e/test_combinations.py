@@ -71,6 +71,9 @@ def interfere(run, hsm, combination):
     if event == "crash and refusal":
         await_or_end(lambda: hsm.count("logins_good") > 0)
         hsm.configure(f"log-calls;fault=C_Login:CKR_PIN_INCORRECT;{combination.fault}")
+    # SoftHSM rewrites its token's own file in C_Login, and a kill can leave that empty.
+    if event == "kill all":
+        await_or_end(lambda: hsm.count("logins_good") >= combination.processes)
     if not event.startswith(("kill", "terminate")) or not await_or_end(
             lambda: calls() >= 3 * combination.at_call):
         return

@@ -154,3 +154,22 @@ def test_resume_refuses_another_way_to_measure(p11bench, flag):
         assert refused.status == 2 and flag[2:] in refused.stderr
         assert refused.results == measured_once.results
         assert p11bench(*command[:-1], *first, "--resume").status == 0
+
+
+def test_a_resume_that_is_refused_keeps_the_journals_rows(p11bench, fake_hsm):
+    hsm = fake_hsm()
+    command = (hsm.uri(), *cases(concurrency=",".join(map(str, range(1, 141)))), OUT)
+    journal = p11bench.folder / "results.json.journal"
+
+    def rows_on_disk():
+        lines = journal.read_text().splitlines() if journal.exists() else []
+        return len(run.results()["benchmarks"]) + len(lines)
+
+    full = ["prlimit", "--fsize=20000"]
+    run = p11bench.start(*command, launcher=full)
+    run.wait()
+    kept = rows_on_disk()
+    assert kept > len(run.results()["benchmarks"])
+    hsm.configure("engines=1;delay=20ms")
+    assert p11bench(*command, "--resume", "--time_budget=10s").status == 2
+    assert hsm.count("logins_good") == 2 and rows_on_disk() == kept

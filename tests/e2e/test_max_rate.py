@@ -34,6 +34,21 @@ def test_a_rate_at_the_cap_is_delivered(p11bench, fake_hsm):
     assert row["requests"] >= 180
 
 
+def test_a_backlog_gains_nothing_from_the_allowance_for_jitter(p11bench, fake_hsm):
+    hsm = fake_hsm("log-calls;freeze=2s/4s")
+    p11bench(hsm.uri(), *ONE_TASK, "--rate=40", "--max_rate=40", "--concurrency=4",
+             "--duration=6s", "--warmup=0")
+    # Two whole batches within 999 ms would be 80.
+    assert hsm.busiest_second(second=0.999) < 60
+
+
+def test_processes_that_sit_out_leave_their_share_to_the_others(p11bench, fake_hsm):
+    hsm = fake_hsm("log-calls")
+    rows = measured(p11bench(hsm.uri(processes=4), *ONE_TASK, "--load=users", "--max_rate=100",
+                             "--concurrency=4,1,2", "--duration=1s", "--warmup=0"))
+    assert min(values(rows, "requests")) > 60 and hsm.busiest_second() <= 100
+
+
 @pytest.mark.parametrize("storage", ["session", "token"])
 def test_keys_are_made_tried_and_removed_within_it(p11bench, fake_hsm, token, storage):
     hsm = fake_hsm("log-calls")

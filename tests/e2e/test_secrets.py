@@ -95,7 +95,8 @@ def test_an_ignored_attribute_is_not_stored_or_shown(p11bench, fake_hsm):
 @pytest.mark.parametrize("typed", [
     "softhsm?pin-env=w0rd", "pkcs11:token=a?pin-env=w0rd", "pkcs11:token=a?pin=w0rd",
     "pkcs11:token=a?pin:w0rd", "pkcs11:token=a;pin w0rd", "pkcs12:token=a;pin=w0rd", "pin=w0rd",
-    "--pin=w0rd", "transit:https://127.0.0.1:1/transit?token-env=w0rd"])
+    "--pin=w0rd", "pkcs11:?module-path=x.so;user-pin=w0rd",
+    "transit:https://127.0.0.1:1/transit?token-env=w0rd"])
 def test_a_mistyped_option_is_not_echoed(p11bench, typed):
     assert "w0rd" not in refusal(p11bench(typed, *SMALL))
 

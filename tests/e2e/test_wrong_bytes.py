@@ -99,6 +99,13 @@ def test_an_unusual_form_is_a_variant(p11bench, fake_hsm, algorithm, shape, vari
         fake_hsm(f"fault=C_Sign:{shape};fault=C_Sign:corrupt:after=60").uri(), *command))
 
 
+def test_a_form_that_the_token_does_not_verify_costs_only_that_case(p11bench, fake_hsm):
+    outcome = p11bench(fake_hsm("fault=C_Sign:der").uri(), "--algorithms=ecdsa", "--key_bits=256",
+                       "--concurrency=1", *BRIEF)
+    assert values(measured(outcome), "operation") == ["sign"]
+    assert "form of its own" in outcome.results["skipped"][0]["reason"]
+
+
 def test_a_wrong_length_is_named(p11bench, fake_hsm):
     outcome = p11bench(fake_hsm("fault=C_Sign:short").uri(), "--algorithms=ed25519",
                        "--operations=sign", "--concurrency=1", *BRIEF)

@@ -134,7 +134,7 @@ class KaclsSource final : public service::OverHttp<service::ServiceSource> {
 }  // namespace
 
 const SourceDescriptor& KaclsDescriptor() {
-  using enum SourceDescriptor::Trait;
+  using enum SourceTraits::Trait;
   static const auto& descriptor = *new SourceDescriptor{
       .kind = "kacls",
       .address_hint = ":https://HOST[:PORT]/BASE",

@@ -321,7 +321,7 @@ absl::Status CheckVersion(const std::string& value) {
 namespace p11bench {
 
 const SourceDescriptor& KmipDescriptor() {
-  using enum SourceDescriptor::Trait;
+  using enum SourceTraits::Trait;
   static const auto& descriptor = *new SourceDescriptor{
       .kind = "kmip",
       .address_hint = ":HOST[:PORT]",

@@ -52,7 +52,7 @@ class NullSource final : public KeySource {
 }  // namespace
 
 const SourceDescriptor& NullDescriptor() {
-  using enum SourceDescriptor::Trait;
+  using enum SourceTraits::Trait;
   static const auto& descriptor = *new SourceDescriptor{
       .kind = "null",
       .help = "Does nothing, to show the cost of p11bench itself.",

@@ -86,7 +86,7 @@ absl::Status ParseUri(absl::string_view path, SourceSpec& spec) {
 }  // namespace
 
 const SourceDescriptor& Pkcs11Descriptor() {
-  using enum SourceDescriptor::Trait;
+  using enum SourceTraits::Trait;
   static const auto& descriptor = *new SourceDescriptor{
       .kind = "pkcs11",
       .address_hint = ":token=LABEL?module-path=FILE.so",
@@ -111,7 +111,7 @@ const SourceDescriptor& Pkcs11Descriptor() {
 }
 
 const SourceDescriptor& SofthsmDescriptor() {
-  using enum SourceDescriptor::Trait;
+  using enum SourceTraits::Trait;
   static const auto& descriptor = *new SourceDescriptor{
       .kind = "softhsm",
       .help = "A throw-away SoftHSM token.",

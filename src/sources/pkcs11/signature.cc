@@ -86,16 +86,20 @@ class TokenSignature final : public TokenPrimitive {
 };
 
 // `standard`, unless it gave wrong bytes and the token proves to sign rightly
-// in another form.
+// in another form. `build_other` verifies what it builds.
 absl::StatusOr<Scheme> OrOtherForm(
     const Task& task, absl::StatusOr<Scheme> standard,
-    const std::function<absl::StatusOr<Scheme>()>& build_other) {
+    const std::function<absl::StatusOr<Scheme>(const Task&)>& build_other) {
   if (!absl::IsDataLoss(standard.status())) return standard;
   Task signing = task;
   signing.operation = FindAlgorithm(task.algorithm)->operations.front();
-  absl::StatusOr<Scheme> other = build_other();
-  return other.ok() && Verify(signing, *other).ok() ? std::move(other)
-                                                    : std::move(standard);
+  if (!build_other(signing).ok()) return standard;
+  absl::StatusOr<Scheme> other = build_other(task);
+  if (task.Consumes() &&
+      (absl::IsDataLoss(other.status()) || absl::IsInternal(other.status())))
+    return Unsupported(
+        "it signs in a form of its own, which it does not verify");
+  return other;
 }
 
 // `der` is for a token that gives ECDSA's r and s as OpenSSL does.
@@ -141,8 +145,8 @@ absl::StatusOr<Scheme> BuildDigestSignature(const Context& context,
       BuildSignatureIn(context, task, /*der=*/false);
   return task.algorithm != "ecdsa"
              ? standard
-             : OrOtherForm(task, standard, [&] {
-                 return BuildSignatureIn(context, task, /*der=*/true);
+             : OrOtherForm(task, standard, [&](const Task& each) {
+                 return BuildSignatureIn(context, each, /*der=*/true);
                });
 }
 
@@ -186,17 +190,19 @@ absl::StatusOr<Scheme> BuildDigest(const Context& context, const Task& task) {
 absl::StatusOr<Scheme> BuildMac(const Context& context, const Task& task,
                                 const CaseKey& key,
                                 const SignatureSettings& settings) {
-  const auto build = [&](size_t bytes) -> absl::StatusOr<Scheme> {
+  const auto build = [&](const Task& each,
+                         size_t bytes) -> absl::StatusOr<Scheme> {
     Scheme scheme = NewScheme<TokenSignature>(
-        context, {.task = task, .mac_bytes = bytes}, key, settings);
+        context, {.task = each, .mac_bytes = bytes}, key, settings);
     if (bytes < settings.signature_bytes)
       scheme.variant["mac_bytes"] = absl::StrCat(bytes);
-    RETURN_IF_ERROR(Verify(task, scheme).status());
+    RETURN_IF_ERROR(Verify(each, scheme).status());
     return scheme;
   };
-  absl::StatusOr<Scheme> scheme = build(settings.signature_bytes);
+  absl::StatusOr<Scheme> scheme = build(task, settings.signature_bytes);
   for (size_t bytes = 8; bytes < settings.signature_bytes; bytes += 4)
-    scheme = OrOtherForm(task, std::move(scheme), [&] { return build(bytes); });
+    scheme = OrOtherForm(task, std::move(scheme),
+                         [&](const Task& each) { return build(each, bytes); });
   return scheme;
 }
 

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_replace.h"
 #include "re2/re2.h"
 #include "src/base/errors.h"
@@ -312,7 +313,7 @@ absl::Status ParseMount(absl::string_view text, SourceSpec& spec) {
 namespace p11bench {
 
 const SourceDescriptor& TransitDescriptor() {
-  using enum SourceDescriptor::Trait;
+  using enum SourceTraits::Trait;
   static const auto& descriptor = *new SourceDescriptor{
       .kind = "transit",
       .address_hint = ":https://HOST[:PORT]/MOUNT",

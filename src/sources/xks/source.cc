@@ -237,7 +237,7 @@ absl::Status CheckAccessKeyId(const std::string& value) {
 }  // namespace
 
 const SourceDescriptor& XksDescriptor() {
-  using enum SourceDescriptor::Trait;
+  using enum SourceTraits::Trait;
   static const auto& descriptor = *new SourceDescriptor{
       .kind = "xks",
       .address_hint = ":https://HOST[:PORT][/PREFIX]",
