@@ -139,11 +139,8 @@ class Producer final : public CheckedOperation {
   Outcome Finish(bool succeeded) override {
     if (succeeded && SkipsFinish()) return {};
     if (!succeeded || to_pass_ == 0 || current_->size != size_ || IsUnwritten())
-        [[unlikely]] {
-      const Outcome examined = Examine(succeeded);
-      Wipe();
-      return examined;
-    }
+        [[unlikely]]
+      return ExamineAndWipe(succeeded);
     if (--to_pass_ == 0) Wipe();
     return {};
   }
@@ -226,12 +223,19 @@ class Producer final : public CheckedOperation {
 
   // So that a call which writes only part of its output cannot pass on what the
   // last one wrote. Under a new IV no old bytes would pass.
-  void Wipe() {
+  [[gnu::noinline]] void Wipe() {
     if (scheme_.in_process ||
         (scheme_.caller_chooses_iv && shared_->way == Way::kOpened))
       return;
     std::ranges::fill(current_->storage, filler_ = ~filler_);
     current_->secret = {};
+  }
+
+  // Apart from Finish, whose usual path then saves no registers.
+  [[gnu::noinline]] Outcome ExamineAndWipe(bool succeeded) {
+    const Outcome examined = Examine(succeeded);
+    Wipe();
+    return examined;
   }
 
   Outcome Examine(bool succeeded) {
