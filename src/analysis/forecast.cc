@@ -124,9 +124,8 @@ double Forecast::KeySeconds(const Sweep& sweep,
   for (const Task& task : Ingredients(sweep.base.task)) {
     const std::string keys = KeysOf(sweep.source_index, task);
     if (task.keys == 1 || !counted.insert(keys).second) continue;
-    // A key is made, tried and removed. A stored one is also read back.
-    const double paced = PacedSeconds(sweep.source_index, sweep.base.load,
-                                      task.on_token() ? 6 : 3);
+    // About so many calls make a key, try it, and check and remove it.
+    const double paced = PacedSeconds(sweep.source_index, sweep.base.load, 6);
     const double typical =
         IsRsa(task)       ? RsaKeySeconds(task)
         : task.on_token() ? 0.01
