@@ -35,7 +35,7 @@ std::string Grouped(double number) {
   return text;
 }
 
-const char* Cause(LimitedBy limit) {
+const char* LimitText(LimitedBy limit) {
   switch (limit) {
     case LimitedBy::kCpu:
       return "this machine's cores, on which the source computes";
@@ -62,7 +62,7 @@ std::string Answer(const Capacity& capacity) {
         capacity.users_were_held
             ? ""
             : ", with up to " + LevelText(kind, capacity.max_level),
-        "; limited by ", Cause(capacity.limited_by),
+        "; limited by ", LimitText(capacity.limited_by),
         capacity.failed_level
             ? " (at " + LevelText(kind, *capacity.failed_level) + ")"
             : "",
@@ -75,7 +75,7 @@ std::string Answer(const Capacity& capacity) {
         "No load met the limit, but there is no verdict on the source",
         capacity.note.empty() ? ", since requests waited for workers." : ".");
   return absl::StrCat("No load met the limit, because of ",
-                      Cause(capacity.limited_by), in_part, ".");
+                      LimitText(capacity.limited_by), in_part, ".");
 }
 
 std::vector<std::string> Sentences(const Capacity& capacity) {
