@@ -13,7 +13,7 @@
 #include "src/model/catalogue.h"
 #include "src/model/parts.h"
 #include "src/model/units.h"
-#include "src/output/table.h"
+#include "src/output/text/table.h"
 #include "src/runner/workers.h"
 
 namespace p11bench {

@@ -5,10 +5,10 @@
 
 #include <string>
 
-#include "src/analysis/forecast.h"
 #include "src/config/plan.h"
 #include "src/model/results.h"
 #include "src/run/sources.h"
+#include "src/schedule/forecast.h"
 
 namespace p11bench {
 

@@ -7,7 +7,7 @@
 #include <sstream>
 
 #include "src/base/files.h"
-#include "src/output/results_json.h"
+#include "src/output/json/results.h"
 
 namespace p11bench {
 namespace {

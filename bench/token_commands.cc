@@ -15,9 +15,9 @@
 #include "src/model/catalogue.h"
 #include "src/model/parts.h"
 #include "src/output/console.h"
+#include "src/output/json/results.h"
 #include "src/output/output_file.h"
-#include "src/output/results_json.h"
-#include "src/output/summary.h"
+#include "src/output/text/summary.h"
 #include "src/run/sources.h"
 
 namespace p11bench {

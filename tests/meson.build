@@ -7,12 +7,12 @@ if get_option('b_sanitize').contains('address') or get_option('b_sanitize').cont
 endif
 # Only what these tests use, so that the build with TSan is short.
 analysis_objects = [untimed.extract_objects(
-  'analysis/attempts.cc', 'analysis/capacity.cc', 'analysis/client.cc', 'analysis/judge.cc',
-  'analysis/limit_search.cc', 'analysis/overdue.cc', 'analysis/peak_search.cc',
-  'analysis/play_off.cc', 'analysis/precision.cc', 'analysis/ratios.cc', 'analysis/records.cc',
-  'analysis/search.cc', 'analysis/steadiness.cc', 'analysis/sweep_progress.cc',
-  'analysis/turn_log.cc', 'analysis/turns.cc', 'analysis/warnings.cc', 'analysis/level_changes.cc',
-  'analysis/outages.cc', 'analysis/step_ladder.cc', 'analysis/timeline_log.cc',
+  'schedule/attempts.cc', 'judge/capacity.cc', 'judge/client.cc', 'judge/limits.cc',
+  'schedule/limit_search.cc', 'judge/overdue.cc', 'schedule/peak_search.cc',
+  'schedule/play_off.cc', 'schedule/precision.cc', 'judge/ratios.cc', 'schedule/records.cc',
+  'schedule/search.cc', 'judge/steadiness.cc', 'schedule/sweep_progress.cc',
+  'schedule/turn_log.cc', 'schedule/turns.cc', 'output/text/row_warnings.cc', 'judge/level_changes.cc',
+  'judge/outages.cc', 'schedule/step_ladder.cc', 'schedule/timeline_log.cc',
   'model/catalogue.cc', 'model/results.cc', 'model/task.cc', 'model/timeline.cc',
   'model/parts.cc', 'model/units.cc',
 )]

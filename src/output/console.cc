@@ -15,8 +15,8 @@
 #include "src/base/files.h"
 #include "src/base/text.h"
 #include "src/model/units.h"
-#include "src/output/live_text.h"
-#include "src/output/table.h"
+#include "src/output/text/live.h"
+#include "src/output/text/table.h"
 
 namespace p11bench {
 namespace {

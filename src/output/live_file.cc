@@ -11,7 +11,7 @@
 #include "src/base/errors.h"
 #include "src/base/files.h"
 #include "src/base/text.h"
-#include "src/output/record_json.h"
+#include "src/output/json/record.h"
 
 namespace p11bench {
 

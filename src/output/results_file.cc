@@ -14,8 +14,8 @@
 #include "src/base/files.h"
 #include "src/base/status_macros.h"
 #include "src/base/text.h"
-#include "src/output/results_json.h"
-#include "src/output/table.h"
+#include "src/output/json/results.h"
+#include "src/output/text/table.h"
 
 namespace p11bench {
 namespace {

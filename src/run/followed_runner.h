@@ -7,10 +7,10 @@
 #include <string>
 #include <vector>
 
-#include "src/analysis/timeline_log.h"
 #include "src/engine/stop_rule.h"
 #include "src/link/runner_group.h"
 #include "src/run/timeline_watch.h"
+#include "src/schedule/timeline_log.h"
 
 namespace p11bench {
 

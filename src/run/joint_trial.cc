@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <utility>
 
-#include "src/analysis/attempts.h"
-#include "src/analysis/client.h"
-#include "src/analysis/play_off.h"
 #include "src/base/errors.h"
 #include "src/base/status_macros.h"
 #include "src/base/stop.h"
+#include "src/judge/client.h"
+#include "src/schedule/attempts.h"
+#include "src/schedule/play_off.h"
 
 namespace p11bench {
 namespace {

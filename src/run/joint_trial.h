@@ -10,11 +10,11 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "src/analysis/ratios.h"
-#include "src/analysis/turns.h"
+#include "src/judge/ratios.h"
 #include "src/model/record.h"
 #include "src/model/sweep.h"
 #include "src/run/sources.h"
+#include "src/schedule/turns.h"
 
 namespace p11bench {
 

@@ -6,12 +6,12 @@
 #include <string>
 #include <vector>
 
-#include "src/analysis/sweep_progress.h"
 #include "src/base/errors.h"
 #include "src/base/stop.h"
 #include "src/base/text.h"
 #include "src/crypto/mix.h"
 #include "src/model/parts.h"
+#include "src/schedule/sweep_progress.h"
 
 namespace p11bench {
 namespace {

@@ -7,10 +7,10 @@
 #include <vector>
 
 #include "absl/status/status.h"
-#include "src/analysis/forecast.h"
 #include "src/config/plan.h"
 #include "src/run/results_keeper.h"
 #include "src/run/sources.h"
+#include "src/schedule/forecast.h"
 
 namespace p11bench {
 

@@ -4,13 +4,13 @@
 #include <filesystem>
 #include <utility>
 
-#include "src/analysis/capacity.h"
-#include "src/analysis/records.h"
-#include "src/analysis/sweep_progress.h"
 #include "src/base/errors.h"
 #include "src/base/stop.h"
 #include "src/base/text.h"
-#include "src/output/results_json.h"
+#include "src/judge/capacity.h"
+#include "src/output/json/results.h"
+#include "src/schedule/records.h"
+#include "src/schedule/sweep_progress.h"
 
 namespace p11bench {
 

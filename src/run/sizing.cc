@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <set>
 
-#include "src/analysis/sweep_progress.h"
 #include "src/base/status_macros.h"
 #include "src/base/stop.h"
 #include "src/model/catalogue.h"
 #include "src/model/parts.h"
+#include "src/schedule/sweep_progress.h"
 
 namespace p11bench {
 namespace {

@@ -7,12 +7,12 @@
 #include <string>
 #include <vector>
 
-#include "src/analysis/forecast.h"
 #include "src/config/plan.h"
 #include "src/model/results.h"
 #include "src/run/joint_trial.h"
 #include "src/run/results_keeper.h"
 #include "src/run/sources.h"
+#include "src/schedule/forecast.h"
 
 namespace p11bench {
 

@@ -7,7 +7,7 @@
 #include "src/base/stop.h"
 #include "src/model/parts.h"
 #include "src/output/console.h"
-#include "src/output/summary.h"
+#include "src/output/text/summary.h"
 #include "src/run/followed_runner.h"
 
 namespace p11bench {

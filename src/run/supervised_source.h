@@ -6,7 +6,6 @@
 #include <utility>
 #include <vector>
 
-#include "src/analysis/records.h"
 #include "src/link/runner_group.h"
 #include "src/link/shares.h"
 #include "src/model/results.h"
@@ -14,6 +13,7 @@
 #include "src/run/loss_count.h"
 #include "src/run/preparer.h"
 #include "src/run/timeline_watch.h"
+#include "src/schedule/records.h"
 
 namespace p11bench {
 

@@ -3,22 +3,22 @@
 #include <algorithm>
 #include <memory>
 
-#include "src/analysis/bottlenecks.h"
-#include "src/analysis/capacity.h"
-#include "src/analysis/comparisons.h"
-#include "src/analysis/play_off.h"
-#include "src/analysis/precision.h"
-#include "src/analysis/sweep_progress.h"
 #include "src/base/errors.h"
 #include "src/base/machine.h"
 #include "src/base/status_macros.h"
 #include "src/base/stop.h"
+#include "src/judge/bottlenecks.h"
+#include "src/judge/capacity.h"
+#include "src/judge/comparisons.h"
 #include "src/model/units.h"
-#include "src/output/summary.h"
-#include "src/output/table.h"
+#include "src/output/text/summary.h"
+#include "src/output/text/table.h"
 #include "src/run/many_keys.h"
 #include "src/run/oaep_hash.h"
 #include "src/run/sizing.h"
+#include "src/schedule/play_off.h"
+#include "src/schedule/precision.h"
+#include "src/schedule/sweep_progress.h"
 
 namespace p11bench {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "src/base/errors.h"
 #include "src/model/units.h"
-#include "src/output/table.h"
+#include "src/output/text/table.h"
 
 namespace p11bench {
 

@@ -6,9 +6,9 @@
 #include <span>
 
 #include "absl/status/status.h"
-#include "src/analysis/forecast.h"
 #include "src/model/results.h"
 #include "src/model/sweep.h"
+#include "src/schedule/forecast.h"
 
 namespace p11bench {
 

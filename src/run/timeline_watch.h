@@ -4,11 +4,11 @@
 #include <optional>
 #include <string>
 
-#include "src/analysis/timeline_log.h"
 #include "src/model/sweep.h"
 #include "src/output/console.h"
 #include "src/output/live_file.h"
 #include "src/output/results_file.h"
+#include "src/schedule/timeline_log.h"
 
 namespace p11bench {
 

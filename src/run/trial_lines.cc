@@ -6,11 +6,11 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
-#include "src/analysis/judge.h"
-#include "src/analysis/ratios.h"
 #include "src/base/text.h"
+#include "src/judge/limits.h"
+#include "src/judge/ratios.h"
 #include "src/model/parts.h"
-#include "src/output/words.h"
+#include "src/output/text/words.h"
 
 namespace p11bench {
 

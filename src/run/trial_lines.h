@@ -7,7 +7,7 @@
 
 #include "src/model/results.h"
 #include "src/model/sweep.h"
-#include "src/output/table.h"
+#include "src/output/text/table.h"
 
 namespace p11bench {
 

@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "src/analysis/play_off.h"
-#include "src/analysis/precision.h"
+#include "src/schedule/play_off.h"
+#include "src/schedule/precision.h"
 #include "tests/engine/machine_model.h"
 
 namespace p11bench {

@@ -12,7 +12,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
-#include "src/analysis/judge.h"
+#include "src/judge/limits.h"
 #include "tests/engine/simulation.h"
 
 namespace p11bench {

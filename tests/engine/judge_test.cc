@@ -1,5 +1,3 @@
-#include "src/analysis/judge.h"
-
 #include <gtest/gtest.h>
 
 #include <cmath>
@@ -8,7 +6,8 @@
 #include <vector>
 
 #include "absl/strings/str_split.h"
-#include "src/analysis/capacity.h"
+#include "src/judge/capacity.h"
+#include "src/judge/limits.h"
 
 namespace p11bench {
 namespace {

@@ -13,9 +13,9 @@
 #include <utility>
 #include <vector>
 
-#include "src/analysis/ratios.h"
-#include "src/analysis/records.h"
-#include "src/analysis/turns.h"
+#include "src/judge/ratios.h"
+#include "src/schedule/records.h"
+#include "src/schedule/turns.h"
 
 namespace p11bench {
 

@@ -1,4 +1,4 @@
-#include "src/analysis/search.h"
+#include "src/schedule/search.h"
 
 #include <gtest/gtest.h>
 

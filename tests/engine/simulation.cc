@@ -8,11 +8,11 @@
 #include <utility>
 #include <vector>
 
-#include "src/analysis/attempts.h"
-#include "src/analysis/sweep_progress.h"
 #include "src/engine/rate_schedule.h"
 #include "src/engine/user_schedule.h"
 #include "src/engine/worker.h"
+#include "src/schedule/attempts.h"
+#include "src/schedule/sweep_progress.h"
 
 namespace p11bench {
 namespace {

@@ -7,9 +7,9 @@
 #include <cstdint>
 #include <functional>
 
-#include "src/analysis/records.h"
 #include "src/model/results.h"
 #include "src/model/sweep.h"
+#include "src/schedule/records.h"
 #include "src/stats/measurement.h"
 #include "src/stats/progress.h"
 #include "tests/engine/device_model.h"

@@ -1,12 +1,12 @@
 // Rows checked against themselves, on model devices and a simulated clock.
 
-#include "src/analysis/steadiness.h"
+#include "src/judge/steadiness.h"
 
 #include <gtest/gtest.h>
 
 #include <random>
 
-#include "src/analysis/attempts.h"
+#include "src/schedule/attempts.h"
 #include "tests/engine/simulation.h"
 
 namespace p11bench {

@@ -5,8 +5,8 @@
 
 #include <random>
 
-#include "src/analysis/level_changes.h"
-#include "src/analysis/timeline_log.h"
+#include "src/judge/level_changes.h"
+#include "src/schedule/timeline_log.h"
 #include "tests/engine/simulation.h"
 
 namespace p11bench {

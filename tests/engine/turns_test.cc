@@ -1,4 +1,4 @@
-#include "src/analysis/turns.h"
+#include "src/schedule/turns.h"
 
 #include <gtest/gtest.h>
 
@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "absl/strings/match.h"
-#include "src/analysis/precision.h"
 #include "src/base/errors.h"
+#include "src/schedule/precision.h"
 #include "tests/engine/machine_model.h"
 
 namespace p11bench {

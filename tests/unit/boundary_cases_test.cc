@@ -3,14 +3,14 @@
 
 #include <set>
 
-#include "src/analysis/capacity.h"
-#include "src/analysis/comparisons.h"
 #include "src/base/files.h"
 #include "src/base/json.h"
+#include "src/judge/capacity.h"
+#include "src/judge/comparisons.h"
 #include "src/model/units.h"
-#include "src/output/capacity_text.h"
-#include "src/output/results_json.h"
-#include "src/output/words.h"
+#include "src/output/json/results.h"
+#include "src/output/text/capacity.h"
+#include "src/output/text/words.h"
 #include "tests/unit/support.h"
 
 namespace p11bench {

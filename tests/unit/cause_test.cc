@@ -6,7 +6,7 @@
 
 #include "src/base/errors.h"
 #include "src/base/stop.h"
-#include "src/output/migration.h"
+#include "src/output/json/migration.h"
 #include "src/sources/pkcs11/return_codes.h"
 
 namespace p11bench {

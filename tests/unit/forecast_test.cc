@@ -1,4 +1,4 @@
-#include "src/analysis/forecast.h"
+#include "src/schedule/forecast.h"
 
 #include <string>
 #include <vector>

@@ -1,4 +1,4 @@
-#include "src/analysis/records.h"
+#include "src/schedule/records.h"
 
 #include <algorithm>
 #include <vector>

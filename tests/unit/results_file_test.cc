@@ -2,11 +2,11 @@
 
 #include <filesystem>
 
-#include "src/analysis/records.h"
-#include "src/analysis/resume.h"
 #include "src/base/files.h"
 #include "src/base/json.h"
-#include "src/output/results_json.h"
+#include "src/output/json/results.h"
+#include "src/run/resume.h"
+#include "src/schedule/records.h"
 #include "tests/unit/observations.h"
 #include "tests/unit/support.h"
 

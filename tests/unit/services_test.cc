@@ -9,9 +9,9 @@
 #include <string>
 
 #include "absl/strings/escaping.h"
-#include "src/analysis/bottlenecks.h"
 #include "src/base/hex.h"
-#include "src/output/bottleneck_text.h"
+#include "src/judge/bottlenecks.h"
+#include "src/output/text/bottlenecks.h"
 #include "src/sources/kmip/ttlv.h"
 #include "src/sources/service/fault.h"
 #include "src/sources/service/remote_key.h"

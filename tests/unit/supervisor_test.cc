@@ -11,7 +11,7 @@
 #include "src/base/status_macros.h"
 #include "src/base/stop.h"
 #include "src/config/command_line.h"
-#include "src/output/results_json.h"
+#include "src/output/json/results.h"
 #include "tests/unit/fake_link.h"
 #include "tests/unit/support.h"
 

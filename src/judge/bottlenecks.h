@@ -1,0 +1,16 @@
+#ifndef P11BENCH_SRC_JUDGE_BOTTLENECKS_H_
+#define P11BENCH_SRC_JUDGE_BOTTLENECKS_H_
+
+#include <vector>
+
+#include "src/model/results.h"
+
+namespace p11bench {
+
+// Holds each service against each PKCS#11 source that did the same work.
+// docs/services.md has the rules.
+std::vector<Bottleneck> FindBottlenecks(const Results& results);
+
+}  // namespace p11bench
+
+#endif  // P11BENCH_SRC_JUDGE_BOTTLENECKS_H_

@@ -1,0 +1,261 @@
+#include "src/judge/capacity.h"
+
+#include <algorithm>
+#include <cmath>
+#include <string>
+
+namespace p11bench {
+namespace {
+
+// The lightest load above `level` that failed.
+const JudgedLoad* BlockerOf(double level,
+                            const std::vector<JudgedLoad>& loads) {
+  const JudgedLoad* blocker = nullptr;
+  for (const JudgedLoad& load : loads) {
+    if (load.level > level && load.verdict >= Verdict::kTooSlow &&
+        (blocker == nullptr || load.level < blocker->level))
+      blocker = &load;
+  }
+  return blocker;
+}
+
+LimitedBy LimitAbove(double level, const std::vector<JudgedLoad>& loads,
+                     LoadKind kind) {
+  bool answer_cpu_bound = false;
+  for (const JudgedLoad& load : loads) {
+    if (load.level != level || load.verdict != Verdict::kMet) continue;
+    // A rate that was served was served, whatever else the client was doing.
+    if (load.disturbed && kind != LoadKind::kRate) return LimitedBy::kClient;
+    if (load.held) return LimitedBy::kLoadLimit;
+    answer_cpu_bound |= load.cpu_bound;
+  }
+  const JudgedLoad* blocker = BlockerOf(level, loads);
+  if (blocker == nullptr)
+    return answer_cpu_bound ? LimitedBy::kCpu : LimitedBy::kLoadLimit;
+  if (blocker->verdict == Verdict::kErrors) return LimitedBy::kErrors;
+  if (blocker->held) return LimitedBy::kLoadLimit;
+  if (answer_cpu_bound) return LimitedBy::kCpu;
+  if (BlamesClient(blocker->verdict)) return LimitedBy::kClient;
+  // With no lighter load to go by, only the wait for a worker may be to blame.
+  if (level == 0)
+    return blocker->workers_full && blocker->service_is_within &&
+                   blocker->latency_us > 1.25 * blocker->service_us
+               ? LimitedBy::kLoadLimit
+               : LimitedBy::kLatency;
+  if (blocker->cpu_bound) return LimitedBy::kCpu;
+  // Requests queued for a worker while the source itself had not slowed down:
+  // it was never shown its limit.
+  const bool source_unhurried =
+      blocker->service_us <
+      1.25 *
+          std::ranges::min_element(loads, {}, &JudgedLoad::level)->service_us;
+  return blocker->workers_full && source_unhurried ? LimitedBy::kLoadLimit
+                                                   : LimitedBy::kLatency;
+}
+
+// What the source served at a load that it failed, no lighter load will beat.
+double ThroughputBelow(const JudgedLoad& blocker, LoadKind kind,
+                       const Capacity& capacity) {
+  // If nothing queued, a lighter load would be no quicker.
+  const bool alone = (kind != LoadKind::kRate && blocker.level == 1) ||
+                     (blocker.all_too_slow && !blocker.falls_behind &&
+                      blocker.items_per_second * blocker.latency_us <= 1.5e6);
+  if (!capacity.met && alone) return 0;
+  if (kind != LoadKind::kRate)
+    return std::max(capacity.items_per_second, blocker.items_per_second);
+  // A source that collapses under overload tells nothing by what it served.
+  return blocker.items_per_second < capacity.items_per_second
+             ? blocker.level
+             : std::min(blocker.level, blocker.items_per_second);
+}
+
+std::string NoteOn(const std::vector<JudgedLoad>& loads, double level) {
+  const auto above = [&](Verdict verdict) {
+    return std::ranges::any_of(loads, [&](const JudgedLoad& load) {
+      return load.level > level && load.verdict == verdict;
+    });
+  };
+  if (above(Verdict::kTooFewSamples))
+    return "a load had too few requests for this percentile; raise --duration";
+  if (above(Verdict::kNotSteady))
+    return "a load was not steady; raise --warmup and --duration";
+  for (const JudgedLoad& load : loads) {
+    if (load.level == level && !load.clear && !load.narrow)
+      return "no request missed the limit, but there were too few to be sure; "
+             "raise --duration";
+    if (load.level == level && !load.clear)
+      return "it met the limit so narrowly that another run may miss it; raise "
+             "--duration";
+  }
+  return "";
+}
+
+RateVerdict RateVerdictOf(const Capacity& capacity, double required) {
+  // Random arrivals can fall a little short of the rate that was offered.
+  const double shown =
+      std::max(capacity.items_per_second, capacity.rate_carried);
+  if (capacity.met && shown >= required) return RateVerdict::kMet;
+  return capacity.items_per_second_high &&
+                 required >= *capacity.items_per_second_high
+             ? RateVerdict::kNotMet
+             : RateVerdict::kUnknown;
+}
+
+int64_t UnitsFor(const Goals& goals, double items_per_second) {
+  // Nudged down, or 700 / (1000 x 0.7) could come to two.
+  return static_cast<int64_t>(std::ceil(
+             *goals.required_rate / (items_per_second * (1 - goals.headroom)) *
+             (1 - 1e-12))) +
+         goals.spares;
+}
+
+Capacity Voided(const Sweep& sweep, const Slo& slo) {
+  Capacity capacity;
+  capacity.items_per_second_high = 0;
+  capacity.limited_by = LimitedBy::kErrors;
+  capacity.note =
+      sweep.base.task.is_mix()
+          ? "the source gave wrong bytes for an algorithm of this mix"
+          : "the source gave wrong bytes for this algorithm";
+  return WithGoals(capacity, sweep, slo);
+}
+
+}  // namespace
+
+void SetLimit(const std::vector<JudgedLoad>& loads, LoadKind kind,
+              Capacity& capacity) {
+  capacity.limited_by = LimitAbove(capacity.max_level, loads, kind);
+  if (capacity.limited_by == LimitedBy::kClient ||
+      capacity.limited_by == LimitedBy::kLoadLimit)
+    return;
+  capacity.items_per_second_high = capacity.items_per_second;
+  const JudgedLoad* blocker = BlockerOf(capacity.max_level, loads);
+  if (blocker == nullptr || !BlamesSource(blocker->verdict)) return;
+  capacity.failed_level = blocker->level;
+  capacity.failed_part = blocker->failed_part;
+  capacity.items_per_second_high = ThroughputBelow(*blocker, kind, capacity);
+}
+
+Capacity BestOf(const std::vector<JudgedLoad>& loads, LoadKind kind) {
+  Capacity capacity;
+  for (const JudgedLoad& load : loads) {
+    capacity.loads.push_back({load.level, load.verdict});
+    if (load.verdict != Verdict::kMet) continue;
+    capacity.met = true;
+    capacity.items_per_second =
+        std::max(capacity.items_per_second, load.items_per_second);
+    capacity.max_level = std::max(capacity.max_level, load.level);
+    if (kind == LoadKind::kRate)
+      capacity.rate_carried =
+          std::max(capacity.rate_carried, load.level * load.success_share);
+  }
+  capacity.users_were_held =
+      kind == LoadKind::kUsers &&
+      std::ranges::any_of(loads, [&](const JudgedLoad& load) {
+        return load.held && load.level == capacity.max_level;
+      });
+  SetLimit(loads, kind, capacity);
+  capacity.note = NoteOn(loads, capacity.max_level);
+  return capacity;
+}
+
+Capacity WithGoals(Capacity capacity, const Sweep& sweep, const Slo& slo) {
+  capacity.id = sweep.base;
+  capacity.slo = slo;
+  capacity.searched = sweep.search;
+  const Goals& goals = capacity.goals = sweep.goals;
+  if (slo == kNoLimit && capacity.limited_by == LimitedBy::kLatency)
+    capacity.limited_by = LimitedBy::kThroughput;
+  if (const double most = sweep.base.load.max_rate;
+      most > 0 && capacity.limited_by == LimitedBy::kLoadLimit &&
+      capacity.items_per_second >= 0.9 * most)
+    capacity.note = "--max_rate allowed no heavier load";
+  if (goals.required_rate)
+    capacity.required_rate_verdict =
+        RateVerdictOf(capacity, *goals.required_rate);
+  if (goals.required_rate && capacity.met) {
+    capacity.units_needed = UnitsFor(goals, capacity.items_per_second);
+    capacity.fewer_units_may_do =
+        !capacity.items_per_second_high ||
+        UnitsFor(goals, *capacity.items_per_second_high) <
+            capacity.units_needed;
+  }
+  // Nudged up, or 0.3 / 0.1 would come to two people.
+  if (goals.per_person_rate && capacity.met)
+    capacity.people_supported = static_cast<int64_t>(
+        capacity.items_per_second / *goals.per_person_rate + 1e-6);
+  return capacity;
+}
+
+std::vector<Capacity> CapacitiesOf(const Sweep& sweep, const Results& results) {
+  std::vector<Capacity> capacities;
+  for (const Slo& slo : sweep.slos) {
+    if (results.WrongBytesOf(sweep.base) != nullptr) {
+      capacities.push_back(Voided(sweep, slo));
+      continue;
+    }
+    std::vector<JudgedLoad> loads;
+    bool measured = false;
+    for (const double level : sweep.levels) {
+      const std::string name = sweep.At(level).Name();
+      measured |= !results.Repetitions(name).empty();
+      if (!results.IsSkipped(name))
+        loads.push_back(JudgeLoad(level, EvidenceOf(results, name), slo));
+    }
+    if (measured)
+      capacities.push_back(
+          WithGoals(BestOf(loads, sweep.base.load.kind), sweep, slo));
+  }
+  return capacities;
+}
+
+Capacity WithStorage(Capacity capacity, const Results& results) {
+  for (const Capacity::LoadVerdict& load : capacity.loads) {
+    CaseId id = capacity.id;
+    id.load = id.load.AtLevel(load.level);
+    for (const Record* record : results.Repetitions(id.Name()))
+      capacity.id.task.stored_as = record->id.task.stored_as;
+  }
+  return capacity;
+}
+
+Capacity WithOutages(Capacity capacity, const Results& results) {
+  const auto add = [&](const CaseId& id, const Timeline& timeline) {
+    if (timeline.OutageCount() > 0 && id.SweepName() == capacity.id.SweepName())
+      capacity.outages += timeline.OutageCount();
+  };
+  for (const Record& record : results.records())
+    add(record.id, record.details.timeline);
+  for (const Partial& partial : results.partials)
+    add(partial.id, partial.timeline);
+  if (capacity.outages > 0)
+    absl::StrAppend(&capacity.note, capacity.note.empty() ? "" : "; ",
+                    "its runs included ", capacity.outages,
+                    capacity.outages == 1 ? " outage" : " outages");
+  return capacity;
+}
+
+Capacity WithThrottling(Capacity capacity, const Results& results) {
+  const auto is_throttled = [&](const Record& record) {
+    return record.details.Warns(Warning::Code::kThrottled) &&
+           record.id.SweepName() == capacity.id.SweepName();
+  };
+  if (std::ranges::any_of(results.records(), is_throttled))
+    absl::StrAppend(&capacity.note, capacity.note.empty() ? "" : "; ",
+                    "the service throttled requests, so this may be its quota "
+                    "and not its speed");
+  return capacity;
+}
+
+void VoidCapacities(Results& results) {
+  for (Capacity& capacity : results.capacities) {
+    if (results.WrongBytesOf(capacity.id) == nullptr) continue;
+    Sweep sweep;
+    sweep.base = capacity.id;
+    sweep.search = capacity.searched;
+    sweep.goals = capacity.goals;
+    capacity = Voided(sweep, capacity.slo);
+  }
+}
+
+}  // namespace p11bench

@@ -1,0 +1,261 @@
+#include "src/judge/outages.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <map>
+#include <set>
+#include <utility>
+
+namespace p11bench {
+namespace {
+
+constexpr Nanos kShortest = 250 * kMillisecond;
+// Fewer failures than this in a row are sporadic.
+constexpr int64_t kFewestFailures = 3;
+constexpr size_t kMostCandidates = 1000;
+constexpr size_t kMostListed = 100;
+constexpr int64_t kRecentTicks = 10;
+
+Nanos MedianOf(const Histogram& times) {
+  return times.Percentile(50).value_or(times.max());
+}
+
+// Of a few samples, the median: the largest may be the outage itself.
+Nanos UsualHigh(const Histogram& times) {
+  return times.Percentile(90).value_or(MedianOf(times));
+}
+
+void Join(const Outage& later, Outage& outage) {
+  const bool recovered = outage.recovery > 0 && later.recovery > 0;
+  outage.recovery = recovered ? std::max(outage.recovery,
+                                         later.at + later.recovery - outage.at)
+                              : 0;
+  outage.length = std::max(outage.end(), later.end()) - outage.at;
+  outage.ongoing |= later.ongoing;
+  outage.delayed += later.delayed;
+  outage.failed += later.failed;
+  outage.missed += later.missed;
+  outage.reconnects += later.reconnects;
+  outage.setup = std::max(outage.setup, later.setup);
+  if (outage.cause.empty()) outage.cause = later.cause;
+}
+
+}  // namespace
+
+// A slow source leaves long gaps by nature. Each measure of that can be too
+// long, so the least counts: a queue lengthens the service times, and frequent
+// stalls lengthen both p90s.
+Nanos OutageFinder::Threshold() const {
+  const Nanos upkeep = MedianOf(upkeeps_);
+  const Nanos by_median = 20 * (MedianOf(services_) + upkeep);
+  if (!gaps_.Percentile(90)) return std::max(kShortest, by_median);
+  return std::max(kShortest,
+                  std::min({by_median, 6 * (UsualHigh(all_service_) + upkeep),
+                            6 * UsualHigh(gaps_)}));
+}
+
+// A source that has been throttled leaves gaps too, and goes on doing so.
+Nanos OutageFinder::RecentThreshold() const {
+  if (std::ssize(recent_) < kRecentTicks) return 0;
+  const auto ranked = [this](Nanos Recent::*figure, int rank) {
+    std::array<Nanos, kRecentTicks> times{};
+    for (size_t index = 0; index < times.size(); ++index)
+      times[index] = recent_[index].*figure;
+    std::sort(times.begin(), times.end());
+    return times[rank];
+  };
+  return std::min(12 * ranked(&Recent::quickest, kRecentTicks / 2 - 1),
+                  4 * ranked(&Recent::gap, kRecentTicks - 2));
+}
+
+Nanos OutageFinder::GapStart() const {
+  return std::max({grid_.open(), last_success_, waiting_since_});
+}
+
+void OutageFinder::Add(const Tick& tick) {
+  const Tally& whole = tick.counts.whole;
+  const auto note_failures = [&] {
+    gap_.failed += whole.window_errors;
+    if (gap_.cause.empty() && !whole.errors_by_code.empty())
+      gap_.cause = whole.errors_by_code.begin()->first;
+  };
+  waiting_since_ = std::min(waiting_since_, tick.first_due);
+  paused_ += tick.counts.paused;
+  if (tick.first_success == kNever) return note_failures();
+
+  const bool ends_failing = tick.last_failure > tick.last_success;
+  if (!ends_failing) note_failures();
+  bool are_counted = false;  // Its failures, as an outage's.
+  if (grid_.InsideWindow(tick.index)) {
+    const Nanos gap =
+        tick.first_success - std::min(GapStart(), tick.first_success);
+    EndGap(tick, gap);
+    are_counted = recovering_;
+    if (recovering_) FollowRecovery(tick);
+    NoteSuccesses(tick, gap);
+  }
+  // Requests that were in flight can succeed after the failure that loses a
+  // source.
+  if (tick.last_success - last_failure_ >
+          std::max(kShortest, whole.service.max()) ||
+      gap_.reconnects > 0)
+    stray_failures_ = 0;
+  if (!ends_failing && !are_counted) stray_failures_ += whole.window_errors;
+  last_failure_ = std::max(last_failure_, tick.last_failure);
+  last_success_ = tick.last_success;
+  waiting_since_ = ends_failing ? last_success_ : kNever;
+  paused_ = 0;
+  lost_ = false;
+  obstacle_.clear();
+  gap_ = {};
+  if (ends_failing) note_failures();
+}
+
+void OutageFinder::NoteSuccesses(const Tick& tick, Nanos gap) {
+  const Tally& whole = tick.counts.whole;
+  gaps_.Add(gap, 1);
+  latencies_.Add(UsualHigh(whole.latency), 1);
+  services_.Add(MedianOf(whole.service), 1);
+  upkeeps_.Add(tick.longest_upkeep, 1);
+  all_service_.Merge(whole.service);
+  requests_ += whole.requests();
+  recent_.push_back({gap, std::min(whole.service.min(), whole.service.max())});
+  if (std::ssize(recent_) > kRecentTicks) recent_.pop_front();
+
+  const auto judged = std::ranges::find(
+      candidates_, gaps_.count() - kRecentTicks, &Candidate::tick);
+  if (judged == candidates_.end() || judged->outage.reconnects > 0 ||
+      judged->outage.length >= RecentThreshold())
+    return;
+  recovering_ &= judged + 1 != candidates_.end();
+  candidates_.erase(judged);
+}
+
+void OutageFinder::EndGap(const Tick& tick, Nanos length) {
+  const bool sporadic = gap_.failed > 0 && gap_.failed < kFewestFailures &&
+                        tick.counts.whole.latency.max() < length / 2;
+  // A slow source's usual gaps must not cut the recovery from an outage short.
+  const bool is_usual =
+      length < kShortest || (recovering_ && length < Threshold() &&
+                             length < candidates_.back().outage.length / 2);
+  if (!lost_ && (is_usual || sporadic || paused_ > length / 2)) {
+    if (recovering_) candidates_.back().outage.failed += gap_.failed;
+    return;
+  }
+  if (candidates_.size() == kMostCandidates) {
+    const auto shortest = std::ranges::min_element(
+        candidates_, {},
+        [](const Candidate& each) { return each.outage.length; });
+    dropped_.Add(shortest->outage.length, 1);
+    candidates_.erase(shortest);
+  }
+  candidates_.push_back(
+      {GapUntil(tick.first_success, length), gaps_.count() + 1});
+  recovering_ = true;
+  usual_latency_ = latencies_.count() > 0 ? MedianOf(latencies_) : kNever;
+}
+
+Outage OutageFinder::GapUntil(Nanos end, Nanos length) const {
+  Outage outage = gap_;
+  outage.at = end - length - grid_.open();
+  outage.length = length;
+  outage.began_earlier = std::max(last_success_, waiting_since_) < grid_.open();
+  return outage;
+}
+
+void OutageFinder::FollowRecovery(const Tick& tick) {
+  Outage& outage = candidates_.back().outage;
+  const Histogram& latency = tick.counts.whole.latency;
+  // With nothing before it to go by, the quickest since must do.
+  const bool is_first = outage.at == 0;
+  if (is_first) usual_latency_ = std::min(usual_latency_, latency.min());
+  const Nanos usual = usual_latency_ == kNever ? 0 : usual_latency_;
+  const Nanos margin = std::min(usual, outage.length / 2);
+  outage.delayed +=
+      latency.CountAbove(usual + std::max(margin, 10 * kMillisecond));
+  if (MedianOf(latency) > usual + std::max(margin, 100 * kMillisecond)) return;
+  outage.recovery = tick.first_success - grid_.open() - outage.at;
+  recovering_ = false;
+}
+
+void OutageFinder::NoteLoss(Nanos now, const std::string& cause) {
+  waiting_since_ = std::min(waiting_since_, now);
+  gap_.failed += std::exchange(stray_failures_, 0);
+  if (!std::exchange(lost_, true)) gap_.cause = cause;
+}
+
+void OutageFinder::NoteReconnection(Nanos setup) {
+  obstacle_.clear();
+  ++gap_.reconnects;
+  gap_.setup = setup;
+}
+
+Nanos OutageFinder::Silence(Nanos now) const {
+  const Nanos length = now - std::min(now, GapStart());
+  const bool sporadic = gap_.failed > 0 && gap_.failed < kFewestFailures;
+  const bool counts =
+      lost_ ? length >= kShortest
+            : length >= std::max(Threshold(), RecentThreshold()) && !sporadic &&
+                  paused_ <= length / 2;
+  return counts ? length : 0;
+}
+
+std::vector<Outage> OutageFinder::Outages(Nanos end, int64_t waiting,
+                                          int64_t& omitted) const {
+  const Nanos threshold = Threshold();
+  omitted += dropped_.CountAbove(threshold);
+  std::vector<Outage> outages;
+  for (const auto& [outage, tick] : candidates_) {
+    const Nanos least = std::max(
+        threshold, tick > gaps_.count() - kRecentTicks ? RecentThreshold() : 0);
+    if ((outage.length >= least || outage.reconnects > 0) &&
+        outage.at < end - grid_.open())
+      outages.push_back(outage);
+  }
+  if (const Nanos length = Silence(end); length > 0) {
+    Outage& last = outages.emplace_back(GapUntil(end, length));
+    last.ongoing = true;
+    last.delayed = waiting;
+    if (!obstacle_.empty())
+      last.cause += "; it could not reconnect: " + obstacle_;
+  }
+  Nanos working = end - grid_.open();
+  for (const Outage& outage : outages) working -= outage.length;
+  if (!closed_loop_ || working <= 0) return outages;
+  for (Outage& outage : outages)
+    outage.missed = std::llround(static_cast<double>(requests_) *
+                                 ToSeconds(outage.length) / ToSeconds(working));
+  return outages;
+}
+
+void SetOutages(const std::vector<std::vector<Outage>>& by_runner,
+                int64_t started_at, Timeline& timeline) {
+  std::multimap<Nanos, std::pair<size_t, const Outage*>> in_order;
+  for (size_t runner = 0; runner < by_runner.size(); ++runner) {
+    for (const Outage& outage : by_runner[runner])
+      in_order.emplace(outage.at, std::pair{runner, &outage});
+  }
+  std::vector<Outage>& outages = timeline.outages.emplace();
+  std::set<size_t> hit;
+  for (const auto& [at, found] : in_order) {
+    if (!outages.empty() && at < outages.back().end()) {
+      Join(*found.second, outages.back());
+    } else {
+      outages.emplace_back(*found.second).started_at =
+          started_at + at / kMicrosecond;
+      hit.clear();
+    }
+    hit.insert(found.first);
+    if (by_runner.size() > 1)
+      outages.back().runners = static_cast<int>(hit.size());
+  }
+  if (timeline.lost_requests) {
+    for (const Outage& outage : outages)
+      *timeline.lost_requests += outage.failed;
+  }
+  for (; outages.size() > kMostListed; ++timeline.outages_omitted)
+    outages.erase(std::ranges::min_element(outages, {}, &Outage::length));
+}
+
+}  // namespace p11bench

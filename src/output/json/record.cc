@@ -1,0 +1,313 @@
+#include "src/output/json/record.h"
+
+#include <cmath>
+
+#include "absl/strings/match.h"
+#include "src/model/parts.h"
+#include "src/model/units.h"
+#include "src/output/json/case.h"
+
+// Fields functions are static, since the search by argument that finds them
+// does not look into an unnamed namespace.
+
+namespace p11bench {
+
+template <>
+struct JsonForm<Histogram::Bucket> {
+  static Json To(const Histogram::Bucket& bucket) {
+    return {ToMicros(bucket.low), ToMicros(bucket.high), bucket.count};
+  }
+  static void From(const Json& json, Histogram::Bucket& bucket) {
+    std::vector<double> numbers;
+    FromJson(json, numbers);
+    Require(numbers.size() == 3 && numbers[2] < 1e14);
+    bucket = {NanosOf(numbers[0]), NanosOf(numbers[1]),
+              std::llround(numbers[2])};
+    Require(bucket.low < bucket.high);
+  }
+};
+
+static void TimesFields(auto& field, const std::string& prefix, Times& times) {
+  field(prefix + "_min_us", times.min);
+  field(prefix + "_mean_us", times.mean);
+  field(prefix + "_p50_us", times.p50);
+  field(prefix + "_p90_us", times.p90);
+  field(prefix + "_p95_us", times.p95);
+  field(prefix + "_p99_us", times.p99);
+  field(prefix + "_p999_us", times.p999);
+  field(prefix + "_max_us", times.max);
+}
+
+static void Fields(auto& field, Warning& warning) {
+  field("code", warning.code);
+  field("message", warning.message);
+}
+
+template <>
+struct JsonForm<Batch> {
+  static Json To(const Batch& batch) {
+    Json json = {WholeIfItIs(batch.requests), batch.window,
+                 std::round(batch.latency * 1e5) / 1e5};
+    for (const double count : batch.slower) json.push_back(WholeIfItIs(count));
+    return json;
+  }
+  static void From(const Json& json, Batch& batch) {
+    std::vector<double> numbers;
+    FromJson(json, numbers);
+    Require(numbers.size() >= 3 + batch.slower.size() && numbers[1] > 0);
+    batch = {numbers[0], numbers[1], numbers[2]};
+    std::copy_n(numbers.begin() + 3, batch.slower.size(), batch.slower.begin());
+  }
+};
+
+template <typename Visitor>
+static void AlwaysMicros(Visitor& field, const char* key, Nanos& time) {
+  double micros = ToMicros(time);
+  field(key, micros);
+  if constexpr (Visitor::kReads) {
+    time = NanosOf(micros);
+  } else {
+    field.Derived(key, WholeIfItIs(micros));
+  }
+}
+
+// Rows of earlier releases have none.
+template <typename Visitor>
+static void StartField(Visitor& field, int64_t& started_at) {
+  std::string text = started_at > 0 ? FormatUtc(started_at) : "";
+  field.Optional("started_at", text);
+  if constexpr (Visitor::kReads) {
+    Require(text.empty() || ParseUtc(text).has_value());
+    started_at = ParseUtc(text).value_or(0);
+  }
+}
+
+static void Fields(auto& field, Step& step) {
+  AlwaysMicros(field, "at_us", step.at);
+  AlwaysMicros(field, "length_us", step.length);
+  field("requests", step.requests);
+  field("errors", step.errors);
+  field("latency_p50_us", step.p50);
+  field("latency_p99_us", step.p99);
+  field("latency_max_us", step.max);
+}
+
+static void Fields(auto& field, Outage& outage) {
+  StartField(field, outage.started_at);
+  AlwaysMicros(field, "at_us", outage.at);
+  AlwaysMicros(field, "length_us", outage.length);
+  field.Optional("began_earlier", outage.began_earlier);
+  field.Optional("ongoing", outage.ongoing);
+  Micros(field, "recovery_us", outage.recovery);
+  field("delayed_requests", outage.delayed);
+  field("failed_requests", outage.failed);
+  field.Optional("missed_requests", outage.missed);
+  field.Optional("reconnects", outage.reconnects);
+  Micros(field, "setup_us", outage.setup);
+  field.Optional("cause", outage.cause);
+  field.Optional("runners", outage.runners);
+}
+
+static void Fields(auto& field, LevelChange& change) {
+  StartField(field, change.started_at);
+  AlwaysMicros(field, "at_us", change.at);
+  field("figure", change.figure);
+  field("before", change.before);
+  field("after", change.after);
+}
+
+template <typename Visitor>
+static void Fields(Visitor& field, Timeline& timeline) {
+  const auto unless_empty = [&](const char* key, auto& list) {
+    if (Visitor::kReads ? field.json.contains(key) : !list.empty())
+      field(key, list);
+  };
+  field("reconnects", timeline.reconnects);
+  field("lost_requests", timeline.lost_requests);
+  if (const Nanos recovery = timeline.Recovery();
+      timeline.reconnects && recovery > 0)
+    field.Derived("recovery_us", ToMicros(recovery));
+  field("outages", timeline.outages);
+  field.Optional("outages_omitted", timeline.outages_omitted);
+  unless_empty("level_changes", timeline.level_changes);
+  unless_empty("timeline", timeline.steps);
+}
+
+static void Fields(auto& field, Details& details) {
+  field("repetition_index", details.repetition);
+  field("round_trips", details.round_trips);
+  if (details.round_trips)
+    field.Derived("round_trips", WholeIfItIs(*details.round_trips));
+  field("keys_used", details.keys_used);
+  field.Optional("rank_items_per_second", details.rank_items_per_second);
+  StartField(field, details.started_at);
+  field("requests", details.requests);
+  field("window_us", details.window);
+  field("warmup_us", details.warmup);
+  field.Optional("steadiness", details.steadiness);
+  field.Optional("backlog_wanders", details.backlog_wanders);
+  field.Optional("client_paused_us", details.client_paused);
+  field("checked_outputs", details.checked_outputs);
+  field("upkeep_calls", details.upkeep_calls);
+  field("upkeep_mean_us", details.upkeep_time);
+  field("errors", details.errors);
+  field("errors_by_code", details.errors_by_code);
+  field("window_errors", details.window_errors);
+  field("unfinished", details.unfinished);
+  field("workers", details.workers);
+  field.Optional("workers_limited_by", details.worker_limit);
+  field("peak_in_flight", details.peak_in_flight);
+  field.Optional("sessions", details.sessions);
+  field.Optional("session_wait_us", details.session_wait);
+  field("reconnections", details.reconnections);
+  field("computes_on_client", details.computes_on_client);
+  field("cpu_utilization", details.cpu_utilization);
+  TimesFields(field, "start_lag", details.start_lag);
+  field.Optional("resumes", details.resumes);
+  field.Optional("turns", details.turns);
+  field.Optional("turn_set", details.turn_set);
+  IntervalFields(field, "items_per_second", details.throughput_interval);
+  field("warnings", details.warnings);
+  Fields(field, details.timeline);
+  field.Optional("turn_batches", details.batches);
+  field("latency_histogram", details.latencies);
+  field("unfinished_histogram", details.unfinished_ages);
+}
+
+template <typename Visitor>
+static void Fields(Visitor& field, Record& record,
+                   TimeUnit unit = TimeUnit::kMicro) {
+  field.Derived("name", record.RowName());
+  IdentityFields(field, record.id);
+  field("run_name", record.name);
+  field.Optional("mix", record.mix);
+  field.Optional("aggregate_name", record.aggregate);
+  field.Derived("run_type", record.is_aggregate() ? "aggregate" : "iteration");
+  if (record.is_aggregate()) field.Derived("aggregate_unit", "time");
+  field.Optional("family_index", record.family, -1);
+  field.Derived("per_family_instance_index", 0);
+  field.Derived("threads", 1);
+  field("repetitions", record.repetitions);
+  field("iterations", record.iterations);
+  field("time_unit", unit);
+  for (const auto& [key, micros] : {std::pair{"real_time", &record.real_time},
+                                    {"cpu_time", &record.cpu_time}}) {
+    double time = *micros / MicrosIn(unit);
+    field(key, time);
+    if constexpr (Visitor::kReads) *micros = time * MicrosIn(unit);
+  }
+  field.Optional("search", record.search);
+  field.Optional("rate_limit", record.id.load.max_rate);
+  Fields(field, record.method);
+  field("ranks", record.ranks);
+  field("items_per_second", record.items_per_second);
+  field("bytes_per_second", record.bytes_per_second);
+  if (record.id.task.batch > 1)
+    field.Derived(
+        "batch_items_per_second",
+        record.items_per_second * static_cast<double>(record.id.task.batch));
+  TimesFields(field, "latency", record.latency);
+  TimesFields(field, "service", record.service);
+  field.Optional("latency_lower_bounds", record.details.lower_bounds);
+  if (!record.is_aggregate()) Fields(field, record.details);
+  if constexpr (Visitor::kReads) {
+    Require(record.items_per_second > 0 || record.is_aggregate());
+    // A hash that the user chose is the one part of a name that has no field.
+    record.id.task.hash_chosen = absl::StrContains(record.name, "/hash:");
+    if (record.method.variant.contains("oaep_hash"))
+      record.id.task.oaep_hash = record.method.variant["oaep_hash"];
+    record.line = Dump(field.json);
+  }
+}
+
+static void Fields(auto& field, Partial& partial) {
+  field("name", partial.name);
+  IdentityFields(field, partial.id);
+  field("reason", partial.reason);
+  field("repetition_index", partial.repetition);
+  field.Optional("search", partial.search);
+  Fields(field, partial.method);
+  StartField(field, partial.started_at);
+  field("window_us", partial.window);
+  Require(partial.window > 0);
+  field("requests", partial.requests);
+  field("window_errors", partial.window_errors);
+  field("errors_by_code", partial.errors_by_code);
+  field.Derived("items_per_second",
+                static_cast<double>(partial.requests) * 1e6 / partial.window);
+  Fields(field, partial.timeline);
+}
+
+Json PartsJson(const std::vector<Task>& parts) {
+  Json list = Json::array();
+  for (Task part : parts) {
+    FieldWriter field{list.emplace_back()};
+    field("name", PartName(part));
+    WorkFields(field, part);
+    OptionFields(field, part);
+    if (part.hash_chosen) field("oaep_hash", part.oaep_hash);
+  }
+  return list;
+}
+
+std::vector<Task> PartsFromJson(const Json& json) {
+  Require(json.is_array() && !json.empty() && json.size() <= kMaxParts);
+  std::vector<Task> parts;
+  for (const Json& entry : json) {
+    FieldReader field{entry};
+    Task& part = parts.emplace_back();
+    WorkFields(field, part);
+    OptionFields(field, part);
+    field.Optional("oaep_hash", part.oaep_hash);
+    part.hash_chosen = !part.oaep_hash.empty();
+    Require(part.weight > 0 && !part.is_mix());
+  }
+  return parts;
+}
+
+Json JsonForm<Record>::To(const Record& record, TimeUnit unit) {
+  Json json;
+  FieldWriter writer{json};
+  Fields(writer, const_cast<Record&>(record), unit);
+  return json;
+}
+
+void JsonForm<Record>::From(const Json& json, Record& record) {
+  Require(json.is_object());
+  FieldReader reader{json};
+  Fields(reader, record);
+}
+
+Json JsonForm<Partial>::To(const Partial& partial) {
+  Json json;
+  FieldWriter writer{json};
+  Fields(writer, const_cast<Partial&>(partial));
+  return json;
+}
+
+void JsonForm<Partial>::From(const Json& json, Partial& partial) {
+  Require(json.is_object());
+  FieldReader reader{json};
+  Fields(reader, partial);
+}
+
+const std::string& LineOf(const Record& record, const Style& style) {
+  if (record.line.empty()) {
+    record.line = Dump(JsonForm<Record>::To(
+        record, style.time_unit.value_or(TimeUnit::kMicro)));
+    record.line.shrink_to_fit();
+  }
+  return record.line;
+}
+
+std::string LiveLine(const std::string& name, int repetition,
+                     int64_t started_at, Step step) {
+  Json json = {{"name", name},
+               {"repetition_index", repetition},
+               {"time", FormatUtc(started_at + step.at / kMicrosecond)}};
+  FieldWriter writer{json};
+  Fields(writer, step);
+  return Dump(json) + "\n";
+}
+
+}  // namespace p11bench

@@ -1,0 +1,122 @@
+#include "src/output/text/bottlenecks.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "absl/strings/str_cat.h"
+#include "src/base/text.h"
+#include "src/output/text/capacity.h"
+#include "src/output/text/table.h"
+#include "src/output/text/words.h"
+
+namespace p11bench {
+namespace {
+
+std::string AddedSentence(const Bottleneck& bottleneck) {
+  if (!bottleneck.added_latency) return "";
+  const Estimate& added = *bottleneck.added_latency;
+  const Load& load = bottleneck.id.load;
+  const std::string start =
+      absl::StrCat(load.kind == LoadKind::kBurst && load.concurrency == 1
+                       ? "For a lone request"
+                       : "At " + LevelText(load.kind, load.level()),
+                   ", ", bottleneck.id.source, " ");
+  if (added.interval && added.interval->Holds(0))
+    return start + "adds no time that could be measured. ";
+  if (added.interval) return absl::StrCat(start, AddedTimeText(added), ". ");
+  // With no interval, two digits are as many as it has earned.
+  const double unit = std::pow(
+      10, std::floor(std::log10(std::max(1.0, std::abs(added.value)))) - 1);
+  const double micros = std::round(std::abs(added.value) / unit) * unit;
+  return absl::StrCat(start, added.value >= 0 ? "adds" : "saves", " about ",
+                      micros < 1e3   ? absl::StrCat(micros, " us")
+                      : micros < 1e6 ? absl::StrCat(micros / 1e3, " ms")
+                                     : absl::StrCat(micros / 1e6, " s"),
+                      ". ");
+}
+
+std::string Carries(const std::string& source, const Ceiling& ceiling) {
+  if (ceiling.items_per_second == 0)
+    return source +
+           (ceiling.high ? " meets the limit at no load" : " has no verdict");
+  return absl::StrCat(source,
+                      ceiling.is_throttled ? " is throttled at "
+                      : ceiling.high       ? " carries "
+                                           : " carries at least ",
+                      FormatCapacity(ceiling.items_per_second));
+}
+
+std::string VerdictSentence(const Bottleneck& bottleneck) {
+  const Ceiling& service = bottleneck.service_ceiling;
+  const Ceiling& hsm = bottleneck.hsm_ceiling;
+  const bool depends = bottleneck.depends_on_setup;
+  const std::string start = absl::StrCat(
+      bottleneck.takes_two_operations
+          ? "With cdiv, a request takes two of the HSM's operations. "
+          : "",
+      depends ? "If the service uses the HSM in this way, the" : "The");
+  switch (bottleneck.gives_out) {
+    case GivesOut::kService:
+      return start + " service gives out first.";
+    case GivesOut::kHsm:
+      return start + " HSM gives out first.";
+    case GivesOut::kNeither:
+      return depends ? "The service is faster than this, so it uses the HSM in "
+                       "another way."
+                     : "The service outruns the HSM, so it does not ask this "
+                       "HSM for "
+                       "every request.";
+    default:
+      break;
+  }
+  if (service.is_clients || hsm.is_clients)
+    return "Which gives out first is not known, since this machine was busy or "
+           "out of CPU; if the service runs on it, give --allow_busy_client.";
+  if (service.is_throttled)
+    return "Which gives out first is not known, since the service throttled; "
+           "raise its quota.";
+  if (service.has_errors || hsm.has_errors)
+    return "Which gives out first is not known, since requests failed; find "
+           "out why.";
+  if (bottleneck.id.load.max_rate > 0 && !(service.high && hsm.high))
+    return "Which gives out first is not known; add heavier loads, or raise "
+           "--max_rate.";
+  if (!service.high || !hsm.high)
+    return "Which gives out first is not known; add heavier loads, or give "
+           "--search.";
+  return *service.high > 1.15 * service.items_per_second ||
+                 *hsm.high > 1.15 * hsm.items_per_second
+             ? "The loads are too far apart to say which gives out first; give "
+               "--search."
+             : "The two are too close to say which gives out first.";
+}
+
+}  // namespace
+
+std::string BottleneckText(const Bottleneck& bottleneck) {
+  return absl::StrCat(
+      AddedSentence(bottleneck),
+      bottleneck.slo == kNoLimit ? "Under its best load"
+                                 : "Within " + LimitWords(bottleneck.slo),
+      ", ", Carries(bottleneck.id.source, bottleneck.service_ceiling), " and ",
+      Carries(bottleneck.hsm.source, bottleneck.hsm_ceiling), ". ",
+      VerdictSentence(bottleneck));
+}
+
+std::string BottlenecksText(const Results& results) {
+  std::string text = results.bottlenecks.empty()
+                         ? ""
+                         : "\nThe service against the HSM, if that HSM is the "
+                           "one behind it:\n";
+  for (const Bottleneck& bottleneck : results.bottlenecks) {
+    const std::string verdict = VerdictSentence(bottleneck);
+    const std::string whole = BottleneckText(bottleneck);
+    absl::StrAppend(&text, "  ", bottleneck.id.source, " against ",
+                    Printable(bottleneck.hsm.SweepName()), ":\n    ",
+                    whole.substr(0, whole.size() - verdict.size() - 1),
+                    "\n    ", verdict, "\n");
+  }
+  return text;
+}
+
+}  // namespace p11bench

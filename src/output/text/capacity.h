@@ -1,0 +1,28 @@
+// Capacities in words.
+
+#ifndef P11BENCH_SRC_OUTPUT_TEXT_CAPACITY_H_
+#define P11BENCH_SRC_OUTPUT_TEXT_CAPACITY_H_
+
+#include <string>
+
+#include "src/model/format.h"
+#include "src/model/results.h"
+
+namespace p11bench {
+
+// Like FormatRate, but rounded down, as in the sizing sentence.
+std::string FormatCapacity(double per_second);
+
+// "p99 50 ms"
+std::string LimitWords(const Slo& slo);
+
+// How many units a required rate needs, in sentences. Empty if no rate is
+// required.
+std::string SizingText(const Capacity& capacity);
+
+// The summary's section. Empty if there are no capacities.
+std::string CapacityText(const Results& results, const Style& style);
+
+}  // namespace p11bench
+
+#endif  // P11BENCH_SRC_OUTPUT_TEXT_CAPACITY_H_

@@ -1,0 +1,117 @@
+#include "src/schedule/sweep_progress.h"
+
+#include <map>
+#include <span>
+
+#include "src/judge/capacity.h"
+
+namespace p11bench {
+
+std::optional<Trial> SweepProgress::IfMissing(const Load& load, SearchRole role,
+                                              const Results& results) const {
+  Trial trial{.id = sweep_.base,
+              .source_index = sweep_.source_index,
+              .repetitions = role == SearchRole::kStep ? 1 : sweep_.repetitions,
+              .search = role,
+              .slos = sweep_.slos,
+              .patience = sweep_.patience};
+  trial.id.load = load;
+  const std::string name = trial.Name();
+  const std::vector<const Record*>& done = results.Repetitions(name);
+  trial.repetition = static_cast<int>(done.size());
+  // A row asks for one more if its case is not yet precise enough.
+  if (!done.empty())
+    trial.repetitions = std::max(trial.repetitions, done.back()->repetitions);
+  if (trial.repetition >= trial.repetitions || results.IsSkipped(name) ||
+      results.IsFailed(name))
+    return std::nullopt;
+  return trial;
+}
+
+std::optional<Trial> SweepProgress::PartnerOf(const Trial& trial,
+                                              const Results& results) const {
+  const double level = trial.id.load.level();
+  if (std::ranges::count(sweep_.levels, level) == 0) return std::nullopt;
+  return IfMissing(sweep_.At(level).load, SearchRole::kNone, results);
+}
+
+std::optional<Trial> SweepProgress::Next(const Results& results, size_t skip) {
+  if (sweep_.search) {
+    std::optional<Trial> trial = NextOfSearch(results);
+    if (!trial && results.WrongBytesOf(sweep_.base) != nullptr)
+      capacities_ = CapacitiesOf(sweep_, results);
+    return trial;
+  }
+  const size_t left = sweep_.levels.size() - levels_done_;
+  for (size_t tried = 0, first = levels_done_; tried < left; ++tried) {
+    const size_t index = first + (skip % left + tried) % left;
+    if (std::optional<Trial> trial = IfMissing(
+            sweep_.At(sweep_.levels[index]).load, SearchRole::kNone, results))
+      return trial;
+    if (index == levels_done_) ++levels_done_;
+  }
+  capacities_ = CapacitiesOf(sweep_, results);
+  return std::nullopt;
+}
+
+std::vector<Capacity> SweepProgress::CapacitiesSoFar(const Results& results) {
+  if (!Next(results)) return capacities_;
+  if (results.WrongBytesOf(sweep_.base) != nullptr)
+    return CapacitiesOf(sweep_, results);
+  // A confirming run comes later, and replaces the step at its level.
+  std::map<double, std::string> names;
+  for (const Record& record : results.records()) {
+    if (record.search != SearchRole::kPeak && !record.is_aggregate() &&
+        record.id.SweepName() == sweep_.base.SweepName())
+      names[record.id.load.level()] = record.name;
+  }
+  std::vector<Capacity> capacities = capacities_;
+  for (const Slo& slo : std::span(sweep_.slos).subspan(capacities.size())) {
+    std::vector<JudgedLoad> loads;
+    loads.reserve(names.size());
+    for (const auto& [level, name] : names)
+      loads.push_back(JudgeLoad(level, EvidenceOf(results, name), slo));
+    Capacity capacity =
+        WithGoals(BestOf(loads, sweep_.base.load.kind), sweep_, slo);
+    if (!capacity.met) continue;
+    capacity.note =
+        sweep_.search
+            ? "--stop_if ended the run before the search could confirm this"
+            : "--stop_if ended the run before every load was measured";
+    if (sweep_.search) {
+      capacity.certainty = Certainty::kRough;
+      if (capacity.required_rate_verdict)
+        capacity.required_rate_verdict = RateVerdict::kUnknown;
+    }
+    capacities.push_back(capacity);
+  }
+  return capacities;
+}
+
+std::optional<Trial> SweepProgress::NextOfSearch(const Results& results) {
+  for (; capacities_.size() < sweep_.slos.size(); search_.reset()) {
+    const Slo& slo = sweep_.slos[capacities_.size()];
+    if (!search_)
+      search_ = NewSearch(sweep_.At(sweep_.levels.front()).load, slo);
+    while (const std::optional<Search::Step> step = search_->Next()) {
+      const SearchRole role =
+          step->confirming ? SearchRole::kConfirm : SearchRole::kStep;
+      if (std::optional<Trial> trial = IfMissing(step->load, role, results)) {
+        trial->sought = slo;
+        return trial;
+      }
+      const std::string name =
+          Trial{.id = sweep_.At(step->load.level()), .search = role}.Name();
+      // A load that breaks the source bounds the search, unless no load works.
+      measured_a_step_ |= !results.Repetitions(name).empty();
+      if (!measured_a_step_ || results.IsSkipped(name) ||
+          results.WrongBytesOf(sweep_.base) != nullptr)
+        return std::nullopt;
+      search_->Take(EvidenceOf(results, name));
+    }
+    capacities_.push_back(WithGoals(search_->Answer(), sweep_, slo));
+  }
+  return std::nullopt;
+}
+
+}  // namespace p11bench
