@@ -19,8 +19,12 @@ absl::StatusOr<int> RunCommand(Invocation invocation);
 absl::StatusOr<int> ProbeCommand(const Invocation& invocation);
 absl::StatusOr<int> CleanCommand(const Invocation& invocation);
 
-// `report` and `compare`: becomes the Python program, or returns why not.
-absl::Status ExecReportPackage(const std::vector<std::string>& arguments);
+// These read results files. Each takes the words that follow its name.
+absl::StatusOr<int> SummaryCommand(const std::vector<std::string>& words);
+absl::StatusOr<int> CompareCommand(const std::vector<std::string>& words);
+// Becomes the Python program, or returns why not.
+absl::StatusOr<int> ReportCommand(const std::vector<std::string>& words);
+void PrintFileCommandHelp(const std::string& command);
 
 // --help and --help-all.
 void PrintShortHelp();

@@ -34,6 +34,7 @@ Usage: p11bench [COMMAND] [FLAG...] [SOURCE...]
   run      Measure the sources. This is the default command.
   probe    Show what works on a source, or list the tokens that p11-kit knows.
   clean    Remove the keys that a killed run left on a source.
+  summary  Print the answers of results files; see p11bench summary --help.
   report   Draw results as a web page; see p11bench report --help.
   compare  Fail if new results are slower; see p11bench compare --help.
 
@@ -72,6 +73,8 @@ Usage:
       With no source, list the tokens that p11-kit knows.
   p11bench clean SOURCE
       Remove the keys that a killed run left on a source.
+  p11bench summary RESULTS.json... [--slo=LIMIT] [--required_rate=RATE]
+      Judge results again, and print their answers. See p11bench summary --help.
   p11bench report RESULTS.json... --out=DIR [--trend] [--reference=FILE]
       Draw charts and tables. --trend shows the files as one set-up over time.
       --reference adds figures from a load test or a datasheet. See
@@ -101,7 +104,7 @@ Exit status:
       budget ran out.
   2
       The command, an input file or an output file was wrong, or the run cannot
-      fit into its --time_budget.
+      fit into its --time_budget, or compare could not decide.
   3
       No load met the --slo, compare found a regression, or a --fail_on
       condition held.

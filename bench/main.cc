@@ -77,9 +77,9 @@ absl::Status WritePendingOutput() {
 // It would otherwise be refused as an unknown source.
 absl::Status CheckIsNoMisspeltCommand(const std::string& word) {
   if (word.starts_with('-')) return absl::OkStatus();
-  const std::string suggestion = Suggestion(
-      word,
-      {"run", "probe", "clean", "report", "compare", "help", "--version"});
+  const std::string suggestion =
+      Suggestion(word, {"run", "probe", "clean", "summary", "report", "compare",
+                        "help", "--version"});
   return suggestion.empty() ? absl::OkStatus()
                             : UsageError("unknown command ", Quoted(word),
                                          suggestion, "; see p11bench --help");
@@ -90,6 +90,8 @@ absl::StatusOr<int> Dispatch(const std::vector<std::string>& arguments) {
   if (first == kRunnerCommand) RunnerMain(&RunAsBenchmark);
   std::cout.rdbuf(&PendingOutput());
   const bool named = first == "run" || first == "probe" || first == "clean";
+  const bool reads_files =
+      first == "summary" || first == "report" || first == "compare";
   const auto has = [&](const char* word) {
     return std::count(arguments.begin(), arguments.end(), word) > 0;
   };
@@ -100,11 +102,19 @@ absl::StatusOr<int> Dispatch(const std::vector<std::string>& arguments) {
   const bool only_tells = wants_full_help || first == "help" || has("--help") ||
                           has("-h") || has("--version");
   if (Ranks::LaunchedRank() > 0 &&
-      (only_tells || first == "probe" || first == "clean" ||
-       first == "report" || first == "compare"))
+      (only_tells || first == "probe" || first == "clean" || reads_files))
     return 0;
-  if (first == "report" || first == "compare")
-    return ExecReportPackage(arguments);
+  if (reads_files && (has("--help") || has("-h"))) {
+    PrintFileCommandHelp(first);
+    return 0;
+  }
+  if (reads_files) {
+    std::signal(SIGPIPE, SIG_IGN);  // The exit status must still be the gate's.
+    return (first == "summary" ? SummaryCommand
+            : first == "report"
+                ? ReportCommand
+                : CompareCommand)({arguments.begin() + 1, arguments.end()});
+  }
   if (has("--version")) {
     std::cout << "p11bench " << P11BENCH_VERSION << "\n";
     return 0;

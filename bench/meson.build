@@ -5,8 +5,9 @@ foreach name : ['matrix', 'xks', 'drive', 'envelope', 'lifecycle', 'signing', 's
 endforeach
 
 p11bench_exe = executable('p11bench',
-  'dry_run.cc', 'google_benchmark.cc', 'help.cc', 'invocation.cc', 'main.cc', 'report_command.cc',
-  'run_command.cc', 'token_commands.cc',
+  'dry_run.cc', 'google_benchmark.cc', 'help.cc', 'invocation.cc', 'main.cc', 'run_command.cc',
+  'token_commands.cc', 'compare_command.cc', 'file_commands.cc', 'file_commands_help.cc',
+  'report_command.cc', 'summary_command.cc',
   custom_target(input: suite_files, output: 'suites.inc', command: [embed, '@OUTPUT@', '@INPUT@']),
   cpp_args: '-DP11BENCH_VERSION="@0@"'.format(meson.project_version()),
   dependencies: [core_dep, benchmark_dep],

@@ -209,6 +209,10 @@ class Run {
     ASSIGN_OR_RETURN(plan_, BuildPlan(invocation_.plan_file, invocation_.flags,
                                       SpecsOf(sources_)));
     context_.switches = plan_.switches;
+    context_.allows_busy_client =
+        std::ranges::any_of(plan_.groups, [](const SweepGroup& group) {
+          return group.front().patience.allows_busy_client;
+        });
     if (AllNamed()) {
       RETURN_IF_ERROR(FilterPlan(settings_.filter, plan_));
       // A path can choose another device. Any other value may be a secret, and
@@ -361,8 +365,7 @@ class Run {
 
   void Summarize(bool saved) {
     console_.Print(SummaryText(results_, console_.style()));
-    if (results_.records().empty() && results_.partials.empty())
-      console_.Print("\nNothing was measured.\n");
+
     if (saved)
       console_.Print(Advice(Printable(ShellQuoted(file_->file().path()))));
     if (saved && !results_.records().empty() &&

@@ -8,7 +8,7 @@ _p11bench() {
   _init_completion -s -n : || return
   local program=${1/#\~/$HOME} choices listed='' help=(--help-all)
   case ${words[1]} in
-    report | compare) ((cword > 1)) && help=("${words[1]}" --help) ;;
+    summary | report | compare) ((cword > 1)) && help=("${words[1]}" --help) ;;
   esac
 
   if [[ $prev == --suite ]]; then
@@ -22,7 +22,7 @@ _p11bench() {
   elif [[ $prev == --fail[_-]on && ${help[0]} == compare ]]; then
     [[ $cur == *,* ]] && listed=${cur%,*},
     choices='missing inconclusive'
-  elif [[ $prev == --fail[_-]on && ${help[0]} == report ]]; then
+  elif [[ $prev == --fail[_-]on && ${#help[@]} -gt 1 ]]; then
     choices=creep
   elif [[ $prev == --fail[_-]on ]]; then
     choices=required-rate
@@ -38,7 +38,7 @@ _p11bench() {
   else
     choices=$("$program" --help-all 2>/dev/null |
       sed -nE '/^Sources/,/^$/ s/^  ([a-z][a-z0-9]*:?).*/\1/p')
-    ((cword == 1)) && choices+=' run probe clean report compare'
+    ((cword == 1)) && choices+=' run probe clean summary report compare'
   fi
 
   mapfile -t COMPREPLY < <(compgen -P "$listed" -W "$choices" -- "${cur#"$listed"}")

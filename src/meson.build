@@ -36,23 +36,21 @@ timed_sources = [
 untimed_sources = [
   'base/json.cc',
   'model/catalogue.cc', 'model/results.cc', 'model/task.cc', 'model/timeline.cc',
-  'model/parts.cc', 'model/units.cc',
+  'model/parts.cc', 'model/trend.cc', 'model/units.cc',
   'config/command_line.cc', 'config/filter.cc', 'config/plan.cc', 'config/plan_file.cc',
   'config/mix.cc', 'config/settings.cc', 'config/tasks.cc', 'config/values.cc',
-  'schedule/attempts.cc', 'judge/capacity.cc', 'judge/client.cc', 'judge/comparisons.cc',
-  'schedule/forecast.cc', 'judge/limits.cc', 'schedule/limit_search.cc', 'judge/overdue.cc',
-  'schedule/peak_search.cc', 'schedule/play_off.cc', 'schedule/precision.cc', 'judge/ratios.cc',
-  'schedule/records.cc', 'run/resume.cc', 'schedule/search.cc', 'judge/steadiness.cc',
-  'schedule/sweep_progress.cc', 'schedule/turn_log.cc', 'schedule/turns.cc', 'output/text/row_warnings.cc',
+  'schedule/attempts.cc',
+  'schedule/forecast.cc', 'schedule/limit_search.cc',
+  'schedule/peak_search.cc', 'schedule/play_off.cc', 'schedule/precision.cc',
+  'schedule/records.cc', 'run/resume.cc', 'schedule/search.cc',
+  'schedule/sweep_progress.cc', 'schedule/turn_log.cc', 'schedule/turns.cc',
   'keys/leftovers.cc', 'keys/marks.cc', 'keys/removal.cc',
-  'judge/level_changes.cc', 'judge/outages.cc',
-  'judge/bottlenecks.cc', 'schedule/step_ladder.cc', 'schedule/timeline_log.cc',
+  'schedule/step_ladder.cc', 'schedule/timeline_log.cc',
   'sources/pkcs11/key_ring.cc', 'sources/pkcs11/short_lived.cc', 'sources/pkcs11/stored_keys.cc',
   'sources/pkcs11/visitor.cc',
-  'output/console.cc', 'output/output_file.cc', 'output/results_file.cc', 'output/json/results.cc',
-  'output/text/summary.cc', 'output/text/table.cc', 'output/text/words.cc', 'output/live_file.cc',
-  'output/text/live.cc', 'output/json/record.cc', 'output/text/timeline.cc',
-  'output/json/migration.cc', 'output/text/bottlenecks.cc', 'output/text/capacity.cc', 'output/text/warnings.cc',
+  'output/console.cc', 'output/output_file.cc', 'output/results_file.cc',
+  'output/live_file.cc',
+ 
   'runner/case_runner.cc', 'runner/messages.cc', 'runner/runner.cc', 'runner/watchdog.cc',
   'runner/profile.cc', 'runner/shared_state.cc', 'runner/workers.cc',
   'link/binding.cc', 'link/credentials.cc', 'link/local_link.cc', 'link/mpi_link.cc',
@@ -62,6 +60,20 @@ untimed_sources = [
   'run/sizing.cc', 'run/sources.cc', 'run/supervised_source.cc', 'run/supervisor.cc',
   'run/time_budget.cc', 'run/timeline_watch.cc', 'run/token_watch.cc', 'run/trial_lines.cc',
 ]
+
+judging_sources = {
+  'judge': [
+    'bottlenecks', 'capacity', 'changes', 'client', 'conditions', 'creep', 'curves', 'excuses', 'gate',
+    'gate_findings', 'judge', 'level_changes', 'limits', 'merge', 'metrics', 'outages', 'outcomes',
+    'overdue', 'peaks', 'ratios', 'setups', 'steadiness', 'trends'],
+  'output/json': [
+    'findings', 'gate', 'migration', 'reader', 'record', 'results'],
+  'output/text': [
+    'alerts', 'answers', 'bottleneck_answers', 'bottlenecks', 'capacity', 'capacity_answers',
+    'differences', 'gate', 'gate_conditions', 'gate_junit', 'gate_markdown', 'gate_text', 'labels',
+    'live', 'numbers', 'outage_answers', 'peak_answers', 'row_warnings', 'speed_answers', 'study',
+    'summary', 'table', 'timeline', 'trends', 'trust', 'warnings', 'words'],
+}
 
 # By folder of sources/.
 service_sources = {
@@ -138,6 +150,21 @@ services = static_library('services', service_files,
   dependencies: header_deps,
   override_options: untimed_options + ['unity=on', 'unity_size=100'],
 )
+# So are these folders. `summary` and `compare` spend their time in them.
+judging = {}
+foreach folder, names : judging_sources
+  own = []
+  foreach name : names
+    own += folder / name + '.cc'
+  endforeach
+  judging += {folder: static_library(folder.underscorify(), own,
+    include_directories: root_include,
+    dependencies: header_deps,
+    override_options: untimed_options + ['unity=on', 'unity_size=12'],
+  )}
+  folder_libraries += judging[folder]
+endforeach
+
 # Apart, so that no other file's flags depend on libcurl.
 transfer = static_library('transfer',
   curl_dep.found() ? 'sources/service/curl_transfer.cc' : 'sources/service/no_transfer.cc',

@@ -6,16 +6,6 @@ if get_option('b_sanitize').contains('address') or get_option('b_sanitize').cont
   engine_args += '-DSANITIZER_OWNS_HEAP'
 endif
 # Only what these tests use, so that the build with TSan is short.
-analysis_objects = [untimed.extract_objects(
-  'schedule/attempts.cc', 'judge/capacity.cc', 'judge/client.cc', 'judge/limits.cc',
-  'schedule/limit_search.cc', 'judge/overdue.cc', 'schedule/peak_search.cc',
-  'schedule/play_off.cc', 'schedule/precision.cc', 'judge/ratios.cc', 'schedule/records.cc',
-  'schedule/search.cc', 'judge/steadiness.cc', 'schedule/sweep_progress.cc',
-  'schedule/turn_log.cc', 'schedule/turns.cc', 'output/text/row_warnings.cc', 'judge/level_changes.cc',
-  'judge/outages.cc', 'schedule/step_ladder.cc', 'schedule/timeline_log.cc',
-  'model/catalogue.cc', 'model/results.cc', 'model/task.cc', 'model/timeline.cc',
-  'model/parts.cc', 'model/units.cc',
-)]
 engine_objects = []
 foreach source : timed_sources
   if source.split('/')[0] in ['base', 'stats', 'engine']
@@ -40,19 +30,16 @@ analysis_test = executable('analysis_test',
   'engine/search_test.cc', 'engine/simulation.cc', 'engine/steadiness_test.cc',
   'engine/timeline_test.cc', 'engine/turns_test.cc',
   cpp_args: engine_args,
-  objects: engine_objects + analysis_objects,
-  include_directories: root_include,
-  dependencies: [external_deps, gtest_dep],
+  dependencies: [core_dep, gtest_dep],
   override_options: test_options,
 )
 test('analysis', analysis_test, suite: 'analysis', timeout: 120)
 
 # It simulates days of load, so it is optimised, and the sanitizers leave it out.
 devices_test = executable('devices_test',
-  'engine/coverage_test.cc', 'engine/devices_test.cc', 'engine/simulation.cc',
-  objects: engine_objects + analysis_objects,
-  include_directories: root_include,
-  dependencies: [external_deps, gtest_dep],
+  'engine/coverage_test.cc', 'engine/creep_test.cc', 'engine/devices_test.cc',
+  'engine/simulation.cc',
+  dependencies: [core_dep, gtest_dep],
   override_options: ['unity=on', 'optimization=2'],
 )
 # In two halves, which run side by side.
@@ -63,7 +50,7 @@ foreach half : ['0', '1']
 endforeach
 
 unit_test = executable('unit_test',
-  'unit/boundary_cases_test.cc', 'unit/forecast_test.cc', 'unit/fuzz_seeds_test.cc',
+  'unit/rules_test.cc', 'unit/forecast_test.cc', 'unit/fuzz_seeds_test.cc',
   'unit/dimensions_test.cc', 'unit/keys_test.cc', 'unit/link_test.cc',
   'unit/cause_test.cc', 'unit/machine_test.cc', 'unit/traffic_test.cc',
   'unit/messages_test.cc', 'unit/openssl_source_test.cc', 'unit/output_file_test.cc',

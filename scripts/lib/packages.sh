@@ -7,7 +7,7 @@ build_packages=(
   libre2-dev libcurl4-openssl-dev
 )
 # Also the .deb's dependencies, beside its shared libraries.
-runtime_packages=(softhsm2 python3 python3-jinja2 python3-matplotlib python3-scipy)
+runtime_packages=(softhsm2 python3 python3-jinja2 python3-matplotlib)
 mpi_packages=(libopenmpi-dev openmpi-bin)
 gtest_packages=(libgtest-dev libgmock-dev)
 test_packages=(

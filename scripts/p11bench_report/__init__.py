@@ -1,1 +1,1 @@
-"""Reports and a regression gate for p11bench results files."""
+"""Draws a results file that p11bench has judged, beside figures from other tools."""

@@ -1,6 +1,6 @@
 """Groups that keep the order in which their items first appear, which is the plan's."""
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -16,3 +16,8 @@ def group_by(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, lis
 
 def distinct(items: Iterable[Key]) -> list[Key]:
     return list(dict.fromkeys(items))
+
+
+def ends(ranked: Sequence[Item]) -> list[Item]:
+    """The first and the last."""
+    return [*ranked[:1], *ranked[1:][-1:]]

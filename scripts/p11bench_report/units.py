@@ -16,6 +16,8 @@ def magnitude(value: float) -> int:
 def significant(value: float, digits: int = 3) -> str:
     if value == 0:
         return "0"
+    # A leading 1 alone could be out by half.
+    digits = max(digits, 2 if f"{value:.0e}"[0] in "12" else 1)
     rounded = float(f"{value:.{digits}g}")
     return f"{rounded:,.{max(0, digits - 1 - magnitude(rounded))}f}"
 
@@ -48,14 +50,6 @@ def duration(microseconds: float, digits: Formatter = significant) -> str:
 
 def exact_duration(microseconds: float) -> str:
     return duration(microseconds, exact)
-
-
-def whole_duration(microseconds: float) -> tuple[str, str]:
-    """A number and the largest unit that leaves it whole, as the program writes a setting."""
-    nanoseconds = round(microseconds * 1000)
-    size, unit = next(each for each in ((10**9, "s"), (10**6, "ms"), (10**3, "us"), (1, "ns"))
-                      if nanoseconds % each[0] == 0)
-    return str(nanoseconds // size), unit
 
 
 def span(microseconds: float) -> str:

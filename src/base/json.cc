@@ -6,6 +6,10 @@ std::string Dump(const Json& json) {
   return json.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
+std::string Indented(const Json& json) {
+  return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
 bool IsNestedAbsurdly(absl::string_view text) {
   constexpr int kDeepest = 32;
   int depth = 0;

@@ -23,12 +23,16 @@ using Json = nlohmann::ordered_json;
 // One line of strict JSON. Bytes that are not UTF-8 become U+FFFD.
 std::string Dump(const Json& json);
 
+// The same over several lines.
+std::string Indented(const Json& json);
+
 // Discarded (see is_discarded) if `text` is not JSON, or is nested absurdly.
 Json Parse(absl::string_view text);
 bool IsNestedAbsurdly(absl::string_view text);
 
-inline void Require(bool condition) {
-  if (!condition) throw std::range_error("a value is out of range");
+inline void Require(bool condition,
+                    const char* problem = "a value is out of range") {
+  if (!condition) throw std::range_error(problem);
 }
 
 // Every number is a size, a count or a time. These bounds leave room to add up
@@ -64,6 +68,11 @@ struct FieldWriter {
   void Optional(const std::string& key, const T& value, const T& usual = {}) {
     if (value != usual) (*this)(key, value);
   }
+  // For a field that is always written, and that a file may lack.
+  template <typename T>
+  void Defaulted(const std::string& key, const T& value) {
+    (*this)(key, value);
+  }
   // For a field that follows from others, and so is never read.
   template <typename T>
   void Derived(const std::string& key, const T& value) {
@@ -82,7 +91,8 @@ struct FieldReader {
     try {
       FromJson(json[key], value);
     } catch (const std::exception& error) {
-      throw std::range_error(key + ": " + error.what());
+      throw std::range_error(key + (*error.what() == '[' ? "" : ": ") +
+                             error.what());
     }
   }
   template <typename T>
@@ -92,6 +102,10 @@ struct FieldReader {
   template <typename T>
   void Optional(const std::string& key, T& value, const T& /*usual*/ = {}) {
     if (json.contains(key)) (*this)(key, value);
+  }
+  template <typename T>
+  void Defaulted(const std::string& key, T& value) {
+    Optional(key, value);
   }
   template <typename T>
   void Derived(const std::string& /*key*/, const T& /*value*/) {}
@@ -145,15 +159,20 @@ void FromJson(const Json& json, T& value) {
   if constexpr (HasJsonForm<T>) {
     JsonForm<T>::From(json, value);
   } else if constexpr (std::is_enum_v<T>) {
+    Require(json.is_string(), "it should be text");
     const std::optional<T> named = FromName<T>(json.get<std::string>());
-    Require(named.has_value());
+    Require(named.has_value(), "it is no word that this release knows");
     value = *named;
   } else if constexpr (std::is_same_v<T, bool> ||
                        std::is_same_v<T, std::string>) {
+    constexpr bool kIsText = std::is_same_v<T, std::string>;
+    Require(kIsText ? json.is_string() : json.is_boolean(),
+            kIsText ? "it should be text" : "it should be true or false");
     json.get_to(value);
   } else if constexpr (std::is_arithmetic_v<T>) {
-    Require(std::is_floating_point_v<T> ? json.is_number()
-                                        : json.is_number_integer());
+    Require(json.is_number(), "it should be a number");
+    Require(std::is_floating_point_v<T> || json.is_number_integer(),
+            "it should be a whole number");
     Require(json.get<double>() >= 0 &&
             json.get<double>() <= static_cast<double>(kLargest<T>));
     json.get_to(value);
@@ -162,8 +181,15 @@ void FromJson(const Json& json, T& value) {
     for (const auto& item : json.items())
       FromJson(item.value(), value[item.key()]);
   } else if constexpr (IsList<T>) {
-    Require(json.is_array());
-    for (const Json& item : json) FromJson(item, value.emplace_back());
+    Require(json.is_array(), "it should be a list");
+    for (size_t index = 0; index < json.size(); ++index) {
+      try {
+        FromJson(json[index], value.emplace_back());
+      } catch (const std::exception& error) {
+        throw std::range_error("[" + std::to_string(index) +
+                               "]: " + error.what());
+      }
+    }
   } else {
     Require(json.is_object());
     FieldReader reader{json};

@@ -35,7 +35,13 @@ size_t PrintableLength(absl::string_view text) {
                         (byte(0) == 0xF0 && byte(1) < 0x90) ||
                         (byte(0) == 0xED && byte(1) >= 0xA0) ||
                         (byte(0) == 0xF4 && byte(1) >= 0x90);
-  return excluded ? 0 : length;
+  // Line separators, changes of direction, and what XML cannot hold.
+  const absl::string_view character = text.substr(0, length);
+  const bool misleads =
+      (character >= "\xE2\x80\xA8" && character <= "\xE2\x80\xAE") ||
+      (character >= "\xE2\x81\xA6" && character <= "\xE2\x81\xA9") ||
+      character == "\xEF\xBF\xBE" || character == "\xEF\xBF\xBF";
+  return excluded || misleads ? 0 : length;
 }
 
 // Letters added, dropped, changed, or swapped with a neighbour.

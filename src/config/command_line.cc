@@ -142,6 +142,55 @@ absl::StatusOr<CommandLine> ParseCommandLine(
   return line;
 }
 
+absl::StatusOr<FileArguments> ParseFileArguments(
+    const std::string& command, const std::vector<std::string>& arguments,
+    const std::vector<std::string>& options,
+    const std::vector<std::string>& switches) {
+  FileArguments parsed;
+  CLI::App app;
+  app.set_help_flag();
+  app.allow_extras();
+  std::vector<std::string> names = options;
+  names.insert(names.end(), switches.begin(), switches.end());
+  for (const std::string& name : names) {
+    CLI::Option* option =
+        Lists(switches, name)
+            ? app.add_flag("--" + name)->disable_flag_override()
+            : app.add_option("--" + name);
+    option->trigger_on_parse()->each([&parsed, name](const std::string& value) {
+      parsed.flags[name].push_back(value);
+    });
+  }
+  app.add_option("FILE", parsed.files);
+  const std::string see_help = "; see p11bench " + command + " --help";
+  std::vector<std::string> words = arguments;
+  for (auto word = words.begin(); word != words.end() && *word != "--";
+       ++word) {
+    if (!word->starts_with("--")) continue;
+    const std::string name = FlagName(*word);
+    if (!Lists(names, name))
+      return UsageError("unknown flag ", Quoted("--" + name),
+                        Suggestion(name, names, "--"), see_help);
+    word->replace(0, word->find('='), "--" + name);
+    // CLI11 would take the next argument for the value, whatever it is.
+    if (*word == "--" + name + "=" ||
+        (Lists(options, name) && *word == "--" + name &&
+         (word + 1 == words.end() || word[1].starts_with("--"))))
+      return UsageError("--", name, " needs a value", see_help);
+  }
+  std::reverse(words.begin(), words.end());  // As CLI11 wants them.
+  try {
+    app.parse(words);
+  } catch (const CLI::Error& error) {
+    return UsageError(Printable(error.what()), see_help);
+  }
+  for (const std::string& word : app.remaining()) {
+    if (word != "--")
+      return UsageError("unknown flag ", Quoted(word), see_help);
+  }
+  return parsed;
+}
+
 Assignments FlagsFromEnvironment() {
   Assignments flags;
   for (const Setting& setting : AllSettings()) {

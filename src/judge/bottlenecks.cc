@@ -2,80 +2,44 @@
 
 #include <algorithm>
 #include <map>
-#include <optional>
 #include <set>
 #include <span>
 #include <string>
 
-#include "src/judge/comparisons.h"
+#include "src/base/groups.h"
+#include "src/judge/changes.h"
+#include "src/judge/metrics.h"
 #include "src/judge/ratios.h"
-#include "src/judge/steadiness.h"
-#include "src/model/catalogue.h"
+#include "src/judge/thresholds.h"
+#include "src/model/parts.h"
 
 namespace p11bench {
 namespace {
 
-// The repetitions of each level of one sweep. A search's short step stands in
-// where a level has no others.
-struct Levels {
-  const Record& first() const { return *points.begin()->second.front(); }
-  const CaseId& id() const { return first().id; }
-
-  std::map<double, Point> points;
-  bool searched = false;
-};
-
-std::vector<Levels> WholeSweepsOf(const Results& results) {
-  std::vector<Levels> sweeps;
-  std::map<std::string, size_t> positions;
-  for (const Record& record : results.records()) {
-    const Task& task = record.id.task;
-    const bool is_part =
-        task.weight > 0 || (task.operation != kWholeMix &&
-                            !FindAlgorithm(task.algorithm)->parts.empty());
-    if (is_part || record.is_aggregate() || record.search == SearchRole::kPeak)
-      continue;
-    const auto [position, is_new] =
-        positions.emplace(record.id.SweepName(), sweeps.size());
-    Levels& sweep = is_new ? sweeps.emplace_back() : sweeps[position->second];
-    sweep.searched |= record.search != SearchRole::kNone;
-    Point& point = sweep.points[record.id.load.level()];
-    if (!point.empty() && point.front()->search == SearchRole::kStep)
-      point.clear();
-    if (point.empty() || record.search != SearchRole::kStep)
-      point.push_back(&record);
-  }
-  return sweeps;
+// A search's short step stands in where a level has no other rows.
+Curve WithSteps(Curve curve) {
+  curve.points.merge(curve.steps);
+  return curve;
 }
 
-bool AnyWarns(const Point& point, std::initializer_list<Warning::Code> codes) {
-  return std::ranges::any_of(point, [&](const Record* record) {
-    return std::ranges::any_of(
-        codes, [&](Warning::Code code) { return record->details.Warns(code); });
-  });
+const Record& FirstRow(const Curve& curve) {
+  return *curve.points.begin()->second.front();
 }
 
-// One failure among thousands holds nothing down.
 bool OftenFails(const Point& point) {
-  return std::ranges::any_of(point, [](const Record* record) {
-    return 100 * record->details.window_errors > record->details.requests;
+  return AnyRow(point, [](const Details& details) {
+    return static_cast<double>(details.window_errors) >
+           kOftenFails * static_cast<double>(details.requests);
   });
 }
 
 bool IsHeldToQuota(const Point& point) {
-  return OftenFails(point) && AnyWarns(point, {Warning::Code::kThrottled});
-}
-
-bool FallsBehind(const Point& point) {
-  return std::ranges::any_of(point, [](const Record* record) {
-    return SteadinessOf(*record) == Steadiness::kFallingBehind;
-  });
+  return OftenFails(point) && AnyHad(point, &Conditions::throttled);
 }
 
 // Without a limit, a source has given out if twice the load or more got at most
 // a quarter more from it, or if it fell behind an offered rate.
-Ceiling CeilingOf(const Levels& sweep, const std::vector<Peak>& peaks) {
-  using enum Warning::Code;
+Ceiling CeilingOf(const Curve& sweep, const std::vector<Peak>& peaks) {
   Ceiling ceiling;
   for (const auto& [level, point] : sweep.points)
     ceiling.items_per_second =
@@ -86,24 +50,27 @@ Ceiling CeilingOf(const Levels& sweep, const std::vector<Peak>& peaks) {
     if (std::ranges::any_of(sweep.points, [&own = point, own_level = level](
                                               const auto& heavier) {
           return heavier.first > own_level &&
-                 0.8 * ThroughputOf(heavier.second) > ThroughputOf(own);
+                 kLevelledOff * ThroughputOf(heavier.second) >
+                     ThroughputOf(own);
         }))
       continue;
     const bool is_throttled = IsHeldToQuota(point);
-    const double at_once =
-        AnyWarns(point, {kFewerWorkers}) ? row.details.workers : level;
+    const double at_once = AnyHad(point, &Conditions::queued_for_workers)
+                               ? row.details.workers
+                               : level;
     const bool is_flat =
         row.id.load.kind == LoadKind::kRate
-            ? FallsBehind(point) && !AnyWarns(point, {kFewerWorkers})
-            : !AnyWarns(point, {kHeldToRate}) &&
+            ? FallsBehind(point) &&
+                  !AnyHad(point, &Conditions::queued_for_workers)
+            : !AnyHad(point, &Conditions::held_to_rate) &&
                   std::ranges::any_of(sweep.points, [&](const auto& lighter) {
                     return 2 * lighter.first <= at_once &&
                            ThroughputOf(lighter.second) >=
-                               0.8 * ceiling.items_per_second;
+                               kLevelledOff * ceiling.items_per_second;
                   });
     if (!is_flat && !is_throttled) continue;
-    if (AnyWarns(point, {kClientBusy, kClientPaused}) ||
-        (AnyWarns(point, {kClientSaturated}) &&
+    if (AnyRow(point, &Details::is_disturbed) ||
+        (AnyHad(point, &Conditions::client_saturated) &&
          !row.details.computes_on_client)) {
       ceiling.is_clients = true;
       continue;
@@ -115,16 +82,16 @@ Ceiling CeilingOf(const Levels& sweep, const std::vector<Peak>& peaks) {
   ceiling.is_clients &= !ceiling.high;
   // The best of several figures is partly luck, so it may have been measured
   // again.
-  const std::string name = sweep.id().SweepName();
+
   for (const Peak& peak : peaks) {
-    if (!peak.measured_again || peak.id.SweepName() != name) continue;
+    if (!peak.measured_again || peak.id.SweepName() != sweep.name) continue;
     ceiling.items_per_second = peak.items_per_second;
     if (ceiling.high) ceiling.high = peak.items_per_second;
   }
   return ceiling;
 }
 
-Ceiling CeilingOf(const Levels& sweep, const Capacity& capacity) {
+Ceiling CeilingOf(const Curve& sweep, const Capacity& capacity) {
   return {
       .items_per_second = capacity.items_per_second,
       .high = capacity.items_per_second_high,
@@ -137,19 +104,6 @@ Ceiling CeilingOf(const Levels& sweep, const Capacity& capacity) {
       .is_clients = capacity.limited_by == LimitedBy::kClient};
 }
 
-std::optional<Estimate> AddedLatency(const Point& service, const Point& hsm) {
-  if (const std::optional<LatencyRatio> latency = LatencyRatioOf(service, hsm);
-      latency && latency->added)
-    return latency->added;
-  for (const Point* point : {&service, &hsm}) {
-    if (AnyWarns(*point,
-                 {Warning::Code::kOverdue, Warning::Code::kClientPaused}) ||
-        FallsBehind(*point))
-      return std::nullopt;
-  }
-  return Estimate{LatencyOf(service) - LatencyOf(hsm)};
-}
-
 GivesOut WhichGivesOut(const Bottleneck& pair) {
   const Ceiling& service = pair.service_ceiling;
   const Ceiling& hsm = pair.hsm_ceiling;
@@ -158,14 +112,15 @@ GivesOut WhichGivesOut(const Bottleneck& pair) {
     return GivesOut::kUnclear;
   const double share = pair.takes_two_operations ? 0.5 : 1;
   if (service.high && hsm.items_per_second > 0 &&
-      *service.high <= 0.75 * share * hsm.items_per_second)
+      *service.high <= kServiceGivesOut * share * hsm.items_per_second)
     return GivesOut::kService;
   if (!hsm.high) return GivesOut::kUnclear;
-  if (service.items_per_second > 1.25 * *hsm.high) return GivesOut::kNeither;
+  if (service.items_per_second > kServiceOutruns * *hsm.high)
+    return GivesOut::kNeither;
   // It may be a quota, or its way to say that the HSM is full.
   if (service.is_throttled) return GivesOut::kUnclear;
   // If no load met the limit on the HSM, none can through the service.
-  return service.items_per_second >= 0.85 * share * *hsm.high
+  return service.items_per_second >= kHsmGivesOut * share * *hsm.high
              ? GivesOut::kHsm
              : GivesOut::kUnclear;
 }
@@ -184,16 +139,22 @@ void NoteWhatDependsOnSetUp(std::span<Bottleneck> of_one_service) {
   }
 }
 
-void AddBottlenecks(const Levels& service, const Levels& hsm,
+void AddBottlenecks(const Curve& service, const Curve& hsm,
                     const Results& results, std::vector<Bottleneck>& all) {
-  Bottleneck found{service.id(), hsm.id()};
+  Bottleneck found{service.id, hsm.id};
   for (const auto& [level, point] : service.points) {
     if (!hsm.points.contains(level)) continue;
     found = {point.front()->id, hsm.points.at(level).front()->id};
-    found.added_latency = AddedLatency(point, hsm.points.at(level));
+    const Point& theirs = hsm.points.at(level);
+    // Of two runs, the machine's drift is all that is known.
+    const Drift drift =
+        found.id.run == found.hsm.run ? Drift() : DriftBetween(0, 0);
+    if (const auto latency = LatencyRatioOf(point, theirs, drift))
+      found.added_latency = latency->added;
     break;
   }
-  found.takes_two_operations = service.first().method.variant.contains("cdiv");
+  found.takes_two_operations =
+      FirstRow(service).method.variant.contains("cdiv");
   const auto add = [&](const Ceiling& service_ceiling,
                        const Ceiling& hsm_ceiling) {
     found.service_ceiling = service_ceiling;
@@ -202,12 +163,10 @@ void AddBottlenecks(const Levels& service, const Levels& hsm,
     all.push_back(found);
   };
   const size_t before = all.size();
-  const std::string service_name = service.id().SweepName();
-  const std::string hsm_name = hsm.id().SweepName();
   for (const Capacity& ours : results.capacities) {
-    if (ours.id.SweepName() != service_name) continue;
+    if (ours.id.SweepName() != service.name) continue;
     for (const Capacity& theirs : results.capacities) {
-      if (theirs.slo != ours.slo || theirs.id.SweepName() != hsm_name) continue;
+      if (theirs.slo != ours.slo || theirs.id.SweepName() != hsm.name) continue;
       found.slo = ours.slo;
       add(CeilingOf(service, ours), CeilingOf(hsm, theirs));
     }
@@ -218,7 +177,8 @@ void AddBottlenecks(const Levels& service, const Levels& hsm,
 
 }  // namespace
 
-std::vector<Bottleneck> FindBottlenecks(const Results& results) {
+std::vector<Bottleneck> FindBottlenecks(const std::vector<Curve>& curves,
+                                        const Results& results) {
   std::set<std::string> services;
   std::set<std::string> modules;
   for (const SourceEntry& source : results.context.sources) {
@@ -227,23 +187,26 @@ std::vector<Bottleneck> FindBottlenecks(const Results& results) {
     if (source.info.hardware.has_value()) modules.insert(source.name);
   }
   if (services.empty() || modules.empty()) return {};
-  const std::vector<Levels> sweeps = WholeSweepsOf(results);
-  std::multimap<std::string, const Levels*> hsms;
-  for (const Levels& sweep : sweeps) {
-    if (modules.contains(sweep.id().source))
-      hsms.emplace(WorkOf(sweep.id()), &sweep);
+  const std::vector<Curve> sweeps = Mapped(
+      Filtered(curves,
+               [](const Curve& curve) { return !IsPart(curve.id.task); }),
+      &WithSteps);
+  std::multimap<std::string, const Curve*> hsms;
+  for (const Curve& sweep : sweeps) {
+    if (modules.contains(sweep.id.source))
+      hsms.emplace(WorkOf(sweep.id), &sweep);
   }
   std::vector<Bottleneck> all;
-  for (const Levels& service : sweeps) {
-    const Task& task = service.id().task;
+  for (const Curve& service : sweeps) {
+    const Task& task = service.id.task;
     // A leased key's requests reach neither.
-    if (!services.contains(service.id().source) ||
-        service.first().details.computes_on_client)
+    if (!services.contains(service.id.source) ||
+        FirstRow(service).details.computes_on_client)
       continue;
     const size_t before = all.size();
-    for (auto [hsm, end] = hsms.equal_range(WorkOf(service.id())); hsm != end;
+    for (auto [hsm, end] = hsms.equal_range(WorkOf(service.id)); hsm != end;
          ++hsm) {
-      const Task& other = hsm->second->id().task;
+      const Task& other = hsm->second->id.task;
       if (other.added_rtt == task.added_rtt &&
           other.oaep_hash == task.oaep_hash)
         AddBottlenecks(service, *hsm->second, results, all);

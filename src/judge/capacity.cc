@@ -2,7 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdint>
 #include <string>
+
+#include "src/judge/thresholds.h"
 
 namespace p11bench {
 namespace {
@@ -39,7 +42,7 @@ LimitedBy LimitAbove(double level, const std::vector<JudgedLoad>& loads,
   // With no lighter load to go by, only the wait for a worker may be to blame.
   if (level == 0)
     return blocker->workers_full && blocker->service_is_within &&
-                   blocker->latency_us > 1.25 * blocker->service_us
+                   blocker->latency_us > kUnhurried * blocker->service_us
                ? LimitedBy::kLoadLimit
                : LimitedBy::kLatency;
   if (blocker->cpu_bound) return LimitedBy::kCpu;
@@ -47,7 +50,7 @@ LimitedBy LimitAbove(double level, const std::vector<JudgedLoad>& loads,
   // it was never shown its limit.
   const bool source_unhurried =
       blocker->service_us <
-      1.25 *
+      kUnhurried *
           std::ranges::min_element(loads, {}, &JudgedLoad::level)->service_us;
   return blocker->workers_full && source_unhurried ? LimitedBy::kLoadLimit
                                                    : LimitedBy::kLatency;
@@ -57,9 +60,10 @@ LimitedBy LimitAbove(double level, const std::vector<JudgedLoad>& loads,
 double ThroughputBelow(const JudgedLoad& blocker, LoadKind kind,
                        const Capacity& capacity) {
   // If nothing queued, a lighter load would be no quicker.
-  const bool alone = (kind != LoadKind::kRate && blocker.level == 1) ||
-                     (blocker.all_too_slow && !blocker.falls_behind &&
-                      blocker.items_per_second * blocker.latency_us <= 1.5e6);
+  const bool alone =
+      (kind != LoadKind::kRate && blocker.level == 1) ||
+      (blocker.all_too_slow && !blocker.falls_behind &&
+       blocker.items_per_second * blocker.latency_us <= kLoneRequests * 1e6);
   if (!capacity.met && alone) return 0;
   if (kind != LoadKind::kRate)
     return std::max(capacity.items_per_second, blocker.items_per_second);
@@ -69,28 +73,24 @@ double ThroughputBelow(const JudgedLoad& blocker, LoadKind kind,
              : std::min(blocker.level, blocker.items_per_second);
 }
 
-std::string NoteOn(const std::vector<JudgedLoad>& loads, double level) {
+std::vector<Remark> RemarksOn(const std::vector<JudgedLoad>& loads,
+                              double level) {
   const auto above = [&](Verdict verdict) {
     return std::ranges::any_of(loads, [&](const JudgedLoad& load) {
       return load.level > level && load.verdict == verdict;
     });
   };
-  if (above(Verdict::kTooFewSamples))
-    return "a load had too few requests for this percentile; raise --duration";
-  if (above(Verdict::kNotSteady))
-    return "a load was not steady; raise --warmup and --duration";
+  if (above(Verdict::kTooFewSamples)) return {Remark::kTooFewRequests};
+  if (above(Verdict::kNotSteady)) return {Remark::kNotSteady};
   for (const JudgedLoad& load : loads) {
-    if (load.level == level && !load.clear && !load.narrow)
-      return "no request missed the limit, but there were too few to be sure; "
-             "raise --duration";
     if (load.level == level && !load.clear)
-      return "it met the limit so narrowly that another run may miss it; raise "
-             "--duration";
+      return {load.narrow ? Remark::kNarrow : Remark::kFewWithoutMiss};
   }
-  return "";
+  return {};
 }
 
 RateVerdict RateVerdictOf(const Capacity& capacity, double required) {
+  if (capacity.unconfirmed) return RateVerdict::kUnknown;
   // Random arrivals can fall a little short of the rate that was offered.
   const double shown =
       std::max(capacity.items_per_second, capacity.rate_carried);
@@ -103,9 +103,10 @@ RateVerdict RateVerdictOf(const Capacity& capacity, double required) {
 
 int64_t UnitsFor(const Goals& goals, double items_per_second) {
   // Nudged down, or 700 / (1000 x 0.7) could come to two.
-  return static_cast<int64_t>(std::ceil(
-             *goals.required_rate / (items_per_second * (1 - goals.headroom)) *
-             (1 - 1e-12))) +
+  const double units = *goals.required_rate /
+                       (items_per_second * (1 - goals.headroom)) * (1 - 1e-12);
+  constexpr double kMostCounted = 1e15;
+  return static_cast<int64_t>(std::ceil(std::min(units, kMostCounted))) +
          goals.spares;
 }
 
@@ -113,10 +114,7 @@ Capacity Voided(const Sweep& sweep, const Slo& slo) {
   Capacity capacity;
   capacity.items_per_second_high = 0;
   capacity.limited_by = LimitedBy::kErrors;
-  capacity.note =
-      sweep.base.task.is_mix()
-          ? "the source gave wrong bytes for an algorithm of this mix"
-          : "the source gave wrong bytes for this algorithm";
+  capacity.remarks = {Remark::kWrongBytes};
   return WithGoals(capacity, sweep, slo);
 }
 
@@ -125,9 +123,7 @@ Capacity Voided(const Sweep& sweep, const Slo& slo) {
 void SetLimit(const std::vector<JudgedLoad>& loads, LoadKind kind,
               Capacity& capacity) {
   capacity.limited_by = LimitAbove(capacity.max_level, loads, kind);
-  if (capacity.limited_by == LimitedBy::kClient ||
-      capacity.limited_by == LimitedBy::kLoadLimit)
-    return;
+  if (capacity.is_lower_bound()) return;
   capacity.items_per_second_high = capacity.items_per_second;
   const JudgedLoad* blocker = BlockerOf(capacity.max_level, loads);
   if (blocker == nullptr || !BlamesSource(blocker->verdict)) return;
@@ -155,7 +151,7 @@ Capacity BestOf(const std::vector<JudgedLoad>& loads, LoadKind kind) {
         return load.held && load.level == capacity.max_level;
       });
   SetLimit(loads, kind, capacity);
-  capacity.note = NoteOn(loads, capacity.max_level);
+  capacity.remarks = RemarksOn(loads, capacity.max_level);
   return capacity;
 }
 
@@ -163,13 +159,21 @@ Capacity WithGoals(Capacity capacity, const Sweep& sweep, const Slo& slo) {
   capacity.id = sweep.base;
   capacity.slo = slo;
   capacity.searched = sweep.search;
-  const Goals& goals = capacity.goals = sweep.goals;
+
   if (slo == kNoLimit && capacity.limited_by == LimitedBy::kLatency)
     capacity.limited_by = LimitedBy::kThroughput;
   if (const double most = sweep.base.load.max_rate;
       most > 0 && capacity.limited_by == LimitedBy::kLoadLimit &&
-      capacity.items_per_second >= 0.9 * most)
-    capacity.note = "--max_rate allowed no heavier load";
+      capacity.items_per_second >= kNearTheCap * most) {
+    capacity.note.clear();
+    capacity.remarks = {Remark::kCapped};
+  }
+  HoldToGoals(sweep.goals, capacity);
+  return capacity;
+}
+
+void HoldToGoals(const Goals& goals, Capacity& capacity) {
+  capacity.goals = goals;
   if (goals.required_rate)
     capacity.required_rate_verdict =
         RateVerdictOf(capacity, *goals.required_rate);
@@ -184,7 +188,6 @@ Capacity WithGoals(Capacity capacity, const Sweep& sweep, const Slo& slo) {
   if (goals.per_person_rate && capacity.met)
     capacity.people_supported = static_cast<int64_t>(
         capacity.items_per_second / *goals.per_person_rate + 1e-6);
-  return capacity;
 }
 
 std::vector<Capacity> CapacitiesOf(const Sweep& sweep, const Results& results) {
@@ -209,41 +212,26 @@ std::vector<Capacity> CapacitiesOf(const Sweep& sweep, const Results& results) {
   return capacities;
 }
 
-Capacity WithStorage(Capacity capacity, const Results& results) {
-  for (const Capacity::LoadVerdict& load : capacity.loads) {
-    CaseId id = capacity.id;
-    id.load = id.load.AtLevel(load.level);
-    for (const Record* record : results.Repetitions(id.Name()))
-      capacity.id.task.stored_as = record->id.task.stored_as;
+Capacity WithCircumstances(Capacity capacity, const Results& results) {
+  const std::string name = capacity.id.SweepName();
+  bool throttled = false;
+  for (const Record& record : results.records()) {
+    const Details& details = record.details;
+    const KeyStorage stored_as = record.id.task.stored_as;
+    if ((details.timeline.OutageCount() == 0 && !details.conditions.throttled &&
+         stored_as == KeyStorage::kNone) ||
+        record.id.SweepName() != name)
+      continue;
+    capacity.outages += details.timeline.OutageCount();
+    capacity.id.task.stored_as = stored_as;
+    throttled |= details.conditions.throttled;
   }
-  return capacity;
-}
-
-Capacity WithOutages(Capacity capacity, const Results& results) {
-  const auto add = [&](const CaseId& id, const Timeline& timeline) {
-    if (timeline.OutageCount() > 0 && id.SweepName() == capacity.id.SweepName())
-      capacity.outages += timeline.OutageCount();
-  };
-  for (const Record& record : results.records())
-    add(record.id, record.details.timeline);
-  for (const Partial& partial : results.partials)
-    add(partial.id, partial.timeline);
-  if (capacity.outages > 0)
-    absl::StrAppend(&capacity.note, capacity.note.empty() ? "" : "; ",
-                    "its runs included ", capacity.outages,
-                    capacity.outages == 1 ? " outage" : " outages");
-  return capacity;
-}
-
-Capacity WithThrottling(Capacity capacity, const Results& results) {
-  const auto is_throttled = [&](const Record& record) {
-    return record.details.Warns(Warning::Code::kThrottled) &&
-           record.id.SweepName() == capacity.id.SweepName();
-  };
-  if (std::ranges::any_of(results.records(), is_throttled))
-    absl::StrAppend(&capacity.note, capacity.note.empty() ? "" : "; ",
-                    "the service throttled requests, so this may be its quota "
-                    "and not its speed");
+  for (const Partial& partial : results.partials) {
+    if (partial.id.SweepName() == name)
+      capacity.outages += partial.timeline.OutageCount();
+  }
+  if (capacity.outages > 0) capacity.remarks.push_back(Remark::kOutages);
+  if (throttled) capacity.remarks.push_back(Remark::kThrottled);
   return capacity;
 }
 

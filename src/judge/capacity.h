@@ -22,6 +22,7 @@ void SetLimit(const std::vector<JudgedLoad>& loads, LoadKind kind,
 
 // Says whose `capacity` is, and holds it against the rates that were asked for.
 Capacity WithGoals(Capacity capacity, const Sweep& sweep, const Slo& slo);
+void HoldToGoals(const Goals& goals, Capacity& capacity);
 
 // For each limit of a sweep that is no search, or whose source gave wrong
 // bytes. None if nothing was measured.
@@ -30,14 +31,9 @@ std::vector<Capacity> CapacitiesOf(const Sweep& sweep, const Results& results);
 // Takes back the answers that wrong bytes have since overturned.
 void VoidCapacities(Results& results);
 
-// Says so if any run of its sweep held an outage.
-Capacity WithOutages(Capacity capacity, const Results& results);
-
-// Notes that the source throttled some load of its sweep.
-Capacity WithThrottling(Capacity capacity, const Results& results);
-
-// Adds where the token really kept the keys, as the sweep's rows say.
-Capacity WithStorage(Capacity capacity, const Results& results);
+// Adds what the rows of its sweep say of outages, of throttling, and of where
+// the token really kept the keys.
+Capacity WithCircumstances(Capacity capacity, const Results& results);
 
 }  // namespace p11bench
 

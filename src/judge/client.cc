@@ -2,8 +2,9 @@
 
 #include <algorithm>
 #include <map>
+#include <string>
 
-#include "absl/strings/str_format.h"
+#include "src/base/groups.h"
 
 namespace p11bench {
 namespace {
@@ -16,50 +17,91 @@ struct Host {
   double workers_busy = 0;    // On average, with a request.
 };
 
-std::string WhatKeptBusy(const Host& host) {
-  // The kernel counts in hundredths of a second.
-  constexpr Nanos kLeast = 50 * kMillisecond;
-  const Contention& seen = host.seen;
-  const auto share = [&](Nanos time) {
-    return ToSeconds(time) / ToSeconds(seen.busy + seen.idle + seen.stolen);
-  };
-  if (seen.stolen >= std::max(kLeast, seen.length / 10) &&
-      seen.stolen >= (seen.busy + seen.stolen) * 3 / 20)
-    return absl::StrFormat(
-        "the hypervisor took %.0f%% of this machine's CPU time",
-        100 * share(seen.stolen));
-  const Nanos others = seen.busy - host.own;
-  if (others < kLeast || share(seen.idle) > 0.2) return "";
-  const bool held_up =
-      share(others) >= 0.15 && host.workers_queued >= 0.1 * host.workers_busy;
-  const bool crowded = share(others) >= 0.6 && seen.runnable >= 2;
-  return held_up || crowded
-             ? absl::StrFormat(
-                   "other processes took %.0f%% of this machine's CPU time",
-                   100 * share(others))
-             : "";
-}
-
-}  // namespace
-
-std::string WhatKeptClientBusy(const std::vector<Observation>& observations) {
+// By the boot that their runners share. Containers have names of their own, and
+// still share the cores.
+std::map<std::string, Host> HostsOf(
+    const std::vector<Observation>& observations) {
   std::map<std::string, Host> hosts;
   for (const Observation& each : observations) {
     const Contention& seen = each.contention;
     if (seen.length == 0) continue;
-    // Containers have names of their own, and still share the cores.
     Host& host = hosts[each.boot];
     if (seen.busy + seen.idle >= host.seen.busy + host.seen.idle)
       host.seen = seen;
     host.own += seen.own;
     host.workers_queued += ToSeconds(seen.queued) / ToSeconds(seen.length);
-    host.workers_busy += each.measurement.whole.service.sum() /
-                         static_cast<double>(each.measurement.window);
+    host.workers_busy +=
+        each.measurement.whole.service.sum() /
+        static_cast<double>(std::max<Nanos>(1, each.measurement.window));
   }
-  for (const auto& [boot, host] : hosts) {
-    if (std::string cause = WhatKeptBusy(host); !cause.empty()) return cause;
+  return hosts;
+}
+
+double ShareOfCores(Nanos time, const Contention& seen) {
+  return ToSeconds(time) /
+         ToSeconds(std::max<Nanos>(1, seen.busy + seen.idle + seen.stolen));
+}
+
+// Of the CPU time that was wanted.
+double StolenShare(const Contention& seen) {
+  return ToSeconds(seen.stolen) /
+         ToSeconds(std::max<Nanos>(1, seen.busy + seen.stolen));
+}
+
+std::optional<BusyClient> WhatKeptBusy(const Host& host) {
+  const Contention& seen = host.seen;
+  if (seen.stolen >= kLeastCpuTime && StolenShare(seen) >= kStolenOfWanted &&
+      ToSeconds(seen.stolen) >= kStolenOfLength * ToSeconds(seen.length))
+    return BusyClient{true, ShareOfCores(seen.stolen, seen)};
+
+  const Nanos others = seen.busy - host.own;
+  if (others < kLeastCpuTime || ShareOfCores(seen.idle, seen) > kIdleEnough)
+    return std::nullopt;
+  const double taken = ShareOfCores(others, seen);
+  const bool held_up =
+      taken >= kOthersHoldUp &&
+      host.workers_queued >= kWorkersHeldUp * host.workers_busy;
+  const bool crowded = taken >= kOthersCrowd && seen.runnable >= kCrowdThreads;
+  if (!held_up && !crowded) return std::nullopt;
+  return BusyClient{false, taken};
+}
+
+}  // namespace
+
+std::optional<BusyClient> FindBusyClient(
+    const std::vector<Observation>& observations) {
+  for (const auto& [boot, host] : HostsOf(observations)) {
+    if (const std::optional<BusyClient> busy = WhatKeptBusy(host)) return busy;
   }
-  return "";
+  return std::nullopt;
+}
+
+double CoreWaitOf(const std::vector<Observation>& observations) {
+  double most = 0;
+  for (const auto& [boot, host] : HostsOf(observations)) {
+    // Workers also wait for each other, so other work costs them no more than
+    // the cores that they did not have.
+    const double queued = std::clamp(
+        host.workers_busy > 0 ? host.workers_queued / host.workers_busy : 1,
+        0.0, std::max(0.0, 1 - ShareOfCores(host.own, host.seen)));
+    most = std::max(most, 1 - (1 - queued) * (1 - StolenShare(host.seen)));
+  }
+  return most;
+}
+
+Point Unspoiled(const Point& point) {
+  if (std::ranges::all_of(
+          point, [](const Record* row) { return row->details.is_disturbed(); }))
+    return point;
+  return Filtered(point, [](const Record* row) {
+    return !row->details.is_disturbed() || row->details.errors > 0;
+  });
+}
+
+double ExcusedShare(const Details& details) {
+  return std::min(kMostExcused,
+                  details.conditions.core_wait +
+                      details.client_paused / std::max(1.0, details.window));
 }
 
 }  // namespace p11bench

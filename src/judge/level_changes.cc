@@ -5,6 +5,8 @@
 #include <span>
 #include <utility>
 
+#include "src/judge/thresholds.h"
+
 namespace p11bench {
 namespace {
 
@@ -89,12 +91,13 @@ double Contrast(Stretch low, Stretch high, Figure figure, int64_t in_step) {
   // Each allows for chance, which a queue makes large for a latency.
   const double needed =
       figure == Figure::kLatency
-          ? std::max(
-                {bottom / 2, 200.0,
-                 10 * top / std::sqrt(std::min(requests(low), requests(high)))})
-          : std::max(0.15 * top, (4 * std::sqrt((top + bottom) * seconds) +
-                                  static_cast<double>(in_step) + 1) /
-                                     seconds);
+          ? std::max({bottom / 2, kLeastLatencyChange,
+                      kLatencyLevelDeviations * top /
+                          std::sqrt(std::min(requests(low), requests(high)))})
+          : std::max(kThroughputChange * top,
+                     (kLevelDeviations * std::sqrt((top + bottom) * seconds) +
+                      static_cast<double>(in_step) + 1) /
+                         seconds);
   // Most of the samples must have moved, or it is a spike.
   const double apart = QuantileOf(high, 0.25) - QuantileOf(low, 0.75);
   return std::min(top - bottom, 2 * apart) / needed;
@@ -106,7 +109,7 @@ std::vector<LevelChange> ChangesIn(const std::vector<Sample>& samples,
   if (samples.empty()) return {};
   const auto count = std::ssize(samples);
   const auto lasting = std::max<int64_t>(
-      {3, count / 100, std::min(count / 4, 5 * kSecond / samples[0].length)});
+      {3, count / 100, std::min(count / 4, kLastingLevel / samples[0].length)});
   std::vector<Stretch> pieces = Cut(samples, lasting, figure);
   // The most alike neighbours are joined, until all differ.
   const auto contrast_after = [&](size_t piece) {

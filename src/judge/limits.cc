@@ -7,19 +7,11 @@
 
 #include "absl/strings/str_join.h"
 #include "src/judge/client.h"
-#include "src/judge/steadiness.h"
+#include "src/judge/thresholds.h"
 #include "src/model/parts.h"
-#include "src/schedule/records.h"
 
 namespace p11bench {
 namespace {
-
-Histogram HistogramOf(const std::vector<Histogram::Bucket>& buckets) {
-  Histogram histogram;
-  // Its last nanosecond is the strict reading of a time within a bucket.
-  for (const auto& [low, high, count] : buckets) histogram.Add(high - 1, count);
-  return histogram;
-}
 
 Evidence OwnEvidence(const Record& record) {
   const Details& details = record.details;
@@ -33,12 +25,12 @@ Evidence OwnEvidence(const Record& record) {
   evidence.items_per_second = record.items_per_second;
   evidence.service_us = record.service.mean.value_or(0);
   evidence.incomplete = evidence.latency.count() < details.requests;
-  evidence.steadiness = SteadinessOf(record);
+  evidence.steadiness = details.steadiness;
   evidence.wanders = details.backlog_wanders;
-  evidence.client_saturated = details.Warns(Warning::Code::kClientSaturated);
-  evidence.client_busy = details.Warns(Warning::Code::kClientBusy);
-  evidence.client_paused = details.Warns(Warning::Code::kClientPaused);
-  evidence.held = details.Warns(Warning::Code::kHeldToRate);
+  evidence.client_saturated = details.conditions.client_saturated;
+  evidence.client_busy = details.conditions.client_busy;
+  evidence.client_paused = details.client_paused > 0;
+  evidence.held = details.conditions.held_to_rate;
   evidence.much_paused = WasMuchPaused(details);
   evidence.cpu_bound = details.computes_on_client && !evidence.client_busy &&
                        details.cpu_utilization >= kSaturatedUtilization;
@@ -142,9 +134,9 @@ JudgedLoad JudgeLoadAlone(double level,
         !measured || (misses.IsClear(slo) && misses.Excess(slo) > 0);
     const double allowed = 1 - slo.percentile / 100;
     load.decisive |= static_cast<double>(misses.slow + misses.errors) >=
-                         (allowed + 0.25 * (1 - allowed)) *
+                         (allowed + kDecisiveShare * (1 - allowed)) *
                              static_cast<double>(misses.total) &&
-                     misses.Excess(slo) > 4;
+                     misses.Excess(slo) > kDecisiveDeviations;
     wanders |= evidence.wanders;
     load.verdict = std::max(load.verdict, JudgeAlone(evidence, slo));
     load.items_per_second += evidence.items_per_second / count;
@@ -181,6 +173,13 @@ JudgedLoad JudgeLoadAlone(double level,
 
 }  // namespace
 
+Histogram HistogramOf(const std::vector<Histogram::Bucket>& buckets) {
+  Histogram histogram;
+  // Its last nanosecond is the strict reading of a time within a bucket.
+  for (const auto& [low, high, count] : buckets) histogram.Add(high - 1, count);
+  return histogram;
+}
+
 Evidence EvidenceOf(const Record& record, const std::vector<Record>& others) {
   return WithParts(record, [&](const std::string& name) {
     const auto found = std::ranges::find(others, name, &Record::name);
@@ -200,7 +199,7 @@ Evidence EvidenceOf(const Record& record, const Results& others) {
 std::vector<Evidence> EvidenceOf(const Results& results,
                                  const std::string& name) {
   std::vector<Evidence> evidence;
-  for (const Record* record : results.Repetitions(name))
+  for (const Record* record : Unspoiled(results.Repetitions(name)))
     evidence.push_back(EvidenceOf(*record, results));
   if (results.IsFailed(name)) evidence.emplace_back().window_errors = 1;
   return evidence;
@@ -214,11 +213,9 @@ double Misses::Excess(const Slo& slo) const {
 }
 
 bool Misses::IsClear(const Slo& slo) const {
-  constexpr double kDeviations = 2;
-  // With no miss at all, three times the samples give 95% confidence.
   return slow + errors == 0
-             ? total >= 3 * Histogram::SamplesNeeded(slo.percentile)
-             : std::abs(Excess(slo)) >= kDeviations &&
+             ? total >= kClearSamples * Histogram::SamplesNeeded(slo.percentile)
+             : std::abs(Excess(slo)) >= kClearDeviations &&
                    (slow + errors > 1 || Excess(slo) < 0);
 }
 

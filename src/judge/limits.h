@@ -39,12 +39,15 @@ struct Evidence {
   std::vector<Slo> slos{};
 };
 
+Histogram HistogramOf(const std::vector<Histogram::Bucket>& buckets);
+
 // The rows of its parts, if it has any, are among `others`.
 Evidence EvidenceOf(const Record& record,
                     const std::vector<Record>& others = {});
 Evidence EvidenceOf(const Record& record, const Results& others);
 
-// Of each repetition of a case. A failure counts as one of nothing but errors.
+// Of each repetition of a case that the client did not spoil. A failure counts
+// as one of nothing but errors.
 std::vector<Evidence> EvidenceOf(const Results& results,
                                  const std::string& name);
 

@@ -7,23 +7,22 @@
 #include <set>
 #include <utility>
 
+#include "src/judge/thresholds.h"
+
 namespace p11bench {
 namespace {
 
-constexpr Nanos kShortest = 250 * kMillisecond;
-// Fewer failures than this in a row are sporadic.
-constexpr int64_t kFewestFailures = 3;
 constexpr size_t kMostCandidates = 1000;
 constexpr size_t kMostListed = 100;
 constexpr int64_t kRecentTicks = 10;
 
-Nanos MedianOf(const Histogram& times) {
+Nanos MedianTime(const Histogram& times) {
   return times.Percentile(50).value_or(times.max());
 }
 
 // Of a few samples, the median: the largest may be the outage itself.
 Nanos UsualHigh(const Histogram& times) {
-  return times.Percentile(90).value_or(MedianOf(times));
+  return times.Percentile(90).value_or(MedianTime(times));
 }
 
 void Join(const Outage& later, Outage& outage) {
@@ -47,12 +46,13 @@ void Join(const Outage& later, Outage& outage) {
 // long, so the least counts: a queue lengthens the service times, and frequent
 // stalls lengthen both p90s.
 Nanos OutageFinder::Threshold() const {
-  const Nanos upkeep = MedianOf(upkeeps_);
-  const Nanos by_median = 20 * (MedianOf(services_) + upkeep);
-  if (!gaps_.Percentile(90)) return std::max(kShortest, by_median);
-  return std::max(kShortest,
-                  std::min({by_median, 6 * (UsualHigh(all_service_) + upkeep),
-                            6 * UsualHigh(gaps_)}));
+  const Nanos upkeep = MedianTime(upkeeps_);
+  const Nanos by_median = kOutageOfMedian * (MedianTime(services_) + upkeep);
+  if (!gaps_.Percentile(90)) return std::max(kShortestOutage, by_median);
+  return std::max(
+      kShortestOutage,
+      std::min({by_median, kOutageOfHigh * (UsualHigh(all_service_) + upkeep),
+                kOutageOfHigh * UsualHigh(gaps_)}));
 }
 
 // A source that has been throttled leaves gaps too, and goes on doing so.
@@ -65,8 +65,9 @@ Nanos OutageFinder::RecentThreshold() const {
     std::sort(times.begin(), times.end());
     return times[rank];
   };
-  return std::min(12 * ranked(&Recent::quickest, kRecentTicks / 2 - 1),
-                  4 * ranked(&Recent::gap, kRecentTicks - 2));
+  return std::min(
+      kOutageOfRecentQuickest * ranked(&Recent::quickest, kRecentTicks / 2 - 1),
+      kOutageOfRecentGap * ranked(&Recent::gap, kRecentTicks - 2));
 }
 
 Nanos OutageFinder::GapStart() const {
@@ -98,7 +99,7 @@ void OutageFinder::Add(const Tick& tick) {
   // Requests that were in flight can succeed after the failure that loses a
   // source.
   if (tick.last_success - last_failure_ >
-          std::max(kShortest, whole.service.max()) ||
+          std::max(kShortestOutage, whole.service.max()) ||
       gap_.reconnects > 0)
     stray_failures_ = 0;
   if (!ends_failing && !are_counted) stray_failures_ += whole.window_errors;
@@ -116,7 +117,7 @@ void OutageFinder::NoteSuccesses(const Tick& tick, Nanos gap) {
   const Tally& whole = tick.counts.whole;
   gaps_.Add(gap, 1);
   latencies_.Add(UsualHigh(whole.latency), 1);
-  services_.Add(MedianOf(whole.service), 1);
+  services_.Add(MedianTime(whole.service), 1);
   upkeeps_.Add(tick.longest_upkeep, 1);
   all_service_.Merge(whole.service);
   requests_ += whole.requests();
@@ -136,9 +137,9 @@ void OutageFinder::EndGap(const Tick& tick, Nanos length) {
   const bool sporadic = gap_.failed > 0 && gap_.failed < kFewestFailures &&
                         tick.counts.whole.latency.max() < length / 2;
   // A slow source's usual gaps must not cut the recovery from an outage short.
-  const bool is_usual =
-      length < kShortest || (recovering_ && length < Threshold() &&
-                             length < candidates_.back().outage.length / 2);
+  const bool is_usual = length < kShortestOutage ||
+                        (recovering_ && length < Threshold() &&
+                         length < candidates_.back().outage.length / 2);
   if (!lost_ && (is_usual || sporadic || paused_ > length / 2)) {
     if (recovering_) candidates_.back().outage.failed += gap_.failed;
     return;
@@ -153,7 +154,7 @@ void OutageFinder::EndGap(const Tick& tick, Nanos length) {
   candidates_.push_back(
       {GapUntil(tick.first_success, length), gaps_.count() + 1});
   recovering_ = true;
-  usual_latency_ = latencies_.count() > 0 ? MedianOf(latencies_) : kNever;
+  usual_latency_ = latencies_.count() > 0 ? MedianTime(latencies_) : kNever;
 }
 
 Outage OutageFinder::GapUntil(Nanos end, Nanos length) const {
@@ -172,9 +173,8 @@ void OutageFinder::FollowRecovery(const Tick& tick) {
   if (is_first) usual_latency_ = std::min(usual_latency_, latency.min());
   const Nanos usual = usual_latency_ == kNever ? 0 : usual_latency_;
   const Nanos margin = std::min(usual, outage.length / 2);
-  outage.delayed +=
-      latency.CountAbove(usual + std::max(margin, 10 * kMillisecond));
-  if (MedianOf(latency) > usual + std::max(margin, 100 * kMillisecond)) return;
+  outage.delayed += latency.CountAbove(usual + std::max(margin, kLeastDelay));
+  if (MedianTime(latency) > usual + std::max(margin, kLeastAbnormal)) return;
   outage.recovery = tick.first_success - grid_.open() - outage.at;
   recovering_ = false;
 }
@@ -195,7 +195,7 @@ Nanos OutageFinder::Silence(Nanos now) const {
   const Nanos length = now - std::min(now, GapStart());
   const bool sporadic = gap_.failed > 0 && gap_.failed < kFewestFailures;
   const bool counts =
-      lost_ ? length >= kShortest
+      lost_ ? length >= kShortestOutage
             : length >= std::max(Threshold(), RecentThreshold()) && !sporadic &&
                   paused_ <= length / 2;
   return counts ? length : 0;

@@ -1,6 +1,7 @@
 #include "src/judge/overdue.h"
 
 #include <algorithm>
+#include <cstdint>
 #include <map>
 #include <optional>
 #include <string>
@@ -8,8 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "absl/strings/str_format.h"
-#include "src/model/units.h"
+#include "src/judge/thresholds.h"
 
 namespace p11bench {
 namespace {
@@ -49,15 +49,17 @@ void IncludeOverdue(const Histogram& latency, const Histogram& unfinished,
   const int64_t overdue =
       unfinished.CountAbove(static_cast<Nanos>(latency.Mean()));
   // Behind a backlog that is still building, any figure can only be higher.
-  const bool backlogged = details.steadiness > Steadiness::kSteady &&
-                          overdue > 1 + details.requests / 100;
+  const bool backlogged =
+      details.steadiness > Steadiness::kSteady &&
+      static_cast<double>(overdue) >
+          1 + kStragglersCount * static_cast<double>(details.requests);
   bool matters = backlogged;
   std::vector<std::string> bounds = {"mean"};
   const auto raise = [&](const char* name, std::optional<double>& figure,
                          std::optional<double> least) {
     if (!least) return;
-    matters |= figure && *least > 1.1 * *figure;
-    if (backlogged || !figure || *least > 1.02 * *figure)
+    matters |= figure && *least > kOverdueMatters * *figure;
+    if (backlogged || !figure || *least > kOverdueRaises * *figure)
       bounds.emplace_back(name);
     figure = std::max(figure.value_or(0), *least);
   };
@@ -73,20 +75,10 @@ void IncludeOverdue(const Histogram& latency, const Histogram& unfinished,
   }
   raise("max", times.max, ToMicros(unfinished.max()));
   if (!matters) return;
-  // A straggler or two among thousands leaves the mean as good as it was.
-  if (!backlogged && unfinished.sum() < 0.02 * latency.sum())
+
+  if (!backlogged && unfinished.sum() < kStragglersWait * latency.sum())
     bounds.erase(bounds.begin());
   details.lower_bounds = std::move(bounds);
-  details.warnings.push_back(
-      {Warning::Code::kOverdue,
-       absl::StrFormat(
-           "%d %s unfinished when measuring ended, having waited up to %s, so "
-           "the "
-           "latencies marked > are lower bounds; lower the load, or see "
-           "whether the source stalls",
-           unfinished.count(),
-           unfinished.count() == 1 ? "request was" : "requests were",
-           FormatRoughly(ToSeconds(unfinished.max())))});
 }
 
 }  // namespace p11bench

@@ -7,7 +7,7 @@
 namespace p11bench {
 
 // Raises the percentiles and the maximum to what the unfinished requests have
-// already made certain. If that matters, it warns and marks the lower bounds.
+// already made certain. If that matters, it marks the lower bounds.
 void IncludeOverdue(const Histogram& latency, const Histogram& unfinished,
                     Record& record);
 

@@ -3,18 +3,45 @@
 #ifndef P11BENCH_SRC_JUDGE_STEADINESS_H_
 #define P11BENCH_SRC_JUDGE_STEADINESS_H_
 
-#include "src/model/load.h"
-#include "src/model/observation.h"
+#include <optional>
+#include <vector>
+
 #include "src/model/record.h"
 
 namespace p11bench {
 
-// Sets `steadiness`, and warns if it is not steady.
-void CheckSteadiness(const Load& load, const Observation& total,
-                     Details& details);
+// How a load showed that its figures would not hold.
+struct Unsteady {
+  enum class Sign { kHiddenWait, kSlowsForGood, kBacklogMoves, kFallsBehind };
 
-// The same for a row of version 0.1.0, as far as its fields allow.
-Steadiness SteadinessOf(const Record& record);
+  Sign sign;
+  // For a hidden wait, the mean latency in seconds. Otherwise throughputs.
+  double expected = 0, found = 0;
+  double first_backlog = 0, last_backlog = 0;
+};
+
+// Sets `steadiness`, and says why if it is not steady.
+std::optional<Unsteady> CheckSteadiness(const Load& load,
+                                        const Observation& total,
+                                        Details& details);
+
+// What a closed loop's users did with their time, in seconds.
+struct UserTime {
+  // By Little's law, a steady loop leaves none.
+  double Unaccounted() const {
+    return available - requests * (latency + pause);
+  }
+
+  double available = 0;  // Users times the window.
+  double requests = 0;
+  double latency = 0;  // The mean, as is `pause`: thinking and upkeep.
+  double pause = 0;
+  double longest = 0;
+};
+
+// True if unfinished requests hold waiting that the latencies do not show.
+bool HidesWaiting(const UserTime& time,
+                  const std::vector<Histogram::Bucket>& ages);
 
 }  // namespace p11bench
 

@@ -5,10 +5,12 @@
 
 #include <array>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "src/model/record.h"
 #include "src/model/task.h"
 #include "src/stats/intervals.h"
 
@@ -68,12 +70,50 @@ struct Goals {
   int64_t spares = 0;
 };
 
+// Why a capacity is weak or missing, where its `limited_by` does not say.
+enum class Remark {
+  kTooFewRequests,
+  kNotSteady,
+  kFewWithoutMiss,
+  kNarrow,
+  kCapped,
+  kWrongBytes,
+  kNotSearched,
+  kStopped,
+  kOutages,
+  kThrottled
+};
+
+// Why the best throughput that was measured may not be the source's best.
+enum class HeldBack {
+  kNo,
+  kClientSaturated,
+  kClientBusy,
+  kClientPaused,
+  kMaxRate,
+  kOutage,
+  kFewWorkers,
+  kKeyLookup,
+  kUpkeep,
+  kPaced,
+  kOneLoad,
+  kStillRising,
+  kSearchByClient,
+  kSearchEnded,
+  kLimit
+};
+
 // The most that a sweep or a search carried within one limit.
 struct Capacity {
   struct LoadVerdict {
     double level = 0;
     Verdict verdict = Verdict::kMet;
   };
+
+  bool is_lower_bound() const {
+    return limited_by == LimitedBy::kClient ||
+           limited_by == LimitedBy::kLoadLimit;
+  }
 
   CaseId id;  // Its level means nothing.
   Slo slo;
@@ -91,8 +131,10 @@ struct Capacity {
   std::optional<Certainty> certainty;
   LimitedBy limited_by = LimitedBy::kLatency;
   std::string failed_part;  // The one that missed its limit at `failed_level`.
-  std::string note;
-  int64_t outages = 0;  // In the runs behind it.
+  std::string note;         // In the words of its search, or of its file.
+  std::vector<Remark> remarks;
+  bool unconfirmed = false;  // Its search was stopped first.
+  int64_t outages = 0;       // In the runs behind it.
   std::vector<LoadVerdict> loads;
   Goals goals;
   std::optional<RateVerdict> required_rate_verdict;
@@ -100,6 +142,14 @@ struct Capacity {
   std::optional<int64_t> units_needed;  // Spares included.
   bool fewer_units_may_do = false;
   bool unit_is_group = false;  // The source is an HA slot.
+
+  Point rows;  // That gave its throughput.
+  HeldBack held_back = HeldBack::kNo;
+  std::optional<CaseId> baseline;
+  // As a multiple of the baseline's. If this one is a lower bound, so is that.
+  std::optional<double> ratio;
+  bool ratio_is_at_most = false;  // Since only the baseline's is a lower bound.
+  Point baseline_rows;
 };
 
 // Why two throughputs have no ratio.
@@ -134,12 +184,16 @@ struct Ratio {
   std::optional<Interval> interval{};
   NoInterval no_interval = NoInterval::kNo;
   std::optional<Estimate> added_time{};  // To `real_time`, in microseconds.
+  bool is_clear = false;  // The two differ by more than chance or drift.
+  Point ours{}, theirs{};
 };
 
 // A mean latency as a multiple of the baseline's, and the microseconds between.
 struct LatencyRatio {
   Estimate ratio;
-  std::optional<Estimate> added{};
+  Estimate added{};
+  bool is_clear = false;
+  Load load{};  // That both were under.
 };
 
 // One case against the baseline's.
@@ -158,6 +212,32 @@ struct Peak {
   std::optional<Ratio> ratio{};  // Over the loads that both ran.
   std::optional<LatencyRatio> latency{};
   bool measured_again = false;  // The throughput is a peak run's.
+  HeldBack held_back = HeldBack::kNo;
+  Point rows{}, lightest{};
+  bool is_over_shared_loads = false;  // The ratio is not of both sweeps' peaks.
+};
+
+// What the judge makes of all the repetitions of one case.
+struct CaseSummary {
+  struct PartVerdict {
+    std::string name;
+    Slo slo;
+    Verdict verdict = Verdict::kMet;
+  };
+  struct LimitVerdict {
+    Slo slo;
+    Verdict verdict = Verdict::kMet;
+    std::vector<PartVerdict> parts{};
+  };
+
+  Point rows;
+  std::vector<int> left_out{};  // Repetitions that the client spoiled.
+  bool paced = false;
+  int digits = 3;  // That its figures have earned.
+  std::optional<Interval> throughput{};
+  // Half the width of the interval of a figure's mean, by the figure's name.
+  std::map<std::string, double> ci95{};
+  std::vector<LimitVerdict> verdicts{};
 };
 
 // How far a sweep has shown that its source can go.

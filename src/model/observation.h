@@ -3,10 +3,12 @@
 
 #include <array>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "src/model/task.h"
+#include "src/model/timeline.h"
 #include "src/model/verified.h"
 #include "src/stats/measurement.h"
 
@@ -65,6 +67,31 @@ struct Observation {
   std::vector<int64_t>
       output_sketch;     // Prints of outputs that must not repeat.
   double loop_cost = 0;  // Nanoseconds that timing one request costs.
+};
+
+// Other work on a client, which took cores that the runners wanted.
+struct BusyClient {
+  bool by_hypervisor = false;  // And not by other processes.
+  double taken = 0;            // The share of the machine's CPU time.
+};
+
+// What all the runners of a trial saw together.
+struct CombinedObservation {
+  Observation total;
+  std::vector<double> rank_items_per_second;
+  double cpu_utilization = 0;  // Of the busiest host.
+  // On some host more threads than cores used up the CPU, so its scheduler,
+  // not the source, decided the latencies.
+  bool client_saturated = false;
+  std::optional<BusyClient> busy_client;
+  double core_wait = 0;  // As in a row's Conditions.
+  // How much longer the runners' windows took together than the longest alone,
+  // if that is enough to matter. Their requests were then not all at once.
+  Nanos skew = 0;
+  Nanos span = 0;  // The longest that one took from opening to closing.
+  std::map<std::string, Timeline> timelines;  // By part, if the load has one.
+  double slowest_burst =
+      0;  // The longest of the runners' means, in nanoseconds.
 };
 
 }  // namespace p11bench

@@ -43,6 +43,20 @@ bool IsStep(const Task& task) {
          FindAlgorithm(task.algorithm)->Has(Algorithm::kSteps);
 }
 
+bool IsPart(const Task& task) {
+  return task.weight > 0 || (task.operation != kWholeMix &&
+                             !FindAlgorithm(task.algorithm)->parts.empty());
+}
+
+std::string KindOf(const Task& task) {
+  return task.mix_id.empty() ? task.algorithm : "mix " + task.mix_id;
+}
+
+std::string FamilyOf(const CaseId& id) {
+  return absl::StrCat(id.source, "/", id.workload, "/", KindOf(id.task), "/",
+                      NameOf(id.load.kind), id.load.level());
+}
+
 std::string PartName(Task part) {
   part.mix_id.clear();
   return TaskName(part);

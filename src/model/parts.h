@@ -33,6 +33,16 @@ std::span<const Task> Ingredients(const Task& task);
 // True for the row of one step of a session, a login or a visit.
 bool IsStep(const Task& task);
 
+// True for a step, or for some of a case's requests. The throughput of either
+// follows from the whole's, and is not its own speed.
+bool IsPart(const Task& task);
+
+// Its algorithm, or "mix" and the id of the mix that it is or is part of.
+std::string KindOf(const Task& task);
+
+// What a whole has in common with its parts, so that they count as one case.
+std::string FamilyOf(const CaseId& id);
+
 // A part's name without its mix.
 std::string PartName(Task part);
 

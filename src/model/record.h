@@ -52,11 +52,15 @@ struct Warning {
     kOutage,
     kOffMix,
     kThrottled,
-    kReconnected
+    kReconnected,
+    kOther  // Of a later release.
   };
+
+  std::string Name() const;
 
   Code code = Code::kErrors;
   std::string message;  // The cause, then the remedy.
+  std::string other_code{};
 };
 constexpr auto NamesOf(Warning::Code) {
   return std::array{"errors",          "client-saturated", "fewer-workers",
@@ -65,7 +69,10 @@ constexpr auto NamesOf(Warning::Code) {
                     "overdue",         "client-busy",      "client-paused",
                     "unbroken",        "imprecise",        "max-rate",
                     "sessions-opened", "outage",           "off-mix",
-                    "throttled",       "reconnected"};
+                    "throttled",       "reconnected",      "other"};
+}
+inline std::string Warning::Name() const {
+  return code == Code::kOther ? other_code : NameOf(code);
 }
 
 // Whether a sustained row's figures would hold if it went on.
@@ -90,11 +97,26 @@ struct Batch {
   std::array<double, 5> slower{};
 };
 
+// What shaped a row's figures, beside the speed of its source.
+struct Conditions {
+  // Other work took the client's cores, unless the user allowed that.
+  bool client_busy = false;
+  // If so, the share of the requests' time that was spent waiting for one.
+  double core_wait = 0;
+  bool client_saturated = false;  // The run's own threads used them up.
+  bool held_to_rate = false;      // By --max_rate.
+  bool throttled = false;         // By the service.
+  bool queued_for_workers = false;
+  bool waited_for_sessions = false;
+  bool unbroken = false;  // Turns distorted it, so it was measured without.
+};
+
 // What only a repetition has, and no aggregate.
 struct Details {
-  bool Warns(Warning::Code code) const {
-    return std::ranges::count(warnings, code, &Warning::code) > 0;
+  bool is_disturbed() const {
+    return conditions.client_busy || client_paused > 0;
   }
+  bool has_overdue() const { return !lower_bounds.empty(); }
   // Which latency figures are lower bounds: "p99", "max".
   bool IsLowerBound(const std::string& figure) const {
     return std::ranges::count(lower_bounds, figure) > 0;
@@ -112,6 +134,7 @@ struct Details {
   Steadiness steadiness = Steadiness::kUnchecked;
   bool backlog_wanders = false;
   double client_paused = 0;
+  Conditions conditions;
   // Version 0.1.0 did not count these.
   std::optional<int64_t> checked_outputs;
   std::optional<double> upkeep_calls, upkeep_time;  // For each request.
@@ -133,7 +156,7 @@ struct Details {
   int64_t turn_set = 0;  // The same in the rows that took turns together.
   std::vector<Batch> batches;
   std::optional<Interval> throughput_interval;  // Of a source measured alone.
-  std::vector<Warning> warnings;
+  std::vector<Warning> warnings;  // For people. No rule reads them.
   Timeline timeline;
   std::vector<Histogram::Bucket> latencies, unfinished_ages;
 };
@@ -170,14 +193,8 @@ struct Record {
   mutable std::string line;
 };
 
-// Without a partner a peak run is one more lone figure, and is not used.
-inline bool IsLonePeakRun(const Record& record, const auto& records) {
-  return record.search == SearchRole::kPeak &&
-         std::ranges::none_of(records, [&](const Record& other) {
-           return other.TookTurnsWith(record) &&
-                  other.id.source != record.id.source;
-         });
-}
+// The repetitions of one case.
+using Point = std::vector<const Record*>;
 
 // What a sustained case had measured when it was cut short. It is never judged.
 struct Partial {
@@ -206,6 +223,7 @@ struct Absence {
   std::string reason;
   Cause cause{};
   std::optional<int> repetition{};
+  std::string stopped_in{};  // The name of the trial that broke --stop_if.
 };
 
 }  // namespace p11bench

@@ -5,8 +5,25 @@
 
 #include "absl/strings/str_cat.h"
 #include "src/model/parts.h"
+#include "src/model/units.h"
 
 namespace p11bench {
+
+std::optional<int64_t> Context::Date() const { return ParseUtc(Value("date")); }
+
+std::string Context::Value(const std::string& key) const {
+  for (const auto& [own, value] : values) {
+    if (own == key) return value;
+  }
+  return "";
+}
+
+const SourceEntry& Results::SourceNamed(const std::string& name) const {
+  static const auto& unknown = *new SourceEntry;
+  const auto found =
+      std::ranges::find(context.sources, name, &SourceEntry::name);
+  return found == context.sources.end() ? unknown : *found;
+}
 
 const Record& Results::Add(Record record) {
   NoteMix(record.id.task);

@@ -8,30 +8,45 @@
 #include <utility>
 #include <vector>
 
+#include "src/model/answer.h"
 #include "src/model/balance.h"
 #include "src/model/findings.h"
 #include "src/model/record.h"
 #include "src/model/source_info.h"
+#include "src/model/trend.h"
 
 namespace p11bench {
 
 struct SourceEntry {
+  const std::string& name_in_run() const {
+    return given_name.empty() ? name : given_name;
+  }
+
   std::string name;
   std::string kind;
   std::string spec;  // Without secrets.
   bool in_process = false;
   SourceInfo info{};
   bool is_service = false;
+  bool is_throwaway = false;  // Its token is made afresh for each run.
+  // Merging renames sources that share a name. This is the name in its file.
+  std::string given_name{};
+  int run = 0;  // The first of the merged runs that has it.
 };
 
 // Where, how and on what a run was made.
 struct Context {
+  std::optional<int64_t> Date() const;  // In UTC microseconds.
+  // Empty if it has none.
+  std::string Value(const std::string& key) const;
+
   // JSON that is kept as it is: Google Benchmark's account of the machine, or
   // the context of the file that is being resumed.
   std::string verbatim;
   std::string version, command, suite, description, cpu_model, kernel, governor;
   bool complete = false;
   bool dry_run = false;
+  bool allows_busy_client = false;  // In any workload.
   double window_scale = 1;  // The least to which a time budget cut the windows.
   int usable_cores = 0;
   int ranks = 0;
@@ -42,6 +57,10 @@ struct Context {
   std::map<std::string, std::string> switches;
   std::vector<SourceEntry> sources;
   std::string oaep_hash;  // The one that the sources agreed on.
+
+  // Of results that were read: their file, and the context's plain values.
+  std::string file;
+  std::vector<std::pair<std::string, std::string>> values;
 };
 
 // All that a run has found.
@@ -77,18 +96,34 @@ class Results {
   // True for a repetition whose case has its aggregates.
   bool IsAggregated(const Record& record) const;
 
+  const SourceEntry& SourceNamed(const std::string& name) const;
+  const Context& RunAt(int index) const {
+    return runs.empty() ? context : runs.at(index);
+  }
+
   // Repetitions and aggregates, in the order that they were added.
   const std::list<Record>& records() const { return records_; }
   const std::list<Record>& withdrawn() const { return withdrawn_; }
   const std::vector<Absence>& skipped() const { return skipped_; }
   const std::vector<Absence>& failed() const { return failed_; }
+  // The first witness, by source and algorithm.
+  const auto& wrong_bytes() const { return wrong_bytes_; }
 
   Context context;
+  // Of results that were read: the context of each run that is merged in them.
+  std::vector<Context> runs;
+  std::vector<Slo> limits;  // That they were judged by afresh.
+  std::map<std::string, std::string> unknown;  // The JSON under other keys.
   std::vector<Partial> partials;
   std::vector<Capacity> capacities;
   std::vector<Comparison> comparisons;
   std::vector<Peak> peaks;
   std::vector<Bottleneck> bottlenecks;
+  std::vector<CaseSummary> cases;
+  std::vector<Track> trends;
+  std::vector<DatedChange> setup_changes;
+  std::vector<Answer> answers, trust;
+  bool is_answered = false;  // Not while its run is going.
   std::vector<LeftOnToken> left_on_token;
 
  private:

@@ -93,6 +93,7 @@ struct CaseId {
   Task task;
   Load load;
   int processes = 1;  // Runners on each client.
+  int run = 0;  // Which of several merged runs it is from. No part of its name.
 };
 
 // The middle of a case's name: "aes-gcm/encrypt/bits:256/bytes:64".

@@ -14,6 +14,7 @@
 #include "src/base/files.h"
 #include "src/base/status_macros.h"
 #include "src/base/text.h"
+#include "src/output/json/reader.h"
 #include "src/output/json/results.h"
 #include "src/output/text/table.h"
 
@@ -22,6 +23,12 @@ namespace {
 
 constexpr size_t kLongestFile = size_t{2} << 30;
 
+std::string JournalBeside(const std::filesystem::path& file) {
+  constexpr size_t kLongestName = 240;  // Leaves room for the suffix.
+  return file.parent_path() /
+         (file.filename().string().substr(0, kLongestName) + ".journal");
+}
+
 size_t Entries(const Results& results) {
   return results.records().size() + results.skipped().size() +
          results.failed().size();
@@ -29,13 +36,27 @@ size_t Entries(const Results& results) {
 
 }  // namespace
 
+absl::StatusOr<Results> ReadResults(const std::string& path) {
+  // The journal first: a run that is going empties it only once the file has
+  // its rows.
+  std::error_code ignored;
+  const std::string journal =
+      ReadFile(JournalBeside(std::filesystem::weakly_canonical(path, ignored)),
+               kLongestFile)
+          .value_or("");
+  const absl::StatusOr<std::string> text = ReadFile(path, kLongestFile);
+  absl::StatusOr<Results> results =
+      text.ok() ? ParseResults(*text, journal) : text.status();
+  if (!results.ok())
+    return UsageError("cannot read ", Printable(path), ": ",
+                      results.status().message());
+  if (results->runs.front().file.empty()) results->runs.front().file = path;
+  return results;
+}
+
 ResultsFile::ResultsFile(OutputFile file, Format format, const Style& style)
     : file_(std::move(file)), format_(format), style_(style) {
-  constexpr size_t kLongestName = 240;  // Leaves room for the suffix.
-  const std::filesystem::path target = file_.target();
-  journal_path_ =
-      target.parent_path() /
-      (target.filename().string().substr(0, kLongestName) + ".journal");
+  journal_path_ = JournalBeside(file_.target());
 }
 
 absl::StatusOr<std::unique_ptr<ResultsFile>> ResultsFile::Open(
@@ -103,7 +124,8 @@ absl::StatusOr<Results> ResultsFile::Read() const {
                    ReadFile(file_.path(), kLongestFile));
   ASSIGN_OR_RETURN(const std::string journal,
                    ReadFile(journal_path_, kLongestFile));
-  return ParseResults(text, journal);
+  ASSIGN_OR_RETURN(const Results stored, ParseResults(text, journal));
+  return ToResume(stored);
 }
 
 bool ResultsFile::IsDue() const {
@@ -122,11 +144,13 @@ absl::Status ResultsFile::Append(const Results& results, size_t planned) {
   if (due && status.ok()) return status;
   const size_t records =
       results.records().size() - std::min(records_, results.records().size());
-  const absl::Status written = WriteToJournal(JournalLine(
-      results, records, results.skipped().size() - skipped_, style_));
+  const absl::Status written = WriteToJournal(
+      JournalLine(results, records, results.skipped().size() - skipped_,
+                  results.failed().size() - failed_, style_));
   if (!written.ok()) return Worse(status, written);
   records_ = results.records().size();
   skipped_ = results.skipped().size();
+  failed_ = results.failed().size();
   return status;
 }
 
@@ -176,6 +200,7 @@ absl::Status ResultsFile::Rewrite(const Results& results) {
   RETURN_IF_ERROR(file_.Replace(text));
   records_ = results.records().size();
   skipped_ = results.skipped().size();
+  failed_ = results.failed().size();
   // Lines that repeat the file do no harm.
   std::ignore = ftruncate(journal_, 0);
   return absl::OkStatus();

@@ -12,6 +12,10 @@
 
 namespace p11bench {
 
+// All that a results file holds, with the rows that a killed run left in its
+// journal.
+absl::StatusOr<Results> ReadResults(const std::string& path);
+
 // Keeps a run's results on disk. The file is valid at every moment, but
 // rewriting a huge one after each case would take quadratic time, so the cases
 // that it lacks are appended to NAME.journal. Holding the journal's lock keeps
@@ -63,6 +67,7 @@ class ResultsFile {
   int journal_ = -1;
   size_t records_ = 0;  // How many are in the file or the journal.
   size_t skipped_ = 0;
+  size_t failed_ = 0;
   size_t entries_in_file_ = 0;
   size_t file_bytes_ = 0;
   Nanos rewritten_ = 0;

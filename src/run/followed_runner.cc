@@ -130,8 +130,9 @@ int64_t FollowedRunner::DueAfter(Nanos sent_until, Nanos now) const {
 
 void FollowedRunner::Breach(const std::string& text) {
   if (Stop::requested()) return;
-  runners_.listener.on_breach({absl::StrCat("in ", order_.name, ", ", text,
-                                            ", which breaks --stop_if")});
+  runners_.listener.on_breach(
+      {absl::StrCat("in ", order_.name, ", ", text, ", which breaks --stop_if"),
+       order_.name});
 }
 
 void FollowedRunner::TakeNews(const Reply& news) {

@@ -15,7 +15,7 @@ namespace {
 
 // The runners of one machine must not take each other, or the supervisor, for
 // strangers. Only the first to be asked saw none of the others' audits.
-std::string WhatKeptAllBusy(
+std::optional<BusyClient> WhatKeptAllBusy(
     const std::vector<std::vector<Observation>>& by_player, Nanos own_cpu) {
   std::vector<Observation> all;
   for (const std::vector<Observation>& observations : by_player) {
@@ -26,7 +26,7 @@ std::string WhatKeptAllBusy(
       if (!is_first) seen.busy = seen.idle = 0;
     }
   }
-  return WhatKeptClientBusy(all);
+  return FindBusyClient(all);
 }
 
 std::string WhyCutShort(const absl::Status& status) {
@@ -93,7 +93,7 @@ std::vector<Player> JointTrials::Play(const std::vector<Trial>& trials,
   std::vector<std::vector<Observation>> observations;
   for (size_t index = 0; index < players.size(); ++index)
     observations.push_back(Audit(players[index], prepared[index]));
-  const std::string busy = WhatKeptAllBusy(observations, own_cpu);
+  const std::optional<BusyClient> busy = WhatKeptAllBusy(observations, own_cpu);
   const auto turn_set = static_cast<int64_t>(1 + random_() % 1'000'000'000);
   results.clear();
   for (size_t index = 0; index < players.size(); ++index)
@@ -104,7 +104,8 @@ std::vector<Player> JointTrials::Play(const std::vector<Trial>& trials,
 
 Measured JointTrials::Conclude(Player& player,
                                const std::vector<Observation>& observations,
-                               const std::string& busy, int64_t turn_set) {
+                               const std::optional<BusyClient>& busy,
+                               int64_t turn_set) {
   const CaseId& id = player.trial.id;
   if (!player.status.ok() && CauseOf(player.status).after_idling) {
     errors_.Forget(id);
@@ -126,7 +127,7 @@ Measured JointTrials::Conclude(Player& player,
       (id.load.iterations == 0 && LacksPart(id.task, total->total.measurement));
   std::vector<Record> records;
   if (!player.runs_unbroken) {
-    total->client_busy = busy;
+    total->busy_client = busy;
     records = player.log.Records(player.trial, *total, turn_set);
     player.distortion = Unsteadiness(records);
     player.runs_unbroken = !player.distortion.empty();
@@ -153,12 +154,13 @@ Measured JointTrials::MeasureUnbroken(const Trial& trial,
   } else {
     watch_.Keep(WhyCutShort(records.status()));
   }
-  if (records.ok() && !distortion.empty())
-    records->back().details.warnings.push_back(
-        {Warning::Code::kUnbroken,
-         "while this source took turns with the others, " + distortion +
-             ", so it was measured again in one stretch; add --repetitions to "
-             "give its ratio a 95% interval"});
+  if (!records.ok() || distortion.empty()) return records;
+  records->back().details.conditions.unbroken = true;
+  records->back().details.warnings.push_back(
+      {Warning::Code::kUnbroken,
+       "while this source took turns with the others, " + distortion +
+           ", so it was measured again in one stretch; add --repetitions to "
+           "give its ratio a 95% interval"});
   return records;
 }
 

@@ -66,7 +66,7 @@ class JointTrials {
                            std::vector<Measured>& results);
   Measured Conclude(Player& player,
                     const std::vector<Observation>& observations,
-                    const std::string& busy, int64_t turn_set);
+                    const std::optional<BusyClient>& busy, int64_t turn_set);
   Measured MeasureUnbroken(const Trial& trial, const std::string& distortion);
 
   Sources& sources_;

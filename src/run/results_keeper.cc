@@ -9,6 +9,7 @@
 #include "src/base/text.h"
 #include "src/judge/capacity.h"
 #include "src/output/json/results.h"
+#include "src/output/text/answers.h"
 #include "src/schedule/records.h"
 #include "src/schedule/sweep_progress.h"
 
@@ -65,7 +66,8 @@ void ResultsKeeper::AddAbsence(const Trial& trial, const absl::Status& status) {
     NoteBreach(
         trial.id.source,
         {absl::StrCat(trial.Name(),
-                      " failed as a whole, which breaks --stop_if: ", reason)});
+                      " failed as a whole, which breaks --stop_if: ", reason),
+         trial.Name()});
   if (!HasWrongBytes(status) || was_void) return;
   has_unsaved_wrong_bytes_ = true;
   VoidCapacities(results_);
@@ -113,7 +115,10 @@ absl::Status ResultsKeeper::Finish() {
     results_.AddFailed({source + "/stop_if",
                         {source, "", {}, {}},
                         breach.text,
-                        {Cause::Kind::kStopIf}});
+                        {Cause::Kind::kStopIf},
+                        std::nullopt,
+                        breach.trial});
+  WriteAnswers(results_);
   const absl::Status failure = file_.Rewrite(results_);
   if (failure.ok()) return absl::OkStatus();
   std::error_code ignored;

@@ -200,9 +200,13 @@ bool SupervisedSource::SharesTokenWith(const SupervisedSource& other) const {
 }
 
 SourceEntry SupervisedSource::Describe() const {
-  return {spec_.name,       spec_.descriptor->kind,
-          spec_.Redacted(), spec_.Has(SourceDescriptor::kInProcess),
-          runners_.info(),  spec_.Has(SourceDescriptor::kIsService)};
+  return {spec_.name,
+          spec_.descriptor->kind,
+          spec_.Redacted(),
+          spec_.Has(SourceDescriptor::kInProcess),
+          runners_.info(),
+          spec_.Has(SourceDescriptor::kIsService),
+          spec_.Has(SourceDescriptor::kNeedsScratchFolder)};
 }
 
 }  // namespace p11bench

@@ -7,9 +7,8 @@
 #include "src/base/machine.h"
 #include "src/base/status_macros.h"
 #include "src/base/stop.h"
-#include "src/judge/bottlenecks.h"
 #include "src/judge/capacity.h"
-#include "src/judge/comparisons.h"
+#include "src/judge/judge.h"
 #include "src/model/units.h"
 #include "src/output/text/summary.h"
 #include "src/output/text/table.h"
@@ -35,8 +34,7 @@ std::vector<Point> RowsForPeakRun(const Sweep& sweep, const Results& results) {
         !results.Repetitions(peak.Name()).empty())
       return {};
     for (const Record* record : point) {
-      if (record->details.errors > 0 ||
-          record->details.Warns(Warning::Code::kUnbroken))
+      if (record->details.errors > 0 || record->details.conditions.unbroken)
         return {};
       took_turns |= record->details.turns > 0;
     }
@@ -66,8 +64,7 @@ bool WasDisturbed(const std::vector<Measured>& measured,
   for (const Measured& each : measured) {
     if (!each.ok() || each->back().details.errors > 0) return false;
     const Record& run = each->back();
-    disturbed |= run.details.Warns(Warning::Code::kClientBusy) ||
-                 run.details.Warns(Warning::Code::kClientPaused) ||
+    disturbed |= run.details.is_disturbed() ||
                  run.items_per_second <
                      0.6 * ThroughputOf(results.Repetitions(run.id.Name()));
   }
@@ -116,8 +113,7 @@ absl::Status Supervisor::Run(Plan plan, std::optional<uint64_t> seed) {
     left = left.subspan(next.size());
   }
   console_.ClearProgress();
-  CompareSources(results_);
-  results_.bottlenecks = FindBottlenecks(results_);
+  JudgeResults(results_);
   keeper_.Save();  // Before closing, which can hang.
   CloseSources();
   results_.context.complete = complete;
@@ -256,14 +252,12 @@ bool Supervisor::RunGroups(std::span<const SweepGroup> groups,
                            std::span<const SweepGroup> all_left) {
   struct Unfinished {
     const SweepGroup* group;
-    size_t source_index;
     std::unique_ptr<SweepProgress> progress;
   };
   std::vector<Unfinished> sweeps;
   for (const SweepGroup& group : groups) {
     for (const Sweep& sweep : group)
-      sweeps.push_back(
-          {&group, sweep.source_index, std::make_unique<SweepProgress>(sweep)});
+      sweeps.push_back({&group, std::make_unique<SweepProgress>(sweep)});
   }
   for (size_t next = 0; !sweeps.empty();) {
     next = (random_ ? (*random_)() : next) % sweeps.size();
@@ -271,15 +265,14 @@ bool Supervisor::RunGroups(std::span<const SweepGroup> groups,
     const std::optional<Trial> trial =
         progress.Next(results_, random_ ? (*random_)() : 0);
     if (!trial) {
-      AddCapacities(sweeps[next].source_index, progress.capacities());
+      AddCapacities(progress.capacities());
       sweeps.erase(sweeps.begin() + static_cast<ptrdiff_t>(next));
       continue;
     }
     if (MustStop()) {
       for (const Unfinished& sweep : sweeps) {
         if (Stop::reason() == StopReason::kStopIf)
-          AddCapacities(sweep.source_index,
-                        sweep.progress->CapacitiesSoFar(results_));
+          AddCapacities(sweep.progress->CapacitiesSoFar(results_));
       }
       return false;
     }
@@ -303,14 +296,9 @@ bool Supervisor::RunGroups(std::span<const SweepGroup> groups,
   return !Stop::requested();
 }
 
-void Supervisor::AddCapacities(size_t source,
-                               const std::vector<Capacity>& capacities) {
-  for (Capacity capacity : capacities) {
-    capacity.unit_is_group =
-        sources_[source].runners().info().high_availability == true;
-    results_.capacities.push_back(WithThrottling(
-        WithOutages(WithStorage(capacity, results_), results_), results_));
-  }
+void Supervisor::AddCapacities(const std::vector<Capacity>& capacities) {
+  for (const Capacity& capacity : capacities)
+    results_.capacities.push_back(WithCircumstances(capacity, results_));
 }
 
 void Supervisor::RunPeaks(const SweepGroup& group) {

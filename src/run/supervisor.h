@@ -39,7 +39,7 @@ class Supervisor {
   // Their sweeps take it in turn to measure a case. False if the run must stop.
   bool RunGroups(std::span<const SweepGroup> groups,
                  std::span<const SweepGroup> all_left);
-  void AddCapacities(size_t source, const std::vector<Capacity>& capacities);
+  void AddCapacities(const std::vector<Capacity>& capacities);
   void RunPeaks(const SweepGroup& group);
   void RunTrials(std::vector<Trial> trials);
   void CloseSources();

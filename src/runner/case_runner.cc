@@ -92,8 +92,9 @@ absl::Status CaseRunner::MakeReady(const request::Prepare& order) {
   RETURN_IF_ERROR(MakeOperations(count));
   if (order.stop_if.is_set())
     stop_rule_.emplace(order.stop_if, [this](const StopRule::Breach& breach) {
-      announce_(reply::Breach{absl::StrCat(
-          "in ", order_.name, ", ", BreachText(breach, order_.stop_if))});
+      announce_(reply::Breach{absl::StrCat("in ", order_.name, ", ",
+                                           BreachText(breach, order_.stop_if)),
+                              order_.name});
     });
   // Here, so that a source's runners all start together.
   if (!order.goes_on)

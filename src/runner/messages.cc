@@ -84,7 +84,7 @@ using request::Fields;
 static void Fields(auto& field, Died& object) {
   FIELD(was_stopping), FIELD(call), FIELD(text);
 }
-static void Fields(auto& field, Breach& object) { FIELD(text); }
+static void Fields(auto& field, Breach& object) { FIELD(text), FIELD(trial); }
 static void Fields(auto& field, LoggedIn& object) {
   FIELD(start_up), UNLESS_USUAL(summary), UNLESS_USUAL(details);
 }

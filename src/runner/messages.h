@@ -111,6 +111,7 @@ struct NothingCounted {};  // The answer to Audit, if no turn did.
 struct NotRunning {};      // A link's answer to Close, if its runner was gone.
 struct Breach {            // Of --stop_if.
   std::string text;
+  std::string trial;  // Its name.
 };
 struct LoggedIn {
   StartUp start_up;

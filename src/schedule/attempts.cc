@@ -51,8 +51,7 @@ class Attempts {
       return false;
     const Evidence evidence = EvidenceOf(record, records);
     // The next attempt starts with the sessions that this one needed.
-    if (!trial_.slos.empty() &&
-        record.details.Warns(Warning::Code::kSessionsOpened) &&
+    if (!trial_.slos.empty() && record.details.conditions.waited_for_sessions &&
         record.details.session_wait >
             0.05 * evidence.latency.sum() / kMicrosecond &&
         !std::exchange(reopened_, true)) {
@@ -114,7 +113,7 @@ class Attempts {
     // One more try shows whether a source that falls behind was only cold.
     const int tries = steadiness == Steadiness::kFallingBehind ? 1 : 3;
     if (steadiness <= Steadiness::kSteady || settlings_ >= tries ||
-        record.details.Warns(Warning::Code::kClientPaused) ||
+        record.details.client_paused > 0 ||
         !(trial_.patience.may_run_on || trial_.search == SearchRole::kStep))
       return false;
     ++settlings_;

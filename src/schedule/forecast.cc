@@ -6,6 +6,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "src/judge/ratios.h"
+#include "src/judge/thresholds.h"
 #include "src/model/catalogue.h"
 #include "src/model/parts.h"
 #include "src/schedule/search.h"

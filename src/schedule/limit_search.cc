@@ -308,7 +308,7 @@ Capacity LimitSearch::Answer() const {
     capacity.items_per_second =
         std::ranges::find(runs, capacity.max_level, &JudgedLoad::level)
             ->items_per_second;
-    capacity.note.clear();
+    capacity.remarks.clear();
   }
   capacity.failed_level = capacity.items_per_second_high = std::nullopt;
   capacity.failed_part.clear();

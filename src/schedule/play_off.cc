@@ -4,6 +4,7 @@
 #include <iterator>
 
 #include "src/base/status_macros.h"
+#include "src/judge/thresholds.h"
 
 namespace p11bench {
 namespace {

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "absl/strings/str_format.h"
+#include "src/judge/changes.h"
 #include "src/judge/ratios.h"
 #include "src/model/units.h"
 

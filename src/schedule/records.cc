@@ -7,6 +7,7 @@
 
 #include "src/base/errors.h"
 #include "src/judge/client.h"
+#include "src/judge/conditions.h"
 #include "src/judge/level_changes.h"
 #include "src/judge/overdue.h"
 #include "src/judge/steadiness.h"
@@ -79,16 +80,6 @@ Details DetailsOf(const CombinedObservation& observation, const Tally& tally,
   return details;
 }
 
-// Where something else explains these warnings, their usual remedies mislead.
-void Blame(const char* cause, std::initializer_list<Warning::Code> codes,
-           std::vector<Warning>& warnings) {
-  for (auto& [code, message] : warnings) {
-    if (std::ranges::count(codes, code) > 0)
-      message = absl::StrCat(message.substr(0, message.rfind("; ")), "; ",
-                             cause, " may be why");
-  }
-}
-
 Record RecordOf(Trial trial, const Load& used,
                 const CombinedObservation& observation, const Part& of) {
   const Measurement& measurement = observation.total.measurement;
@@ -136,18 +127,18 @@ Record RecordOf(Trial trial, const Load& used,
   record.details = DetailsOf(observation, tally, part, unfinished);
   record.details.repetition = trial.repetition;
   record.details.warmup = ToMicros(used.warmup);
-  record.details.warnings = WarningsFor(trial, used, observation, tally);
-  CheckSteadiness(used, observation.total, record.details);
-  WarnOfTimeline(record.details);
+  record.details.conditions = ConditionsOf(trial, used, observation, tally);
+  const std::optional<Unsteady> unsteady =
+      CheckSteadiness(used, observation.total, record.details);
+  // A backlog's latency has no level.
+  if (record.details.steadiness == Steadiness::kFallingBehind)
+    std::erase_if(record.details.timeline.level_changes,
+                  [](const LevelChange& change) {
+                    return change.figure == LevelChange::Figure::kLatency;
+                  });
   IncludeOverdue(tally.latency, unfinished, record);
-  using enum Warning::Code;
-  if (observation.timelines.contains("") &&
-      observation.timelines.at("").OutageCount() > 0)
-    Blame("an outage", {kNotSteady, kOverdue, kFewerWorkers, kSessionsOpened},
-          record.details.warnings);
-  if (measurement.paused > 0)
-    Blame("the client's pause", {kDrift, kNotSteady, kOverdue, kOutage},
-          record.details.warnings);
+  record.details.warnings = WarningsFor(
+      {trial, used, observation, tally, unfinished, record.details, unsteady});
   return record;
 }
 
@@ -187,7 +178,8 @@ absl::StatusOr<CombinedObservation> Combine(
   total.measurement = {};
   total.keys_used.clear();
   combined.skew = SkewOf(observations);
-  combined.client_busy = WhatKeptClientBusy(observations);
+  combined.busy_client = FindBusyClient(observations);
+  combined.core_wait = CoreWaitOf(observations);
   // Or runners that took turns would seem to have worked at once. A rate
   // cannot be overstated so, since it is bounded by what was offered.
   const Nanos stretch = kind == LoadKind::kRate ? 0 : combined.skew;

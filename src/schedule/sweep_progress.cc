@@ -71,18 +71,12 @@ std::vector<Capacity> SweepProgress::CapacitiesSoFar(const Results& results) {
     loads.reserve(names.size());
     for (const auto& [level, name] : names)
       loads.push_back(JudgeLoad(level, EvidenceOf(results, name), slo));
-    Capacity capacity =
-        WithGoals(BestOf(loads, sweep_.base.load.kind), sweep_, slo);
+    Capacity capacity = BestOf(loads, sweep_.base.load.kind);
     if (!capacity.met) continue;
-    capacity.note =
-        sweep_.search
-            ? "--stop_if ended the run before the search could confirm this"
-            : "--stop_if ended the run before every load was measured";
-    if (sweep_.search) {
-      capacity.certainty = Certainty::kRough;
-      if (capacity.required_rate_verdict)
-        capacity.required_rate_verdict = RateVerdict::kUnknown;
-    }
+    capacity.unconfirmed = sweep_.search;
+    if (sweep_.search) capacity.certainty = Certainty::kRough;
+    capacity = WithGoals(capacity, sweep_, slo);
+    capacity.remarks = {Remark::kStopped};
     capacities.push_back(capacity);
   }
   return capacities;

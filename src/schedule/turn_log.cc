@@ -8,6 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "src/judge/ratios.h"
+#include "src/judge/thresholds.h"
 #include "src/model/parts.h"
 #include "src/model/units.h"
 #include "src/stats/statistics.h"

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "src/judge/ratios.h"
+#include "src/judge/thresholds.h"
 #include "src/stats/intervals.h"
 
 namespace p11bench {

@@ -9,6 +9,8 @@
 
 namespace p11bench {
 
+inline constexpr double kConfidence = 0.95;
+
 struct Interval {
   bool Holds(double value) const { return low <= value && value <= high; }
 
@@ -29,7 +31,7 @@ struct Quotient {
     denominators.push_back(denominator);
   }
 
-  std::vector<double> numerators, denominators;  // By batch; two or more.
+  std::vector<double> numerators, denominators;  // By batch.
   // How far it may be off, as a share of itself, in a way that every batch
   // shares.
   double bias = 0;
@@ -39,7 +41,16 @@ struct Quotient {
 double LogHalfWidth(const Quotient& figure);
 
 // The same for the ratio of two with as many batches. What moved both cancels.
-double LogHalfWidth(const Quotient& ours, const Quotient& theirs);
+double LogHalfWidth(const Quotient& ours, const Quotient& theirs,
+                    double confidence = kConfidence);
+
+// The same for two that were measured apart, by Welch's rule and without their
+// biases. One of a single batch is taken to scatter as the other's batches do.
+double UnpairedLogHalfWidth(const Quotient& ours, const Quotient& theirs,
+                            double confidence);
+
+// For a figure that is the sum of what each of its batches adds.
+double HalfWidthOfSum(const std::vector<double>& influences, double confidence);
 
 // `value`, with the interval that such a half-width gives it.
 Estimate WithLogHalfWidth(double value, double half_width);

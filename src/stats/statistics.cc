@@ -8,23 +8,38 @@
 
 namespace p11bench {
 
-Statistics StatisticsOf(std::vector<double> values) {
-  std::sort(values.begin(), values.end());
+Statistics StatisticsOf(const std::vector<double>& values) {
   const auto count = static_cast<double>(values.size());
-  Statistics statistics;
-  statistics.mean = std::accumulate(values.begin(), values.end(), 0.0) / count;
-  statistics.median =
-      (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
-  double squares = 0;
-  for (const double value : values)
-    squares += std::pow(value - statistics.mean, 2);
-  statistics.stddev = std::sqrt(squares / (count - 1));
+  const double standard_error = DeviationOf(values) / std::sqrt(count);
+  return {MeanOf(values), MedianOf(values), DeviationOf(values),
+          StudentT(count - 1, 0.95) * standard_error,
+          StudentT(count - 1, 0.999) * standard_error};
+}
 
-  const boost::math::students_t distribution(count - 1);
-  const double standard_error = statistics.stddev / std::sqrt(count);
-  statistics.ci95 = quantile(distribution, 0.975) * standard_error;
-  statistics.ci999 = quantile(distribution, 0.9995) * standard_error;
-  return statistics;
+double MeanOf(const std::vector<double>& values) {
+  return std::accumulate(values.begin(), values.end(), 0.0) /
+         static_cast<double>(values.size());
+}
+
+double MedianOf(std::vector<double> values) {
+  std::sort(values.begin(), values.end());
+  return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
+}
+
+double DeviationOf(const std::vector<double>& values) {
+  const double mean = MeanOf(values);
+  double squares = 0;
+  for (const double value : values) squares += std::pow(value - mean, 2);
+  return std::sqrt(squares / static_cast<double>(values.size() - 1));
+}
+
+double StudentT(double degrees_of_freedom, double confidence) {
+  return quantile(boost::math::students_t(degrees_of_freedom),
+                  (1 + confidence) / 2);
+}
+
+double Normal(double confidence) {
+  return quantile(boost::math::normal(), (1 + confidence) / 2);
 }
 
 }  // namespace p11bench

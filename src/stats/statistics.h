@@ -16,7 +16,16 @@ struct Statistics {
 };
 
 // Needs two values or more.
-Statistics StatisticsOf(std::vector<double> values);
+Statistics StatisticsOf(const std::vector<double>& values);
+
+double MeanOf(const std::vector<double>& values);
+double MedianOf(std::vector<double> values);
+double DeviationOf(const std::vector<double>& values);  // Needs two.
+
+// How many deviations either way hold the share `confidence` of Student's t
+// distribution, and of a normal one.
+double StudentT(double degrees_of_freedom, double confidence);
+double Normal(double confidence);
 
 }  // namespace p11bench
 

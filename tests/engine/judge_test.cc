@@ -123,7 +123,7 @@ TEST(BestOf, TooFewSamplesGiveANoteAndNoAnswer) {
   const Capacity capacity =
       BestOf({{1, Verdict::kTooFewSamples, true, false, 5}}, LoadKind::kUsers);
   EXPECT_FALSE(capacity.met);
-  EXPECT_NE(capacity.note.find("--duration"), std::string::npos);
+  EXPECT_EQ(capacity.remarks, std::vector{Remark::kTooFewRequests});
 }
 
 }  // namespace

@@ -148,7 +148,7 @@ TEST(Search, NeverPassesOffTheClientsLimitAsTheDevices) {
              seen.total.measurement.paused = kSecond;
            },
            [](CombinedObservation& seen) {
-             seen.client_busy = "busy";
+             seen.busy_client = BusyClient();
              seen.total.measurement.whole.latency.Add(kSecond, 1000);
            }}) {
     const Searched found =

@@ -32,6 +32,10 @@ Results SimulateSweep(const Sweep& sweep, const Device& device,
 // Of `load` alone, or a search with that as its ceiling.
 Sweep SweepOf(const Load& load, const Slo& slo, bool search = false);
 
+inline bool HasWarning(const Details& details, Warning::Code code) {
+  return std::ranges::count(details.warnings, code, &Warning::code) > 0;
+}
+
 }  // namespace p11bench
 
 #endif  // P11BENCH_TESTS_ENGINE_SIMULATION_H_

@@ -34,7 +34,7 @@ TEST(Steadiness, AQueueLongerThanTheWindowMeetsNoLimit) {
   const Results results =
       Loaded(Usual(LoadKind::kUsers, 1400), {90, 5 * kSecond}, kHundredASecond);
   const Details& details = results.records().back().details;
-  EXPECT_TRUE(details.Warns(Warning::Code::kNotSteady));
+  EXPECT_TRUE(HasWarning(details, Warning::Code::kNotSteady));
   EXPECT_TRUE(details.IsLowerBound("mean") && details.IsLowerBound("p50"));
   EXPECT_EQ(results.capacities[0].loads[0].verdict, Verdict::kNotSteady);
   EXPECT_EQ(results.capacities[0].required_rate_verdict, RateVerdict::kUnknown);
@@ -48,7 +48,7 @@ TEST(Steadiness, WithNoDurationSetItRunsOnToTheTrueLatency) {
     EXPECT_EQ(record.details.steadiness, Steadiness::kSteady);
     EXPECT_NEAR(*record.latency.mean / 1e6, users / 100, users / 100 * 0.05);
     EXPECT_EQ(results.capacities[0].met, users < 500);
-    EXPECT_EQ(record.details.Warns(Warning::Code::kWindowExtended),
+    EXPECT_EQ(HasWarning(record.details, Warning::Code::kWindowExtended),
               users > 100);
   }
 }
@@ -147,7 +147,7 @@ TEST(Overdue, RequestsBehindAFreezeAreInThePercentiles) {
   const Record& record = results.records().back();
   EXPECT_NEAR(*record.latency.p99, 490'000, 8000);
   EXPECT_NEAR(*record.latency.max, 500'000, 2000);
-  EXPECT_TRUE(record.details.Warns(Warning::Code::kOverdue));
+  EXPECT_TRUE(HasWarning(record.details, Warning::Code::kOverdue));
   EXPECT_TRUE(record.details.IsLowerBound("p99") &&
               record.details.IsLowerBound("max"));
   EXPECT_FALSE(results.capacities[0].met);

@@ -10,6 +10,7 @@
 #include "src/base/errors.h"
 #include "src/schedule/precision.h"
 #include "tests/engine/machine_model.h"
+#include "tests/engine/simulation.h"
 
 namespace p11bench {
 namespace {
@@ -116,7 +117,7 @@ TEST(Turns, PrecisionGivesUpAtTheLongestDurationAndSaysSo) {
   std::vector<Record> theirs = {ours.front()};
   HoldToPrecision(trial, {}, {&theirs, &ours});
   EXPECT_NEAR(ours.back().details.window, 305'000, 5000);
-  EXPECT_TRUE(ours.back().details.Warns(Warning::Code::kImprecise));
+  EXPECT_TRUE(HasWarning(ours.back().details, Warning::Code::kImprecise));
   EXPECT_EQ(ours.back().repetitions, 1);
 }
 

@@ -6,12 +6,9 @@ import pytest
 from hypothesis import settings
 
 import synthetic
-from p11bench_report.cli import main
-from p11bench_report.document import Table
-from p11bench_report.limits import parse_limits
-from p11bench_report.merge import read_all
-from p11bench_report.report import build_document
-from p11bench_report.study import Study
+from p11bench_report.page.document import Table
+from p11bench_report.page.report import build_document
+from program import judged, p11bench, study_of
 
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("quick")
@@ -23,13 +20,8 @@ def published():
 
 
 @pytest.fixture
-def run(capsys):
-    """Runs the command line in this process."""
-    def run_command(*arguments):
-        status = main([str(argument) for argument in arguments])
-        captured = capsys.readouterr()
-        return SimpleNamespace(status=status, out=captured.out, err=captured.err)
-    return run_command
+def run():
+    return p11bench
 
 
 @pytest.fixture
@@ -42,10 +34,11 @@ def save(tmp_path):
 
 
 @pytest.fixture
-def study(save):
+def study(save, tmp_path):
     def make_study(*contents, slo=None, references=(), baseline=None):
         paths = [save(content, f"run{index}.json") for index, content in enumerate(contents, 1)]
-        return Study(read_all(paths, references, baseline), parse_limits(slo) if slo else [])
+        flags = [f"--slo={slo}"] * bool(slo) + [f"--baseline={baseline}"] * bool(baseline)
+        return study_of(judged(tmp_path, *paths or [save([])], *flags), references, bool(paths))
     return make_study
 
 
@@ -61,7 +54,7 @@ def content(study):
 
         return SimpleNamespace(
             alerts=[alert.text for alert in document.opening.alerts],
-            headlines=[answer.headline for answer in document.opening.answers],
+            headlines=[answer.text for answer in document.opening.answers],
             details=[text for answer in document.opening.answers for text in answer.details],
             trust=[note.text for note in document.opening.trust], chart=document.opening.chart,
             sections=sections, tables=tables,

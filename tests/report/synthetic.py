@@ -212,7 +212,7 @@ def every_kind():
         rows += repeated([rate / cost for rate in (1180, 1200, 1190)], source=source,
                          algorithm="envelope", documents=10, fields=10, payload_bytes=10)
         rows += [row(source, min(rate, 7000 / cost), spread(900 * cost + rate * cost ** 3),
-                     load="rate", algorithm="hmac", operation="sign", concurrency=1000,
+                     load="rate", algorithm="hmac-sha256", operation="sign", concurrency=1000,
                      offered_rate=rate, arrivals="poisson",
                      extra={"unfinished": 90 * (rate > 7000 / cost)}) for rate in (100, 2000)]
     rows += [burst_row("openssl", 30, 1, algorithm="ml-kem", operation="encapsulate", key_bits=0,

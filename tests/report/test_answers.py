@@ -6,7 +6,6 @@ import pytest
 from hypothesis import given, strategies
 
 from p11bench_report import units
-from p11bench_report.precision import earned_digits
 from synthetic import (absence, capacity, every_kind, in_turns, matrix, on_ranks, repeated, results,
                        row, timed_row, users_row, warning)
 
@@ -232,7 +231,7 @@ def test_no_figure_has_more_than_four_digits_and_no_interval_is_other_than_95(co
 ])
 def test_digits_follow_the_scatter(study, rows, expected):
     (point,) = study(rows).results.points
-    assert units.rate(point.throughput, earned_digits(point)) == expected
+    assert units.rate(point.throughput, point.earned_digits) == expected
 
 
 @given(strategies.floats(1e-3, 1e9))

@@ -6,14 +6,10 @@ from operator import getitem
 import pytest
 from hypothesis import given, settings, strategies
 
-from p11bench_report.compare import compare, describe
-from p11bench_report.csv_tables import capacity_csv, results_csv
-from p11bench_report.inputs import InputError
-from p11bench_report.limits import parse_limits
-from p11bench_report.merge import read_all
-from p11bench_report.pages import markdown_page
-from p11bench_report.report import build_document
-from p11bench_report.study import Study
+from p11bench_report.page.csv_tables import capacity_csv, results_csv
+from p11bench_report.page.pages import markdown_page
+from p11bench_report.page.report import build_document
+from program import p11bench, study_of
 from synthetic import absence, capacity, repeated, results, row, save, warning
 
 GOOD = results([row()])
@@ -37,7 +33,8 @@ GOOD = results([row()])
 def test_bad_results_file(run, tmp_path, text, message):
     path = tmp_path / "bad.json"
     path.write_text(text)
-    for done in (run("report", path, "--out", tmp_path / "out"), run("compare", path, path)):
+    for done in (run("report", path, "--out", tmp_path / "out"), run("compare", path, path),
+                 run("summary", path)):
         assert done.status == 2
         assert message in done.err and str(path) in done.err and done.err.count("\n") == 1
     assert not (tmp_path / "out").exists()
@@ -74,19 +71,26 @@ VARIED = results(
 DAMAGE = [None, 0, 1, -1, 1e19, 1e-19, 10**400, "", True, [], {}]
 
 
+def study_of_damaged(folder, document, place, value, *flags):
+    """None if the file was refused, with a message that names it."""
+    document = copy.deepcopy(document)
+    reduce(getitem, place[:-1], document)[place[-1]] = value
+    path, out = save(folder / "damaged.json", document), folder / "damaged.json.judged"
+    assert p11bench("compare", path, path).status in (0, 2)
+    done = p11bench("summary", path, f"--out={out}", "--overwrite", *flags)
+    if done.status == 0:
+        return study_of(out)
+    assert done.status == 2 and "damaged.json" in done.err
+    return None
+
+
 @settings(max_examples=200)
 @given(strategies.sampled_from(list(places(VARIED))[1:]), strategies.sampled_from(DAMAGE))
 def test_any_damaged_value_gives_a_report_or_a_message(tmp_path_factory, place, value):
-    document = copy.deepcopy(VARIED)
-    reduce(getitem, place[:-1], document)[place[-1]] = value
-    path = save(tmp_path_factory.getbasetemp() / "damaged.json", document)
-    try:
-        study = Study(read_all([path]), parse_limits("p90:250ms"))
+    study = study_of_damaged(tmp_path_factory.getbasetemp(), VARIED, place, value, "--slo=p90:1s")
+    if study:
         made = build_document(study)
-        text = (markdown_page(made, dict.fromkeys(made.charts(), ""))
-                + results_csv(study.results.points) + capacity_csv(study.capacities)
-                + describe(compare(str(path), str(path), ["items_per_second"], 0.05), 0.05))
-    except InputError as error:
-        assert "damaged.json" in str(error)
-    else:
-        assert "PASS" in text
+        assert "How it was measured" in markdown_page(made, dict.fromkeys(made.charts(), ""))
+        assert results_csv(study.results.points).count("\n") == 1 + sum(
+            len(point.every_row) for point in study.results.points)
+        assert capacity_csv(study.capacities).count("\n") == 1 + len(study.capacities)

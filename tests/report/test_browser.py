@@ -9,7 +9,7 @@ import subprocess
 
 import pytest
 
-from p11bench_report.cli import main
+from program import p11bench
 from synthetic import every_kind, matrix, mishaps, results, row, save
 
 BROWSER = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
@@ -78,8 +78,8 @@ def page(tmp_path_factory, published):
     inputs = [save(folder / "all.json", every_kind()),
               save(folder / "long.json", results(long_name)),
               save(folder / "mishaps.json", mishaps())]
-    assert main(["report", *map(str, inputs), f"--reference={published / 'drive.csv'}",
-                 f"--out={folder / 'out'}"]) == 0
+    assert p11bench("report", *inputs, f"--reference={published / 'drive.csv'}",
+                    f"--out={folder / 'out'}").status == 0
     return folder / "out" / "index.html"
 
 
@@ -104,8 +104,8 @@ def inspect(script, page, folder, widths):
 
 def test_a_reader_sees_the_answer_at_once_and_can_filter_and_read_values(tmp_path):
     rows = [each for each in matrix() if each["concurrency"] == 1]
-    assert main(["report", str(save(tmp_path / "a.json", results(rows))),
-                 f"--out={tmp_path / 'out'}"]) == 0
+    assert p11bench("report", save(tmp_path / "a.json", results(rows)),
+                    f"--out={tmp_path / 'out'}").status == 0
     page = tmp_path / "out" / "index.html"
     assert "<script" not in page.read_text("utf-8")
     found = inspect(READER, page, tmp_path, [1280])

@@ -1,14 +1,7 @@
-import os
 import re
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
-from scipy import stats
 
-import p11bench_report
-from p11bench_report.intervals import half_width
 from synthetic import absence, capacity, repeated, results, row
 
 
@@ -45,11 +38,6 @@ def test_repetitions_must_support_the_slowdown(compare, rates, status, verdict):
     assert done.status == status
     assert done.out.splitlines()[2].endswith(verdict)
     assert "cannot tell" not in done.out
-
-
-def test_half_width_is_student_t():
-    samples = [101.2, 103.0, 99.8, 102.1, 100.4]
-    assert half_width(samples, 0.999) == pytest.approx(8.610 * stats.sem(samples), rel=1e-3)
 
 
 def test_measured_before_and_now_failing(compare):
@@ -187,25 +175,12 @@ def test_bad_flags(compare, flag, message):
     assert done.status == 2 and message in done.err
 
 
-def test_runs_as_a_module_without_matplotlib(save):
-    base, new = save([row()], "base.json"), save([row(rate=10)], "new.json")
-    done = subprocess.run(
-        [sys.executable, "-X", "importtime", "-m", "p11bench_report", "compare", base, new],
-        env=os.environ | {"PYTHONPATH": str(Path(p11bench_report.__file__).parent.parent)},
-        capture_output=True, text=True)
-    assert done.returncode == 3
-    assert "p11bench_report.gate" in done.stderr and "matplotlib" not in done.stderr
-    assert "jinja2" not in done.stderr
-
-
 def test_a_large_change_with_no_interval_has_two_digits(compare):
     assert " +1100% " in compare([row(rate=10)], [row(rate=123)]).out
 
 
-def test_help_opens_with_examples(run, capsys):
-    with pytest.raises(SystemExit):
-        run("compare", "--help")
-    assert capsys.readouterr().out.startswith("Examples:\n  p11bench compare before.json")
+def test_help_opens_with_examples(run):
+    assert run("compare", "--help").out.startswith("Examples:\n  p11bench compare before.json")
 
 
 def test_the_text_names_figures_and_has_one_confidence_level(compare):

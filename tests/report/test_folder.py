@@ -6,8 +6,8 @@ from xml.etree import ElementTree
 
 import pytest
 
-from p11bench_report.drawing import Painter
-from p11bench_report.identity import Series
+from p11bench_report.charts.drawing import Painter
+from p11bench_report.results.identity import Series
 from synthetic import absence, repeated, results, row
 
 AWKWARD = '=_<b>a|b</b> $x^$ [l](u) "q" ../é中\x1b[2J\nend'

@@ -9,8 +9,8 @@ import pytest
 from hypothesis import example, given, strategies
 
 import synthetic
-from p11bench_report.compare import FORMATS, compare
 from p11bench_report.inputs import printable
+from program import p11bench
 from synthetic import absence, every_kind, repeated, results, row, warning
 
 STEADY = [500, 505, 495]
@@ -183,11 +183,11 @@ def test_labels_stay_text(tmp_path_factory, label):
     new = results([row(label, 1, extra=warned)], failed=[absence(label, label, key_bits=128)],
                   **{f"x{label}": label})
     new["context"]["sources"][0]["token"] = f"x{label}"
-    findings = compare(
-        str(synthetic.save(folder / "base.json", results([row(label), row(label, key_bits=128)]))),
-        str(synthetic.save(folder / "new.json", new)), ["items_per_second"], 0.05)
-    texts = {name: write(findings, 0.05) for name, write in FORMATS.items()}
-    shown = printable(label)
+        sides = (synthetic.save(folder / "base.json", results([row(label), row(label, key_bits=128)])),
+             synthetic.save(folder / "new.json", new))
+    texts = {name: p11bench("compare", *sides, "--metrics=items_per_second", f"--format={name}").out
+             for name in ("text", "json", "markdown", "junit")}
+shown = printable(label)
     assert all(line.isprintable() for text in texts.values() for line in text.split("\n"))
     assert json.loads(texts["json"])["warnings"][0]["message"] == shown
     assert [each.get("classname") for each in ElementTree.fromstring(

@@ -4,8 +4,6 @@ import json
 
 import pytest
 
-from p11bench_report.results_file import read_results
-from p11bench_report.setups import SetupChange, setup_changes
 from synthetic import absence, capacity, partial, repeated, results, row, timed_row, warning
 
 
@@ -15,7 +13,7 @@ def gate(run, save):
         done = run("compare", save(base, "base.json"), save(new, "new.json"), "--format=json",
                    *flags)
         found = json.loads(done.out)
-        assert done.status == {"pass": 0, "fail": 3}[found["verdict"]]
+        assert done.status == {"pass": 0, "undecided": 2, "fail": 3}[found["verdict"]]
         return found
     return judged
 
@@ -89,28 +87,33 @@ def test_inconclusive_fails_only_on_request(gate, new, doubt):
     assert found["figures"][0]["doubt"] == doubt
 
 
-def source_of(save, details, **context):
-    document = results([row()], **context)
-    document["context"]["sources"][0] |= details
-    return read_results(save(document)).sources[0]
+@pytest.fixture
+def setup_changes(gate):
+    def between(*sides):
+        documents = [results([row()], **context) for _, context in sides]
+        for document, (details, _) in zip(documents, sides):
+            document["context"]["sources"][0] |= details
+        return [(each["what"], each["base"], each["new"])
+                for each in gate(*documents)["setup_differences"]]
+    return between
 
 
-def test_setup_changes_are_in_the_readers_words(save):
-    before = source_of(save, {"serial": "1"}, rack="a")
-    after = source_of(save, {"serial": "2", "firmware": "7.8", "spec": "pkcs11:token=x?workers=4"},
-                      kernel="Linux 6", window_scale=0.25, rack="b")
-    assert setup_changes(before, after) == [SetupChange(*each) for each in [
+def test_setup_changes_are_in_the_readers_words(setup_changes):
+    assert setup_changes(
+        ({"serial": "1"}, {"rack": "a"}),
+        ({"serial": "2", "firmware": "7.8", "spec": "pkcs11:token=x?workers=4"},
+         {"kernel": "Linux 6", "window_scale": 0.25, "rack": "b"})) == [
         ("Firmware", "0.0", "7.8"), ("Serial", "1", "2"), ("Option workers", "not set", "4"),
         ("Kernel", "not recorded", "Linux 6"),
-        ("Share of each window that the time budget left", "100%", "25%"), ("rack", "a", "b")]]
+        ("Share of each window that the time budget left", "100%", "25%"), ("rack", "a", "b")]
 
 
-def test_what_differs_in_every_run_is_no_setup_change(save):
+def test_what_differs_in_every_run_is_no_setup_change(setup_changes):
     assert setup_changes(*(
-        source_of(save, {"kind": "softhsm", "serial": text, "spec": text, "slot_description": text,
-                         "start_up_us": {"login": len(text)}},
-                  date=text, command=text, executable=text, mhz_per_cpu=len(text),
-                  plan_digest=text, load_avg=[len(text)]) for text in ("one", "other"))) == []
+        ({"kind": "softhsm", "serial": text, "spec": text, "slot_description": text,
+          "start_up_us": {"login": len(text)}},
+         {"date": text, "command": text, "executable": text, "mhz_per_cpu": len(text),
+          "plan_digest": text, "load_avg": [len(text)]}) for text in ("one", "other"))) == []
 
 
 def test_a_variant_that_one_side_lacks_shows_though_the_searches_share_no_load(gate):

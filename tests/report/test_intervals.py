@@ -8,12 +8,6 @@ from statistics import median
 
 import pytest
 
-from p11bench_report.changes import Change, Drift, change_of
-from p11bench_report.gate import Finding, judge
-from p11bench_report.intervals import normal
-from p11bench_report.model import THROUGHPUT
-from p11bench_report.ratios import peak_of
-from p11bench_report.results_file import read_results
 from synthetic import in_turns, repeated, results, row
 
 CASES = 300
@@ -31,18 +25,22 @@ def side_by_side(noise, **fields):
             for name in ("ntls", "stc")]
 
 
-def held(changes):
-    return sum(low <= 1 <= high for _, (low, high) in (each.at(0.95) for each in changes)) / CASES
+def held(figures):
+    assert len(figures) == CASES
+    return sum(each["ratio_low"] <= 1 <= each["ratio_high"] for each in figures) / CASES
 
 
 @pytest.fixture
-def changes(save):
-    def of(base_rows, new_rows, figure=THROUGHPUT):
-        base, new = (read_results(save(rows, f"{index}.json"))
-                     for index, rows in enumerate((base_rows, new_rows)))
-        drift = Drift(base, new)
-        return [change_of(*points, figure, drift) for points in zip(base.points, new.points)]
+def figures(run):
+    def of(base, new, metric="items_per_second"):
+        return json.loads(run("compare", base, new, f"--metrics={metric}", "--format=json").out)[
+            "figures"]
     return of
+
+
+@pytest.fixture
+def changes(figures, save):
+    return lambda base, new: figures(save(base, "base.json"), save(new, "new.json"))
 
 
 @pytest.mark.parametrize("new_count", [1, 5])
@@ -53,7 +51,8 @@ def test_repetitions_of_two_runs_cover_the_truth(changes, new_count):
              for count in (5, new_count)]
     found = changes(*sides)
     assert held(found) >= 0.93
-    assert median(each.log_half_width(0.95) for each in found) < (0.3 if new_count == 1 else 0.2)
+    assert median(math.log(each["ratio_high"] / each["ratio"]) for each in found) < (
+        0.3 if new_count == 1 else 0.2)
 
 
 def test_between_runs_the_interval_allows_for_drift_that_no_case_shows(changes):
@@ -63,16 +62,13 @@ def test_between_runs_the_interval_allows_for_drift_that_no_case_shows(changes):
     assert 0.93 <= held(changes(base, new)) < 1
 
 
-@pytest.mark.parametrize("figure", [THROUGHPUT, "real_time", "latency_p90_us"])
-def test_turns_of_one_file_cover_the_truth(save, figure):
+@pytest.mark.parametrize("metric", ["items_per_second", "real_time", "latency_p90_us"])
+def test_turns_of_one_file_cover_the_truth(figures, save, metric):
     noise = random.Random(3)
-    found = read_results(save([each for case in range(CASES)
-                               for each in side_by_side(noise, payload_bytes=case)]))
-    ntls, stc = ([point for point in found.points if point.case.series.source is source]
-                 for source in found.sources)
-    changes = [change_of(*points, figure, Drift(found)) for points in zip(ntls, stc)]
-    assert all(change.is_paired for change in changes)
-    assert held(changes) >= 0.93
+    path = save([each for case in range(CASES) for each in side_by_side(noise, payload_bytes=case)])
+    found = figures(f"{path}:ntls", f"{path}:stc", metric)
+    assert all(each["paired"] for each in found)
+    assert held(found) >= 0.93
 
 
 def test_turns_show_a_slowdown_that_the_same_figures_of_two_runs_cannot(run, save):
@@ -86,31 +82,32 @@ def test_turns_show_a_slowdown_that_the_same_figures_of_two_runs_cannot(run, sav
     assert "adds 0.12 ms ± 0.02" in done.out
 
     done = run("compare", save([ntls], "a.json"), save([stc | {"turn_set": 2}], "b.json"), *flags)
-    assert done.status == 0 and "1 inconclusive" in done.out and "allow for drift" in done.out
+    assert done.status == 2 and "1 inconclusive" in done.out and "allow for drift" in done.out
 
 
 @pytest.mark.parametrize("parted", [1, 2])
-def test_repetitions_that_a_resume_parted_are_not_pairs(save, parted):
+def test_repetitions_that_a_resume_parted_are_not_pairs(figures, save, parted):
     ntls, stc = (repeated([100, 101, 102], source=name) for name in ("ntls", "stc"))
     for each in stc[-parted:]:
         each["resumes"] = 1
-    found = read_results(save(ntls + stc))
-    assert change_of(*found.points, THROUGHPUT, Drift(found)).is_paired == (parted == 1)
+        path = save(ntls + stc)
+    assert figures(f"{path}:ntls", f"{path}:stc")[0]["paired"] == (parted == 1)
 
 
 @pytest.mark.parametrize("sources", [["ntls"], ["ntls", "stc"]])
-def test_a_peak_run_counts_only_with_a_partner(tmp_path, sources):
+def test_a_peak_run_counts_only_with_a_partner(study, sources):
     document = results([in_turns(name, [100] * 5) for name in ("ntls", "stc")])
     document["peak_runs"] = [in_turns(name, [200] * 5, 2, {"search": "peak"}) for name in sources]
-    (tmp_path / "r.json").write_text(json.dumps(document))
-    (sweeps,) = read_results(tmp_path / "r.json").sweeps_by_work().values()
-    assert peak_of(sweeps[0]).throughput == (5000 if len(sources) == 2 else 10_000)
+        peak, _ = study(document).results.peaks.values()
+    assert peak.point.throughput == (5000 if len(sources) == 2 else 10_000)
 
 
-def test_a_change_that_would_count_alone_does_not_among_hundreds():
-    change = Change(0.85, lambda confidence: 0.04 * normal(confidence))
-    assert judge(change, THROUGHPUT, 0.05) is Finding.REGRESSION
-    assert judge(change, THROUGHPUT, 0.05, figures=200) is Finding.INCONCLUSIVE
+@pytest.mark.parametrize("others, verdict", [(0, "regression"), (199, "inconclusive")])
+def test_a_change_that_would_count_alone_does_not_among_hundreds(changes, others, verdict):
+    rest = [each for case in range(others) for each in repeated([99, 100, 101], payload_bytes=case)]
+    sides = (repeated([rate * share for share in (0.97, 1, 1.03) * 2], key_bits=128) + rest
+             for rate in (1000, 880))
+    assert changes(*sides)[0]["verdict"] == verdict
 
 
 def test_one_stall_does_not_hide_a_slower_percentile_among_hundreds(run, save):
@@ -118,12 +115,11 @@ def test_one_stall_does_not_hide_a_slower_percentile_among_hundreds(run, save):
     rows = [in_turns(name, noisy(noise, time_us, 0.1, 40))
             for name, time_us in (("ntls", 100), ("stc", 3500))]
     rows[0]["latency_histogram"].append([50_000, 50_500, 1])
-    path = save(rows)
-    found = read_results(path)
-    change = change_of(*found.points, "latency_p90_us", Drift(found))
-    assert judge(change, "latency_p90_us", 0.05, figures=200) is Finding.REGRESSION
+        path = save(rows + [each for case in range(200)
+                        for each in side_by_side(noise, payload_bytes=case, key_bits=128)])
     done = run("compare", f"{path}:ntls", f"{path}:stc", "--metrics=latency_p90_us")
-    assert re.search(r" \+3\d00% +\+\d\d00% to \+\d\d00% ", done.out)
+    assert done.status == 3 and " 1 regressed" in done.out
+assert re.search(r" \+3\d00% +\+\d\d00% to \+\d\d00% ", done.out)
 
 
 def test_a_source_against_itself_passes_however_many_cases_there_are(run, save):

@@ -5,11 +5,11 @@ import io
 
 import pytest
 
-from p11bench_report.csv_tables import capacity_csv, results_csv
-from p11bench_report.drawing import Painter
-from p11bench_report.labels import series_label, work_label
-from p11bench_report.pages import html_page, markdown_page
-from p11bench_report.report import build_document
+from p11bench_report.page.csv_tables import capacity_csv, results_csv
+from p11bench_report.charts.drawing import Painter
+from p11bench_report.results.labels import series_label, work_label
+from p11bench_report.page.pages import html_page, markdown_page
+from p11bench_report.page.report import build_document
 from synthetic import (absence, capacity, identity, level_change, results, row, spread, timeline,
                        warning)
 

@@ -8,19 +8,16 @@ from xml.etree import ElementTree
 import pytest
 from hypothesis import given, strategies
 
-from p11bench_report.csv_tables import outages_csv, results_csv, timeline_csv
-from p11bench_report.document import Gallery, Paragraph
-from p11bench_report.inputs import InputError
-from p11bench_report.merge import read_all
-from p11bench_report.pages import markdown_page
-from p11bench_report.report import build_document
-from p11bench_report.scales import time_scale
-from p11bench_report.study import Study
-from p11bench_report.time_drawing import draw_timeline
+from p11bench_report.page.csv_tables import outages_csv, results_csv, timeline_csv
+from p11bench_report.page.document import Gallery, Paragraph
+from p11bench_report.page.pages import markdown_page
+from p11bench_report.page.report import build_document
+from p11bench_report.charts.scales import time_scale
+from p11bench_report.charts.time_drawing import draw_timeline
 from p11bench_report.units import span
 from synthetic import (capacity, level_change, mishaps, moment, outage, partial, results, row, save,
                        timed_row)
-from test_bad_input import DAMAGE, places
+from test_bad_input import DAMAGE, places, study_of_damaged
 from test_folder import AWKWARD, SHOWN, Page
 
 TITLE = "Over time"
@@ -204,12 +201,8 @@ SMALL = results([], partials=[
 @given(strategies.sampled_from(list(places(SMALL["partial"], ("partial",)))),
        strategies.sampled_from(DAMAGE))
 def test_any_damaged_value_gives_a_report_or_a_message(tmp_path_factory, place, value):
-    path = save(tmp_path_factory.getbasetemp() / "damaged.json", damaged(SMALL, place, value))
-    try:
-        study = Study(read_all([path]))
-    except InputError as error:
-        assert "damaged.json" in str(error)
-    else:
+    study = study_of_damaged(tmp_path_factory.getbasetemp(), SMALL, place, value)
+    if study:
         made = build_document(study)
         assert (TITLE in markdown_page(made, dict.fromkeys(made.charts(), ""))) == bool(
             study.results.partial)

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, strategies
 
 from p11bench_report.inputs import InputError
-from p11bench_report.reference import read_reference
+from p11bench_report.references.reader import read_reference
 from synthetic import MATRIX, matrix, users_row
 
 HEADER = "series,users,throughput_per_s,latency_ms\n"

@@ -1,11 +1,11 @@
 import pytest
 
-from p11bench_report.claims import ClaimCheck, check_claims, claim_label, share_text
-from p11bench_report.document import Table
+from p11bench_report.references.claims import ClaimCheck, check_claims, claim_label, share_text
+from p11bench_report.page.document import Table
 from p11bench_report.inputs import InputError
-from p11bench_report.intervals import Estimate
-from p11bench_report.reference import read_reference
-from p11bench_report.sections.claims import claims
+from p11bench_report.results.model import Estimate
+from p11bench_report.references.reader import read_reference
+from p11bench_report.page.sections.claims import claims
 from synthetic import absence, capacity, in_turns, repeated, results, row, users_row, warning
 
 HEADER = "algorithm,operation,key_bits,throughput_per_s\n"

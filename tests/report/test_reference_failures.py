@@ -6,10 +6,10 @@ from fractions import Fraction
 import pytest
 from hypothesis import given, settings, strategies
 
-from p11bench_report.limits import Limit, parse_limit
-from p11bench_report.load_tests import judge_load, load_test_capacity
-from p11bench_report.reference import read_reference
-from p11bench_report.reference_model import LoadPoint, LoadTest, Quantile
+from p11bench_report.results.limits import Limit, parse_limit
+from p11bench_report.references.load_tests import judge_load, load_test_capacity
+from p11bench_report.references.reader import read_reference
+from p11bench_report.references.model import LoadPoint, LoadTest, Quantile
 
 HEADER = "series,users,throughput_per_s,errors_per_s,latency_ms,percentile\n"
 

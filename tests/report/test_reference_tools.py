@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 from p11bench_report.inputs import InputError
-from p11bench_report.limits import parse_limit
-from p11bench_report.load_tests import load_test_capacity
-from p11bench_report.reference import read_reference
+from p11bench_report.results.limits import parse_limit
+from p11bench_report.references.load_tests import load_test_capacity
+from p11bench_report.references.reader import read_reference
 from synthetic import row, users_row
 
 DATA = Path(__file__).parent.parent / "data" / "load_tools"

@@ -1,24 +1,15 @@
-"""The published schema, against invented results and against the real program's (P11BENCH)."""
+"""The published schema, against invented results and against the real program's."""
 
-import dataclasses
 import json
-import os
-import subprocess
 from pathlib import Path
 
 import pytest
 from jsonschema import Draft202012Validator
 
-from p11bench_report.intervals import half_width
-from p11bench_report.limits import parse_limit
-from p11bench_report.merge import read_all
-from p11bench_report.pairing import difference_of, ratio_of
-from p11bench_report.study import Study
+from program import judged, p11bench
 from synthetic import absence, capacity, every_kind, mishaps, on_ranks, partial, results, row
 
 SCHEMA = json.loads((Path(__file__).parents[2] / "docs" / "results.schema.json").read_text())
-BINARY = os.environ.get("P11BENCH")
-needs_binary = pytest.mark.skipif(not BINARY, reason="P11BENCH does not name the program")
 
 AES = "--algorithms=aes-gcm --operations=encrypt --key_bits=256"
 # Limits so close together that some fall inside any row's latencies, on any machine.
@@ -66,15 +57,13 @@ def test_schema_refuses(document):
 
 def measure(kind, folder):
     path = folder / f"{kind}.json"
-    done = subprocess.run([BINARY, *RUNS[kind].split(), "--duration=200ms", "--warmup=5ms",
-                           "--allow_busy_client",
-                           f"--out={path}"], capture_output=True, text=True, timeout=300)
+        done = p11bench(*RUNS[kind].split(), "--duration=200ms", "--warmup=5ms", "--allow_busy_client",
+                    f"--out={path}")
     # 3 says that no load met a limit, which one run asks for.
-    assert done.returncode in (0, 3), done.stderr
-    return path, json.loads(path.read_text())
+    assert done.status in (0, 3), done.err
+return path, json.loads(path.read_text())
 
 
-@needs_binary
 @pytest.mark.parametrize("kind", RUNS)
 def test_real_output_fits_the_schema_and_renders(kind, run, tmp_path, read_csv):
     path, document = measure(kind, tmp_path)
@@ -94,48 +83,7 @@ def test_real_output_fits_the_schema_and_renders(kind, run, tmp_path, read_csv):
     assert len(read_csv(tmp_path / "out" / "results.csv")) == sum(
         each["run_type"] == "iteration" for each in rows)
     assert run("compare", path, path).status == 0
-
-
-@needs_binary
-@pytest.mark.parametrize("kind", ["users", "rate"])
-def test_judging_afresh_agrees_with_the_program(kind, tmp_path):
-    stored = Study(read_all([measure(kind, tmp_path)[0]]))
-
-    def answers(study):
-        return {(each.series, each.work, each.limit):
-                (pytest.approx(each.throughput), each.max_level, each.limited_by, each.verdicts,
-                 each.failed_level, each.required_rate_verdict)
-                for each in study.capacities}
-
-    # One stored answer for each sweep, at a limit of no interest, carries the required rate.
-    goals = [dataclasses.replace(each, limit=parse_limit("p1:1ns")) for each in stored.capacities]
-    afresh = Study(dataclasses.replace(stored.results, capacities=goals), stored.limits)
-    assert answers(afresh) == answers(stored)
-    point = stored.results.points[0]
-    assert len({each.verdicts[point.case.level] for each in stored.capacities}) > 1
-
-
-@needs_binary
-def test_intervals_agree_with_the_program(tmp_path):
-    path, document = measure("repetitions", tmp_path)
-    stored = {each["name"]: each["real_time"] for each in document["benchmarks"]}
-    first = read_all([path]).points[0]
-    for name, confidence in (("ci95", 0.95), ("ci999", 0.999)):
-        assert half_width(first.samples("real_time"), confidence) == pytest.approx(
-            stored[f"{first.rows[0].name}_{name}"], rel=0.01, abs=1e-3)
-
-
-@needs_binary
-@pytest.mark.parametrize("kind", ["burst", "repetitions", "unbroken"])
-def test_ratios_and_their_intervals_agree_with_the_program(kind, tmp_path):
-    path, document = measure(kind, tmp_path)
-    points = {point.rows[0].name: point for point in read_all([path]).points}
-    assert document["comparisons"]
-    for stored in document["comparisons"]:
-        ours, theirs = points[stored["name"]], points[stored["baseline_name"]]
-        ratio, interval = ratio_of(ours, theirs)
-        assert [ratio, *interval] == pytest.approx(
-            [stored[key] for key in ("ratio", "ratio_low", "ratio_high")], rel=1e-3)
-        added, interval = difference_of(ours, theirs)
-        assert [added, *interval] == pytest.approx(
-            [stored[f"added_time_{end}us"] for end in ("", "low_", "high_")], rel=1e-3, abs=2e-3)
+    again = json.loads(judged(tmp_path, path).read_text())
+    assert faults(again) == []
+    for key in ("answers", "trust", "capacity", "comparisons", "peaks", "cases"):
+        assert again.get(key) == pytest.approx(document.get(key), rel=1e-3)

@@ -1,6 +1,6 @@
 """Services in the report: against the HSM behind them, and in batches."""
 
-from p11bench_report.document import Bullets
+from p11bench_report.page.document import Bullets
 from synthetic import identity, results, row
 
 SUMMARY = "At 1 user, proxy adds about 4 ms. The service gives out first."

@@ -1,80 +1,73 @@
+"""The rule by which a load meets a latency limit, and the capacity that follows from it."""
+
 from fractions import Fraction
 
 import pytest
 from hypothesis import given, strategies
 
-from p11bench_report.histogram import Histogram
-from p11bench_report.inputs import InputError
-from p11bench_report.limits import Limit, parse_limit, parse_limits
-from p11bench_report.model import Record, Verdict
-from p11bench_report.verdicts import judge_row
-from synthetic import absence, capacity, histogram, results, row, warning
+from p11bench_report.results.histogram import Histogram
+from program import judged, study_of
+from synthetic import absence, capacity, histogram, results, row, save, warning
 
 FAST, SLOW = 100_000, 400_000
-P90 = parse_limit("p90:250ms")
 
 
-def make_row(latencies, errors=0, unfinished=(), warnings=()):
-    figures = {"requests": len(latencies), "window_errors": errors,
-               "latency_max_us": max(latencies)}
-    return Record("", figures, Histogram(histogram(latencies)), Histogram(histogram(unfinished)),
-                  warnings=dict.fromkeys(warnings, ""))
+@pytest.fixture(scope="module")
+def verdict(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("verdict")
+
+    def of(latencies, errors=0, unfinished=(), code=None, slo="p90:250ms"):
+        made = row(latencies=latencies, extra=(warning(code) if code else {}) | {
+            "window_errors": errors, "unfinished_histogram": histogram(unfinished)})
+        path = judged(folder, save(folder / "row.json", results([made])), f"--slo={slo}")
+        (point,) = study_of(path).results.points
+        (judgement,) = point.judgements.values()
+        return judgement.verdict
+    return of
 
 
 def users(count, rate, latency, **extra):
     return row(rate=rate, latencies=[latency] * 100, load="users", concurrency=count, extra=extra)
 
 
-@pytest.mark.parametrize("text, percent, latency_us", [
-    ("p90:250ms", "90", 250_000), ("P90: 250 ms", "90", 250_000), ("p99.9:1s", "99.9", 1e6),
-    (" p50 : 0.5 µs ", "50", 0.5), ("p99:1m30s", "99", 9e7), ("p999:800us", "99.9", 800),
+@pytest.mark.parametrize("text, flags", [
+    ("P90: 250 ms", ["p90:250ms"]), (" p50 : 0.5 µs ", ["p50:500ns"]), ("p99:1m30s", ["p99:90s"]),
+    ("p999:800us", ["p99.9:800us"]), ("p90:250ms, P99: 1 s", ["p90:250ms", "p99:1s"]),
 ])
-def test_limit_spellings(text, percent, latency_us):
-    limit = parse_limit(text)
-    assert limit == Limit(Fraction(percent), latency_us)
-    assert parse_limit(limit.flag) == limit
+def test_limit_spellings(study, text, flags):
+    assert [limit.flag for limit in study([row()], slo=text).results.limits] == flags
 
 
-def test_list_of_limits():
-    assert [limit.flag for limit in parse_limits("p90:250ms, P99: 1 s")] == ["p90:250ms", "p99:1s"]
+@pytest.mark.parametrize("text", ["p90:250", "250ms", "p100:1s", "p0:1s", "p90:0ms", "p90:-1s", ""])
+def test_bad_limits(run, save, text):
+    done = run("summary", save([row()]), f"--slo={text}")
+    assert done.status == 2 and "--slo" in done.err
 
 
-@pytest.mark.parametrize("text, cause", [
-    ("p90:250", "its unit"), ("250ms", "a percentile"), ("p100:1s", "below 100"),
-    ("p0:1s", "above 0"), ("p90:0ms", "above zero"), ("p90:-1s", "not a limit"),
-    ("", "not a limit"),
-])
-def test_bad_limits(text, cause):
-    with pytest.raises(InputError, match=cause):
-        parse_limits(text)
-
-
-@pytest.mark.parametrize("made, verdict", [
-    (make_row([FAST] * 90 + [SLOW] * 10), Verdict.MET),
-    (make_row([FAST] * 89 + [SLOW] * 11), Verdict.TOO_SLOW),
-    (make_row([FAST] * 90, errors=10), Verdict.MET),
-    (make_row([FAST] * 89 + [SLOW] * 5, errors=6), Verdict.ERRORS),
-    (make_row([FAST] * 89, unfinished=[SLOW] * 11), Verdict.TOO_SLOW),
-    (make_row([FAST] * 89 + [SLOW] * 11, unfinished=[FAST] * 500), Verdict.TOO_SLOW),
-    (make_row([FAST] * 10, unfinished=[FAST] * 500), Verdict.MET),
-    (make_row([FAST] * 9), Verdict.TOO_FEW_SAMPLES),
-    (make_row([FAST] * 100, warnings=["client-saturated"]), Verdict.CLIENT_SATURATED),
-    (make_row([FAST] * 100, warnings=["drift"]), Verdict.MET),
+@pytest.mark.parametrize("latencies, others, expected", [
+    ([FAST] * 90 + [SLOW] * 10, {}, "met"),
+    ([FAST] * 89 + [SLOW] * 11, {}, "too-slow"),
+    ([FAST] * 90, {"errors": 10}, "met"),
+    ([FAST] * 89 + [SLOW] * 5, {"errors": 6}, "errors"),
+    ([FAST] * 89, {"unfinished": [SLOW] * 11}, "too-slow"),
+    ([FAST] * 89 + [SLOW] * 11, {"unfinished": [FAST] * 500}, "too-slow"),
+    ([FAST] * 10, {"unfinished": [FAST] * 500}, "met"),
+    ([FAST] * 9, {}, "too-few-samples"),
+    ([FAST] * 100, {"code": "client-saturated"}, "client-saturated"),
+    ([FAST] * 100, {"code": "drift"}, "met"),
     # 249,900 lies in a bucket that reaches above the limit.
-    (make_row([249_900] * 100), Verdict.MET),
-    (make_row([249_900] * 99 + [SLOW]), Verdict.TOO_SLOW),
+    ([249_900] * 100, {}, "met"),
+    ([249_900] * 99 + [SLOW], {}, "too-slow"),
+    # One in a thousand is exact here, though not in floating point.
+    ([FAST] * 999 + [SLOW], {"slo": "p99.9:250ms"}, "met"),
 ])
-def test_rule(made, verdict):
-    assert judge_row(made, P90) is verdict
-
-
-def test_rule_is_exact_where_floats_are_not():
-    assert judge_row(make_row([FAST] * 999 + [SLOW]), parse_limit("p99.9:250ms")) is Verdict.MET
+def test_rule(verdict, latencies, others, expected):
+    assert verdict(latencies, **others) == expected
 
 
 @given(strategies.lists(strategies.floats(1e4, 3e5), min_size=10, max_size=60))
-def test_rule_is_never_more_lenient_than_the_raw_samples(latencies):
-    met = judge_row(make_row(latencies), P90) is Verdict.MET
+def test_rule_is_never_more_lenient_than_the_raw_samples(verdict, latencies):
+    met = verdict(latencies) == "met"
     assert not met or sum(each > 250_000 for each in latencies) * 10 <= len(latencies)
     assert met or sum(each > 250_000 * 63 / 64 for each in latencies) * 10 > len(latencies)
 

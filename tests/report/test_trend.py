@@ -1,14 +1,9 @@
 """--trend: the files are one set-up over time."""
 
-import random
-
 import pytest
 
-from p11bench_report.creep import Course, trends
-from p11bench_report.history import History
-from p11bench_report.merge import read_all
-from p11bench_report.report import build_trend_document
-from p11bench_report.study import Study
+from p11bench_report.page.report import build_document
+from program import judged, study_of
 from synthetic import absence, capacity, results, row, warning
 
 
@@ -22,7 +17,7 @@ def nights(save):
 
 
 def opening(paths):
-    return build_trend_document(History(Study(read_all(paths, join=False)), 0.05)).opening
+    return build_document(study_of(judged(paths[0].parent, "--trend", *paths))).opening
 
 
 def at(rate, **fields):
@@ -59,7 +54,7 @@ def test_five_nights_that_each_pass_the_gate_are_flagged(run, nights, read_csv, 
                        "more runs to tell that from scatter."),
 ])
 def test_headline(nights, rates, expected):
-    assert [answer.headline for answer in opening(nights(*map(at, rates))).answers] == [expected]
+    assert [answer.text for answer in opening(nights(*map(at, rates))).answers] == [expected]
 
 
 def test_a_paced_load_creeps_in_its_latency_and_a_search_in_its_capacity(nights):
@@ -67,7 +62,7 @@ def test_a_paced_load_creeps_in_its_latency_and_a_search_in_its_capacity(nights)
     found = opening(nights(*({"rows": [row("a", latencies=[1000 * 1.05 ** night] * 100, **paced)],
                               "capacities": [capacity(1000 * 0.95 ** night, "b")]}
                              for night in range(5))))
-    assert sorted(answer.headline for answer in found.answers) == [
+    assert sorted(answer.text for answer in found.answers) == [
         "a is creeping slower: p90 latency rose by 21.6% over 5 runs.",
         "b is creeping slower: capacity fell by 18.5% over 5 runs."]
 
@@ -75,7 +70,7 @@ def test_a_paced_load_creeps_in_its_latency_and_a_search_in_its_capacity(nights)
 def test_a_busy_night_is_left_out_and_a_new_kernel_is_named(nights):
     found = opening(nights(*({"rows": at(1000), "kernel": "6.1"} for _ in range(4)),
                            {"rows": at(500, extra=warning("client-busy")), "kernel": "6.2"}))
-    assert (found.answers[0].headline, found.answers[0].tone) == (
+    assert (found.answers[0].text, found.answers[0].tone) == (
         "hsm has not slowed by more than 5% over 4 runs. For 2 of its 2 figures, a slowdown is not "
         "ruled out.", "warn")
     assert "Kernel went from 6.1 to 6.2 on 2026-03-05" in found.trust[0].text
@@ -113,27 +108,3 @@ def test_bad_input(run, nights, save, tmp_path):
         done = run("report", "--trend", *arguments, "--out", tmp_path / "out")
         assert done.status == 2 and message in done.err
     assert "needs --trend" in run("report", first, "--fail_on=creep", "--out", tmp_path).err
-
-
-def flagged_share(runs, figures, own, shared, nightly=1.0):
-    """Of 300 simulated histories. `shared` is scatter that all of a night's figures have."""
-    generator, flagged = random.Random(1), 0
-    for _ in range(300):
-        moods = [generator.lognormvariate(0, shared) * nightly ** night for night in range(runs)]
-        found = trends([[mood * generator.lognormvariate(0, own) for mood in moods]
-                        for _ in range(figures)], True, 0.05, 0.05 / figures)
-        flagged += any(each.course in (Course.CREEP, Course.DROP) for each in found)
-    return flagged / 300
-
-
-@pytest.mark.parametrize("runs, figures, own, shared", [
-    (3, 1, 0.1, 0), (5, 1, 0.1, 0), (30, 1, 0.1, 0), (5, 40, 0.1, 0), (5, 40, 0.02, 0.1),
-    (14, 10, 0.05, 0.05)])
-def test_scatter_alone_is_seldom_flagged(runs, figures, own, shared):
-    assert flagged_share(runs, figures, own, shared) <= 0.05
-
-
-@pytest.mark.parametrize("runs, scatter, nightly, least", [
-    (5, 0.01, 0.97, 0.9), (5, 0.03, 0.97, 0.3), (14, 0.03, 0.985, 0.9)])
-def test_a_creep_is_found_through_scatter(runs, scatter, nightly, least):
-    assert flagged_share(runs, 1, scatter, 0, nightly) >= least

@@ -52,11 +52,24 @@ TEST(Cause, AStopIsTheLeastOfFailuresAndWrongBytesTheWorst) {
 }
 
 TEST(Cause, OfAnOlderFileComesFromItsReason) {
+  const auto migrated = [](const char* name, const char* reason) {
+    Absence absence{name, {"hsm", "", {}, {}}, reason};
+    MigrateAbsence(Json::object(), absence);
+    return absence;
+  };
   EXPECT_EQ(
-      CauseFromReason("withdrawn after in its part aes-gcm/encrypt/bits:256: "
-                      "wrong bytes: a"),
+      migrated("",
+               "withdrawn after in its part aes-gcm/encrypt/bits:256: wrong "
+               "bytes: a")
+          .cause,
       (Cause{.kind = Kind::kWrongBytes, .part = "aes-gcm/encrypt/bits:256"}));
-  EXPECT_EQ(CauseFromReason("hung in C_Sign"), Cause());
+  EXPECT_EQ(migrated("", "hung in C_Sign").cause, Cause());
+  for (const char* reason :
+       {"in hsm/a/users:4, 9 of the last 20 requests failed",
+        "hsm/a/users:4 failed as a whole, which breaks --stop_if: no"}) {
+    EXPECT_EQ(migrated("hsm/stop_if", reason).cause.kind, Kind::kStopIf);
+    EXPECT_EQ(migrated("hsm/stop_if", reason).stopped_in, "hsm/a/users:4");
+  }
 }
 
 TEST(Stop, KeepsItsFirstReasonAndNeverLosesASignal) {

@@ -149,8 +149,8 @@ TEST(Records, TheClientIsBusyOnlyIfOthersHeldItUp) {
     Observation observation = Steady(1000, kMillisecond);
     contention.length = kSecond;
     observation.contention = contention;
-    return !Must(Combine(std::vector(runners, observation)))
-                .client_busy.empty();
+    return Must(Combine(std::vector(runners, observation)))
+        .busy_client.has_value();
   };
   constexpr Nanos kBoth = 2 * kSecond;
   EXPECT_TRUE(busy({.busy = kBoth, .own = kSecond, .queued = kSecond}));
@@ -162,6 +162,24 @@ TEST(Records, TheClientIsBusyOnlyIfOthersHeldItUp) {
   EXPECT_TRUE(busy({.busy = kBoth, .runnable = 13}));
   EXPECT_TRUE(busy({.busy = kSecond, .stolen = kSecond, .own = kSecond}));
   EXPECT_FALSE(busy({.busy = kBoth, .stolen = kSecond / 20, .own = kBoth}));
+}
+
+TEST(Records, TheWaitForACoreIsWhatOtherWorkCostTheWorkers) {
+  const auto wait = [](Contention contention) {
+    Observation observation = Steady(1000, kMillisecond);
+    contention.length = kSecond;
+    observation.contention = contention;
+    return Must(Combine({observation})).core_wait;
+  };
+  constexpr Nanos kBoth = 2 * kSecond;
+  EXPECT_NEAR(wait({.busy = kBoth, .queued = kSecond / 20, .runnable = 13}),
+              0.05, 1e-6);
+  // Threads that wait for each other would be no more than twice as fast with
+  // both cores.
+  EXPECT_NEAR(wait({.busy = kBoth, .own = kSecond, .queued = 99 * kSecond}),
+              0.5, 1e-6);
+  EXPECT_NEAR(wait({.busy = kSecond, .stolen = kSecond, .own = kSecond}), 0.5,
+              1e-6);
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 
 #include "src/base/files.h"
 #include "src/base/json.h"
+#include "src/output/json/reader.h"
 #include "src/output/json/results.h"
 #include "src/run/resume.h"
 #include "src/schedule/records.h"
@@ -26,7 +27,12 @@ Record RecordAt(int64_t users, Nanos latency = kMillisecond) {
 
 Results SomeResults() {
   Results results;
-  results.AddSkipped({"skipped", results.Add(RecordAt(1)).id, "no mechanism"});
+  const CaseId id = results.Add(RecordAt(1)).id;
+  results.context.sources = {{id.source, "", ""}};
+  results.AddSkipped({RecordAt(9).name,
+                      RecordAt(9).id,
+                      "no mechanism",
+                      {Cause::Kind::kUnsupported}});
   return results;
 }
 
@@ -34,20 +40,20 @@ std::unique_ptr<ResultsFile> OpenFile(const std::string& path) {
   return Must(ResultsFile::Open(path, /*may_exist=*/true, Format::kJson, {}));
 }
 
-TEST(ResultsJson, KeepsRecordsAndSkipsAndForgetsFailures) {
+TEST(ResultsJson, KeepsEverythingAndForgetsFailuresOnlyToResume) {
   Results results = SomeResults();
   const std::string without_failure = ResultsJson(results, {});
   EXPECT_FALSE(absl::StrContains(without_failure, "null"));
-  results.AddFailed({"failed", RecordAt(2).id, "crashed"});
-  const Results resumed = Must(ParseResults(ResultsJson(results, {})));
-  EXPECT_EQ(ResultsJson(resumed, {}), without_failure);
-  EXPECT_TRUE(resumed.IsSkipped("skipped"));
-  EXPECT_FALSE(resumed.IsFailed("failed"));
+  results.AddFailed({RecordAt(2).name, RecordAt(2).id, "crashed"});
+  const Results whole = Must(ParseResults(ResultsJson(results, {})));
+  EXPECT_TRUE(whole.IsFailed(RecordAt(2).name));
+  EXPECT_EQ(ResultsJson(ToResume(whole), {}), without_failure);
 }
 
 TEST(ResultsJson, ARecordReadsBackWholeInAnyUnitAndKeyOrder) {
   for (Nanos time = 1; time < Histogram::kLongest / 4; time = time * 3 + 1) {
     Results results;
+    results.context = SomeResults().context;
     const Record& written = results.Add(RecordAt(3, time));
     const std::string sorted =
         nlohmann::json::parse(ResultsJson(results, {TimeUnit::kMilli})).dump();
@@ -72,7 +78,7 @@ TEST(ResultsJson, RefusesACutForeignOrDamagedFile) {
     Json file = Parse(text);
     file["benchmarks"][0][field] = Parse("[true]");
     EXPECT_TRUE(Refused(ParseResults(Dump(file)),
-                        absl::StrCat("damaged (benchmarks: ", field)));
+                        absl::StrCat("damaged (benchmarks[0]: ", field)));
   }
 }
 
@@ -89,13 +95,13 @@ TEST(ResultsJson, ACaseKeepsItsIndexThoughItsRowsMove) {
 TEST(Journal, SkipsTornRepeatedAndForeignLines) {
   Results results = SomeResults();
   const std::string file = ResultsJson(results, {});
-  const std::string repeated = JournalLine(results, 1, 1, {});
+  const std::string repeated = JournalLine(results, 1, 1, 0, {});
   results.Add(RecordAt(2));
-  const std::string fresh = JournalLine(results, 1, 0, {});
+  const std::string fresh = JournalLine(results, 1, 0, 0, {});
   results.Add(RecordAt(3));
-  const std::string torn = JournalLine(results, 1, 0, {}).substr(0, 200);
+  const std::string torn = JournalLine(results, 1, 0, 0, {}).substr(0, 200);
   results.context.command = "another run";
-  const std::string foreign = JournalLine(results, 1, 0, {});
+  const std::string foreign = JournalLine(results, 1, 0, 0, {});
   const Results read =
       Must(ParseResults(file, repeated + fresh + foreign + fresh + torn));
   EXPECT_EQ(read.records().size(), 2U);

@@ -11,6 +11,7 @@
 #include "absl/strings/escaping.h"
 #include "src/base/hex.h"
 #include "src/judge/bottlenecks.h"
+#include "src/output/json/migration.h"
 #include "src/output/text/bottlenecks.h"
 #include "src/sources/kmip/ttlv.h"
 #include "src/sources/service/fault.h"
@@ -123,7 +124,7 @@ std::vector<Bottleneck> BottlenecksOf(
   add("hsm", hsm.front(), KeyLookup::kOnce);
   if (hsm.size() > 1) add("hsm", hsm.back(), KeyLookup::kPerRequest);
   add("proxy", service, KeyLookup::kNone);
-  return FindBottlenecks(results);
+  return FindBottlenecks(CurvesOf(results), results);
 }
 
 Bottleneck BottleneckOf(const Rates& service, const Rates& hsm,
@@ -133,6 +134,7 @@ Bottleneck BottleneckOf(const Rates& service, const Rates& hsm,
                        [&](Record& record) {
                          if (!warning || record.id.source != "proxy") return;
                          record.details.warnings.push_back({*warning, ""});
+                         MigrateRow(record);
                          record.details.window_errors = errors;
                        })
       .at(0);

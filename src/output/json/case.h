@@ -11,6 +11,7 @@
 #include "src/model/dimensions.h"
 #include "src/model/record.h"
 #include "src/model/units.h"
+#include "src/output/json/migration.h"
 
 namespace p11bench {
 
@@ -45,7 +46,8 @@ void StorageFields(Visitor& field, Task& task) {
 
 void WorkFields(auto& field, Task& task) {
   field("algorithm", task.algorithm);
-  Require(FindAlgorithm(task.algorithm) != nullptr);
+  Require(FindAlgorithm(task.algorithm) != nullptr,
+          "its algorithm is none that this release knows");
   field("operation", task.operation);
   field("key_bits", task.key_bits);
   field("payload_bytes", task.payload_bytes);
@@ -75,6 +77,8 @@ void OptionFields(auto& field, Task& task) {
       field.Optional(dimension.json_key, task.*dimension.member,
                      dimension.unset());
   });
+  if (std::remove_reference_t<decltype(field)>::kReads || task.hash_chosen)
+    field.Optional("oaep_hash", task.oaep_hash);
   StorageFields(field, task);
   Micros(field, "added_rtt_us", task.added_rtt);
   field.Optional("mix_id", task.mix_id);
@@ -95,9 +99,14 @@ void TaskFields(Visitor& field, CaseId& id) {
   field.Optional("workload", id.workload);
   OptionFields(field, id.task);
   field.Optional("processes", id.processes, 1);
+  field.Optional("run", id.run);
+  if constexpr (Visitor::kReads) {
+    MigrateHash(field.json, id.task);
+    id.task.hash_chosen = !id.task.oaep_hash.empty();
+  }
   if (!id.task.is_mix()) return;
   if constexpr (Visitor::kReads) {
-    id.task.parts = PartsFromJson(field.json.at("parts"));
+    id.task.parts = PartsFromJson(field.json.value("parts", Json()));
   } else {
     field.json["parts"] = PartsJson(id.task.parts);
   }
@@ -109,13 +118,13 @@ void IdentityFields(auto& field, CaseId& id, bool with_level = true) {
   const bool by_rate = id.load.kind == LoadKind::kRate;
   if (with_level || by_rate) field("concurrency", id.load.concurrency);
   if (with_level && by_rate) field("offered_rate", id.load.rate);
-  if (by_rate) field("arrivals", id.load.arrivals);
+  if (by_rate) field.Defaulted("arrivals", id.load.arrivals);
   Micros(field, "think_us", id.load.think);
 }
 
 void Fields(auto& field, Method& method) {
-  field("variant", method.variant);
-  field("verified", method.verified);
+  field.Defaulted("variant", method.variant);
+  field.Defaulted("verified", method.verified);
   field.Optional("fallbacks", method.fallbacks);
 }
 
@@ -126,6 +135,14 @@ void IntervalFields(auto& field, const std::string& key,
   if (!interval) return;
   field.Derived(key + "_low" + unit, interval->low);
   field.Derived(key + "_high" + unit, interval->high);
+}
+
+inline void EstimateFields(FieldWriter& field, const std::string& key,
+                           const std::optional<Estimate>& estimate,
+                           const char* unit = "") {
+  if (!estimate) return;
+  field(key + unit, estimate->value);
+  IntervalFields(field, key, estimate->interval, unit);
 }
 
 }  // namespace p11bench

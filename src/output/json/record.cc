@@ -23,7 +23,8 @@ struct JsonForm<Histogram::Bucket> {
     Require(numbers.size() == 3 && numbers[2] < 1e14);
     bucket = {NanosOf(numbers[0]), NanosOf(numbers[1]),
               std::llround(numbers[2])};
-    Require(bucket.low < bucket.high);
+    Require(numbers[0] < numbers[1]);
+    bucket.high = std::max(bucket.high, bucket.low + 1);
   }
 };
 
@@ -38,9 +39,27 @@ static void TimesFields(auto& field, const std::string& prefix, Times& times) {
   field(prefix + "_max_us", times.max);
 }
 
-static void Fields(auto& field, Warning& warning) {
-  field("code", warning.code);
+template <typename Visitor>
+static void Fields(Visitor& field, Warning& warning) {
+  std::string code = warning.Name();
+  field("code", code);
   field("message", warning.message);
+  if constexpr (Visitor::kReads) {
+    warning.code =
+        FromName<Warning::Code>(code).value_or(Warning::Code::kOther);
+    if (warning.code == Warning::Code::kOther) warning.other_code = code;
+  }
+}
+
+static void Fields(auto& field, Conditions& conditions) {
+  field.Optional("client_busy", conditions.client_busy);
+  field.Optional("core_wait_share", conditions.core_wait);
+  field.Optional("client_saturated", conditions.client_saturated);
+  field.Optional("held_to_rate", conditions.held_to_rate);
+  field.Optional("throttled", conditions.throttled);
+  field.Optional("queued_for_workers", conditions.queued_for_workers);
+  field.Optional("waited_for_sessions", conditions.waited_for_sessions);
+  field.Optional("unbroken", conditions.unbroken);
 }
 
 template <>
@@ -77,7 +96,9 @@ static void StartField(Visitor& field, int64_t& started_at) {
   std::string text = started_at > 0 ? FormatUtc(started_at) : "";
   field.Optional("started_at", text);
   if constexpr (Visitor::kReads) {
-    Require(text.empty() || ParseUtc(text).has_value());
+    Require(
+        text.empty() || ParseUtc(text) > 0,
+        "started_at should be a UTC time such as 2026-12-29T09:43:25.123456Z");
     started_at = ParseUtc(text).value_or(0);
   }
 }
@@ -134,7 +155,7 @@ static void Fields(Visitor& field, Timeline& timeline) {
 }
 
 static void Fields(auto& field, Details& details) {
-  field("repetition_index", details.repetition);
+  field.Defaulted("repetition_index", details.repetition);
   field("round_trips", details.round_trips);
   if (details.round_trips)
     field.Derived("round_trips", WholeIfItIs(*details.round_trips));
@@ -147,31 +168,32 @@ static void Fields(auto& field, Details& details) {
   field.Optional("steadiness", details.steadiness);
   field.Optional("backlog_wanders", details.backlog_wanders);
   field.Optional("client_paused_us", details.client_paused);
+  Fields(field, details.conditions);
   field("checked_outputs", details.checked_outputs);
   field("upkeep_calls", details.upkeep_calls);
   field("upkeep_mean_us", details.upkeep_time);
-  field("errors", details.errors);
-  field("errors_by_code", details.errors_by_code);
-  field("window_errors", details.window_errors);
-  field("unfinished", details.unfinished);
-  field("workers", details.workers);
+  field.Defaulted("errors", details.errors);
+  field.Defaulted("errors_by_code", details.errors_by_code);
+  field.Defaulted("window_errors", details.window_errors);
+  field.Defaulted("unfinished", details.unfinished);
+  field.Defaulted("workers", details.workers);
   field.Optional("workers_limited_by", details.worker_limit);
-  field("peak_in_flight", details.peak_in_flight);
+  field.Defaulted("peak_in_flight", details.peak_in_flight);
   field.Optional("sessions", details.sessions);
   field.Optional("session_wait_us", details.session_wait);
   field("reconnections", details.reconnections);
-  field("computes_on_client", details.computes_on_client);
-  field("cpu_utilization", details.cpu_utilization);
+  field.Defaulted("computes_on_client", details.computes_on_client);
+  field.Defaulted("cpu_utilization", details.cpu_utilization);
   TimesFields(field, "start_lag", details.start_lag);
   field.Optional("resumes", details.resumes);
   field.Optional("turns", details.turns);
   field.Optional("turn_set", details.turn_set);
   IntervalFields(field, "items_per_second", details.throughput_interval);
-  field("warnings", details.warnings);
+  field.Defaulted("warnings", details.warnings);
   Fields(field, details.timeline);
   field.Optional("turn_batches", details.batches);
-  field("latency_histogram", details.latencies);
-  field("unfinished_histogram", details.unfinished_ages);
+  field.Defaulted("latency_histogram", details.latencies);
+  field.Defaulted("unfinished_histogram", details.unfinished_ages);
 }
 
 template <typename Visitor>
@@ -179,7 +201,7 @@ static void Fields(Visitor& field, Record& record,
                    TimeUnit unit = TimeUnit::kMicro) {
   field.Derived("name", record.RowName());
   IdentityFields(field, record.id);
-  field("run_name", record.name);
+  field.Defaulted("run_name", record.name);
   field.Optional("mix", record.mix);
   field.Optional("aggregate_name", record.aggregate);
   field.Derived("run_type", record.is_aggregate() ? "aggregate" : "iteration");
@@ -187,8 +209,8 @@ static void Fields(Visitor& field, Record& record,
   field.Optional("family_index", record.family, -1);
   field.Derived("per_family_instance_index", 0);
   field.Derived("threads", 1);
-  field("repetitions", record.repetitions);
-  field("iterations", record.iterations);
+  field.Defaulted("repetitions", record.repetitions);
+  field.Defaulted("iterations", record.iterations);
   field("time_unit", unit);
   for (const auto& [key, micros] : {std::pair{"real_time", &record.real_time},
                                     {"cpu_time", &record.cpu_time}}) {
@@ -199,9 +221,9 @@ static void Fields(Visitor& field, Record& record,
   field.Optional("search", record.search);
   field.Optional("rate_limit", record.id.load.max_rate);
   Fields(field, record.method);
-  field("ranks", record.ranks);
+  field.Defaulted("ranks", record.ranks);
   field("items_per_second", record.items_per_second);
-  field("bytes_per_second", record.bytes_per_second);
+  field.Defaulted("bytes_per_second", record.bytes_per_second);
   if (record.id.task.batch > 1)
     field.Derived(
         "batch_items_per_second",
@@ -211,12 +233,15 @@ static void Fields(Visitor& field, Record& record,
   field.Optional("latency_lower_bounds", record.details.lower_bounds);
   if (!record.is_aggregate()) Fields(field, record.details);
   if constexpr (Visitor::kReads) {
-    Require(record.items_per_second > 0 || record.is_aggregate());
-    // A hash that the user chose is the one part of a name that has no field.
-    record.id.task.hash_chosen = absl::StrContains(record.name, "/hash:");
-    if (record.method.variant.contains("oaep_hash"))
+    constexpr double kLeastRate = 1e-9;
+    Require(record.items_per_second > kLeastRate || record.is_aggregate(),
+            "items_per_second should be above zero");
+    Require(record.id.load.level() > 0, "its load should be above zero");
+    if (!record.id.task.hash_chosen &&
+        record.method.variant.contains("oaep_hash"))
       record.id.task.oaep_hash = record.method.variant["oaep_hash"];
     record.line = Dump(field.json);
+    MigrateRow(record);
   }
 }
 
@@ -224,15 +249,15 @@ static void Fields(auto& field, Partial& partial) {
   field("name", partial.name);
   IdentityFields(field, partial.id);
   field("reason", partial.reason);
-  field("repetition_index", partial.repetition);
+  field.Defaulted("repetition_index", partial.repetition);
   field.Optional("search", partial.search);
   Fields(field, partial.method);
   StartField(field, partial.started_at);
   field("window_us", partial.window);
   Require(partial.window > 0);
   field("requests", partial.requests);
-  field("window_errors", partial.window_errors);
-  field("errors_by_code", partial.errors_by_code);
+  field.Defaulted("window_errors", partial.window_errors);
+  field.Defaulted("errors_by_code", partial.errors_by_code);
   field.Derived("items_per_second",
                 static_cast<double>(partial.requests) * 1e6 / partial.window);
   Fields(field, partial.timeline);
@@ -245,7 +270,6 @@ Json PartsJson(const std::vector<Task>& parts) {
     field("name", PartName(part));
     WorkFields(field, part);
     OptionFields(field, part);
-    if (part.hash_chosen) field("oaep_hash", part.oaep_hash);
   }
   return list;
 }
@@ -258,7 +282,7 @@ std::vector<Task> PartsFromJson(const Json& json) {
     Task& part = parts.emplace_back();
     WorkFields(field, part);
     OptionFields(field, part);
-    field.Optional("oaep_hash", part.oaep_hash);
+
     part.hash_chosen = !part.oaep_hash.empty();
     Require(part.weight > 0 && !part.is_mix());
   }
@@ -298,6 +322,12 @@ const std::string& LineOf(const Record& record, const Style& style) {
     record.line.shrink_to_fit();
   }
   return record.line;
+}
+
+void RenewLine(const Record& record) {
+  Json row = record.line.empty() ? Json::object() : Parse(record.line);
+  row.update(JsonForm<Record>::To(record));
+  record.line = Dump(row);
 }
 
 std::string LiveLine(const std::string& name, int repetition,

@@ -14,6 +14,10 @@ namespace p11bench {
 // A record's line in the results file, which the record then keeps.
 const std::string& LineOf(const Record& record, const Style& style);
 
+// Brings the line of a record that was read up to date with what has been
+// migrated or renamed. Fields that this release does not know stay in it.
+void RenewLine(const Record& record);
+
 template <>
 struct JsonForm<Record> {
   static Json To(const Record& record, TimeUnit unit = TimeUnit::kMicro);

@@ -1,5 +1,4 @@
-// The results format of docs/results.md. Only this folder's *_json files know
-// its keys.
+// The results format of docs/results.md. Only this folder knows its keys.
 
 #ifndef P11BENCH_SRC_OUTPUT_JSON_RESULTS_H_
 #define P11BENCH_SRC_OUTPUT_JSON_RESULTS_H_
@@ -18,9 +17,12 @@ namespace p11bench {
 
 std::string ResultsJson(const Results& results, const Style& style);
 
-// One line that holds the last few records and skipped cases.
+// The same for results that were read, merged and judged again.
+std::string JudgedJson(const Results& results);
+
+// One line that holds the last few records, skips and failures.
 std::string JournalLine(const Results& results, size_t records, size_t skipped,
-                        const Style& style);
+                        size_t failed, const Style& style);
 inline constexpr char kJournalStart[] = R"({"p11bench_journal":)";
 
 // A journal's line with every case that gave wrong bytes.
@@ -30,11 +32,6 @@ std::string WrongBytesLine(const Results& results);
 // `complete` becomes null.
 std::optional<std::pair<size_t, std::string>> OutdatedMark(
     const std::string& text);
-
-// Reads results to resume, with whatever their `journal` adds. Failed cases are
-// dropped, to be tried again, and so is all that the records give again.
-absl::StatusOr<Results> ParseResults(absl::string_view text,
-                                     absl::string_view journal = "");
 
 // Refuses a note that would replace a key of the context.
 absl::Status CheckNotes(const Context& context);

@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "src/base/text.h"
+#include "src/judge/thresholds.h"
 #include "src/output/text/capacity.h"
 #include "src/output/text/table.h"
 #include "src/output/text/words.h"
@@ -84,8 +85,8 @@ std::string VerdictSentence(const Bottleneck& bottleneck) {
   if (!service.high || !hsm.high)
     return "Which gives out first is not known; add heavier loads, or give "
            "--search.";
-  return *service.high > 1.15 * service.items_per_second ||
-                 *hsm.high > 1.15 * hsm.items_per_second
+  return *service.high > kWideCeiling * service.items_per_second ||
+                 *hsm.high > kWideCeiling * hsm.items_per_second
              ? "The loads are too far apart to say which gives out first; give "
                "--search."
              : "The two are too close to say which gives out first.";
@@ -111,10 +112,11 @@ std::string BottlenecksText(const Results& results) {
   for (const Bottleneck& bottleneck : results.bottlenecks) {
     const std::string verdict = VerdictSentence(bottleneck);
     const std::string whole = BottleneckText(bottleneck);
-    absl::StrAppend(&text, "  ", bottleneck.id.source, " against ",
-                    Printable(bottleneck.hsm.SweepName()), ":\n    ",
-                    whole.substr(0, whole.size() - verdict.size() - 1),
-                    "\n    ", verdict, "\n");
+    absl::StrAppend(
+        &text, "  ", Printable(bottleneck.id.source), " against ",
+        Printable(bottleneck.hsm.SweepName()), ":\n    ",
+        Printable(whole.substr(0, whole.size() - verdict.size() - 1)), "\n    ",
+        verdict, "\n");
   }
   return text;
 }

@@ -1,7 +1,7 @@
 #include "src/output/text/capacity.h"
 
 #include <algorithm>
-#include <cmath>
+#include <array>
 #include <optional>
 #include <vector>
 
@@ -9,30 +9,50 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
+#include "src/base/groups.h"
+#include "src/base/text.h"
 #include "src/model/parts.h"
 #include "src/model/units.h"
+#include "src/output/text/numbers.h"
 #include "src/output/text/table.h"
+#include "src/output/text/words.h"
 
 namespace p11bench {
 namespace {
 
 constexpr char kUnitsAddUp[] = "This assumes that units add up.";
 
-// Downwards, so that it never promises more than was measured.
-double CutToThreeDigits(double number) {
-  if (number <= 0) return 0;
-  const double magnitude = std::floor(std::log10(number)) - 2;
-  const double scale = std::pow(10, std::abs(magnitude));
-  return magnitude < 0 ? std::floor(number * scale + 1e-9) / scale
-                       : std::floor(number / scale + 1e-9) * scale;
-}
-
-// "2,410"
-std::string Grouped(double number) {
-  std::string text = FormatNumber(number);
-  for (size_t end = std::min(text.find('.'), text.size()); end > 3;)
-    text.insert(end -= 3, ",");
-  return text;
+std::string RemarkText(Remark remark, const Capacity& capacity) {
+  switch (remark) {
+    case Remark::kTooFewRequests:
+      return "a load had too few requests for this percentile; raise "
+             "--duration";
+    case Remark::kNotSteady:
+      return "a load was not steady; raise --warmup and --duration";
+    case Remark::kFewWithoutMiss:
+      return "no request missed the limit, but there were too few to be sure; "
+             "raise --duration";
+    case Remark::kNarrow:
+      return "it met the limit so narrowly that another run may miss it; raise "
+             "--duration";
+    case Remark::kCapped:
+      return "--max_rate allowed no heavier load";
+    case Remark::kWrongBytes:
+      return absl::StrCat("the source gave wrong bytes for ",
+                          capacity.id.task.is_mix() ? "an algorithm of this mix"
+                                                    : "this algorithm");
+    case Remark::kNotSearched:
+      return "the loads were not searched for this limit";
+    case Remark::kStopped:
+      return absl::StrCat("--stop_if ended the run before ",
+                          capacity.searched ? "the search could confirm this"
+                                            : "every load was measured");
+    case Remark::kOutages:
+      return "its runs included " + Counted(capacity.outages, "outage");
+    default:
+      return "the service throttled requests, so this may be its quota and not "
+             "its speed";
+  }
 }
 
 const char* LimitText(LimitedBy limit) {
@@ -52,7 +72,7 @@ const char* LimitText(LimitedBy limit) {
   }
 }
 
-std::string Answer(const Capacity& capacity) {
+std::string Outline(const Capacity& capacity) {
   const std::string in_part =
       capacity.failed_part.empty() ? "" : ", in " + capacity.failed_part;
   if (capacity.met) {
@@ -73,23 +93,24 @@ std::string Answer(const Capacity& capacity) {
   if (capacity.limited_by == LimitedBy::kLoadLimit)
     return absl::StrCat(
         "No load met the limit, but there is no verdict on the source",
-        capacity.note.empty() ? ", since requests waited for workers." : ".");
+        NoteText(capacity).empty() ? ", since requests waited for workers."
+                                   : ".");
   return absl::StrCat("No load met the limit, because of ",
                       LimitText(capacity.limited_by), in_part, ".");
 }
 
 std::vector<std::string> Sentences(const Capacity& capacity) {
-  std::vector<std::string> sentences = {Answer(capacity)};
+  std::vector<std::string> sentences = {Outline(capacity)};
   if (capacity.certainty) {
-    sentences.push_back(
-        absl::StrCat("This is a ", NameOf(*capacity.certainty), " answer",
-                     capacity.note.empty() ? "" : ": ", capacity.note, "."));
-  } else if (!capacity.note.empty()) {
-    sentences.push_back(absl::StrCat("Note: ", capacity.note, "."));
+    sentences.push_back(absl::StrCat(
+        "This is a ", NameOf(*capacity.certainty), " answer",
+        NoteText(capacity).empty() ? "" : ": ", NoteText(capacity), "."));
+  } else if (!NoteText(capacity).empty()) {
+    sentences.push_back(absl::StrCat("Note: ", NoteText(capacity), "."));
   }
   if (const std::optional<RateVerdict> verdict = capacity.required_rate_verdict)
     sentences.push_back(absl::StrCat(
-        "The required ", Grouped(*capacity.goals.required_rate), "/s ",
+        "The required ", Exact(*capacity.goals.required_rate), "/s ",
         verdict == RateVerdict::kMet ? "is met."
         : verdict == RateVerdict::kNotMet
             ? "is not met."
@@ -97,8 +118,7 @@ std::vector<std::string> Sentences(const Capacity& capacity) {
   if (capacity.people_supported)
     sentences.push_back(absl::StrCat(
         "It supports ",
-        Grouped(
-            CutToThreeDigits(static_cast<double>(*capacity.people_supported))),
+        Exact(RoundedDown(static_cast<double>(*capacity.people_supported))),
         " people at ", FormatNumber(*capacity.goals.per_person_rate),
         "/s each."));
   return sentences;
@@ -151,13 +171,48 @@ std::string PartsTable(const Capacity& capacity, const Results& results,
 }  // namespace
 
 std::string FormatCapacity(double per_second) {
-  return FormatRate(CutToThreeDigits(per_second));
+  return FormatRate(RoundedDown(per_second));
 }
 
 std::string LimitWords(const Slo& slo) {
   std::string limit = FormatDuration(slo.limit);
   return absl::StrCat("p", FormatNumber(slo.percentile), " ",
                       limit.insert(limit.find_first_not_of("0123456789"), " "));
+}
+
+std::string NoteText(const Capacity& capacity) {
+  std::vector<std::string> notes = {capacity.note};
+  for (const Remark remark : capacity.remarks)
+    notes.push_back(RemarkText(remark, capacity));
+  return Joined(notes, "; ");
+}
+
+std::string CapacityRatioText(const Capacity& capacity) {
+  if (!capacity.ratio) return "";
+  return absl::StrCat(capacity.is_lower_bound()   ? "at worst "
+                      : capacity.ratio_is_at_most ? "at best "
+                                                  : "",
+                      SpeedText({*capacity.ratio}));
+}
+
+const char* HeldBackText(HeldBack why) {
+  return std::array{
+      "",
+      "the client was saturated",
+      "the client was busy",
+      "the client was paused",
+      "--max_rate set the pace",
+      "the run held an outage",
+      "the client had fewer workers than requests",
+      "each request also looked its key up",
+      "the source also had to check and destroy the keys that were made",
+      "the load set the pace",
+      "only one load was tried",
+      "throughput was still rising at the heaviest load",
+      "the client limited the search",
+      "the search ended before the source gave out",
+      "the limit on latency held the capacity back"}
+      .at(static_cast<size_t>(why));
 }
 
 std::string SizingText(const Capacity& capacity) {
@@ -168,14 +223,13 @@ std::string SizingText(const Capacity& capacity) {
            "given.";
   return absl::StrCat(
       "One unit carries ", capacity.items_per_second_high ? "" : "at least ",
-      Grouped(CutToThreeDigits(capacity.items_per_second)),
-      "/s of this traffic", WithinText(capacity), ". ",
-      Grouped(*goals.required_rate), "/s",
+      Exact(RoundedDown(capacity.items_per_second)), "/s of this traffic",
+      WithinText(capacity), ". ", Exact(*goals.required_rate), "/s",
       goals.headroom > 0
           ? absl::StrCat(" with ", 100 * goals.headroom, "% headroom")
           : "",
       " needs ", capacity.fewer_units_may_do ? "at most " : "",
-      Grouped(static_cast<double>(*capacity.units_needed - goals.spares)),
+      Exact(static_cast<double>(*capacity.units_needed - goals.spares)),
       goals.spares == 0
           ? ""
           : absl::StrCat(", plus ", goals.spares,
@@ -193,10 +247,11 @@ std::string CapacityText(const Results& results, const Style& style) {
   std::string text = results.capacities.empty() ? "" : "\nCapacity:\n";
   bool counts_units = false;
   for (const Capacity& capacity : results.capacities) {
-    absl::StrAppend(&text, "  ", capacity.id.SweepName(), " at ",
-                    FormatSlo(capacity.slo), ":\n    ",
-                    absl::StrJoin(Sentences(capacity), "\n    "), "\n",
-                    PartsTable(capacity, results, style));
+    absl::StrAppend(
+        &text, "  ", Printable(capacity.id.SweepName()), " at ",
+        FormatSlo(capacity.slo), ":\n    ",
+        absl::StrJoin(Mapped(Sentences(capacity), &Printable), "\n    "), "\n",
+        PartsTable(capacity, results, style));
     // The assumption is the same for all, and follows the last.
     std::string sizing = SizingText(capacity);
     counts_units |=

@@ -16,6 +16,15 @@ std::string FormatCapacity(double per_second);
 // "p99 50 ms"
 std::string LimitWords(const Slo& slo);
 
+// Why its answer is weak or missing, if `limited_by` does not say.
+std::string NoteText(const Capacity& capacity);
+
+// Against the baseline's. Empty if they have no ratio.
+std::string CapacityRatioText(const Capacity& capacity);
+
+// As a clause. Empty if nothing held it back.
+const char* HeldBackText(HeldBack why);
+
 // How many units a required rate needs, in sentences. Empty if no rate is
 // required.
 std::string SizingText(const Capacity& capacity);

@@ -1,20 +1,32 @@
+// What a reader of one row should know: each cause, and then its remedy.
+
 #ifndef P11BENCH_SRC_OUTPUT_TEXT_ROW_WARNINGS_H_
 #define P11BENCH_SRC_OUTPUT_TEXT_ROW_WARNINGS_H_
 
+#include <optional>
+#include <string>
 #include <vector>
 
-#include "src/schedule/records.h"
+#include "src/judge/steadiness.h"
+#include "src/model/sweep.h"
 
 namespace p11bench {
 
-// What a reader of `tally`'s record should know. `used` has the timing
-// that was really used.
-std::vector<Warning> WarningsFor(const Trial& trial, const Load& used,
-                                 const CombinedObservation& observation,
-                                 const Tally& tally);
+struct RowFacts {
+  const Trial& trial;
+  const Load& used;  // With the timing that was really used.
+  const CombinedObservation& observation;
+  const Tally& tally;
+  const Histogram& unfinished;
+  const Details& details;
+  const std::optional<Unsteady>& unsteady;
+};
 
-// Adds the warnings for its outages and its changes of level.
-void WarnOfTimeline(Details& details);
+std::vector<Warning> WarningsFor(const RowFacts& facts);
+
+// The messages for a row that is not steady, and for one with overdue requests.
+std::string UnsteadyText(Steadiness steadiness, const std::string& cause);
+std::string OverdueText(const Histogram& unfinished);
 
 }  // namespace p11bench
 

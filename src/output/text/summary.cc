@@ -3,19 +3,21 @@
 #include <algorithm>
 #include <map>
 #include <set>
-#include <utility>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "src/base/text.h"
+#include "src/judge/thresholds.h"
 #include "src/model/parts.h"
 #include "src/model/units.h"
+#include "src/output/text/answers.h"
 #include "src/output/text/bottlenecks.h"
 #include "src/output/text/capacity.h"
 #include "src/output/text/table.h"
 #include "src/output/text/timeline.h"
+#include "src/output/text/trends.h"
 #include "src/output/text/warnings.h"
 #include "src/output/text/words.h"
 
@@ -39,7 +41,7 @@ std::string SideBySide(const Results& results, const Style& style) {
   std::map<std::string, size_t> columns;
   for (const SourceEntry& source : sources) {
     columns[source.name] = lines[0].size();
-    lines[0].insert(lines[0].end(), {source.name, ""});
+    lines[0].insert(lines[0].end(), {Printable(source.name), ""});
     lines[1].insert(lines[1].end(), {"latency", "peak"});
   }
   std::map<std::string, size_t> positions;
@@ -110,12 +112,15 @@ std::string AgainstBaseline(const Results& results) {
           peak.ratio->baseline.source == sources.front().name)
         lines.push_back(
             {Printable(LineName(peak.id)),
-             peak.latency ? RatioText(*peak.latency) : "-",
+             peak.latency && peak.id.load.kind != LoadKind::kRate
+                 ? RatioText(*peak.latency)
+                 : "-",
              FollowsWhole(peak.id.task) ? "-" : PeakCell(*peak.ratio, notes)});
     }
     if (lines.size() > 1)
-      absl::StrAppend(&text, "\n", sources[index].name, " against ",
-                      sources.front().name, " (ranges are 95% intervals):\n",
+      absl::StrAppend(&text, "\n", Printable(sources[index].name), " against ",
+                      Printable(sources.front().name),
+                      " (ranges are 95% intervals):\n",
                       Aligned(lines, /*text_columns=*/3));
   }
   return text + absl::StrJoin(notes, "");
@@ -194,8 +199,10 @@ std::string ReasonsText(const char* heading,
 }  // namespace
 
 std::string SummaryText(const Results& results, const Style& style) {
-  std::string text = TimelineText(results) + SideBySide(results, style) +
-                     AgainstBaseline(results);
+  if (!results.trends.empty())
+    return AnswersText(results) + TrendsTable(results);
+  std::string text = AnswersText(results) + TimelineText(results) +
+                     SideBySide(results, style) + AgainstBaseline(results);
   absl::StrAppend(&text, CapacityText(results, style), BottlenecksText(results),
                   WorkText(results), FallbacksText(results),
                   WarningsText(results),

@@ -8,8 +8,8 @@
 
 namespace p11bench {
 
-// What closes a run: the sources side by side, capacities, warnings, and what
-// was skipped or failed.
+// What closes a run: the answers, the sources side by side, capacities,
+// warnings, and what was skipped or failed.
 std::string SummaryText(const Results& results, const Style& style);
 
 // What may remain on a token, and how to remove it, in several lines.

@@ -3,7 +3,10 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <cstdint>
 #include <numeric>
+#include <optional>
+#include <tuple>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
@@ -11,11 +14,11 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "src/base/text.h"
+#include "src/judge/thresholds.h"
 #include "src/model/parts.h"
 #include "src/model/units.h"
 #include "src/output/json/results.h"
 #include "src/output/text/summary.h"
-#include "src/output/text/warnings.h"
 
 namespace p11bench {
 namespace {
@@ -133,13 +136,19 @@ std::string LevelText(LoadKind kind, double level) {
                                                            : " users");
 }
 
+size_t WidthOf(const std::string& text) {
+  // The later bytes of a UTF-8 character take no room.
+  return std::ranges::count_if(text,
+                               [](char byte) { return (byte & 0xC0) != 0x80; });
+}
+
 std::string Aligned(const std::vector<std::vector<std::string>>& lines,
                     size_t text_columns) {
   std::vector<size_t> widths;
   for (const auto& cells : lines) {
     widths.resize(std::max(widths.size(), cells.size()));
     for (size_t column = 0; column < cells.size(); ++column)
-      widths[column] = std::max(widths[column], cells[column].size());
+      widths[column] = std::max(widths[column], WidthOf(cells[column]));
   }
   const bool folds = std::accumulate(widths.begin(), widths.end(),
                                      2 * widths.size()) > kTableWidth + 2;
@@ -148,7 +157,7 @@ std::string Aligned(const std::vector<std::vector<std::string>>& lines,
     std::string line =
         folds ? (cells[0].empty() ? "  " : cells[0] + "\n  ") : "";
     for (size_t column = folds ? 1 : 0; column < cells.size(); ++column) {
-      const std::string padding(widths[column] - cells[column].size(), ' ');
+      const std::string padding(widths[column] - WidthOf(cells[column]), ' ');
       absl::StrAppend(&line, column == 0 ? "" : "  ",
                       column < text_columns ? cells[column] + padding
                                             : padding + cells[column]);

@@ -11,9 +11,6 @@
 
 namespace p11bench {
 
-// Fewer calls for each request than this are the sampled checks alone.
-inline constexpr double kNotableUpkeep = 0.1;
-
 // Three significant digits, with a unit.
 std::string FormatMicros(double micros, const Style& style = {});
 std::string FormatLength(double seconds);
@@ -23,6 +20,8 @@ std::string LevelText(LoadKind kind, double level);
 
 // Tables keep within this many columns, where their names allow.
 inline constexpr size_t kTableWidth = 120;
+
+size_t WidthOf(const std::string& text);  // In characters.
 
 // Aligns cells in columns: text to the left, and then figures to the right. If
 // that is too wide, each line's first cell gets a line of its own.

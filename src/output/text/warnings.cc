@@ -60,7 +60,7 @@ std::string WarningsText(const Results& results) {
       if (!IsWorthTelling(warning, record.search)) continue;
       SightingsByCode& by_code =
           IsOfSetUp(warning, record.details) ? notes : warnings;
-      Sightings& seen = by_code[NameOf(warning.code)];
+      Sightings& seen = by_code[Printable(warning.Name())];
       if (seen.rows++ == 0) seen.first_message = warning.message;
       seen.sources.insert(record.id.source);
     }

@@ -1,21 +1,18 @@
 #include "src/output/text/words.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <optional>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "src/output/text/numbers.h"
 
 namespace p11bench {
 namespace {
 
 constexpr double kSlack = 1e-9;
-
-// The power of ten of its first digit.
-int Magnitude(double value) {
-  return static_cast<int>(
-      std::floor(std::log10(std::max(value, kSlack)) + kSlack));
-}
 
 std::string Digits(double steps, int magnitude) {
   return absl::StrFormat("%.*f", std::max(0, -magnitude),
@@ -42,10 +39,12 @@ std::string TwoDigits(double value) {
   return Digits(std::round(value / std::pow(10, magnitude)), magnitude);
 }
 
-std::string Joined(const std::string& speed,
-                   const std::optional<Estimate>& added) {
-  const std::string time = added ? AddedTimeText(*added) : "";
-  return time.empty() ? speed : absl::StrCat(speed, ", ", time);
+std::string WithAddedTime(const Estimate& speed,
+                          const std::optional<Estimate>& added) {
+  return Joined(
+      {SpeedText(speed),
+       added && !speed.interval->Holds(1) ? AddedTimeText(*added) : ""},
+      ", ");
 }
 
 }  // namespace
@@ -61,15 +60,9 @@ std::string SpeedText(const Estimate& ratio) {
   }
   const double low = slower ? 1 / ratio.interval->high : ratio.interval->low;
   const double high = slower ? 1 / ratio.interval->low : ratio.interval->high;
-  if (low <= 1) {
-    const double most = std::max(high, 1 / low);
-    return absl::StrCat(
-        "no difference found (within ",
-        most < 2
-            ? absl::StrFormat("%.0f%%", std::ceil(100 * (most - 1) - kSlack))
-            : absl::StrFormat("a factor of %.0f", std::ceil(most - kSlack)),
-        ")");
-  }
+  if (low <= 1)
+    return "no difference found (within " +
+           MarginText(std::max(high, 1 / low)) + ")";
   if (ratio.value > 1 / 1.5 && ratio.value < 1.5)
     return absl::StrCat(
         Range(100 * (low - 1), 100 * (high - 1), 100 * (low - 1), -1), "% ",
@@ -77,38 +70,69 @@ std::string SpeedText(const Estimate& ratio) {
   return absl::StrCat(Range(low, high, low - 1, -2), " times ", direction);
 }
 
-std::string AddedTimeText(const Estimate& added) {
-  if (!added.interval || added.interval->Holds(0)) return "";
-  const int magnitude =
-      std::max(-3, Magnitude(std::max(added.interval->high - added.value,
-                                      std::abs(added.value) / 1000)));
+std::string MarginText(double factor) {
+  return factor < 2
+             ? absl::StrFormat("%.0f%%", std::ceil(100 * (factor - 1) - kSlack))
+             : absl::StrFormat("a factor of %.0f", std::ceil(factor - kSlack));
+}
+
+std::string AddedTimeText(const Estimate& added, bool with_margin) {
+  if (!added.interval || (added.interval->Holds(0) && !with_margin)) return "";
+  const double half_width = added.interval->high - added.value;
+  const int magnitude = std::max(
+      -3, Magnitude(std::max(half_width, std::abs(added.value) / 1000)));
   // The smallest unit in which the last digit is not a padding zero.
   const int unit = std::clamp((magnitude + 5) / 3, 0, 3);
+  const int shown = magnitude + 3 - 3 * unit;
+  const double steps =
+      std::round(std::abs(added.value) / std::pow(10, magnitude));
+  const double margin =
+      std::max(1.0, std::ceil(half_width / std::pow(10, magnitude) - kSlack));
   return absl::StrCat(
-      added.value > 0 ? "adds " : "saves ",
-      Digits(std::round(std::abs(added.value) / std::pow(10, magnitude)),
-             magnitude + 3 - 3 * unit),
-      " ", std::array{"ns", "us", "ms", "s"}[unit]);
+      added.value < 0 && steps > 0 ? "saves " : "adds ", Digits(steps, shown),
+      " ", std::array{"ns", with_margin ? "µs" : "us", "ms", "s"}[unit],
+      If(with_margin, " ± " + Digits(margin, shown)));
+}
+
+std::string MillisecondsText(const Estimate& added) {
+  const double size = std::abs(added.value) / 1000;
+  if (!added.interval) return "about " + TwoDigits(size) + " ms";
+  const int magnitude =
+      std::max(Magnitude((added.interval->high - added.value) / 1000),
+               Magnitude(size) - 2);
+  return Digits(std::round(size / std::pow(10, magnitude)), magnitude) + " ms";
+}
+
+std::pair<std::string, std::string> PercentChange(const Estimate& ratio) {
+  if (!ratio.interval)
+    return {absl::StrFormat("%+.1f%%", 100 * (ratio.value - 1)), "none"};
+  const double width = ratio.interval->high - ratio.interval->low;
+  const int magnitude = std::clamp(Magnitude(width) + 1, -1, 2);
+  const auto text = [&](double each) {
+    const double step =
+        std::pow(10, each > 2 ? magnitude : std::min(magnitude, 0));
+    return absl::StrFormat("%+.*f%%", magnitude < 0 ? 1 : 0,
+                           std::round(100 * (each - 1) / step) * step);
+  };
+  return {text(ratio.value),
+          text(ratio.interval->low) + " to " + text(ratio.interval->high)};
 }
 
 std::string RatioText(const Ratio& ratio) {
   if (!ratio.value) return "";
-  const std::string speed = SpeedText({*ratio.value, ratio.interval});
-  if (!ratio.interval)
-    return absl::StrCat(speed, ratio.no_interval == NoInterval::kTooFewTurns
-                                   ? " (too few turns)"
-                                   : " (measured apart)");
-  return Joined(speed,
-                ratio.interval->Holds(1) ? std::nullopt : ratio.added_time);
+  const Estimate speed{*ratio.value, ratio.interval};
+  if (ratio.interval) return WithAddedTime(speed, ratio.added_time);
+  return SpeedText(speed) + (ratio.no_interval == NoInterval::kTooFewTurns
+                                 ? " (too few turns)"
+                                 : " (measured apart)");
 }
 
 std::string RatioText(const LatencyRatio& latency) {
-  Estimate speed{1 / latency.ratio.value};
-  if (const std::optional<Interval>& interval = latency.ratio.interval)
-    speed.interval = Interval{1 / interval->high, 1 / interval->low};
-  if (!speed.interval) return SpeedText(speed) + " (no interval)";
-  return Joined(SpeedText(speed),
-                speed.interval->Holds(1) ? std::nullopt : latency.added);
+  const std::optional<Interval>& interval = latency.ratio.interval;
+  if (!interval) return SpeedText({1 / latency.ratio.value}) + " (no interval)";
+  return WithAddedTime({1 / latency.ratio.value,
+                        Interval{1 / interval->high, 1 / interval->low}},
+                       latency.added);
 }
 
 }  // namespace p11bench

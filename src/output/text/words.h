@@ -4,9 +4,9 @@
 #define P11BENCH_SRC_OUTPUT_TEXT_WORDS_H_
 
 #include <string>
+#include <utility>
 
 #include "src/model/findings.h"
-#include "src/stats/intervals.h"
 
 namespace p11bench {
 
@@ -16,10 +16,21 @@ namespace p11bench {
 std::string SpeedText(const Estimate& ratio);
 
 // For microseconds with an interval: "adds 10 us", "saves 0.12 ms". Empty if it
-// may be none.
-std::string AddedTimeText(const Estimate& added);
+// may be none, unless it is to have its margin: "adds 0.12 ms ± 0.02".
+std::string AddedTimeText(const Estimate& added, bool with_margin = false);
 
-// Both of those, or why there is no interval. Empty if the ratio is withheld.
+// Its size alone: "0.012 ms", or with no interval "about 4.1 ms".
+std::string MillisecondsText(const Estimate& added);
+
+// Rounded up: "3%", "a factor of 4".
+std::string MarginText(double factor);
+
+// The change and its interval, with fewer digits the wider that is: "-11.5%"
+// and "-12.0% to -10.9%".
+std::pair<std::string, std::string> PercentChange(const Estimate& ratio);
+
+// The speed and the added time, or why there is no interval. Empty if the ratio
+// is withheld.
 std::string RatioText(const Ratio& ratio);
 std::string RatioText(const LatencyRatio& latency);
 

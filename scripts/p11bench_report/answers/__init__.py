@@ -1,1 +1,0 @@
-"""The first screen. Each module answers one of a buyer's questions in sentences."""

@@ -1,0 +1,17 @@
+"""What each service adds to the HSM that may be behind it, and which gives out first."""
+
+from ...grouping import group_by
+from ...results.labels import series_label, work_label
+from ...results.study import Study
+from ..document import Bullets, Section, section
+
+
+def bottlenecks(study: Study) -> Section:
+    pairs = group_by(study.results.bottlenecks,
+                     lambda each: (each.case.series, each.hsm, each.case.work.subject))
+    return section(
+        "The service or the HSM", "The two were given the same work, one after the other.",
+        [Bullets(f"{series_label(service)} against {series_label(hsm)}",
+                 [f"{work_label(each.case.work)}: {each.summary}" for each in own],
+                 about=(service.source, hsm.source, own[0].case.work))
+         for (service, hsm, _), own in pairs.items()])

@@ -1,0 +1,1 @@
+"""Other tools' files: k6, Locust, datasheets and tables of loads."""

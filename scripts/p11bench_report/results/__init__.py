@@ -1,0 +1,1 @@
+"""What a judged results file says, in memory."""

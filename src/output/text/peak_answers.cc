@@ -1,0 +1,185 @@
+// How fast is a source where there is nothing to hold it against, and do more
+// clients get more from it?
+
+#include <algorithm>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "src/base/groups.h"
+#include "src/base/text.h"
+#include "src/judge/curves.h"
+#include "src/judge/metrics.h"
+#include "src/judge/peaks.h"
+#include "src/judge/ratios.h"
+#include "src/model/parts.h"
+#include "src/output/text/labels.h"
+#include "src/output/text/numbers.h"
+#include "src/output/text/study.h"
+
+namespace p11bench {
+namespace {
+
+constexpr char kSetThePace[] =
+    "The load set the pace, so it may be able to serve more.";
+
+// A second. By requests alone, a batch would look slower than a single item.
+double ItemsOf(const Peak& peak) {
+  return peak.items_per_second * static_cast<double>(peak.id.task.batch);
+}
+
+std::string ItemsText(const Peak& peak) {
+  return Significant(ItemsOf(peak), EarnedDigits(peak.rows));
+}
+
+std::string PeakDetail(const Peak& peak, const Study& study) {
+  const Load& load = peak.id.load;
+  std::string request = RequestAt(peak.lightest.front()->id.load);
+  request.front() = 'A';
+  return absl::StrCat(
+      "For ", study.What(peak.id), ", it served ", Served(peak.rows), " at ",
+      If(load.kind == LoadKind::kBurst, "a "),
+      LevelLabel(load.kind, load.level()),
+      If(peak.id.task.batch > 1, ", which is " + ItemsText(peak) + " items"),
+      ". ", request, " took ",
+      If(IsLowerBound(peak.lightest, MeanLatency()), "over "),
+      TimeText(peak.lightest_latency, EarnedDigits(peak.lightest)),
+      " on average.");
+}
+
+Answer PeakAnswer(std::vector<Peak> own, const Study& study) {
+  const CaseId id = own.front().id;
+  Answer answer{Answer::Kind::kPeak,
+                study.Who(id) + " served ",
+                Answer::Tone::kPlain,
+                id.source,
+                {},
+                Mapped(own, [](const Peak& each) { return each.id.Name(); })};
+  std::ranges::stable_sort(own, {}, &ItemsOf);
+  const std::vector<Peak> batched =
+      Filtered(own, [](const Peak& each) { return each.id.task.batch > 1; });
+  if (!batched.empty()) {
+    // One task at several sizes of batch, or another's speed would pass for
+    // theirs.
+    const auto task = [](Peak each) {
+      each.id.task.batch = 1;
+      return WorkOf(each.id);
+    };
+    own = Filtered(own, [&](const Peak& each) {
+      return task(each) == task(batched.back());
+    });
+  }
+  std::vector<Peak> shown = Ends(own);
+  answer.details =
+      Mapped(shown, [&](const Peak& each) { return PeakDetail(each, study); });
+  const bool was_cut_short =
+      std::ranges::any_of(study.results.partials, [&](const Partial& each) {
+        return SeriesLabel(each.id) == SeriesLabel(id);
+      });
+  if (std::ranges::any_of(shown, &IsPaced, &Peak::rows) && !was_cut_short)
+    answer.details.emplace_back(kSetThePace);
+  const Point& slowest = shown.front().rows;
+  const Point& fastest = shown.back().rows;
+  if (batched.empty()) {
+    answer.text +=
+        Served(slowest) == Served(fastest)
+            ? Served(slowest) + " at its best load."
+            : "from " +
+                  LargeNumber(ThroughputOf(slowest), EarnedDigits(slowest)) +
+                  " to " + Served(fastest) +
+                  ", depending on the kind of request.";
+    return answer;
+  }
+  std::ranges::reverse(shown);
+  answer.text +=
+      Joined(Mapped(shown,
+                    [](const Peak& each) {
+                      const auto batch =
+                          static_cast<double>(each.id.task.batch);
+                      return ItemsText(each) + " items a second " +
+                             (batch > 1 ? "in batches of " + Exact(batch)
+                                        : "with one in each request");
+                    }),
+             ", and ") +
+      ".";
+  return answer;
+}
+
+std::string ScalingFigures(const Scaling& scaling) {
+  const Point& fewest = scaling.front();
+  return absl::StrCat(Served(scaling.back()), " with ",
+                      Counted(scaling.back().front()->ranks, "client"),
+                      ", against ",
+                      LargeNumber(ThroughputOf(fewest), EarnedDigits(fewest)),
+                      " with ", Counted(fewest.front()->ranks, "client"));
+}
+
+}  // namespace
+
+std::vector<Answer> ClientAnswers(const Study& study) {
+  const auto id = [](const Scaling& scaling) {
+    return scaling.front().front()->id;
+  };
+  const auto name = [&](const Scaling& scaling) {
+    return study.results.SourceNamed(id(scaling).source).name_in_run();
+  };
+  return Mapped(
+      GroupBy(ScalingsOf(study.curves, study.results), name),
+      [&](const std::vector<Scaling>& own) {
+        const Scaling& least = own.front();
+        Answer answer{Answer::Kind::kClients,
+                      name(least) + " served " + ScalingFigures(least) + ".",
+                      Answer::Tone::kPlain,
+                      name(least),
+                      {"That is for " + study.What(id(least)) +
+                       (own.size() > 1 ? ", which gained least."
+                                       : ", each at its best load.")},
+                      Mapped(least, [](const Point& each) {
+                        return each.front()->name;
+                      })};
+        if (own.size() > 1)
+          answer.details.push_back("For " + study.What(id(own.back())) +
+                                   ", it served " + ScalingFigures(own.back()) +
+                                   ".");
+        if (std::ranges::any_of(least, &IsPaced))
+          answer.details.emplace_back(kSetThePace);
+        return answer;
+      });
+}
+
+std::vector<Answer> PeakAnswers(const Study& study,
+                                const std::vector<Answer>& earlier) {
+  const Results& results = study.results;
+  std::set<std::string> told;
+  for (const Capacity& capacity : results.capacities)
+    told.insert(SeriesLabel(capacity.id));
+  for (const Peak& peak : results.peaks) {
+    if (peak.ratio && peak.ratio->value && !IsPart(peak.id.task))
+      told.insert({SeriesLabel(peak.id), SeriesLabel(peak.ratio->baseline)});
+  }
+  for (const Scaling& scaling : ScalingsOf(study.curves, results)) {
+    for (const Point& peak : scaling)
+      told.insert(SeriesLabel(peak.front()->id));
+  }
+  // A load that was held steady to watch for outages has no peak to speak of.
+  std::set<std::string> watched;
+  for (const Answer& answer : earlier) {
+    if (answer.kind == Answer::Kind::kOutage)
+      watched.insert(answer.cases.begin(), answer.cases.end());
+  }
+  std::vector<Peak> untold = Filtered(results.peaks, [&](const Peak& each) {
+    return !IsPart(each.id.task) && !told.contains(SeriesLabel(each.id)) &&
+           !(watched.contains(each.id.Name()) && IsPaced(each.rows));
+  });
+  std::ranges::stable_sort(untold, {}, [&](const Peak& each) {
+    return std::pair(&results.SourceNamed(each.id.source),
+                     each.id.task.on_token());
+  });
+  return Mapped(
+      GroupBy(untold, [](const Peak& each) { return SeriesLabel(each.id); }),
+      [&](const std::vector<Peak>& own) { return PeakAnswer(own, study); });
+}
+
+}  // namespace p11bench
