@@ -9,6 +9,7 @@
 #include <cstring>
 #include <filesystem>
 #include <fstream>
+#include <future>
 #include <iostream>
 #include <optional>
 #include <set>
@@ -258,9 +259,12 @@ absl::StatusOr<int> CompareCommand(const std::vector<std::string>& words) {
   std::error_code ignored;
   const bool is_one_file =
       std::filesystem::equivalent(named[0].file, named[1].file, ignored);
+  // Nearly all the time goes on parsing, so the two files are read at once.
+  auto reading = std::async(std::launch::async, [&] {
+    return is_one_file ? Results() : ReadSide(named[1].file);
+  });
   ASSIGN_OR_RETURN(const Results base, ReadSide(named[0].file));
-  ASSIGN_OR_RETURN(const Results other,
-                   is_one_file ? Results() : ReadSide(named[1].file));
+  ASSIGN_OR_RETURN(const Results other, reading.get());
   const Results& now = is_one_file ? base : other;
   ASSIGN_OR_RETURN(const std::vector<SourcePair> pairs,
                    PairSources(named, {&base, &now}));

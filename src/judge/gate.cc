@@ -280,14 +280,15 @@ class PairGate {
           (has_wrong_bytes || (is_absent && lost.contains(WorkOf(after.id)))))
         Fail(after);
     }
-    if (now_.stop != nullptr && base_.stop == nullptr &&
-        !told_.contains(now_.stop)) {
-      const auto culprit =
-          std::ranges::find_if(now_.outcomes, [&](const CaseOutcome& each) {
-            return StoppedIn(now_.stop, each.id);
-          });
-      Fail(culprit != now_.outcomes.end() ? *culprit : Stopped());
-    }
+    if (now_.stop == nullptr || told_.contains(now_.stop)) return;
+    const auto found = std::ranges::find_if(
+        now_.outcomes,
+        [&](const CaseOutcome& each) { return StoppedIn(now_.stop, each.id); });
+    const CaseOutcome culprit =
+        found != now_.outcomes.end() ? *found : Stopped();
+    if (base_.stop == nullptr) return Fail(culprit);
+    findings_.not_compared.push_back(
+        {SubjectOf(culprit), Why::kMishaps, false, {}, culprit});
   }
 
   static bool WasCapped(const Capacity& capacity, const Curve& curve) {

@@ -35,8 +35,8 @@ inline constexpr double kCrowdThreads = 2;
 inline constexpr double kMuchPaused = 0.1;
 // No row's time is all the client's doing, since its requests did finish.
 inline constexpr double kMostExcused = 0.99;
-// For a busy row from before the wait for a core was recorded. It is more than
-// twice the cores' worth of other work costs a thread that always wants one.
+// Taken for a busy row from before the wait for a core was recorded. A thread
+// waits about this share of its time if three others want its core.
 inline constexpr double kUnrecordedCoreWait = 0.75;
 // Runners are out of step if they lose more than this part of a window.
 inline constexpr int kNegligibleSkew = 20;

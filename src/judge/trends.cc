@@ -108,7 +108,7 @@ class SourceHistory {
       const size_t index =
           Find({OnFirst(id), first_->name_in_run(), metric->is_rate()});
       if (was_held) {
-        ++tracks_[index].left_out;
+        tracks_[index].left_out.push_back(id.run);
         continue;
       }
       sightings_[index].push_back(
@@ -150,7 +150,7 @@ class SourceHistory {
                                  std::max(value(each), each.excused));
       reading.is_excused = reading.value != value(each);
       if (reading.is_excused && reading.value == usual && !quiet.empty()) {
-        ++track.left_out;
+        track.left_out.push_back(reading.run);
       } else {
         track.readings.push_back(reading);
       }

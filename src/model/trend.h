@@ -63,7 +63,8 @@ struct Track {
   bool is_throughput = true;  // Or else p90 latency.
   std::optional<Slo> slo{};   // For the capacity that a search found.
   std::vector<Reading> readings{};
-  int left_out = 0;  // Readings that the client or --max_rate may have set.
+  // The runs whose readings the client or --max_rate may have set.
+  std::vector<int> left_out{};
   bool has_ended = false;  // Its source's latest run has no reading of it.
   double threshold = 0;
   Trend trend{};

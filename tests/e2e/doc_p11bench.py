@@ -9,8 +9,8 @@ import subprocess
 import sys
 
 VERDICT = 3  # Whether a limit is met or a gate passes depends on the machine's noise.
-NOT_RUNS = ("probe", "clean", "report", "compare", "--help", "--list_suites", "--list_algorithms",
-            "--print_suite", "--benchmark_list_tests", "--dry_run")
+NOT_RUNS = ("probe", "clean", "summary", "report", "compare", "--help", "--list_suites",
+            "--list_algorithms", "--print_suite", "--benchmark_list_tests", "--dry_run")
 
 
 def shortened(arguments):
@@ -43,8 +43,9 @@ def main(arguments):
             subprocess.run([program, *arguments, "--dry_run"], check=True,
                            stdout=subprocess.DEVNULL)
         arguments = shortened(arguments)
-    status = subprocess.run([program, *arguments]).returncode
-    return 0 if status == VERDICT else status
+    done = subprocess.run([program, *arguments], stdout=subprocess.PIPE)
+    sys.stdout.buffer.write(done.stdout)
+    return 0 if done.returncode == VERDICT or b"\nUNDECIDED at" in done.stdout else done.returncode
 
 
 if __name__ == "__main__":

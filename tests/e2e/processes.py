@@ -12,7 +12,7 @@ import time
 # Only ends a test that is stuck; nothing should come near it.
 PATIENCE_SECONDS = 300
 INHERITED = ("ASAN_OPTIONS", "LSAN_OPTIONS", "TSAN_OPTIONS", "UBSAN_OPTIONS", "LD_LIBRARY_PATH")
-COMMANDS_WITHOUT_RESULTS = ("probe", "clean", "report", "compare")
+COMMANDS_WITHOUT_RESULTS = ("probe", "clean", "summary", "report", "compare")
 OUTPUT_FLAGS = ("--out", "--benchmark_out", "--benchmark-out")
 
 

@@ -45,12 +45,12 @@ def test_every_example_works(p11bench, token):
         words = [token.uri() if word == "$HSM" else word for word in words]
         if words[0] == "probe":
             words += ONE_TASK
-        elif words[0] not in ("report", "compare"):
+        elif words[0] not in ("summary", "report", "compare"):
             # Later examples read the files that earlier ones write.
             is_read_later = any(word.startswith("--out=") for word in words)
             words += [*ONE_TASK, *BRIEF, "--concurrency=1"] if is_read_later else ["--dry_run"]
         outcome = p11bench(*words, add_out=False)
-        # Runs as brief as these can differ by enough to be a regression.
-        allowed = (0, 3) if words[0] == "compare" else (0,)
-        assert program == "p11bench" and outcome.status in allowed, (words, outcome)
+        # Runs as brief as these can get any verdict from the gate.
+        assert program == "p11bench"
+        assert outcome.status == 0 or " at a threshold of 5%: " in outcome.stdout, (words, outcome)
         assert "is ignored" not in outcome.stderr

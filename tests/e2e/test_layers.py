@@ -26,9 +26,11 @@ def test_no_folder_includes_one_above_it():
 
 
 def test_nothing_outside_sources_knows_a_kind_of_source():
-    assert [str(path.relative_to(ROOT)) for folder in ("src", "bench")
+    # Older files say only by its kind that a source was a throw-away token.
+    assert [path.name for folder in ("src", "bench")
             for path in (ROOT / folder).rglob("*.[ch]*") if "sources" not in path.parts
-            and re.search(r'"(pkcs11|softhsm|null)"|"src/sources/\w+/', path.read_text())] == []
+            and re.search(r'"(pkcs11|softhsm|null)"|"src/sources/\w+/', path.read_text())
+            ] == ["migration.cc"]
 
 
 def test_only_owned_objects_are_changed_or_destroyed():

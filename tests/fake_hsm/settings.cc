@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 
+#include <charconv>
 #include <cstdio>
 #include <cstdlib>
 #include <fstream>
@@ -301,8 +302,15 @@ bool AddDelay(Text text, Settings& settings) {
   return true;
 }
 
+std::optional<double> ParseReal(Text text) {
+  double value = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
+  return error == std::errc() && end == text.end() ? std::optional(value)
+                                                   : std::nullopt;
+}
+
 bool SetLate(Text text, Settings& settings) {
-  return Assign(settings.late_percent, ParseNumber(Take(text, '/'))) &&
+  return Assign(settings.late_percent, ParseReal(Take(text, '/'))) &&
          Assign(settings.late_by, ParseDuration(text));
 }
 
@@ -353,6 +361,9 @@ bool Apply(Text text, Settings& settings) {
   if (name == "delay") return AddDelay(text, settings);
   if (name == "fault") return AddFault(text, settings);
   if (name == "freeze") return SetFreeze(text, settings);
+  if (name == "round-trip")
+    return Assign(settings.round_trip, ParseDuration(text));
+  if (name == "lognormal") return Assign(settings.lognormal, ParseReal(text));
   if (name == "late") return SetLate(text, settings);
   if (name == "login-expires")
     return Assign(settings.login_expires, ParseDuration(text));

@@ -138,7 +138,9 @@ struct Settings {
 
   std::array<Duration, kFunctionNames.size()> delays = {};
   CK_ULONG engines = kUnlimited;
-  CK_ULONG late_percent = 0;
+  Duration round_trip = {};
+  double lognormal = 0;  // The deviation of a delay's logarithm.
+  double late_percent = 0;
   Duration late_by = {};
   Duration freeze_length = {};
   Duration freeze_period = {};

@@ -87,11 +87,16 @@ std::optional<Time> BookCall(Function function) {
   const std::lock_guard lock(engines.mutex);
   Time& first_free =
       *std::min_element(engines.free_at.begin(), engines.free_at.end());
-  first_free = FinishTime(std::max(first_free, Clock::now()), delay);
   static std::mt19937 random(static_cast<unsigned>(getpid()));
-  return first_free + (random() % 100 < settings.late_percent
-                           ? settings.late_by
-                           : Duration::zero());
+  if (const double spread = settings.lognormal; spread > 0)
+    delay = std::chrono::duration_cast<Duration>(
+        delay *
+        std::lognormal_distribution(-spread * spread / 2, spread)(random));
+  first_free = FinishTime(std::max(first_free, Clock::now()), delay);
+  const bool is_late =
+      std::bernoulli_distribution(settings.late_percent / 100)(random);
+  return first_free + settings.round_trip +
+         (is_late ? settings.late_by : Duration::zero());
 }
 
 void SleepUntil(Time time) {

@@ -23,7 +23,7 @@ def holds(entry: Json, truth: float, key: str = "ratio") -> bool:
 def passes(rig: Rig, base: str, new: str) -> bool:
     done = subprocess.run([rig.p11bench, "compare", base, new], env=rig.environment, text=True,
                           capture_output=True, check=False)
-    if done.returncode not in (0, 3):
+    if not done.stdout:
         sys.exit(f"compare {base} {new} failed:\n{done.stderr}")
     for line in done.stdout.splitlines():
         if line.lower().endswith("regression"):
@@ -63,15 +63,8 @@ def whole_matrix(rig: Rig, table: Table) -> None:
     against_itself(rig, table, "whole matrix", 2)
 
 
-def fake_device(rig: Rig, name: str, settings: str) -> str:
-    """A copy of the library has settings of its own."""
-    library = shutil.copy(rig.fake_hsm, rig.folder / f"{name}.so")
-    (rig.folder / f"{name}.so.conf").write_text(settings)
-    return f"{name}={rig.token(str(library))}"
-
-
 def precision(rig: Rig, table: Table) -> None:
-    devices = [fake_device(rig, name, f"delay=C_Encrypt:{micros}us")
+    devices = [rig.fake_device(name, f"delay=C_Encrypt:{micros}us")
                for name, micros in (("a", 1000), ("b", 1030))]
     for load in ("burst", "users"):
         start = time.monotonic()

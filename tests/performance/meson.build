@@ -3,9 +3,9 @@ bare_loop = executable('bare_loop', 'bare_loop.cc',
   dependencies: [crypto_dep, dl_dep, p11kit_dep, threads_dep],
 )
 
-# meson test -C build --benchmark --verbose [harness|accuracy|comparisons|awkward|timeline|traffic|services|soak|every-call|combinations]
-foreach name : ['harness', 'accuracy', 'comparisons', 'awkward', 'timeline', 'traffic', 'services',
-                'soak']
+# meson test -C build --benchmark --verbose [NAME]; docs/performance.md has the names.
+foreach name : ['harness', 'accuracy', 'comparisons', 'gate', 'awkward', 'timeline', 'traffic',
+                'services', 'soak']
   benchmark(name, find_program('python3'),
     args: ['-B', files(name + '.py'), p11bench_exe, fake_hsm, bare_loop],
     timeout: 3600,

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -72,6 +73,12 @@ class Rig:
 
     def token(self, module: str = SOFTHSM) -> str:
         return f"pkcs11:token=bench?module-path={module}&pin-value={PIN}"
+
+    def fake_device(self, name: str, settings: str) -> str:
+        """A copy of the library has settings of its own."""
+        library = shutil.copy(self.fake_hsm, self.folder / f"{name}.so")
+        (self.folder / f"{name}.so.conf").write_text(settings)
+        return f"{name}={self.token(str(library))}"
 
     def watch(self, *arguments: str, every: float) -> tuple[list[Usage], list[Usage]]:
         """Runs p11bench, and returns the looks at its supervisor and at its runners."""

@@ -182,7 +182,8 @@ def test_a_datasheet_is_answered_as_a_share_of_the_claim(content, tmp_path):
     sheet.write_text("algorithm,operation,key_bits,throughput_per_s\naes-gcm,encrypt,256,1000\n")
     made = content([row(rate=620, load="users", concurrency=users) for users in (8, 16, 64)],
                    references=[sheet])
-    assert made.headlines == ["hsm reaches 62% of the claim."]
+    assert made.headlines == ["hsm reaches 62% of the claim.",
+                              "hsm served 620 requests a second at its best load."]
 
 
 def test_a_property_of_the_setup_is_one_note_and_marks_no_figure(content):
@@ -226,12 +227,12 @@ def test_no_figure_has_more_than_four_digits_and_no_interval_is_other_than_95(co
 
 @pytest.mark.parametrize("rows, expected", [
     (repeated([6.7e6, 6.8e6, 6.78e6]), "6.8M/s"), (repeated([5e6, 7e6, 6.78e6]), "6M/s"),
-    (repeated([677.1, 677.2, 677.3]), "677/s"),
+    (repeated([677.1, 677.2, 677.3], extra={"service_mean_us": 1400}), "677/s"),
     ([row(rate=6_778_755, extra={"computes_on_client": True})], "6.8M/s"),
 ])
 def test_digits_follow_the_scatter(study, rows, expected):
     (point,) = study(rows).results.points
-    assert units.rate(point.throughput, point.earned_digits) == expected
+    assert units.rate(point.throughput, point.digits) == expected
 
 
 @given(strategies.floats(1e-3, 1e9))

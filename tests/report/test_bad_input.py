@@ -6,6 +6,7 @@ from operator import getitem
 import pytest
 from hypothesis import given, settings, strategies
 
+from p11bench_report.inputs import InputError
 from p11bench_report.page.csv_tables import capacity_csv, results_csv
 from p11bench_report.page.pages import markdown_page
 from p11bench_report.page.report import build_document
@@ -19,16 +20,16 @@ GOOD = results([row()])
     (json.dumps(GOOD)[:-40], "truncated"),
     ("", "is empty"),
     ("[" * 100_000, "damaged"),
-    ("series,users\n", "not JSON"),
+    ("series,users\n", "not valid JSON"),
     ("[1, 2]", "not a p11bench results file"),
     ('{"context": {"date": "x"}, "benchmarks": []}', "not a p11bench results file"),
     (json.dumps(results([], p11bench_schema=2)), "use a newer p11bench"),
-    (json.dumps(results([row(extra={"real_time": "fast"})])), "benchmarks[0]: 'real_time' should"),
-    (json.dumps(results([row(extra={"items_per_second": float("nan")})])), "a finite number"),
-    (json.dumps(results([row(extra={"time_unit": "min"})])), "'time_unit' should"),
-    (json.dumps(results([row(extra={"latency_histogram": [[1, 2]]})])), "'latency_histogram'"),
+    (json.dumps(results([row(extra={"real_time": "fast"})])), "[0]: real_time: it should"),
+    (json.dumps(results([row(extra={"items_per_second": float("nan")})])), "not valid JSON"),
+    (json.dumps(results([row(extra={"time_unit": "min"})])), "time_unit: it is no word"),
+    (json.dumps(results([row(extra={"latency_histogram": [[1, 2]]})])), "[low_us, high_us,"),
     (json.dumps(results([row()], sources=[])), "one of context.sources"),
-    (json.dumps(results([row(), row(extra={"name": "other"})])), "cannot be told apart"),
+    (json.dumps(results([row(), row(extra={"run_name": "other"})])), "cannot be told apart"),
 ], ids=lambda value: value[:20])
 def test_bad_results_file(run, tmp_path, text, message):
     path = tmp_path / "bad.json"
@@ -41,9 +42,9 @@ def test_bad_results_file(run, tmp_path, text, message):
 
 
 @pytest.mark.parametrize("arguments, message", [
-    ([], "usage: p11bench report"),
+    (["summary"], "give a results file"),
     (["report", "good.json"], "--out"),
-    (["report", "good.json", "--out="], "--out is empty"),
+    (["report", "good.json", "--out="], "--out needs a value"),
     (["report", "--out=out"], "give a results file or --reference"),
     (["report", "missing.json", "--out=out"], "cannot read missing.json"),
     (["report", "good.json", "./good.json", "--out=out"], "given twice"),
@@ -79,8 +80,12 @@ def study_of_damaged(folder, document, place, value, *flags):
     assert p11bench("compare", path, path).status in (0, 2)
     done = p11bench("summary", path, f"--out={out}", "--overwrite", *flags)
     if done.status == 0:
-        return study_of(out)
-    assert done.status == 2 and "damaged.json" in done.err
+        try:
+            return study_of(out)
+        except InputError as error:
+            assert "damaged.json" in str(error)
+    else:
+        assert done.status == 2 and "damaged.json" in done.err
     return None
 
 

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from synthetic import absence, capacity, repeated, results, row
+from synthetic import absence, capacity, repeated, results, row, warning
 
 
 @pytest.fixture
@@ -29,9 +29,9 @@ def test_slower_tail_alone_is_a_regression(compare):
 
 
 @pytest.mark.parametrize("rates, status, verdict", [
-    ([800, 805, 795], 3, "REGRESSION"), ([700, 1100, 900], 0, "inconclusive"),
+    ([800, 805, 795], 3, "REGRESSION"), ([700, 1100, 900], 2, "inconclusive"),
     ([1001, 999, 1000], 0, "within threshold"), ([1300, 1310, 1290], 0, "improved"),
-    ([800], 3, "REGRESSION"), ([940], 0, "inconclusive"),
+    ([800], 3, "REGRESSION"), ([940], 2, "inconclusive"),
 ])
 def test_repetitions_must_support_the_slowdown(compare, rates, status, verdict):
     done = compare(repeated([1000, 1010, 990]), repeated(rates), "--metrics=items_per_second")
@@ -68,12 +68,14 @@ def test_wrong_bytes_fail_the_gate_even_if_base_had_them(compare):
     assert compare(both, both).status == 3
 
 
-@pytest.mark.parametrize("code", ["client-busy", "client-paused"])
-def test_a_disturbed_client_draws_no_verdict_that_it_could_explain(compare, code):
-    disturbed = row(rate=500, extra={"warnings": [{"code": code, "message": "..."}]})
-    for sides in ([disturbed], [row(rate=800)]), ([row(rate=800)], [disturbed]):
-        done = compare(*sides)
-        assert done.status == 0 and "0 improved" in done.out and "inconclusive\n" in done.out
+@pytest.mark.parametrize("disturbance", [
+    warning("client-busy"), {"client_busy": True, "core_wait_share": 0.5},
+    {"client_paused_us": 100_000}], ids=["older file", "busy", "paused"])
+def test_a_disturbed_client_draws_no_verdict_that_it_could_explain(compare, disturbance):
+    disturbed = row(rate=500, extra=disturbance)
+    for base, new, status in ([disturbed], [row(rate=800)], 0), ([row(rate=800)], [disturbed], 2):
+        done = compare(base, new)
+        assert done.status == status and "UNDECIDED" in done.out and "PASS" not in done.out
     assert compare([disturbed], [row(rate=100)]).status == 3
 
 
@@ -166,8 +168,8 @@ def test_missing_percentile_is_reported(compare):
 
 @pytest.mark.parametrize("flag, message", [
     ("--threshold=5", "as in 5%"), ("--threshold=-5%", "as in 5%"),
-    ("--metrics=latency_p9_us", "latency_p90_us"), ("--thresh=5%", "unrecognized"),
-    ("--fail_on=mising", "write missing, inconclusive"), ("--fail_on=", "write missing"),
+    ("--metrics=latency_p9_us", "latency_p90_us"), ("--thresh=5%", "did you mean '--threshold'"),
+    ("--fail_on=mising", "write missing, inconclusive"), ("--fail_on=", "needs a value"),
     ("--format=html", "junit"),
 ])
 def test_bad_flags(compare, flag, message):

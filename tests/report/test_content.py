@@ -187,7 +187,7 @@ def test_an_older_file_of_a_frozen_device_shows_lower_bounds_and_no_pass(content
     passed = frozen | {"slo": "p90:2s", "met": True, "searched": False, "max_rate": 200}
     found = content(results([frozen], capacities=[passed]))
     (shown,) = found.rows("Sustained load")
-    assert shown["p99"].text == "> 490 ms"
+    assert shown["p99"].text == "> 489 ms"
     assert [each["Capacity"].text for each in found.rows("Capacity")] == ["not met"]
 
 

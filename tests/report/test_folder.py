@@ -105,7 +105,7 @@ def test_users_text_stays_text(run, save, tmp_path, read_csv):
     (chart,) = (out / "charts").glob("burst-time-*.svg")
     assert {SHOWN, "_low"} <= set(ElementTree.parse(chart).getroot().itertext())
     terminal = run("compare", path, path).out
-    assert SHOWN in terminal and "\x1b" not in terminal
+    assert SHOWN.replace(r"\n", r"\x0a") in terminal and "\x1b" not in terminal
 
 
 def test_a_source_looks_the_same_in_every_chart(study):

@@ -90,7 +90,7 @@ def test_repetitions_that_a_resume_parted_are_not_pairs(figures, save, parted):
     ntls, stc = (repeated([100, 101, 102], source=name) for name in ("ntls", "stc"))
     for each in stc[-parted:]:
         each["resumes"] = 1
-        path = save(ntls + stc)
+    path = save(ntls + stc)
     assert figures(f"{path}:ntls", f"{path}:stc")[0]["paired"] == (parted == 1)
 
 
@@ -98,7 +98,7 @@ def test_repetitions_that_a_resume_parted_are_not_pairs(figures, save, parted):
 def test_a_peak_run_counts_only_with_a_partner(study, sources):
     document = results([in_turns(name, [100] * 5) for name in ("ntls", "stc")])
     document["peak_runs"] = [in_turns(name, [200] * 5, 2, {"search": "peak"}) for name in sources]
-        peak, _ = study(document).results.peaks.values()
+    peak, _ = study(document).results.peaks.values()
     assert peak.point.throughput == (5000 if len(sources) == 2 else 10_000)
 
 
@@ -115,11 +115,11 @@ def test_one_stall_does_not_hide_a_slower_percentile_among_hundreds(run, save):
     rows = [in_turns(name, noisy(noise, time_us, 0.1, 40))
             for name, time_us in (("ntls", 100), ("stc", 3500))]
     rows[0]["latency_histogram"].append([50_000, 50_500, 1])
-        path = save(rows + [each for case in range(200)
+    path = save(rows + [each for case in range(200)
                         for each in side_by_side(noise, payload_bytes=case, key_bits=128)])
     done = run("compare", f"{path}:ntls", f"{path}:stc", "--metrics=latency_p90_us")
     assert done.status == 3 and " 1 regressed" in done.out
-assert re.search(r" \+3\d00% +\+\d\d00% to \+\d\d00% ", done.out)
+    assert re.search(r" \+3\d00% +\+\d\d00% to \+\d\d00% ", done.out)
 
 
 def test_a_source_against_itself_passes_however_many_cases_there_are(run, save):

@@ -18,7 +18,8 @@ RSA = {"algorithm": "rsa-pss", "operation": "sign", "key_bits": 4096, "payload_b
 WHOLE = {"algorithm": "mix", "operation": "all", "key_bits": 0, "payload_bytes": 0}
 LABEL = "mix abc123"
 DEFINITION = "mix abc123 is 90% aes-gcm decrypt (256-bit 32 B) and 10% rsa-pss sign (4096-bit 32 B)"
-SENTENCES = "One unit carries what the <file> says."
+SENTENCES = ("One unit carries 1,000/s of this traffic within p90 250 ms. 2,500/s with 30% "
+             "headroom needs 4, plus 1 spare. This assumes that units add up.")
 
 
 def listed(source="hsm", mix_id="abc123", **own):
@@ -71,8 +72,7 @@ def test_stored_sizing_is_drawn_first_and_is_in_the_table_and_the_csv(content, s
     document = results(mix(), capacities=[sized(failed_part="rsa-pss/sign")])
     report = content(document)
     assert report.headlines[0].endswith("You need 5 units, counting 30% headroom and 1 spare.")
-    assert report.sections["Capacity"][-1].entries == [
-        "hsm: " + SENTENCES.removesuffix(" This assumes that units add up.")]
+    assert report.sections["Capacity"][-1].entries == ["hsm: " + SENTENCES]
     assert sum("units add up" in note for note in report.trust) == 1
     (shown,) = report.rows("Capacity")
     assert (shown["Units needed"].text, shown["Limited by"].note) == ("5", "in rsa-pss/sign")
@@ -84,13 +84,13 @@ def test_another_limit_is_sized_anew_and_only_for_the_whole(study):
     document = results(mix(), capacities=[sized()])
     document["context"]["sources"][0]["high_availability"] = True
     stored, fresh = study(document, slo="p90:250ms,p50:1s").capacities
-    assert stored.sizing == SENTENCES
+    assert stored.sizing.startswith(SENTENCES)
     assert fresh.sizing.startswith("One unit carries at least 1,000/s of this traffic within p50 1")
     assert fresh.sizing.endswith("so a unit is the whole group.") and fresh.units_needed == 5
 
 
 def test_a_part_is_kept_apart_from_the_same_task_elsewhere(study):
-    in_token_mix = mix()[0] | {"mix": "hsm/mix/all/id:abc123/storage:token/users:1"}
+    in_token_mix = mix()[0] | {"mix_setup": "storage:token"}
     found = study([*mix(), *mix(mix_id="def456"), row(load="users", **AES), in_token_mix])
     assert [len(point.rows) for point in found.results.points] == [1] * 8
     lines = records(results_csv(found.results.points))
@@ -160,13 +160,13 @@ def test_what_compare_gates(run, save, base, new, regressed):
     assert done.status == (3 if regressed else 0)
 
 
-def searched(loads, units_needed=5, **own):
+def searched(loads, **own):
     """The signatures take 10 ms for each user, and the lightest load is the answer."""
     rows = [each | {"search": "confirm"} for users in loads
             for each in mix(users=users, rate=1000 * users, rsa_us=10000 * users, **own)]
     return results(rows, capacities=[sized(
         **listed(**own), searched=True, slo="p90:25ms", items_per_second=1000 * loads[0],
-        max_concurrency=loads[0], units_needed=units_needed)])
+        max_concurrency=loads[0])])
 
 
 def test_the_chart_and_the_tables_show_the_part_that_limits(content):
@@ -210,9 +210,9 @@ def test_parts_count_as_their_whole_among_the_warnings(content):
 
 
 def test_two_searches_compare_by_their_answers_and_units(run, save):
-    done = run("compare", save(searched([2, 4], 4), "a.json"), save(searched([1, 3]), "b.json"))
+    done = run("compare", save(searched([2, 4]), "a.json"), save(searched([1, 3]), "b.json"))
     assert done.status == 3 and "Only in" not in done.out and DEFINITION in done.out
-    assert "needed 4 units and now needs 5 units" in done.out
+    assert "needed 3 units and now needs 5 units" in done.out
 
 
 def test_a_one_sided_mix_is_listed_without_its_parts(run, save):
@@ -226,4 +226,4 @@ def test_a_one_sided_mix_is_listed_without_its_parts(run, save):
 def test_a_bad_field_is_named(run, save, document, key):
     path = save(document)
     done = run("compare", path, path)
-    assert done.status == 2 and f"'{key}' should be" in done.err
+    assert done.status == 2 and key in done.err

@@ -81,7 +81,7 @@ def test_a_lower_bound_is_not_held_against_the_vendor(checks, rows, doubt):
 
 
 @pytest.mark.parametrize("limited_by, doubt", [
-    ("latency", "the limit p90 ≤ 250 ms held the capacity back"), ("throughput", "")])
+    ("latency", "the limit on latency held the capacity back"), ("throughput", "")])
 def test_a_search_gives_its_confirmed_capacity(checks, limited_by, doubt):
     rows = [users_row("hsm", 4000, 64, extra={"search": "step"}),
             users_row("hsm", 8000, 48, extra={"search": "confirm"})]

@@ -55,13 +55,22 @@ def test_schema_refuses(document):
     assert faults(document)
 
 
+def nearly(value):
+    """A file rounds what a run judged at full precision."""
+    if isinstance(value, list):
+        return list(map(nearly, value))
+    if isinstance(value, dict):
+        return {key: nearly(item) for key, item in value.items()}
+    return pytest.approx(value, rel=1e-3, abs=1e-3) if isinstance(value, float) else value
+
+
 def measure(kind, folder):
     path = folder / f"{kind}.json"
-        done = p11bench(*RUNS[kind].split(), "--duration=200ms", "--warmup=5ms", "--allow_busy_client",
+    done = p11bench(*RUNS[kind].split(), "--duration=200ms", "--warmup=5ms", "--allow_busy_client",
                     f"--out={path}")
     # 3 says that no load met a limit, which one run asks for.
     assert done.status in (0, 3), done.err
-return path, json.loads(path.read_text())
+    return path, json.loads(path.read_text())
 
 
 @pytest.mark.parametrize("kind", RUNS)
@@ -86,4 +95,4 @@ def test_real_output_fits_the_schema_and_renders(kind, run, tmp_path, read_csv):
     again = json.loads(judged(tmp_path, path).read_text())
     assert faults(again) == []
     for key in ("answers", "trust", "capacity", "comparisons", "peaks", "cases"):
-        assert again.get(key) == pytest.approx(document.get(key), rel=1e-3)
+        assert again[key] == nearly(document[key])

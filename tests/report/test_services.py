@@ -1,9 +1,7 @@
 """Services in the report: against the HSM behind them, and in batches."""
 
 from p11bench_report.page.document import Bullets
-from synthetic import identity, results, row
-
-SUMMARY = "At 1 user, proxy adds about 4 ms. The service gives out first."
+from synthetic import results, row, users_row
 
 
 def with_service(rows):
@@ -19,19 +17,17 @@ def with_service(rows):
 
 
 def test_the_summary_opens_with_what_the_service_adds(content):
-    rows = [row("hsm", 1000, load="users", key_storage="token"),
-            row("proxy", 200, load="users", extra={"reconnections": 3, "checked_outputs": 5})]
-    document = with_service(rows)
-    document["bottlenecks"] = [{
-        **{key: rows[1][key] for key in identity("openssl")}, "hsm": "hsm",
-        "hsm_name": rows[0]["name"], "gives_out_first": "service", "summary": SUMMARY}]
+    document = with_service(
+        [users_row("hsm", 1000, users, key_storage="token") for users in (1, 10, 50)]
+        + [users_row("proxy", 5000, users, extra={"reconnections": 1, "checked_outputs": 5})
+           for users in (1, 10, 50)])
     report = content(document)
-    assert report.headlines == ["The service is the bottleneck: proxy gives out before hsm does."]
-    assert report.details == [
-        f"For aes-gcm encrypt (256-bit), with token keys on the HSM: {SUMMARY}"]
+    assert report.headlines[0] == "The service is the bottleneck: proxy gives out before hsm does."
+    lead, _, summary = report.details[0].partition(": ")
+    assert lead == "For aes-gcm encrypt (256-bit), with token keys on the HSM"
+    assert summary.startswith("At 1 user, proxy adds about 4 ms")
     assert report.sections["The service or the HSM"][1] == Bullets(
-        "proxy against hsm, token keys",
-        [f"aes-gcm encrypt, 256-bit, 64 B: {SUMMARY}"])
+        "proxy against hsm, token keys", [f"aes-gcm encrypt, 256-bit, 64 B: {summary}"])
     assert "in-memory" not in repr(report.sections["Summary"])
     facts = {name.text: value.text for table in report.tables("How it was measured")
              for band in table.bands for name, value in band.rows}

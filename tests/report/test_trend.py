@@ -71,10 +71,10 @@ def test_a_busy_night_is_left_out_and_a_new_kernel_is_named(nights):
     found = opening(nights(*({"rows": at(1000), "kernel": "6.1"} for _ in range(4)),
                            {"rows": at(500, extra=warning("client-busy")), "kernel": "6.2"}))
     assert (found.answers[0].text, found.answers[0].tone) == (
-        "hsm has not slowed by more than 5% over 4 runs. For 2 of its 2 figures, a slowdown is not "
+        "hsm has not slowed by more than 5% over 4 runs. For 1 of its 2 figures, a slowdown is not "
         "ruled out.", "warn")
     assert "Kernel went from 6.1 to 6.2 on 2026-03-05" in found.trust[0].text
-    assert found.trust[1].text.startswith("1 reading of hsm (night5) could not be used")
+    assert found.trust[1].text.startswith("1 reading in night5.json could not be used")
 
 
 STUCK = {"latency_p90_us": 5e6, "latency_lower_bounds": ["p90"], "unfinished": 400}

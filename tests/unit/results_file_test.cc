@@ -112,6 +112,7 @@ TEST(ResultsFile, AHugeRunIsSavedInLinearTimeAndLosesNothingToAKill) {
   const TemporaryFolder folder;
   const std::string path = folder.path() + "/results.json";
   Results results;
+  results.context.sources.emplace_back().name = RecordAt(1).id.source;
   while (results.records().size() < 300)
     results.Add(RecordAt(std::ssize(results.records()) + 1));
   auto file = OpenFile(path);

@@ -1,8 +1,15 @@
 // The rules of capacities, ratios and their words, on the cases at their edges
 // in tests/data/rule_cases.json.
 
+#include <algorithm>
+#include <cmath>
+#include <random>
 #include <set>
+#include <string>
+#include <vector>
 
+#include "absl/strings/match.h"
+#include "re2/re2.h"
 #include "src/base/files.h"
 #include "src/base/json.h"
 #include "src/judge/capacity.h"
@@ -108,6 +115,38 @@ TEST(Rules, Words) {
     EXPECT_EQ(SpeedText(EstimateOf(each["ratio"])), each["words"]);
   for (const Json& each : cases["added_times"])
     EXPECT_EQ(AddedTimeText(EstimateOf(each["us"])), each["words"]);
+}
+
+// The factors by which a sentence says that one source is slower or faster.
+std::vector<double> FactorsIn(const std::string& text) {
+  std::vector<double> factors;
+  re2::StringPiece rest = text;
+  for (double number = 0; RE2::FindAndConsume(&rest, R"(([\d.]+))", &number);)
+    factors.push_back(absl::StrContains(text, "%") ? 1 + number / 100 : number);
+  return factors;
+}
+
+TEST(Rules, WordsNeverClaimMoreThanTheInterval) {
+  constexpr double kSlack = 1.000001;
+  std::mt19937 random(1);  // NOLINT(cert-msc32-c,cert-msc51-cpp)
+  for (int trial = 0; trial < 2000; ++trial) {
+    const double ratio =
+        std::exp2(std::uniform_real_distribution(-9.0, 9.0)(random));
+    const double reach =
+        std::exp(std::exp2(std::uniform_real_distribution(-10.0, 1.0)(random)));
+    const std::string text =
+        SpeedText({ratio, Interval{ratio / reach, ratio * reach}});
+    const std::vector<double> factors = FactorsIn(text);
+    const double factor = std::max(ratio, 1 / ratio);
+    EXPECT_EQ(absl::StrContains(text, "no difference"), factor <= reach)
+        << text;
+    EXPECT_GE(factors.back() * kSlack, factor * reach) << text;
+    if (factor <= reach) continue;
+    EXPECT_EQ(absl::StrContains(text, "slower"), ratio < 1) << text;
+    EXPECT_TRUE(absl::StrContains(text, "up to") ||
+                factors.front() <= factor / reach * kSlack)
+        << text;
+  }
 }
 
 }  // namespace

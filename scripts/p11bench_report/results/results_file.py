@@ -20,9 +20,10 @@ _MICROSECONDS_IN = {"ns": 1e-3, "us": 1, "ms": 1e3, "s": 1e6}
 def read_results(path: Path) -> Results:
     document = _open_document(path)
     runs = [_run(Path(entry.text("file")), entry) for entry in document.children("runs")]
-    runs = runs or [_run(path, document)]
-    sources = {entry.text("name"): _source(entry, runs)
-               for entry in document.child("context").children("sources")}
+    entries = document.child("context").children("sources")
+    if entries and not runs:  # As its run wrote it.
+        runs = [_run(path, document)]
+    sources = {entry.text("name"): _source(entry, runs) for entry in entries}
     rows = document.children("repetitions") + document.children("benchmarks")
     identities = Identities(sources, runs, rows + [
         entry for key in ("peak_runs", "partial", "skipped", "failed", "capacity")
@@ -30,7 +31,7 @@ def read_results(path: Path) -> Results:
     points, peak_runs = (_points(each, identities)
                          for each in (rows, document.children("peak_runs")))
     results = Results(
-        runs if sources else [], list(sources.values()), points, peak_runs,
+        runs, list(sources.values()), points, peak_runs,
         partial=[_partial(entry, identities) for entry in document.children("partial")],
         skipped=[_absence(entry, identities) for entry in document.children("skipped")],
         failed=[_absence(entry, identities) for entry in document.children("failed")

@@ -9,9 +9,6 @@ from .json_object import JsonObject
 from .timeline import LevelChange, Outage, Step, Timeline
 
 _TIME = re.compile(r"([0-8]\d{3}-\d\d-\d\dT\d\d:\d\d:\d\d)(?:\.(\d{1,9}))?Z", re.ASCII)
-# With the years that _TIME allows, this keeps every sum of a time and a span a valid date.
-_LONGEST_US = 100 * 365 * 86400e6
-_CHANGING_FIGURES = ("items_per_second", "latency_p50_us")
 
 
 def read_timeline(row: JsonObject) -> Timeline | None:
@@ -37,17 +34,10 @@ def _started_at(entry: JsonObject) -> datetime:
         raise entry.wrong("started_at", wrong) from error
 
 
-def _span(entry: JsonObject, key: str) -> float:
-    microseconds = entry.number(key)
-    if microseconds > _LONGEST_US:
-        raise entry.wrong(key, "less than a century")
-    return microseconds
-
-
 def _steps(row: JsonObject) -> list[Step]:
     steps: list[Step] = []
     for entry in row.children("timeline"):
-        step = Step(_span(entry, "at_us"), _span(entry, "length_us"), entry.whole("requests"),
+        step = Step(entry.number("at_us"), entry.number("length_us"), entry.whole("requests"),
                     entry.whole("errors"), entry.optional_number("latency_p50_us"),
                     entry.optional_number("latency_p99_us"),
                     entry.optional_number("latency_max_us"))
@@ -65,7 +55,7 @@ def _optional_whole(entry: JsonObject, key: str) -> int | None:
 
 def _outage(entry: JsonObject) -> Outage:
     return Outage(
-        _started_at(entry), _span(entry, "at_us"), _span(entry, "length_us"),
+        _started_at(entry), entry.number("at_us"), entry.number("length_us"),
         began_earlier=entry.flag("began_earlier", False),
         ongoing=entry.flag("ongoing", False), recovery_us=entry.optional_number("recovery_us"),
         delayed_requests=entry.whole("delayed_requests"),
@@ -76,7 +66,5 @@ def _outage(entry: JsonObject) -> Outage:
 
 
 def _level_change(entry: JsonObject) -> LevelChange:
-    if entry.text("figure") not in _CHANGING_FIGURES:
-        raise entry.wrong("figure", " or ".join(_CHANGING_FIGURES))
-    return LevelChange(_started_at(entry), _span(entry, "at_us"), entry.text("figure"),
+    return LevelChange(_started_at(entry), entry.number("at_us"), entry.text("figure"),
                        entry.number("before"), entry.number("after"))

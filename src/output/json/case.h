@@ -18,7 +18,7 @@ namespace p11bench {
 // The fields that every entry about a case has, whatever its list.
 
 inline Nanos NanosOf(double micros) {
-  Require(micros <= ToMicros(2 * Histogram::kLongest));
+  Require(micros <= ToMicros(kLargest<Nanos>), "a time is too long");
   return std::llround(micros * kMicrosecond);
 }
 
@@ -63,7 +63,8 @@ void LimitFields(Visitor& field, Task& task) {
   field.Optional("part_slo", texts);
   if constexpr (Visitor::kReads) {
     for (const std::string& text : texts) {
-      Require(text == "none" || ParseSlo(text).ok());
+      Require(text == "none" || ParseSlo(text).ok(),
+              "part_slo should hold limits such as p90:250ms");
       task.slos.push_back(ParseSlo(text).value_or(kNoLimit));
     }
   }

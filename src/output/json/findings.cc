@@ -71,7 +71,9 @@ static void Fields(Visitor& field, Capacity& capacity) {
     field.Defaulted("spares", goals.spares);
   }
   field("per_person_rate", goals.per_person_rate);
-  Require(goals.headroom < 1 && goals.per_person_rate.value_or(1) >= 1e-6);
+  Require(goals.headroom < 1, "headroom should be below 1");
+  Require(goals.per_person_rate.value_or(1) >= 1e-6,
+          "per_person_rate is too small");
   if constexpr (Visitor::kReads) {
     capacity.users_were_held = capacity.met && !field.json.contains(level_key);
     for (const auto& [level, verdict] : capacity.loads) {

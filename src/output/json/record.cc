@@ -20,7 +20,10 @@ struct JsonForm<Histogram::Bucket> {
   static void From(const Json& json, Histogram::Bucket& bucket) {
     std::vector<double> numbers;
     FromJson(json, numbers);
-    Require(numbers.size() == 3 && numbers[2] < 1e14);
+    Require(numbers.size() == 3 &&
+                numbers[1] <= ToMicros(2 * Histogram::kLongest) &&
+                numbers[2] < 1e14,
+            "it should be [low_us, high_us, count]");
     bucket = {NanosOf(numbers[0]), NanosOf(numbers[1]),
               std::llround(numbers[2])};
     Require(numbers[0] < numbers[1]);
@@ -282,9 +285,9 @@ std::vector<Task> PartsFromJson(const Json& json) {
     Task& part = parts.emplace_back();
     WorkFields(field, part);
     OptionFields(field, part);
-
     part.hash_chosen = !part.oaep_hash.empty();
-    Require(part.weight > 0 && !part.is_mix());
+    Require(part.weight > 0 && !part.is_mix(),
+            "a part should have a weight above zero, and be no mix");
   }
   return parts;
 }

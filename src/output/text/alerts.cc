@@ -82,8 +82,10 @@ std::vector<Answer> Alerts(const Study& study) {
                " was a dry run, whose figures are too brief to quote."),
         kWarn);
   }
+  const bool only_references =
+      results.runs.empty() && results.context.sources.empty();
   add(If(results.records().empty() && results.partials.empty() &&
-             results.capacities.empty() && !results.context.sources.empty(),
+             results.capacities.empty() && !only_references,
          "Nothing was measured."),
       kBad);
   for (const Absence& failure : results.failed()) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <filesystem>
 #include <functional>
 #include <tuple>
 #include <vector>
@@ -216,10 +217,12 @@ std::vector<Answer> TrendTrustNotes(const Study& study) {
         absl::StrCat("and ", changes.size() - kMostNamed, " more");
     changes.resize(kMostNamed + 1);
   }
-  int64_t left_out = 0;
+  std::vector<std::string> left_out;  // The file of each reading.
   int64_t ended = 0;
   for (const Track& track : results.trends) {
-    left_out += track.left_out;
+    for (const int run : track.left_out)
+      left_out.push_back(
+          std::filesystem::path(results.RunAt(run).file).filename());
     ended +=
         track.has_ended && track.trend.course != Course::kNowFailing ? 1 : 0;
   }
@@ -227,9 +230,13 @@ std::vector<Answer> TrendTrustNotes(const Study& study) {
   for (const std::string& text :
        {If(!changes.empty(),
            "The set-up changed along the way: " + Joined(changes, "; ") + "."),
-        If(left_out > 0, Counted(left_out, "reading") +
-                             " could not be used, since a busy machine or "
-                             "--max_rate may have set the figure."),
+        If(!left_out.empty(),
+           absl::StrCat(Counted(std::ssize(left_out), "reading"), " in ",
+                        Distinct(left_out).size() > kMostNamed
+                            ? Counted(std::ssize(Distinct(left_out)), "run")
+                            : Listed(Distinct(left_out)),
+                        " could not be used, since a busy machine or "
+                        "--max_rate may have set the figure.")),
         If(ended > 0,
            Counted(ended, "figure") + " had no reading in the latest run.")}) {
     if (!text.empty())

@@ -74,7 +74,8 @@ def _charts(study: Study, tests: Sequence[LoadTest], percent: Fraction | None,
 
 
 def _gallery(study: Study, tests: Sequence[LoadTest]) -> Gallery:
-    limits: Sequence[Limit | None] = [limit for limit in study.results.limits if limit.is_set] or [None]
+    limits: Sequence[Limit | None] = [each for each in study.results.limits
+                                      if each.is_set] or [None]
     # A limit is drawn only across a chart of its own percentile.
     drawn = group_by(((test, _percent_to_show(test, limit), limit)
                       for limit in limits for test in tests),
