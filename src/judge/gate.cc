@@ -189,11 +189,15 @@ class PairGate {
         {SubjectOf(after), Why::kMishaps, false, {}, after});
   }
 
+  Drift Apart(const Point& before, const Point& after) const {
+    return DriftBetween(base_.wandering.Of(before), now_.wandering.Of(after));
+  }
+
   Drift DriftOf(const Point& before, const Point& after) const {
     if (&base_.results == &now_.results &&
         before.front()->id.run == after.front()->id.run)
       return {};
-    return DriftBetween(base_.wandering.Of(before), now_.wandering.Of(after));
+    return Apart(before, after);
   }
 
   void CompareCase(const CaseOutcome& before, const CaseOutcome& after) {
@@ -254,6 +258,11 @@ class PairGate {
     findings_.figures.push_back({side(before, change.base),
                                  side(after, change.now), &metric, change,
                                  added});
+    if (!change.log_half_width)
+      findings_.figures.back().log_margin =
+          ChangeOf(before.rows, after.rows, metric,
+                   Apart(before.rows, after.rows))
+              .log_half_width;
   }
 
   // A figure that BASE's repetitions only just gave together, NEW may lack by

@@ -13,7 +13,9 @@ namespace {
 Finding FindingOf(const GatedFigure& figure, double threshold,
                   double confidence, bool with_excuses) {
   const auto slowdowns = [&](double at) {
-    const Estimate ratio = figure.change.At(at);
+    Estimate ratio = figure.change.At(at);
+    if (figure.log_margin)
+      ratio = WithLogHalfWidth(ratio.value, figure.log_margin(at));
     const Interval ends =
         ratio.interval.value_or(Interval{ratio.value, ratio.value});
     const bool is_rate = figure.metric->is_rate();
@@ -37,7 +39,7 @@ Finding FindingOf(const GatedFigure& figure, double threshold,
 void DecideFigures(GateFindings& findings) {
   const auto intervals =
       std::ranges::count_if(findings.figures, [](const GatedFigure& each) {
-        return each.change.log_half_width != nullptr;
+        return each.change.log_half_width || each.log_margin;
       });
   const double confidence =
       1 - kFalseAlarms / std::max(1.0, static_cast<double>(intervals));

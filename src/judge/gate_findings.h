@@ -4,6 +4,7 @@
 #define P11BENCH_SRC_JUDGE_GATE_FINDINGS_H_
 
 #include <array>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -64,6 +65,9 @@ struct GatedFigure {
   const Metric* metric = nullptr;
   Change change;
   std::optional<Estimate> added_time{};
+  // Where one run's turns give no interval, what two runs would be allowed.
+  // It is no interval, but only a change beyond it counts.
+  std::function<double(double)> log_margin{};
   Finding finding = Finding::kInconclusive;
   Doubt doubt = Doubt::kNone;
 };

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from synthetic import repeated, results, row
+from synthetic import in_turns, repeated, results, row
 
 NAME = "hsm/aes-gcm/encrypt/bits:256/bytes:64/burst:"
 JITTER = [1, 1.01, 0.99, 1.005, 0.995] * 2
@@ -92,6 +92,13 @@ def test_a_gate_that_decides_nothing_does_not_say_pass(run, save, rates, status)
     for form in ("text", "markdown", "junit"):
         done = run("compare", *sides, "--metrics=items_per_second", f"--format={form}")
         assert done.status == status and "UNDECIDED" in done.out and "PASS" not in done.out
+
+
+@pytest.mark.parametrize("time_us, status", [(1150, 2), (10_000, 3)])
+def test_with_too_few_turns_for_an_interval_only_a_gross_change_counts(run, save, time_us, status):
+    path = save([in_turns("old", [800, 1200]), in_turns("new", [0.8 * time_us, 1.2 * time_us])])
+    done = run("compare", f"{path}:old", f"{path}:new", "--metrics=items_per_second")
+    assert done.status == status and "too few turns" in done.out
 
 
 def test_a_repetition_too_short_for_a_percentile_loses_its_case_nothing(run, save):

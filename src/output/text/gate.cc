@@ -234,12 +234,12 @@ std::vector<std::string> Explanations(const GateFindings& findings) {
   const auto count = [&](auto test) {
     return std::ranges::count_if(findings.figures, test);
   };
-  const auto lacking = [&](NoInterval why) {
-    return count([&](const GatedFigure& each) {
-      return each.change.no_interval == why;
-    });
-  };
-  const int64_t intervals = lacking(NoInterval::kNo);
+  const int64_t intervals = count([](const GatedFigure& each) {
+    return each.change.log_half_width != nullptr;
+  });
+  const int64_t with_margin =
+      count([](const GatedFigure& each) { return each.log_margin != nullptr; });
+  const int64_t single = std::ssize(findings.figures) - intervals - with_margin;
   const int64_t apart = intervals - count([](const GatedFigure& each) {
                           return each.change.is_paired;
                         });
@@ -247,15 +247,16 @@ std::vector<std::string> Explanations(const GateFindings& findings) {
     return each.base.left_out + each.now.left_out > 0;
   });
   std::vector<std::string> lines = {
-      If(lacking(NoInterval::kMeasuredApart) > 0,
+      If(single > 0,
          "A single measurement cannot tell noise from change, so " +
-             FiguresAre(lacking(NoInterval::kMeasuredApart)) +
+             FiguresAre(single) +
              " judged by the threshold alone. Measure both sides with "
              "--repetitions=5."),
-      If(lacking(NoInterval::kTooFewTurns) > 0,
-         "Too few turns fitted into the time to give an interval, so " +
-             FiguresAre(lacking(NoInterval::kTooFewTurns)) +
-             " judged by the threshold alone. Measure with --precision=5%."),
+      If(with_margin > 0,
+         "The sides took too few turns together to give an interval, so " +
+             FiguresAre(with_margin) +
+             " allowed as much change as two runs would be. Measure with "
+             "--precision=5%."),
       If(apart > 0, Exact(static_cast<double>(apart)) +
                         (apart == 1 ? " interval is" : " intervals are") +
                         " widened to allow for drift, because the two sides "
