@@ -13,9 +13,9 @@ from p11bench_report.results.study import Study
 BINARY = os.environ.get("P11BENCH") or Path(__file__).parents[2] / "build" / "bench" / "p11bench"
 
 
-def p11bench(*arguments):
+def p11bench(*arguments, python=sys.executable):
     done = subprocess.run([BINARY, *map(str, arguments)], capture_output=True, encoding="utf-8",
-                          env=os.environ | {"P11BENCH_PYTHON": sys.executable}, timeout=300)
+                          env=os.environ | {"P11BENCH_PYTHON": python}, timeout=300)
     return SimpleNamespace(status=done.returncode, out=done.stdout, err=done.stderr)
 
 

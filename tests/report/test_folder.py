@@ -1,14 +1,19 @@
 """The files that a report writes."""
 
+import os
 import re
+import subprocess
+import sys
 from html.parser import HTMLParser
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
 
 from p11bench_report.charts.drawing import Painter
 from p11bench_report.results.identity import Series
-from synthetic import absence, repeated, results, row
+from program import judged
+from synthetic import absence, every_kind, mishaps, repeated, results, row
 
 AWKWARD = '=_<b>a|b</b> $x^$ [l](u) "q" ../é中\x1b[2J\nend'
 SHOWN = AWKWARD.replace("\x1b", r"\x1b").replace("\n", r"\n")
@@ -114,3 +119,32 @@ def test_a_source_looks_the_same_in_every_chart(study):
     together = painter.styles(series)
     assert all(painter.styles([each]) == {each: together[each]} for each in series)
     assert len({(style["color"], style["marker"]) for style in together.values()}) == 10
+
+
+OLDEST_PYTHON = os.environ.get("P11BENCH_OLDEST_PYTHON")
+
+
+@pytest.mark.skipif(not OLDEST_PYTHON, reason="P11BENCH_OLDEST_PYTHON names no Python 3.9")
+def test_the_oldest_python_draws_every_kind_of_report(run, save, tmp_path, published):
+    (tmp_path / "sheet.csv").write_text(
+        "algorithm,operation,key_bits,throughput_per_s\naes-gcm,encrypt,256,1000\n")
+    nights = [save(results(sweep(), date=f"2026-03-0{day}T02:00:00+01:00"), f"{day}.json")
+              for day in (1, 2, 3)]
+    everything = [save(every_kind()), save(mishaps(), "mishaps.json"), "--slo=p90:250ms",
+                  f"--reference={published / 'drive.csv'},{tmp_path / 'sheet.csv'}"]
+    for arguments, section in ((everything, "Datasheet"), (["--trend", *nights], "3 runs")):
+        done = run("report", *arguments, "--out", tmp_path / "out", python=OLDEST_PYTHON)
+        assert done.status == 0, done.err
+        assert section in Page(tmp_path / "out" / "index.html").text
+
+
+def test_the_package_alone_draws_a_judged_file_and_no_other(save, tmp_path):
+    def draw(path):
+        return subprocess.run(
+            [sys.executable, "-m", "p11bench_report", "report", path, "--out", tmp_path / "out"],
+            cwd=Path(__file__).parents[2] / "scripts", capture_output=True, text=True)
+
+    path = save(sweep())
+    refused, drawn = draw(path), draw(judged(tmp_path, path))
+    assert refused.returncode == 2 and "p11bench summary" in refused.stderr
+    assert drawn.returncode == 0 and drawn.stderr.startswith("hsm served 4,000 requests a second")

@@ -94,7 +94,7 @@ def test_a_gate_that_decides_nothing_does_not_say_pass(run, save, rates, status)
         assert done.status == status and "UNDECIDED" in done.out and "PASS" not in done.out
 
 
-@pytest.mark.parametrize("time_us, status", [(1150, 2), (10_000, 3)])
+@pytest.mark.parametrize("time_us, status", [(1080, 2), (10_000, 3)])
 def test_with_too_few_turns_for_an_interval_only_a_gross_change_counts(run, save, time_us, status):
     path = save([in_turns("old", [800, 1200]), in_turns("new", [0.8 * time_us, 1.2 * time_us])])
     done = run("compare", f"{path}:old", f"{path}:new", "--metrics=items_per_second")
