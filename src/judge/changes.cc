@@ -229,9 +229,12 @@ Wandering::Wandering(const Results& results) {
                                          return batch.requests / batch.window;
                                        })
                               : SamplesOf(point, Throughput());
-    if (rates.size() > 1 && MeanOf(rates) > 0)
-      scatters[{record.id.source, record.details.computes_on_client}].push_back(
-          DeviationOf(rates) / MeanOf(rates));
+    // A device's rare slow answer is chance, and does not move the next run.
+    const bool on_client = record.details.computes_on_client;
+    if (rates.size() > 1 && MedianOf(rates) > 0)
+      scatters[{record.id.source, on_client}].push_back(
+          on_client ? DeviationOf(rates) / MeanOf(rates)
+                    : RobustDeviationOf(rates) / MedianOf(rates));
   }
   for (const auto& [key, own] : scatters) {
     // The machine's noisy spells are what moves a figure. A device's odd case

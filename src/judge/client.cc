@@ -80,11 +80,19 @@ double CoreWaitOf(const std::vector<Observation>& observations) {
   double most = 0;
   for (const auto& [boot, host] : HostsOf(observations)) {
     // Workers also wait for each other, so other work costs them no more than
-    // the cores that they did not have.
-    const double queued = std::clamp(
+    // the cores that they did not have, and nothing on a quiet client.
+    const double lacked =
+        WhatKeptBusy(host)
+            ? std::max(0.0, 1 - ShareOfCores(host.own, host.seen))
+            : 0;
+    const double queued = std::min(
         host.workers_busy > 0 ? host.workers_queued / host.workers_busy : 1,
-        0.0, std::max(0.0, 1 - ShareOfCores(host.own, host.seen)));
-    most = std::max(most, 1 - (1 - queued) * (1 - StolenShare(host.seen)));
+        lacked);
+    // Workers that mostly sleep lose no more time than was stolen in all.
+    const double stolen =
+        std::min(StolenShare(host.seen),
+                 ToSeconds(host.seen.stolen) / ToSeconds(host.seen.length));
+    most = std::max(most, 1 - (1 - queued) * (1 - stolen));
   }
   return most;
 }

@@ -15,8 +15,8 @@ namespace p11bench {
 std::optional<BusyClient> FindBusyClient(
     const std::vector<Observation>& observations);
 
-// The share of their requests' time that they spent waiting for a core, on the
-// host where that was most.
+// The share of their requests' time that other work kept them from a core, on
+// the host where that was most.
 double CoreWaitOf(const std::vector<Observation>& observations);
 
 // True if pauses were so long that the row's throughput means little.

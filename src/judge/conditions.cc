@@ -46,7 +46,8 @@ Conditions ConditionsOf(const Trial& trial, const Load& used,
       observation.busy_client && !trial.patience.allows_busy_client;
   const Nanos session_wait = measurement.longest_session_wait;
   return {.client_busy = is_busy,
-          .core_wait = is_busy ? observation.core_wait : 0,
+          .core_wait =
+              trial.patience.allows_busy_client ? 0 : observation.core_wait,
           .client_saturated = observation.client_saturated,
           .held_to_rate = WasHeld(used, measurement),
           .throttled = tally.throttled > 0,

@@ -113,7 +113,9 @@ class SourceHistory {
       }
       sightings_[index].push_back(
           {{id.run, value, EarnedDigits(point), IsLowerBound(point, *metric)},
-           ExcusedMeanOf(point, *metric)});
+           // Lesser waits are part of the scatter between runs.
+           AnyRow(point, &Details::is_disturbed) ? ExcusedMeanOf(point, *metric)
+                                                 : value});
     }
   }
 

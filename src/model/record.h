@@ -101,7 +101,7 @@ struct Batch {
 struct Conditions {
   // Other work took the client's cores, unless the user allowed that.
   bool client_busy = false;
-  // If so, the share of the requests' time that was spent waiting for one.
+  // The share of the requests' time that other work kept them from a core.
   double core_wait = 0;
   bool client_saturated = false;  // The run's own threads used them up.
   bool held_to_rate = false;      // By --max_rate.

@@ -33,6 +33,13 @@ double DeviationOf(const std::vector<double>& values) {
   return std::sqrt(squares / static_cast<double>(values.size() - 1));
 }
 
+double RobustDeviationOf(const std::vector<double>& values) {
+  const double median = MedianOf(values);
+  std::vector<double> distances = values;
+  for (double& each : distances) each = std::abs(each - median);
+  return MedianOf(distances) / Normal(0.5);
+}
+
 double StudentT(double degrees_of_freedom, double confidence) {
   return quantile(boost::math::students_t(degrees_of_freedom),
                   (1 + confidence) / 2);

@@ -21,6 +21,9 @@ Statistics StatisticsOf(const std::vector<double>& values);
 double MeanOf(const std::vector<double>& values);
 double MedianOf(std::vector<double> values);
 double DeviationOf(const std::vector<double>& values);  // Needs two.
+// The same for normal values, but from the median distance to their median, so
+// that a few far ones do not count.
+double RobustDeviationOf(const std::vector<double>& values);
 
 // How many deviations either way hold the share `confidence` of Student's t
 // distribution, and of a normal one.

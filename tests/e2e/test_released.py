@@ -203,7 +203,10 @@ def test_compare_writes_the_same_json(p11bench):
     old = released("92141eb/compare")
     assert lost_fields(old, new) == [] and new["counts"] == old["counts"]
     for before, after in zip(old["figures"], new["figures"], strict=True):
-        assert {key: after[key] for key in before} == pytest.approx(before)
+        for key, value in before.items():
+            # That release's allowance for a device's drift counted its rare slow answers.
+            is_of_interval = "_low" in key or "_high" in key
+            assert after[key] == pytest.approx(value, rel=0.2 if is_of_interval else None), key
 
 
 def test_the_schema_still_has_every_field():

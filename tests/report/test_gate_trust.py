@@ -101,6 +101,16 @@ def test_with_too_few_turns_for_an_interval_only_a_gross_change_counts(run, save
     assert done.status == status and "too few turns" in done.out
 
 
+def test_rare_late_answers_do_not_widen_the_intervals_of_other_figures(gate):
+    def with_late(spoiled):
+        return [each | {"items_per_second": 300} if index in spoiled else each
+                for index, each in enumerate(ten(1000))]
+
+    status, found = gate(with_late([2, 7]), with_late([0, 4, 5]))
+    assert (status, [each["verdict"] for each in found["figures"]]) == (
+        0, ["inconclusive", "within-threshold"])
+
+
 def test_a_repetition_too_short_for_a_percentile_loses_its_case_nothing(run, save):
     late = row(rate=990, latencies=[1000] * 5 + [200_000])
     new = ten(1000)[:9] + [late | {"repetition_index": 9, "repetitions": 10}]

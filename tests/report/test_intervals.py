@@ -104,9 +104,11 @@ def test_a_peak_run_counts_only_with_a_partner(study, sources):
 
 @pytest.mark.parametrize("others, verdict", [(0, "regression"), (199, "inconclusive")])
 def test_a_change_that_would_count_alone_does_not_among_hundreds(changes, others, verdict):
-    rest = [each for case in range(others) for each in repeated([99, 100, 101], payload_bytes=case)]
-    sides = (repeated([rate * share for share in (0.97, 1, 1.03) * 2], key_bits=128) + rest
-             for rate in (1000, 880))
+    def scattered(rate, **fields):
+        return repeated([rate * share for share in (0.97, 1, 1.03) * 2], **fields)
+
+    rest = [each for case in range(others) for each in scattered(100, payload_bytes=case)]
+    sides = (scattered(rate, key_bits=128) + rest for rate in (1000, 850))
     assert changes(*sides)[0]["verdict"] == verdict
 
 

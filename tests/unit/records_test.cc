@@ -180,6 +180,14 @@ TEST(Records, TheWaitForACoreIsWhatOtherWorkCostTheWorkers) {
               0.5, 1e-6);
   EXPECT_NEAR(wait({.busy = kSecond, .stolen = kSecond, .own = kSecond}), 0.5,
               1e-6);
+  // Workers that sleep lose only the time that was stolen, however little.
+  constexpr Nanos kTick = 10 * kMillisecond;
+  EXPECT_NEAR(wait({.busy = kTick,
+                    .idle = kBoth,
+                    .stolen = kTick,
+                    .own = kTick,
+                    .queued = kSecond / 20}),
+              0.01, 1e-6);
 }
 
 }  // namespace
