@@ -80,8 +80,10 @@ absl::Status CheckIsAnswered(const Questions& questions,
                              const Results& results) {
   if (questions.required_rate && results.capacities.empty())
     return UsageError(
-        "--required_rate needs a capacity, and the results have none; add a "
-        "limit, as in --slo=p99:50ms");
+        "--required_rate needs a capacity, and the results have none; ",
+        questions.slos.empty()
+            ? "add a limit, as in --slo=p99:50ms"
+            : "give a file in which p11bench measured some load");
   if ((questions.headroom || questions.spares) &&
       std::ranges::none_of(results.capacities, [](const Capacity& each) {
         return each.goals.required_rate.has_value();

@@ -153,10 +153,8 @@ absl::StatusOr<FileArguments> ParseFileArguments(
   std::vector<std::string> names = options;
   names.insert(names.end(), switches.begin(), switches.end());
   for (const std::string& name : names) {
-    CLI::Option* option =
-        Lists(switches, name)
-            ? app.add_flag("--" + name)->disable_flag_override()
-            : app.add_option("--" + name);
+    CLI::Option* option = Lists(switches, name) ? app.add_flag("--" + name)
+                                                : app.add_option("--" + name);
     option->trigger_on_parse()->each([&parsed, name](const std::string& value) {
       parsed.flags[name].push_back(value);
     });
@@ -172,6 +170,8 @@ absl::StatusOr<FileArguments> ParseFileArguments(
       return UsageError("unknown flag ", Quoted("--" + name),
                         Suggestion(name, names, "--"), see_help);
     word->replace(0, word->find('='), "--" + name);
+    if (Lists(switches, name) && *word != "--" + name)
+      return UsageError("--", name, " takes no value", see_help);
     // CLI11 would take the next argument for the value, whatever it is.
     if (*word == "--" + name + "=" ||
         (Lists(options, name) && *word == "--" + name &&

@@ -98,12 +98,18 @@ double CoreWaitOf(const std::vector<Observation>& observations) {
 }
 
 Point Unspoiled(const Point& point) {
-  if (std::ranges::all_of(
-          point, [](const Record* row) { return row->details.is_disturbed(); }))
-    return point;
-  return Filtered(point, [](const Record* row) {
+  Point clean = Filtered(point, [](const Record* row) {
     return !row->details.is_disturbed() || row->details.errors > 0;
   });
+  // One alone shows no scatter, and would be taken for exact.
+  if (clean.size() < 2) return point;
+  const double slowest =
+      std::ranges::min(Mapped(clean, &Record::items_per_second));
+  // If most are slower than the client accounts for, the source is to blame.
+  const auto unexcused = std::ranges::count_if(point, [&](const Record* row) {
+    return row->items_per_second < slowest * (1 - ExcusedShare(row->details));
+  });
+  return unexcused > std::ssize(clean) ? point : clean;
 }
 
 double ExcusedShare(const Details& details) {

@@ -24,8 +24,9 @@ inline bool WasMuchPaused(const Details& details) {
   return details.client_paused > kMuchPaused * details.window;
 }
 
-// Without the repetitions that a busy or paused client spoiled, if that leaves
-// any. One with failed requests stays, since those are the source's.
+// Without the repetitions that a busy or paused client spoiled, if the others
+// can stand for the case. One with failed requests stays, since those are the
+// source's.
 Point Unspoiled(const Point& point);
 
 // The share of a row's time that its client can account for.

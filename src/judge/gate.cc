@@ -13,6 +13,7 @@
 #include "src/judge/client.h"
 #include "src/judge/curves.h"
 #include "src/judge/excuses.h"
+#include "src/judge/ratios.h"
 #include "src/model/parts.h"
 #include "src/model/units.h"
 
@@ -255,14 +256,15 @@ class PairGate {
     std::optional<Estimate> added = AddedTime(
         before.rows, after.rows, metric.is_rate() ? RealTime() : metric, drift);
     if (added && !added->interval) added.reset();
-    findings_.figures.push_back({side(before, change.base),
-                                 side(after, change.now), &metric, change,
-                                 added});
+    GatedFigure& figure = findings_.figures.emplace_back(
+        GatedFigure{side(before, change.base), side(after, change.now), &metric,
+                    change, added});
+    figure.is_paced =
+        metric.is_rate() && IsPaced(change.base) && IsPaced(change.now);
     if (!change.log_half_width)
-      findings_.figures.back().log_margin =
-          ChangeOf(before.rows, after.rows, metric,
-                   Apart(before.rows, after.rows))
-              .log_half_width;
+      figure.log_margin = ChangeOf(before.rows, after.rows, metric,
+                                   Apart(before.rows, after.rows))
+                              .log_half_width;
   }
 
   // A figure that BASE's repetitions only just gave together, NEW may lack by

@@ -93,8 +93,10 @@ std::vector<std::string> GateFindings::FailedOn() const {
 }
 
 bool GateFindings::IsUndecided() const {
-  return Count(Finding::kInconclusive) == std::ssize(figures) &&
-         FailedOn().empty();
+  return FailedOn().empty() && Count(Finding::kInconclusive) > 0 &&
+         std::ranges::all_of(figures, [](const GatedFigure& each) {
+           return each.finding == Finding::kInconclusive || each.is_paced;
+         });
 }
 
 bool GateFindings::NeedsMoreData() const {

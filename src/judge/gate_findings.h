@@ -68,6 +68,7 @@ struct GatedFigure {
   // Where one run's turns give no interval, what two runs would be allowed.
   // It is no interval, but only a change beyond it counts.
   std::function<double(double)> log_margin{};
+  bool is_paced = false;  // A throughput that the load set on both sides.
   Finding finding = Finding::kInconclusive;
   Doubt doubt = Doubt::kNone;
 };
@@ -108,7 +109,7 @@ struct GateFindings {
   std::vector<GateNote> Unjudged(bool missing) const;
   // Why the gate fails, by the names that its JSON has. Empty if it does not.
   std::vector<std::string> FailedOn() const;
-  // It does not fail, and has no figure that it could decide.
+  // It does not fail, and could decide no figure that shows the source's speed.
   bool IsUndecided() const;
   // It is undecided, and some estimate is a slowdown beyond the threshold.
   bool NeedsMoreData() const;

@@ -77,7 +77,7 @@ void TellApart(const std::vector<Device*>& namesakes) {
     tags = Mapped(namesakes, [&](const Device* device) -> std::string {
       const std::filesystem::path path = device->run->file;
       return way == 0   ? path.stem().string()
-             : way == 1 ? std::filesystem::absolute(path)
+             : way == 1 ? (std::filesystem::current_path() / path)
                               .lexically_normal()
                               .parent_path()
                               .filename()

@@ -69,6 +69,8 @@ class SourceHistory {
       track.has_ended = track.readings.back().run != latest_->run;
       const bool is_failing =
           track.slo ? failing.contains(track.Name()) ||
+                          (track.has_ended &&
+                           failing.contains(track.id.SweepName())) ||
                           StoppedIn(stop, track.id, /*at_any_load=*/true)
                     : failing.contains(track.id.Name()) ||
                           (track.has_ended && StoppedIn(stop, track.id));
@@ -159,11 +161,13 @@ class SourceHistory {
     }
   }
 
-  // The names of the cases, and of the capacities' tracks, that the latest run
-  // lost.
+  // The names of the cases and the capacities' tracks that the latest run lost,
+  // and of the sweeps in which it failed or skipped anything.
   std::set<std::string> Failing() const {
     std::set<std::string> failing;
     for (const CaseOutcome& after : latest_outcomes_) {
+      if (after.failure != nullptr || after.skip != nullptr)
+        failing.insert(OnFirst(after.id).SweepName());
       for (auto [before, end] = earlier_.equal_range(KeyOf(after.id));
            before != end; ++before) {
         if (NowFails(before->second, after)) failing.insert(before->first);

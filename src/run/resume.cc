@@ -24,6 +24,9 @@ std::string SwitchesText(const Context& context) {
 }  // namespace
 
 absl::Status CheckResumable(const Context& stored, const Context& current) {
+  if (stored.plan_digest.empty() && !current.plan_digest.empty())
+    return UsageError(
+        "p11bench summary wrote it, and only a run's own file can be resumed");
   if (!current.plan_digest.empty() && stored.plan_digest != current.plan_digest)
     return UsageError(
         "it is from another plan: its cases, timing, --max_rate or sources "

@@ -61,11 +61,15 @@ def told(statuses: Counter[int]) -> str:
     return f"{statuses[0]} pass, {statuses[2]} are undecided, {statuses[3]} fail"
 
 
-def slower(rig: Rig, table: Table, is_busy: bool = False) -> None:
+def slower(rig: Rig, table: Table, is_busy: bool) -> None:
     for name, settings in SERVICE_TIMES.items():
         statuses = gate_statuses(rig, 1.2, settings, is_busy)
         table.add(f"20% slower, {name} service times, a {'busy' if is_busy else 'quiet'} client",
                   told(statuses), "none passes", statuses[0] == 0)
+
+
+def slower_and_quiet(rig: Rig, table: Table) -> None:
+    slower(rig, table, is_busy=False)
 
 
 def slower_and_busy(rig: Rig, table: Table) -> None:
@@ -109,7 +113,7 @@ def reading(rig: Rig, table: Table) -> None:
 def main() -> int:
     with rig_from_arguments() as rig:
         table = Table()
-        for measure in (reading, slower, slower_and_busy, unchanged):
+        for measure in (reading, slower_and_quiet, slower_and_busy, unchanged):
             if rig.wants(measure.__name__):
                 measure(rig, table)
     return int(table.missed)

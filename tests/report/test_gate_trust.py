@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from synthetic import in_turns, repeated, results, row
+from synthetic import absence, capacity, in_turns, repeated, results, row
 
 NAME = "hsm/aes-gcm/encrypt/bits:256/bytes:64/burst:"
 JITTER = [1, 1.01, 0.99, 1.005, 0.995] * 2
@@ -116,3 +116,30 @@ def test_a_repetition_too_short_for_a_percentile_loses_its_case_nothing(run, sav
     new = ten(1000)[:9] + [late | {"repetition_index": 9, "repetitions": 10}]
     done = run("compare", save(ten(1000), "base.json"), save(new, "new.json"), "--fail_on=missing")
     assert done.status == 0 and "2 within the threshold" in done.out
+
+
+def test_one_clean_repetition_is_not_taken_for_exact(gate):
+    base, new = ([each | {"client_busy": index > 0} for index, each in enumerate(repeated(rates))]
+                 for rates in ([1080, 950, 1020, 930, 1020], [930, 1080, 950, 1020, 1020]))
+    assert gate(base, new)[0] == 0
+
+
+@pytest.mark.parametrize("clean", [1, 2])
+def test_repetitions_far_slower_than_their_wait_explains_are_not_left_out(gate, clean):
+    assert gate(ten(1000), ten(1000)[:clean] + ten(100, range(10), 0.05)[clean:])[0] == 3
+
+
+def test_a_throughput_that_the_load_set_decides_nothing(gate):
+    def offered(*latencies):
+        return [row(rate=300, latencies=[each] * 100, load="rate", offered_rate=300)
+                | {"repetition_index": index} for index, each in enumerate(latencies)]
+
+    assert gate(offered(5000, 5500, 4500), offered(6000, 7000, 5000))[0] == 2
+    assert gate(offered(5000, 5001, 5002), offered(5001, 5000, 5002))[1]["decided"]
+
+
+@pytest.mark.parametrize("section", ["failed", "skipped"])
+def test_a_search_that_ends_at_its_first_step_is_now_failing_in_a_trend(trend, section):
+    status, text = trend(results([], capacities=[capacity(4000)]),
+                         results([], **{section: [absence("no GCM", load="users")]}))
+    assert status == 3 and "hsm now fails" in text

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from program import judged
-from synthetic import capacity, every_kind, mishaps, results, row, users_row
+from synthetic import capacity, every_kind, in_turns, mishaps, results, row, users_row
 
 EXAMPLE = Path(__file__).parents[2] / "reports" / "example" / "results.json"
 FLEET = results([], capacities=[capacity(1000, extra={
@@ -43,6 +43,7 @@ def test_a_limit_and_a_rate_can_be_asked_of_a_run_that_had_neither(run, save, tm
 @pytest.mark.parametrize("flag, message", [
     ("--required_rate=5", "needs a capacity"), ("--spares=1", "needs --required_rate"),
     ("--headroom=100%", "--headroom"), ("--required_rate=-1", "--required_rate"),
+    ("--trend=false", "takes no value"),
     ("--baseline=luna", "the sources are 'hsm'"), ("--reference=x.csv", "unknown flag"),
 ])
 def test_a_question_that_cannot_be_answered_is_refused(run, save, flag, message):
@@ -111,3 +112,23 @@ def test_compare_gives_the_intervals_that_the_file_has_and_no_others(run, tmp_pa
         assert [each.get(key) for each in figures] == [stored[each["name"]].get(key)
                                                        for each in figures]
     assert "not measured in turns" not in run("compare", *sides).out
+
+
+def test_a_ratio_that_leaves_out_a_better_peak_says_so(run, save):
+    path = save([row("a", 300), row("a", 2000, concurrency=8), row("b", 600)])
+    assert "The comparison is of the best throughput at the loads that both ran" in run(
+        "summary", path).out
+
+
+def test_a_ratio_is_marked_as_the_peak_runs_behind_it_are(study):
+    document = results([in_turns(name, [100] * 5) for name in "ab"])
+    document["peak_runs"] = [in_turns(name, [200] * 5, 2, {"search": "peak"}) for name in "ab"]
+    baseline, peak = study(document).results.peaks.values()
+    assert peak.ratio.baseline is baseline.point
+
+
+def test_a_merged_row_keeps_its_name_in_the_csv(run, save, read_csv, tmp_path):
+    run("report", save([row()], "a.json"), save([row()], "b.json"), "--out", tmp_path / "out")
+    name = "hsm/aes-gcm/encrypt/bits:256/bytes:64/burst:1"
+    assert [(each["series"], each["name"]) for each in read_csv(tmp_path / "out" / "results.csv")
+            ] == [("hsm (a)", name), ("hsm (b)", name)]

@@ -85,12 +85,18 @@ def _identity(series: Series, work: Work | None, run: Run | None) -> dict[str, V
     return record
 
 
+def _as_in_its_run(name: str, series: Series) -> str:
+    """Merging may have named its source after its file."""
+    return name.replace(series.source.label, series.source.name, 1)
+
+
 def _result(point: Point, row: Record) -> dict[str, Value]:
     series, work, level = point.case
     return {
         **_identity(series, work, row.run), **row.figures,
         "offered_rate" if work.load == "rate" else "concurrency": level,
-        "name": row.name, "search": row.search, "verified": row.verified, "mix": row.mix,
+        "name": _as_in_its_run(row.name, series), "mix": _as_in_its_run(row.mix, series),
+        "search": row.search, "verified": row.verified,
         "rank_items_per_second": " ".join(map(_cell, row.rank_rates)),
         "variant": " ".join(f"{key}={value}" for key, value in row.variant.items()),
         "warnings": " ".join(row.warnings), "complete": point.run.complete,
@@ -126,7 +132,8 @@ def _capacity(capacity: Capacity) -> dict[str, Value]:
 
 
 def _window(window: Window) -> dict[str, Value]:
-    return {**_identity(window.case.series, None, window.row.run), "name": window.row.name,
+    return {**_identity(window.case.series, None, window.row.run),
+            "name": _as_in_its_run(window.row.name, window.case.series),
             "repetition_index": window.repetition, "search": window.row.search,
             "partial": window.is_partial, "window_started_at": window.timeline.started_at}
 

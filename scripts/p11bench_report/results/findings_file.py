@@ -78,7 +78,8 @@ def _limit(entry: JsonObject) -> Limit:
 
 def _ratio(entry: JsonObject, points: _Points) -> Ratio:
     value = entry.optional_number("ratio")
-    return Ratio(points.named(entry, "baseline_name"),
+    suffix = "/peak" * entry.flag("baseline_measured_again", False)
+    return Ratio(points.named(entry, "baseline_name", suffix),
                  Estimate(value, entry.interval("ratio")) if value else None,
                  entry.text("ratio_text", ""), entry.text("withheld", ""),
                  entry.text("no_interval", ""), entry.text("added_text", ""),

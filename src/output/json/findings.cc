@@ -229,6 +229,9 @@ Json PeakJson(const Peak& peak, const Results& results) {
   FieldWriter field{json};
   field("items_per_second", peak.items_per_second);
   field.Optional("measured_again", peak.measured_again);
+  field.Optional("baseline_measured_again",
+                 peak.ratio && !peak.ratio->theirs.empty() &&
+                     peak.ratio->theirs.front()->search == SearchRole::kPeak);
   field.Optional<std::string>("held_back", HeldBackText(peak.held_back));
   field("lightest_latency_us", peak.lightest_latency);
   field.Optional("latency_is_lower_bound", peak.latency_is_lower_bound);

@@ -315,10 +315,15 @@ std::string WhyText(const GateFindings& findings) {
                          })) +
            ".";
   if (findings.NeedsMoreData())
-    return "No figure could be decided, and NEW looks slower by more than the "
-           "threshold. Add repetitions, or raise the threshold.";
+    return absl::StrCat(
+        "No figure of the source's speed could be decided, and NEW looks "
+        "slower by more than the threshold. ",
+        Lists(Mapped(findings.figures, &GatedFigure::doubt), Doubt::kNoise)
+            ? "Add repetitions, or raise the threshold."
+            : "Remove the cause that is named above, and measure again.");
   if (findings.IsUndecided())
-    return "No figure could be decided, though none looks slower by more than "
+    return "No figure of the source's speed could be decided, though none "
+           "looks slower by more than "
            "the threshold. To fail on that, add --fail_on=inconclusive.";
   std::vector<std::string> let_through = {
       If(!findings.Unjudged(/*missing=*/true).empty(), "missing"),

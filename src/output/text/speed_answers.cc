@@ -83,7 +83,10 @@ std::vector<std::string> SpeedDetails(const Peaks& compared, const Peaks& clear,
                       })),
       " or ");
   std::string basis = absl::StrCat(
-      "The comparison is of peak throughput",
+      "The comparison is of ",
+      std::ranges::any_of(compared, &Peak::is_over_shared_loads)
+          ? "the best throughput at the loads that both ran"
+          : "peak throughput",
       If(!storage.empty(), " with " + storage),
       If(compared.size() > 1,
          absl::StrCat(", over ", compared.size(), " kinds of request")),

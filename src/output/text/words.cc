@@ -129,7 +129,8 @@ std::string RatioText(const Ratio& ratio) {
 
 std::string RatioText(const LatencyRatio& latency) {
   const std::optional<Interval>& interval = latency.ratio.interval;
-  if (!interval) return SpeedText({1 / latency.ratio.value}) + " (no interval)";
+  if (!interval)
+    return SpeedText({1 / latency.ratio.value}) + ", with no interval";
   return WithAddedTime({1 / latency.ratio.value,
                         Interval{1 / interval->high, 1 / interval->low}},
                        latency.added);

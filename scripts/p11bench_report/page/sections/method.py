@@ -61,7 +61,8 @@ def _by_algorithm(values: dict[str, str]) -> str:
 
 def _source_band(source: Source, points: Sequence[Point]) -> Band:
     facts = _facts({key: value for key, value in source.details.items()
-                    if key not in ("name", "given_name", "run", "service", "throwaway")},
+                    if key not in ("name", "given_name", "run", "in_process", "service",
+                                   "throwaway")},
                    _SOURCE_NAMES)
     facts.append(("Start-up", ", ".join(f"{step} {units.duration(time)}"
                                         for step, time in source.start_up_us.items())))

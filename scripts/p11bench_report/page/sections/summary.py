@@ -27,7 +27,8 @@ def _single_cell(study: Study, sweep: Sweep, peak: Peak) -> Cell:
     single = None if sweep.work.load == "rate" else sweep.by_level.get(1)
     if single is None:
         return Cell()
-    return Cell(marked(time_text(single), single), peak.latency_text, trouble(study, single))
+    return Cell(marked(time_text(single), single), peak.latency_text.replace(" us", " µs"),
+                trouble(study, single))
 
 
 def _peak_cell(study: Study, peak: Point) -> Cell:
