@@ -157,8 +157,9 @@ absl::StatusOr<Results> JudgeFiles(const FileArguments& arguments) {
     // It may be a reference, which only the report's package reads.
     if (!arguments.flags.contains("reference"))
       RETURN_IF_ERROR(FindSource(results, baseline, "--baseline").status());
-    std::ranges::stable_partition(
-        results.context.sources,
+    std::vector<SourceEntry>& sources = results.context.sources;
+    std::stable_partition(
+        sources.begin(), sources.end(),
         [&](const SourceEntry& each) { return each.name == baseline; });
   }
   JudgeResults(results, questions);

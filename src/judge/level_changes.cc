@@ -22,7 +22,7 @@ struct Sample {
 };
 using Stretch = std::span<const Sample>;
 
-double MeanOf(Stretch stretch) {
+double AverageOver(Stretch stretch) {
   double sum = 0;
   for (const Sample& sample : stretch) sum += sample.value;
   return sum / static_cast<double>(stretch.size());
@@ -39,7 +39,7 @@ double QuantileOf(Stretch stretch, double share) {
 // One slow step must not set a latency's level.
 double LevelOf(Stretch stretch, Figure figure) {
   return figure == Figure::kLatency ? QuantileOf(stretch, 0.5)
-                                    : MeanOf(stretch);
+                                    : AverageOver(stretch);
 }
 
 // Cuts wherever the two sides differ most, down to pieces of `least` samples.

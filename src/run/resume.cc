@@ -7,8 +7,8 @@
 namespace p11bench {
 namespace {
 
-std::string Change(absl::string_view what, const std::string& before,
-                   const std::string& now) {
+std::string ChangeText(absl::string_view what, const std::string& before,
+                       const std::string& now) {
   return absl::StrCat(what, " was ",
                       before.empty() ? "not recorded" : Printable(before),
                       " and is now ", Printable(now), "; choose another --out");
@@ -39,12 +39,13 @@ absl::Status CheckResumable(const Context& stored, const Context& current) {
                       ", and this run has ", SwitchesText(current),
                       "; give the same, or choose another --out");
   if (stored.cpu_model != current.cpu_model)
-    return UsageError("it is from another client: ",
-                      Change("cpu_model", stored.cpu_model, current.cpu_model));
+    return UsageError(
+        "it is from another client: ",
+        ChangeText("cpu_model", stored.cpu_model, current.cpu_model));
   if (stored.ranks != current.ranks)
     return UsageError("it is from another client: ",
-                      Change("ranks", absl::StrCat(stored.ranks),
-                             absl::StrCat(current.ranks)));
+                      ChangeText("ranks", absl::StrCat(stored.ranks),
+                                 absl::StrCat(current.ranks)));
   if (!current.sources.empty() &&
       stored.sources.size() != current.sources.size())
     return UsageError("its list of sources is damaged");
@@ -55,7 +56,7 @@ absl::Status CheckResumable(const Context& stored, const Context& current) {
     for (const auto& [key, now] : source.info.details) {
       if (Lists(source.info.identifying, key) && before[key] != now)
         return UsageError("it is from another token or library: for ",
-                          source.name, ", ", Change(key, before[key], now));
+                          source.name, ", ", ChangeText(key, before[key], now));
     }
   }
   return absl::OkStatus();

@@ -55,7 +55,7 @@ std::string SpeedHeadline(const std::string& ours, const std::string& theirs,
   const std::string together = OneRange(clear);
   const std::string worst =
       together.empty() ? SpeedText(SpeedOf(clear.front())) : together;
-  const std::string start = absl::StrCat(
+  std::string start = absl::StrCat(
       ours, " is ", worst, worst.ends_with("as fast") ? " as " : " than ",
       theirs,
       If(together.empty(),

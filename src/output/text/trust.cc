@@ -228,7 +228,7 @@ std::string OnIntervals(const std::vector<Peak>& compared,
       std::ranges::any_of(results.cases, [](const CaseSummary& each) {
         return each.rows.size() > 1;
       });
-  const std::string some =
+  std::string some =
       If(has_some,
          "Every range and ± is a 95% interval, for this machine at this time.");
   if (count([](const Ratio& ratio) { return ratio.value && !ratio.interval; }) >

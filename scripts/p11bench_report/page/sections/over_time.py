@@ -1,5 +1,7 @@
 """Throughput, latency and errors against time, with the outages and changes of level."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Sequence
 
