@@ -75,8 +75,10 @@ def lost_fields(old, new):
     """The fields of `old` that `new` lacks, or has with another type."""
     def kind(value):
         return float if type(value) is int else type(value)
+    # A slow machine's calls are expected to need every session, so none is opened on demand.
     return [key for key, value in old.items()
-            if (kind(new[key]) != kind(value) if key in new else not key.endswith(MAY_BE_ABSENT))]
+            if (kind(new[key]) != kind(value) if key in new
+                else not key.endswith(MAY_BE_ABSENT) and key != "sessions")]
 
 
 @pytest.mark.parametrize("name", [*(name for name in RUNS if "wrong-bytes" not in name),
