@@ -25,7 +25,7 @@ compile() {
 # The first python3 on PATH is often pyenv's or a virtual environment's, which
 # cannot see the system's modules.
 find_python() {
-  local modules='hypothesis, jinja2, jsonschema, kmip, matplotlib, pytest, xdist'
+  local modules='hypothesis, jinja2, jsonschema, kmip, matplotlib, pytest, scipy, xdist'
   local python on_path
   mapfile -t on_path < <(type -ap python3)
   for python in ${P11BENCH_PYTHON:+"$P11BENCH_PYTHON"} "${on_path[@]}" /usr/bin/python3; do

@@ -15,6 +15,7 @@ test_packages=(
   "${gtest_packages[@]}" libbenchmark-tools p11-kit p11-kit-modules libnss3
   libnss3-tools opensc python3-hypothesis python3-jsonschema python3-pytest
   python3-pytest-xdist python3-cryptography python3-pykmip jq python3-pandas
+  python3-scipy # For Google Benchmark's compare.py, which does not depend on it.
 )
 # clang-tidy needs every header, and mypy every module.
 lint_packages=(
