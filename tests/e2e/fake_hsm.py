@@ -45,7 +45,7 @@ class FakeHsm(Source):
             trial.unlink()
 
     def rearm(self):
-        """Forgets the counts, the lockout and which faults have fired."""
+        """Forgets the counts, the device's bookings, the lockout and which faults have fired."""
         for path in self._folder.iterdir():
             if path.stem != "fake_hsm" and path.suffix != ".conf":
                 path.unlink()
@@ -64,7 +64,7 @@ class FakeHsm(Source):
         return {} if "" in counts else counts
 
     def set(self, name, number):
-        """Changes "cable", "frozen" or "slowed_us", once the fake has been called."""
+        """Changes "cable", "frozen", "slowed_us" or "dead_member". The fake must have run."""
         with (self._folder / "counts").open("r+b") as file:
             file.seek(64 * list(self.counts()).index(name) + 56)
             file.write(struct.pack("q", number))

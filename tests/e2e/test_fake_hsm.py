@@ -15,16 +15,23 @@ import pytest
 
 import cryptoki
 from cryptoki import CKM, Session, Struct, mechanism, template
+from processes import wait_until
+from softhsm import CURVE_OIDS
 
 KNOWN_ANSWERS = pathlib.Path(__file__).parents[2] / "src/sources/openssl/known_answers.txt"
 AES = {"object_class": cryptoki.CKO_SECRET_KEY, "key_type": cryptoki.CKK_AES}
 SECRET = {**AES, "key_type": cryptoki.CKK_GENERIC_SECRET, "extractable": True}
 ECB = mechanism(CKM.AES_ECB)
+ECDSA = mechanism(0x1041)
 OAEP_PARAMETERS = {"sha1": Struct(0x220, 1, 1, 0, 0), "sha256": Struct(0x250, 2, 1, 0, 0)}
 BLOCK = bytes(range(16))
 PARTS = [BLOCK, 3 * BLOCK, b"end"]
 MESSAGE = b"".join(PARTS)
 LUNA_CRYPTO_USER = 0x80000001
+CKO_PUBLIC_KEY = 2
+CKO_PRIVATE_KEY = 3
+# Seconds, far beyond what a busy machine adds to a call.
+AGES = 10
 
 CKR_ATTRIBUTE_VALUE_INVALID = 0x13
 CKR_DATA_LEN_RANGE = 0x21
@@ -78,6 +85,48 @@ def generate_rsa(session, number=CKM.RSA_PKCS_KEY_PAIR_GEN, crypts=True):
     return session.generate_key_pair(number, public, {"decrypt": crypts})
 
 
+def draw(session):
+    session.call("GenerateRandom", ctypes.create_string_buffer(8), 8)
+
+
+def seconds(function, *arguments):
+    start = time.monotonic()
+    function(*arguments)
+    return time.monotonic() - start
+
+
+def more_sessions(first, number):
+    return [Session(first.module, first.slot) for _ in range(number)]
+
+
+def draw_at_once(sessions):
+    with concurrent.futures.ThreadPoolExecutor(len(sessions)) as threads:
+        list(threads.map(draw, sessions))
+
+
+@contextlib.contextmanager
+def other_process(fake, calls):
+    """Has so many draws under way at once, and is killed at the end."""
+    program = """if True:
+        import ctypes, sys, threading, cryptoki
+        with cryptoki.Module(sys.argv[1]).initialized({}) as module:
+            slot = module.find_slot(sys.argv[2])
+            for session in [cryptoki.Session(module, slot) for _ in range(int(sys.argv[3]))]:
+                threading.Thread(target=session.call, args=(
+                    "GenerateRandom", ctypes.create_string_buffer(8), 8)).start()
+            threading.Event().wait()"""
+    before = fake.count("C_GenerateRandom")
+    with subprocess.Popen([sys.executable, "-c", program, fake.module, fake.label, str(calls)],
+                          cwd=pathlib.Path(__file__).parent,
+                          env={**os.environ, **fake.token.environment}) as process:
+        try:
+            wait_until(lambda: fake.count("C_GenerateRandom") == before + calls)
+            time.sleep(0.05)  # A call is counted just before it is booked.
+            yield
+        finally:
+            process.kill()
+
+
 def gcm(iv, aad=b"", iv_bits=None):
     return Struct(iv, len(iv), 8 * len(iv) if iv_bits is None else iv_bits, aad, len(aad), 128)
 
@@ -103,7 +152,9 @@ def test_every_personality_says_that_it_is_a_fake(fake_hsm, personality):
         assert session.module.token_info(session.slot)["model"].startswith("Fake ")
 
 
-@pytest.mark.parametrize("setting", ["colour=red", "delay=5", "fault=C_Encrypt:explode"])
+@pytest.mark.parametrize("setting", [
+    "colour=red", "delay=5", "fault=C_Encrypt:explode", "device=fast", "engines=0", "pool=0",
+    "quota=500", "quota=0/1s", "collapse=20", "serial-stage=1"])
 def test_a_bad_setting_is_refused(fake_hsm, setting):
     with pytest.raises(ValueError):
         fake_hsm(setting)
@@ -275,9 +326,6 @@ def test_a_crash_happens_once_across_processes_and_counts_survive_it(fake_hsm, t
 def test_the_rendezvous_gathers_calls(fake_hsm):
     fake = fake_hsm("rendezvous=C_GenerateRandom:20:after=1:give-up=300s")
 
-    def draw(session):
-        session.call("GenerateRandom", ctypes.create_string_buffer(8), 8)
-
     with connect(fake) as first, concurrent.futures.ThreadPoolExecutor(20) as pool:
         draw(first)
         list(pool.map(draw, [Session(first.module, first.slot) for _ in range(20)]))
@@ -438,3 +486,183 @@ def test_counts_stay_right_over_logins_and_initializations(fake_hsm, token):
     names = ("C_Initialize", "logins_good", "foreign_touched", "open_sessions",
              "live_session_objects", "live_token_objects")
     assert [fake.count(name) for name in names] == [7, 10, 1, 0, 0, 0]
+
+
+@pytest.mark.parametrize("settings, least", [
+    ("engines=1;delay=150ms", 0.45), ("serial-stage=150ms", 0.45), ("quota=5/0s", 0.4)])
+def test_processes_share_the_device_and_outlive_each_other(fake_hsm, settings, least):
+    fake = fake_hsm(f"{settings};log-calls")
+    with connect(fake) as session:
+        with other_process(fake, 2):
+            pass
+        draw(session)
+        end = time.monotonic()
+    calls = (fake.module.parent / "calls").read_text().split()
+    assert end - int(calls[calls.index("C_GenerateRandom") - 1]) / 1e9 >= least
+
+
+def test_without_a_state_folder_a_process_has_its_own_engines(fake_hsm):
+    with connect(fake_hsm("state=;engines=2;delay=50ms")) as first:
+        assert seconds(draw_at_once, more_sessions(first, 6)) >= 0.15
+
+
+@pytest.mark.parametrize("device, symmetric, public, curve, private", [
+    ("mid", 3, 3, 4, 13), ("net", 1.26, 1.3, 3.7, 5.2), ("slow", 10, 12, 75, 132)])
+def test_a_device_takes_the_time_of_the_key(fake_hsm, token, device, symmetric, public, curve,
+                                            private):
+    token.add_rsa_key("rsa")
+    token.add_ec_key("ec")
+    with connect(fake_hsm(f"device={device};delay=C_GetAttributeValue:0us;remote=off")) as session:
+        keys = {(each["label"], each["object_class"]): key
+                for key in session.find_all() for each in [session.attributes(key)]}
+        rsa = mechanism(CKM.RSA_PKCS)
+        for least, *call in ((symmetric, "Encrypt", ECB, session.generate_aes_key(128)),
+                             (public, "Encrypt", rsa, keys["rsa", CKO_PUBLIC_KEY]),
+                             (curve, "Sign", ECDSA, keys["ec", CKO_PRIVATE_KEY]),
+                             (private, "Sign", rsa, keys["rsa", CKO_PRIVATE_KEY])):
+            assert min(seconds(session.run, *call, BLOCK) for _ in range(2)) >= least / 1000
+
+
+def test_a_reused_handle_takes_the_time_of_its_new_key(fake_hsm):
+    with connect(fake_hsm("device=slow;reuse-handles")) as session:
+        old = [session.generate_aes_key(128) for _ in range(2)]
+        for key in old:
+            session.run("Encrypt", ECB, key, BLOCK)
+            session.call("DestroyObject", key)
+        start = time.monotonic()
+        _, private = session.generate_key_pair(
+            CKM.EC_KEY_PAIR_GEN, {"ec_params": bytes.fromhex(CURVE_OIDS["P-256"])}, {})
+        assert private in old
+        session.run("Sign", ECDSA, private, BLOCK)
+        assert time.monotonic() - start >= 2 * 0.075
+
+
+def test_later_settings_change_a_device(fake_hsm):
+    fake = fake_hsm(f"delay={AGES}s;device=mid;engines=1;delay=C_DestroyObject:40ms")
+    with connect(fake) as first, concurrent.futures.ThreadPoolExecutor(4) as threads:
+        def make_and_destroy(session):
+            session.call("DestroyObject", session.generate_aes_key(128))
+
+        sessions = more_sessions(first, 4)
+        assert 4 * 0.042 <= seconds(lambda: list(threads.map(make_and_destroy, sessions))) < AGES
+
+
+def test_calls_that_do_no_work_pay_the_round_trip_and_take_no_engine(fake_hsm):
+    fake = fake_hsm(f"device=slow;round-trip=10ms;delay={2 * AGES}s")
+    with connect(fake) as first, other_process(fake, 1):
+        assert 0.01 <= seconds(Session, first.module, first.slot) < AGES
+        assert 0.01 <= seconds(first.call, "CloseSession") < AGES
+
+
+def test_init_calls_pay_the_round_trip_only_if_told_to(fake_hsm):
+    with connect(fake_hsm("device=mid;round-trip=20ms")) as session:
+        def begin():
+            elapsed = seconds(session.call, "FindObjectsInit", None, 0)
+            session.call("FindObjectsFinal")
+            return elapsed
+
+        assert any(begin() < 0.02 for _ in range(50))
+    with connect(fake_hsm("round-trip=50ms;init-round-trip")) as session:
+        assert seconds(session.call, "DigestInit", mechanism(CKM.SHA256)) >= 0.05
+
+
+def test_a_quota_gives_its_credit_at_once_and_then_paces(fake_hsm):
+    with connect(fake_hsm("quota=0.05/100s")) as session:
+        assert sum(seconds(draw, session) for _ in range(5)) < AGES
+    with connect(fake_hsm("quota=50/100ms")) as first:
+        assert seconds(draw_at_once, more_sessions(first, 15)) >= 0.2
+
+
+@pytest.mark.parametrize("places", [1, 3])
+def test_a_pool_holds_calls_through_their_round_trip(fake_hsm, places):
+    fake = fake_hsm(f"pool={places};delay=1ms;round-trip=49ms")
+    with connect(fake) as first:
+        sessions = more_sessions(first, 6)
+        processor = time.process_time()
+        assert seconds(draw_at_once, sessions) >= 0.3 / places
+        assert time.process_time() - processor < 0.1
+    assert fake.count("peak_inside") <= places
+
+
+def test_a_pool_serves_in_order(fake_hsm):
+    fake = fake_hsm("pool=1")
+    with connect(fake) as first, concurrent.futures.ThreadPoolExecutor(5) as threads:
+        sessions = more_sessions(first, 5)
+        fake.set("frozen", 1)
+        keys = []
+        for session in sessions:
+            keys.append(threads.submit(session.generate_aes_key, 128))
+            wait_until(lambda: fake.count("C_GenerateKey") == len(keys))
+            time.sleep(0.05)  # A call is counted just before it joins the queue.
+        fake.set("frozen", 0)
+        # SoftHSM numbers its objects as it makes them.
+        handles = [key.result() for key in keys]
+        assert handles == sorted(handles)
+
+
+def test_a_pool_holds_up_no_other_process(fake_hsm):
+    fake = fake_hsm(f"pool=1;engines=2;delay=1ms;delay=C_GenerateRandom:{2 * AGES}s")
+    with connect(fake) as session, other_process(fake, 4):
+        assert seconds(session.generate_aes_key, 128) < AGES
+
+
+@pytest.mark.parametrize("settings, least", [("collapse=2/500", 0.16), ("collapse=5/100000", 0.01)])
+def test_service_slows_with_the_calls_that_all_processes_have_in_flight(fake_hsm, settings, least):
+    fake = fake_hsm(f"{settings};delay=10ms;delay=C_GenerateRandom:{AGES}s")
+    with connect(fake) as session, other_process(fake, 4):
+        assert least <= seconds(session.generate_aes_key, 128) < AGES
+
+
+def test_a_killed_process_leaves_no_calls_in_flight(fake_hsm):
+    fake = fake_hsm("collapse=1/100000;delay=100ms")
+    with connect(fake) as session:
+        with other_process(fake, 1):
+            pass
+        time.sleep(0.2)
+        assert seconds(draw, session) < AGES
+
+
+def test_every_second_call_waits_for_a_silent_member(fake_hsm):
+    fake = fake_hsm("device=mid")
+    with connect(fake) as first, concurrent.futures.ThreadPoolExecutor(6) as threads:
+        sessions = more_sessions(first, 6)
+        fake.set("dead_member", 1)
+        try:
+            draws = [threads.submit(draw, session) for session in sessions]
+            wait_until(lambda: sum(each.done() for each in draws) >= 3)
+            time.sleep(0.1)
+            assert sum(each.done() for each in draws) == 3
+        finally:
+            fake.set("dead_member", 0)
+        assert [each.exception() for each in draws] == 6 * [None]
+
+
+def test_every_second_call_fails_on_a_failing_member(fake_hsm):
+    fake = fake_hsm("device=mid")
+    with connect(fake) as session:
+        key = session.generate_aes_key(128)
+        fake.set("dead_member", 2)
+        for _ in range(3):
+            session.run("Encrypt", ECB, key, BLOCK)
+            with refused(CKR_DEVICE_ERROR):
+                session.run("Encrypt", ECB, key, BLOCK)
+        fake.set("dead_member", 0)
+        for _ in range(2):
+            session.run("Encrypt", ECB, key, BLOCK)
+
+
+@pytest.mark.parametrize("settings", [
+    "delay=1ms", "device=net;pool=1;collapse=1/5", "device=mid;engines=unlimited", "quota=999/1s"])
+def test_answers_come_late_on_any_device(fake_hsm, settings):
+    with connect(fake_hsm(f"{settings};late=100/15ms"), login=False) as session:
+        assert seconds(draw, session) >= 0.015
+
+
+@pytest.mark.parametrize("settings", ["delay=1us;late=50/6ms", "delay=5ms;lognormal=1"])
+def test_random_times_differ_between_runs(fake_hsm, settings):
+    def slow_calls():
+        with connect(fake_hsm(settings)) as session:
+            return [seconds(draw, session) >= 0.004 for _ in range(40)]
+
+    first, second = slow_calls(), slow_calls()
+    assert first != second and len(set(first + second)) == 2

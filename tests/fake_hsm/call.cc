@@ -9,10 +9,12 @@
 
 #include "tests/fake_hsm/counts.h"
 #include "tests/fake_hsm/faults.h"
+#include "tests/fake_hsm/key_times.h"
 #include "tests/fake_hsm/keys.h"
 #include "tests/fake_hsm/login.h"
 #include "tests/fake_hsm/objects.h"
 #include "tests/fake_hsm/operations.h"
+#include "tests/fake_hsm/pool.h"
 #include "tests/fake_hsm/settings.h"
 #include "tests/fake_hsm/templates.h"
 #include "tests/fake_hsm/timing.h"
@@ -171,8 +173,44 @@ CK_RV CheckCable(const Call& call, const Session* session) {
              : CKR_OK;
 }
 
+Duration DelayOf(const Call& call, const Session* session) {
+  const Settings& settings = GetSettings();
+  if (session == nullptr || !settings.timed_by_key[call.function.index])
+    return settings.delays[call.function.index];
+  if (call.public_template != nullptr)
+    return TimeToMakePair(*call.public_template);
+  const bool in_operation = call.ends_operation && session->operation;
+  return TimeWithKey(
+      {session->handle, in_operation ? session->operation->key : call.key});
+}
+
+CK_RV WorkOnSchedule(const Call& call, Session* session, PoolPlace& place,
+                     const std::function<CK_RV()>& work) {
+  const bool does_work = DoesWork(call.function);
+  if (AwaitRendezvous(call.function)) place.AdvanceTo(Clock::now());
+  const Member member = does_work ? ChooseMember() : Member::kAlive;
+  if (member == Member::kFailing) {
+    if (session != nullptr) EndOperationAfter(call, *session, CKR_DEVICE_ERROR);
+    return CKR_DEVICE_ERROR;
+  }
+  if (member == Member::kSilent) {
+    AwaitDeadMember();
+    place.AdvanceTo(Clock::now());
+  }
+  const std::optional<Time> finish =
+      BookCall(call.function, DelayOf(call, session), place.time());
+  const CK_RV code = WorkOrFail(call, session, work);
+  if (finish) {
+    SleepUntil(*finish);
+    place.AdvanceTo(*finish);
+  }
+  if (does_work && AwaitThaw()) place.AdvanceTo(Clock::now());
+  return code;
+}
+
 CK_RV Dispatch(const Call& call, Session* session,
                const std::function<CK_RV()>& work) {
+  PoolPlace place;
   FAKE_HSM_RETURN_IF_ERROR(CheckCable(call, session));
   if (GetSettings().unsupported[call.function.index])
     return CKR_FUNCTION_NOT_SUPPORTED;
@@ -185,12 +223,7 @@ CK_RV Dispatch(const Call& call, Session* session,
   if (call.key != CK_INVALID_HANDLE) CountKeyUse(call.key);
   const bool does_work = DoesWork(call.function);
   if (does_work) RaiseTo(Counter::kPeakInside, ++calls_inside);
-  AwaitRendezvous(call.function);
-  const std::optional<Time> finish = BookCall(call.function);
-  const CK_RV code = WorkOrFail(call, session, work);
-  if (finish) SleepUntil(*finish);
-  while (does_work && Read(Counter::kFrozen) != 0)
-    SleepUntil(std::chrono::steady_clock::now() + std::chrono::milliseconds(5));
+  const CK_RV code = WorkOnSchedule(call, session, place, work);
   if (does_work) --calls_inside;
   return code;
 }

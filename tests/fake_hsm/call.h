@@ -26,6 +26,8 @@ struct Call {
   CK_ULONG* output_length = nullptr;
   // The template of a secret key whose value the client can predict.
   const Template* secret_template = nullptr;
+  // The template of a new pair's public key.
+  const Template* public_template = nullptr;
   CK_OBJECT_HANDLE* new_object = nullptr;
   CK_OBJECT_HANDLE* second_new_object = nullptr;
 };

@@ -1,18 +1,15 @@
 #include "tests/fake_hsm/counts.h"
 
 #include <fcntl.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include <atomic>
 #include <chrono>
-#include <cstdio>
-#include <cstdlib>
 #include <mutex>
 #include <string>
 #include <unordered_map>
 
 #include "tests/fake_hsm/settings.h"
+#include "tests/fake_hsm/state_files.h"
 
 namespace fake_hsm {
 namespace {
@@ -42,7 +39,8 @@ constexpr auto kCounterNames =
                                      "busiest_key_uses",
                                      "cable",
                                      "frozen",
-                                     "slowed_us"});
+                                     "slowed_us",
+                                     "dead_member"});
 
 struct Record {
   char name[56];
@@ -56,40 +54,17 @@ struct CountsFile {
   Record calls[kFunctionNames.size()];
 };
 
-// A test that went on without its counts could pass for the wrong reason.
-void Require(bool succeeded) {
-  if (succeeded) return;
-  std::perror("fake HSM: cannot write in the state folder");
-  std::abort();
-}
-
-int OpenStateFile(const char* name, int flags) {
-  const std::string path = GetSettings().state_folder + "/" + name;
-  const int file = open(path.c_str(), flags | O_CREAT | O_CLOEXEC, 0666);
-  Require(file >= 0);
-  return file;
-}
-
-CountsFile* MapCounts() {
-  if (GetSettings().state_folder.empty()) return new CountsFile();
-  const int file = OpenStateFile("counts", O_RDWR);
-  Require(ftruncate(file, sizeof(CountsFile)) == 0);
-  void* memory = mmap(nullptr, sizeof(CountsFile), PROT_READ | PROT_WRITE,
-                      MAP_SHARED, file, 0);
-  Require(memory != MAP_FAILED);
-  close(file);
-
-  // Every process writes the same names, so they need no lock.
+void WriteNames(void* memory) {
   auto* counts = static_cast<CountsFile*>(memory);
   for (size_t i = 0; i < kCounterNames.size(); ++i)
     kCounterNames[i].copy(counts->counters[i].name, sizeof(Record::name));
   for (size_t i = 0; i < kFunctionNames.size(); ++i)
     kFunctionNames[i].copy(counts->calls[i].name, sizeof(Record::name));
-  return counts;
 }
 
 CountsFile& Counts() {
-  static CountsFile& counts = *MapCounts();
+  static auto& counts = *static_cast<CountsFile*>(
+      MapStateFile("counts", sizeof(CountsFile), WriteNames));
   return counts;
 }
 
@@ -107,7 +82,7 @@ void CountCall(Function function) {
       std::to_string(
           std::chrono::steady_clock::now().time_since_epoch().count()) +
       " " + std::string(kFunctionNames[function.index]) + "\n";
-  Require(write(file, line.data(), line.size()) > 0);
+  WriteToStateFile(file, line);
 }
 
 void Add(Counter counter, int64_t amount) { NumberOf(counter) += amount; }
@@ -140,7 +115,7 @@ void LogGcmIv(ByteView iv) {
   for (const CK_BYTE byte : iv)
     line += {kDigits[byte >> 4], kDigits[byte & 15]};
   line += '\n';
-  Require(write(file, line.data(), line.size()) > 0);
+  WriteToStateFile(file, line);
 }
 
 }  // namespace fake_hsm

@@ -32,10 +32,11 @@ enum class Counter {
   kRefusedForRoom,
   kDistinctKeysUsed,
   kBusiestKeyUses,
-  // A test sets these three.
+  // A test sets these four.
   kCable,
   kFrozen,
   kSlowedUs,
+  kDeadMember,
 };
 
 void CountCall(Function function);

@@ -181,6 +181,7 @@ CK_RV OnGenerateKeyPair(SessionHandle handle, CK_MECHANISM* mechanism,
                                   private_attributes + private_size);
   const Call call = {.function = "C_GenerateKeyPair",
                      .mechanism = mechanism,
+                     .public_template = &public_template,
                      .new_object = public_key,
                      .second_new_object = private_key};
   return Serve(call, handle, [&](Session& session) {

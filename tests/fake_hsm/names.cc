@@ -122,6 +122,10 @@ bool DoesWork(Function function) {
   return function.index <= kLastThatDoesWork.index;
 }
 
+bool IsInit(Function function) {
+  return kFunctionNames[function.index].ends_with("Init");
+}
+
 std::optional<Function> ParseFunction(std::string_view text) {
   for (const std::string_view name : kFunctionNames) {
     if (name == text) return Function(name.data());

@@ -81,6 +81,8 @@ struct Function {
 };
 
 bool DoesWork(Function function);
+// C_EncryptInit and its like, and C_FindObjectsInit.
+bool IsInit(Function function);
 
 std::optional<Function> ParseFunction(std::string_view text);
 // Decimal, or hexadecimal after "0x".

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "tests/fake_hsm/counts.h"
+#include "tests/fake_hsm/key_times.h"
 #include "tests/fake_hsm/login.h"
 #include "tests/fake_hsm/post_quantum.h"
 #include "tests/fake_hsm/settings.h"
@@ -85,6 +86,7 @@ void ForgetSessionObjects(Predicate is_gone) {
     if (!is_gone(Key{entry.second, entry.first})) return false;
     Add(Counter::kLiveSessionObjects, -1);
     ForgetPostQuantumKey(entry.first);
+    ForgetKeyTime(entry.first);
     return true;
   }));
 }
@@ -193,6 +195,7 @@ CK_RV DestroyOne(Key key) {
   // Before its handle can go to another object.
   if (on_token) CountIfForeign(key);
   ForgetPostQuantumKey(key.handle);
+  ForgetKeyTime(key.handle);
   LiveObjects& objects = Objects();
   std::unique_lock lock(objects.mutex);
   auto owner = objects.owners.extract(key.handle);

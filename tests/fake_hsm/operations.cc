@@ -128,7 +128,8 @@ CK_RV BeginWithKey(Session& session, Use use, CK_MECHANISM* mechanism,
   if (!transform)
     FAKE_HSM_RETURN_IF_ERROR(
         BeginInBackend(use, mechanism, {session.handle, key}));
-  session.operation = {use, mechanism->mechanism, std::move(transform), {}};
+  session.operation = {
+      use, mechanism->mechanism, key, std::move(transform), {}};
   return CKR_OK;
 }
 

@@ -4,6 +4,7 @@
 
 #include "tests/fake_hsm/backend.h"
 #include "tests/fake_hsm/counts.h"
+#include "tests/fake_hsm/key_times.h"
 #include "tests/fake_hsm/objects.h"
 #include "tests/fake_hsm/operations.h"
 #include "tests/fake_hsm/settings.h"
@@ -87,6 +88,7 @@ CK_RV Finalize(void* reserved) {
   ForgetObjectHandles();
   ForgetHalfMade();
   ForgetFirstKeys();
+  ForgetKeyTimes();
   return CKR_OK;
 }
 

@@ -30,6 +30,7 @@ enum class Use : CK_ATTRIBUTE_TYPE {
 struct Operation {
   Use use;
   CK_MECHANISM_TYPE mechanism;
+  CK_OBJECT_HANDLE key;
   // Empty if the operation is active in SoftHSM.
   Transform transform;
   // The parts so far, which `transform` gets at the final call.

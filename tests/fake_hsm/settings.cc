@@ -12,6 +12,9 @@
 namespace fake_hsm {
 namespace {
 
+using std::chrono_literals::operator""ms;
+using std::chrono_literals::operator""us;
+
 using Text = std::string_view;
 
 template <typename T>
@@ -60,6 +63,23 @@ constexpr Named<Text> kPersonalities[] = {
      "kw=;kwp=;absent=CKM_AES_GCM,CKM_EDDSA"},
 };
 
+struct DeviceModel {
+  Text settings;
+  KeyTimes key_times;
+};
+
+constexpr Named<DeviceModel> kDevices[] = {
+    {"mid",
+     {"round-trip=1ms;engines=4;serial-stage=0us",
+      {2ms, 2ms, 3ms, 12ms, 90ms}}},
+    {"net",
+     {"round-trip=1ms;engines=10;serial-stage=200us",
+      {60us, 100us, 2500us, 4ms, 30ms}}},
+    {"slow",
+     {"round-trip=2ms;engines=1;serial-stage=0us",
+      {8ms, 10ms, 73ms, 130ms, 850ms}}},
+};
+
 constexpr Named<bool Settings::*> kSwitches[] = {
     {"aes-reads-generic", &Settings::aes_reads_generic},
     {"aes-wrap-encrypts", &Settings::aes_wrap_encrypts},
@@ -73,6 +93,7 @@ constexpr Named<bool Settings::*> kSwitches[] = {
     {"hide-pin-flags", &Settings::hide_pin_flags},
     {"hmac-key-types", &Settings::hmac_key_types},
     {"ignore-pin", &Settings::ignore_pin},
+    {"init-round-trip", &Settings::init_round_trip},
     {"kw-needs-value-len", &Settings::kw_needs_value_len},
     {"log-calls", &Settings::log_calls},
     {"log-ivs", &Settings::log_ivs},
@@ -91,6 +112,7 @@ constexpr Named<bool Settings::*> kSwitches[] = {
     {"pairs-need-token", &Settings::pairs_need_token},
     {"pin-has-user", &Settings::pin_has_user},
     {"post-quantum", &Settings::post_quantum},
+    {"remote", &Settings::remote},
     {"reuse-handles", &Settings::reuse_handles},
     {"rw-sessions-only", &Settings::rw_sessions_only},
     {"secrets-need-token", &Settings::secrets_need_token},
@@ -114,7 +136,6 @@ constexpr Named<std::string Settings::*> kTexts[] = {
 };
 
 constexpr Named<CK_ULONG Settings::*> kLimits[] = {
-    {"engines", &Settings::engines},
     {"least-buffer", &Settings::least_buffer},
     {"lockout", &Settings::lockout},
     {"max-gcm-payload", &Settings::max_gcm_payload},
@@ -122,6 +143,7 @@ constexpr Named<CK_ULONG Settings::*> kLimits[] = {
     {"max-objects", &Settings::max_objects},
     {"max-payload", &Settings::max_payload},
     {"max-sessions", &Settings::max_sessions},
+    {"pool", &Settings::pool},
     {"usage-limit", &Settings::usage_limit},
 };
 
@@ -288,18 +310,29 @@ bool AddFault(Text text, Settings& settings) {
 }
 
 bool AddDelay(Text text, Settings& settings) {
+  std::optional<Function> only;
   if (text.find(':') != Text::npos) {
-    const auto function = ParseFunction(Take(text, ':'));
-    return function &&
-           Assign(settings.delays[function->index], ParseDuration(text));
+    only = ParseFunction(Take(text, ':'));
+    if (!only) return false;
   }
   const auto delay = ParseDuration(text);
   if (!delay) return false;
   for (const Text name : kFunctionNames) {
     const Function function = name.data();
-    if (DoesWork(function)) settings.delays[function.index] = *delay;
+    if (only ? function != *only : !DoesWork(function)) continue;
+    settings.delays[function.index] = *delay;
+    settings.timed_by_key[function.index] = false;
   }
   return true;
+}
+
+bool SetEngines(Text text, Settings& settings) {
+  if (text == "unlimited") {
+    settings.engines = kUnlimited;
+    return true;
+  }
+  return Assign(settings.engines, ParseNumber(text)) && settings.engines > 0 &&
+         settings.engines <= kMostEngines;
 }
 
 std::optional<double> ParseReal(Text text) {
@@ -312,6 +345,19 @@ std::optional<double> ParseReal(Text text) {
 bool SetLate(Text text, Settings& settings) {
   return Assign(settings.late_percent, ParseReal(Take(text, '/'))) &&
          Assign(settings.late_by, ParseDuration(text));
+}
+
+bool SetQuota(Text text, Settings& settings) {
+  const auto per_second = ParseReal(Take(text, '/'));
+  if (!per_second || !(*per_second > 0)) return false;
+  settings.quota_interval = std::chrono::ceil<Duration>(1000ms / *per_second);
+  return Assign(settings.quota_credit, ParseDuration(text));
+}
+
+bool SetCollapse(Text text, Settings& settings) {
+  return Assign(settings.collapse_beyond, ParseNumber(Take(text, '/'))) &&
+         Assign(settings.collapse_percent, ParseReal(text)) &&
+         settings.collapse_percent >= 0;
 }
 
 bool SetFreeze(Text text, Settings& settings) {
@@ -340,6 +386,19 @@ bool SetRendezvous(Text text, Settings& settings) {
 
 void ApplyAll(Text text, Settings& settings);
 
+bool SetDevice(Text name, Settings& settings) {
+  const auto device = Lookup(kDevices, name);
+  if (!device) return false;
+  ApplyAll("hardware-slot;remote", settings);
+  ApplyAll(device->settings, settings);
+  settings.key_times = device->key_times;
+  for (const Text function : kFunctionNames) {
+    const Function each = function.data();
+    settings.timed_by_key[each.index] = DoesWork(each);
+  }
+  return true;
+}
+
 bool Apply(Text text, Settings& settings) {
   const Text name = Take(text, '=');
   if (const auto member = Lookup(kSwitches, name))
@@ -358,6 +417,12 @@ bool Apply(Text text, Settings& settings) {
     if (personality) ApplyAll(*personality, settings);
     return personality.has_value();
   }
+  if (name == "device") return SetDevice(text, settings);
+  if (name == "engines") return SetEngines(text, settings);
+  if (name == "quota") return SetQuota(text, settings);
+  if (name == "collapse") return SetCollapse(text, settings);
+  if (name == "serial-stage")
+    return Assign(settings.serial_stage, ParseDuration(text));
   if (name == "delay") return AddDelay(text, settings);
   if (name == "fault") return AddFault(text, settings);
   if (name == "freeze") return SetFreeze(text, settings);

@@ -15,10 +15,13 @@
 
 namespace fake_hsm {
 
+using Clock = std::chrono::steady_clock;
+using Time = Clock::time_point;
 using Duration = std::chrono::nanoseconds;
 using MechanismSet = std::set<CK_MECHANISM_TYPE>;
 
 inline constexpr CK_ULONG kUnlimited = ~0UL;
+inline constexpr CK_ULONG kMostEngines = 16384;
 
 enum class GcmIv { kCaller, kAppended, kPrepended, kInPlace, kOverwritten };
 enum class RsaAesWrap { kAbsent, kRight, kIgnoresHash };
@@ -54,6 +57,15 @@ struct Rendezvous {
   CK_ULONG size = 0;
   CK_ULONG after = 0;
   Duration give_up = std::chrono::seconds(20);
+};
+
+// How long an engine takes over one call with each kind of key.
+struct KeyTimes {
+  Duration symmetric;
+  Duration rsa_public;
+  Duration curve;
+  Duration rsa_2048;
+  Duration rsa_4096;
 };
 
 struct Settings {
@@ -137,8 +149,19 @@ struct Settings {
   bool one_key = false;
 
   std::array<Duration, kFunctionNames.size()> delays = {};
+  // The functions whose delay is that of their key instead.
+  std::array<bool, kFunctionNames.size()> timed_by_key = {};
+  KeyTimes key_times = {};
   CK_ULONG engines = kUnlimited;
+  Duration serial_stage = {};
+  Duration quota_interval = {};  // In which one call is earned.
+  Duration quota_credit = {};
+  CK_ULONG collapse_beyond = kUnlimited;
+  double collapse_percent = 0;
+  CK_ULONG pool = kUnlimited;
   Duration round_trip = {};
+  bool remote = false;
+  bool init_round_trip = false;
   double lognormal = 0;  // The deviation of a delay's logarithm.
   double late_percent = 0;
   Duration late_by = {};

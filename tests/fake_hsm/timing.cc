@@ -1,7 +1,6 @@
 #include "tests/fake_hsm/timing.h"
 
 #include <sys/prctl.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -9,22 +8,21 @@
 #include <ctime>
 #include <mutex>
 #include <random>
-#include <vector>
+#include <span>
 
 #include "tests/fake_hsm/counts.h"
-#include "tests/fake_hsm/settings.h"
+#include "tests/fake_hsm/device.h"
 
 namespace fake_hsm {
 namespace {
 
-using Clock = std::chrono::steady_clock;
-
 // When `work` that begins at `start` is done. The device stands still for the
 // last part of every freeze period, counted from its first call.
-Time FinishTime(Time start, Duration work) {
+Time FinishTime(Device& device, Time start, Duration work) {
   const Settings& settings = GetSettings();
   if (settings.freeze_length == Duration::zero()) return start + work;
-  static const Time origin = start;
+  if (device.first_call == Time()) device.first_call = start;
+  const Time origin = device.first_call;
   const Duration period = settings.freeze_period;
   const Duration running = period - settings.freeze_length;
   const Duration elapsed = std::max(start - origin, Duration::zero());
@@ -33,10 +31,78 @@ Time FinishTime(Time start, Duration work) {
   return origin + run_by_finish / running * period + run_by_finish % running;
 }
 
-struct Engines {
-  std::mutex mutex;
-  std::vector<Time> free_at = std::vector<Time>(GetSettings().engines);
-};
+// A token bucket, kept as the time at which it will be full again.
+Time PassQuota(Device& device, Time arrival) {
+  const Settings& settings = GetSettings();
+  if (settings.quota_interval == Duration::zero()) return arrival;
+  device.credit_full_at =
+      std::max(device.credit_full_at, arrival) + settings.quota_interval;
+  const Duration credit =
+      std::max(settings.quota_credit, settings.quota_interval);
+  return std::max(arrival, device.credit_full_at - credit);
+}
+
+Time PassSerialStage(Device& device, Time arrival) {
+  const Duration stage = GetSettings().serial_stage;
+  if (stage == Duration::zero()) return arrival;
+  device.stage_free_at = std::max(device.stage_free_at, arrival) + stage;
+  return device.stage_free_at;
+}
+
+Time PassEngine(Device& device, Time arrival, Duration work) {
+  const CK_ULONG engines = GetSettings().engines;
+  if (engines == kUnlimited || work == Duration::zero())
+    return FinishTime(device, arrival, work);
+  Time& first_free = *std::ranges::min_element(
+      std::span(device.engine_free_at).first(engines));
+  first_free = FinishTime(device, std::max(first_free, arrival), work);
+  return first_free;
+}
+
+// Calls leave the count by the clock, so a killed process's do too.
+size_t CountInFlight(Device& device, Time now) {
+  const auto calls = std::span(device.answer_at).first(device.in_flight);
+  const auto end = std::remove_if(calls.begin(), calls.end(),
+                                  [now](Time answer) { return answer <= now; });
+  device.in_flight = end - calls.begin();
+  return device.in_flight;
+}
+
+void AddInFlight(Device& device, Time answer) {
+  if (GetSettings().collapse_beyond != kUnlimited &&
+      device.in_flight < device.answer_at.size())
+    device.answer_at[device.in_flight++] = answer;
+}
+
+Duration ServiceTime(Device& device, Time arrival, Duration delay) {
+  const Settings& settings = GetSettings();
+  double factor = 1;
+  if (settings.collapse_beyond != kUnlimited) {
+    const size_t calls = CountInFlight(device, arrival) + 1;
+    const size_t beyond = calls - std::min(calls, settings.collapse_beyond);
+    factor += static_cast<double>(beyond) * settings.collapse_percent / 100;
+  }
+  if (const double spread = settings.lognormal; spread > 0)
+    factor *= std::lognormal_distribution(-spread * spread / 2,
+                                          spread)(device.random);
+  return std::chrono::round<Duration>(delay * factor);
+}
+
+Duration WayBack(Device& device) {
+  const Settings& settings = GetSettings();
+  const bool is_late =
+      std::bernoulli_distribution(settings.late_percent / 100)(device.random);
+  return settings.round_trip + (is_late ? settings.late_by : Duration::zero());
+}
+
+// Only the thread that holds `watcher` polls, since thousands may be waiting.
+bool AwaitZero(Counter counter, std::mutex& watcher) {
+  if (Read(counter) == 0) return false;
+  const std::lock_guard lock(watcher);
+  while (Read(counter) != 0)
+    SleepUntil(Clock::now() + std::chrono::milliseconds(5));
+  return true;
+}
 
 struct WaitingRoom {
   std::mutex mutex;
@@ -49,18 +115,18 @@ struct WaitingRoom {
 
 }  // namespace
 
-void AwaitRendezvous(Function function) {
+bool AwaitRendezvous(Function function) {
   const std::optional<Rendezvous>& rendezvous = GetSettings().rendezvous;
-  if (!rendezvous || rendezvous->function != function) return;
+  if (!rendezvous || rendezvous->function != function) return false;
   static WaitingRoom& room = *new WaitingRoom;
   std::unique_lock lock(room.mutex);
-  if (room.met || ++room.calls <= rendezvous->after) return;
+  if (room.met || ++room.calls <= rendezvous->after) return false;
 
   if (++room.waiting < rendezvous->size) {
     const CK_ULONG round = room.round;
     if (room.released.wait_for(lock, rendezvous->give_up,
                                [round] { return room.round != round; }))
-      return;
+      return true;
     Add(Counter::kRendezvousMissed);
   } else {
     room.met = true;
@@ -69,34 +135,47 @@ void AwaitRendezvous(Function function) {
   room.waiting = 0;
   ++room.round;
   room.released.notify_all();
+  return true;
 }
 
-std::optional<Time> BookCall(Function function) {
-  const Settings& settings = GetSettings();
-  Duration delay = settings.delays[function.index];
-  if (DoesWork(function))
-    delay += std::chrono::microseconds(Read(Counter::kSlowedUs));
-  if (delay == Duration::zero()) {
-    if (!DoesWork(function) || settings.freeze_length == Duration::zero())
-      return std::nullopt;
-    return FinishTime(Clock::now(), delay);
-  }
-  if (settings.engines == kUnlimited) return FinishTime(Clock::now(), delay);
+bool AwaitThaw() {
+  static auto& watcher = *new std::mutex;
+  return AwaitZero(Counter::kFrozen, watcher);
+}
 
-  static Engines& engines = *new Engines;
-  const std::lock_guard lock(engines.mutex);
-  Time& first_free =
-      *std::min_element(engines.free_at.begin(), engines.free_at.end());
-  static std::mt19937 random(static_cast<unsigned>(getpid()));
-  if (const double spread = settings.lognormal; spread > 0)
-    delay = std::chrono::duration_cast<Duration>(
-        delay *
-        std::lognormal_distribution(-spread * spread / 2, spread)(random));
-  first_free = FinishTime(std::max(first_free, Clock::now()), delay);
-  const bool is_late =
-      std::bernoulli_distribution(settings.late_percent / 100)(random);
-  return first_free + settings.round_trip +
-         (is_late ? settings.late_by : Duration::zero());
+Member ChooseMember() {
+  const int64_t death = Read(Counter::kDeadMember);
+  if (death == 0 || ++LockedDevice()->calls_while_half_dead % 2 == 1)
+    return Member::kAlive;
+  return death == 1 ? Member::kSilent : Member::kFailing;
+}
+
+void AwaitDeadMember() {
+  static auto& watcher = *new std::mutex;
+  AwaitZero(Counter::kDeadMember, watcher);
+}
+
+std::optional<Time> BookCall(Function function, Duration delay, Time arrival) {
+  constexpr Duration kNone = Duration::zero();
+  const Settings& settings = GetSettings();
+  const bool does_work = DoesWork(function);
+  if (does_work) delay += std::chrono::microseconds(Read(Counter::kSlowedUs));
+  const bool queues =
+      delay != kNone || (does_work && (settings.quota_interval != kNone ||
+                                       settings.serial_stage != kNone));
+  const bool travels =
+      queues || (IsInit(function) ? settings.init_round_trip : settings.remote);
+  const bool freezes = does_work && settings.freeze_length != kNone;
+  if (!travels && !freezes) return std::nullopt;
+
+  const LockedDevice device;
+  Time time = arrival;
+  if (does_work) time = PassSerialStage(*device, PassQuota(*device, time));
+  if (queues || freezes)
+    time = PassEngine(*device, time, ServiceTime(*device, arrival, delay));
+  if (travels) time += WayBack(*device);
+  if (queues) AddInFlight(*device, time);
+  return time;
 }
 
 void SleepUntil(Time time) {
