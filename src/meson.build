@@ -41,8 +41,8 @@ untimed_sources = [
   'config/mix.cc', 'config/settings.cc', 'config/tasks.cc', 'config/values.cc',
   'schedule/attempts.cc',
   'schedule/forecast.cc', 'schedule/limit_search.cc',
-  'schedule/peak_search.cc', 'schedule/play_off.cc', 'schedule/precision.cc',
-  'schedule/records.cc', 'run/resume.cc', 'schedule/search.cc',
+  'schedule/cross_checks.cc', 'schedule/precision.cc',
+  'schedule/records.cc', 'run/resume.cc', 'schedule/saturation.cc',
   'schedule/sweep_progress.cc', 'schedule/turn_log.cc', 'schedule/turns.cc',
   'keys/leftovers.cc', 'keys/marks.cc', 'keys/removal.cc',
   'schedule/step_ladder.cc', 'schedule/timeline_log.cc',
@@ -65,13 +65,13 @@ judging_sources = {
   'judge': [
     'bottlenecks', 'capacity', 'changes', 'client', 'conditions', 'creep', 'curves', 'excuses', 'gate',
     'gate_findings', 'judge', 'level_changes', 'limits', 'merge', 'metrics', 'outages', 'outcomes',
-    'overdue', 'peaks', 'ratios', 'setups', 'steadiness', 'trends'],
+    'ladder', 'overdue', 'peaks', 'ratios', 'saturation', 'setups', 'steadiness', 'trends'],
   'output/json': [
     'findings', 'gate', 'migration', 'reader', 'record', 'results'],
   'output/text': [
     'alerts', 'answers', 'bottleneck_answers', 'bottlenecks', 'capacity', 'capacity_answers',
     'differences', 'gate', 'gate_conditions', 'gate_junit', 'gate_markdown', 'gate_text', 'labels',
-    'live', 'numbers', 'outage_answers', 'peak_answers', 'row_warnings', 'speed_answers', 'study',
+    'live', 'numbers', 'outage_answers', 'peak_answers', 'row_warnings', 'saturation', 'speed_answers', 'study',
     'summary', 'table', 'timeline', 'trends', 'trust', 'warnings', 'words'],
 }
 

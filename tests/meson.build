@@ -38,9 +38,9 @@ test('analysis', analysis_test, suite: 'analysis', timeout: 120)
 # It simulates days of load, so it is optimised, and the sanitizers leave it out.
 devices_test = executable('devices_test',
   'engine/coverage_test.cc', 'engine/creep_test.cc', 'engine/devices_test.cc',
-  'engine/simulation.cc',
+  'engine/saturation_test.cc', 'engine/simulation.cc',
   dependencies: [core_dep, gtest_dep],
-  override_options: ['unity=on', 'optimization=2'],
+  override_options: ['unity=on', 'unity_size=5', 'optimization=2'],
 )
 # In two halves, which run side by side.
 foreach half : ['0', '1']

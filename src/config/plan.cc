@@ -77,6 +77,12 @@ absl::StatusOr<Settings> SettingsOf(const PlanFile& file,
     if (plan_alone.load != result.load) result.concurrency.clear();
   }
   if (result.search && result.slos.empty()) result.slos = {kNoLimit};
+  // A fleet's callers do not wait for each other, and so need spare capacity.
+  if (result.search && result.required_rate && result.load.empty() &&
+      result.think.empty()) {
+    result.load = {kRate};
+    result.arrivals = Or(result.arrivals, {Arrivals::kPoisson});
+  }
   if (result.search && loads(kBurst))
     return UsageError(
         "--search finds a sustained capacity; give --load=users or "
@@ -259,6 +265,7 @@ class PlanBuilder {
     TakeLimitFromParts(sweep, task);
     RETURN_IF_ERROR(FitToTask(settings, task, sweep));
     sweep.patience.takes_turns = MayTakeTurns(settings, sweep);
+    sweep.patience.is_only_load = sweep.levels.size() == 1;
     SweepGroup group;
     for (sweep.source_index = 0; sweep.source_index < plan_.sources.size();
          ++sweep.source_index) {

@@ -48,6 +48,7 @@ class LoadRun {
           *operations[index], load_.kind, control_, gauged ? &gauge_ : nullptr,
           options_.lanes);
       workers_[index]->set_guards(NewGuards());
+      if (load_.saturates) workers_[index]->TimeShortRequestsInGroups();
       return absl::OkStatus();
     }));
 

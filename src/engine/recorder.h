@@ -84,6 +84,14 @@ class Recorder {
   void RecordInStreak(Nanos time) {
     short_[operation_.part()].prompt.Record(time);
   }
+  // Requests of a streak that were timed together each get their mean.
+  void RecordGroup(Nanos time, int64_t requests) {
+    const Nanos mean = (time + requests / 2) / requests;
+    if (ShortTimes::Holds(mean)) [[likely]]
+      return short_.front().prompt.Add(mean, requests);
+    timed_.front()->latency.Add(mean, requests);
+    timed_.front()->service.Add(mean, requests);
+  }
   void RecordStreak(Nanos start, Nanos end, int64_t requests) {
     AddSuccesses(requests);
     RecordBusy(start, end);

@@ -54,6 +54,8 @@ class alignas(kCacheLine) Worker {
         recorder_(operation, kind, control, /*few=*/gauge == nullptr) {}
 
   void set_guards(const Guards& guards) { guards_ = guards; }
+  // For a load that is run for its throughput alone.
+  void TimeShortRequestsInGroups() { groups_ = operation_.Parts().empty(); }
 
   // Serves a request that starts now(), and returns when its timed part ended.
   Nanos Serve(Nanos due) {
@@ -231,20 +233,49 @@ class alignas(kCacheLine) Worker {
                                    ? operation_.Finish(true)
                                    : Outcome{};
       if (!ordinary || !finished.ok()) [[unlikely]] {
-        if (served > 0) {
-          recorder_.RecordStreak(now_, start, served);
-          control_.CountSuccess();
-        }
-        now_ = start;
-        recorder_.Advance(end);
+        CloseStreak(served, start, end);
         return Conclude(start, end, ran,
                         ordinary ? finished : operation_.Finish(ran.ok()));
       }
       recorder_.RecordInStreak(end - start);
       start = end;
+      if (!groups_) continue;
+      int64_t count = 0;
+      const auto [last_ran, last_finished] = RunGroup(count);
+      start = clock_.Now();
+      if (count > 0)
+        recorder_.RecordGroup(std::max<Nanos>(0, start - end), count);
+      served += count;
+      if (count < kGroup) [[unlikely]] {
+        CloseStreak(served + 1, start, start);
+        return Conclude(start, start, last_ran, last_finished);
+      }
     }
   }
 
+  // Stops at a request that fails, and gives how it ran and finished.
+  std::pair<Outcome, Outcome> RunGroup(int64_t& count) {
+    for (; count < kGroup; ++count) {
+      const Outcome ran = operation_.Run();
+      if (ran.ok() && operation_.SkipsFinish()) continue;
+      const Outcome finished = operation_.Finish(ran.ok());
+      if (!ran.ok() || !finished.ok()) [[unlikely]]
+        return {ran, finished};
+    }
+    return {};
+  }
+
+  // `served` requests came before the one from `start` to `end`.
+  void CloseStreak(int64_t served, Nanos start, Nanos end) {
+    if (served > 0) {
+      recorder_.RecordStreak(now_, start, served);
+      control_.CountSuccess();
+    }
+    now_ = start;
+    recorder_.Advance(end);
+  }
+
+  static constexpr int64_t kGroup = 64;
   static constexpr Nanos kLongestStreak = 100 * kMicrosecond;
   static constexpr Nanos kSpin = 200 * kMicrosecond;
   static constexpr Nanos kLongestBackOff = 500 * kMillisecond;
@@ -257,6 +288,7 @@ class alignas(kCacheLine) Worker {
   bool is_open_loop_;
   Nanos chain_below_;
   bool leases_;
+  bool groups_ = false;
   Guards guards_;
   Vitals vitals_;
   // By the cap, which --stop_if must not blame on the source.

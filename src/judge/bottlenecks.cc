@@ -2,12 +2,8 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
-#include <span>
 #include <string>
 
-#include "src/base/groups.h"
-#include "src/judge/changes.h"
 #include "src/judge/metrics.h"
 #include "src/judge/ratios.h"
 #include "src/judge/thresholds.h"
@@ -17,201 +13,145 @@ namespace p11bench {
 namespace {
 
 // A search's short step stands in where a level has no other rows.
-Curve WithSteps(Curve curve) {
-  curve.points.merge(curve.steps);
-  return curve;
+std::map<double, Point> WithSteps(const Curve& curve) {
+  std::map<double, Point> points = curve.points;
+  points.insert(curve.steps.begin(), curve.steps.end());
+  return points;
 }
 
-const Record& FirstRow(const Curve& curve) {
-  return *curve.points.begin()->second.front();
-}
-
-bool OftenFails(const Point& point) {
-  return AnyRow(point, [](const Details& details) {
-    return static_cast<double>(details.window_errors) >
-           kOftenFails * static_cast<double>(details.requests);
-  });
-}
-
-bool IsHeldToQuota(const Point& point) {
-  return OftenFails(point) && AnyHad(point, &Conditions::throttled);
-}
-
-// Without a limit, a source has given out if twice the load or more got at most
-// a quarter more from it, or if it fell behind an offered rate.
-Ceiling CeilingOf(const Curve& sweep, const std::vector<Peak>& peaks) {
-  Ceiling ceiling;
-  for (const auto& [level, point] : sweep.points)
-    ceiling.items_per_second =
-        std::max(ceiling.items_per_second, ThroughputOf(point));
-  for (const auto& [level, point] : sweep.points) {
-    const Record& row = *point.front();
-    // Where a heavier load got clearly more, this one only had a bad spell.
-    if (std::ranges::any_of(sweep.points, [&own = point, own_level = level](
-                                              const auto& heavier) {
-          return heavier.first > own_level &&
-                 kLevelledOff * ThroughputOf(heavier.second) >
-                     ThroughputOf(own);
-        }))
-      continue;
-    const bool is_throttled = IsHeldToQuota(point);
-    const double at_once = AnyHad(point, &Conditions::queued_for_workers)
-                               ? row.details.workers
-                               : level;
-    const bool is_flat =
-        row.id.load.kind == LoadKind::kRate
-            ? FallsBehind(point) &&
-                  !AnyHad(point, &Conditions::queued_for_workers)
-            : !AnyHad(point, &Conditions::held_to_rate) &&
-                  std::ranges::any_of(sweep.points, [&](const auto& lighter) {
-                    return 2 * lighter.first <= at_once &&
-                           ThroughputOf(lighter.second) >=
-                               kLevelledOff * ceiling.items_per_second;
-                  });
-    if (!is_flat && !is_throttled) continue;
-    if (AnyRow(point, &Details::is_disturbed) ||
-        (AnyHad(point, &Conditions::client_saturated) &&
-         !row.details.computes_on_client)) {
-      ceiling.is_clients = true;
-      continue;
-    }
-    ceiling.high = ceiling.items_per_second;
-    ceiling.is_throttled |= is_throttled;
-    ceiling.has_errors |= OftenFails(point);
+// The rows of `own` from while `other` was loaded too. Empty if it never was.
+Point RowsBeside(const CaseId& own, const CaseId& other,
+                 const Results& results) {
+  for (const Point& rows : results.CasesOf(UsersOf(own).SweepName())) {
+    if (rows.front()->beside ==
+            results.SourceNamed(other.source).name_in_run() &&
+        own.run == other.run && !Fails(rows))
+      return rows;
   }
-  ceiling.is_clients &= !ceiling.high;
-  // The best of several figures is partly luck, so it may have been measured
-  // again.
-
-  for (const Peak& peak : peaks) {
-    if (!peak.measured_again || peak.id.SweepName() != sweep.name) continue;
-    ceiling.items_per_second = peak.items_per_second;
-    if (ceiling.high) ceiling.high = peak.items_per_second;
-  }
-  return ceiling;
+  return {};
 }
 
-Ceiling CeilingOf(const Curve& sweep, const Capacity& capacity) {
-  return {
-      .items_per_second = capacity.items_per_second,
-      .high = capacity.items_per_second_high,
-      .is_throttled = capacity.limited_by == LimitedBy::kErrors &&
-                      std::ranges::any_of(sweep.points,
-                                          [](const auto& entry) {
-                                            return IsHeldToQuota(entry.second);
-                                          }),
-      .has_errors = capacity.limited_by == LimitedBy::kErrors,
-      .is_clients = capacity.limited_by == LimitedBy::kClient};
+Ceiling CeilingOf(const Saturation& saturation) {
+  return {saturation.items_per_second,
+          saturation.is_lower_bound()
+              ? std::nullopt
+              : std::optional(saturation.items_per_second)};
 }
 
-GivesOut WhichGivesOut(const Bottleneck& pair) {
-  const Ceiling& service = pair.service_ceiling;
-  const Ceiling& hsm = pair.hsm_ceiling;
-  // A service's errors may be its HSM's, and an HSM's hide what it can carry.
-  if (hsm.has_errors || (service.has_errors && !service.is_throttled))
-    return GivesOut::kUnclear;
-  const double share = pair.takes_two_operations ? 0.5 : 1;
-  if (service.high && hsm.items_per_second > 0 &&
-      *service.high <= kServiceGivesOut * share * hsm.items_per_second)
+// A caller who has to wait shows that the service keeps the HSM busy. The HSM
+// was full unless what the caller got came on top of what the service kept.
+GivesOut ByDirectCaller(double slowdown, const Point& caller,
+                        const Point& service_beside, const Saturation& service,
+                        const Saturation& hsm) {
+  const double room =
+      ThroughputOf(caller) / hsm.items_per_second -
+      (1 - ThroughputOf(service_beside) / service.items_per_second);
+  if (slowdown < kCallerIsFree || (!hsm.is_lower_bound() && room >= kRoomLeft))
     return GivesOut::kService;
-  if (!hsm.high) return GivesOut::kUnclear;
-  if (service.items_per_second > kServiceOutruns * *hsm.high)
-    return GivesOut::kNeither;
-  // It may be a quota, or its way to say that the HSM is full.
-  if (service.is_throttled) return GivesOut::kUnclear;
-  // If no load met the limit on the HSM, none can through the service.
-  return service.items_per_second >= kHsmGivesOut * share * *hsm.high
-             ? GivesOut::kHsm
-             : GivesOut::kUnclear;
+  return slowdown >= kCallerWaits ? GivesOut::kHsm : GivesOut::kUnclear;
 }
 
-// Nobody can see which of an HSM's set-ups is the service's, except that it is
-// not one that the service outruns.
-void NoteWhatDependsOnSetUp(std::span<Bottleneck> of_one_service) {
-  for (Bottleneck& one : of_one_service) {
-    one.depends_on_setup =
-        one.gives_out != GivesOut::kUnclear &&
-        std::ranges::any_of(of_one_service, [&](const Bottleneck& other) {
-          return other.hsm.source == one.hsm.source && other.slo == one.slo &&
-                 other.gives_out != one.gives_out &&
-                 other.gives_out != GivesOut::kNeither;
-        });
+void FindWhichGivesOut(const Saturation& service, const CaseId& called,
+                       const Saturation& hsm, const Results& results,
+                       Bottleneck& pair) {
+  pair.service_held_back = service.rows.empty()       ? HeldBack::kErrors
+                           : service.is_lower_bound() ? service.held_back
+                                                      : HeldBack::kNo;
+  const Point caller = RowsBeside(called, pair.id, results);
+  const Point service_beside = RowsBeside(pair.id, called, results);
+  const Point& alone = results.Repetitions(
+      Trial{.id = UsersOf(called), .search = SearchRole::kPeakStep}.Name());
+  if (!caller.empty() && !service_beside.empty() && !alone.empty() &&
+      !service.is_lower_bound() && !hsm.rows.empty()) {
+    // Medians, which a rare slow answer does not move.
+    pair.caller_alone = AtRank(LatenciesOf(alone), 50);
+    pair.caller_beside = AtRank(LatenciesOf(caller), 50);
+    pair.gives_out = ByDirectCaller(*pair.caller_beside / *pair.caller_alone,
+                                    caller, service_beside, service, hsm);
   }
+  if (pair.gives_out != GivesOut::kHsm && !hsm.is_lower_bound() &&
+      service.held_back != HeldBack::kOnlyBursts &&
+      service.items_per_second > kServiceOutruns * hsm.items_per_second)
+    pair.gives_out = GivesOut::kNeither;
 }
 
-void AddBottlenecks(const Curve& service, const Curve& hsm,
-                    const Results& results, std::vector<Bottleneck>& all) {
-  Bottleneck found{service.id, hsm.id};
-  for (const auto& [level, point] : service.points) {
-    if (!hsm.points.contains(level)) continue;
-    found = {point.front()->id, hsm.points.at(level).front()->id};
-    const Point& theirs = hsm.points.at(level);
+// At the lightest load that both ran.
+Bottleneck PairOf(const Curve& service, const Curve& hsm) {
+  const std::map<double, Point> of_hsm = WithSteps(hsm);
+  for (const auto& [level, ours] : WithSteps(service)) {
+    if (!of_hsm.contains(level)) continue;
+    const Point& theirs = of_hsm.at(level);
+    Bottleneck pair{ours.front()->id, theirs.front()->id};
     // Of two runs, the machine's drift is all that is known.
     const Drift drift =
-        found.id.run == found.hsm.run ? Drift() : DriftBetween(0, 0);
-    if (const auto latency = LatencyRatioOf(point, theirs, drift))
-      found.added_latency = latency->added;
-    break;
+        pair.id.run == pair.hsm.run ? Drift() : DriftBetween(0, 0);
+    if (const auto latency = LatencyRatioOf(ours, theirs, drift))
+      pair.added_latency = latency->added;
+    return pair;
   }
-  found.takes_two_operations =
-      FirstRow(service).method.variant.contains("cdiv");
-  const auto add = [&](const Ceiling& service_ceiling,
-                       const Ceiling& hsm_ceiling) {
-    found.service_ceiling = service_ceiling;
-    found.hsm_ceiling = hsm_ceiling;
-    found.gives_out = WhichGivesOut(found);
-    all.push_back(found);
-  };
-  const size_t before = all.size();
-  for (const Capacity& ours : results.capacities) {
-    if (ours.id.SweepName() != service.name) continue;
-    for (const Capacity& theirs : results.capacities) {
-      if (theirs.slo != ours.slo || theirs.id.SweepName() != hsm.name) continue;
-      found.slo = ours.slo;
-      add(CeilingOf(service, ours), CeilingOf(hsm, theirs));
-    }
-  }
-  if (all.size() == before && !service.searched && !hsm.searched)
-    add(CeilingOf(service, results.peaks), CeilingOf(hsm, results.peaks));
+  return {service.id, hsm.id};
 }
 
 }  // namespace
 
-std::vector<Bottleneck> FindBottlenecks(const std::vector<Curve>& curves,
-                                        const Results& results) {
-  std::set<std::string> services;
-  std::set<std::string> modules;
-  for (const SourceEntry& source : results.context.sources) {
-    if (source.is_service) services.insert(source.name);
-    // Only a module says whether it is hardware.
-    if (source.info.hardware.has_value()) modules.insert(source.name);
-  }
-  if (services.empty() || modules.empty()) return {};
-  const std::vector<Curve> sweeps = Mapped(
-      Filtered(curves,
-               [](const Curve& curve) { return !IsPart(curve.id.task); }),
-      &WithSteps);
+std::vector<std::pair<const Curve*, const Curve*>> ServicesAndHsms(
+    const std::vector<Curve>& curves, const Results& results) {
   std::multimap<std::string, const Curve*> hsms;
-  for (const Curve& sweep : sweeps) {
-    if (modules.contains(sweep.id.source))
-      hsms.emplace(WorkOf(sweep.id), &sweep);
+  for (const Curve& curve : curves) {
+    // Only a module says whether it is hardware.
+    if (results.SourceNamed(curve.id.source).info.hardware.has_value())
+      hsms.emplace(WorkOf(curve.id), &curve);
   }
-  std::vector<Bottleneck> all;
-  for (const Curve& service : sweeps) {
+  std::vector<std::pair<const Curve*, const Curve*>> pairs;
+  for (const Curve& service : curves) {
     const Task& task = service.id.task;
     // A leased key's requests reach neither.
-    if (!services.contains(service.id.source) ||
-        FirstRow(service).details.computes_on_client)
+    if (!results.SourceNamed(service.id.source).is_service || IsPart(task) ||
+        WithSteps(service).begin()->second.front()->details.computes_on_client)
       continue;
-    const size_t before = all.size();
     for (auto [hsm, end] = hsms.equal_range(WorkOf(service.id)); hsm != end;
          ++hsm) {
       const Task& other = hsm->second->id.task;
       if (other.added_rtt == task.added_rtt &&
           other.oaep_hash == task.oaep_hash)
-        AddBottlenecks(service, *hsm->second, results, all);
+        pairs.emplace_back(&service, hsm->second);
     }
-    NoteWhatDependsOnSetUp(std::span(all).subspan(before));
+  }
+  return pairs;
+}
+
+std::vector<Bottleneck> FindBottlenecks(const std::vector<Curve>& curves,
+                                        const Saturations& saturations,
+                                        const Results& results) {
+  std::vector<Bottleneck> all;
+  std::map<std::pair<const Curve*, std::string>, const Curve*> callers;
+  for (const auto& [service, hsm] : ServicesAndHsms(curves, results)) {
+    const Saturation& of_service = saturations.at(service->name);
+    const Saturation& of_hsm = saturations.at(hsm->name);
+    Bottleneck pair = PairOf(*service, *hsm);
+    // The HSM's first set-up had the direct caller, and answers for the others.
+    const Curve* called =
+        callers.try_emplace({service, hsm->id.source}, hsm).first->second;
+    FindWhichGivesOut(of_service, called->id, saturations.at(called->name),
+                      results, pair);
+    const size_t before = all.size();
+    for (const Capacity& ours : results.capacities) {
+      if (ours.id.SweepName() != service->name) continue;
+      for (const Capacity& theirs : results.capacities) {
+        if (theirs.slo != ours.slo || theirs.id.SweepName() != hsm->name)
+          continue;
+        pair.slo = ours.slo;
+        pair.service_ceiling = {ours.items_per_second,
+                                ours.items_per_second_high};
+        pair.hsm_ceiling = {theirs.items_per_second,
+                            theirs.items_per_second_high};
+        all.push_back(pair);
+      }
+    }
+    if (all.size() > before || service->searched || hsm->searched) continue;
+    pair.service_ceiling = CeilingOf(of_service);
+    pair.hsm_ceiling = CeilingOf(of_hsm);
+    all.push_back(pair);
   }
   return all;
 }

@@ -91,10 +91,9 @@ std::vector<Remark> RemarksOn(const std::vector<JudgedLoad>& loads,
 
 RateVerdict RateVerdictOf(const Capacity& capacity, double required) {
   if (capacity.unconfirmed) return RateVerdict::kUnknown;
-  // Random arrivals can fall a little short of the rate that was offered.
-  const double shown =
-      std::max(capacity.items_per_second, capacity.rate_carried);
-  if (capacity.met && shown >= required) return RateVerdict::kMet;
+  if (capacity.met &&
+      capacity.rate_shown.value_or(capacity.items_per_second) >= required)
+    return RateVerdict::kMet;
   return capacity.items_per_second_high &&
                  required >= *capacity.items_per_second_high
              ? RateVerdict::kNotMet
@@ -141,9 +140,6 @@ Capacity BestOf(const std::vector<JudgedLoad>& loads, LoadKind kind) {
     capacity.items_per_second =
         std::max(capacity.items_per_second, load.items_per_second);
     capacity.max_level = std::max(capacity.max_level, load.level);
-    if (kind == LoadKind::kRate)
-      capacity.rate_carried =
-          std::max(capacity.rate_carried, load.level * load.success_share);
   }
   capacity.users_were_held =
       kind == LoadKind::kUsers &&
@@ -153,6 +149,49 @@ Capacity BestOf(const std::vector<JudgedLoad>& loads, LoadKind kind) {
   SetLimit(loads, kind, capacity);
   capacity.remarks = RemarksOn(loads, capacity.max_level);
   return capacity;
+}
+
+Capacity CapacityOf(const Saturation& saturation) {
+  Capacity capacity;
+  capacity.met = true;
+  capacity.items_per_second = saturation.items_per_second;
+  capacity.max_level = saturation.rows.front()->id.load.level();
+  capacity.users_were_held = saturation.held_back == HeldBack::kMaxRate;
+  capacity.loads = {{capacity.max_level}};
+  capacity.limited_by =
+      saturation.held_back == HeldBack::kErrors     ? LimitedBy::kErrors
+      : saturation.limited_by == LimitedBy::kDevice ? LimitedBy::kThroughput
+                                                    : saturation.limited_by;
+  if (capacity.is_lower_bound()) return capacity;
+  capacity.items_per_second_high = saturation.interval
+                                       ? saturation.interval->high
+                                       : capacity.items_per_second;
+  capacity.certainty = Certainty::kFirm;
+  if (*capacity.items_per_second_high >
+      (1 + kNotableShare) * capacity.items_per_second) {
+    capacity.certainty = Certainty::kRough;
+    capacity.note = "the source's speed varies by over 10%";
+  }
+  return capacity;
+}
+
+void HoldToSaturation(const Saturation& saturation, Capacity& capacity) {
+  if (!capacity.met) return;
+  if (saturation.limited_by == LimitedBy::kProcess &&
+      capacity.limited_by != LimitedBy::kErrors) {
+    capacity.limited_by = LimitedBy::kProcess;
+    capacity.items_per_second_high = capacity.failed_level = std::nullopt;
+    capacity.certainty.reset();
+  }
+  if (saturation.limited_by != LimitedBy::kDevice || !saturation.interval)
+    return;
+  // A load can outdo it only on credit.
+  const double most = saturation.interval->high;
+  if (capacity.rate_shown > most) capacity.rate_shown = most;
+  if (capacity.items_per_second > (1 + kAlike) * most) {
+    capacity.items_per_second = saturation.items_per_second;
+    capacity.items_per_second_high = most;
+  }
 }
 
 Capacity WithGoals(Capacity capacity, const Sweep& sweep, const Slo& slo) {
@@ -179,9 +218,12 @@ void HoldToGoals(const Goals& goals, Capacity& capacity) {
         RateVerdictOf(capacity, *goals.required_rate);
   if (goals.required_rate && capacity.met) {
     capacity.units_needed = UnitsFor(goals, capacity.items_per_second);
+    // Random arrivals can miss a limit that their rate would mostly meet.
+    const double chance =
+        capacity.id.load.poisson() && capacity.failed_level ? kRateMargin : 0;
     capacity.fewer_units_may_do =
         !capacity.items_per_second_high ||
-        UnitsFor(goals, *capacity.items_per_second_high) <
+        UnitsFor(goals, *capacity.items_per_second_high * (1 + chance)) <
             capacity.units_needed;
   }
   // Nudged up, or 0.3 / 0.1 would come to two people.

@@ -20,6 +20,12 @@ Capacity BestOf(const std::vector<JudgedLoad>& loads, LoadKind kind);
 void SetLimit(const std::vector<JudgedLoad>& loads, LoadKind kind,
               Capacity& capacity);
 
+// The answer to a search with no limit. The saturation must have rows.
+Capacity CapacityOf(const Saturation& saturation);
+
+// Applies what is known of its source beyond its own loads.
+void HoldToSaturation(const Saturation& saturation, Capacity& capacity);
+
 // Says whose `capacity` is, and holds it against the rates that were asked for.
 Capacity WithGoals(Capacity capacity, const Sweep& sweep, const Slo& slo);
 void HoldToGoals(const Goals& goals, Capacity& capacity);

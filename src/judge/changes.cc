@@ -82,7 +82,7 @@ Quotient ByBatch(const Point& point, const Metric& metric) {
   const bool is_burst_time = &metric == &RealTime() &&
                              id.load.kind == LoadKind::kBurst &&
                              !IsStep(id.task);
-  Quotient figure{{}, {}, BiasOf(point)};
+  Quotient figure{{}, {}, BiasWithSlowAnswers(point)};
   for (const Batch& batch : BatchesOf(point)) {
     if (metric.is_rate()) {
       figure.Add(batch.requests, batch.window);
@@ -95,7 +95,7 @@ Quotient ByBatch(const Point& point, const Metric& metric) {
 }
 
 Quotient ByRepetition(const Point& point, const Metric& metric) {
-  Quotient figure{{}, {}, BiasOf(point)};
+  Quotient figure{{}, {}, BiasWithSlowAnswers(point)};
   for (const double sample : SamplesOf(point, metric)) figure.Add(sample, 1);
   return figure;
 }
@@ -219,8 +219,8 @@ Wandering::Wandering(const Results& results) {
   for (const Record& record : results.records()) {
     const Point& all = results.Repetitions(record.name);
     if (all.empty() || all.front() != &record ||
-        record.search == SearchRole::kStep ||
-        record.search == SearchRole::kPeak || IsPart(record.id.task))
+        record.search == SearchRole::kStep || IsPeakRun(record.search) ||
+        IsPart(record.id.task))
       continue;
     const Point point = Unspoiled(all);
     const std::vector<double> rates =
@@ -313,9 +313,28 @@ double BiasOf(const Point& point) {
       point, [](const Record* row) { return row->service.mean.value_or(0); })));
 }
 
+double BiasWithSlowAnswers(const Point& point) {
+  double slowest = 0;
+  double waited = 0;
+  for (const Record* row : point) {
+    // The slowest request of a source that computes here met the scheduler.
+    if (row->details.computes_on_client) break;
+    const Times& latency = row->latency;
+    const double mean = latency.mean.value_or(0);
+    slowest =
+        std::max(slowest, latency.max.value_or(0) - latency.p90.value_or(mean));
+    waited += mean * static_cast<double>(row->details.requests);
+  }
+  return std::hypot(BiasOf(point),
+                    waited > 0 ? kUnseenSlowAnswers * slowest / waited : 0);
+}
+
 std::optional<Interval> ThroughputInterval(const Point& point) {
   const auto pair = Paired(point, point, Throughput());
-  if (!pair) return std::nullopt;
+  if (!pair)
+    return point.size() == 1 && point.front()->search != SearchRole::kNone
+               ? point.front()->details.throughput_interval
+               : std::nullopt;
   return WithLogHalfWidth(MeanOf(point, Throughput()),
                           LogHalfWidth(pair->first))
       .interval;

@@ -58,8 +58,11 @@ std::optional<Estimate> AddedTime(const Point& base, const Point& now,
 // The share of a figure that no number of turns makes certain.
 double BiasOf(double service_us);
 double BiasOf(const Point& point);
+// The same, with the rare slow answers of which a device may have more.
+double BiasWithSlowAnswers(const Point& point);
 
-// Of one case's throughput, from its turns or its repetitions.
+// Of one case's throughput: from its turns, its repetitions, or the window of a
+// load that was made to find a peak.
 std::optional<Interval> ThroughputInterval(const Point& point);
 
 }  // namespace p11bench

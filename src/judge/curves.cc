@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "src/base/groups.h"
 #include "src/judge/client.h"
 #include "src/model/dimensions.h"
 
@@ -20,14 +19,11 @@ size_t SourceIndex(const CaseId& id, const Results& results) {
 std::vector<Curve> CurvesOf(const Results& results) {
   std::vector<Curve> curves;
   std::map<std::string, size_t> positions;
-  Point peak_runs;
+
   for (const Record& record : results.records()) {
     const Point& all = results.Repetitions(record.name);
-    if (all.empty() || all.front() != &record) continue;
-    if (record.search == SearchRole::kPeak) {
-      peak_runs.push_back(&record);
+    if (all.empty() || all.front() != &record || IsPeakRun(record.search))
       continue;
-    }
     const auto [position, is_new] =
         positions.emplace(record.id.SweepName(), curves.size());
     if (is_new)
@@ -39,34 +35,7 @@ std::vector<Curve> CurvesOf(const Results& results) {
          ? curve.steps
          : curve.points)[record.id.load.level()] = Unspoiled(all);
   }
-  const std::set<const Record*> lone = LonePeakRuns(peak_runs);
-  for (const Record* run : peak_runs) {
-    const auto position = positions.find(run->id.SweepName());
-    if (position == positions.end() || lone.contains(run)) continue;
-    Curve& curve = curves[position->second];
-    // It repeated the best of only its own run's loads.
-    if (std::ranges::all_of(curve.points, [&](const auto& entry) {
-          return entry.second.front()->id.run == run->id.run;
-        }))
-      curve.peak_run = {run};
-  }
   return curves;
-}
-
-std::set<const Record*> LonePeakRuns(const Point& rows) {
-  std::set<const Record*> lone;
-  const Point runs = Filtered(
-      rows, [](const Record* row) { return row->search == SearchRole::kPeak; });
-  for (const Point& together : GroupBy(runs, [](const Record* row) {
-         return std::pair(row->id.run, row->details.turn_set);
-       })) {
-    if (std::ranges::none_of(together, [&](const Record* row) {
-          return row->TookTurnsWith(*together.front()) &&
-                 row->id.source != together.front()->id.source;
-        }))
-      lone.insert(together.begin(), together.end());
-  }
-  return lone;
 }
 
 std::string WorkOf(CaseId id) {

@@ -4,7 +4,6 @@
 #define P11BENCH_SRC_JUDGE_CURVES_H_
 
 #include <map>
-#include <set>
 #include <string>
 #include <tuple>
 #include <utility>
@@ -23,14 +22,10 @@ struct Curve {
   std::map<double, Point>
       points{};  // By level. Of a search, the confirming runs.
   std::map<double, Point> steps{};
-  Point peak_run{};
 };
 
 // In the order that they were measured.
 std::vector<Curve> CurvesOf(const Results& results);
-
-// Without a partner, a peak run is one more lone figure and is not used.
-std::set<const Record*> LonePeakRuns(const Point& rows);
 
 // What must agree for two sweeps to be compared.
 std::string WorkOf(CaseId id);

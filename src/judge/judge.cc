@@ -83,26 +83,25 @@ bool RestsOnUnsteadyLoad(const Capacity& capacity, const Curve& curve) {
   });
 }
 
-void TieToRows(const Curve& curve, Capacity& capacity) {
+void TieToRows(const Curve& curve, const Saturation& saturation,
+               Capacity& capacity) {
   capacity.rows = RowsOf(capacity, curve);
   if (capacity.rows.empty()) return;
+  capacity.rate_shown = RateShownBy(capacity.rows);
+  for (const auto& [level, verdict] : capacity.loads) {
+    if (verdict == Verdict::kMet && curve.points.contains(level))
+      capacity.rate_shown =
+          std::max(*capacity.rate_shown, RateShownBy(curve.points.at(level)));
+  }
+  HoldToSaturation(saturation, capacity);
   capacity.held_back =
       TroubleOf(capacity.rows) != HeldBack::kNo      ? TroubleOf(capacity.rows)
       : capacity.limited_by == LimitedBy::kClient    ? HeldBack::kSearchByClient
       : capacity.limited_by == LimitedBy::kLoadLimit ? HeldBack::kSearchEnded
+      : capacity.limited_by == LimitedBy::kProcess   ? HeldBack::kProcess
       : capacity.limited_by == LimitedBy::kLatency && capacity.slo != kNoLimit
           ? HeldBack::kLimit
           : HeldBack::kNo;
-  const auto top = curve.points.find(capacity.max_level);
-  if (curve.id.load.kind != LoadKind::kRate || top == curve.points.end())
-    return;
-  const double successes = MeanOf(Mapped(top->second, [](const Record* row) {
-    return static_cast<double>(row->details.requests) /
-           static_cast<double>(std::max<int64_t>(
-               1, row->details.requests + row->details.window_errors));
-  }));
-  capacity.rate_carried =
-      std::max(capacity.rate_carried, top->first * successes);
 }
 
 void HoldAgainst(const Capacity& baseline, Capacity& capacity) {
@@ -191,8 +190,10 @@ void SumUpCases(const std::vector<Curve>& curves, Results& results) {
         summary.verdicts.push_back(
             VerdictOf(*point.front(), *own->second, results));
     }
-    if (!curve.peak_run.empty())
-      results.cases.push_back(SummaryOf(curve.peak_run, results));
+  }
+  for (const Record& row : results.records()) {
+    if (row.search == SearchRole::kPeak)
+      results.cases.push_back(SummaryOf({&row}, results));
   }
 }
 
@@ -237,12 +238,13 @@ void JudgeCapacities(const std::vector<Curve>& curves,
   VoidCapacities(results);
   std::map<std::string, const Curve*> by_name;
   for (const Curve& curve : curves) by_name[curve.name] = &curve;
+  const Saturations saturations = SaturationsOf(curves, results);
   for (Capacity& capacity : results.capacities) {
     if (const Curve* curve = by_name[capacity.id.SweepName()]) {
       if (!capacity.unconfirmed && RestsOnUnsteadyLoad(capacity, *curve))
         capacity =
             Afresh(*curve, capacity.slo, capacity.goals, failures, results);
-      TieToRows(*curve, capacity);
+      TieToRows(*curve, saturations.at(curve->name), capacity);
     }
     capacity.unit_is_group =
         results.SourceNamed(capacity.id.source).info.high_availability == true;
@@ -259,8 +261,9 @@ void JudgeResults(Results& results, const Questions& questions) {
   const std::vector<Curve> curves = CurvesOf(results);
   JudgeCapacities(curves, questions, results);
   CompareCapacities(results);
-  CompareSources(curves, results);
-  results.bottlenecks = FindBottlenecks(curves, results);
+  const Saturations saturations = SaturationsOf(curves, results);
+  CompareSources(curves, saturations, results);
+  results.bottlenecks = FindBottlenecks(curves, saturations, results);
   SumUpCases(curves, results);
 }
 

@@ -140,12 +140,8 @@ JudgedLoad JudgeLoadAlone(double level,
     wanders |= evidence.wanders;
     load.verdict = std::max(load.verdict, JudgeAlone(evidence, slo));
     load.items_per_second += evidence.items_per_second / count;
-    if (measured) {
+    if (measured)
       load.latency_us += evidence.latency.Mean() / kMicrosecond / count;
-      load.success_share -=
-          static_cast<double>(misses.errors) /
-          static_cast<double>(misses.errors + evidence.latency.count()) / count;
-    }
     load.service_us += evidence.service_us / count;
     load.falls_behind |= evidence.steadiness == Steadiness::kFallingBehind;
     load.disturbed |= evidence.client_busy || evidence.client_paused;

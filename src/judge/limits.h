@@ -91,8 +91,8 @@ struct JudgedLoad {
   // A failure by so much that it holds even if the misses came in clusters.
   bool decisive = false;
   double items_per_second = 0;
-  double success_share = 1;  // Of the requests that ended in the window.
-  double latency_us = 0;     // The mean, as is the next.
+
+  double latency_us = 0;  // The mean, as is the next.
   double service_us = 0;
   bool service_is_within = false;  // Its mean, within the limit.
   bool all_too_slow = false;       // Even the fastest request.

@@ -25,10 +25,10 @@ std::vector<CaseOutcome> OutcomesOf(const Results& results,
   };
   for (const Record& record : results.records()) {
     if (record.id.source != source || record.is_aggregate() ||
-        record.search == SearchRole::kStep)
+        record.search == SearchRole::kStep || IsPeakRun(record.search))
       continue;
     CaseOutcome& outcome = of(record.id);
-    if (record.search != SearchRole::kPeak) outcome.rows.push_back(&record);
+    outcome.rows.push_back(&record);
     outcome.errors += record.details.errors;
     count(record.details.requests, record.details.errors_by_code, outcome);
   }

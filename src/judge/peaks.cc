@@ -19,97 +19,85 @@
 namespace p11bench {
 namespace {
 
-// Among the loads that `other` ran too, or a longer sweep would win. Empty if
-// there is none.
-Point BestOf(const Curve& curve, const Curve& other) {
-  std::vector<Point> shared;
-  for (const auto& [level, point] : curve.points) {
-    if (other.points.contains(level)) shared.push_back(point);
-  }
-  if (shared.empty()) return {};
-  if (!curve.peak_run.empty() && shared.size() == curve.points.size())
-    return curve.peak_run;
-  std::ranges::stable_sort(shared, std::greater(), &ThroughputOf);
-  // This machine's speed wanders, so the highest of several that it computed
-  // is the luckiest. The middle one of those near it is not.
-  const double least = kNearTheBest * ThroughputOf(shared.front());
-  const size_t near = std::ranges::count_if(
-      shared, [&](const Point& point) { return ThroughputOf(point) >= least; });
-  return shared.front().front()->details.computes_on_client &&
-                 !IsPaced(shared.front())
-             ? shared[(near - 1) / 2]
-             : shared.front();
-}
-
-// Whether some load was heavy enough to show that the source can do no more.
-HeldBack TooLight(const Curve& curve, const Point& best) {
-  if (IsPaced(best)) return HeldBack::kPaced;
-  if (curve.id.load.kind == LoadKind::kRate) return HeldBack::kNo;
-  if (curve.points.size() == 1) return HeldBack::kOneLoad;
-  const auto heaviest = curve.points.rbegin();
-  // Loads that lie close together cannot rise by much.
-  const double rise = std::min(
-      kStillRising, std::sqrt(heaviest->first / std::next(heaviest)->first));
-  const double top = ThroughputOf(heaviest->second);
-  return std::all_of(std::next(heaviest), curve.points.rend(),
-                     [&](const auto& lighter) {
-                       return top > rise * ThroughputOf(lighter.second);
-                     })
-             ? HeldBack::kStillRising
-             : HeldBack::kNo;
-}
-
-Peak PeakOf(const Curve& curve) {
-  const Point best = BestOf(curve, curve);
+Peak PeakOf(const Curve& curve, const Saturation& saturation) {
+  const Point& best =
+      std::ranges::max_element(curve.points, {}, [](const auto& entry) {
+        return std::pair(!Fails(entry.second), ThroughputOf(entry.second));
+      })->second;
   const Point& lightest = curve.points.begin()->second;
-  Peak peak{best.front()->id, ThroughputOf(best), LatencyOf(lightest)};
-  peak.rows = best;
-  peak.lightest = lightest;
-  peak.measured_again = !curve.peak_run.empty();
+  Peak peak{best.front()->id, saturation, lightest, LatencyOf(lightest)};
   peak.latency_is_lower_bound = AnyRow(lightest, &Details::has_overdue);
   if (const std::vector<double> means = SamplesOf(lightest, MeanLatency());
       means.size() > 1)
     peak.lightest_latency_ci95 = StatisticsOf(means).ci95;
-  peak.held_back = TroubleOf(best) != HeldBack::kNo ? TroubleOf(best)
-                                                    : TooLight(curve, best);
   return peak;
 }
 
+Drift DriftOf(const Point& ours, const Point& theirs,
+              const Wandering& wandering) {
+  return ours.front()->id.run == theirs.front()->id.run
+             ? Drift()
+             : DriftBetween(wandering.Of(ours), wandering.Of(theirs));
+}
+
+// Each was held by itself, unless both compute here and so took turns.
+Ratio RatioOfPeaks(const Saturation& ours, const Saturation& theirs,
+                   Drift drift) {
+  Ratio ratio = RatioOf(ours.rows, theirs.rows, drift);
+  ratio.added_time.reset();
+  if (!ratio.value || !ours.interval || !theirs.interval ||
+      ours.rows.front()->TookTurnsWith(*theirs.rows.front()))
+    return ratio;
+  const double half_width =
+      std::hypot(std::log(ours.interval->high / ours.items_per_second),
+                 std::log(theirs.interval->high / theirs.items_per_second),
+                 Normal(kConfidence) * drift.value_or(0));
+  ratio.interval = WithLogHalfWidth(*ratio.value, half_width).interval;
+  ratio.no_interval = NoInterval::kNo;
+  return ratio;
+}
+
+// Adds the comparisons of their cases, and holds `peak` against its baseline.
 void Compare(const Curve& curve, const Curve& baseline,
-             const Wandering& wandering, Results& results) {
-  const auto drift = [&](const Point& ours, const Point& theirs) {
-    return ours.front()->id.run == theirs.front()->id.run
-               ? Drift()
-               : DriftBetween(wandering.Of(ours), wandering.Of(theirs));
-  };
-  Peak& peak = results.peaks.back();
-  const Point our_best = BestOf(curve, baseline);
-  const Point their_best = BestOf(baseline, curve);
-  peak.ratio =
-      our_best.empty()
-          ? Ratio{.baseline = baseline.id, .withheld = Withheld::kNoSharedLoad}
-          : RatioOf(our_best, their_best, drift(our_best, their_best));
-  peak.ratio->added_time.reset();
-  peak.is_over_shared_loads =
-      !our_best.empty() &&
-      (our_best != peak.rows || their_best != BestOf(baseline, baseline));
+             const Wandering& wandering, Peak& peak, Results& results) {
+  Ratio ratio{.baseline = baseline.id, .withheld = Withheld::kNoSharedLoad};
   for (const auto& [level, ours] : curve.points) {
     if (!baseline.points.contains(level)) continue;
     const Point& theirs = baseline.points.at(level);
+    const Drift drift = DriftOf(ours, theirs, wandering);
     if (ours == peak.lightest)
-      peak.latency = LatencyRatioOf(ours, theirs, drift(ours, theirs));
+      peak.latency = LatencyRatioOf(ours, theirs, drift);
+    const Ratio own = RatioOf(ours, theirs, drift);
+    if (!Fails(ours) && !Fails(theirs)) ratio = own;
     // A step's throughput is its whole request's, so its ratio would be too.
     if (!IsStep(curve.id.task))
-      results.comparisons.push_back(
-          {ours.front()->id, RatioOf(ours, theirs, drift(ours, theirs))});
+      results.comparisons.push_back({ours.front()->id, own});
   }
+  const Saturation& ours = peak.saturation;
+  const Saturation& theirs = peak.baseline;
+  if (ours.rows.empty() || theirs.rows.empty()) return;
+  // A burst is not even a lower bound of what a source sustains.
+  const bool has_bursts = ours.held_back == HeldBack::kOnlyBursts ||
+                          theirs.held_back == HeldBack::kOnlyBursts;
+  const bool is_at_least = ours.is_lower_bound() || has_bursts;
+  const bool is_at_most = theirs.is_lower_bound() || has_bursts;
+  if (!is_at_least || !is_at_most) {
+    ratio =
+        RatioOfPeaks(ours, theirs, DriftOf(ours.rows, theirs.rows, wandering));
+    ratio.baseline = baseline.id;
+  }
+  ratio.added_time.reset();
+  ratio.is_at_least = is_at_least;
+  ratio.is_at_most = is_at_most;
+  peak.ratio = ratio;
 }
 
 int RanksOf(const Point& point) { return point.front()->ranks; }
 
 }  // namespace
 
-void CompareSources(const std::vector<Curve>& curves, Results& results) {
+void CompareSources(const std::vector<Curve>& curves,
+                    const Saturations& saturations, Results& results) {
   std::map<std::string, std::vector<const CaseId*>> by_work;
   std::map<const CaseId*, const Curve*> owners;
   for (const Curve& curve : curves) {
@@ -119,26 +107,15 @@ void CompareSources(const std::vector<Curve>& curves, Results& results) {
   const Wandering wandering(results);
   for (const Curve& curve : curves) {
     if (curve.searched) continue;  // Its answer is its capacity.
-    results.peaks.push_back(PeakOf(curve));
-    if (const CaseId* baseline =
-            BaselineOf(curve.id, by_work[WorkOf(curve.id)], results))
-      Compare(curve, *owners[baseline], wandering, results);
+    Peak peak = PeakOf(curve, saturations.at(curve.name));
+    if (const CaseId* id =
+            BaselineOf(curve.id, by_work[WorkOf(curve.id)], results)) {
+      const Curve& baseline = *owners[id];
+      peak.baseline = saturations.at(baseline.name);
+      Compare(curve, baseline, wandering, peak, results);
+    }
+    if (!peak.saturation.rows.empty()) results.peaks.push_back(std::move(peak));
   }
-}
-
-HeldBack TroubleOf(const Point& point) {
-  using enum HeldBack;
-  if (AnyHad(point, &Conditions::client_saturated)) return kClientSaturated;
-  if (AnyHad(point, &Conditions::client_busy)) return kClientBusy;
-  if (AnyRow(point, &Details::is_disturbed)) return kClientPaused;
-  if (AnyHad(point, &Conditions::held_to_rate)) return kMaxRate;
-  if (OutagesOf(point) > 0) return kOutage;
-  const Record& row = *point.front();
-  if (row.details.worker_limit == WorkerLimit::kOption ||
-      row.details.worker_limit == WorkerLimit::kLogin)
-    return kFewWorkers;
-  if (row.id.task.finds_key()) return kKeyLookup;
-  return row.details.upkeep_calls >= kNotableUpkeep ? kUpkeep : kNo;
 }
 
 std::vector<Scaling> ScalingsOf(const std::vector<Curve>& curves,

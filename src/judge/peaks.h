@@ -6,14 +6,13 @@
 #include <vector>
 
 #include "src/judge/curves.h"
+#include "src/judge/saturation.h"
 
 namespace p11bench {
 
 // Fills in `comparisons` and `peaks`. docs/results.md has the rules.
-void CompareSources(const std::vector<Curve>& curves, Results& results);
-
-// What kept this one load from its source's full speed.
-HeldBack TroubleOf(const Point& point);
+void CompareSources(const std::vector<Curve>& curves,
+                    const Saturations& saturations, Results& results);
 
 // For one work on one source, in runs with different numbers of clients: the
 // best load of each, the fewest clients first.

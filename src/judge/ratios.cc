@@ -7,18 +7,6 @@
 #include "src/judge/thresholds.h"
 
 namespace p11bench {
-namespace {
-
-// Whether it shows a difference, or with no interval more than drift can make.
-bool IsClear(const Estimate& ratio, const Point& ours, const Point& theirs) {
-  if (ratio.interval) return !ratio.interval->Holds(1);
-  const bool computes = ours.front()->details.computes_on_client ||
-                        theirs.front()->details.computes_on_client;
-  return std::max(ratio.value, 1 / ratio.value) >=
-         (computes ? kMachineWindowsDiffer : kDeviceWindowsDiffer);
-}
-
-}  // namespace
 
 double ThroughputOf(const Point& point) { return MeanOf(point, Throughput()); }
 double LatencyOf(const Point& point) { return MeanOf(point, MeanLatency()); }
@@ -57,7 +45,7 @@ Ratio RatioOf(const Point& ours, const Point& theirs, Drift drift) {
   ratio.value = estimate.value;
   ratio.interval = estimate.interval;
   ratio.no_interval = change.no_interval;
-  ratio.is_clear = IsClear(estimate, ours, theirs);
+
   const Load& load = ours.front()->id.load;
   if (ratio.interval && load.kind != LoadKind::kRate &&
       load.level() == theirs.front()->id.load.level())
@@ -75,9 +63,9 @@ std::optional<LatencyRatio> LatencyRatioOf(const Point& ours,
   }
   const Estimate ratio = ChangeOf(theirs, ours, MeanLatency(), drift).At();
   return LatencyRatio{ratio, *added,
-                      IsClear(ratio, ours, theirs) &&
-                          !(added->interval && added->interval->Holds(0)),
-                      ours.front()->id.load};
+                      ratio.interval && !ratio.interval->Holds(1) &&
+                          added->interval && !added->interval->Holds(0),
+                      ours.front()->id.load, theirs};
 }
 
 int EarnedDigits(const Point& point) {

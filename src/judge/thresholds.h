@@ -145,10 +145,10 @@ inline constexpr std::array<Bias, 2> kBiases = {{{2, 0.025}, {200, 0.012}}};
 inline constexpr double kLeastBias = 0.003;
 // A source kept up with a rate if it left at most this share unfinished.
 inline constexpr double kBacklogShare = 0.02;
-// Without an interval, the factor by which two windows of one source can
-// differ.
-inline constexpr double kMachineWindowsDiffer = 1.2;
-inline constexpr double kDeviceWindowsDiffer = 1.05;
+// A device's slowest answer may have so many like it that a short case missed.
+inline constexpr double kUnseenSlowAnswers = 3;
+// With fewer requests, a mean may lack slow answers that would move it.
+inline constexpr int64_t kRequestsForMean = 1000;
 // How far a figure moves between runs, as a deviation: the least, and as a
 // multiple of the scatter within a run. A device's scatter is mostly chance,
 // which averages away. A change in this machine's speed lasts.
@@ -156,28 +156,44 @@ inline constexpr double kLeastMachineDrift = 0.03;
 inline constexpr double kMachineDrift = 1.5;
 inline constexpr double kLeastDeviceDrift = 0.005;
 inline constexpr double kDeviceDrift = 0.5;
-// Loads within this share of the best differ only by this machine's noise.
-inline constexpr double kNearTheBest = 0.85;
-// A heaviest load that got this factor more than any other had not levelled
-// off.
-inline constexpr double kStillRising = 1.05;
 // One window of fewer requests earns two digits, not three.
 inline constexpr int64_t kFewRequests = 100;
 
-// A service against an HSM
+// Saturation
 
+// The threads that a source needs reach this share of its peak.
+inline constexpr double kNearThePeak = 0.95;
+// Two throughputs are alike within this share, if chance allows no more.
+inline constexpr double kAlike = 0.02;
+// Requests queue if they take so many times as long as one alone. At the second
+// factor, no chance could make it seem so.
+inline constexpr double kQueues = 1.15;
+inline constexpr double kQueuesLong = 2;
+// Loads must lie this factor apart to show that throughput has levelled off.
+inline constexpr double kLoadsApart = 1.2;
 // Failures hold a throughput down above this share. One in thousands does not.
 inline constexpr double kOftenFails = 0.01;
-// A source has given out if half the load or less got this share of its best.
-inline constexpr double kLevelledOff = 0.8;
-// As shares of the HSM's throughput: below the first the service gives out
-// first, above the second the HSM does, and above the third it is not asked.
-// The gaps between them allow for noise.
-inline constexpr double kServiceGivesOut = 0.75;
-inline constexpr double kHsmGivesOut = 0.85;
+// One more process gets more if it gains this share beyond chance. The limit
+// then holds for tasks that had the second share as many requests in service.
+inline constexpr double kProcessGain = 0.05;
+inline constexpr double kAsManyInService = 0.75;
+// A load lasts long enough to spend so many seconds of burst credit: one, and
+// half as much again to see the queue that follows. For a required rate, that
+// holds if the quota lies the second share below it.
+inline constexpr double kMostCredit = 1.5;
+inline constexpr double kRateMargin = 0.05;
+
+// A service against an HSM
+
+// A direct caller waits for the service if its latency grows by the first
+// factor, and does not if it grows by less than the second.
+inline constexpr double kCallerWaits = 1.5;
+inline constexpr double kCallerIsFree = 1.15;
+// The HSM had room if the caller got this share of its peak, beyond what the
+// service lost.
+inline constexpr double kRoomLeft = 0.2;
+// A service that serves this multiple of the HSM's peak does not always ask it.
 inline constexpr double kServiceOutruns = 1.25;
-// A ceiling whose bounds are further apart than this needs more loads.
-inline constexpr double kWideCeiling = 1.15;
 
 // The gate and trends
 

@@ -76,11 +76,11 @@ absl::StatusOr<pid_t> SpawnRunner(int socket,
 
 class LocalLink final : public RunnerLink {
  public:
-  LocalLink(size_t source, const SourceSpec& spec, size_t number,
-            Credentials& credentials, Nanos timeout)
+  LocalLink(size_t source, const SourceSpec& spec, Credentials& credentials,
+            Nanos timeout)
       : source_(source),
-        needs_folder_(spec.Has(SourceDescriptor::kNeedsScratchFolder)),
-        attach_{spec.Redacted(), NewRunTag(number), "", timeout},
+        spec_(spec),
+        attach_{spec.Redacted(), NewRunTag(next_number_++), "", timeout},
         credentials_(credentials) {}
 
   ~LocalLink() override {
@@ -169,6 +169,11 @@ class LocalLink final : public RunnerLink {
     return std::nullopt;
   }
 
+  std::unique_ptr<RunnerLink> NewSibling() const override {
+    return std::make_unique<LocalLink>(source_, spec_, credentials_,
+                                       attach_.timeout);
+  }
+
   int rank() const override { return 0; }
   const Client& client() const override { return ThisClient(); }
 
@@ -184,7 +189,8 @@ class LocalLink final : public RunnerLink {
     Kill();
     RETURN_IF_ERROR(shared_.Create());
     attach_.shared_memory = shared_.id();
-    if (needs_folder_ && attach_.scratch_folder.empty()) {
+    if (spec_.Has(SourceDescriptor::kNeedsScratchFolder) &&
+        attach_.scratch_folder.empty()) {
       ASSIGN_OR_RETURN(attach_.scratch_folder, MakeScratchFolder());
     }
     std::array<int, 2> sockets{};
@@ -228,8 +234,10 @@ class LocalLink final : public RunnerLink {
         WithCause(SourceLost(words.empty() ? ending : words), cause)};
   }
 
+  static inline size_t next_number_ = 0;
+
   const size_t source_;
-  const bool needs_folder_;
+  const SourceSpec spec_;
   request::Attach attach_;
   Credentials& credentials_;
   SharedMemory shared_;
@@ -250,10 +258,10 @@ class LocalLink final : public RunnerLink {
 std::vector<Links> LocalLinks(const std::vector<SourceSpec>& sources,
                               Credentials& credentials, Nanos timeout) {
   std::vector<Links> links(sources.size());
-  for (size_t source = 0, number = 0; source < sources.size(); ++source) {
+  for (size_t source = 0; source < sources.size(); ++source) {
     while (std::ssize(links[source]) < sources[source].processes)
       links[source].push_back(std::make_unique<LocalLink>(
-          source, sources[source], number++, credentials, timeout));
+          source, sources[source], credentials, timeout));
   }
   return links;
 }

@@ -37,11 +37,26 @@ absl::Status RunnerGroup::AskForSecrets(bool only_one) {
       request::AskForSecrets{info().label, only_one, info().has_pin_pad}));
 }
 
-absl::Status RunnerGroup::Connect(const RunnerConnection::Goal& goal) {
+absl::Status RunnerGroup::AddRunner() {
+  std::unique_ptr<RunnerLink> link = links_.front()->NewSibling();
+  if (link == nullptr) return Unsupported("this host cannot start one");
+  links_.push_back(std::move(link));
+  sharing_cap_ = size();
+  absl::Status connected =
+      is_running_ ? Connect({}, size() - 1) : absl::OkStatus();
+  if (connected.ok()) return connected;
+  Call({request::Close{}}, size() - 1).IgnoreError();
+  links_.pop_back();
+  sharing_cap_ = size();
+  return connected;
+}
+
+absl::Status RunnerGroup::Connect(const RunnerConnection::Goal& goal,
+                                  size_t first) {
   is_running_ = true;
   ShareCapAmong(size());
   std::map<size_t, RunnerConnection> pending;
-  for (size_t link = 0; link < size(); ++link)
+  for (size_t link = first; link < size(); ++link)
     pending.try_emplace(link, access_, *links_[link], goal);
   absl::Status worst;
   while (!pending.empty()) {
@@ -85,19 +100,28 @@ bool RunnerGroup::BeginClosing() {
 
 absl::StatusOr<std::vector<Reply>> RunnerGroup::Call(
     const std::vector<Request>& requests, size_t first) {
+  Send(requests, first);
+  return Await(requests.size(), first);
+}
+
+void RunnerGroup::Send(const std::vector<Request>& requests, size_t first) {
   // A link gives its account without calling the source.
   if (first + requests.size() > sharing_cap_ &&
       !std::holds_alternative<request::Account>(requests.front()))
     ShareCapAmong(size());
-  std::vector<size_t> waiting(requests.size());
-  std::iota(waiting.begin(), waiting.end(), first);
-  for (const size_t link : waiting) {
+  for (size_t link = first; link < first + requests.size(); ++link) {
     const Request& request = requests[link - first];
     links_[link]->Send(
         request,
         is_closing_ || std::holds_alternative<request::Close>(request));
   }
-  std::vector<Reply> replies(requests.size());
+}
+
+absl::StatusOr<std::vector<Reply>> RunnerGroup::Await(size_t count,
+                                                      size_t first) {
+  std::vector<size_t> waiting(count);
+  std::iota(waiting.begin(), waiting.end(), first);
+  std::vector<Reply> replies(count);
   while (!waiting.empty()) {
     Nanos patience = kPollPeriod;
     std::erase_if(waiting, [&](size_t link) {

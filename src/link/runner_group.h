@@ -48,6 +48,8 @@ class RunnerGroup {
   absl::StatusOr<bool> End();
   // Starts fresh ones, which remove what the last ones left.
   absl::Status Restart() { return Connect({.cleans_up = is_closing_}); }
+  // One more runner joins for good, unless it cannot be started.
+  absl::Status AddRunner();
   bool is_running() const { return is_running_; }
   // From now on a stop cuts no request short. False if it has been called
   // before, or if no runner was ever started.
@@ -62,6 +64,9 @@ class RunnerGroup {
   // or the failure that says most.
   absl::StatusOr<std::vector<Reply>> Call(const std::vector<Request>& requests,
                                           size_t first = 0);
+  // The same in two halves, so that another source can work meanwhile.
+  void Send(const std::vector<Request>& requests, size_t first = 0);
+  absl::StatusOr<std::vector<Reply>> Await(size_t count, size_t first = 0);
   // The first runner's reply.
   template <typename T = reply::Done>
   absl::StatusOr<T> CallAll(const Request& request) {
@@ -85,7 +90,7 @@ class RunnerGroup {
   RunnerListener listener;
 
  private:
-  absl::Status Connect(const RunnerConnection::Goal& goal);
+  absl::Status Connect(const RunnerConnection::Goal& goal, size_t first = 0);
   absl::Status FromLink(size_t link, const absl::Status& status) const;
 
   SourceAccess access_;

@@ -27,6 +27,9 @@ class RunnerLink {
   virtual int rank() const = 0;
   virtual const Client& client() const = 0;
 
+  // A link to one more runner of the same source, if this host can have one.
+  virtual std::unique_ptr<RunnerLink> NewSibling() const { return nullptr; }
+
   // Not OK once the host has stopped answering. The run cannot go on.
   virtual absl::Status health() const { return absl::OkStatus(); }
 };

@@ -47,11 +47,18 @@ enum class LimitedBy {
   kCpu,
   kClient,
   kLoadLimit,
-  kThroughput
+  kThroughput,
+  kDevice,
+  kProcess  // A second process got more.
 };
 constexpr auto NamesOf(LimitedBy) {
-  return std::array{"latency", "errors",     "cpu",
-                    "client",  "load-limit", "throughput"};
+  return std::array{"latency",    "errors",     "cpu",    "client",
+                    "load-limit", "throughput", "device", "process"};
+}
+// True if the source may have more to give.
+constexpr bool LeavesLowerBound(LimitedBy limit) {
+  return limit == LimitedBy::kClient || limit == LimitedBy::kLoadLimit ||
+         limit == LimitedBy::kProcess;
 }
 
 enum class RateVerdict { kMet, kNotMet, kUnknown };
@@ -96,11 +103,30 @@ enum class HeldBack {
   kKeyLookup,
   kUpkeep,
   kPaced,
-  kOneLoad,
-  kStillRising,
+  kErrors,
+  kOnlyBursts,
+  kNotFilled,
+  kProcess,
   kSearchByClient,
   kSearchEnded,
   kLimit
+};
+
+// The most that a source was seen to sustain of one task.
+struct Saturation {
+  bool is_lower_bound() const { return LeavesLowerBound(limited_by); }
+  // How many requests it works on at once, by Little's law.
+  double in_service() const { return items_per_second * cycle; }
+
+  Point rows{};  // Empty if requests failed at every load.
+  double items_per_second = 0;
+  std::optional<Interval> interval{};
+  double cycle = 0;  // Seconds that a thread needs for a request, at the least.
+  int64_t threads_needed = 0;
+  int64_t threads_that_queue = 0;  // Of the loads that were tried.
+  LimitedBy limited_by = LimitedBy::kLoadLimit;
+  HeldBack held_back = HeldBack::kNo;
+  Point two_processes{};  // The same threads, shared with one more process.
 };
 
 // The most that a sweep or a search carried within one limit.
@@ -110,10 +136,7 @@ struct Capacity {
     Verdict verdict = Verdict::kMet;
   };
 
-  bool is_lower_bound() const {
-    return limited_by == LimitedBy::kClient ||
-           limited_by == LimitedBy::kLoadLimit;
-  }
+  bool is_lower_bound() const { return LeavesLowerBound(limited_by); }
 
   CaseId id;  // Its level means nothing.
   Slo slo;
@@ -123,8 +146,8 @@ struct Capacity {
   double max_level = 0;
   // So many users were only served in time because --max_rate made them wait.
   bool users_were_held = false;
-  // The highest rate that was offered and met the limit, less its failures.
-  double rate_carried = 0;
+  // The highest rate that its rows show it to sustain within the limit.
+  std::optional<double> rate_shown;
   // The lowest load above that the source failed, and the throughput that the
   // capacity is therefore below. A lower bound has neither.
   std::optional<double> failed_level, items_per_second_high;
@@ -173,8 +196,12 @@ constexpr auto NamesOf(Speed) {
 struct Ratio {
   Speed verdict() const {
     if (!interval || interval->Holds(1)) return Speed::kUnclear;
-    return interval->low > 1 ? Speed::kFaster : Speed::kSlower;
+    if (interval->low > 1) return is_at_most ? Speed::kUnclear : Speed::kFaster;
+    return is_at_least ? Speed::kUnclear : Speed::kSlower;
   }
+
+  // Two lower bounds have no ratio, so it is that of a load which both ran.
+  bool is_of_one_load() const { return is_at_least && is_at_most; }
 
   CaseId baseline;
   std::optional<double> value{};
@@ -184,7 +211,8 @@ struct Ratio {
   std::optional<Interval> interval{};
   NoInterval no_interval = NoInterval::kNo;
   std::optional<Estimate> added_time{};  // To `real_time`, in microseconds.
-  bool is_clear = false;  // The two differ by more than chance or drift.
+  // Of two capacities, ours is a lower bound, or the baseline's is.
+  bool is_at_least = false, is_at_most = false;
   Point ours{}, theirs{};
 };
 
@@ -194,6 +222,7 @@ struct LatencyRatio {
   Estimate added{};
   bool is_clear = false;
   Load load{};  // That both were under.
+  Point theirs{};
 };
 
 // One case against the baseline's.
@@ -202,19 +231,20 @@ struct Comparison {
   Ratio ratio;
 };
 
-// A sweep in brief: its best throughput, and its latency at the lightest load.
+// A sweep in brief: what its source sustains, and its latency at the lightest
+// load.
 struct Peak {
-  CaseId id;  // The case with the best throughput.
-  double items_per_second = 0;
+  CaseId id;  // The sweep's case with the best throughput.
+  Saturation saturation{};
+  Point lightest{};
   double lightest_latency = 0;  // In microseconds, like its interval.
   std::optional<double> lightest_latency_ci95{};
   bool latency_is_lower_bound = false;
-  std::optional<Ratio> ratio{};  // Over the loads that both ran.
+  // Of the two saturations. If both are lower bounds, of the heaviest load that
+  // both sweeps ran.
+  std::optional<Ratio> ratio{};
+  Saturation baseline{};
   std::optional<LatencyRatio> latency{};
-  bool measured_again = false;  // The throughput is a peak run's.
-  HeldBack held_back = HeldBack::kNo;
-  Point rows{}, lightest{};
-  bool is_over_shared_loads = false;  // The ratio is not of both sweeps' peaks.
 };
 
 // What the judge makes of all the repetitions of one case.
@@ -243,11 +273,8 @@ struct CaseSummary {
 // How far a sweep has shown that its source can go.
 struct Ceiling {
   double items_per_second = 0;
-  // It carries no more than this. Absent if no load made it give out.
+  // It carries no more than this. Absent for a lower bound.
   std::optional<double> high{};
-  bool is_throttled = false;
-  bool has_errors = false;  // Failed requests, throttled or not, held it down.
-  bool is_clients = false;  // This machine was busy or full before the source.
 };
 
 // kNeither: the service outruns the HSM, so it cannot ask it for every request.
@@ -261,11 +288,13 @@ struct Bottleneck {
   CaseId id;  // The service's, at the lightest load that both ran.
   CaseId hsm;
   Slo slo = kNoLimit;
-  Ceiling service_ceiling{}, hsm_ceiling{};
+  Ceiling service_ceiling{}, hsm_ceiling{};  // Within `slo`.
+  HeldBack service_held_back = HeldBack::kNo;
   GivesOut gives_out = GivesOut::kUnclear;
   std::optional<Estimate> added_latency{};  // To the mean, in microseconds.
-  bool takes_two_operations = false;  // Of the HSM, for each of the service's.
-  bool depends_on_setup = false;  // Another of the HSM's gives another verdict.
+  // The median latency of one direct caller on the HSM, in microseconds: alone,
+  // and while the service is at its peak.
+  std::optional<double> caller_alone{}, caller_beside{};
 };
 
 }  // namespace p11bench

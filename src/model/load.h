@@ -41,10 +41,13 @@ struct Load {
   Nanos interval = 0;  // A step of its timeline, if one was chosen.
   bool reconnects = false;
   bool needs_one_runner = false;
+  // It is run for its throughput. So it has no timeline, and very short
+  // requests are timed in groups.
+  bool saturates = false;
 
   // 0 if it has no timeline.
   Nanos Interval() const {
-    if (kind == LoadKind::kBurst) return 0;
+    if (kind == LoadKind::kBurst || saturates) return 0;
     if (interval > 0) return interval;
     return reconnects || duration >= 5 * kSecond ? kSecond : 0;
   }

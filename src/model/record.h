@@ -19,10 +19,23 @@
 
 namespace p11bench {
 
-// A peak run repeats the best load of a sweep.
-enum class SearchRole { kNone, kStep, kConfirm, kPeak };
+// What a row was measured for, if the plan did not name its load.
+enum class SearchRole {
+  kNone,
+  kStep,
+  kConfirm,
+  kPeakStep,      // Leads to the load that saturates a source,
+  kPeak,          // which is then held,
+  kTwoProcesses,  // shared with one more process,
+  kBeside         // or held on a service while its HSM has one direct caller.
+};
 constexpr auto NamesOf(SearchRole) {
-  return std::array{"", "step", "confirm", "peak"};
+  return std::array{"",     "step",          "confirm", "peak-step",
+                    "peak", "two-processes", "beside"};
+}
+// Such rows are no cases of the plan, and are kept apart from those.
+constexpr bool IsPeakRun(SearchRole role) {
+  return role >= SearchRole::kPeakStep;
 }
 
 // Which statistic of a case's repetitions an aggregate holds.
@@ -175,6 +188,7 @@ struct Record {
   std::string mix;   // For a part of one: the name of the whole's row.
   CaseId id;
   SearchRole search = SearchRole::kNone;
+  std::string beside;  // As in its trial.
   Aggregate aggregate = Aggregate::kNone;
   int repetitions = 1;
   int ranks = 1;

@@ -109,7 +109,7 @@ void Results::Withdraw(const Absence& witness) {
     const auto record = next++;
     if (WrongBytesOf(record->id) == nullptr) continue;
     repetitions_.erase(record->name);
-    if (failed_names_.insert(record->name).second)
+    if (!IsPeakRun(record->search) && failed_names_.insert(record->name).second)
       failed_.push_back(
           {record->name, record->id,
            "withdrawn after " + witness.reason + " (in " + witness.name + ")",
@@ -123,6 +123,15 @@ const std::vector<const Record*>& Results::Repetitions(
   static const auto& none = *new std::vector<const Record*>;
   const auto found = repetitions_.find(name);
   return found == repetitions_.end() ? none : found->second;
+}
+
+std::vector<Point> Results::CasesOf(const std::string& sweep_name) const {
+  const std::string start = sweep_name + ":";
+  std::vector<Point> cases;
+  for (auto each = repetitions_.lower_bound(start);
+       each != repetitions_.end() && each->first.starts_with(start); ++each)
+    cases.push_back(each->second);
+  return cases;
 }
 
 bool Results::IsAggregated(const Record& record) const {

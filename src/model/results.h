@@ -86,6 +86,8 @@ class Results {
   const Absence* WrongBytesOf(const CaseId& id) const;
 
   const std::vector<const Record*>& Repetitions(const std::string& name) const;
+  // Those of each case of a sweep, whatever its role.
+  std::vector<Point> CasesOf(const std::string& sweep_name) const;
   bool IsSkipped(const std::string& name) const {
     return skipped_names_.contains(name);
   }

@@ -18,6 +18,7 @@ struct Patience {
   bool allows_busy_client = false;
   bool takes_turns = false;     // A pause would not change what the load shows.
   bool may_spend_more = false;  // On the turns that the summary needs.
+  bool is_only_load = false;    // Of its sweep.
   bool keeps_duration = false;  // Even to fit a time budget.
   double precision = 0;         // 0 if none was asked for.
   Nanos max_duration = 0;
@@ -40,10 +41,10 @@ struct Sweep {
     return names;
   }
 
-  // Exactly so many bursts are all that such a plan may send.
-  bool HasPeakRun() const {
-    return patience.takes_turns && levels.size() > 1 &&
-           base.load.iterations == 0;
+  // Its answer is its saturation.
+  bool SeeksPeak() const {
+    return search && base.load.kind == LoadKind::kUsers &&
+           slos.front() == kNoLimit;
   }
 
   size_t source_index = 0;
@@ -63,9 +64,10 @@ using SweepGroup = std::vector<Sweep>;
 // One measurement of one case.
 struct Trial {
   std::string Name() const {
-    return id.Name() + (search == SearchRole::kStep   ? "/step"
-                        : search == SearchRole::kPeak ? "/peak"
-                                                      : "");
+    if (search == SearchRole::kNone || search == SearchRole::kConfirm)
+      return id.Name();
+    return id.Name() + "/" + NameOf(search) + (beside.empty() ? "" : ":") +
+           beside;
   }
 
   CaseId id;
@@ -76,6 +78,8 @@ struct Trial {
   std::vector<Slo> slos{};
   Patience patience{};
   Slo sought{};  // The one of `slos` that a search is after.
+  double required_rate = 0;
+  std::string beside{};  // The source that is loaded at the same time.
 };
 
 }  // namespace p11bench

@@ -8,7 +8,6 @@
 #include "src/base/stop.h"
 #include "src/judge/client.h"
 #include "src/schedule/attempts.h"
-#include "src/schedule/play_off.h"
 
 namespace p11bench {
 namespace {
@@ -164,7 +163,38 @@ Measured JointTrials::MeasureUnbroken(const Trial& trial,
   return records;
 }
 
+std::vector<Measured> JointTrials::MeasureAtOnce(
+    const std::vector<Trial>& trials) {
+  std::vector<Prepared> prepared;
+  prepared.reserve(trials.size());
+  for (const Trial& trial : trials)
+    prepared.push_back(sources_[trial.source_index].Prepare(trial));
+  for (size_t index = 0; index < trials.size(); ++index) {
+    if (prepared[index].ok())
+      sources_[trials[index].source_index].Start(*prepared[index]);
+  }
+  std::vector<Measured> results;
+  for (size_t index = 0; index < trials.size(); ++index) {
+    const Trial& trial = trials[index];
+    const absl::StatusOr<CombinedObservation> observation =
+        prepared[index].ok()
+            ? sources_[trial.source_index].Finish(*prepared[index])
+            : prepared[index].status();
+    if (!observation.ok()) {
+      results.emplace_back(observation.status());
+    } else if (observation->total.measurement.whole.requests() == 0) {
+      results.emplace_back(Failure("no request succeeded while ", trial.beside,
+                                   " was loaded too"));
+    } else {
+      results.emplace_back(RecordsOf(trial, trial.id.load, *observation));
+    }
+  }
+  return results;
+}
+
 std::vector<Measured> JointTrials::Measure(const std::vector<Trial>& trials) {
+  if (trials.front().search == SearchRole::kBeside)
+    return MeasureAtOnce(trials);
   std::vector<Measured> results;
   const Patience& patience = trials.front().patience;
   if (!patience.takes_turns ||
@@ -188,24 +218,6 @@ std::vector<Measured> JointTrials::Measure(const std::vector<Trial>& trials) {
       results[index] = MeasureUnbroken(player.trial, player.distortion);
   }
   return results;
-}
-
-absl::StatusOr<double> JointTrials::BestLevel(
-    Trial trial, const std::vector<Point>& contenders) {
-  trial.id.load =
-      trial.id.load.AtLevel(contenders.back().front()->id.load.level());
-  if (contenders.size() == 1) return trial.id.load.level();
-  while (true) {
-    Prepared prepared;
-    Player player = Prepare(trial, prepared);
-    RETURN_IF_ERROR(player.status);
-    absl::StatusOr<double> level = PlayOff(contenders, player, random_);
-    if (HasCause(level.status(), Cause::Kind::kSuspended)) continue;
-    player.status = level.status();
-    Audit(player, prepared);
-    RETURN_IF_ERROR(player.status);
-    return level;
-  }
 }
 
 }  // namespace p11bench

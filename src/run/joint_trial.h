@@ -50,10 +50,6 @@ class JointTrials {
   // One result for each trial. The first is the baseline.
   std::vector<Measured> Measure(const std::vector<Trial>& trials);
 
-  // The level at which the trial's source is fastest.
-  absl::StatusOr<double> BestLevel(Trial trial,
-                                   const std::vector<Point>& contenders);
-
   CarriedErrors& carried_errors() { return errors_; }
 
  private:
@@ -67,6 +63,7 @@ class JointTrials {
   Measured Conclude(Player& player,
                     const std::vector<Observation>& observations,
                     const std::optional<BusyClient>& busy, int64_t turn_set);
+  std::vector<Measured> MeasureAtOnce(const std::vector<Trial>& trials);
   Measured MeasureUnbroken(const Trial& trial, const std::string& distortion);
 
   Sources& sources_;

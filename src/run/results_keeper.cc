@@ -36,7 +36,7 @@ void ResultsKeeper::Add(const Trial& trial, std::vector<Record> records) {
   for (Record& record : records) {
     record.details.resumes = resumes_;
     const Record& added = results_.Add(std::move(record));
-    if (added.search == SearchRole::kPeak) continue;
+    if (IsPeakRun(added.search)) continue;
     std::string& lines = added.mix.empty() ? text : parts;
     if (!console_.style().aggregates_only || added.repetitions == 1)
       lines += lines_.Of(trial, added);
@@ -52,7 +52,8 @@ void ResultsKeeper::AddAbsence(const Trial& trial, const absl::Status& status) {
   const std::string reason(status.message());
   // A source that has already done this case has not stopped supporting it.
   if (absl::IsUnimplemented(status) && trial.repetition == 0 &&
-      trial.search != SearchRole::kPeak) {
+      (!IsPeakRun(trial.search) ||
+       results_.CasesOf(trial.id.SweepName()).empty())) {
     results_.AddSkipped({trial.Name(), trial.id, reason, CauseOf(status)});
     return console_.Print(lines_.OfAbsence(trial, /*skipped=*/true, reason));
   }

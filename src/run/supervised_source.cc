@@ -151,6 +151,21 @@ absl::StatusOr<CombinedObservation> SupervisedSource::Measure(
   return combined;
 }
 
+void SupervisedSource::Start(const PreparedCase& prepared) {
+  runners_.Send(std::vector<Request>(
+      prepared.orders.size(),
+      request::Measure{prepared.orders.front().load.Length()}));
+}
+
+absl::StatusOr<CombinedObservation> SupervisedSource::Finish(
+    const PreparedCase& prepared) {
+  const absl::StatusOr<std::vector<Observation>> observations =
+      ObservationsIn(runners_.Await(prepared.orders.size()), prepared);
+  RETURN_IF_ERROR(Recover(prepared.task, observations.status()));
+  NoteDone(prepared.task);
+  return Combine(*observations);
+}
+
 absl::StatusOr<std::vector<Observation>> SupervisedSource::AskBetweenTurns(
     PreparedCase& prepared, const std::vector<Request>& requests) {
   RETURN_IF_ERROR(MayTry(prepared.task));

@@ -48,6 +48,10 @@ class SupervisedSource {
                                                const Load& load, bool counts);
   absl::StatusOr<std::vector<Observation>> Audit(PreparedCase& prepared);
 
+  // Or beside another source: Prepare, Start and Finish. It has no timeline.
+  void Start(const PreparedCase& prepared);
+  absl::StatusOr<CombinedObservation> Finish(const PreparedCase& prepared);
+
   // Asks the first runner alone.
   absl::StatusOr<Leftovers> Clean(bool all_hosts,
                                   const std::vector<std::string>& tags = {});

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "src/base/errors.h"
+#include "src/base/groups.h"
 #include "src/base/machine.h"
 #include "src/base/status_macros.h"
 #include "src/base/stop.h"
@@ -15,33 +16,13 @@
 #include "src/run/many_keys.h"
 #include "src/run/oaep_hash.h"
 #include "src/run/sizing.h"
-#include "src/schedule/play_off.h"
+#include "src/schedule/cross_checks.h"
 #include "src/schedule/precision.h"
+#include "src/schedule/saturation.h"
 #include "src/schedule/sweep_progress.h"
 
 namespace p11bench {
 namespace {
-
-// The rows of a sweep that a peak run may follow; empty if they do not allow
-// one.
-std::vector<Point> RowsForPeakRun(const Sweep& sweep, const Results& results) {
-  std::vector<Point> points;
-  bool took_turns = false;
-  for (const double level : sweep.levels) {
-    const Trial peak{.id = sweep.At(level), .search = SearchRole::kPeak};
-    const Point& point = results.Repetitions(peak.id.Name());
-    if (point.empty() || results.IsFailed(peak.id.Name()) ||
-        !results.Repetitions(peak.Name()).empty())
-      return {};
-    for (const Record* record : point) {
-      if (record->details.errors > 0 || record->details.conditions.unbroken)
-        return {};
-      took_turns |= record->details.turns > 0;
-    }
-    points.push_back(point);
-  }
-  return took_turns ? points : std::vector<Point>();
-}
 
 // After an interruption or a failure, a source catches up before all go on.
 void KeepFurthestBehind(std::vector<Trial>& trials) {
@@ -54,21 +35,6 @@ void KeepFurthestBehind(std::vector<Trial>& trials) {
   std::erase_if(trials,
                 [&](const Trial& trial) { return trial.repetition > least; });
   for (Trial& trial : trials) trial.repetitions = repetitions;
-}
-
-// The summary rests on a peak run alone, so one that met a bad moment and has
-// nothing else to report is worth a second try.
-bool WasDisturbed(const std::vector<Measured>& measured,
-                  const Results& results) {
-  bool disturbed = false;
-  for (const Measured& each : measured) {
-    if (!each.ok() || each->back().details.errors > 0) return false;
-    const Record& run = each->back();
-    disturbed |= run.details.is_disturbed() ||
-                 run.items_per_second <
-                     0.6 * ThroughputOf(results.Repetitions(run.id.Name()));
-  }
-  return disturbed;
 }
 
 }  // namespace
@@ -96,7 +62,7 @@ Supervisor::~Supervisor() {
 }
 
 absl::Status Supervisor::Run(Plan plan, std::optional<uint64_t> seed) {
-  results_.context.complete = false;
+  is_finished_ = std::exchange(results_.context.complete, false);
   if (seed) random_.emplace(*seed);
   for (SupervisedSource& source : sources_) Listen(source);
   if (const absl::Status ready = GetReady(plan); !ready.ok())
@@ -111,6 +77,10 @@ absl::Status Supervisor::Run(Plan plan, std::optional<uint64_t> seed) {
         left.first(random_ ? left.size() : 1);
     complete = RunGroups(next, left);
     left = left.subspan(next.size());
+  }
+  if (complete && !is_finished_) {
+    FindWhatLimits(plan);
+    complete = !Stop::requested();
   }
   console_.ClearProgress();
   JudgeResults(results_);
@@ -292,7 +262,9 @@ bool Supervisor::RunGroups(std::span<const SweepGroup> groups,
     RunTrials(std::move(trials));
   }
   Refit(all_left);
-  for (const SweepGroup& group : groups) RunPeaks(group);
+  for (const SweepGroup& group : groups) {
+    if (!is_finished_) Saturate(group);
+  }
   return !Stop::requested();
 }
 
@@ -301,38 +273,56 @@ void Supervisor::AddCapacities(const std::vector<Capacity>& capacities) {
     results_.capacities.push_back(WithCircumstances(capacity, results_));
 }
 
-void Supervisor::RunPeaks(const SweepGroup& group) {
-  if (group.size() < 2 || MustStop()) return;
-  std::vector<Trial> trials;
-  std::vector<std::vector<Point>> contenders;
-  for (const Sweep& sweep : group) {
-    const std::vector<Point> rows =
-        sweep.HasPeakRun() && sweep.levels == group.front().levels
-            ? RowsForPeakRun(sweep, results_)
-            : std::vector<Point>();
-    const Trial trial{.id = sweep.base,
-                      .source_index = sweep.source_index,
-                      .search = SearchRole::kPeak,
-                      .patience = sweep.patience};
-    std::vector<Point> own =
-        rows.empty() ? rows
-                     : Contenders(rows, Shortened(trial, budget_.scale()));
-    if (own.empty()) continue;
-    trials.push_back(trial);
-    contenders.push_back(std::move(own));
+// One source after another, since a pause would let credit come back. Sources
+// that compute here have none, and take turns at their peaks.
+void Supervisor::Saturate(const SweepGroup& group) {
+  for (std::vector<Trial> in_turns;; RunTrials(std::exchange(in_turns, {}))) {
+    for (const Sweep& sweep : group) {
+      while (const std::optional<Trial> trial =
+                 NextToSaturate(sweep, results_)) {
+        if (MustStop()) return;
+        if (trial->patience.takes_turns) {
+          in_turns.push_back(*trial);
+          break;
+        }
+        RunTrials({*trial});
+      }
+    }
+    if (in_turns.empty()) return;
   }
-  if (trials.size() < 2) return;
-  std::vector<Trial> at_best_level;
-  for (size_t index = 0; index < trials.size(); ++index) {
-    Trial& trial = trials[index];
-    const absl::StatusOr<double> level =
-        trials_.BestLevel(Shortened(trial, budget_.scale()), contenders[index]);
-    trial.id.load = trial.id.load.AtLevel(
-        level.value_or(contenders[index].back().front()->id.load.level()));
-    level.ok() ? at_best_level.push_back(trial)
-               : keeper_.AddAbsence(trial, level.status());
+}
+
+void Supervisor::FindWhatLimits(const Plan& plan) {
+  std::vector<Sweep> sweeps;
+  for (const SweepGroup& group : plan.groups)
+    sweeps.insert(sweeps.end(), group.begin(), group.end());
+  for (const std::vector<Trial>& trials :
+       DirectCallerTrials(sweeps, results_)) {
+    if (!MustStop()) RunTrials(trials);
   }
-  RunTrials(std::move(at_best_level));
+  for (const std::vector<Sweep>& own : GroupBy(sweeps, &Sweep::source_index)) {
+    const SupervisedSource& source = sources_[own.front().source_index];
+    // A service has no library here, and a PIN pad would ask for its PIN again.
+    if (MustStop() || source.lowest_cap > 0 ||
+        source.spec().Has(SourceDescriptor::kIsService) ||
+        source.runners().info().has_pin_pad)
+      continue;
+    if (const std::optional<Trial> trial = TwoProcessTrial(own, results_))
+      TryOneMoreProcess(*trial);
+  }
+}
+
+void Supervisor::TryOneMoreProcess(const Trial& trial) {
+  SupervisedSource& source = sources_[trial.source_index];
+  absl::Status status = source.runners().AddRunner();
+  // Only its tag would let a later run find its keys.
+  if (status.ok() && tokens_.Update(source)) status = file_.Rewrite(results_);
+  if (status.ok()) return RunTrials({trial});
+  if (IsInterrupted(status)) return;
+  console_.ClearProgress();
+  Complain(
+      absl::StrCat("note: ", source.spec().name,
+                   " was not tried from one more process: ", status.message()));
 }
 
 void Supervisor::RunTrials(std::vector<Trial> trials) {
@@ -346,6 +336,7 @@ void Supervisor::RunTrials(std::vector<Trial> trials) {
     return witness != nullptr;
   });
   if (trials.empty()) return keeper_.Save();
+  is_finished_ = false;
   for (Trial& trial : trials) trial = Shortened(trial, budget_.scale());
   const Nanos length = forecast_.LengthOf(trials);
   console_.SetProgress(trials.back().Name(), planned_done_,
@@ -353,17 +344,13 @@ void Supervisor::RunTrials(std::vector<Trial> trials) {
   std::vector<Measured> measured = trials_.Measure(trials);
   for (const Trial& trial : trials)
     forecast_.NoteKeysMade(trial.source_index, trial.id.task);
-  // Not where the user has bounded the time.
-  if (trials.front().search == SearchRole::kPeak && !budget_.is_set() &&
-      trials.front().patience.precision == 0 &&
-      WasDisturbed(measured, results_))
-    measured = trials_.Measure(trials);
   std::vector<std::vector<Record>*> records;
   for (Measured& each : measured) {
     if (each.ok()) records.push_back(&*each);
   }
   const bool cut_short = Stop::requested() && records.size() < trials.size();
-  HoldToPrecision(trials.front(), results_, records, cut_short);
+  if (!IsPeakRun(trials.front().search))
+    HoldToPrecision(trials.front(), results_, records, cut_short);
   if (!records.empty()) planned_done_ += length;
   planned_left_ -= length;
 

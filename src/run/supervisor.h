@@ -40,7 +40,9 @@ class Supervisor {
   bool RunGroups(std::span<const SweepGroup> groups,
                  std::span<const SweepGroup> all_left);
   void AddCapacities(const std::vector<Capacity>& capacities);
-  void RunPeaks(const SweepGroup& group);
+  void Saturate(const SweepGroup& group);
+  void FindWhatLimits(const Plan& plan);
+  void TryOneMoreProcess(const Trial& trial);
   void RunTrials(std::vector<Trial> trials);
   void CloseSources();
 
@@ -57,6 +59,7 @@ class Supervisor {
   ResultsKeeper keeper_{results_, file_, console_, sources_.front().stop_if};
   std::optional<std::mt19937_64> random_;
 
+  bool is_finished_ = false;  // It resumes a whole run, and has added nothing.
   Nanos measuring_since_ = 0;
   Nanos planned_done_ = 0;
   Nanos planned_left_ = 0;

@@ -56,11 +56,13 @@ bool TokenWatch::ListTags() {
 
 bool TokenWatch::Update(SupervisedSource& source) {
   if (!listed_.contains(source.spec().name)) return false;
+  LeftOnToken& listed = results_.left_on_token[listed_[source.spec().name]];
+  const LeftOnToken now = KeysInUse(source.runners(), source.spec());
   // The tags find all the others.
-  const int64_t unmarked = KeysInUse(source.runners(), source.spec()).unmarked;
-  return std::exchange(
-             results_.left_on_token[listed_[source.spec().name]].unmarked,
-             unmarked) != unmarked;
+  const bool is_news =
+      now.unmarked != listed.unmarked || now.tags != listed.tags;
+  listed = now;
+  return is_news;
 }
 
 std::string TokenWatch::CloseSources() {

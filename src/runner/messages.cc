@@ -109,6 +109,7 @@ static void Fields(auto& field, Load& object) {
   FIELD(kind), FIELD(concurrency), FIELD(rate), FIELD(arrivals), FIELD(think);
   FIELD(ramp), FIELD(warmup), FIELD(duration), FIELD(iterations), FIELD(phase);
   FIELD(max_rate), UNLESS_USUAL(interval), UNLESS_USUAL(reconnects);
+  UNLESS_USUAL(saturates);
   Require(object.concurrency <= kMaxConcurrency);
 }
 

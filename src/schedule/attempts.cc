@@ -9,6 +9,9 @@
 #include "src/base/errors.h"
 #include "src/base/status_macros.h"
 #include "src/judge/limits.h"
+#include "src/judge/ratios.h"
+#include "src/judge/saturation.h"
+#include "src/judge/thresholds.h"
 #include "src/model/units.h"
 
 namespace p11bench {
@@ -58,7 +61,9 @@ class Attempts {
       why_ = "sessions were still being opened";
       return true;
     }
-    if (trial_.search == SearchRole::kNone) return Settles(record);
+    if (trial_.search == SearchRole::kNone)
+      return Settles(record) || ShowsRequiredRate(record, evidence);
+    if (trial_.slos.empty()) return Sharpens(record);
     std::vector<JudgedLoad> verdicts;
     for (const Slo& slo : trial_.slos)
       verdicts.push_back(JudgeLoad(load_.level(), {evidence}, slo));
@@ -76,7 +81,8 @@ class Attempts {
     const bool failed = all([](const JudgedLoad& load) {
       return BlamesSource(load.verdict) && load.clear;
     });
-    return (!failed && Settles(record)) || GathersSamples(evidence);
+    return (!failed && Settles(record)) || GathersSamples(evidence) ||
+           ShowsRequiredRate(record, evidence);
   }
 
   const Load& load() const { return load_; }
@@ -114,7 +120,8 @@ class Attempts {
     const int tries = steadiness == Steadiness::kFallingBehind ? 1 : 3;
     if (steadiness <= Steadiness::kSteady || settlings_ >= tries ||
         record.details.client_paused > 0 ||
-        !(trial_.patience.may_run_on || trial_.search == SearchRole::kStep))
+        !(trial_.patience.may_run_on || trial_.search == SearchRole::kStep ||
+          load_.saturates))
       return false;
     ++settlings_;
     // Every user's first request, which meets a shorter queue, must be over.
@@ -128,6 +135,68 @@ class Attempts {
     load_.duration = std::min(2 * load_.duration, kLongestAttempt - warmup);
     why_ = extended_because_ = "the load was not steady";
     return true;
+  }
+
+  // For a load that is to saturate its source. The first attempt may also have
+  // spent the last of its credit.
+  bool Sharpens(const Record& record) {
+    const Details& details = record.details;
+    if (details.is_disturbed() && repeats_++ == 0) {
+      why_ = "this machine was busy or paused";
+      return true;
+    }
+    if (Settles(record)) return true;
+    const Patience& patience = trial_.patience;
+    const bool is_step = trial_.search == SearchRole::kStep ||
+                         trial_.search == SearchRole::kPeakStep;
+    const double wanted = patience.precision > 0 ? patience.precision
+                          : is_step              ? kStepPrecision
+                                                 : kHoldPrecision;
+    const double doubt =
+        (is_step ? ReadingOfStep({&record}) : ReadingOf({&record})).doubt;
+    if (doubt <= wanted || details.computes_on_client ||
+        details.conditions.held_to_rate ||
+        !(patience.may_run_on || patience.precision > 0) ||
+        gatherings_++ >= (is_step ? 1 : 2))
+      return false;
+    const Nanos longest =
+        patience.precision > 0 ? patience.max_duration
+        : is_step
+            ? std::min(std::max(Scaled(kSecond, 200 / record.items_per_second),
+                                4 * load_.duration),
+                       kLongestLightStep)
+            : kLongestHold;
+    // A whole multiple, which keeps it to whole rounds of its users.
+    const auto times = std::min(
+        longest / load_.duration,
+        static_cast<Nanos>(
+            std::ceil(std::min(100.0, 1.3 * std::pow(doubt / wanted, 2)))));
+    if (times < 2) return false;
+    load_.warmup += is_step ? 0 : std::min(load_.duration, 2 * load_.warmup);
+    return Lengthen(times * load_.duration, "the throughput was not certain");
+  }
+
+  // A load that met its limits near the required rate goes on until it shows
+  // that neither burst credit nor a slowly growing queue carried it.
+  bool ShowsRequiredRate(const Record& record, const Evidence& evidence) {
+    const double required = trial_.required_rate;
+    const double offered =
+        load_.kind == LoadKind::kRate ? load_.rate : record.items_per_second;
+    if (required == 0 || offered < required || !trial_.patience.may_run_on ||
+        trial_.search == SearchRole::kStep ||
+        record.details.computes_on_client ||
+        std::ranges::none_of(trial_.slos, [&](const Slo& slo) {
+          return Judge(evidence, slo) <= Verdict::kTooFewSamples;
+        }))
+      return false;
+    const Nanos for_credit = Scaled(
+        kSecond, kMostCredit / ((1 + kRateMargin) * offered / required - 1));
+    const bool is_unsure =
+        RateShownBy({&record}) < required && showings_++ == 0;
+    return Lengthen(
+        std::max(5 * for_credit > 6 * load_.duration ? for_credit : 0,
+                 is_unsure ? 4 * load_.duration : 0),
+        "the required rate was not shown to be sustained");
   }
 
   // Misses come in clusters where a queue nears the limit or arrivals are
@@ -206,6 +275,11 @@ class Attempts {
   }
 
   static constexpr Nanos kLongestLightStep = 15 * kSecond;
+  // Of the loads that saturate a source.
+  static constexpr double kStepPrecision = 0.05;
+  static constexpr double kHoldPrecision = 0.02;
+
+  static constexpr Nanos kLongestHold = 30 * kSecond;
 
   const Trial& trial_;
   Load load_;
@@ -215,6 +289,7 @@ class Attempts {
   int repeats_ = 0;
   int settlings_ = 0;
   int gatherings_ = 0;
+  int showings_ = 0;
 };
 
 }  // namespace

@@ -9,12 +9,15 @@
 #include "src/judge/thresholds.h"
 #include "src/model/catalogue.h"
 #include "src/model/parts.h"
-#include "src/schedule/search.h"
+#include "src/schedule/saturation.h"
 #include "src/schedule/sweep_progress.h"
 #include "src/schedule/turns.h"
 
 namespace p11bench {
 namespace {
+
+// The share of its length that a time budget must leave to a saturation.
+constexpr double kShortestSaturation = 0.25;
 
 // The figures here are rough ones of OpenSSL and SoftHSM on one core of a
 // server. They size a run, and are in no result.
@@ -54,17 +57,6 @@ Trial TrialOf(const Sweep& sweep, double level, SearchRole role) {
           .patience = sweep.patience};
 }
 
-bool LacksPeakRun(const Sweep& sweep, const Results& results) {
-  return !results.context.complete &&
-         std::ranges::all_of(sweep.levels, [&](double level) {
-           return !results.Repetitions(sweep.At(level).Name()).empty() &&
-                  results
-                      .Repetitions(
-                          TrialOf(sweep, level, SearchRole::kPeak).Name())
-                      .empty();
-         });
-}
-
 }  // namespace
 
 double Pace::BurstSeconds(double size) const {
@@ -87,11 +79,13 @@ Trial Shortened(Trial trial, double scale) {
                          : trial.search == SearchRole::kConfirm ? 3 * kSecond
                                                                 : kSecond;
   // Each user must still get a few requests into the window.
-  const double factor =
-      std::max(scale, ToSeconds(std::max(shortest, 4 * load.think)) /
-                          ToSeconds(load.duration));
+  const double factor = std::max(
+      scale, load.saturates ? kShortestSaturation
+                            : ToSeconds(std::max(shortest, 4 * load.think)) /
+                                  ToSeconds(load.duration));
   if (factor >= 1) return trial;
-  load.duration = scaled(load.duration + kMillisecond / 2, factor);
+  load.duration =
+      std::max(kMillisecond, scaled(load.duration + kMillisecond / 2, factor));
   load.ramp = scaled(load.ramp, factor);
   load.warmup =
       std::max(scaled(load.warmup, factor), std::min(load.warmup, load.think));
@@ -178,6 +172,9 @@ double Forecast::Seconds(const Trial& trial, bool in_turns) const {
                 (trial.patience.precision > 0 ? 1 : 0.7);
     if (in_turns && kFewestTurns * burst <= ToSeconds(TimeForInterval(trial)))
       window = std::max(window, kFewestTurns * burst);
+    if (in_turns && !pace->computes_on_client)
+      window = std::max(window, std::min(kRequestsForMean * burst,
+                                         ToSeconds(TimeForMean(trial))));
     if (load.kind == LoadKind::kBurst)
       window = std::max(burst, window + (burst < window ? burst / 2 : 0));
   }
@@ -264,8 +261,16 @@ double Forecast::SweepSeconds(const Sweep& sweep, bool in_turns,
   if (!PaceOf(sweep.source_index, sweep.base.task) ||
       results.WrongBytesOf(sweep.base) != nullptr)
     return 0;
-  if (sweep.search) return SearchSeconds(sweep, results, scale);
   double seconds = 0;
+  const Pace pace = *PaceOf(sweep.source_index, sweep.base.task);
+  if (!results.context.complete && NextToSaturate(sweep, results))
+    seconds =
+        SecondsToSaturate(*HeaviestFor(sweep, results), pace.request_seconds,
+                          pace.computes_on_client) *
+        (sweep.patience.keeps_duration ? 1
+                                       : std::max(scale, kShortestSaturation));
+  if (sweep.SeeksPeak() && sweep.base.load.think == 0) return seconds;
+  if (sweep.search) return seconds + SearchSeconds(sweep, results, scale);
   for (const double level : sweep.levels) {
     const Trial trial =
         Shortened(TrialOf(sweep, level, SearchRole::kNone), scale);
@@ -276,14 +281,6 @@ double Forecast::SweepSeconds(const Sweep& sweep, bool in_turns,
               0, sweep.repetitions - std::ssize(results.Repetitions(name)))) *
           Seconds(trial, in_turns || (trial.patience.takes_turns &&
                                       trial.patience.precision > 0));
-  }
-  if (in_turns && sweep.HasPeakRun() &&
-      (seconds > 0 || LacksPeakRun(sweep, results))) {
-    Trial peak = Shortened(
-        TrialOf(sweep, std::ranges::min(sweep.levels), SearchRole::kPeak),
-        scale);
-    peak.repetitions = 1;
-    seconds += Seconds(peak, in_turns) + ToSeconds(peak.id.load.duration);
   }
   return seconds;
 }

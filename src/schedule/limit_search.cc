@@ -25,8 +25,12 @@ constexpr int kMostRuns = 14;
 constexpr std::array kRetreats = {0.97, 0.93, 0.85, 0.7, 0.5, 0.25, 0.1};
 constexpr std::array kClimbs = {1.05, 1.15, 1.5, 2.0, 4.0};
 
-double Above(double level, double factor) {
-  return std::max(level + 1, std::floor(level * factor));
+Load FullRun(const Load& full, Nanos latency) {
+  Load run = full;
+  // Users who start together have short first latencies, so let those pass.
+  run.warmup =
+      std::max(full.warmup, (latency * 3 / 2) / kMillisecond * kMillisecond);
+  return run;
 }
 
 }  // namespace
@@ -40,20 +44,59 @@ void LimitSearch::Bracket::Add(double level, bool passed) {
   if (low >= high) high = 0;
 }
 
-bool LimitSearch::Bracket::IsWiderThan(double share) const {
-  return high - low > std::max(1.0, share * low);
+Load ShortStep(const Load& full, Nanos latency) {
+  Load step = full;
+  step.ramp = 0;
+  step.duration = std::min(
+      full.duration, std::max({full.duration / 15, kSecond,
+                               4 * latency / kMillisecond * kMillisecond}));
+  step.warmup =
+      std::min(full.duration, std::max(100 * kMillisecond, full.think));
+  return FullRun(step, latency);
 }
 
-double LimitSearch::Bracket::Middle() const {
-  return std::clamp(std::round(std::sqrt(low * high)), low + 1,
-                    std::max(low + 1, std::ceil(high) - 1));
+double LimitSearch::GrainsInOne(double level) const {
+  return full_.kind != LoadKind::kRate || level >= 20 ? 1
+         : level >= 2                                 ? 10
+                                                      : 100;
 }
 
-LimitSearch::LimitSearch(const Load& full, const Slo& slo)
-    : full_(full),
-      slo_(slo),
-      level_(std::min(full.level(),
-                      full.kind == LoadKind::kRate ? kFirstRate : 1)) {}
+double LimitSearch::Floor(double level) const {
+  return std::floor(level * GrainsInOne(level) + 1e-6) / GrainsInOne(level);
+}
+
+double LimitSearch::Above(double level, double factor) const {
+  return Floor(std::max(level + 1 / GrainsInOne(level), level * factor));
+}
+
+bool LimitSearch::IsWiderThan(const Bracket& bracket, double share) const {
+  return bracket.high >
+         std::max(Above(bracket.low, 1), (1 + share) * bracket.low);
+}
+
+double LimitSearch::Middle(const Bracket& bracket) const {
+  const double middle = std::sqrt(bracket.low * bracket.high);
+  return std::max(Above(bracket.low, 1),
+                  Floor(middle + 0.5 / GrainsInOne(middle)));
+}
+
+LimitSearch::LimitSearch(const Load& full, const Slo& slo,
+                         const Saturation& saturation)
+    : full_(full), slo_(slo) {
+  if (full.kind != LoadKind::kRate) return;
+  level_ = std::min(full.level(), kFirstRate);
+  if (saturation.rows.empty()) return;
+  // Nothing queues at a tenth of what the source can serve.
+  const double peak = saturation.items_per_second;
+  lightest_ = std::min({std::max(Floor(peak / 10), 0.01), 1.0, full.level()});
+  // The speed of a source that computes here wanders too much to be a bound.
+  if (saturation.limited_by != LimitedBy::kDevice || peak >= full.level() ||
+      saturation.rows.front()->details.computes_on_client)
+    return;
+  saturation_ = peak_ = peak;
+  steps_.high = Above(peak, 1);
+  level_ = std::max(lightest_, Floor(peak / 2));
+}
 
 const LimitSearch::Tried* LimitSearch::LastPassed() const {
   const auto found =
@@ -64,7 +107,7 @@ const LimitSearch::Tried* LimitSearch::LastPassed() const {
   return found == tried_.rend() ? nullptr : &*found;
 }
 
-std::optional<Search::Step> LimitSearch::Next() const {
+std::optional<LimitSearch::Step> LimitSearch::Next() const {
   if (stage_ == Stage::kDone) return std::nullopt;
   const bool confirming = stage_ == Stage::kConfirming;
   const bool users = full_.kind == LoadKind::kUsers;
@@ -130,34 +173,44 @@ void LimitSearch::Take(const std::vector<Evidence>& repetitions) {
   }
 }
 
+// A step of few requests cannot tell rates apart that are closer than this.
+double LimitSearch::ChanceOfStep() const {
+  return full_.kind == LoadKind::kRate ? 0.1 / std::sqrt(steps_.low) : 0;
+}
+
 void LimitSearch::TakeStep(const Tried& step) {
   const bool passed = step.verdict <= Verdict::kTooFewSamples;
   // Only slowness is doubted: errors are not provoked with a heavier load.
   if (!passed)
-    doubtful_ = steps_.high == 0 && step.verdict != Verdict::kErrors &&
+    doubtful_ = (steps_.high == 0 || steps_.high > saturation_) &&
+                step.verdict != Verdict::kErrors &&
                 step.verdict != Verdict::kClientSaturated && !step.falls_behind;
   steps_.Add(level_, passed);
-  const double served = std::floor(step.items_per_second);
-  if (step.falls_behind && served > steps_.low && served < level_) {
+  if (steps_.high == 0 && peak_ > 0) steps_.high = Above(peak_, 1);
+  const double served = Floor(step.items_per_second);
+  if (step.falls_behind && served >= lightest_ && served > steps_.low &&
+      served < level_) {
     // What an overloaded source served is the best guess at what it can.
     steps_.high = std::min(steps_.high, Above(served, 1 + kStepResolution));
-    level_ =
-        std::max(steps_.low + 1, std::floor(served * (1 - kStepResolution)));
+    level_ = std::max({lightest_, Above(steps_.low, 1),
+                       Floor(served * (1 - kStepResolution))});
   } else if (steps_.high == 0 && steps_.low < full_.level()) {
     // Latency grows at most in step with the users, so headroom is a safe leap.
     const double headroom =
         ToSeconds(slo_.limit) / ToSeconds(step.at_percentile);
-    level_ = std::min(full_.level(),
-                      std::floor(level_ * std::clamp(headroom, 2.0, 8.0)));
+    level_ =
+        std::min(full_.level(), Floor(level_ * std::clamp(headroom, 2.0, 8.0)));
   } else if (steps_.low == 0) {
     // Even if the lightest load missed, a short step is not the last word.
-    if (level_ <= 1) stage_ = Stage::kConfirming;
-    level_ = std::min(level_, std::ceil(level_ / 5));
-  } else if (steps_.IsWiderThan(kStepResolution)) {
-    level_ = steps_.Middle();
-  } else if (doubtful_ && steps_.high > 0 && steps_.high < full_.level()) {
+    if (level_ <= lightest_) stage_ = Stage::kConfirming;
+    level_ = std::min(level_, std::max(lightest_, Floor(level_ / 5)));
+  } else if (IsWiderThan(steps_, std::max(kStepResolution, ChanceOfStep()))) {
+    level_ = Middle(steps_);
+  } else if (doubtful_ && steps_.high > 0 &&
+             Above(steps_.high, 1) < std::min(full_.level() + 1, saturation_)) {
     // Everything below one failure passed, so it may have been a passing stall.
-    level_ = std::min(full_.level(), Above(steps_.high, kSecondOpinion));
+    level_ = std::min({full_.level(), Above(steps_.high, kSecondOpinion),
+                       Floor(saturation_)});
   } else {
     level_ = steps_.low;
     stage_ = Stage::kConfirming;
@@ -219,30 +272,30 @@ std::optional<double> LimitSearch::LevelAfter(const Tried& run) {
     const bool starved =
         run.verdict == Verdict::kTooFewSamples &&
         run.items_per_second * ToSeconds(kLongestAttempt) < 3 * run.needed;
-    if (level_ <= 1 || starved || retreats_ == std::ssize(kRetreats))
+    if (level_ <= lightest_ || starved || retreats_ == std::ssize(kRetreats))
       return std::nullopt;
     double next = level_ * kRetreats[retreats_++];
     if (run.falls_behind)
       next = std::clamp(run.items_per_second * (1 - kStepResolution), next / 2,
                         next);
-    next =
-        std::min({next, runs_.high - 1, saturation_ * (1 - kStepResolution)});
-    return std::max(1.0, std::floor(next));
+    next = std::min({next, runs_.high - 1 / GrainsInOne(next),
+                     saturation_ * (1 - kStepResolution)});
+    return std::max(lightest_, Floor(next));
   }
   const Tried& answer = *std::ranges::find_if(tried_, [&](const Tried& each) {
     return each.confirming && each.level == runs_.low;
   });
   if (runs_.low >= full_.level() || IsAtAKnownLimit(answer))
     return std::nullopt;
-  if (runs_.high == 0)
-    return Above(runs_.low,
-                 kClimbs[std::min<size_t>(climbs_++, kClimbs.size() - 1)]);
-  if (runs_.low + 1 > saturation_ * (1 - 1.5 * kStepResolution))
+  if (Above(runs_.low, 1) > saturation_ * (1 - 1.5 * kStepResolution))
     return std::nullopt;
-  if (runs_.IsWiderThan(kRunResolution))
-    return std::max(runs_.low + 1,
-                    std::min(runs_.Middle(),
-                             std::floor(saturation_ * (1 - kStepResolution))));
+  const double most = Floor(saturation_ * (1 - kStepResolution));
+  if (runs_.high == 0)
+    return std::min(
+        most, Above(runs_.low,
+                    kClimbs[std::min<size_t>(climbs_++, kClimbs.size() - 1)]));
+  if (IsWiderThan(runs_, kRunResolution))
+    return std::max(Above(runs_.low, 1), std::min(Middle(runs_), most));
   // A narrow failure may be chance, so a heavier load must bear it out.
   const double firm = Above(runs_.low, 1 + kFirm);
   if (HasDecisiveFailure(firm) || firm > saturation_ ||
@@ -315,9 +368,15 @@ Capacity LimitSearch::Answer() const {
   SetLimit(bounds, full_.kind, capacity);
   if (!capacity.met) {
     // Down to the lightest load, the search found nothing that passes.
-    if (capacity.failed_level <= 1 && capacity.items_per_second_high)
+    if (capacity.failed_level <= lightest_ && capacity.items_per_second_high)
       capacity.items_per_second_high = 0;
     return capacity;
+  }
+  // Any rate above the peak would queue without end.
+  if (peak_ > 0 && capacity.limited_by == LimitedBy::kLoadLimit &&
+      capacity.max_level >= (1 - kFirm) * peak_) {
+    capacity.limited_by = LimitedBy::kLatency;
+    capacity.items_per_second_high = std::max(peak_, capacity.items_per_second);
   }
   capacity.note = Doubt(capacity);
   if (capacity.items_per_second_high || !capacity.note.empty())

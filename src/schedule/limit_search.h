@@ -5,20 +5,32 @@
 #include <string>
 #include <vector>
 
-#include "src/schedule/search.h"
+#include "src/judge/limits.h"
 
 namespace p11bench {
 
 // Finds the largest load that meets a limit. Short steps grow and bisect to a
 // candidate. Full-length runs then retreat from it or climb, and bisect again,
 // until one that passed lies close under one that failed.
-class LimitSearch final : public Search {
+//
+// It chooses loads, and the caller measures them. The same evidence gives the
+// same choices, so a resumed run replays its steps from the file.
+class LimitSearch {
  public:
-  LimitSearch(const Load& full, const Slo& slo);
+  struct Step {
+    Load load;
+    bool confirming = false;  // A full-length run, which alone can answer.
+  };
 
-  std::optional<Step> Next() const override;
-  void Take(const std::vector<Evidence>& repetitions) override;
-  Capacity Answer() const override;
+  // `full` has the confirming runs' timing, and the highest level to try.
+  LimitSearch(const Load& full, const Slo& slo,
+              const Saturation& saturation = {});
+
+  // Nothing once the answer is known.
+  std::optional<Step> Next() const;
+  // Takes the result of Next: one row for a step, each repetition to confirm.
+  void Take(const std::vector<Evidence>& repetitions);
+  Capacity Answer() const;
 
  private:
   enum class Stage { kStepping, kConfirming, kDone };
@@ -34,13 +46,19 @@ class LimitSearch final : public Search {
   // none.
   struct Bracket {
     void Add(double level, bool passed);
-    bool IsWiderThan(double share) const;
-    double Middle() const;
 
     double low = 0;
     double high = 0;
   };
 
+  // Levels are whole numbers, but for rates too low to be told apart so.
+  double GrainsInOne(double level) const;
+  double Floor(double level) const;
+  double Above(double level, double factor) const;  // By a grain at least.
+  bool IsWiderThan(const Bracket& bracket, double share) const;
+  double Middle(const Bracket& bracket) const;
+
+  double ChanceOfStep() const;
   void TakeStep(const Tried& step);
   void TakeRun(const Tried& run);
   std::optional<double> LevelAfter(const Tried& run);
@@ -52,10 +70,12 @@ class LimitSearch final : public Search {
   Load full_;
   Slo slo_;
   Stage stage_ = Stage::kStepping;
-  double level_;
+  double lightest_ = 1;
+  double level_ = 1;
   Bracket steps_, runs_;
   bool doubtful_ = false;  // No second step has borne the lowest failure out.
-  // The least that the source served in a run that mildly overloaded it.
+  double peak_ = 0;        // Of a device, if it lies within the rates to try.
+  // That, or less if the source served less in a run that mildly overloaded it.
   double saturation_ = 2 * kMaxRate;
   double doubted_ = 0;  // The last answer that a heavier run put to the test.
   int run_count_ = 0;
@@ -63,6 +83,9 @@ class LimitSearch final : public Search {
   int climbs_ = 0;
   std::vector<Tried> tried_;
 };
+
+// The timing of a step whose requests are expected to take `latency`.
+Load ShortStep(const Load& full, Nanos latency);
 
 }  // namespace p11bench
 

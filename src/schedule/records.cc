@@ -8,6 +8,7 @@
 #include "src/base/errors.h"
 #include "src/judge/client.h"
 #include "src/judge/conditions.h"
+#include "src/judge/ladder.h"
 #include "src/judge/level_changes.h"
 #include "src/judge/overdue.h"
 #include "src/judge/steadiness.h"
@@ -101,6 +102,7 @@ Record RecordOf(Trial trial, const Load& used,
   record.name = trial.Name();
   record.id = trial.id;
   record.search = trial.search;
+  record.beside = trial.beside;
   record.repetitions = trial.repetitions;
   record.ranks = static_cast<int>(observation.rank_items_per_second.size());
   if (of.task.weight > 0) record.mix = whole_name;
@@ -136,6 +138,8 @@ Record RecordOf(Trial trial, const Load& used,
                   [](const LevelChange& change) {
                     return change.figure == LevelChange::Figure::kLatency;
                   });
+  if (trial.search != SearchRole::kNone && trial.slos.empty() && part.empty())
+    record.details.throughput_interval = WindowInterval(record, measurement);
   IncludeOverdue(tally.latency, unfinished, record);
   record.details.warnings = WarningsFor(
       {trial, used, observation, tally, unfinished, record.details, unsteady});

@@ -1,9 +1,14 @@
 #include "src/schedule/sweep_progress.h"
 
+#include <cmath>
 #include <map>
 #include <span>
 
 #include "src/judge/capacity.h"
+#include "src/judge/ratios.h"
+#include "src/judge/saturation.h"
+#include "src/judge/thresholds.h"
+#include "src/schedule/saturation.h"
 
 namespace p11bench {
 
@@ -14,7 +19,8 @@ std::optional<Trial> SweepProgress::IfMissing(const Load& load, SearchRole role,
               .repetitions = role == SearchRole::kStep ? 1 : sweep_.repetitions,
               .search = role,
               .slos = sweep_.slos,
-              .patience = sweep_.patience};
+              .patience = sweep_.patience,
+              .required_rate = sweep_.goals.required_rate.value_or(0)};
   trial.id.load = load;
   const std::string name = trial.Name();
   const std::vector<const Record*>& done = results.Repetitions(name);
@@ -61,7 +67,7 @@ std::vector<Capacity> SweepProgress::CapacitiesSoFar(const Results& results) {
   // A confirming run comes later, and replaces the step at its level.
   std::map<double, std::string> names;
   for (const Record& record : results.records()) {
-    if (record.search != SearchRole::kPeak && !record.is_aggregate() &&
+    if (!IsPeakRun(record.search) && !record.is_aggregate() &&
         record.id.SweepName() == sweep_.base.SweepName())
       names[record.id.load.level()] = record.name;
   }
@@ -82,12 +88,46 @@ std::vector<Capacity> SweepProgress::CapacitiesSoFar(const Results& results) {
   return capacities;
 }
 
+// Users who think need one more run, with as many more of them as are thinking.
+std::optional<Trial> SweepProgress::ConfirmPeak(Saturation saturation,
+                                                const Results& results) {
+  const Load& named = sweep_.base.load;
+  if (named.think > 0) {
+    const double users =
+        saturation.rows.front()->id.load.level() +
+        std::ceil(saturation.items_per_second * ToSeconds(named.think));
+    Load load = named.AtLevel(std::min(users, sweep_.levels.front()));
+    load.warmup = std::max(load.warmup, named.think);
+    if (std::optional<Trial> trial =
+            IfMissing(load, SearchRole::kConfirm, results)) {
+      trial->sought = kNoLimit;
+      return trial;
+    }
+    const Point& rows = results.Repetitions(sweep_.At(load.level()).Name());
+    if (rows.empty() || Fails(rows)) return std::nullopt;
+    if (ThroughputOf(rows) < kNearThePeak * saturation.items_per_second)
+      saturation.limited_by = LimitedBy::kLoadLimit;
+    saturation.rows = rows;
+    saturation.items_per_second = ThroughputOf(rows);
+  }
+  capacities_ = {WithGoals(CapacityOf(saturation), sweep_, kNoLimit)};
+  return std::nullopt;
+}
+
 std::optional<Trial> SweepProgress::NextOfSearch(const Results& results) {
+  if (!search_ && capacities_.empty()) {
+    if (std::optional<Trial> trial = NextToSaturate(sweep_, results))
+      return trial;
+    const Saturation saturation = MeasuredSaturationOf(sweep_.base, results);
+    if (sweep_.SeeksPeak() && !saturation.rows.empty())
+      return ConfirmPeak(saturation, results);
+  }
   for (; capacities_.size() < sweep_.slos.size(); search_.reset()) {
     const Slo& slo = sweep_.slos[capacities_.size()];
     if (!search_)
-      search_ = NewSearch(sweep_.At(sweep_.levels.front()).load, slo);
-    while (const std::optional<Search::Step> step = search_->Next()) {
+      search_.emplace(sweep_.At(sweep_.levels.front()).load, slo,
+                      MeasuredSaturationOf(sweep_.base, results));
+    while (const std::optional<LimitSearch::Step> step = search_->Next()) {
       const SearchRole role =
           step->confirming ? SearchRole::kConfirm : SearchRole::kStep;
       if (std::optional<Trial> trial = IfMissing(step->load, role, results)) {

@@ -1,13 +1,12 @@
 #ifndef P11BENCH_SRC_SCHEDULE_SWEEP_PROGRESS_H_
 #define P11BENCH_SRC_SCHEDULE_SWEEP_PROGRESS_H_
 
-#include <memory>
 #include <optional>
 #include <vector>
 
 #include "src/model/results.h"
 #include "src/model/sweep.h"
-#include "src/schedule/search.h"
+#include "src/schedule/limit_search.h"
 
 namespace p11bench {
 
@@ -33,13 +32,15 @@ class SweepProgress {
 
  private:
   std::optional<Trial> NextOfSearch(const Results& results);
+  std::optional<Trial> ConfirmPeak(Saturation saturation,
+                                   const Results& results);
   std::optional<Trial> IfMissing(const Load& load, SearchRole role,
                                  const Results& results) const;
 
   const Sweep sweep_;
   std::vector<Capacity> capacities_;
   size_t levels_done_ = 0;
-  std::unique_ptr<Search> search_;
+  std::optional<LimitSearch> search_;
   bool measured_a_step_ = false;
 };
 

@@ -54,6 +54,7 @@ class Rounds {
     bool slow = false;  // Too slow for an interval, so it holds up nobody.
     bool has_cycle = false;  // Its parts come in a fixed order.
     int64_t bursts = 0;
+    bool waits = false;  // For a device, and so may meet rare slow answers.
   };
 
   std::vector<Seat*> Shuffled() {
@@ -84,6 +85,7 @@ class Rounds {
     if (counts) player.log.Add(*turn, /*rested=*/last_ != &seat);
     last_ = &seat;
     seat.bursts += turn->total.measurement.bursts;
+    seat.waits = !turn->total.computes_on_client;
     // Whoever was prepared first has the token's sessions.
     if (player.shares_token &&
         turn->total.worker_limit == WorkerLimit::kSessions) {
@@ -110,9 +112,7 @@ class Rounds {
           turn->measurement.window / std::max<int64_t>(1, seat->bursts);
       seat->has_cycle =
           !turn->measurement.parts.empty() && !trial_.id.task.is_mix();
-      // A peak's load is known to fit, so its slow burst was a bad moment.
       seat->slow = load_.iterations == 0 &&
-                   trial_.search != SearchRole::kPeak &&
                    kFewestTurns * std::max(seat->cycle, length_) >
                        TimeForInterval(trial_);
       if (!seat->slow) longest = std::max(longest, seat->cycle);
@@ -207,6 +207,11 @@ class Rounds {
     // With nobody to be compared with, more turns would tell nothing.
     if (logs.size() < 2 && trial_.patience.precision == 0) return false;
     if (rounds_ < kFewestTurns) return true;
+    for (const Seat& seat : seats_) {
+      if (seat.player->is_in() && seat.waits && !seat.slow &&
+          seat.bursts < kRequestsForMean && least < TimeForMean(trial_))
+        return true;
+    }
     return least < TimeForPrecision(trial_) && !IsPrecise(logs);
   }
 
@@ -256,21 +261,29 @@ Nanos TimeForPrecision(const Trial& trial) {
   const Patience& patience = trial.patience;
   if (patience.precision > 0)
     return std::max(load.duration, patience.max_duration / trial.repetitions);
-  if (!patience.may_spend_more || load.kind != LoadKind::kBurst)
-    return load.duration;
-  const bool in_summary =
-      trial.search == SearchRole::kPeak || load.concurrency <= kLightBurst;
-  return load.duration * (in_summary ? kMostDurations : 1);
+  const bool in_summary = load.kind == LoadKind::kBurst
+                              ? load.concurrency <= kLightBurst
+                              : load.saturates;
+  return load.duration *
+         (patience.may_spend_more && in_summary ? kMostDurations : 1);
+}
+
+Nanos TimeForMean(const Trial& trial) {
+  const Load& load = trial.id.load;
+  const Patience& patience = trial.patience;
+  return patience.may_spend_more && patience.may_run_on &&
+                 patience.is_only_load && load.kind == LoadKind::kBurst &&
+                 load.concurrency == 1
+             ? 3 * kSecond
+             : 0;
 }
 
 Nanos TimeForInterval(const Trial& trial) {
   const Load& load = trial.id.load;
-  // Above all the summary needs an interval, and it has few cases.
-  const int durations =
-      kMostDurations * (trial.search == SearchRole::kPeak ? 2 : 1);
   return std::max(TimeForPrecision(trial),
-                  trial.patience.may_spend_more && load.kind == LoadKind::kBurst
-                      ? durations * load.duration
+                  load.saturates || (trial.patience.may_spend_more &&
+                                     load.kind == LoadKind::kBurst)
+                      ? kMostDurations * load.duration
                       : 0);
 }
 

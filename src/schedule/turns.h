@@ -48,6 +48,9 @@ constexpr Nanos ShortestTurn(bool has_many_runners) {
 // for an interval.
 Nanos TimeForPrecision(const Trial& trial);
 Nanos TimeForInterval(const Trial& trial);
+// The same for a device to show its rare slow answers, where the time of one
+// request is all that is asked.
+Nanos TimeForMean(const Trial& trial);
 
 // The untimed start of a turn of bursts that each take `cycle`.
 Nanos WarmupOfTurn(const Load& bursts, Nanos cycle);

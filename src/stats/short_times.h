@@ -22,6 +22,8 @@ class ShortTimes {
   // that follow it.
   void Record(Nanos time) { ++counts_[std::exchange(last_, time)]; }
 
+  void Add(Nanos time, int64_t count) { counts_[time] += count; }
+
   void AddTo(Histogram& histogram) const {
     for (Nanos time = 0; time < kLimit; ++time) {
       const int64_t count = counts_[time] + (time == last_ ? 1 : 0);

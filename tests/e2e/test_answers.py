@@ -31,7 +31,7 @@ def test_the_console_the_file_and_the_report_have_the_same_words(p11bench, flags
 def test_only_the_report_needs_python(p11bench):
     p11bench("null", *BURSTS, OUT)
     without = {"env": {"PATH": "/nowhere", "P11BENCH_PYTHON": "/nowhere/python3"}}
-    assert "null served" in p11bench("summary", "results.json", **without).stdout
+    assert "null sustains" in p11bench("summary", "results.json", **without).stdout
     assert " at a threshold of 5%: " in p11bench("compare", *["results.json"] * 2, **without).stdout
     report = p11bench("report", "results.json", "--out=report", **without)
     assert report.status == 1 and "P11BENCH_PYTHON" in report.stderr

@@ -15,7 +15,7 @@ RECIPES = sections(ROOT / "docs" / "recipes.md")
 # The form of each recipe's answer. Its figures and its verdict depend on the machine.
 ANSWERS = {
     "before-you-start": r"aes-gcm/decrypt.* works",
-    "hsm-or-software": r"^.*hsm is .* slower than openssl.* ms to a single request\.$",
+    "hsm-or-software": r"^.*hsm is .* slower than openssl.* ms to a single request\.",
     "ntls-or-stc": r"(stc is .* ntls|No clear difference .* stc and ntls)(.|\n)*^[A-Z]+ at a thre",
     "size-a-fleet": r"^.*hsm .*required 3,000 requests a second(.|\n)*^.*hsm .*required 6,000 req",
     "check-a-datasheet": r"^hsm reaches .*% of the claim",

@@ -120,8 +120,10 @@ def test_the_same_command_gives_the_same_names_fields_and_status(p11bench, hsm_o
         if section in old:
             pairs += zip(old[section], new[section], strict=True)
     # Which load is best differs from run to run, and a source's name stands for the entry's.
+    held = [run for run in new.get("peak_runs", []) if run["search"] == "peak"]
     for section in {"peaks", "peak_runs", "left_on_token"} & set(old):
-        for before, after in zip(old[section], new[section], strict=True):
+        now = held if section == "peak_runs" else new[section]
+        for before, after in zip(old[section], now, strict=True):
             assert (after["source"], lost_fields(before, after)) == (before["source"], [])
     for before, after in pairs:
         # That run's mix has a burst of one request, whose part is drawn by lot.

@@ -316,8 +316,7 @@ def test_the_report_says_what_a_service_adds_and_which_gives_out(p11bench, fake_
     kacls.engines = Engines(1, 0.05)
     hsm = fake_hsm("engines=8;delay=2ms")
     outcome = p11bench("openssl", hsm.uri(name="hsm"), kacls.spec(), *ONE_TASK, "--payload=32",
-                       "--concurrency=1,8", "--benchmark_min_time=3x", "--warmup=0",
-                       "--allow_busy_client")
+                       "--concurrency=1,8", "--duration=50ms", "--allow_busy_client")
     measured(outcome)
     (found,) = outcome.results["bottlenecks"]
     assert values([found], "source", "hsm", "concurrency", "gives_out_first") == [

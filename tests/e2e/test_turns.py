@@ -85,13 +85,14 @@ def test_a_burst_that_is_too_slow_says_so_in_place_of_an_interval(p11bench, fake
     assert "(too few turns)" in outcome.stdout
 
 
-def test_the_peak_is_a_fresh_measurement_and_no_extra_case(p11bench):
-    outcome = p11bench(*TWO, "--added_rtt=2ms", "--concurrency=1,8")
+def test_sources_that_compute_here_take_turns_at_their_peaks(p11bench):
+    outcome = p11bench(*TWO, "--concurrency=1,8", "--allow_busy_client")
     assert len(measured(outcome)) == 4
-    runs, peaks = outcome.results["peak_runs"], outcome.results["peaks"]
-    assert values(runs, "source", "concurrency") == [("a", 8), ("b", 8)]
-    assert values(peaks, "items_per_second") == values(runs, "items_per_second")
-    assert peaks[1]["ratio_low"] < peaks[1]["ratio"] < peaks[1]["ratio_high"]
+    held = [run for run in outcome.results["peak_runs"] if run["search"] == "peak"]
+    assert values(held, "source", "load") == [("a", "users"), ("b", "users")]
+    assert held[0]["turn_set"] == held[1]["turn_set"]
+    peak = outcome.results["peaks"][1]
+    assert peak["ratio_low"] < peak["ratio"] < peak["ratio_high"]
 
 
 def test_several_processes_take_their_turns_together(p11bench):

@@ -8,7 +8,6 @@
 #include <string>
 #include <vector>
 
-#include "src/schedule/play_off.h"
 #include "src/schedule/precision.h"
 #include "tests/engine/machine_model.h"
 
@@ -154,67 +153,6 @@ TEST(Coverage, OfTheAddedTime) {
   }
   EXPECT_GE(held, 0.92 * kRuns);
   EXPECT_LE(held, 0.99 * kRuns);
-}
-
-std::vector<Record> SweepOn(MachineModel& machine) {
-  std::vector<Record> rows;
-  for (const int64_t size : {1, 10, 50, 100, 500, 1000})
-    rows.push_back(machine.Unbroken(0, BurstTrial(size)));
-  return rows;
-}
-
-double PeakLevel(MachineModel& machine, const std::vector<Record>& rows) {
-  std::vector<Point> sweep;
-  sweep.reserve(rows.size());
-  for (const Record& row : rows) sweep.push_back({&row});
-  Trial trial = BurstTrial(1, kDefault);
-  trial.search = SearchRole::kPeak;
-  const std::vector<Point> contenders = Contenders(sweep, trial);
-  return contenders.empty() ? 0
-                            : *PlayOff(contenders, machine.PlayerOf(0, trial),
-                                       machine.random());
-}
-
-TEST(Peak, IsNotTheLuckiestOfSixEqualFigures) {
-  double highest = 0;
-  double peak = 0;
-  for (int seed = 0; seed < kRuns; ++seed) {
-    MachineModel machine({{kMicrosecond}}, {.drift = 0.1}, seed);
-    const std::vector<Record> rows = SweepOn(machine);
-    highest +=
-        std::ranges::max(rows, {}, &Record::items_per_second).items_per_second;
-    const auto level = static_cast<int64_t>(PeakLevel(machine, rows));
-    ASSERT_GT(level, 0);
-    peak += machine.Unbroken(0, BurstTrial(level)).items_per_second;
-  }
-  EXPECT_GT(highest / kRuns, 1.07e6);
-  EXPECT_NEAR(peak / kRuns, 1e6, 0.02e6);
-}
-
-TEST(Peak, IsFoundAtTheBestLoadThroughDrift) {
-  int found = 0;
-  for (int seed = 0; seed < kRuns; ++seed) {
-    MachineModel machine(
-        {{.service = kMicrosecond,
-          .quirk = [](int64_t size, Nanos) { return size == 50 ? 1 : 1.15; }}},
-        {.jitter = 0.03, .drift = 0.15}, seed);
-    found += PeakLevel(machine, SweepOn(machine)) == 50 ? 1 : 0;
-  }
-  EXPECT_GE(found, 0.95 * kRuns);
-}
-
-TEST(Peak, IsLeftToTheHeavyLoadsOnlyIfTheLightOnesLeaveCoresIdle) {
-  MachineModel machine({{10 * kMillisecond}}, {}, 0);
-  std::vector<Record> rows = SweepOn(machine);
-  for (Record& row : rows) {
-    row.items_per_second = row.id.load.level() > 10 ? 400 : 200;
-    row.details.computes_on_client = true;
-    row.details.cpu_utilization = 0.5;
-  }
-  rows.erase(rows.begin() + 2, rows.end() - 2);
-  EXPECT_EQ(PeakLevel(machine, rows), 0);
-  rows[1].details.cpu_utilization = 0.9;
-  EXPECT_EQ(PeakLevel(machine, rows), 10);
 }
 
 }  // namespace

@@ -42,6 +42,12 @@ struct Device {
   // A call needs one credit. They accrue at this rate, up to `most_credit`.
   double credit_rate = 1e18;
   double most_credit = 1;
+  Nanos round_trip = 0;
+  Nanos serial_stage = 0;  // That calls pass one at a time, before an engine.
+  int pool = INT32_MAX;  // The calls that each process's library lets through.
+  // Each call inside beyond so many makes the next take longer by this share.
+  int collapses_above = INT32_MAX;
+  double collapse = 0;
 };
 
 // A device in use, which keeps its state from one load to the next.
@@ -58,6 +64,17 @@ class DeviceModel {
       time += device_.service;
       return false;
     }
+    const double crowding =
+        device_.collapse *
+        static_cast<double>(std::max<int64_t>(
+            0, std::ssize(inside_) + 1 - device_.collapses_above));
+    if (std::ssize(pool_) >= int64_t{device_.pool} * processes_) {
+      time = std::max(time, pool_.top());
+      pool_.pop();
+    }
+    if (device_.serial_stage > 0)
+      time = stage_free_at_ =
+          std::max(time, stage_free_at_) + device_.serial_stage;
     const double spent =
         std::max(credit_spent_until_,
                  ToSeconds(time) - device_.most_credit / device_.credit_rate);
@@ -72,6 +89,7 @@ class DeviceModel {
       time += std::max<Nanos>(
           0, device_.frozen - (time - device_.runs_first) % device_.period);
     const double factor =
+        (1 + crowding) *
         (device_.exponential ? std::exponential_distribution()(random_) : 1) *
         (1 + device_.slowdown *
                  std::min(1.0, ToSeconds(time) / ToSeconds(device_.slowing)));
@@ -80,18 +98,25 @@ class DeviceModel {
     if (device_.late_share > 0 &&
         std::bernoulli_distribution(device_.late_share)(random_))
       time += device_.late_by;
+    time += device_.round_trip;
+    if (device_.pool < INT32_MAX) pool_.push(time);
     inside_.push(time);
     idle_from_ = std::max(idle_from_, time);
     return true;
   }
 
   Nanos idle_from() const { return idle_from_; }
+  // Between two loads, a session is opened and closed for each worker.
+  void OpenSessions(int count) { idle_from_ += 2 * count * device_.round_trip; }
+  void AddProcess() { ++processes_; }
 
  private:
   Device device_;
   std::mt19937_64 random_;
   EarliestFirst<Nanos> engines_;  // When each is next free.
-  EarliestFirst<Nanos> inside_;
+  EarliestFirst<Nanos> inside_, pool_;
+  Nanos stage_free_at_ = 0;
+  int processes_ = 1;
   double credit_spent_until_ = -1e9;
   Nanos idle_from_ = 0;
 };

@@ -125,7 +125,9 @@ std::string Describe(const Problem& problem, const Results& results) {
       device.Capacity());
   for (const Record& record : results.records())
     absl::StrAppendFormat(&text, " %g%s/%s", record.id.load.level(),
-                          record.search == SearchRole::kStep ? "" : "!",
+                          record.search == SearchRole::kConfirm ? "!"
+                          : IsPeakRun(record.search)            ? "u"
+                                                                : "",
                           NameOf(Judge(EvidenceOf(record), slo)));
   return text;
 }

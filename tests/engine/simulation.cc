@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <iterator>
 #include <memory>
 #include <optional>
 #include <string>
@@ -11,7 +12,11 @@
 #include "src/engine/rate_schedule.h"
 #include "src/engine/user_schedule.h"
 #include "src/engine/worker.h"
+#include "src/judge/judge.h"
+#include "src/output/text/answers.h"
 #include "src/schedule/attempts.h"
+#include "src/schedule/cross_checks.h"
+#include "src/schedule/saturation.h"
 #include "src/schedule/sweep_progress.h"
 
 namespace p11bench {
@@ -134,37 +139,79 @@ Measurement Simulate(const Load& load, const Device& device, int workers,
   return Simulate(load, model, workers, lanes, seed, progress);
 }
 
-Results SimulateSweep(const Sweep& sweep, const Device& device, uint64_t seed,
-                      const Tamper& tamper) {
-  DeviceModel model(device, seed);
-  const auto measure = [&](const Trial& trial, const std::string& /*why*/) {
-    constexpr int64_t kMostWorkers = 200;
-    const Load& load = trial.id.load;
-    CombinedObservation observation;
-    observation.total.measurement = Simulate(
-        load, model, static_cast<int>(std::min(load.concurrency, kMostWorkers)),
-        false, ++seed);
-    if (tamper) tamper(trial, observation);
-    return observation;
-  };
-  Results results;
-  SweepProgress progress(sweep);
-  while (const std::optional<Trial> trial = progress.Next(results)) {
-    absl::StatusOr<std::vector<Record>> records = MeasureTrial(*trial, measure);
+namespace {
+
+// Measures trials on one device.
+struct Bench {
+  void Run(const Trial& trial, Results& results) {
+    const auto measure = [&](const Trial& attempt, const std::string& /*why*/) {
+      const Load& load = attempt.id.load;
+      const auto workers =
+          static_cast<int>(std::min(load.concurrency, most_workers));
+      model.OpenSessions(load.kind == LoadKind::kUsers ? workers : 1);
+      CombinedObservation observation;
+      observation.total.measurement =
+          Simulate(load, model, workers, false, ++seed);
+      if (tamper) tamper(attempt, observation);
+      return observation;
+    };
+    absl::StatusOr<std::vector<Record>> records = MeasureTrial(trial, measure);
     if (records.ok()) {
       results.Add(std::move(records->back()));
     } else {
-      results.AddFailed(
-          {trial->Name(), trial->id, records.status().ToString()});
+      results.AddFailed({trial.Name(), trial.id, records.status().ToString()});
     }
   }
-  results.capacities = progress.capacities();
+
+  void RunSweep(const Sweep& sweep, Results& results) {
+    SweepProgress progress(sweep);
+    while (const std::optional<Trial> trial = progress.Next(results))
+      Run(*trial, results);
+    std::ranges::copy(progress.capacities(),
+                      std::back_inserter(results.capacities));
+  }
+
+  DeviceModel model;
+  uint64_t seed;
+  int64_t most_workers;
+  Tamper tamper = nullptr;
+};
+
+}  // namespace
+
+Results SimulateSweep(const Sweep& sweep, const Device& device, uint64_t seed,
+                      const Tamper& tamper) {
+  Results results;
+  Bench{{device, seed}, seed, 200, tamper}.RunSweep(sweep, results);
+  return results;
+}
+
+Results SimulateRun(Sweep sweep, const std::vector<Device>& devices,
+                    uint64_t seed) {
+  Results results;
+  results.context.complete = true;
+  for (const Device& device : devices) {
+    sweep.base.source =
+        std::string(1, static_cast<char>('a' + results.context.sources.size()));
+    results.context.sources.emplace_back().name = sweep.base.source;
+    seed = seed * 1000 + 1;
+    Bench bench{{device, seed}, seed, 1000};
+    bench.RunSweep(sweep, results);
+    while (const std::optional<Trial> trial = NextToSaturate(sweep, results))
+      bench.Run(*trial, results);
+    bench.model.AddProcess();
+    if (const std::optional<Trial> trial = TwoProcessTrial({sweep}, results))
+      bench.Run(*trial, results);
+  }
+  JudgeResults(results);
+  WriteAnswers(results);
   return results;
 }
 
 Sweep SweepOf(const Load& load, const Slo& slo, bool search) {
   Sweep sweep;
   sweep.base.task.algorithm = "aes-gcm";
+  sweep.base.task.operation = "encrypt";
   sweep.base.load = load;
   sweep.levels = {load.level()};
   sweep.slos = {slo};

@@ -6,6 +6,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <vector>
 
 #include "src/model/results.h"
 #include "src/model/sweep.h"
@@ -28,6 +29,11 @@ using Tamper = std::function<void(const Trial&, CombinedObservation&)>;
 // A whole sweep or search on one device, as the supervisor would run it.
 Results SimulateSweep(const Sweep& sweep, const Device& device,
                       uint64_t seed = 1, const Tamper& tamper = nullptr);
+
+// The same on sources named a, b and so on, with their saturations, the trial
+// of a second process, and the answers.
+Results SimulateRun(Sweep sweep, const std::vector<Device>& devices,
+                    uint64_t seed = 1);
 
 // Of `load` alone, or a search with that as its ceiling.
 Sweep SweepOf(const Load& load, const Slo& slo, bool search = false);

@@ -89,7 +89,7 @@ TEST(Steadiness, APoissonRateThatWasServedIsMetThoughFewerArrived) {
   int fell_short = 0;
   for (uint64_t seed = 0; seed < 10; ++seed) {
     const Capacity capacity =
-        SimulateSweep(sweep, {.engines = 2}, seed).capacities[0];
+        SimulateRun(sweep, {{.engines = 2}}, seed).capacities[0];
     EXPECT_EQ(capacity.required_rate_verdict, RateVerdict::kMet);
     fell_short += capacity.items_per_second < 600 ? 1 : 0;
   }

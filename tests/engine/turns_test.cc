@@ -83,18 +83,6 @@ TEST(Turns, WarmUpWhereAColdStartWouldShowInABurst) {
   EXPECT_EQ(warmup(1000, 30 * kMillisecond, kSecond), 0);
 }
 
-TEST(Turns, OneSlowBurstDoesNotEndAPeakRun) {
-  int bursts = 0;
-  const ModelSource held_up{
-      .quirk = [&](int64_t, Nanos) { return ++bursts == 1 ? 2.0 : 1.0; }};
-  Trial trial = BurstTrial(1000, kMaySpendMore);
-  trial.search = SearchRole::kPeak;
-  const std::vector<Record> rows =
-      MachineModel({{}, held_up}, {}, 1).InTurns(trial);
-  EXPECT_GT(rows[1].items_per_second, 8000);
-  EXPECT_TRUE(RatioOfRows(rows).interval);
-}
-
 TEST(Turns, OnlyTheDefaultDurationIsExceededAndOnlyForNoise) {
   const auto window = [](double jitter, int64_t size, Patience patience) {
     return MachineModel({{}, {}}, {.jitter = jitter}, 1)

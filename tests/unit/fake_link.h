@@ -100,7 +100,9 @@ class FakeLink final : public RunnerLink {
       return reply::NothingCounted{};
     if (!std::holds_alternative<request::Measure>(request))
       return reply::Done{};
-    return Steady(100, users_ * 10 * kMillisecond);
+    Observation steady = Steady(100, users_ * 10 * kMillisecond);
+    steady.measurement.served.fill(100 / kSlices);
+    return steady;
   }
 
   FakeDevice& device_;

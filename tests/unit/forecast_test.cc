@@ -39,17 +39,19 @@ class Forecasting : public testing::Test {
   Forecast forecast_{{true}, 2};
 };
 
+constexpr double kSaturation = 1;  // Second, of a source that computes here.
+
 TEST_F(Forecasting, CountsWindowsWarmUpsRampsAndRepetitions) {
   EXPECT_NEAR(SecondsFor({"--load=users", "--concurrency=1,2", "--duration=10s",
                           "--warmup=1s", "--ramp=2s", "--repetitions=3"}),
-              2 * 3 * 15, 1);
+              2 * 3 * 15 + kSaturation, 1);
 }
 
 TEST_F(Forecasting, CountsABurstThatOutlastsItsWindow) {
   Make({"--concurrency=1000"});
-  EXPECT_LT(Seconds(), 0.3);
+  EXPECT_LT(Seconds(), 0.3 + kSaturation);
   forecast_.Learn(sweep(), {.request_seconds = 0.02, .per_second = 200});
-  EXPECT_NEAR(Seconds(), 5, 0.2);
+  EXPECT_NEAR(Seconds(), 5 + kSaturation, 0.2);
   forecast_.RuleOut(sweep());
   EXPECT_EQ(Seconds(), 0);
 }
@@ -66,7 +68,7 @@ TEST_F(Forecasting, CountsASearchsStepsForEachLimit) {
   EXPECT_GT(one, 20);
   EXPECT_NEAR(
       SecondsFor({"--search", "--slo=p90:10ms,p99:10ms", "--duration=5s"}),
-      2 * one, 1);
+      2 * one - kSaturation, 1);
 }
 
 TEST_F(Forecasting, LeavesOutWhatAResumedRunHas) {
@@ -76,7 +78,7 @@ TEST_F(Forecasting, LeavesOutWhatAResumedRunHas) {
   done.id = FirstTrial().id;
   done.name = done.id.Name();
   results_.Add(done);
-  EXPECT_NEAR(Seconds(), whole * 3 / 4, 0.1);
+  EXPECT_NEAR(Seconds(), (whole - kSaturation) * 3 / 4 + kSaturation, 0.1);
 }
 
 TEST_F(Forecasting, ABudgetShortensWindowsNoMoreThanItMust) {

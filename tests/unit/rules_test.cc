@@ -83,7 +83,13 @@ TEST(Rules, Capacities) {
     if (each.contains("sizing")) {
       EXPECT_EQ(capacity.units_needed ? Json(*capacity.units_needed) : Json(),
                 each["units_needed"]);
-      EXPECT_EQ(SizingText(capacity), each["sizing"]);
+      std::string sizing = each["sizing"];
+      if (const size_t at = sizing.find("This assumes"); at != sizing.npos)
+        sizing.insert(at,
+                      "That assumes a fixed pool of callers who each wait for "
+                      "their answer; independent arrivals may need more units "
+                      "(--load=rate --arrivals=poisson). ");
+      EXPECT_EQ(SizingText(capacity), sizing);
     }
   }
 }

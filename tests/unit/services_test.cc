@@ -10,8 +10,8 @@
 
 #include "absl/strings/escaping.h"
 #include "src/base/hex.h"
-#include "src/judge/bottlenecks.h"
-#include "src/output/json/migration.h"
+#include "src/judge/judge.h"
+#include "src/model/sweep.h"
 #include "src/output/text/bottlenecks.h"
 #include "src/sources/kmip/ttlv.h"
 #include "src/sources/service/fault.h"
@@ -89,150 +89,119 @@ TEST(RemoteKeys, SurviveAHandover) {
   EXPECT_FALSE(handed_over(std::nullopt));
 }
 
-using Rates = std::array<double, 3>;  // At loads of 1, 10 and 100.
+using Rates = std::array<double, 3>;  // At 1, 10 and 100 users.
 
-// A service and an HSM, whose second set-up looks its key up for each request.
+// What the two got while they were loaded together.
+struct Together {
+  double service = 0;
+  double caller = 0;
+};
+
+// The saturations of a service and an HSM, whose second set-up looks its key up
+// for each request.
 std::vector<Bottleneck> BottlenecksOf(
-    const Rates& service, const std::vector<Rates>& hsm,
-    const std::function<void(Record&)>& change) {
+    const Rates& service, const Rates& hsm, std::optional<Together> together,
+    const std::function<void(Record&)>& change = [](Record&) {}) {
   Results results;
   results.context.sources.resize(2);
   results.context.sources[0].name = "hsm";
   results.context.sources[0].info.hardware = true;
   results.context.sources[1].name = "proxy";
   results.context.sources[1].is_service = true;
-  const auto add = [&](const char* source, const Rates& rates,
-                       KeyLookup lookup) {
-    int users = 1;
-    for (const double rate : rates) {
-      Record record;
-      record.id.source = source;
-      record.id.task.algorithm = "aes-gcm";
-      record.id.task.operation = "encrypt";
-      record.id.task.key_lookup = lookup;
-      record.id.load.kind = LoadKind::kUsers;
-      record.id.load.concurrency = std::exchange(users, 10 * users);
-      record.items_per_second = rate;
-      record.latency.mean = 1e6 * record.id.load.level() / rate;
-      record.details.requests = 1000;
-      record.details.steadiness = Steadiness::kSteady;
-      change(record);
-      record.name = record.id.Name();
-      results.Add(record);
-    }
+  const auto add = [&](const char* source, int users, double rate,
+                       SearchRole role, KeyLookup lookup = KeyLookup::kOnce) {
+    Record record;
+    record.id.source = source;
+    record.id.task.algorithm = "aes-gcm";
+    record.id.task.operation = "encrypt";
+    const bool is_hsm = record.id.source == "hsm";
+    record.id.task.key_lookup = is_hsm ? lookup : KeyLookup::kNone;
+    record.id.load = {.kind = LoadKind::kUsers, .concurrency = users};
+    record.search = role;
+    if (role == SearchRole::kBeside) record.beside = is_hsm ? "proxy" : "hsm";
+    record.items_per_second = rate;
+    record.latency.mean = record.service.mean = 1e6 * users / rate;
+    record.details.latencies = {Histogram::BucketOf(FromSeconds(users / rate))};
+    record.details.requests = record.details.latencies[0].count = 1000;
+    record.details.workers = users;
+    if (!is_hsm) change(record);
+    record.name =
+        Trial{.id = record.id, .search = role, .beside = record.beside}.Name();
+    results.Add(record);
   };
-  add("hsm", hsm.front(), KeyLookup::kOnce);
-  if (hsm.size() > 1) add("hsm", hsm.back(), KeyLookup::kPerRequest);
-  add("proxy", service, KeyLookup::kNone);
-  return FindBottlenecks(CurvesOf(results), results);
+  for (const auto& [source, rates] :
+       {std::pair{"hsm", hsm}, {"proxy", service}}) {
+    add(source, 1, rates[0], SearchRole::kNone);
+    for (int step = 0, users = 1; step < 3; ++step, users *= 10)
+      add(source, users, rates[step], SearchRole::kPeakStep);
+    add(source, 100, rates[2], SearchRole::kPeak);
+  }
+  add("hsm", 1, hsm[0] / 2, SearchRole::kNone, KeyLookup::kPerRequest);
+  if (together) {
+    add("proxy", 100, together->service, SearchRole::kBeside);
+    add("hsm", 1, together->caller, SearchRole::kBeside);
+  }
+  JudgeResults(results);
+  return results.bottlenecks;
 }
 
-Bottleneck BottleneckOf(const Rates& service, const Rates& hsm,
-                        std::optional<Warning::Code> warning = {},
-                        int64_t errors = 0) {
-  return BottlenecksOf(service, {hsm},
-                       [&](Record& record) {
-                         if (!warning || record.id.source != "proxy") return;
-                         record.details.warnings.push_back({*warning, ""});
-                         MigrateRow(record);
-                         record.details.window_errors = errors;
-                       })
-      .at(0);
+GivesOut VerdictOn(const Rates& service, const Rates& hsm,
+                   std::optional<Together> together) {
+  return BottlenecksOf(service, hsm, together).at(0).gives_out;
 }
 
-TEST(Bottlenecks, BlameOnlyWhatWasShownToGiveOut) {
+constexpr Rates kFourEngineHsm = {250, 1000, 1000};
+
+TEST(Bottlenecks, ADirectCallerShowsWhichGivesOut) {
   using enum GivesOut;
-  const Rates hsm = {250, 1000, 1000};
-  EXPECT_EQ(
-      BottleneckText(BottleneckOf({50, 200, 200}, hsm)),
-      "At 1 user, proxy adds about 16 ms. Under its best load, proxy carries "
-      "200/s and hsm carries 1000/s. The service gives out first.");
-  EXPECT_EQ(BottleneckOf({200, 950, 980}, hsm).gives_out, kHsm);
-  EXPECT_EQ(BottleneckOf({100, 500, 990}, hsm).gives_out, kHsm);
-  EXPECT_EQ(BottleneckOf({900, 5000, 5000}, hsm).gives_out, kNeither);
-  EXPECT_EQ(BottleneckOf({200, 790, 800}, hsm).gives_out, kUnclear);
+  const std::vector<Bottleneck> found =
+      BottlenecksOf({50, 200, 200}, kFourEngineHsm, {{200, 250}});
+  EXPECT_EQ(BottleneckText(found.at(0)),
+            "At 1 user, proxy adds about 16 ms. At any latency, proxy carries "
+            "200/s and hsm "
+            "carries 1000/s. A direct caller on hsm waits 4.0 ms alone, and "
+            "4.0 ms while proxy "
+            "is at its peak. The service gives out first.");
+  EXPECT_EQ(found.at(1).gives_out, kService);
+  // With one call to the HSM for each request, and with three.
+  EXPECT_EQ(VerdictOn({200, 980, 980}, kFourEngineHsm, {{970, 10}}), kHsm);
+  EXPECT_EQ(VerdictOn({80, 333, 333}, kFourEngineHsm, {{330, 10}}), kHsm);
+  EXPECT_EQ(VerdictOn({200, 900, 900}, kFourEngineHsm, {{800, 190}}), kUnclear);
+  EXPECT_EQ(VerdictOn({900, 5000, 5000}, kFourEngineHsm, {{5000, 250}}),
+            kNeither);
+}
+
+TEST(Bottlenecks, ACallerWhoWaitsForTheOnlyEngineMayStillFindRoom) {
+  EXPECT_EQ(VerdictOn({50, 50, 50}, {100, 100, 100}, {{50, 50}}),
+            GivesOut::kService);
+}
+
+TEST(Bottlenecks, NothingIsAssumed) {
+  EXPECT_THAT(
+      BottleneckText(BottlenecksOf({50, 200, 200}, kFourEngineHsm, {}).at(0)),
+      testing::EndsWith("is not known; measure both in one run."));
   // A distant service is slow for each user, and may still have room.
-  EXPECT_EQ(BottleneckOf({5, 50, 500}, hsm).gives_out, kUnclear);
-  EXPECT_EQ(BottleneckOf({240, 2400, 24000}, {250, 2500, 25000}).gives_out,
-            kUnclear);
-  EXPECT_EQ(BottleneckOf({50, 200, 200}, {250, 2500, 25000}).gives_out,
-            kService);
-  for (const Warning::Code code :
-       {Warning::Code::kClientBusy, Warning::Code::kClientSaturated,
-        Warning::Code::kHeldToRate, Warning::Code::kFewerWorkers})
-    EXPECT_EQ(BottleneckOf({50, 200, 200}, hsm, code).gives_out, kUnclear)
-        << NameOf(code);
+  EXPECT_THAT(
+      BottleneckText(
+          BottlenecksOf({5, 50, 500}, kFourEngineHsm, {{500, 250}}).at(0)),
+      testing::EndsWith("is not known; add heavier loads, or give --search."));
 }
 
-TEST(Bottlenecks, AQuotaNeedsMoreThanOneThrottledRequest) {
-  constexpr Warning::Code kThrottled = Warning::Code::kThrottled;
-  const Rates hsm = {250, 1000, 1000};
-  EXPECT_EQ(BottleneckOf({5, 50, 500}, hsm, kThrottled, 1).gives_out,
-            GivesOut::kUnclear);
-  EXPECT_THAT(BottleneckText(BottleneckOf({5, 50, 300}, hsm, kThrottled, 600)),
-              testing::HasSubstr("is throttled at 300/s"));
-  EXPECT_EQ(BottleneckOf({90, 880, 880}, hsm, kThrottled, 600).gives_out,
-            GivesOut::kUnclear);
-}
-
-TEST(Bottlenecks, FailedRequestsBlameNobody) {
-  const auto text = [](int64_t errors) {
-    return BottleneckText(BottleneckOf({50, 200, 200}, {250, 1000, 1000},
-                                       Warning::Code::kErrors, errors));
+TEST(Bottlenecks, AServiceThatWasHeldBackIsNotBlamed) {
+  const auto text = [](const std::function<void(Record&)>& change) {
+    return BottleneckText(
+        BottlenecksOf({50, 200, 200}, kFourEngineHsm, {{200, 250}}, change)
+            .at(0));
   };
-  EXPECT_THAT(text(1000),
+  for (const auto condition :
+       {&Conditions::client_saturated, &Conditions::held_to_rate})
+    EXPECT_THAT(
+        text([&](Record& row) { row.details.conditions.*condition = true; }),
+        testing::HasSubstr("is not known"));
+  EXPECT_THAT(text([](Record& row) { row.details.window_errors = 1000; }),
               testing::HasSubstr("not known, since requests failed"));
-  EXPECT_THAT(text(1), testing::HasSubstr("The service gives out first"));
-}
-
-TEST(Bottlenecks, ARateGivesOutOnlyWhereItsBacklogGrows) {
-  const auto verdict = [](const Rates& service, double behind_at) {
-    return BottlenecksOf(
-               service, {{1, 10, 100}},
-               [&](Record& record) {
-                 Load& load = record.id.load;
-                 load.rate = load.level();
-                 load.kind = LoadKind::kRate;
-                 load.concurrency = 1000;
-                 record.details.unfinished =
-                     50;  // In flight, at a long latency.
-                 if (record.id.source == "proxy" && load.rate == behind_at)
-                   record.details.steadiness = Steadiness::kFallingBehind;
-               })
-        .at(0)
-        .gives_out;
-  };
-  EXPECT_EQ(verdict({1, 10, 100}, 0), GivesOut::kUnclear);
-  EXPECT_EQ(verdict({1, 8, 70}, 10), GivesOut::kUnclear);
-  EXPECT_EQ(verdict({1, 10, 70}, 100), GivesOut::kService);
-}
-
-TEST(Bottlenecks, CdivCostsTheHsmTwoOperations) {
-  const auto verdict = [](double service) {
-    return BottlenecksOf({50, service, service}, {{250, 1000, 1000}},
-                         [](Record& record) {
-                           if (record.id.source == "proxy")
-                             record.method.variant["cdiv"] = "yes";
-                         })
-        .at(0)
-        .gives_out;
-  };
-  EXPECT_EQ(verdict(490), GivesOut::kHsm);
-  EXPECT_EQ(verdict(300), GivesOut::kService);
-}
-
-TEST(Bottlenecks, SayWhenTheAnswerDependsOnTheSetUp) {
-  const auto depends = [](double service) {
-    const std::vector<Bottleneck> found =
-        BottlenecksOf({50, service, service},
-                      {{250, 1000, 1000}, {125, 500, 500}}, [](Record&) {});
-    return std::pair(found.at(0).depends_on_setup,
-                     found.at(1).depends_on_setup);
-  };
-  EXPECT_EQ(depends(200), std::pair(false, false));
-  EXPECT_EQ(depends(490), std::pair(true, true));
-  EXPECT_EQ(depends(990), std::pair(false, true));
-  EXPECT_EQ(depends(5000), std::pair(false, false));
+  EXPECT_THAT(text([](Record& row) { row.details.window_errors = 1; }),
+              testing::HasSubstr("The service gives out first"));
 }
 
 }  // namespace

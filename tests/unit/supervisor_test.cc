@@ -78,7 +78,7 @@ class Supervision : public testing::Test {
   std::string Measured() const {
     std::string text;
     for (const Record& record : results_.records()) {
-      if (!record.is_aggregate())
+      if (!record.is_aggregate() && !IsPeakRun(record.search))
         absl::StrAppend(&text, text.empty() ? "" : " ", record.id.source,
                         record.id.load.level());
     }
@@ -113,38 +113,25 @@ class Supervision : public testing::Test {
 TEST_F(Supervision, SourcesTakeTurnsAndAreCompared) {
   Run({"a=null", "b=null", "--concurrency=1,2", "--repetitions=2"});
   EXPECT_EQ(Measured(), "a1 b1 a1 b1 a2 b2 a2 b2");
-  EXPECT_EQ(results_.records().size(), 8U + 4 * 5);
+  EXPECT_EQ(std::ranges::count(results_.records(), SearchRole::kNone,
+                               &Record::search),
+            8 + 4 * 5);
   ASSERT_EQ(results_.comparisons.size(), 2U);
   EXPECT_EQ(results_.comparisons[1].ratio.value, 1);
   EXPECT_TRUE(results_.context.complete);
 }
 
-TEST_F(Supervision, APeakRunOnABusyClientIsMeasuredOnceMore) {
-  const std::vector<std::string> arguments = {
-      "a=null", "b=null", "--load=burst", "--concurrency=1,2",
-      "--interleave=auto"};
-  Run(arguments);
-  EXPECT_TRUE(results_.peaks.at(1).measured_again);
-  const int64_t when_quiet = a_.Count<Prepare>();
-  std::filesystem::remove(folder_.path() + "/results.json");
-  a_.contention = {.length = kSecond, .busy = kSecond, .stolen = kSecond};
-  Run(arguments);
-  EXPECT_EQ(a_.Count<Prepare>(), 2 * when_quiet + 1);
-  EXPECT_TRUE(results_.peaks.at(1).ratio.value().client_busy);
-}
-
-TEST_F(Supervision, APeakRunThatLostItsPartnerIsNotUsedAndIsResumed) {
-  const std::vector<std::string> command = {"a=null", "b=null", "--load=burst",
-                                            "--concurrency=1,2",
-                                            "--interleave=auto"};
-  b_.Fail<Prepare>(SourceLost("SIGSEGV"), 3);
+TEST_F(Supervision, ASaturationThatFailsLeavesALowerBoundAndIsResumed) {
+  const std::vector<std::string> command = {"a=null", "--concurrency=1,8"};
+  a_.Fail<Prepare>(Failure("no room"), 2, 100);
   Run(command);
-  ASSERT_TRUE(results_.failed().at(0).name.ends_with("/peak"));
-  EXPECT_FALSE(results_.peaks.at(0).measured_again);
+  ASSERT_TRUE(results_.failed().at(0).name.ends_with("/peak-step"));
+  EXPECT_TRUE(results_.peaks.at(0).saturation.is_lower_bound());
+  a_.faults.clear();
   Run(command);
-  EXPECT_EQ(Measured(), "a1 b1 a2 b2 a1 b1");
-  EXPECT_TRUE(results_.peaks.at(0).measured_again);
-  EXPECT_TRUE(results_.peaks.at(1).ratio.value().interval);
+  EXPECT_EQ(Measured(), "a1 a8");
+  EXPECT_EQ(results_.peaks.at(0).saturation.limited_by, LimitedBy::kDevice);
+  EXPECT_EQ(results_.peaks.at(0).saturation.threads_needed, 1);
 }
 
 TEST_F(Supervision, RepetitionsThatAResumePartedGetNoInterval) {

@@ -5,11 +5,13 @@
 
 #include "src/base/groups.h"
 #include "src/judge/metrics.h"
+#include "src/judge/ratios.h"
 #include "src/output/json/case.h"
 #include "src/output/json/migration.h"
 #include "src/output/text/bottlenecks.h"
 #include "src/output/text/capacity.h"
 #include "src/output/text/differences.h"
+#include "src/output/text/saturation.h"
 #include "src/output/text/trends.h"
 #include "src/output/text/warnings.h"
 #include "src/output/text/words.h"
@@ -96,7 +98,8 @@ static void Fields(FieldWriter& field, Bottleneck& bottleneck) {
   field("hsm_items_per_second", bottleneck.hsm_ceiling.items_per_second);
   field("hsm_items_per_second_high", bottleneck.hsm_ceiling.high);
   field("gives_out_first", bottleneck.gives_out);
-  field("depends_on_setup", bottleneck.depends_on_setup);
+  field("caller_alone_us", bottleneck.caller_alone);
+  field("caller_beside_us", bottleneck.caller_beside);
   field("summary", BottleneckText(bottleneck));
 }
 
@@ -215,8 +218,7 @@ Json RatioJson(CaseId id, const std::optional<Ratio>& ratio,
   field.Optional("withheld", ratio->withheld);
   field.Optional("variants_differ", ratio->variants_differ);
   field.Optional("client_busy", ratio->client_busy);
-  if (ratio->value)
-    field("ratio_text", SpeedText({*ratio->value, ratio->interval}));
+  if (ratio->value) field("ratio_text", BoundedSpeedText(*ratio));
   if (ratio->added_time)
     field("added_text",
           AddedTimeText(*ratio->added_time, /*with_margin=*/true));
@@ -227,15 +229,25 @@ Json RatioJson(CaseId id, const std::optional<Ratio>& ratio,
 Json PeakJson(const Peak& peak, const Results& results) {
   Json json = RatioJson(peak.id, peak.ratio, results);
   FieldWriter field{json};
-  field("items_per_second", peak.items_per_second);
-  field.Optional("measured_again", peak.measured_again);
-  field.Optional("baseline_measured_again",
-                 peak.ratio && !peak.ratio->theirs.empty() &&
-                     peak.ratio->theirs.front()->search == SearchRole::kPeak);
-  field.Optional<std::string>("held_back", HeldBackText(peak.held_back));
+  const Saturation& saturation = peak.saturation;
+  const Record& row = *saturation.rows.front();
+  field("items_per_second", saturation.items_per_second);
+  IntervalFields(field, "items_per_second", saturation.interval);
+  field("saturated", !saturation.is_lower_bound());
+  field("threads_needed", saturation.threads_needed);
+  field("limited_by", saturation.limited_by);
+  if (!saturation.two_processes.empty())
+    field("two_process_ratio",
+          ThroughputOf(saturation.two_processes) / saturation.items_per_second);
+  field("case", row.name);
+  field.Optional("measured_again", IsPeakRun(row.search));
+  if (peak.ratio && !peak.ratio->theirs.empty())
+    field("baseline_case", peak.ratio->theirs.front()->name);
+  field.Optional<std::string>("held_back", HeldBackText(saturation.held_back));
   field("lightest_latency_us", peak.lightest_latency);
   field.Optional("latency_is_lower_bound", peak.latency_is_lower_bound);
-  field.Optional("over_shared_loads", peak.is_over_shared_loads);
+  field.Optional("over_shared_loads",
+                 peak.ratio && peak.ratio->is_of_one_load());
   if (!peak.latency || peak.id.load.kind == LoadKind::kRate) return json;
   EstimateFields(field, "latency_ratio", peak.latency->ratio);
   if (peak.latency->added.interval)

@@ -11,8 +11,6 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_split.h"
 #include "src/base/errors.h"
-#include "src/base/groups.h"
-#include "src/judge/curves.h"
 #include "src/model/sweep.h"
 #include "src/output/json/entries.h"
 #include "src/output/json/findings.h"
@@ -112,7 +110,9 @@ class EntryReader {
   void Name(Record& record) {
     Check(record.id);
     const std::string stored = std::exchange(
-        record.name, Trial{.id = record.id, .search = record.search}.Name());
+        record.name,
+        Trial{.id = record.id, .search = record.search, .beside = record.beside}
+            .Name());
     Require(
         names_.emplace(record.name, stored).first->second == stored,
         "two cases have the same identity fields, and so cannot be told apart");
@@ -217,13 +217,7 @@ Results ToResume(const Results& stored) {
   results.partials = stored.partials;
   results.left_on_token = stored.left_on_token;
   results.unknown = stored.unknown;
-  // A peak run that lost its partner is measured again with it.
-  const std::set<const Record*> lone = LonePeakRuns(
-      Mapped(stored.records(), [](const Record& each) { return &each; }));
-  for (const Record& record : stored.records()) {
-    if (record.details.errors > 0 || !lone.contains(&record))
-      results.Add(record);
-  }
+  for (const Record& record : stored.records()) results.Add(record);
   for (const Record& record : stored.withdrawn()) results.AddWithdrawn(record);
   for (const Absence& skip : stored.skipped()) results.AddSkipped(skip);
   for (const Absence& failure : stored.failed()) {

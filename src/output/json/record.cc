@@ -157,7 +157,8 @@ static void Fields(Visitor& field, Timeline& timeline) {
   unless_empty("timeline", timeline.steps);
 }
 
-static void Fields(auto& field, Details& details) {
+template <typename Visitor>
+static void Fields(Visitor& field, Details& details) {
   field.Defaulted("repetition_index", details.repetition);
   field("round_trips", details.round_trips);
   if (details.round_trips)
@@ -191,7 +192,17 @@ static void Fields(auto& field, Details& details) {
   field.Optional("resumes", details.resumes);
   field.Optional("turns", details.turns);
   field.Optional("turn_set", details.turn_set);
-  IntervalFields(field, "items_per_second", details.throughput_interval);
+  std::optional<double> low;
+  std::optional<double> high;
+  if (details.throughput_interval) {
+    low = details.throughput_interval->low;
+    high = details.throughput_interval->high;
+  }
+  field("items_per_second_low", low);
+  field("items_per_second_high", high);
+  if constexpr (Visitor::kReads) {
+    if (low > 0 && high >= low) details.throughput_interval = {*low, *high};
+  }
   field.Defaulted("warnings", details.warnings);
   Fields(field, details.timeline);
   field.Optional("turn_batches", details.batches);
@@ -222,6 +233,7 @@ static void Fields(Visitor& field, Record& record,
     if constexpr (Visitor::kReads) *micros = time * MicrosIn(unit);
   }
   field.Optional("search", record.search);
+  field.Optional("beside", record.beside);
   field.Optional("rate_limit", record.id.load.max_rate);
   Fields(field, record.method);
   field.Defaulted("ranks", record.ranks);

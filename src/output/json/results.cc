@@ -109,7 +109,7 @@ std::string ResultsJson(const Results& results, const Style& style) {
   std::vector<absl::string_view> set_aside;
   std::vector<absl::string_view> peak_runs;
   for (const Record& record : results.records())
-    (record.search == SearchRole::kPeak                      ? peak_runs
+    (IsPeakRun(record.search)                                ? peak_runs
      : style.aggregates_only && results.IsAggregated(record) ? set_aside
                                                              : listed)
         .emplace_back(LineOf(record, style));

@@ -1,5 +1,7 @@
 #include "src/output/text/answers.h"
 
+#include <algorithm>
+#include <array>
 #include <utility>
 #include <vector>
 
@@ -9,6 +11,29 @@
 #include "src/output/text/study.h"
 
 namespace p11bench {
+
+namespace {
+
+void NoteSimulatedDelay(const Study& study, Answer& answer) {
+  using enum Answer::Kind;
+  const bool is_delayed =
+      std::ranges::any_of(study.curves, [&](const Curve& curve) {
+        return curve.id.task.added_rtt > 0 &&
+               std::ranges::any_of(answer.cases, [&](const std::string& name) {
+                 return name.starts_with(curve.name);
+               });
+      });
+  if (!is_delayed || !Lists(std::array{kCapacity, kSpeed, kPeak}, answer.kind))
+    return;
+  answer.text +=
+      " With a simulated delay, throughput is an upper bound of what a real "
+      "network gives.";
+  answer.details.emplace_back(
+      "Over a real one, each C_*Init call may cost a round trip too, and the "
+      "library may have only a few connections.");
+}
+
+}  // namespace
 
 void WriteAnswers(Results& results) {
   const Study study(results);
@@ -22,10 +47,11 @@ void WriteAnswers(Results& results) {
   } else {
     // The most pointed question comes first.
     for (const auto question :
-         {&OutageAnswers, &BottleneckAnswers, &CapacityAnswers, &ClientAnswers,
-          &SpeedAnswers})
+         {&OutageAnswers, &BottleneckAnswers, &ProcessAnswers, &CapacityAnswers,
+          &ClientAnswers, &SpeedAnswers})
       add(question(study));
     add(PeakAnswers(study, answers));
+    for (Answer& answer : answers) NoteSimulatedDelay(study, answer);
   }
   results.answers = std::move(answers);
   results.is_answered = true;

@@ -31,13 +31,9 @@ std::string BottleneckHeadline(const Bottlenecks& own) {
   if (verdicts.empty())
     return "It is not known whether " + service + " or " + hsm +
            " gives out first.";
-  const bool by_setup = std::ranges::any_of(
-      by_work, [](const auto& found) { return found.size() > 1; });
-  if (by_setup || verdicts.size() > 1)
+  if (verdicts.size() > 1)
     return "Whether " + service + " or " + hsm +
-           " gives out first depends on " +
-           (by_setup ? "how the service uses the HSM."
-                     : "the kind of request.");
+           " gives out first depends on the kind of request.";
   const std::string kinds =
       ForKinds(std::ranges::count(by_work, verdicts), by_work.size());
   return verdicts.front() == GivesOut::kService
@@ -45,7 +41,7 @@ std::string BottleneckHeadline(const Bottlenecks& own) {
                    " gives out before " + hsm + " does."
          : verdicts.front() == GivesOut::kHsm
              ? "The HSM is the bottleneck" + kinds + ": " + service +
-                   " carries about all that " + hsm + " can give."
+                   " keeps " + hsm + " full."
              : service + " outruns " + hsm + kinds +
                    ", so it does not ask that HSM for every request.";
 }

@@ -7,6 +7,8 @@
 #include "src/base/text.h"
 #include "src/judge/thresholds.h"
 #include "src/output/text/capacity.h"
+#include "src/output/text/numbers.h"
+#include "src/output/text/saturation.h"
 #include "src/output/text/table.h"
 #include "src/output/text/words.h"
 
@@ -40,56 +42,46 @@ std::string Carries(const std::string& source, const Ceiling& ceiling) {
   if (ceiling.items_per_second == 0)
     return source +
            (ceiling.high ? " meets the limit at no load" : " has no verdict");
-  return absl::StrCat(source,
-                      ceiling.is_throttled ? " is throttled at "
-                      : ceiling.high       ? " carries "
-                                           : " carries at least ",
+  return absl::StrCat(source, ceiling.high ? " carries " : " carries at least ",
                       FormatCapacity(ceiling.items_per_second));
 }
 
+std::string CallerSentence(const Bottleneck& bottleneck) {
+  if (!bottleneck.caller_alone) return "";
+  return absl::StrCat(" A direct caller on ", bottleneck.hsm.source, " waits ",
+                      TimeText(*bottleneck.caller_alone, 2), " alone, and ",
+                      TimeText(*bottleneck.caller_beside, 2), " while ",
+                      bottleneck.id.source, " is at its peak.");
+}
+
 std::string VerdictSentence(const Bottleneck& bottleneck) {
-  const Ceiling& service = bottleneck.service_ceiling;
-  const Ceiling& hsm = bottleneck.hsm_ceiling;
-  const bool depends = bottleneck.depends_on_setup;
-  const std::string start = absl::StrCat(
-      bottleneck.takes_two_operations
-          ? "With cdiv, a request takes two of the HSM's operations. "
-          : "",
-      depends ? "If the service uses the HSM in this way, the" : "The");
   switch (bottleneck.gives_out) {
     case GivesOut::kService:
-      return start + " service gives out first.";
+      return "The service gives out first.";
     case GivesOut::kHsm:
-      return start + " HSM gives out first.";
+      return "The HSM gives out first.";
     case GivesOut::kNeither:
-      return depends ? "The service is faster than this, so it uses the HSM in "
-                       "another way."
-                     : "The service outruns the HSM, so it does not ask this "
-                       "HSM for "
-                       "every request.";
+      return "The service outruns the HSM, so it does not ask this HSM for "
+             "every request.";
     default:
       break;
   }
-  if (service.is_clients || hsm.is_clients)
-    return "Which gives out first is not known, since this machine was busy or "
-           "out of CPU; if the service runs on it, give --allow_busy_client.";
-  if (service.is_throttled)
-    return "Which gives out first is not known, since the service throttled; "
-           "raise its quota.";
-  if (service.has_errors || hsm.has_errors)
-    return "Which gives out first is not known, since requests failed; find "
-           "out why.";
-  if (bottleneck.id.load.max_rate > 0 && !(service.high && hsm.high))
-    return "Which gives out first is not known; add heavier loads, or raise "
-           "--max_rate.";
-  if (!service.high || !hsm.high)
-    return "Which gives out first is not known; add heavier loads, or give "
-           "--search.";
-  return *service.high > kWideCeiling * service.items_per_second ||
-                 *hsm.high > kWideCeiling * hsm.items_per_second
-             ? "The loads are too far apart to say which gives out first; give "
-               "--search."
-             : "The two are too close to say which gives out first.";
+  using enum HeldBack;
+  const HeldBack why = bottleneck.service_held_back;
+  if (bottleneck.caller_alone)
+    return "The two are too close to say which gives out first.";
+  const std::string start = "Which gives out first is not known";
+  if (why == kClientSaturated || why == kClientBusy || why == kClientPaused)
+    return start +
+           ", since this machine was busy or out of CPU; if the service runs "
+           "on it, give --allow_busy_client.";
+  if (why == kErrors)
+    return start + ", since requests failed or were throttled; find out why.";
+  if (bottleneck.id.load.max_rate > 0)
+    return start +
+           ", since under --max_rate the two are never loaded together.";
+  return start + (why == kNo ? "; measure both in one run."
+                             : "; add heavier loads, or give --search.");
 }
 
 }  // namespace
@@ -97,11 +89,11 @@ std::string VerdictSentence(const Bottleneck& bottleneck) {
 std::string BottleneckText(const Bottleneck& bottleneck) {
   return absl::StrCat(
       AddedSentence(bottleneck),
-      bottleneck.slo == kNoLimit ? "Under its best load"
+      bottleneck.slo == kNoLimit ? "At any latency"
                                  : "Within " + LimitWords(bottleneck.slo),
       ", ", Carries(bottleneck.id.source, bottleneck.service_ceiling), " and ",
-      Carries(bottleneck.hsm.source, bottleneck.hsm_ceiling), ". ",
-      VerdictSentence(bottleneck));
+      Carries(bottleneck.hsm.source, bottleneck.hsm_ceiling), ".",
+      CallerSentence(bottleneck), " ", VerdictSentence(bottleneck));
 }
 
 std::string BottlenecksText(const Results& results) {

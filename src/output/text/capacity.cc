@@ -63,6 +63,9 @@ const char* LimitText(LimitedBy limit) {
       return "this machine and not the source, so the source may carry more";
     case LimitedBy::kLoadLimit:
       return "the loads or workers allowed, so the source may carry more";
+    case LimitedBy::kProcess:
+      return "the source's library in one process, so the device may carry "
+             "more";
     case LimitedBy::kThroughput:
       return "the source, which served no more under a heavier load";
     case LimitedBy::kErrors:
@@ -195,24 +198,16 @@ std::string CapacityRatioText(const Capacity& capacity) {
                       SpeedText({*capacity.ratio}));
 }
 
-const char* HeldBackText(HeldBack why) {
-  return std::array{
-      "",
-      "the client was saturated",
-      "the client was busy",
-      "the client was paused",
-      "--max_rate set the pace",
-      "the run held an outage",
-      "the client had fewer workers than requests",
-      "each request also looked its key up",
-      "the source also had to check and destroy the keys that were made",
-      "the load set the pace",
-      "only one load was tried",
-      "throughput was still rising at the heaviest load",
-      "the client limited the search",
-      "the search ended before the source gave out",
-      "the limit on latency held the capacity back"}
-      .at(static_cast<size_t>(why));
+std::string TrafficText(const Capacity& capacity) {
+  const Load& load = capacity.id.load;
+  if (load.poisson() || capacity.slo == kNoLimit) return "";
+  return absl::StrCat(
+      "That assumes ",
+      load.kind == LoadKind::kRate
+          ? "evenly spaced requests"
+          : "a fixed pool of callers who each wait for their answer",
+      "; independent arrivals may need more units (--load=rate "
+      "--arrivals=poisson).");
 }
 
 std::string SizingText(const Capacity& capacity) {
@@ -234,7 +229,8 @@ std::string SizingText(const Capacity& capacity) {
           ? ""
           : absl::StrCat(", plus ", goals.spares,
                          goals.spares == 1 ? " spare" : " spares"),
-      ". ", kUnitsAddUp,
+      ". ", If(!TrafficText(capacity).empty(), TrafficText(capacity) + " "),
+      kUnitsAddUp,
       capacity.limited_by == LimitedBy::kCpu
           ? " The source computes on the client, so a unit is a machine like "
             "it."

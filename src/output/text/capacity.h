@@ -22,8 +22,9 @@ std::string NoteText(const Capacity& capacity);
 // Against the baseline's. Empty if they have no ratio.
 std::string CapacityRatioText(const Capacity& capacity);
 
-// As a clause. Empty if nothing held it back.
-const char* HeldBackText(HeldBack why);
+// What a number of units assumes of the traffic. Empty for independent
+// arrivals.
+std::string TrafficText(const Capacity& capacity);
 
 // How many units a required rate needs, in sentences. Empty if no rate is
 // required.

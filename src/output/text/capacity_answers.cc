@@ -12,6 +12,7 @@
 #include "src/base/groups.h"
 #include "src/base/text.h"
 #include "src/judge/curves.h"
+#include "src/judge/ratios.h"
 #include "src/model/parts.h"
 #include "src/model/units.h"
 #include "src/output/text/capacity.h"
@@ -156,14 +157,25 @@ std::string CapacityDetail(const Capacity& capacity, const Study& study) {
          If(!why.empty(), ": " + why) + ".";
 }
 
+std::string ThreadsForRequiredRate(const Capacity& capacity) {
+  const double required = capacity.goals.required_rate.value_or(0);
+  if (required <= capacity.items_per_second || capacity.rows.empty()) return "";
+  const double seconds = capacity.rows.front()->service.mean.value_or(0) / 1e6;
+  return If(required * seconds > 1, " The required rate would keep about " +
+                                        Significant(required * seconds, 2) +
+                                        " threads busy.");
+}
+
 // What stood in the way of more.
 std::string CeilingSentence(const Capacity& capacity) {
   if (!capacity.met) return "";
+  if (capacity.limited_by == LimitedBy::kProcess)
+    return "Its library limits one process, so the device may carry more.";
+  if (capacity.limited_by == LimitedBy::kClient)
+    return "This machine could not keep up, so it may carry more.";
   if (capacity.is_lower_bound())
-    return capacity.limited_by == LimitedBy::kClient
-               ? "This machine could not keep up, so it may carry more."
-               : "No heavier load was shown to be too much, so it may carry "
-                 "more.";
+    return "No heavier load was shown to be too much, so it may carry more." +
+           ThreadsForRequiredRate(capacity);
   if (!capacity.failed_level || capacity.slo == kNoLimit) return "";
   return absl::StrCat(
       capacity.limited_by == LimitedBy::kErrors ? "Too many requests failed"
@@ -182,19 +194,25 @@ Answer CapacityAnswer(Capacities own, const Study& study) {
                                     : LimitHeadline(own);
   Answer answer{
       Answer::Kind::kCapacity,
-      headline + UnitsSentence(own),
+      Joined({headline + UnitsSentence(own),
+              If(lowest.units_needed.has_value(), TrafficText(lowest))},
+             " "),
       tone,
       lowest.id.source,
       Mapped(Ends(own),
              [&](const Capacity& each) { return CapacityDetail(each, study); }),
       Mapped(own, [](const Capacity& each) { return each.id.SweepName(); })};
-  answer.details.front() =
-      Joined({answer.details.front(), CeilingSentence(lowest),
-              lowest.ratio && lowest.baseline->source != lowest.id.source
-                  ? "Against " + SeriesLabel(*lowest.baseline) + ", that is " +
-                        CapacityRatioText(lowest) + "."
-                  : ""},
-             " ");
+  answer.details.front() = Joined(
+      {answer.details.front(), CeilingSentence(lowest),
+       // A capacity has no interval, so neither would a ratio of two.
+       lowest.ratio && lowest.baseline->source != lowest.id.source &&
+               !lowest.baseline_rows.empty()
+           ? SeriesLabel(*lowest.baseline) + " carries " +
+                 If(lowest.ratio_is_at_most, "at least ") +
+                 LargeNumber(RoundedDown(ThroughputOf(lowest.baseline_rows))) +
+                 "."
+           : ""},
+      " ");
   std::set<std::string> broken;
   for (const Absence& failure : study.results.failed()) {
     const CaseId& id = failure.id;

@@ -118,7 +118,7 @@ std::vector<SideWarning> SideWarnings(const GateFindings& findings) {
     std::vector<Warned> all;
     for (const Record& row : findings.sides.at(side)->records()) {
       // No figure rests on a search's step, and a peak run repeats its case.
-      if (row.search == SearchRole::kStep || row.search == SearchRole::kPeak ||
+      if (row.search == SearchRole::kStep || IsPeakRun(row.search) ||
           !IsPaired(findings, side, row.id.source))
         continue;
       for (const Warning& warning : row.details.warnings)

@@ -14,9 +14,12 @@
 #include "src/judge/metrics.h"
 #include "src/judge/peaks.h"
 #include "src/judge/ratios.h"
+#include "src/judge/saturation.h"
+#include "src/judge/thresholds.h"
 #include "src/model/parts.h"
 #include "src/output/text/labels.h"
 #include "src/output/text/numbers.h"
+#include "src/output/text/saturation.h"
 #include "src/output/text/study.h"
 
 namespace p11bench {
@@ -27,23 +30,36 @@ constexpr char kSetThePace[] =
 
 // A second. By requests alone, a batch would look slower than a single item.
 double ItemsOf(const Peak& peak) {
-  return peak.items_per_second * static_cast<double>(peak.id.task.batch);
+  return peak.saturation.items_per_second *
+         static_cast<double>(peak.id.task.batch);
 }
 
 std::string ItemsText(const Peak& peak) {
-  return Significant(ItemsOf(peak), EarnedDigits(peak.rows));
+  return PeakNumber(peak.saturation, peak.id.task.batch);
+}
+
+std::string FromThreads(const Saturation& saturation) {
+  return If(
+      !saturation.is_lower_bound(),
+      ", from " +
+          ExactCount(static_cast<double>(saturation.threads_needed), "thread"));
+}
+
+std::string UpkeepSentence(const Saturation& saturation) {
+  const Details& details = saturation.rows.front()->details;
+  return If(details.upkeep_calls >= kNotableUpkeep &&
+                saturation.held_back != HeldBack::kOnlyBursts,
+            "That includes the upkeep, which is to check and destroy what the "
+            "requests make.");
 }
 
 std::string PeakDetail(const Peak& peak, const Study& study) {
-  const Load& load = peak.id.load;
   std::string request = RequestAt(peak.lightest.front()->id.load);
   request.front() = 'A';
   return absl::StrCat(
-      "For ", study.What(peak.id), ", it served ", Served(peak.rows), " at ",
-      If(load.kind == LoadKind::kBurst, "a "),
-      LevelLabel(load.kind, load.level()),
+      "For ", study.What(peak.id), ", it ", Sustains(peak.saturation),
       If(peak.id.task.batch > 1, ", which is " + ItemsText(peak) + " items"),
-      ". ", request, " took ",
+      FromThreads(peak.saturation), ". ", request, " took ",
       If(IsLowerBound(peak.lightest, MeanLatency()), "over "),
       TimeText(peak.lightest_latency, EarnedDigits(peak.lightest)),
       " on average.");
@@ -52,7 +68,7 @@ std::string PeakDetail(const Peak& peak, const Study& study) {
 Answer PeakAnswer(std::vector<Peak> own, const Study& study) {
   const CaseId id = own.front().id;
   Answer answer{Answer::Kind::kPeak,
-                study.Who(id) + " served ",
+                study.Who(id) + " ",
                 Answer::Tone::kPlain,
                 id.source,
                 {},
@@ -72,26 +88,30 @@ Answer PeakAnswer(std::vector<Peak> own, const Study& study) {
     });
   }
   std::vector<Peak> shown = Ends(own);
-  answer.details =
-      Mapped(shown, [&](const Peak& each) { return PeakDetail(each, study); });
   const bool was_cut_short =
       std::ranges::any_of(study.results.partials, [&](const Partial& each) {
         return SeriesLabel(each.id) == SeriesLabel(id);
       });
-  if (std::ranges::any_of(shown, &IsPaced, &Peak::rows) && !was_cut_short)
-    answer.details.emplace_back(kSetThePace);
-  const Point& slowest = shown.front().rows;
-  const Point& fastest = shown.back().rows;
+  for (const Peak& each : shown)
+    answer.details.push_back(
+        Joined({PeakDetail(each, study), UpkeepSentence(each.saturation),
+                If(!was_cut_short, BoundSentences(id.source, each.saturation))},
+               " "));
+  const Saturation& slowest = shown.front().saturation;
+  const Saturation& fastest = shown.back().saturation;
+  const bool is_alike = (slowest.held_back == HeldBack::kOnlyBursts) ==
+                        (fastest.held_back == HeldBack::kOnlyBursts);
   if (batched.empty()) {
     answer.text +=
-        Served(slowest) == Served(fastest)
-            ? Served(slowest) + " at its best load."
-            : "from " +
-                  LargeNumber(ThroughputOf(slowest), EarnedDigits(slowest)) +
-                  " to " + Served(fastest) +
-                  ", depending on the kind of request.";
+        shown.size() == 1
+            ? Sustains(slowest) + FromThreads(slowest) + "."
+            : Sustains(slowest) + " of the slowest kind, and " +
+                  (is_alike ? PeakNumber(fastest) : Sustains(fastest)) +
+                  " of the fastest.";
     return answer;
   }
+  answer.text +=
+      slowest.held_back == HeldBack::kOnlyBursts ? "served " : "sustains ";
   std::ranges::reverse(shown);
   answer.text +=
       Joined(Mapped(shown,
@@ -117,6 +137,38 @@ std::string ScalingFigures(const Scaling& scaling) {
 }
 
 }  // namespace
+
+std::vector<Answer> ProcessAnswers(const Study& study) {
+  std::vector<Answer> answers;
+  std::set<std::string> told;
+  for (const auto& [name, saturation] :
+       SaturationsOf(study.curves, study.results)) {
+    if (saturation.limited_by != LimitedBy::kProcess ||
+        saturation.two_processes.empty())
+      continue;
+    const CaseId& id = saturation.rows.front()->id;
+    if (!told.insert(id.source).second) continue;
+    answers.push_back(
+        {Answer::Kind::kProcess,
+         absl::StrCat(id.source,
+                      " is limited by its library in each process, and not by "
+                      "the device. "
+                      "Spread the load over more processes, or give the "
+                      "library more connections."),
+         Answer::Tone::kWarn,
+         id.source,
+         {absl::StrCat("For ", study.What(id), ", the same threads got ",
+                       Served(saturation.two_processes),
+                       " with one more process, against ",
+                       LargeNumber(saturation.items_per_second,
+                                   EarnedDigits(saturation.rows)),
+                       ". To measure the device itself, give the source the "
+                       "option processes=",
+                       4 * id.processes, " or more.")},
+         {name}});
+  }
+  return answers;
+}
 
 std::vector<Answer> ClientAnswers(const Study& study) {
   const auto id = [](const Scaling& scaling) {
@@ -171,7 +223,7 @@ std::vector<Answer> PeakAnswers(const Study& study,
   }
   std::vector<Peak> untold = Filtered(results.peaks, [&](const Peak& each) {
     return !IsPart(each.id.task) && !told.contains(SeriesLabel(each.id)) &&
-           !(watched.contains(each.id.Name()) && IsPaced(each.rows));
+           !(watched.contains(each.id.Name()) && IsPaced(each.saturation.rows));
   });
   std::ranges::stable_sort(untold, {}, [&](const Peak& each) {
     return std::pair(&results.SourceNamed(each.id.source),

@@ -46,7 +46,7 @@ std::string Reconnected(const Measurement& measurement) {
       "load balancer");
 }
 
-std::string Saturation(const CombinedObservation& observation) {
+std::string OutOfCpu(const CombinedObservation& observation) {
   if (!observation.client_saturated) return "";
   return absl::StrFormat(
       "there were more threads than cores and they used %.0f%% of this "
@@ -256,7 +256,7 @@ std::vector<Warning> WarningsFor(const RowFacts& facts) {
       {kErrors, Errors(facts.tally)},
       {kThrottled, Throttling(facts.tally)},
       {kReconnected, Reconnected(measurement)},
-      {kClientSaturated, Saturation(observation)},
+      {kClientSaturated, OutOfCpu(observation)},
       {kClientBusy, Busy(facts)},
       {kClientPaused, Paused(measurement)},
       {kFewerWorkers, FewerWorkers(facts)},

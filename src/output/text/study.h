@@ -49,6 +49,7 @@ std::string Served(const Point& point);  // "174,000 requests a second"
 std::vector<Answer> Alerts(const Study& study);
 std::vector<Answer> OutageAnswers(const Study& study);
 std::vector<Answer> BottleneckAnswers(const Study& study);
+std::vector<Answer> ProcessAnswers(const Study& study);
 std::vector<Answer> CapacityAnswers(const Study& study);
 std::vector<Answer> ClientAnswers(const Study& study);
 std::vector<Answer> SpeedAnswers(const Study& study);

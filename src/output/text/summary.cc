@@ -34,6 +34,18 @@ std::string LineName(CaseId id) {
 // Its throughput follows from the whole's, and says nothing of its own speed.
 bool FollowsWhole(const Task& task) { return task.weight > 0 || IsStep(task); }
 
+// What stands before a figure that is no peak. Its footnote is added to
+// `notes`.
+std::string PeakMark(const Saturation& saturation,
+                     std::set<std::string>& notes) {
+  if (!saturation.is_lower_bound()) return "";
+  const bool bursts = saturation.held_back == HeldBack::kOnlyBursts;
+  notes.insert(bursts
+                   ? "~ In bursts. What the source sustains was not measured.\n"
+                   : ">= The source may be able to do more.\n");
+  return bursts ? "~" : ">=";
+}
+
 std::string SideBySide(const Results& results, const Style& style) {
   const std::vector<SourceEntry>& sources = results.context.sources;
   if (results.peaks.empty() || sources.empty()) return "";
@@ -46,6 +58,7 @@ std::string SideBySide(const Results& results, const Style& style) {
   }
   std::map<std::string, size_t> positions;
   bool has_intervals = false;
+  std::set<std::string> marks;
   for (const Peak& peak : results.peaks) {
     if (!columns.contains(peak.id.source)) continue;
     const auto [position, is_new] =
@@ -60,11 +73,13 @@ std::string SideBySide(const Results& results, const Style& style) {
       cell[0] += " +- " + FormatMicros(*peak.lightest_latency_ci95, style);
     has_intervals |= peak.lightest_latency_ci95.has_value();
     if (!FollowsWhole(peak.id.task))
-      cell[1] = FormatRate(peak.items_per_second);
+      cell[1] = PeakMark(peak.saturation, marks) +
+                FormatRate(peak.saturation.items_per_second);
   }
   return absl::StrCat("\nMean latency at the lightest load",
                       has_intervals ? " (+- its 95% interval)" : "",
-                      ", and peak throughput:\n", Aligned(lines));
+                      ", and peak throughput:\n", Aligned(lines),
+                      absl::StrJoin(marks, ""));
 }
 
 // The ratio's cell. Its footnotes are added to `notes`.
@@ -75,6 +90,10 @@ std::string PeakCell(const Ratio& ratio, std::set<std::string>& notes) {
     notes.insert(
         "paced: the throughput was set by the load that was offered, so a "
         "ratio would say nothing about the sources.\n");
+  }
+  if (ratio.value && ratio.is_of_one_load()) {
+    const Load& load = ratio.ours.front()->id.load;
+    cell += ", at " + LevelText(load.kind, load.level());
   }
   if (ratio.no_interval == NoInterval::kMeasuredApart)
     notes.insert(

@@ -285,7 +285,7 @@ std::string Render(const Results& results, Format format, const Style& style) {
   std::vector<const Record*> shown;
   size_t width = 0;
   for (const Record& record : results.records()) {
-    if (record.search == SearchRole::kPeak ||
+    if (IsPeakRun(record.search) ||
         (style.aggregates_only && results.IsAggregated(record)))
       continue;
     shown.push_back(&record);

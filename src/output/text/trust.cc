@@ -234,8 +234,8 @@ std::string OnIntervals(const std::vector<Peak>& compared,
   if (count([](const Ratio& ratio) { return ratio.value && !ratio.interval; }) >
       0)
     return Joined({some,
-                   "A figure with “about” has no interval, so it may be off by "
-                   "tens of percent.",
+                   "A ratio with “about” has no interval, so it may be off by "
+                   "tens of percent, and no answer rests on it.",
                    count([](const Ratio& ratio) {
                      return ratio.no_interval == NoInterval::kTooFewTurns;
                    }) > 0

@@ -20,9 +20,7 @@ using SightingsByCode = std::map<std::string, Sightings>;
 
 bool IsWorthTelling(const Warning& warning, SearchRole role) {
   // A peak run only repeats the other warnings of its case.
-  if (role == SearchRole::kPeak)
-    return warning.code == Warning::Code::kErrors ||
-           warning.code == Warning::Code::kImprecise;
+  if (IsPeakRun(role)) return warning.code == Warning::Code::kErrors;
   return role != SearchRole::kStep;
 }
 

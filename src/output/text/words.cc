@@ -70,6 +70,27 @@ std::string SpeedText(const Estimate& ratio) {
   return absl::StrCat(Range(low, high, low - 1, -2), " times ", direction);
 }
 
+std::string BoundedSpeedText(const Ratio& ratio) {
+  const Estimate speed{*ratio.value, ratio.interval};
+  if (ratio.is_at_least == ratio.is_at_most) return SpeedText(speed);
+  const Interval ends =
+      ratio.interval.value_or(Interval{speed.value, speed.value});
+  const double end = ratio.is_at_least ? ends.low : ends.high;
+  const bool settles = ratio.is_at_least == (end > 1);
+  const double factor = std::max(end, 1 / end);
+  const bool in_percent = factor < 1.5;
+  const double figure = in_percent ? 100 * (factor - 1) : factor;
+  // Rounded so that it stays true.
+  const int magnitude = in_percent ? 0 : Magnitude(figure) - 1;
+  const double steps = figure / std::pow(10, magnitude);
+  return absl::StrCat(
+      settles             ? "at least "
+      : ratio.is_at_least ? "at worst "
+                          : "at best ",
+      Digits(settles ? std::floor(steps) : std::ceil(steps), magnitude),
+      in_percent ? "% " : " times ", end > 1 ? "faster" : "slower");
+}
+
 std::string MarginText(double factor) {
   return factor < 2
              ? absl::StrFormat("%.0f%%", std::ceil(100 * (factor - 1) - kSlack))
@@ -121,6 +142,7 @@ std::pair<std::string, std::string> PercentChange(const Estimate& ratio) {
 std::string RatioText(const Ratio& ratio) {
   if (!ratio.value) return "";
   const Estimate speed{*ratio.value, ratio.interval};
+  if (ratio.is_at_least != ratio.is_at_most) return BoundedSpeedText(ratio);
   if (ratio.interval) return WithAddedTime(speed, ratio.added_time);
   return SpeedText(speed) + (ratio.no_interval == NoInterval::kTooFewTurns
                                  ? " (too few turns)"

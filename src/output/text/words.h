@@ -15,6 +15,10 @@ namespace p11bench {
 // slower".
 std::string SpeedText(const Estimate& ratio);
 
+// The same for a ratio that has a value. On a lower bound it gives only the end
+// that is known: "at least 3 times faster", "at worst 2.6 times slower".
+std::string BoundedSpeedText(const Ratio& ratio);
+
 // For microseconds with an interval: "adds 10 us", "saves 0.12 ms". Empty if it
 // may be none, unless it is to have its margin: "adds 0.12 ms ± 0.02".
 std::string AddedTimeText(const Estimate& added, bool with_margin = false);

@@ -1,0 +1,205 @@
+#include "src/judge/ladder.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "src/judge/changes.h"
+#include "src/judge/client.h"
+#include "src/judge/limits.h"
+#include "src/judge/metrics.h"
+#include "src/judge/ratios.h"
+#include "src/judge/thresholds.h"
+#include "src/stats/statistics.h"
+
+namespace p11bench {
+namespace {
+
+// By Little's law. Unlike a count, it does not depend on where in the users'
+// round the window's edges fell.
+double RateByLatency(const Record& row) {
+  return row.id.load.level() * 1e6 /
+         (row.latency.mean.value_or(0) + row.details.upkeep_time.value_or(0));
+}
+
+// The share by which that may be off, even if all the requests of two rounds of
+// the users strayed together.
+double DoubtByLatency(const Record& row) {
+  const Details& details = row.details;
+  if (details.steadiness != Steadiness::kSteady || details.window_errors > 0 ||
+      details.conditions.held_to_rate || details.requests < kFewestTurns)
+    return 1;
+  const double mean = row.latency.mean.value_or(0);
+  double squares = 0;
+  for (const auto& [low, high, count] : details.latencies)
+    squares += static_cast<double>(count) *
+               std::pow(ToMicros(low + high) / 2 / mean - 1, 2);
+  const auto requests = static_cast<double>(details.requests);
+  const double samples = std::max(1.0, requests / (2 * row.id.load.level()));
+  return StudentT(std::max(samples, kFewestTurns - 1.0), kConfidence) *
+         std::sqrt(squares / requests / samples);
+}
+
+double ToleranceOf(const Reading& one, const Reading& other) {
+  return std::max(kAlike, std::hypot(one.doubt, other.doubt));
+}
+
+}  // namespace
+
+bool Reading::IsClearlyAbove(const Reading& other) const {
+  return rate > other.rate * (1 + ToleranceOf(*this, other));
+}
+
+Reading ReadingOf(const Point& rows) {
+  const Record& row = *rows.front();
+  const double rate = ThroughputOf(rows);
+  const std::optional<Interval> interval = ThroughputInterval(rows);
+  return {rows, row.id.load.level(), Fails(rows) ? 0 : rate,
+          interval ? Uncertainty(rate, *interval) : 0,
+          row.details.worker_limit != WorkerLimit::kNone ||
+              AnyHad(rows, &Conditions::held_to_rate)};
+}
+
+Reading ReadingOfStep(const Point& rows) {
+  Reading reading = ReadingOf(rows);
+  if (const double doubt = DoubtByLatency(*rows.front());
+      reading.rate > 0 && doubt < reading.doubt) {
+    reading.rate = RateByLatency(*rows.front());
+    reading.doubt = doubt;
+  }
+  return reading;
+}
+
+const Reading& Fastest(const Ladder::Readings& readings) {
+  return std::ranges::max_element(
+             readings, {}, [](const auto& entry) { return entry.second.rate; })
+      ->second;
+}
+
+Ladder::Ladder(const CaseId& sweep, SearchRole step, SearchRole hold,
+               const Results& results) {
+  for (const Point& rows : results.CasesOf(sweep.SweepName())) {
+    const double level = rows.front()->id.load.level();
+    if (rows.front()->search == step) {
+      steps_[level] = ReadingOfStep(rows);
+    } else if (rows.front()->search == hold) {
+      holds_[level] = ReadingOf(Unspoiled(rows));
+    }
+  }
+  all_ = holds_;
+  all_.insert(steps_.begin(), steps_.end());
+  for (const Readings* readings : {&steps_, &holds_}) {
+    for (const auto& [level, reading] : *readings) {
+      if (reading.rate == 0) continue;
+      const Record& row = *reading.rows.front();
+      const double service = row.service.mean.value_or(0);
+      service_us_ = std::min(service_us_, service);
+      const double cycle =
+          reading.is_capped
+              ? (service + row.details.upkeep_time.value_or(0)) / 1e6
+              : level / reading.rate;
+      cycle_ = std::min(cycle_, cycle);
+      longest_cycle_ = std::min(longest_cycle_, cycle * (1 + reading.doubt));
+    }
+  }
+}
+
+double Ladder::Queueing(const Reading& reading) const {
+  if (reading.rate == 0) return 0;
+  // A wait for a worker, or for the cap, is not the source's queue.
+  return reading.is_capped
+             ? reading.rows.front()->service.mean.value_or(0) / service_us_
+             : reading.level / reading.rate / longest_cycle_;
+}
+
+bool Ladder::LevelsOffAt(const Reading& peak) const {
+  for (const auto& [level, heavy] : all_) {
+    if (level > peak.level && heavy.IsClearlyAbove(peak)) return false;
+  }
+  for (const auto& [level, heavy] : all_) {
+    if (AnyHad(heavy.rows, &Conditions::held_to_rate)) continue;
+    for (const auto& [lighter, light] : all_) {
+      // The more that chance may hide a gain, the longer the queue must be.
+      const double queue = std::min(
+          kQueuesLong, kQueues + 4 * (ToleranceOf(light, heavy) - kAlike));
+      if (level >= std::max(peak.level, kLoadsApart * lighter) &&
+          !peak.IsClearlyAbove(light) && Queueing(heavy) >= queue)
+        return true;
+    }
+  }
+  return false;
+}
+
+double Ladder::FewestUsers(const Reading& peak) const {
+  // The long hold has seen the rare slow answers that a light step may have
+  // missed.
+  const Record& held = *peak.rows.front();
+  const Times& lightest = all_.begin()->second.rows.front()->latency;
+  double cycle = cycle_;
+  if (!held.details.computes_on_client && lightest.p50 && held.latency.p50)
+    cycle = std::max(cycle, (*lightest.p50 + held.latency.mean.value_or(0) -
+                             *held.latency.p50) /
+                                1e6);
+  return std::min(peak.level, kNearThePeak * peak.rate * cycle);
+}
+
+double Ladder::UsersNeeded(const Reading& peak) const {
+  for (const auto& [level, reading] : all_) {
+    // A step that is far from certain may only have been lucky.
+    if (level >= kNearThePeak * FewestUsers(peak) &&
+        reading.rate >= kNearThePeak * peak.rate &&
+        reading.doubt <= std::max(kNotableShare, peak.doubt))
+      return std::min<double>(level, reading.rows.front()->details.workers);
+  }
+  return peak.level;
+}
+
+CaseId UsersOf(CaseId id) {
+  id.load = {.kind = LoadKind::kUsers,
+             .max_rate = id.load.max_rate,
+             .saturates = true};
+  return id;
+}
+
+bool Fails(const Point& rows) {
+  return AnyRow(rows, [](const Details& details) {
+    return 100 * static_cast<double>(details.window_errors) >
+           (100 - kNoLimit.percentile) *
+               static_cast<double>(details.requests + details.window_errors);
+  });
+}
+
+Interval WindowInterval(const Record& row, const Measurement& measurement) {
+  // A batch that is shorter than the users' round would scatter by its phase.
+  const int size = row.details.requests >= 10 * row.id.load.concurrency
+                       ? kSlices / 10
+                       : kSlices / kFewestTurns;
+  Quotient throughput;
+  for (int slice = 0; slice < kSlices; ++slice) {
+    if (slice % size == 0) throughput.Add(0, 1);
+    throughput.numerators.back() +=
+        static_cast<double>(measurement.served[slice]);
+  }
+  const double by_count = std::max(
+      LogHalfWidth(throughput), 1 / static_cast<double>(row.details.requests));
+  // Latencies do not show a change of speed, which the window's halves do.
+  const auto middle = measurement.served.begin() + kSlices / 2;
+  const int64_t halves_differ =
+      std::abs(std::accumulate(measurement.served.begin(), middle, int64_t{0}) -
+               std::accumulate(middle, measurement.served.end(), int64_t{0}));
+  const double by_latency =
+      DoubtByLatency(row) +
+      static_cast<double>(halves_differ) /
+          static_cast<double>(row.details.requests) +
+      std::abs(std::log(row.items_per_second / RateByLatency(row)));
+  // One window does not show how this machine's speed wanders.
+  const double drift = row.details.computes_on_client
+                           ? Normal(kConfidence) * kLeastMachineDrift
+                           : 0;
+  return *WithLogHalfWidth(row.items_per_second,
+                           std::hypot(std::min(by_count, by_latency), drift,
+                                      BiasWithSlowAnswers({&row})))
+              .interval;
+}
+
+}  // namespace p11bench

@@ -1,0 +1,83 @@
+#include "src/output/text/saturation.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "absl/strings/str_cat.h"
+#include "src/judge/ratios.h"
+#include "src/output/text/numbers.h"
+
+namespace p11bench {
+
+std::string PeakNumber(const Saturation& saturation, int64_t items) {
+  constexpr double kWideInterval = 1.03;
+  const auto scale = static_cast<double>(items);
+  const double value = scale * saturation.items_per_second;
+  const int digits = EarnedDigits(saturation.rows);
+  if (saturation.held_back == HeldBack::kOnlyBursts)
+    return LargeNumber(value, digits);
+  const double low =
+      saturation.interval ? scale * saturation.interval->low : value;
+  if (saturation.is_lower_bound())
+    return "at least " + LargeNumber(RoundedDown(low));
+  // This machine's wandering is told of once, and not with each figure.
+  if (value <= kWideInterval * low ||
+      saturation.rows.front()->details.computes_on_client)
+    return LargeNumber(value, std::max(2, digits));
+  return LargeNumber(RoundedDown(low)) + " to " +
+         LargeNumber(scale * saturation.interval->high);
+}
+
+std::string Sustains(const Saturation& saturation) {
+  const std::string figure = RequestsASecond(PeakNumber(saturation));
+  return saturation.held_back == HeldBack::kOnlyBursts
+             ? "served " + figure + " in bursts"
+             : "sustains " + figure;
+}
+
+std::string BoundSentences(const std::string& name,
+                           const Saturation& saturation,
+                           const std::string& rival, double goal) {
+  const HeldBack why = saturation.held_back;
+  if (!saturation.is_lower_bound() || why == HeldBack::kProcess) return "";
+  if (why == HeldBack::kOnlyBursts)
+    return "What " + name + " sustains was not measured.";
+  if (why != HeldBack::kNotFilled && why != HeldBack::kPaced)
+    return absl::StrCat(name, " may do more, since ", HeldBackText(why), ".");
+  const auto threads = [&](double rate) {
+    return std::max(1.0, std::ceil(rate * saturation.cycle - 1e-6));
+  };
+  const bool has_goal = goal > saturation.items_per_second;
+  const double aim = has_goal ? goal : 2 * saturation.items_per_second;
+  return absl::StrCat(
+      why == HeldBack::kPaced
+          ? "The load set the pace, so " + name + " may be able to serve more."
+          : name + " was not shown to be full; raise --concurrency.",
+      " It would need at least ", ExactCount(threads(aim), "thread"), " to ",
+      has_goal ? "match " + rival : "serve twice as many", ".");
+}
+
+const char* HeldBackText(HeldBack why) {
+  return std::array{
+      "",
+      "the client was saturated",
+      "the client was busy",
+      "the client was paused",
+      "--max_rate set the pace",
+      "the run held an outage",
+      "the client had fewer workers than requests",
+      "each request also looked its key up",
+      "the source also had to check and destroy the keys that were made",
+      "the load set the pace",
+      "requests failed",
+      "only bursts were measured",
+      "no load was shown to fill the source",
+      "its library limits each process",
+      "the client limited the search",
+      "the search ended before the source gave out",
+      "the limit on latency held the capacity back"}
+      .at(static_cast<size_t>(why));
+}
+
+}  // namespace p11bench

@@ -1,0 +1,30 @@
+// What a source sustains, in words.
+
+#ifndef P11BENCH_SRC_OUTPUT_TEXT_SATURATION_H_
+#define P11BENCH_SRC_OUTPUT_TEXT_SATURATION_H_
+
+#include <string>
+
+#include "src/model/findings.h"
+
+namespace p11bench {
+
+// "2,000", "at least 690", or "41 to 47" where one figure would say more than
+// is known. With `items`, each request counts as so many.
+std::string PeakNumber(const Saturation& saturation, int64_t items = 1);
+
+// "sustains 2,000 requests a second", or what it served if it had only bursts.
+std::string Sustains(const Saturation& saturation);
+
+// Why it is a lower bound, and the threads that it would need: to do more, or
+// to match `rival`, which sustains `goal`. Empty if it is none.
+std::string BoundSentences(const std::string& name,
+                           const Saturation& saturation,
+                           const std::string& rival = "", double goal = 0);
+
+// As a clause. Empty if nothing held it back.
+const char* HeldBackText(HeldBack why);
+
+}  // namespace p11bench
+
+#endif  // P11BENCH_SRC_OUTPUT_TEXT_SATURATION_H_

@@ -1,0 +1,373 @@
+#include "src/schedule/saturation.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "src/judge/metrics.h"
+#include "src/judge/ratios.h"
+#include "src/judge/thresholds.h"
+#include "src/schedule/attempts.h"
+
+namespace p11bench {
+namespace {
+
+constexpr Nanos kHold = 2 * kSecond;
+// As parts of that. A source that computes here has no credit to spend.
+constexpr int kStepsInHold = 5;
+constexpr int kQuickerOnClient = 4;
+constexpr size_t kMostSteps = 18;
+constexpr size_t kMostHolds = 3;
+
+Nanos InMilliseconds(double seconds) {
+  return std::clamp<Nanos>(std::llround(seconds * 1e3) * kMillisecond,
+                           kMillisecond, kLongestAttempt);
+}
+
+// The heaviest of its loads below any at which requests failed. 0 for none.
+double HeaviestThatWorked(const Sweep& sweep, const Results& results) {
+  std::vector<double> levels = sweep.levels;
+  std::ranges::sort(levels);
+  double heaviest = 0;
+  for (const double level : levels) {
+    const std::string name = sweep.At(level).Name();
+    const Point& rows = results.Repetitions(name);
+    if (results.IsFailed(name) || results.IsSkipped(name) ||
+        (!rows.empty() && Fails(rows)))
+      break;
+    heaviest = level;
+  }
+  return heaviest;
+}
+
+class Climb {
+ public:
+  Climb(const Sweep& sweep, const Load& heaviest, const Results& results)
+      : sweep_(sweep),
+        heaviest_(heaviest),
+        results_(results),
+        is_search_(sweep.SeeksPeak() && sweep.base.load.think == 0),
+        step_role_(is_search_ ? SearchRole::kStep : SearchRole::kPeakStep),
+        hold_role_(is_search_ ? SearchRole::kConfirm : SearchRole::kPeak),
+        ladder_(UsersOf(sweep.base), step_role_, hold_role_, results) {}
+
+  std::optional<Trial> Next() const {
+    if (ladder_.steps().empty()) return UnlessFailed(Step(1));
+    if (Fastest(ladder_.steps()).rate == 0) return std::nullopt;
+    if (ladder_.holds().empty()) {
+      const std::optional<Trial> step = NextStep(LevelToExplore());
+      return step ? step : UnlessFailed(Hold(BestStep()));
+    }
+    const Reading& peak = Fastest(ladder_.holds());
+    if (Trial again = Hold(peak); again.repetition < again.repetitions)
+      return UnlessFailed(again);
+    if (ladder_.holds().size() < kMostHolds) {
+      if (const std::optional<Reading> rival = RivalOf(peak))
+        return UnlessFailed(Hold(*rival));
+      if (const std::optional<Trial> step = NextStep(
+              ladder_.LevelsOffAt(peak) && !Falls() ? 0 : LevelToExplore()))
+        return step;
+    }
+    return NextStep(LevelThatMayDo(peak));
+  }
+
+ private:
+  const Details& First() const {
+    return ladder_.steps().begin()->second.rows.front()->details;
+  }
+
+  // So many users could get `rate` only if none of them queued.
+  double UsersFor(double rate) const { return rate * ladder_.cycle(); }
+
+  // A whole level between two, or 0.
+  static double Between(double low, double high) {
+    const double level = std::round(std::sqrt(low * high));
+    return level > low && level < high && high > (1 + 4 * kAlike) * low ? level
+                                                                        : 0;
+  }
+
+  double HeavierThan(const Reading& top) const {
+    if (top.is_capped) return 0;
+    const double cores =
+        results_.context.usable_cores * std::max(1, results_.context.ranks);
+    if (First().computes_on_client)
+      return std::min(heaviest_.level(), std::max(cores, 2 * top.level));
+    // A step lasts for a few rounds of its users, so slow ones grow gently.
+    const double round = top.level / top.rate;
+    const double growth =
+        ladder_.Queueing(top) >= kQueues
+            ? 3
+            : std::clamp(ToSeconds(heaviest_.duration) / 20 / round, 3.0, 8.0);
+    return std::min(heaviest_.level(), std::floor(top.level * growth));
+  }
+
+  // True if its heaviest load got clearly less than a lighter one.
+  bool Falls() const {
+    return Fastest(ladder_.steps())
+        .IsClearlyAbove(ladder_.steps().rbegin()->second);
+  }
+
+  // A step, or a row of a device's sweep, that got more than the peak and whose
+  // load has not been held.
+  std::optional<Reading> RivalOf(const Reading& peak) const {
+    if (First().computes_on_client) return std::nullopt;
+    Ladder::Readings rivals = ladder_.steps();
+    for (const Point& rows :
+         results_.CasesOf(UsersOf(sweep_.base).SweepName())) {
+      const double level = rows.front()->id.load.level();
+      if (rows.front()->search == SearchRole::kNone &&
+          level <= heaviest_.level())
+        rivals.emplace(level, ReadingOf(rows));
+    }
+    std::erase_if(rivals, [&](const auto& entry) {
+      const Reading& rival = entry.second;
+      // On a plateau chance makes some step look better, but on a slope it is.
+      return ladder_.holds().contains(rival.level) ||
+             !(Falls() ? rival.rate > (1 + kAlike) * peak.rate
+                       : rival.IsClearlyAbove(peak));
+    });
+    return rivals.empty() ? std::nullopt : std::optional(Fastest(rivals));
+  }
+
+  // 0 once the best load is known.
+  double LevelToExplore() const {
+    const Ladder::Readings& steps = ladder_.all();
+    const Reading& best = Fastest(steps);
+    const Reading& top = steps.rbegin()->second;
+    if (AnyHad(best.rows, &Conditions::held_to_rate)) return 0;
+    const bool top_is_best = top.rate > 0 && !best.IsClearlyAbove(top);
+    if (top_is_best && top.rows.front()->details.computes_on_client &&
+        top.rows.front()->details.cpu_utilization >= kSaturatedUtilization)
+      return 0;
+    // Throughput that has risen and then fallen can be alike on both sides of
+    // its peak. Two loads that both queue lie on a plateau.
+    const auto plateau = std::ranges::count_if(steps, [&](const auto& entry) {
+      return !best.IsClearlyAbove(entry.second) &&
+             ladder_.Queueing(entry.second) >= kQueues;
+    });
+    if (plateau >= (Falls() ? 3 : 2) && ladder_.LevelsOffAt(best)) return 0;
+
+    const auto at = steps.find(best.level);
+    const double below =
+        at == steps.begin()
+            ? 0
+            : Between(std::max(std::prev(at)->first, UsersFor(best.rate)),
+                      best.level);
+    const double above =
+        &best == &top ? 0 : Between(best.level, std::next(at)->first);
+    // With a long queue already, a lighter load tells as much as a heavier one.
+    const bool has_queue = ladder_.Queueing(top) >= kQueuesLong;
+    const bool has_lighter_queue =
+        steps.size() > 1 &&
+        ladder_.Queueing(std::next(steps.rbegin())->second) >= kQueues;
+    if (top_is_best && (!has_queue || (has_lighter_queue && plateau < 2))) {
+      if (const double heavier = HeavierThan(top); heavier > top.level)
+        return heavier;
+    }
+    if (below == 0 || above == 0) return std::max(below, above);
+    return best.level / below > above / best.level ? below : above;
+  }
+
+  // Of those that are alike, the lightest with a queue: that keeps a device
+  // busy through a late answer.
+  const Reading& BestStep() const {
+    const Reading* best = &Fastest(ladder_.steps());
+    if (First().computes_on_client || Falls()) return *best;
+    const Reading& fastest = *best;
+    for (const auto& [level, step] : ladder_.steps()) {
+      if (level > best->level && ladder_.Queueing(*best) < kQueuesLong &&
+          step.rate * (1 + kAlike / 2 +
+                       std::hypot(step.doubt, fastest.doubt) / 2) >=
+              fastest.rate)
+        best = &step;
+    }
+    return *best;
+  }
+
+  // A load that may be the lightest to come near the peak, or 0.
+  double LevelThatMayDo(const Reading& peak) const {
+    if (peak.rate == 0 || !ladder_.LevelsOffAt(peak) ||
+        AnyHad(peak.rows, &Conditions::held_to_rate))
+      return 0;
+    const double enough = ladder_.UsersNeeded(peak);
+    const double fewest =
+        std::ceil((1 + kAlike / 2) * ladder_.FewestUsers(peak));
+    const auto reached = ladder_.all().lower_bound(enough);
+    if (reached == ladder_.all().begin() || enough <= fewest) return 0;
+    const double too_few = std::prev(reached)->first;
+    return too_few < fewest                 ? fewest
+           : enough > kLoadsApart * too_few ? Between(too_few, enough)
+                                            : 0;
+  }
+
+  std::optional<Trial> NextStep(double level) const {
+    if (level == 0 || ladder_.steps().size() >= kMostSteps) return std::nullopt;
+    return UnlessFailed(Step(level));
+  }
+
+  std::optional<Trial> UnlessFailed(const Trial& trial) const {
+    if (results_.IsFailed(trial.Name()) || results_.IsSkipped(trial.Name()))
+      return std::nullopt;
+    return trial;
+  }
+
+  Trial TrialAt(double level, SearchRole role) const {
+    Trial trial{.id = sweep_.base,
+                .source_index = sweep_.source_index,
+                .search = role,
+                .patience = sweep_.patience,
+                .sought = kNoLimit};
+    trial.id.load = heaviest_.AtLevel(level);
+    trial.patience.takes_turns = false;
+    return trial;
+  }
+
+  Trial Step(double level) const {
+    Trial trial = TrialAt(level, step_role_);
+    trial.patience.precision = 0;
+    // At worst the source is saturated, and the users queue.
+    double round = 0;
+    bool computes = false;
+    if (!ladder_.steps().empty()) {
+      round = std::max(ladder_.cycle(), level / Fastest(ladder_.steps()).rate);
+      computes = First().computes_on_client;
+    } else if (const std::vector<Point> rows =
+                   results_.CasesOf(sweep_.base.SweepName());
+               !rows.empty()) {
+      round = rows.front().front()->latency.min.value_or(0) / 1e6;
+      computes = rows.front().front()->details.computes_on_client;
+    }
+    const double usual = ToSeconds(heaviest_.duration) / kStepsInHold /
+                         (computes ? kQuickerOnClient : 1);
+    Load& load = trial.id.load;
+    load.iterations = kFewestTurns;
+    load.warmup = InMilliseconds(std::max(usual / 4, 1.25 * round));
+    load.duration = InMilliseconds(
+        std::max({usual, 2 * round, (kFewestTurns + 1) * round / level}));
+    return trial;
+  }
+
+  // What a load gets beyond the heaviest may be credit, which lasts the longer
+  // the less that is. So may all that a load gets which meets no queue.
+  double SecondsOfCredit(const Reading& step) const {
+    constexpr double kLongest = 30;
+    constexpr double kWithoutQueue = 4;
+    double least = step.rate;
+    for (const auto& [level, heavier] : ladder_.all()) {
+      if (level > step.level && heavier.rate > 0 &&
+          step.IsClearlyAbove(heavier))
+        least = std::min(least, heavier.rate);
+    }
+    const double seconds =
+        least < step.rate
+            ? std::min(kLongest, kMostCredit * least / (step.rate - least))
+        : ladder_.Queueing(step) < kQueues && !step.is_capped ? kWithoutQueue
+                                                              : 0;
+    // Who asks for brief cases gets a brief saturation.
+    return seconds * ToSeconds(heaviest_.duration) / ToSeconds(kHold);
+  }
+
+  Trial Hold(const Reading& step) const {
+    Trial trial = TrialAt(step.level, hold_role_);
+    Load& load = trial.id.load;
+    const bool computes = First().computes_on_client;
+    double length =
+        ToSeconds(heaviest_.duration) / (computes ? kQuickerOnClient : 1);
+    if (is_search_) {
+      const Load& named = sweep_.base.load;
+      if (!sweep_.patience.may_run_on) length = ToSeconds(named.duration);
+      load = named.AtLevel(step.level);
+      trial.repetitions = sweep_.repetitions;
+      trial.repetition =
+          static_cast<int>(results_.Repetitions(trial.Name()).size());
+    } else {
+      trial.repetition = ladder_.holds().contains(step.level) ? 1 : 0;
+      trial.patience.takes_turns = computes && sweep_.patience.takes_turns;
+    }
+    // A step that needed longer to be sure shows that the source is irregular.
+    if (!computes && (!is_search_ || sweep_.patience.may_run_on))
+      length = std::max(length, 2 * step.rows.front()->details.window / 1e6);
+    // Whole rounds of the users, so that its edges do not bend the count.
+    const double round = step.rate > 0 ? step.level / step.rate : 0;
+    const double batch = kFewestTurns * round;
+    if (!is_search_ || sweep_.patience.may_run_on)
+      length = batch < length / 50
+                   ? length
+                   : batch * std::max(1.0, std::round(length / batch));
+    load.duration = InMilliseconds(length);
+    load.warmup = InMilliseconds(
+        computes
+            ? std::max(ToSeconds(heaviest_.duration) / 10 / kQuickerOnClient,
+                       1.5 * round)
+            : std::max({ToSeconds(heaviest_.duration) / 2, 1.5 * round,
+                        SecondsOfCredit(step)}));
+    return trial;
+  }
+
+  const Sweep& sweep_;
+  const Load heaviest_;
+  const Results& results_;
+  const bool is_search_;  // Its rows are then the search's own.
+  const SearchRole step_role_, hold_role_;
+  const Ladder ladder_;
+};
+
+}  // namespace
+
+std::optional<Load> HeaviestFor(const Sweep& sweep, const Results& results) {
+  const Load& named = sweep.base.load;
+  const bool bursts = named.kind == LoadKind::kBurst;
+  const bool is_paced = named.kind == LoadKind::kRate || named.think > 0;
+  const double level =
+      sweep.search ? sweep.levels.front() : HeaviestThatWorked(sweep, results);
+  // A count of requests, or one load with nothing before it, is all that such a
+  // plan may send. Logins go one at a time, and outages are watched
+  // undisturbed.
+  const bool is_exact =
+      named.iterations > 0 || named.reconnects || named.needs_one_runner ||
+      (sweep.levels.size() == 1 && !is_paced && (!bursts || named.warmup == 0));
+  if (results.WrongBytesOf(sweep.base) != nullptr ||
+      (!sweep.search && (is_exact || level <= 1)))
+    return std::nullopt;
+  // A source that kept up with a pace was not saturated by it.
+  const Point& rows = results.Repetitions(sweep.At(level).Name());
+  if (is_paced && !sweep.search &&
+      (rows.empty() || IsPaced(rows) || OutagesOf(rows) > 0))
+    return std::nullopt;
+
+  Load heaviest = UsersOf(sweep.base).load;
+  heaviest.needs_one_runner = named.needs_one_runner;
+  heaviest.concurrency = named.AtLevel(level).concurrency;
+  heaviest.duration = std::min(kHold, named.duration * (bursts ? 20 : 1));
+  const double pace = named.kind == LoadKind::kRate ? level
+                      : is_paced && level < kMaxConcurrency
+                          ? level / ToSeconds(named.think)
+                          : kMaxRate;
+  if (pace < kMaxRate)
+    heaviest.max_rate =
+        named.max_rate > 0 ? std::min(named.max_rate, pace) : pace;
+  return heaviest;
+}
+
+std::optional<Trial> NextToSaturate(const Sweep& sweep,
+                                    const Results& results) {
+  const std::optional<Load> heaviest = HeaviestFor(sweep, results);
+  return heaviest ? Climb(sweep, *heaviest, results).Next() : std::nullopt;
+}
+
+double SecondsToSaturate(const Load& heaviest, double request_seconds,
+                         bool computes_on_client) {
+  // Two steps and a hold, or four steps and a hold with its long warm-up.
+  return computes_on_client ? std::max(0.5 * ToSeconds(heaviest.duration),
+                                       30 * request_seconds)
+                            : std::max(2.5 * ToSeconds(heaviest.duration),
+                                       40 * request_seconds);
+}
+
+Load HeldLoadOf(const Record& row) {
+  Load load = UsersOf(row.id).load.AtLevel(row.id.load.level());
+  load.warmup = InMilliseconds(row.details.warmup.value_or(0) / 1e6);
+  load.duration = InMilliseconds(row.details.window / 1e6);
+  return load;
+}
+
+}  // namespace p11bench
