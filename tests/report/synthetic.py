@@ -10,6 +10,7 @@ MATRIX = [("aes-gcm", ("encrypt", "decrypt"), (128, 256), 64),
           ("rsa-oaep", ("encrypt", "decrypt"), (2048, 4096), 32),
           ("rsa-pkcs1", ("encrypt", "decrypt"), (2048, 4096), 32),
           ("rsa-aes-wrap", ("wrap", "unwrap"), (2048, 4096), 32)]
+PEAK_RUNS = ("peak-step", "peak", "two-processes", "beside")
 PERCENTILES = {"p50": 500, "p90": 900, "p95": 950, "p99": 990, "p999": 999}
 
 
@@ -52,8 +53,8 @@ def row(source="hsm", rate=1000.0, latencies=None, time_us=None, extra=None, **f
         if len(samples) * (1000 - per_mille) >= 1000:
             made[f"latency_{name}_us"] = samples[-(-len(samples) * per_mille // 1000) - 1]
     made |= extra or {}
-    if made.get("search") == "step":
-        made["name"] += "/step"
+    if made.get("search") not in (None, "confirm"):
+        made["name"] += f"/{made['search']}" + (f":{made['beside']}" if "beside" in made else "")
     return made
 
 
@@ -152,9 +153,10 @@ def results(rows, skipped=(), failed=(), capacities=(), partials=(), **context):
                     "cpu_model": "Synthetic test data, not a measurement", "usable_cores": 2,
                     "p11bench_version": "0", "p11bench_schema": 1, "complete": True,
                     "command": "p11bench --synthetic", "sources": sources, **context},
-        "benchmarks": list(rows), "skipped": list(skipped), "failed": list(failed),
-        "capacity": list(capacities),
-    } | ({"partial": list(partials)} if partials else {})
+        "benchmarks": [each for each in rows if each.get("search") not in PEAK_RUNS],
+        "skipped": list(skipped), "failed": list(failed), "capacity": list(capacities),
+    } | {key: list(entries) for key, entries in (("partial", partials), ("peak_runs", [
+        each for each in rows if each.get("search") in PEAK_RUNS])) if entries}
 
 
 def save(path, document):
@@ -178,6 +180,26 @@ def users_row(source, call_us, users, engines=4, **fields):
     latency_us = call_us * max(1, users / engines)
     return row(source, users / (latency_us + fields.get("think_us", 0)) * 1e6, spread(latency_us),
                load="users", concurrency=users, **fields)
+
+
+def peak_run(source, role, users, rate, extra=None, **fields):
+    latency_us = users / rate * 1e6
+    return row(source, rate, [latency_us] * 1000, load="users", concurrency=users, **fields,
+               extra={"search": role, "service_mean_us": latency_us} | (extra or {}))
+
+
+def saturation(source="hsm", peak=620, threads=4, most=16, shared=1, extra=None, **fields):
+    """The peak runs of a source that so many `threads` fill, of which `most` were allowed.
+
+    If it levels off, two processes get `shared` times as much, unless that is None.
+    """
+    def run(role, users, factor=1):
+        return peak_run(source, role, users, factor * peak * min(1, users / threads), extra,
+                        **fields)
+
+    return [*(run("peak-step", users) for users in sorted({1, min(threads, most), most})),
+            run("peak", most),
+            *([run("two-processes", most, shared)] if shared and most > threads else [])]
 
 
 def matrix(algorithms=MATRIX, **fields):

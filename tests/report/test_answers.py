@@ -7,9 +7,12 @@ from hypothesis import given, strategies
 
 from p11bench_report import units
 from synthetic import (absence, capacity, every_kind, in_turns, matrix, on_ranks, repeated, results,
-                       row, timed_row, users_row, warning)
+                       row, saturation, timed_row, users_row, warning)
 
 JITTER = [1, 1.01, 0.99, 1.02, 0.98, 1, 1.01, 0.99]
+FEW = " The time of a request was taken from as few as 160, too few to show rare slow answers."
+FIXED_POOL = (" That assumes a fixed pool of callers who each wait for their answer; independent "
+              "arrivals may need more units (--load=rate --arrivals=poisson).")
 
 
 def side_by_side(theirs_us, ours_us, **fields):
@@ -20,7 +23,9 @@ def side_by_side(theirs_us, ours_us, **fields):
 def test_one_kind_of_request_is_answered_in_its_headline(content):
     made = content(side_by_side(100, 4000))
     assert made.headlines == [
-        "hsm is 38 to 42 times slower than openssl. It adds 3.9 ms to a single request."]
+        "One request at a time, hsm is 38 to 42 times slower than openssl. It adds 3.9 ms to a "
+        "single request." + FEW]
+    assert made.chart.title == "hsm against openssl, under one load"
     (dot,) = made.chart.dots
     assert dot.value == pytest.approx(40) and 38 < dot.interval[0] < 40 < dot.interval[1] < 42
 
@@ -29,8 +34,8 @@ def test_of_several_kinds_the_ends_are_named_and_a_contrary_one_is_not_hidden(co
     made = content(side_by_side(100, 4000) + side_by_side(100, 300, operation="decrypt")
                    + side_by_side(8000, 4000, algorithm="rsa-oaep", key_bits=2048))
     assert made.headlines[0].startswith(
-        "hsm is 38 to 42 times slower than openssl at worst, and 1.9 to 2.1 times faster at best. "
-        "It adds as much as 3.9 ms")
+        "One request at a time, hsm is 38 to 42 times slower than openssl at worst, and 1.9 to 2.1 "
+        "times faster at best. It adds as much as 3.9 ms")
     assert made.details[1] == ("The worst is aes-gcm encrypt (256-bit), at 250 requests a second "
                                "against 10,000. The best is rsa-oaep encrypt (2048-bit).")
     assert re.search(r"saves 4\.0+ ms for rsa-oaep .* and adds 3\.9 ms for aes", made.details[-1])
@@ -38,7 +43,8 @@ def test_of_several_kinds_the_ends_are_named_and_a_contrary_one_is_not_hidden(co
 
 def test_kinds_that_cannot_be_told_apart_share_one_range(content):
     made = content(side_by_side(100, 4000) + side_by_side(100, 4200, operation="decrypt"))
-    assert made.headlines[0].startswith("hsm is 38 to 44 times slower than openssl. It adds")
+    assert made.headlines[0].startswith(
+        "One request at a time, hsm is 38 to 44 times slower than openssl. It adds")
 
 
 def test_a_stop_is_told_as_such(content, run, save):
@@ -51,22 +57,23 @@ def test_a_stop_is_told_as_such(content, run, save):
 
 def test_a_source_against_its_twin_shows_no_difference(content):
     assert content(side_by_side(4000, 4000)).headlines == [
-        "No clear difference in throughput was found between hsm and openssl. hsm adds no time "
-        "that could be measured to a single request."]
+        "One request at a time, no clear difference in throughput was found between hsm and "
+        "openssl. hsm adds no time that could be measured to a single request." + FEW]
 
 
 def test_a_difference_in_only_some_kinds_is_not_claimed_for_all(content):
     made = content(side_by_side(100, 4000) + side_by_side(100, 100, operation="decrypt"))
     assert made.headlines[0].startswith(
-        "For 1 of 2 kinds of request, hsm is 38 to 42 times slower than openssl. No clear "
-        "difference was found for the other.")
+        "One request at a time, hsm is 38 to 42 times slower than openssl. That is for 1 of 2 "
+        "kinds of request. No clear difference was shown for the other.")
 
 
-def test_a_ratio_without_an_interval_says_so(content):
+def test_a_ratio_without_an_interval_is_no_answer_and_is_not_drawn(content):
     made = content([row("openssl", 1000), row("hsm", 100)])
     assert made.headlines == [
-        "hsm is about 10 times slower than openssl. It adds about 9.0 ms to a single request."]
+        "Too little was measured to compare the throughput of hsm and openssl."]
     assert "has no interval" in made.trust[-1] and "95%" not in made.chart.subtitle
+    assert [dot.text for dot in made.chart.dots] == ["1,000/s in bursts", "100/s in bursts"]
 
 
 def test_two_runs_are_compared_with_the_interval_that_compare_gives(content, run, save):
@@ -79,34 +86,44 @@ def test_two_runs_are_compared_with_the_interval_that_compare_gives(content, run
 
 def test_a_paced_load_gives_the_added_time_and_no_ratio(content):
     paced = {"load": "rate", "offered_rate": 100, "arrivals": "uniform", "rate": 100}
-    made = content([row("openssl", latencies=[100] * 100, **paced),
-                    row("hsm", latencies=[2100] * 100, **paced)])
+    made = content([
+        row(source, latencies=[latency * share] * 1000, **paced)
+        | {"repetition_index": index, "repetitions": len(JITTER)}
+        for source, latency in (("openssl", 100), ("hsm", 2100))
+        for index, share in enumerate(JITTER)])
     assert made.headlines == [
-        "Against openssl, hsm adds about 2.0 ms to a request at 100/s offered.",
-        *(f"{name} served 100 requests a second at its best load." for name in ("openssl", "hsm"))]
+        "Against openssl, hsm adds 2.00 ms to a request at 100/s offered.",
+        *(f"{name} sustains at least 99.7 requests a second." for name in ("openssl", "hsm"))]
 
 
-def test_a_large_gap_counts_even_without_an_interval_and_in_any_payload_or_batch(content):
-    for fields in ({"operation": "decrypt"}, {"payload_bytes": 1024}, {"batch": 100}):
-        made = content([*side_by_side(100, 100), *side_by_side(100, 100, payload_bytes=4096),
-                        row("openssl", 5000, **fields), row("hsm", 100, **fields)])
-        assert made.headlines[0].startswith(
-            "For 1 of 3 kinds of request, hsm is about 50 times slower than openssl.")
+@pytest.mark.parametrize("fields", [{"operation": "decrypt"}, {"payload_bytes": 1024},
+                                    {"batch": 100}])
+def test_a_large_gap_counts_in_any_payload_or_batch(content, fields):
+    made = content([*side_by_side(100, 100), *side_by_side(100, 100, payload_bytes=4096),
+                    *side_by_side(100, 4000, **fields)])
+    assert made.headlines[0].startswith("One request at a time, hsm is 38 to 42 times slower than "
+                                        "openssl. That is for 1 of 3 kinds of request.")
+
+
+def test_a_large_gap_without_an_interval_is_not_called_no_difference(content):
+    made = content([*side_by_side(100, 100), row("openssl", 5000, operation="decrypt"),
+                    row("hsm", 100, operation="decrypt")])
+    assert "1 of 2 kinds of request" in made.headlines[0]
 
 
 def test_small_savings_do_not_outvote_a_large_added_time(content):
-    made = content([row(source, rate, key_bits=bits) for bits, rates in (
-        (128, (100, 110)), (192, (100, 110)), (256, (1000, 10)))
-        for source, rate in zip("ab", rates)])
+    made = content([each for bits, times in (
+        (128, (10_000, 9000)), (192, (10_000, 9000)), (256, (1000, 100_000)))
+        for each in side_by_side(*times, key_bits=bits)])
     assert made.headlines[0].endswith(
-        "It adds up to about 99 ms to a single request, but saves time on some.")
+        "adds as much as 99 ms to a single request, but saves time on some." + FEW)
 
 
 def test_a_source_that_falls_behind_a_rate_has_its_throughput_told(content):
     offered = {"load": "rate", "offered_rate": 2000, "arrivals": "uniform"}
     made = content([row("openssl", 2000, **offered),
                     row("hsm", 300, extra={"unfinished": 5000}, **offered)])
-    assert "hsm served 300 requests a second at its best load." in made.headlines
+    assert "hsm sustains at least 300 requests a second." in made.headlines
 
 
 def test_a_load_with_too_few_requests_has_not_missed_the_limit(content):
@@ -150,7 +167,7 @@ def test_whether_the_limit_is_met(content, slo, expected):
 def test_whether_the_required_rate_is_met(content, carried, fields, expected):
     made = content(results([], capacities=[
         capacity(carried, extra={"required_rate": 1800} | fields)]))
-    assert made.headlines == [expected]
+    assert made.headlines == [expected + FIXED_POOL]
     # A capacity is never rounded up, in a sentence or in the table.
     shown = f"{int(carried):,}"
     assert f"{shown} requests a second, with 90% of requests done within 250 ms" in made.details[0]
@@ -180,10 +197,9 @@ def test_a_failover_test_without_an_outage_says_so(content):
 def test_a_datasheet_is_answered_as_a_share_of_the_claim(content, tmp_path):
     sheet = tmp_path / "sheet.csv"
     sheet.write_text("algorithm,operation,key_bits,throughput_per_s\naes-gcm,encrypt,256,1000\n")
-    made = content([row(rate=620, load="users", concurrency=users) for users in (8, 16, 64)],
-                   references=[sheet])
+    made = content([row(rate=1900, concurrency=16), *saturation()], references=[sheet])
     assert made.headlines == ["hsm reaches 62% of the claim.",
-                              "hsm served 620 requests a second at its best load."]
+                              "hsm sustains 620 requests a second, from 4 threads."]
 
 
 def test_a_property_of_the_setup_is_one_note_and_marks_no_figure(content):

@@ -4,20 +4,20 @@ import pytest
 
 from p11bench_report import units
 from synthetic import (MATRIX, absence, capacity, every_kind, matrix, on_ranks, repeated, results,
-                       row, users_row, warning)
+                       row, saturation, users_row, warning)
 
 RATIO = "Peak against baseline"
 
 
 def test_summary_gives_latency_peak_and_ratio(content):
-    report = content([row("openssl", 1000), row("openssl", 4000, concurrency=10),
-                      row("hsm", 100), row("hsm", 1000, concurrency=10),
-                      row("hsm", 800, concurrency=50), row("openssl", 3000, concurrency=50)])
+    report = content([row("openssl", 1000), row("openssl", 9000, concurrency=16),
+                      row("hsm", 100), row("hsm", 1900, concurrency=16),
+                      *saturation("openssl", 4000), *saturation("hsm", 1000, threads=10, most=32)])
     assert next(iter(report.sections)) == "Summary"
     baseline, hsm = report.rows("Summary")
     assert baseline[RATIO].text == "baseline"
     assert [cell.text for cell in hsm.values()] == [
-        "hsm", "10.0 ms", "1,000/s", "about 4.0 times slower"]
+        "hsm", "10.0 ms", "1,000/s", "10", "about 4.0 times slower"]
     assert (hsm[RATIO].note, hsm[RATIO].caution) == (
         "measured apart, so no interval; session keys", "")
 
@@ -28,11 +28,12 @@ def test_baseline_can_be_chosen(content):
         ("hsm", "baseline"), ("openssl", "about 10 times faster")]
 
 
-def test_ratio_uses_only_the_loads_that_both_ran(content):
+def test_a_ratio_of_bursts_is_at_the_heaviest_load_that_both_ran(content):
     report = content([row("openssl", 1000), row("openssl", 9000, concurrency=10), row("hsm", 500)])
     ratio = report.rows("Summary")[1][RATIO]
-    assert (ratio.text, ratio.caution) == (
-        "about 2.0 times slower", "over the loads that both ran")
+    assert ratio.text == "about 2.0 times slower"
+    assert ratio.note.startswith("not between peaks, but at the heaviest load that both ran "
+                                 "(burst of 1)")
 
 
 def test_no_ratio_where_the_load_set_the_throughput(content):

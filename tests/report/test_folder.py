@@ -49,8 +49,8 @@ def test_folder_is_complete_self_contained_and_repeatable(run, save, tmp_path, r
     charts = re.findall(r"\]\((charts/.*)\.svg\)", (out / "report.md").read_text("utf-8"))
     assert len(charts) == 4 and charts[0] == "charts/answer"
     assert set(files) == {".p11bench-report", "index.html", "report.md", "results.csv",
-                          "capacity.csv", *(f"{chart}.{kind}" for chart in charts
-                                            for kind in ("svg", "png"))}
+                          "capacity.csv", "peaks.csv",
+                          *(f"{chart}.{kind}" for chart in charts for kind in ("svg", "png"))}
     assert all(files[f"{chart}.png"].startswith(b"\x89PNG") for chart in charts)
     assert all(address.startswith(("#", "data:")) for address in Page(out / "index.html").addresses)
     assert [(each["series"], each["concurrency"], each["items_per_second"])
@@ -103,7 +103,7 @@ def test_users_text_stays_text(run, save, tmp_path, read_csv):
              if not line.startswith("    ")]
     assert r"\<b\>a\|b\</b\> \$x^\$ \[l\](u)" in prose[0]
     assert not any("<b>" in line or "a|b" in line for line in prose)
-    for table in ("results.csv", "capacity.csv"):
+    for table in ("results.csv", "capacity.csv", "peaks.csv"):
         assert read_csv(out / table)[0]["series"] == f"'{SHOWN}"
     assert all(re.fullmatch(r"[a-z0-9-]+\.(svg|png)", chart.name)
                for chart in (out / "charts").iterdir())

@@ -94,14 +94,6 @@ def test_repetitions_that_a_resume_parted_are_not_pairs(figures, save, parted):
     assert figures(f"{path}:ntls", f"{path}:stc")[0]["paired"] == (parted == 1)
 
 
-@pytest.mark.parametrize("sources", [["ntls"], ["ntls", "stc"]])
-def test_a_peak_run_counts_only_with_a_partner(study, sources):
-    document = results([in_turns(name, [100] * 5) for name in ("ntls", "stc")])
-    document["peak_runs"] = [in_turns(name, [200] * 5, 2, {"search": "peak"}) for name in sources]
-    peak, _ = study(document).results.peaks.values()
-    assert peak.point.throughput == (5000 if len(sources) == 2 else 10_000)
-
-
 @pytest.mark.parametrize("others, verdict", [(0, "regression"), (199, "inconclusive")])
 def test_a_change_that_would_count_alone_does_not_among_hundreds(changes, others, verdict):
     def scattered(rate, **fields):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from synthetic import absence, capacity, results, row
+from synthetic import absence, capacity, in_turns, results, row
 
 RSA = {"algorithm": "rsa-oaep", "key_bits": 2048}
 
@@ -12,18 +12,19 @@ def labels(made):
 
 
 def test_other_algorithms_join_and_each_row_keeps_its_file(run, save, read_csv, tmp_path):
-    files = [save([row("openssl", 1000, **fields), row("hsm", rate, **fields)], name)
-             for name, rate, fields in (("aes.json", 100, {}), ("rsa.json", 500, RSA))]
+    files = [save([in_turns("openssl", [1000] * 8, **fields),
+                   in_turns("hsm", [time_us] * 8, **fields)], name)
+             for name, time_us, fields in (("aes.json", 10_000, {}), ("rsa.json", 2000, RSA))]
     done = run("report", *files, "--slo=p90:1s", "--out", tmp_path / "out")
-    assert "hsm is about 10 times slower than openssl at worst, and about 2.0 times" in done.err
-    for table in ("results.csv", "capacity.csv"):
+    assert "hsm is 9.6 to 10.4 times slower than openssl at worst, and 1.9 to 2.1 times" in done.err
+    for table in ("results.csv", "capacity.csv", "peaks.csv"):
         assert [(each["series"], each["file"]) for each in read_csv(tmp_path / "out" / table)] == [
             (source, name) for name in ("aes.json", "rsa.json") for source in ("openssl", "hsm")]
 
 
 def test_other_loads_join_into_one_sweep(content):
     made = content([row(rate=100)], [row(rate=400, concurrency=10)], [row(**RSA)])
-    assert made.rows("Summary")[0]["Peak throughput"].text == "400/s"
+    assert made.rows("Summary")[0]["Peak throughput"].text == "400/s in bursts"
     assert [band.title for table in made.tables("How it was measured")
             for band in table.bands] == ["Run", "Source hsm"] * 3
 

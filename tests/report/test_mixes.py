@@ -19,7 +19,9 @@ WHOLE = {"algorithm": "mix", "operation": "all", "key_bits": 0, "payload_bytes":
 LABEL = "mix abc123"
 DEFINITION = "mix abc123 is 90% aes-gcm decrypt (256-bit 32 B) and 10% rsa-pss sign (4096-bit 32 B)"
 SENTENCES = ("One unit carries 1,000/s of this traffic within p90 250 ms. 2,500/s with 30% "
-             "headroom needs 4, plus 1 spare. This assumes that units add up.")
+             "headroom needs 4, plus 1 spare. That assumes a fixed pool of callers who each wait "
+             "for their answer; independent arrivals may need more units (--load=rate "
+             "--arrivals=poisson). This assumes that units add up.")
 
 
 def listed(source="hsm", mix_id="abc123", **own):
@@ -71,7 +73,7 @@ def test_files_that_disagree_keep_the_plain_title(study, other):
 def test_stored_sizing_is_drawn_first_and_is_in_the_table_and_the_csv(content, study):
     document = results(mix(), capacities=[sized(failed_part="rsa-pss/sign")])
     report = content(document)
-    assert report.headlines[0].endswith("You need 5 units, counting 30% headroom and 1 spare.")
+    assert "You need 5 units, counting 30% headroom and 1 spare. That" in report.headlines[0]
     assert report.sections["Capacity"][-1].entries == ["hsm: " + SENTENCES]
     assert sum("units add up" in note for note in report.trust) == 1
     (shown,) = report.rows("Capacity")

@@ -166,7 +166,8 @@ def test_folder_has_the_steps_and_hostile_text_stays_text(run, save, tmp_path, r
         ElementTree.parse(chart).getroot().itertext())
 
     assert run("report", save([]), "--out", out).status == 0
-    assert sorted(each.name for each in out.glob("*.csv")) == ["capacity.csv", "results.csv"]
+    assert sorted(each.name for each in out.glob("*.csv")) == [
+        "capacity.csv", "peaks.csv", "results.csv"]
 
 
 def damaged(document, place, value):

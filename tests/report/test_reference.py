@@ -3,7 +3,7 @@ from hypothesis import given, strategies
 
 from p11bench_report.inputs import InputError
 from p11bench_report.references.reader import read_reference
-from synthetic import MATRIX, matrix, users_row
+from synthetic import MATRIX, matrix, row, saturation, users_row
 
 HEADER = "series,users,throughput_per_s,latency_ms\n"
 PLAIN = HEADER + "lab,5,160.425,38.2\nlab,1000,1185.5,270\n"
@@ -42,6 +42,23 @@ def test_cosmian_bursts_stand_beside_ours(content, published):
     cautions = [cell.caution for title in report.sections for row in report.rows(title)
                 if "Source" in row and row["Source"].text == "burst.csv" for cell in row.values()]
     assert cautions.count("measured elsewhere") >= 8
+
+
+@pytest.mark.parametrize("baseline, headline", [
+    (None, "In bursts against hsm, lab, as measured elsewhere, is about 2.0 times slower."),
+    ("lab", "In bursts against lab, hsm is about 2.0 times faster.")])
+def test_bursts_from_elsewhere_meet_our_bursts_and_not_our_peak(run, save, read_csv, tmp_path,
+                                                                baseline, headline):
+    (tmp_path / "lab.csv").write_text("series,algorithm,operation,key_bits,payload_bytes,requests,"
+                                      "time_us\nlab,aes-gcm,encrypt,256,64,16,16000\n")
+    done = run("report", save([row(rate=2000, concurrency=16), *saturation(peak=500)]),
+               f"--reference={tmp_path / 'lab.csv'}", f"--out={tmp_path / 'out'}",
+               *[f"--baseline={baseline}"] * bool(baseline))
+    assert headline in done.err.splitlines()
+    page = (tmp_path / "out" / "report.md").read_text("utf-8")
+    assert "| 1,000/s in bursts" in page and "| 500/s (" in page and "the best bursts" in page
+    assert [(each["series"], each["items_per_second"], each["ratio"])
+            for each in read_csv(tmp_path / "out" / "peaks.csv")] == [("hsm", "500", "")]
 
 
 def test_load_test_is_drawn_beside_ours(content, tmp_path):

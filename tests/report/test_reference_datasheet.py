@@ -6,7 +6,8 @@ from p11bench_report.inputs import InputError
 from p11bench_report.results.model import Estimate
 from p11bench_report.references.reader import read_reference
 from p11bench_report.page.sections.claims import claims
-from synthetic import absence, capacity, in_turns, repeated, results, row, users_row, warning
+from synthetic import (absence, capacity, in_turns, repeated, results, row, saturation, users_row,
+                       warning)
 
 HEADER = "algorithm,operation,key_bits,throughput_per_s\n"
 AES = HEADER + "AES-GCM,Encrypt,256,1000\n"
@@ -27,9 +28,9 @@ def checks(study, sheet):
 
 
 def plateau(rate=620, source="hsm", extra=None, **fields):
-    """A sweep whose last load adds nothing, so that the source was saturated."""
-    return [row(source, rate * share, load="users", concurrency=users, extra=extra, **fields)
-            for users, share in ((1, 0.25), (10, 1), (100, 0.99))]
+    """A sweep, and peak runs whose last load adds nothing, so that the source was saturated."""
+    return [row(source, rate / 4, load="users", extra=extra, **fields),
+            *saturation(source, rate, most=10, extra=extra, **fields)]
 
 
 def table_rows(section):
@@ -65,19 +66,54 @@ def test_a_named_payload_is_the_one_compared(checks):
 
 
 @pytest.mark.parametrize("rows, doubt", [
-    (plateau()[1:2], "only one load was tried"),
-    (plateau()[:2], "throughput was still rising at the heaviest load"),
+    (plateau()[:1] + saturation(most=4), "no load was shown to fill the source"),
+    ([row(rate=620, load="users")], "no load was shown to fill the source"),
+    (plateau()[:1] + saturation(shared=2), "its library limits each process"),
     ([row(rate=620, load="rate", offered_rate=620)], "the load set the pace"),
     (plateau(extra=warning("client-saturated")), "the client was saturated"),
-    (plateau(extra=warning("client-busy")), "the client was busy"),
+    # With a longer queue, even a busy client would keep the device full.
+    (plateau()[:1] + saturation(most=6, extra=warning("client-busy")), "the client was busy"),
     (plateau(extra=warning("max-rate")), "--max_rate set the pace"),
-    (plateau(extra={"workers_limited_by": "option"}), "the client had fewer workers than requests"),
+    (plateau()[:1] + saturation(most=4, extra={"workers_limited_by": "option"}),
+     "the client had fewer workers than requests"),
     (plateau(payload_bytes=10**6),
      "the sheet names no payload, and the smallest measured was 1 MB"),
 ])
 def test_a_lower_bound_is_not_held_against_the_vendor(checks, rows, doubt):
     (check,) = checks(rows)
     assert (check.doubt, share_text(check)) == (doubt, "at least 62% of the claim")
+
+
+@pytest.mark.parametrize("rows, remedy", [
+    # A thread needs 100 ms for a request.
+    (saturation(peak=2000, threads=200, most=32), "The claim would need at least 100 threads."),
+    (saturation(peak=2000, threads=200, most=128), ""), (saturation(), ""),
+    (saturation(shared=2),
+     "Spread the load over more processes, or give the library more connections.")])
+def test_what_it_would_take_to_reach_the_claim(content, sheet, rows, remedy):
+    made = content([row(rate=10), *rows], references=[sheet(AES)])
+    assert made.rows("Datasheet")[0]["Against the claim"].note == remedy
+    assert made.details[0].endswith(remedy)
+
+
+def test_a_burst_is_no_bound_and_yields_to_what_is_sustained(checks):
+    (check,) = checks([row(rate=620, concurrency=10)])
+    assert (share_text(check), check.doubt, check.is_lower_bound) == (
+        "62% of the claim in bursts", "only bursts were measured", False)
+    (check,) = checks([row(rate=1900, concurrency=10), row(rate=620, load="users", workload="w")])
+    assert share_text(check) == "at least 62% of the claim"
+
+
+def test_a_shortfall_is_not_the_device_s_until_the_library_is_ruled_out(checks):
+    (check,) = checks([row(), *saturation(shared=None)])
+    assert share_text(check) == "62% of the claim" and "may be the library's" in check.doubt
+
+
+def test_a_lower_bound_is_neither_the_worst_nor_the_best(content, sheet):
+    made = content([*plateau(900), row(rate=300, load="users", operation="decrypt")],
+                   references=[sheet(AES + "aes-gcm,decrypt,256,1000\n")])
+    assert made.headlines[0] == "hsm reaches at least 30% of one claim, and 90% of another."
+    assert [dot.is_lower_bound for dot in made.chart.dots] == [False, True]
 
 
 @pytest.mark.parametrize("limited_by, doubt", [
@@ -90,7 +126,7 @@ def test_a_search_gives_its_confirmed_capacity(checks, limited_by, doubt):
 
 
 def test_intervals_come_from_repetitions_or_turns(checks):
-    (check,) = checks(repeated([610, 620, 630], extra=SLOW))
+    (check,) = checks(repeated([610, 620, 630], load="users", extra=SLOW))
     assert check.share.interval == pytest.approx((0.5950, 0.6460), abs=0.001)
     assert share_text(check) == "at least 59% of the claim"
     (check,) = checks([in_turns("hsm", [1990, 2010, 1995, 2005, 2000, 2000], extra=SLOW)])

@@ -7,7 +7,8 @@ import pytest
 from jsonschema import Draft202012Validator
 
 from program import judged, p11bench
-from synthetic import absence, capacity, every_kind, mishaps, on_ranks, partial, results, row
+from synthetic import (absence, capacity, every_kind, mishaps, on_ranks, partial, results, row,
+                       saturation)
 
 SCHEMA = json.loads((Path(__file__).parents[2] / "docs" / "results.schema.json").read_text())
 
@@ -41,6 +42,14 @@ def test_schema_is_valid_and_the_test_data_fits_it():
     assert faults(mishaps()) == []
     document = every_kind()
     assert faults(document | {"benchmarks": document["benchmarks"][::5]}) == []
+
+
+def test_a_limit_in_each_process_fits_the_schema(save, tmp_path):
+    path = save([row(rate=155, load="users"), *saturation(shared=2)])
+    document = json.loads(judged(tmp_path, path, "--slo=p90:1s").read_text())
+    assert faults(document) == []
+    assert (document["answers"][0]["kind"], document["peaks"][0]["limited_by"],
+            document["capacity"][0]["limited_by"]) == ("process",) * 3
 
 
 @pytest.mark.parametrize("document", [
@@ -91,6 +100,7 @@ def test_real_output_fits_the_schema_and_renders(kind, run, tmp_path, read_csv):
     assert run("report", path, "--out", tmp_path / "out").status == 0
     assert len(read_csv(tmp_path / "out" / "results.csv")) == sum(
         each["run_type"] == "iteration" for each in rows)
+    assert len(read_csv(tmp_path / "out" / "peaks.csv")) == len(document["peaks"])
     assert run("compare", path, path).status == 0
     again = json.loads(judged(tmp_path, path).read_text())
     assert faults(again) == []

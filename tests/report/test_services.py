@@ -1,7 +1,9 @@
 """Services in the report: against the HSM behind them, and in batches."""
 
+import pytest
+
 from p11bench_report.page.document import Bullets
-from synthetic import results, row, users_row
+from synthetic import peak_run, results, row, saturation, users_row
 
 
 def with_service(rows):
@@ -16,12 +18,36 @@ def with_service(rows):
     return document
 
 
-def test_the_summary_opens_with_what_the_service_adds(content):
-    document = with_service(
-        [users_row("hsm", 1000, users, key_storage="token") for users in (1, 10, 50)]
-        + [users_row("proxy", 5000, users, extra={"reconnections": 1, "checked_outputs": 5})
-           for users in (1, 10, 50)])
+def pair(service_peak=800, caller_us=1000):
+    """An HSM that sustains 4,000 a second, whose direct caller takes 1 ms alone."""
+    token = {"key_storage": "token"}
+    together = [peak_run("hsm", "beside", 1, 1e6 / caller_us, {"beside": "proxy"}, **token),
+                peak_run("proxy", "beside", 16, service_peak, {"beside": "hsm"})
+                ] if caller_us else []
+    return with_service([
+        *(users_row("hsm", 1000, users, **token) for users in (1, 10, 50)),
+        *(users_row("proxy", 4e6 / service_peak, users,
+                    extra={"reconnections": 1, "checked_outputs": 5}) for users in (1, 10, 50)),
+        *saturation("hsm", 4000, **token), *saturation("proxy", service_peak), *together])
+
+
+@pytest.mark.parametrize("document, headline, waits", [
+    (pair(3900, 8000), "The HSM is the bottleneck: proxy keeps hsm full.", True),
+    (pair(caller_us=None), "It is not known whether proxy or hsm gives out first.", False)])
+def test_only_a_direct_caller_tells_which_gives_out_first(content, document, headline, waits):
     report = content(document)
+    assert report.headlines[0] == headline
+    assert ("waits 1.0 ms alone, and 8.1 ms while" in report.details[0]) == waits
+
+
+def test_a_burst_is_not_drawn_as_the_least_that_a_service_carries(content):
+    report = content(with_service([row("proxy", 1900), row("hsm", 1000), *saturation("hsm", 4000)]))
+    assert [(dot.series.source.name, dot.value) for dot in report.chart.dots] == [("hsm", 4000)]
+    assert "proxy carries at least" not in report.details[0]
+
+
+def test_the_summary_opens_with_what_the_service_adds(content):
+    report = content(pair())
     assert report.headlines[0] == "The service is the bottleneck: proxy gives out before hsm does."
     lead, _, summary = report.details[0].partition(": ")
     assert lead == "For aes-gcm encrypt (256-bit), with token keys on the HSM"

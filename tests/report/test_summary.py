@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from program import judged
-from synthetic import capacity, every_kind, in_turns, mishaps, results, row, users_row
+from synthetic import capacity, every_kind, mishaps, repeated, results, row, users_row
 
 EXAMPLE = Path(__file__).parents[2] / "reports" / "example" / "results.json"
 FLEET = results([], capacities=[capacity(1000, extra={
@@ -35,8 +35,8 @@ def test_a_limit_and_a_rate_can_be_asked_of_a_run_that_had_neither(run, save, tm
     path = save([users_row("hsm", 20_000, users) for users in (1, 40, 80)])
     flags = "--slo=p90:300ms", "--required_rate=700", "--spares=1"
     answer = run("summary", path, *flags).out.splitlines()[0]
-    assert answer == ("hsm alone falls short of the required 700 requests a second. You need 5 "
-                      "units, counting 1 spare.")
+    assert answer.startswith("hsm alone falls short of the required 700 requests a second. You "
+                             "need 5 units, counting 1 spare. That assumes a fixed pool")
     assert run("report", path, *flags, "--out", tmp_path / "out").err == answer + "\n"
 
 
@@ -84,13 +84,15 @@ def test_nothing_that_a_file_holds_is_lost(judge):
 
 
 def test_a_merged_file_reads_as_its_files_did(run, save, tmp_path):
-    files = save([row(rate=1000)], "monday.json"), save([row(rate=500)], "tuesday.json")
+    files = [save(repeated([rate] * 5), f"{day}.json")
+             for day, rate in (("monday", 1000), ("tuesday", 500))]
     both = tmp_path / "both.json"
     text = run("summary", *files, f"--out={both}").out
-    assert text.startswith("hsm (tuesday) is about 2.0 times slower than hsm (monday).")
+    assert text.startswith(
+        "One request at a time, hsm (tuesday) is 1.9 to 2.1 times slower than hsm (monday).")
     assert run("summary", both).out == text
     assert run("summary", both, "--baseline=hsm (tuesday)").out.startswith(
-        "hsm (monday) is about 2.0 times faster than hsm (tuesday).")
+        "One request at a time, hsm (monday) is 1.9 to 2.1 times faster than hsm (tuesday).")
     assert run("compare", f"{both}:hsm (monday)", f"{both}:hsm (tuesday)").status == 3
 
 
@@ -116,15 +118,7 @@ def test_compare_gives_the_intervals_that_the_file_has_and_no_others(run, tmp_pa
 
 def test_a_ratio_that_leaves_out_a_better_peak_says_so(run, save):
     path = save([row("a", 300), row("a", 2000, concurrency=8), row("b", 600)])
-    assert "The comparison is of the best throughput at the loads that both ran" in run(
-        "summary", path).out
-
-
-def test_a_ratio_is_marked_as_the_peak_runs_behind_it_are(study):
-    document = results([in_turns(name, [100] * 5) for name in "ab"])
-    document["peak_runs"] = [in_turns(name, [200] * 5, 2, {"search": "peak"}) for name in "ab"]
-    baseline, peak = study(document).results.peaks.values()
-    assert peak.ratio.baseline is baseline.point
+    assert "The comparison is of the throughput under one load" in run("summary", path).out
 
 
 def test_a_merged_row_keeps_its_name_in_the_csv(run, save, read_csv, tmp_path):

@@ -59,8 +59,9 @@ def draw_dots(chart: DotChart, looks: Mapping[Series, Style]) -> tuple[Any, list
 def _mark_doubt(axes: Any, dot: Dot, y: float, colour: str) -> None:
     if dot.interval:
         axes.plot(dot.interval, [y, y], color=colour, linewidth=1.4, marker="|", markersize=8)
-    if dot.is_lower_bound:
-        axes.annotate("", (dot.value, y), xytext=(16, 0), textcoords="offset points",
+    if dot.is_lower_bound or dot.is_upper_bound:
+        axes.annotate("", (dot.value, y), xytext=(16 if dot.is_lower_bound else -16, 0),
+                      textcoords="offset points",
                       arrowprops={"arrowstyle": "<-", "color": colour, "shrinkA": 0})
 
 

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple, Union
 
 from ..grouping import distinct
 from ..results.identity import About, Series
-from ..results.model import Interval
+from ..results.model import Estimate, Interval
 from ..results.timeline import Timeline
 
 Position = tuple[float, float]
@@ -59,6 +59,15 @@ class Dot(NamedTuple):
     interval: Interval | None = None
     is_lower_bound: bool = False
     text: str = ""  # The value in words, if the axis would not do.
+    is_upper_bound: bool = False
+
+
+def bounded_dot(series: Series, row: str, figure: Estimate, text: str, *,
+                is_lower_bound: bool = False, is_upper_bound: bool = False) -> Dot:
+    """A bound stands at the safe end of its interval, with no bar that would close the other."""
+    if is_lower_bound or is_upper_bound:
+        figure = Estimate(figure.low if is_lower_bound else figure.high)
+    return Dot(series, row, *figure, is_lower_bound, text, is_upper_bound)
 
 
 @dataclass(eq=False)
@@ -117,5 +126,10 @@ def small_dot_chart(title: str, subtitle: str, axis: Axis, dots: Iterable[Dot],
 
 
 def intervals_legend(dots: Sequence[Dot]) -> str:
-    return ("Each bar is a 95% interval." if any(dot.interval for dot in dots)
-            else "These figures have no interval.")
+    exact = [dot for dot in dots if not (dot.is_lower_bound or dot.is_upper_bound)]
+    has_bars = any(dot.interval for dot in exact)
+    return " ".join(text for text, applies in (
+        ("Each bar is a 95% interval.", has_bars),
+        ("These figures have no interval.", len(exact) == len(dots) and not has_bars),
+        ("An arrow marks a bound, and points to where the truth may lie.", len(exact) < len(dots)),
+    ) if applies)

@@ -6,17 +6,18 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from .. import units
-from ..charts.specs import THROUGHPUT_AXIS, Axis, Chart, Dot, intervals_legend, small_dot_chart
+from ..charts.specs import (THROUGHPUT_AXIS, Axis, Chart, Dot, bounded_dot, intervals_legend,
+                            small_dot_chart)
 from ..grouping import distinct, group_by
-from ..results.findings import Answer, Peak
-from ..results.identity import Work
+from ..results.findings import Answer, Bottleneck, Peak
+from ..results.identity import Series, Work
 from ..results.labels import LOAD_NAMES, series_label, work_label
-from ..results.model import Point
+from ..results.model import Estimate
 from ..results.study import Study
 from .sections.capacities import capacity_dot
 from .sections.clients import scaling_charts
 from .sections.over_time import window_chart
-from .sections.summary import peak_dot
+from .sections.summary import peak_dot, peaks_legend
 from .sections.trend import track_line, track_load, track_source, trend_chart
 
 _MOST_LINES = 4
@@ -50,9 +51,16 @@ def _cases(answers: Sequence[Answer]) -> set[str]:
 
 
 def _peaks(study: Study, answers: Sequence[Answer]) -> list[Peak]:
-    names = _cases(answers)
-    return [peak for peak in study.results.peaks.values()
-            if peak.point.rows[0].name.removesuffix("/peak") in names]
+    """In the order of the answers."""
+    by_name = {peak.name: peak for peak in study.results.peaks.values()}
+    return [by_name[name] for name in distinct(name for answer in answers for name in answer.cases)
+            if name in by_name]
+
+
+def _baseline_of(study: Study, peak: Peak) -> Peak | None:
+    if peak.ratio is None:
+        return None
+    return study.results.peaks.get((peak.ratio.baseline.case.series, peak.case.work))
 
 
 def outage_chart(study: Study, answers: Sequence[Answer]) -> Chart | None:
@@ -65,13 +73,18 @@ def outage_chart(study: Study, answers: Sequence[Answer]) -> Chart | None:
 
 
 def bottleneck_chart(study: Study, _: Sequence[Answer]) -> Chart | None:
+    def is_in_bursts(series: Series, pair: Bottleneck) -> bool:
+        peak = study.results.peaks.get((series, pair.case.work))
+        return peak is not None and peak.is_in_bursts and not pair.limit.is_set
+
     every = study.results.bottlenecks
     rows = _row_names(each.case.work for each in every)
     dots = distinct(
         Dot(series, rows[each.case.work], units.rounded_down(carried),
             (carried, high) if high and high > carried else None, high is None)
         for each in every for series, (carried, high) in zip((each.case.series, each.hsm),
-                                                             each.ceilings) if carried)
+                                                             each.ceilings)
+        if carried and not is_in_bursts(series, each))
     return small_dot_chart("The service beside the HSM", _bounds_legend(dots), THROUGHPUT_AXIS,
                            dots)
 
@@ -94,42 +107,52 @@ def clients_chart(study: Study, answers: Sequence[Answer]) -> Chart | None:
     return next(iter(scaling_charts(peaks[0].case.work, peaks)), None) if peaks else None
 
 
-def speed_chart(study: Study, answers: Sequence[Answer]) -> Chart | None:
-    """Against one baseline, so that the axis means one thing."""
-    ratios = [(peak.point.case, peak.ratio, peak.ratio.speed) for answer in answers
-              for peak in _peaks(study, [answer]) if peak.ratio and peak.ratio.speed]
-    if not ratios:
+def _slowness_dot(peak: Peak, baseline: Peak, row: str) -> Dot | None:
+    if not (peak.ratio and peak.ratio.speed and peak.ratio.speed.interval):
         return None
-    baseline = ratios[0][1].baseline.case.series
-    rows = _row_names(case.work for case, _, _ in ratios)
-    dots = sorted((Dot(case.series, rows[case.work], 1 / value,
-                       interval and (1 / interval[1], 1 / interval[0]), text=ratio.text)
-                   for case, ratio, (value, interval) in ratios
-                   if series_label(ratio.baseline.case.series) == series_label(baseline)),
-                  key=lambda dot: -dot.value)
+    speed, is_of_peaks = peak.ratio.speed, not peak.is_over_shared_loads
+    return bounded_dot(
+        peak.case.series, row, Estimate(1 / speed.value, (1 / speed.high, 1 / speed.low)),
+        peak.ratio.text, is_lower_bound=is_of_peaks and baseline.is_lower_bound,
+        is_upper_bound=is_of_peaks and peak.is_lower_bound)
+
+
+def speed_chart(study: Study, answers: Sequence[Answer]) -> Chart | None:
+    """Against one baseline and on one basis, so that the axis means one thing.
+
+    If no ratio has an interval, the peaks themselves are drawn.
+    """
+    pairs = [(peak, baseline) for peak in _peaks(study, answers)
+             if (baseline := _baseline_of(study, peak))]
+    rows = _row_names(peak.case.work for peak, _ in pairs)
+    found = [((series_label(baseline.case.series), peak.is_over_shared_loads), dot)
+             for peak, baseline in pairs
+             if (dot := _slowness_dot(peak, baseline, rows[peak.case.work]))]
+    if not found:
+        peaks = {peak.name: peak for pair in pairs for peak in reversed(pair)}
+        return _peaks_chart(list(peaks.values()))
+    theirs, is_of_one_load = basis = found[0][0]
+    dots = sorted((dot for own, dot in found if own == basis), key=lambda dot: -dot.value)
     ours = distinct(series_label(dot.series) for dot in dots)
+    subject = ours[0] if len(ours) == 1 else "Throughput"
     return small_dot_chart(
-        f"{ours[0]} against {series_label(baseline)}, at peak throughput" if len(ours) == 1
-        else f"Peak throughput against {series_label(baseline)}",
-        intervals_legend(dots), Axis("", "slowness"), dots, (1, ""))
+        f"{subject} against {theirs}, " + ("under one load" if is_of_one_load else "at the peak"),
+        "At the heaviest load that both ran, which says nothing of their peaks. " * is_of_one_load
+        + intervals_legend(dots), Axis("", "slowness"), dots, (1, ""))
+
+
+def _peaks_chart(peaks: Sequence[Peak]) -> Chart | None:
+    rows = _row_names(peak.case.work for peak in peaks)
+    dots = sorted((peak_dot(peak, rows[peak.case.work]) for peak in peaks),
+                  key=lambda dot: -dot.value)
+    has_batches = any(work.batch > 1 for work in rows)
+    return small_dot_chart("Peak throughput", peaks_legend(peaks, dots),
+                           Axis("Throughput (items/s)", "rate") if has_batches else THROUGHPUT_AXIS,
+                           dots)
 
 
 def peak_chart(study: Study, answers: Sequence[Answer]) -> Chart | None:
-    """In items, since by requests alone a batch would look slower than a single item."""
-    def in_items(dot: Dot, point: Point) -> Dot:
-        batch = point.case.work.batch
-        return dot if batch == 1 else dot._replace(
-            value=batch * dot.value, text=units.rate(batch * dot.value, point.digits),
-            interval=dot.interval and (batch * dot.interval[0], batch * dot.interval[1]))
-
-    points = [peak.point for peak in _peaks(study, answers)]
-    rows = _row_names(point.case.work for point in points)
-    dots = sorted((in_items(peak_dot(point, rows[point.case.work]), point) for point in points),
-                  key=lambda dot: -dot.value)
-    has_batches = any(work.batch > 1 for work in rows)
-    return small_dot_chart("Peak throughput", intervals_legend(dots),
-                           Axis("Throughput (items/s)", "rate") if has_batches else THROUGHPUT_AXIS,
-                           dots)
+    return _peaks_chart(_peaks(study, answers))
 
 
 def trend_answer_chart(study: Study, answers: Sequence[Answer]) -> Chart | None:

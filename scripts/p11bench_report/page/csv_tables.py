@@ -8,11 +8,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import Union
 
-from ..results.findings import Capacity, Track
+from ..results.findings import Capacity, Peak, Track
 from ..results.identity import Run, Series, Work
 from ..results.labels import series_label
 from ..results.limits import Limit
-from ..results.model import THROUGHPUT, Point, Record
+from ..results.model import THROUGHPUT, Estimate, Point, Record
 from ..results.timeline import Outage, Step
 from ..results.windows import Window
 from .sections.trend import track_source
@@ -43,6 +43,13 @@ _CAPACITY = (
     "required_rate_verdict", "processes", "items_per_second_high", "failed_level", "certainty",
     "key_storage_asked", "outages", "keys", "key_choice", "chunk_bytes", "api", "mix_id",
     "failed_part", "headroom", "spares", "units_needed", "fewer_units_may_do", "sizing", "batch")
+_PEAKS = (
+    *_IDENTITY, "offered_rate", "processes", "key_storage_asked", "keys", "key_choice",
+    "chunk_bytes", "api", "mix_id", "batch", "name", "case", "items_per_second",
+    "items_per_second_low", "items_per_second_high", "saturated", "in_bursts", "threads_needed",
+    "limited_by", "two_process_ratio", "held_back", "lightest_latency_us", "latency_is_lower_bound",
+    "baseline", "ratio", "ratio_low", "ratio_high", "verdict", "ratio_text", "over_shared_loads",
+    "withheld")
 _WINDOW = ("series", "source", "file", "name", "repetition_index", "search", "partial",
            "window_started_at")
 _TIMELINE = (*_WINDOW, "started_at", *Step._fields, THROUGHPUT)
@@ -131,6 +138,30 @@ def _capacity(capacity: Capacity) -> dict[str, Value]:
     }
 
 
+def _estimate(name: str, figure: Estimate) -> dict[str, Value]:
+    return {name: figure.value, **dict(zip((f"{name}_low", f"{name}_high"), figure.interval or ()))}
+
+
+def _peak(peak: Peak) -> dict[str, Value]:
+    (series, work, level), ratio = peak.case, peak.ratio
+    record: dict[str, Value] = {
+        **_identity(series, work, peak.point.run), **_estimate(THROUGHPUT, peak.throughput),
+        "offered_rate" if work.load == "rate" else "concurrency": level,
+        "name": _as_in_its_run(peak.name, series),
+        "case": _as_in_its_run(peak.point.rows[0].name, series),
+        "saturated": peak.is_saturated, "in_bursts": peak.is_in_bursts,
+        "threads_needed": peak.threads_needed, "limited_by": peak.limited_by,
+        "two_process_ratio": peak.two_process_ratio, "held_back": peak.held_back,
+        "lightest_latency_us": peak.lightest_latency_us,
+        "latency_is_lower_bound": peak.latency_is_lower_bound}
+    if ratio:
+        record |= {"baseline": series_label(ratio.baseline.case.series), "verdict": peak.verdict,
+                   "ratio_text": ratio.text, "over_shared_loads": peak.is_over_shared_loads,
+                   "withheld": ratio.withheld,
+                   **(_estimate("ratio", ratio.speed) if ratio.speed else {})}
+    return record
+
+
 def _window(window: Window) -> dict[str, Value]:
     return {**_identity(window.case.series, None, window.row.run),
             "name": _as_in_its_run(window.row.name, window.case.series),
@@ -153,6 +184,10 @@ def capacity_csv(capacities: Iterable[Capacity]) -> str:
     return _table(_CAPACITY, map(_capacity, capacities))
 
 
+def peaks_csv(peaks: Iterable[Peak]) -> str:
+    return _table(_PEAKS, map(_peak, peaks))
+
+
 def timeline_csv(windows: Iterable[Window]) -> str:
     return _table(_TIMELINE, (step for window in windows for step in _steps(window)))
 
@@ -165,8 +200,7 @@ def outages_csv(windows: Iterable[Window]) -> str:
 def _readings(track: Track) -> Iterable[dict[str, Value]]:
     shared: dict[str, Value] = {
         "series": track_source(track), "figure": track.figure, "verdict": track.verdict,
-        "ratio": track.ratio.value,
-        **dict(zip(("ratio_low", "ratio_high"), track.ratio.interval or ()))}
+        **_estimate("ratio", track.ratio)}
     if isinstance(track.level, Limit):
         shared["slo"] = track.level.flag
     else:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from .. import units
-from ..charts.specs import Axis, Chart, Dot, intervals_legend, small_dot_chart
+from ..charts.specs import Axis, Chart, bounded_dot, intervals_legend, small_dot_chart
 from ..grouping import ends, group_by
 from ..references.claims import ClaimCheck, check_claims, claim_label, share_text
 from ..results.findings import Answer
@@ -17,11 +17,21 @@ _NEAR_ENOUGH = 0.95
 
 
 def _detail(check: ClaimCheck) -> str:
-    measured = (units.requests_a_second(check.point.throughput, check.point.digits)
-                if check.point else "")
+    measured = units.requests_a_second(check.throughput, check.point.digits) if check.point else ""
     return (f"For {claim_label(check.claim)}, it served {measured} against a claimed "
             f"{units.exact(check.claim.throughput)}. That is {share_text(check)}"
-            + (f", but {check.doubt}." if check.doubt else "."))
+            + (f", but {check.doubt}." if check.doubt else ".") + f" {check.remedy}".rstrip())
+
+
+def _reached(checked: Sequence[ClaimCheck]) -> str:
+    """They are in rising order. Only among exact shares is there a worst and a best."""
+    least, most = share_text(checked[0]), share_text(checked[-1])
+    if least == most:
+        return least
+    if any(each.is_lower_bound or each.is_in_bursts for each in checked):
+        return (f"{least.replace('the claim', 'one claim')}, and "
+                f"{most.replace('the claim', 'another')}")
+    return f"{least} at worst, and {most.removesuffix(' of the claim')} at best"
 
 
 def _answer(source: Source, own: Sequence[ClaimCheck]) -> Answer:
@@ -31,10 +41,7 @@ def _answer(source: Source, own: Sequence[ClaimCheck]) -> Answer:
     if not checked:
         return Answer(_KIND, f"Nothing that the datasheet claims was measured on {source.label}.",
                       [f"It has claims such as {absent[0]}."], "warn")
-    shares = [share_text(each) for each in ends(checked)]
-    headline = (f"{source.label} reaches {shares[0]}." if len(set(shares)) == 1 else
-                f"{source.label} reaches {shares[0]} at worst, and "
-                f"{shares[1].removesuffix(' of the claim')} at best.")
+    headline = f"{source.label} reaches {_reached(checked)}."
     details = [*map(_detail, ends(checked))]
     if absent:
         headline += (f" {len(absent)} of the {len(own)} claims could not be checked, since no case "
@@ -53,8 +60,8 @@ def datasheet_answers(study: Study) -> list[Answer]:
 
 
 def datasheet_chart(study: Study, _: Sequence[Answer]) -> Chart | None:
-    dots = [Dot(check.point.case.series, claim_label(check.claim), *check.share,
-                check.is_lower_bound, share_text(check))
+    dots = [bounded_dot(check.point.case.series, claim_label(check.claim), check.share,
+                        share_text(check), is_lower_bound=check.is_lower_bound)
             for check in check_claims(study.results) if check.point and check.share]
     return small_dot_chart("Measured against claimed", intervals_legend(dots),
                            Axis("Share of the claim", "share"), dots, (1, "the claim"))

@@ -10,7 +10,7 @@ from ..inputs import InputError
 MANIFEST = ".p11bench-report"
 _MANIFEST_HEADER = "# Written by p11bench report. The next report here replaces these files."
 _REPORT_FILE = re.compile(
-    r"index\.html|report\.md|(results|capacity|timeline|outages|trend)\.csv"
+    r"index\.html|report\.md|(results|capacity|peaks|timeline|outages|trend)\.csv"
     r"|charts/[a-z0-9-]+\.(svg|png)")
 
 

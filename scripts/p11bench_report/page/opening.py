@@ -19,8 +19,9 @@ from .load_test_answers import load_test_answers, load_test_chart
 # The chart of each kind of answer, the most pointed question first.
 _CHARTS: dict[str, Callable[[Study, Sequence[Answer]], Optional[Chart]]] = {
     "trend": trend_answer_chart, "outage": outage_chart, "datasheet": datasheet_chart,
-    "bottleneck": bottleneck_chart, "capacity": capacity_chart, "load-test": load_test_chart,
-    "clients": clients_chart, "speed": speed_chart, "peak": peak_chart,
+    "bottleneck": bottleneck_chart, "process": lambda *_: None, "capacity": capacity_chart,
+    "load-test": load_test_chart, "clients": clients_chart, "speed": speed_chart,
+    "peak": peak_chart,
 }
 _MOST_NAMED = 3
 
@@ -32,18 +33,18 @@ def _burst_answer(series: Series, peaks: Sequence[Peak]) -> Answer:
                      if peak.ratio and peak.ratio.speed), key=lambda each: each[0])
     if not ratios:
         served = distinct(units.requests_a_second(each) for each in ends(sorted(
-            peak.point.throughput for peak in peaks)))
-        return Answer("reference", f"{name} served {' to '.join(served)} at its best load.")
+            peak.throughput.value for peak in peaks)))
+        return Answer("reference", f"{name} served {' to '.join(served)} in bursts.")
     worst, *best = distinct(ratio.text for _, ratio in ends(ratios))
-    return Answer("reference", f"Against {series_label(ratios[0][1].baseline.case.series)}, {name} "
-                  f"is {worst}" + "".join(f" at worst, and {each} at best" for each in best) + ".")
+    baseline = series_label(ratios[0][1].baseline.case.series)
+    return Answer("reference", f"In bursts against {baseline}, {name} is {worst}"
+                  + "".join(f" at worst, and {each} at best" for each in best) + ".")
 
 
 def _burst_answers(study: Study) -> list[Answer]:
-    peaks = (peak for (series, _), peak in study.results.peaks.items() if series.source.is_reference
-             or (peak.ratio and peak.ratio.baseline.case.series.source.is_reference))
-    return [_burst_answer(*each)
-            for each in group_by(peaks, lambda peak: peak.point.case.series).items()]
+    peaks = (peak for peak in study.results.reference_peaks.values()
+             if peak.case.series.source.is_reference or (peak.ratio and peak.ratio.speed))
+    return [_burst_answer(*each) for each in group_by(peaks, lambda peak: peak.case.series).items()]
 
 
 def _reference_notes(study: Study) -> list[Answer]:

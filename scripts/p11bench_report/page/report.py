@@ -13,7 +13,7 @@ from ..charts.specs import Chart, DotChart
 from ..grouping import distinct
 from ..results.findings import Results
 from ..results.study import Study
-from .csv_tables import capacity_csv, outages_csv, results_csv, timeline_csv, trend_csv
+from .csv_tables import capacity_csv, outages_csv, peaks_csv, results_csv, timeline_csv, trend_csv
 from .document import Document, Section
 from .folder import ReportFolder
 from .opening import opening
@@ -124,6 +124,7 @@ def write_report(study: Study, out: Path) -> Document:
         "report.md": markdown_page(document, {chart: f"{stems[chart]}.svg" for chart in stems}),
         "results.csv": results_csv(study.results.points),
         "capacity.csv": capacity_csv(study.capacities),
+        "peaks.csv": peaks_csv(study.results.peaks.values()),
     }
     if any(window.timeline.steps for window in study.windows):
         texts |= {"timeline.csv": timeline_csv(study.windows),

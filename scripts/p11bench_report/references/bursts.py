@@ -1,5 +1,7 @@
 """Holds bursts that were measured elsewhere against ours. They have no interval."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 
 from .. import units
@@ -19,26 +21,30 @@ def _best(sweep: Sweep, levels: Iterable[float]) -> Point:
     return max((sweep.by_level[level] for level in levels), key=lambda point: point.throughput)
 
 
-def _against(peak: Peak, sweep: Sweep, baseline: Sweep) -> Peak:
-    """Over the loads that both ran, or a longer sweep would win."""
+def _ratio(sweep: Sweep, baseline: Sweep) -> Ratio:
+    """Burst against burst, and over the sizes that both ran, or a longer sweep would win."""
     levels = shared_levels([sweep, baseline])
     if not levels:
-        return peak._replace(ratio=Ratio(baseline.points[0], None, withheld="no-shared-load"))
+        return Ratio(sweep.points[0], baseline.points[0], None, withheld="no-shared-load")
     ours, theirs = _best(sweep, levels), _best(baseline, levels)
     ratio = ours.throughput / theirs.throughput
-    return peak._replace(
-        ratio=Ratio(theirs, Estimate(ratio), about(ratio), cautions=["measured elsewhere"]),
-        latency_text="", is_over_shared_loads=len(levels) < max(len(sweep.by_level),
-                                                                len(baseline.by_level)))
+    return Ratio(ours, theirs, Estimate(ratio), about(ratio), cautions=["measured elsewhere"])
+
+
+def _peak(results: Results, sweep: Sweep) -> Peak | None:
+    if not sweep.series.source.is_reference:
+        return results.peaks.get((sweep.series, sweep.work))
+    best = _best(sweep, sweep.by_level)
+    return Peak(best.case, best, Estimate(best.throughput))
 
 
 def compare_bursts(results: Results) -> None:
     """Gives each reference a peak, and a ratio wherever it or the baseline is a reference."""
     for work, sweeps in results.sweeps_by_work().items():
-        fixed = [sweep for sweep in sweeps if not sweep.searched]
-        for sweep in fixed:
-            if not (sweep.series.source.is_reference or fixed[0].series.source.is_reference):
-                continue
-            peak = results.peaks.get((sweep.series, work)) or Peak(_best(sweep, sweep.by_level))
-            results.peaks[sweep.series, work] = (
-                peak if sweep is fixed[0] else _against(peak, sweep, fixed[0]))
+        peaks = {sweep: peak for sweep in sweeps if (peak := _peak(results, sweep))}
+        for sweep, peak in peaks.items():
+            first = next(iter(peaks))
+            if sweep.series.source.is_reference or first.series.source.is_reference:
+                results.reference_peaks[sweep.series, work] = peak._replace(
+                    ratio=None if sweep is first else _ratio(sweep, first), latency_text="",
+                    is_over_shared_loads=False)

@@ -1,4 +1,4 @@
-"""Holds a datasheet's claims against the best that each source was measured to do."""
+"""Holds a datasheet's claims against the most that each source was shown to sustain."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from .. import units
-from ..results.findings import Results, Sweep
+from ..results.findings import Capacity, Results, Sweep
 from ..results.identity import Source, Work, setup_order
 from ..results.model import Estimate, Point
 from .model import Claim
@@ -18,11 +18,17 @@ _ONE_SIZE = ("ed25519", "hmac-sha256", "hmac-sha512", "3des-cbc")
 _LARGE_PAYLOAD = 4096
 _WIDE_INTERVAL = 0.05  # Of the share, or of the claim if that is more.
 _ON_CLIENT = "the work was computed on the client, not by a device"
+_MAY_BE_LIBRARY = "no second process was tried, so the limit may be the library's"
+_MORE_PROCESSES = "Spread the load over more processes, or give the library more connections."
 
 
 class _Best(NamedTuple):
     point: Point
-    held_back: str  # Why it is only a lower bound, as a clause; empty if it is not one.
+    throughput: Estimate
+    held_back: str  # Why it may not be the source's best, as a clause.
+    limited_by: str = ""
+    is_in_bursts: bool = False
+    may_be_library: bool = False
 
 
 class ClaimCheck(NamedTuple):
@@ -34,6 +40,12 @@ class ClaimCheck(NamedTuple):
     doubt: str
     source: Source | None = None  # None if nothing at all was measured.
     is_lower_bound: bool = False  # Not every doubt makes it one: the client may be the faster.
+    is_in_bursts: bool = False  # Then it bounds nothing that is sustained.
+    remedy: str = ""  # A sentence on what it would take to reach the claim.
+
+    @property
+    def throughput(self) -> float:
+        return self.share.value * self.claim.throughput if self.share else 0
 
 
 def checked_sources(results: Results) -> list[Source]:
@@ -61,13 +73,26 @@ def usable_sweeps(results: Results) -> list[Sweep]:
                                        or sweep.series.setup.added_rtt_us)]
 
 
-def _best_of(results: Results, sweep: Sweep) -> _Best:
+def _confirmed(capacity: Capacity, point: Point, throughput: float) -> _Best:
+    """A capacity is below its row's figure, and so has no interval, if the row drew on credit."""
+    is_own = math.isclose(throughput, point.throughput, rel_tol=1e-3)
+    return _Best(point, Estimate(throughput, point.interval if is_own else None),
+                 capacity.held_back, capacity.limited_by)
+
+
+def _best_of(results: Results, sweep: Sweep) -> _Best | None:
+    """None if too many requests failed at every load."""
     if peak := results.peaks.get((sweep.series, sweep.work)):
-        return _Best(peak.point, peak.held_back)
-    confirmed = [_Best(each.point, each.held_back) for each in results.capacities
-                 if each.point and (each.series, each.work) == (sweep.series, sweep.work)]
-    tried = [_Best(point, "the search confirmed no capacity") for point in sweep.by_level.values()]
-    return max(confirmed or tried, key=lambda each: each.point.throughput)
+        return _Best(peak.point, peak.throughput, peak.held_back, peak.limited_by,
+                     peak.is_in_bursts, results.may_be_library(peak))
+    if not sweep.searched:
+        return None
+    confirmed = [_confirmed(each, each.point, each.throughput) for each in results.capacities
+                 if each.point and each.throughput
+                 and (each.series, each.work) == (sweep.series, sweep.work)]
+    tried = [_Best(point, Estimate(point.throughput, point.interval),
+                   "the search confirmed no capacity") for point in sweep.by_level.values()]
+    return max(confirmed or tried, key=lambda each: each.throughput.value)
 
 
 def has_algorithm(claim: Claim, work: Work) -> bool:
@@ -101,18 +126,39 @@ def _preference(sweep: Sweep) -> tuple[object, ...]:
 
 
 def _check(results: Results, claim: Claim, source: Source, sweeps: Sequence[Sweep]) -> ClaimCheck:
-    if not sweeps:
+    found = {sweep: best for sweep in sweeps if (best := _best_of(results, sweep))}
+    if not found:
         return ClaimCheck(claim, None, None, "", source)
-    preferred = min(map(_preference, sweeps))
-    best = max((_best_of(results, sweep) for sweep in sweeps
-                if _preference(sweep) == preferred), key=lambda each: each.point.throughput)
-    value, interval = best.point.throughput, best.point.interval
+    preferred = min(map(_preference, found))
+    sweep, best = max((each for each in found.items() if _preference(each[0]) == preferred),
+                      key=lambda each: (not each[1].is_in_bursts, each[1].throughput.value))
+    value, interval = best.throughput
     share = Estimate(value / claim.throughput,
                      interval and (interval[0] / claim.throughput, interval[1] / claim.throughput))
     held_back = _held_back(claim, best)
     on_client = any(row.computes_on_client for row in best.point.rows)
-    doubt = ", and ".join(filter(None, [held_back, _ON_CLIENT if on_client else ""]))
-    return ClaimCheck(claim, best.point, share, doubt, source, bool(held_back))
+    doubt = ", and ".join(filter(None, [
+        held_back, _ON_CLIENT * on_client,
+        _MAY_BE_LIBRARY * (best.may_be_library and share.value < 1 and not on_client)]))
+    remedy = _remedy(results, claim, sweep, best) if share.value < 1 and not on_client else ""
+    return ClaimCheck(claim, best.point, share, doubt, source,
+                      bool(held_back) and not best.is_in_bursts, best.is_in_bursts, remedy)
+
+
+def _remedy(results: Results, claim: Claim, sweep: Sweep, best: _Best) -> str:
+    if best.limited_by == "process":
+        return _MORE_PROCESSES
+    if best.limited_by != "load-limit" or best.is_in_bursts:
+        return ""
+    steps = [point for point in results.peak_runs if point.case[:2] == best.point.case[:2]]
+    # By Little's law, from the least time for which a request held its thread.
+    thread_us = min((row.figures["service_mean_us"] + row.figures.get("upkeep_mean_us", 0)
+                     for point in sweep.points + steps for row in point.rows
+                     if "service_mean_us" in row.figures), default=0)
+    threads = units.rounded_down(math.ceil(round(claim.throughput * thread_us / 1e6, 6)))
+    if threads <= best.point.rows[0].figures.get("workers", 1):
+        return ""
+    return f"The claim would need at least {units.counted(threads, 'thread')}."
 
 
 def _held_back(claim: Claim, best: _Best) -> str:
@@ -157,9 +203,9 @@ def share_text(check: ClaimCheck) -> str:
     """Such as "62% of the claim"; a range where one figure would say more than is known."""
     if check.share is None:
         return "not measured"
-    value, interval = check.share
-    low, high = interval or (value, value)
+    share = check.share
     if check.is_lower_bound:
-        return f"at least {_percent(low, -1)} of the claim"
-    is_wide = high - low > _WIDE_INTERVAL * max(value, 1)
-    return f"{share_range(check.share) if is_wide else _percent(value)} of the claim"
+        return f"at least {_percent(share.low, -1)} of the claim"
+    is_wide = share.high - share.low > _WIDE_INTERVAL * max(share.value, 1)
+    return (f"{share_range(share) if is_wide else _percent(share.value)} of the claim"
+            + " in bursts" * check.is_in_bursts)

@@ -11,7 +11,7 @@ from ..grouping import group_by
 from ..references.model import Claim, LoadTest
 from .identity import Case, Run, Series, Source, Work, setup_order
 from .limits import Limit
-from .model import Estimate, Point
+from .model import NOTABLE_UPKEEP, Estimate, Point
 
 Tone = Literal["", "good", "warn", "bad"]
 
@@ -25,6 +25,7 @@ class Absence(NamedTuple):
 
 class Ratio(NamedTuple):
     """A throughput as a multiple of the baseline's, or why there is none."""
+    own: Point
     baseline: Point
     speed: Estimate | None
     text: str = ""
@@ -35,11 +36,33 @@ class Ratio(NamedTuple):
 
 
 class Peak(NamedTuple):
-    point: Point
-    ratio: Ratio | None = None
+    """The most that a source was seen to sustain of one work, or else its best burst."""
+    case: Case  # The sweep's best, which gives the series and the work.
+    point: Point  # Behind the figure. As a rule it is a peak run, and so of users.
+    throughput: Estimate
+    name: str = ""  # As the answers have it.
+    is_saturated: bool = False
+    threads_needed: int = 0
+    limited_by: str = ""
+    two_process_ratio: float | None = None
     held_back: str = ""  # Why it may not be the source's best, as a clause.
-    latency_text: str = ""  # At the lightest load, against the baseline's.
-    is_over_shared_loads: bool = False  # The ratio is.
+    ratio: Ratio | None = None
+    verdict: str = ""
+    is_over_shared_loads: bool = False  # The ratio is of one load, and not of the peaks.
+    lightest_latency_us: float | None = None
+    latency_is_lower_bound: bool = False
+    latency_text: str = ""  # Against the baseline's.
+
+    @property
+    def is_in_bursts(self) -> bool:
+        """Unspent credit and untimed upkeep flatter a burst, so it bounds nothing sustained."""
+        row = self.point.rows[0]
+        return self.point.case.work.load == "burst" and not (
+            row.computes_on_client and row.figures.get("upkeep_calls", 0) < NOTABLE_UPKEEP)
+
+    @property
+    def is_lower_bound(self) -> bool:
+        return not (self.is_saturated or self.is_in_bursts)
 
 
 @dataclass(eq=False)
@@ -69,6 +92,7 @@ class Bottleneck(NamedTuple):
     """A service against an HSM that may be behind it."""
     case: Case  # The service's.
     hsm: Series
+    limit: Limit
     summary: str  # In sentences.
     ceilings: tuple[Ceiling, Ceiling]  # The service's, and the HSM's.
 
@@ -108,7 +132,7 @@ class Capacity:
 
     @property
     def is_lower_bound(self) -> bool:
-        return self.limited_by in ("client", "load-limit")
+        return self.limited_by in ("client", "load-limit", "process")
 
 
 class Answer(NamedTuple):
@@ -170,6 +194,8 @@ class Results:
     limits: list[Limit] = field(default_factory=list)
     capacities: list[Capacity] = field(default_factory=list)
     peaks: dict[tuple[Series, Work], Peak] = field(default_factory=dict)
+    # Those of bursts measured elsewhere, and ours again if such bursts are their baseline.
+    reference_peaks: dict[tuple[Series, Work], Peak] = field(default_factory=dict)
     comparisons: dict[Case, Ratio] = field(default_factory=dict)
     bottlenecks: list[Bottleneck] = field(default_factory=list)
     trends: list[Track] = field(default_factory=list)
@@ -183,6 +209,12 @@ class Results:
         """The baseline source first, and each source's default setup before its others."""
         return sorted(series, key=lambda each: (self.sources.index(each.source),
                                                 setup_order(each.setup)))
+
+    def may_be_library(self, peak: Peak) -> bool:
+        """It levelled off, but no second process was tried to tell the library from the device."""
+        return peak.limited_by == "device" and not any(
+            each.two_process_ratio for (series, _), each in self.peaks.items()
+            if series.source is peak.case.series.source)
 
     def sweeps_by_work(self) -> dict[Work, list[Sweep]]:
         sweeps = {}

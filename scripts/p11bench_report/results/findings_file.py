@@ -15,9 +15,10 @@ _TONES: dict[str, Tone] = {"good": "good", "warn": "warn", "bad": "bad"}
 class _Points:
     def __init__(self, results: Results) -> None:
         self._by_name = {each.rows[0].name: each for each in results.points + results.peak_runs}
+        self.by_case = {each.case: each for each in results.points if not each.is_step}
 
-    def named(self, entry: JsonObject, key: str = "name", suffix: str = "") -> Point:
-        name = entry.text(key) + suffix
+    def named(self, entry: JsonObject, key: str = "name") -> Point:
+        name = entry.text(key)
         # Of a search, only a step may have run at that load.
         point = self._by_name.get(name) or self._by_name.get(f"{name}/step")
         if point is None:
@@ -30,20 +31,19 @@ def read_findings(document: JsonObject, identities: Identities, results: Results
     for entry in document.children("cases"):
         _read_case(entry, points.named(entry))
     for entry in document.children("peaks"):
-        point = points.named(entry, suffix="/peak" * entry.flag("measured_again", False))
-        results.peaks[point.case.series, point.case.work] = Peak(
-            point, _ratio(entry, points) if "baseline" in entry.values else None,
-            entry.text("held_back", ""), entry.text("latency_text", ""),
-            entry.flag("over_shared_loads", False))
-    results.comparisons = {points.named(entry).case: _ratio(entry, points)
-                           for entry in document.children("comparisons")}
+        peak = _peak(entry, points)
+        results.peaks[peak.case.series, peak.case.work] = peak
+    results.comparisons = {
+        points.named(entry).case:
+        _ratio(entry, points.named(entry), points.named(entry, "baseline_name"))
+        for entry in document.children("comparisons")}
     results.capacities = [_capacity(entry, identities, points)
                           for entry in document.children("capacity")]
     results.limits = distinct([*map(parse_limit, document.texts("limits")),
                                *(each.limit for each in results.capacities)])
     results.bottlenecks = [
         Bottleneck(identities.case(entry), points.named(entry, "hsm_name").case.series,
-                   entry.text("summary"),
+                   _limit(entry), entry.text("summary"),
                    (_ceiling(entry, THROUGHPUT), _ceiling(entry, f"hsm_{THROUGHPUT}")))
         for entry in document.children("bottlenecks")]
     results.trends = [_track(entry, identities) for entry in document.children("trends")]
@@ -76,11 +76,29 @@ def _limit(entry: JsonObject) -> Limit:
     return parse_limit(entry.text("slo", ""))
 
 
-def _ratio(entry: JsonObject, points: _Points) -> Ratio:
+def _peak(entry: JsonObject, points: _Points) -> Peak:
+    case, point = points.named(entry).case, points.named(entry, "case")
+    is_of_one_load, ratio = entry.flag("over_shared_loads", False), None
+    if "baseline" in entry.values:
+        baseline = points.named(
+            entry, "baseline_case" if "baseline_case" in entry.values else "baseline_name")
+        alike = points.by_case.get(case._replace(level=baseline.case.level))
+        ratio = _ratio(entry, alike if alike and is_of_one_load else point, baseline)
+    return Peak(
+        case, point, Estimate(entry.number(THROUGHPUT), entry.interval(THROUGHPUT)),
+        name=entry.text("name"), is_saturated=entry.flag("saturated"),
+        threads_needed=entry.whole("threads_needed"), limited_by=entry.text("limited_by"),
+        two_process_ratio=entry.optional_number("two_process_ratio"),
+        held_back=entry.text("held_back", ""), ratio=ratio, verdict=entry.text("verdict", ""),
+        is_over_shared_loads=is_of_one_load,
+        lightest_latency_us=entry.optional_number("lightest_latency_us"),
+        latency_is_lower_bound=entry.flag("latency_is_lower_bound", False),
+        latency_text=entry.text("latency_text", ""))
+
+
+def _ratio(entry: JsonObject, own: Point, baseline: Point) -> Ratio:
     value = entry.optional_number("ratio")
-    suffix = "/peak" * entry.flag("baseline_measured_again", False)
-    return Ratio(points.named(entry, "baseline_name", suffix),
-                 Estimate(value, entry.interval("ratio")) if value else None,
+    return Ratio(own, baseline, Estimate(value, entry.interval("ratio")) if value else None,
                  entry.text("ratio_text", ""), entry.text("withheld", ""),
                  entry.text("no_interval", ""), entry.text("added_text", ""),
                  entry.texts("cautions"))

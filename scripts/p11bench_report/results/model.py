@@ -18,6 +18,7 @@ from .timeline import Timeline
 
 THROUGHPUT = "items_per_second"
 TIME = "real_time"
+NOTABLE_UPKEEP = 0.1  # Calls a request. Less is the sampled checks alone.
 STORED_PERCENTILES = {
     Fraction(50): "latency_p50_us", Fraction(90): "latency_p90_us", Fraction(95): "latency_p95_us",
     Fraction(99): "latency_p99_us", Fraction("99.9"): "latency_p999_us",
@@ -31,6 +32,18 @@ class Estimate(NamedTuple):
     """A figure, and its 95% interval if it has one."""
     value: float
     interval: Interval | None = None
+
+    @property
+    def low(self) -> float:
+        return self.interval[0] if self.interval else self.value
+
+    @property
+    def high(self) -> float:
+        return self.interval[1] if self.interval else self.value
+
+    def times(self, factor: float) -> Estimate:
+        return Estimate(factor * self.value,
+                        self.interval and (factor * self.low, factor * self.high))
 
 
 @dataclass
@@ -114,6 +127,10 @@ class Point:
     @property
     def is_step(self) -> bool:
         return self.rows[0].search == "step"
+
+    @property
+    def is_peak_run(self) -> bool:
+        return self.rows[0].search not in ("", "step", "confirm")
 
     @property
     def ranks(self) -> int:

@@ -32,8 +32,9 @@ class Study:
                                          lambda work: work._replace(payload_bytes=0))
 
     def peak_of(self, sweep: Sweep) -> Peak | None:
-        """A search has none: its answer is the capacity."""
-        return self.results.peaks.get((sweep.series, sweep.work))
+        """A search has none, and nor has a sweep in which too many requests failed."""
+        key = sweep.series, sweep.work
+        return self.results.reference_peaks.get(key) or self.results.peaks.get(key)
 
     def limits_of(self, work: Work) -> list[Limit]:
         return distinct(capacity.limit for capacity in self.capacities_by_work.get(work, []))

@@ -9,7 +9,9 @@ from .labels import case_label, series_label
 from .model import Record
 from .timeline import Outage, Timeline
 
-_SEARCH_NAMES = {"step": "search step", "confirm": "confirming run", "peak": "peak run"}
+_SEARCH_NAMES = {"step": "search step", "confirm": "confirming run", "peak-step": "peak step",
+                 "peak": "peak run", "two-processes": "with one more process",
+                 "beside": "service and HSM together"}
 
 
 class Window(NamedTuple):

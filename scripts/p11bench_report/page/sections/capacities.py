@@ -17,7 +17,7 @@ from .cells import ABSENT, byte_rate_notes, marked, series_cell, work_behind
 
 _CAUSES = {"latency": "latency", "errors": "errors", "cpu": "this machine's cores",
            "client": "this machine", "load-limit": "the loads tried",
-           "throughput": "the source's throughput"}
+           "throughput": "the source's throughput", "process": "its library, in each process"}
 _HEADINGS = ["Source", "Limited by", "Capacity", "Largest load", "Against baseline",
              "Required rate", "Units needed", "People supported"]
 
@@ -33,7 +33,8 @@ def _answer(capacity: Capacity) -> Cell:
     text = ("≥ " if capacity.is_lower_bound else "") + units.rate(
         units.rounded_down(capacity.throughput))
     point = capacity.point
-    notes = byte_rate_notes(point) if point else []
+    bound = capacity.throughput if capacity.is_lower_bound else None
+    notes = byte_rate_notes(point, bound) if point else []
     notes += ["searched"] if capacity.searched else []
     notes += [f"a {capacity.certainty} answer"] if capacity.certainty else []
     return Cell(marked(text, point) if point else text,

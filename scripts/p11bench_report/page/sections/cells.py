@@ -1,5 +1,7 @@
 """Table cells and chart lines that several sections use."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from statistics import fmean
@@ -11,13 +13,12 @@ from ...results.findings import Ratio, Sweep
 from ...results.identity import Case, Part, Series
 from ...results.labels import part_names, series_label
 from ...results.limits import Limit, percentile_name
-from ...results.model import THROUGHPUT, TIME, Judgement, PartVerdict, Point
+from ...results.model import NOTABLE_UPKEEP, THROUGHPUT, TIME, Judgement, PartVerdict, Point
 from ...results.study import Study
 from ..document import Cell
 
 ABSENT = Cell("–")
 MARK_LEGEND = "† marks a figure with a warning."
-_NOTABLE_UPKEEP = 0.1  # Less is the sampled checks alone.
 _LARGE_PAYLOAD = 4096
 _MOST_PARTS_NAMED = 2
 _MISSES = {"too-few-samples": "too few requests", "too-slow": "", "not-steady": "not steady"}
@@ -62,7 +63,7 @@ def work_behind(point: Point) -> list[str]:
     on_client = (point.case.series.source.details.get("hardware") == "yes"
                  and any(row.computes_on_client for row in point.rows))
     return [text for text, applies in (
-        (f"with {upkeep:.2f} upkeep calls a request", upkeep >= _NOTABLE_UPKEEP),
+        (f"with {upkeep:.2f} upkeep calls a request", upkeep >= NOTABLE_UPKEEP),
         ("computed on the client, not by the device", on_client)) if applies]
 
 
@@ -70,11 +71,15 @@ def throughput_text(point: Point) -> str:
     return with_interval(point, THROUGHPUT, units.rate)
 
 
-def byte_rate_notes(point: Point) -> list[str]:
-    """One note where the payload is large, and otherwise none."""
+def byte_rate_notes(point: Point, at_least: float | None = None) -> list[str]:
+    """One note where the payload is large. `at_least` is a lower bound of the requests a second."""
     rates = point.samples("bytes_per_second")
-    is_large = point.case.work.payload_bytes >= _LARGE_PAYLOAD
-    return [units.byte_rate(fmean(rates), point.digits)] if rates and is_large else []
+    if not (any(rates) and point.throughput) or point.case.work.payload_bytes < _LARGE_PAYLOAD:
+        return []
+    if at_least is None:
+        return [units.byte_rate(fmean(rates), point.digits)]
+    least = units.rounded_down(fmean(rates) * at_least / point.throughput)
+    return [f"at least {units.byte_rate(least)}"]
 
 
 def verdict_cell(verdict: str, point: Point) -> Cell:

@@ -36,6 +36,8 @@ def _why_absent(study: Study, check: ClaimCheck, measured: Sequence[Work]) -> st
         for case, reason, _ in absences:
             if case.series.source is check.source and is_about(claim, case.work):
                 return f"{word}: {reason}"
+    if any(is_about(claim, work) for work in measured):
+        return "over a tenth of the requests failed at every load"
     if any(sweep.series.source is check.source for work, sweeps in study.sweeps.items()
            if is_about(claim, work) for sweep in sweeps):
         return "it ran only in a mix, in batches, with a simulated delay or as search steps"
@@ -55,11 +57,12 @@ def _conditions(point: Point) -> str:
 
 def _share(check: ClaimCheck) -> Cell:
     text, interval = share_text(check), share_range(check.share) if check.share else ""
-    note = "" if not interval or interval in text else f"95% interval: {interval}"
+    note = ("" if not interval or interval in text or check.is_lower_bound
+            else f"95% interval: {interval}")
     if check.doubt or not check.share:
-        return Cell(text, note, check.doubt)
-    low, high = check.share.interval or (check.share.value, check.share.value)
-    return Cell(text, note, tone="good" if low >= 1 else "warn" if high < 1 else "")
+        return Cell(text, check.remedy or note, check.doubt)
+    return Cell(text, note,
+                tone="good" if check.share.low >= 1 else "warn" if check.share.high < 1 else "")
 
 
 def _row(study: Study, check: ClaimCheck, measured: dict[Source, list[Work]]) -> list[Cell]:
@@ -75,7 +78,7 @@ def _row(study: Study, check: ClaimCheck, measured: dict[Source, list[Work]]) ->
         return [first, Cell(source.label), claimed,
                 Cell("not measured", _why_absent(study, check, measured.get(source, []))), ABSENT]
     return [first, Cell(source.label), claimed,
-            Cell(units.rate(point.throughput, point.digits), _conditions(point),
+            Cell(units.rate(check.throughput, point.digits), _conditions(point),
                  trouble(study, point)),
             _share(check)]
 
@@ -97,7 +100,7 @@ def claims(study: Study) -> Section:
             "the device and give its results file with the datasheet.", "warn"), *blocks])
     return section(
         TITLE,
-        "Each claimed rate against the most that the source was measured to do, at any latency. "
-        "Where the sheet names no payload, the smallest measured is used. “At least” marks a "
-        "figure that something other than the source held down, so it says nothing against the "
-        "claim. A vendor may have used more clients, another payload or other firmware.", blocks)
+        "Each claimed rate against the most that the source sustained, at any latency. Where the "
+        "sheet names no payload, the smallest measured is used. A share that is “at least” or "
+        "“in bursts” says nothing against the claim. A vendor may have used more clients, "
+        "another payload or other firmware.", blocks)

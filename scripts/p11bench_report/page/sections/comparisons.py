@@ -4,25 +4,24 @@ from ...grouping import group_by
 from ...results.findings import Ratio
 from ...results.identity import Work
 from ...results.labels import level_label, series_label, work_label
-from ...results.model import Point
 from ...results.study import Study
 from ..document import Band, Cell, Section, Table, section
 from .cells import marked, why_no_interval
 
 
-def _row(point: Point, ratio: Ratio) -> list[Cell]:
-    (series, work, level), baseline = point.case, ratio.baseline.case.series
+def _row(ratio: Ratio) -> list[Cell]:
+    (series, work, level), baseline = ratio.own.case, ratio.baseline.case.series
     return [Cell(f"{series_label(series)} against {series_label(baseline)}",
                  about=(series.source, baseline.source)),
             Cell(level_label(work.load, level)),
-            Cell(marked(ratio.text, point, ratio.baseline), why_no_interval(ratio),
+            Cell(marked(ratio.text, ratio.own, ratio.baseline), why_no_interval(ratio),
                  "; ".join(ratio.cautions)),
             Cell(ratio.added_text)]
 
 
 def _band(study: Study, work: Work) -> Band:
     return Band(work_label(work), [
-        _row(point, ratio) for sweep in study.sweeps[work] for point in sweep.by_level.values()
+        _row(ratio) for sweep in study.sweeps[work] for point in sweep.by_level.values()
         if (ratio := study.results.comparisons.get(point.case)) and ratio.speed
         and ratio.no_interval != "measured-apart"], (work,))
 

@@ -20,7 +20,9 @@ def _warned(study: Study) -> list[Point]:
     points = [point for point in study.results.points if point.warning_codes and not point.is_step]
     repeated = {point for whole in points for _, point in study.parts.of(whole)
                 if point and set(point.warning_codes) <= set(whole.warning_codes)}
-    return [point for point in points if point not in repeated]
+    held = [peak.point for peak in study.results.peaks.values()
+            if peak.point.is_peak_run and peak.point.is_in_doubt]
+    return [point for point in points if point not in repeated] + held
 
 
 def _with_errors(study: Study) -> list[Point]:
@@ -49,6 +51,13 @@ def _case_list(study: Study, cases: Sequence[Case]) -> list[str]:
             group_by(levels, lambda work: (work.load, levels[work])).items()]
 
 
+def _point_list(study: Study, points: Sequence[Point]) -> list[str]:
+    """The plan did not name the loads of peak runs, so they are told apart."""
+    cases = group_by(points, lambda point: point.is_peak_run)
+    return ["While seeking the peak, " * is_peak_run + line for is_peak_run, own in cases.items()
+            for line in _case_list(study, [point.case for point in own])]
+
+
 def _about(cases: Sequence[Case]) -> About:
     return (*distinct(case.work for case in cases),
             *distinct(case.series.source for case in cases))
@@ -69,7 +78,7 @@ def _errors(study: Study) -> list[Block]:
                          for code in row.errors_by_code)
         count = units.counted(sum(point.total("errors") for point in points), "request")
         blocks.append(Bullets(f"{count} failed on {series_label(series)}: {'; '.join(codes)}",
-                              _case_list(study, [point.case for point in points]), "bad",
+                              _point_list(study, points), "bad",
                               _about([point.case for point in points])))
     return blocks
 
@@ -89,7 +98,8 @@ def _warnings(study: Study) -> list[Block]:
             f"{'Note:' if is_note else '†'} {code} on {series_label(series)}, "
             f"{units.counted(study.parts.count_cases(cases), 'case')}"
             f"{'. For example' if len(messages) > 1 else ''}: {messages[0]}",
-            _case_list(study, cases), "" if is_note else "warn", _about(cases)))
+            _point_list(study, [point for point, _, _ in own]), "" if is_note else "warn",
+            _about(cases)))
     return blocks
 
 

@@ -1,14 +1,14 @@
 """Each source's latency and peak throughput, and how they compare with the baseline's."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
-from ...charts.specs import THROUGHPUT_AXIS, Dot, dot_charts
-from ...grouping import group_by
-from ...results.findings import Peak, Sweep
+from ... import units
+from ...charts.specs import THROUGHPUT_AXIS, Dot, bounded_dot, dot_charts, intervals_legend
+from ...grouping import distinct, group_by
+from ...results.findings import Peak, Ratio, Sweep
 from ...results.identity import Work
 from ...results.labels import (LOAD_NAMES, key_storage_label, level_label, mix_definitions,
-                               work_label)
-from ...results.model import Point
+                               series_label, work_label)
 from ...results.study import Study
 from ..document import Band, Block, Cell, Gallery, Paragraph, Section, Table
 from .cells import (ABSENT, MARK_LEGEND, absent, byte_rate_notes, marked, series_cell,
@@ -16,11 +16,33 @@ from .cells import (ABSENT, MARK_LEGEND, absent, byte_rate_notes, marked, series
 
 _WITHHELD = {"no-shared-load": "no load in common", "paced": "the load set the pace",
              "client-paused": "this machine was paused"}
+_HEADINGS = ["Source", "Single request", "Peak throughput", "Threads needed",
+             "Peak against baseline"]
+_LIMITS = {"device": "limited by the source itself", "cpu": "limited by this machine's cores"}
 
 
-def peak_dot(peak: Point, row: str) -> Dot:
-    return Dot(peak.case.series, row, peak.throughput, peak.interval, peak.is_paced,
-               throughput_text(peak))
+def _peak_text(peak: Peak, items: int = 1) -> str:
+    """A second, where each request has so many `items`."""
+    figure = peak.throughput.times(items)
+    if peak.is_lower_bound:
+        return f"at least {units.rate(units.rounded_down(figure.low))}"
+    text = throughput_text(peak.point) if items == 1 else units.rate(figure.value,
+                                                                     peak.point.digits)
+    return text + " in bursts" * peak.is_in_bursts
+
+
+def peak_dot(peak: Peak, row: str) -> Dot:
+    """In items, since by requests alone a batch would look slower than a single item."""
+    items = peak.case.work.batch
+    return bounded_dot(peak.case.series, row, peak.throughput.times(items), _peak_text(peak, items),
+                       is_lower_bound=peak.is_lower_bound)
+
+
+def peaks_legend(peaks: Sequence[Peak], dots: Sequence[Dot]) -> str:
+    in_bursts = distinct(series_label(peak.case.series) for peak in peaks if peak.is_in_bursts)
+    return intervals_legend(dots) + (
+        f" Figures of {units.listed(in_bursts)} come from bursts, and may be more than is "
+        "sustained." if in_bursts else "")
 
 
 def _single_cell(study: Study, sweep: Sweep, peak: Peak) -> Cell:
@@ -31,66 +53,97 @@ def _single_cell(study: Study, sweep: Sweep, peak: Peak) -> Cell:
                 trouble(study, single))
 
 
-def _peak_cell(study: Study, peak: Point) -> Cell:
-    load = level_label(peak.case.work.load, peak.case.level)
-    notes = [*byte_rate_notes(peak), f"{load}, set by the load" if peak.is_paced else load,
-             *work_behind(peak)]
-    return Cell(marked(throughput_text(peak), peak), ", ".join(notes), trouble(study, peak))
+def _peak_cell(study: Study, peak: Peak) -> Cell:
+    point = peak.point
+    limit = ("limited by the source or its library" if study.results.may_be_library(peak)
+             else _LIMITS.get(peak.limited_by, ""))
+    notes = [*byte_rate_notes(point, peak.throughput.low if peak.is_lower_bound else None),
+             "" if peak.is_saturated else level_label(point.case.work.load, point.case.level),
+             *work_behind(point), limit, "" if peak.is_in_bursts else peak.held_back]
+    return Cell(marked(_peak_text(peak), point), "; ".join(filter(None, notes)),
+                trouble(study, point))
 
 
-def _ratio_cell(sweep: Sweep, peak: Peak) -> Cell:
-    storage, ratio = key_storage_label(sweep.series, sweep.work), peak.ratio
+def _basis(peak: Peak, ratio: Ratio) -> list[str]:
+    """What the ratio is of, unless that is the two peaks."""
+    if any(point.case.series.source.is_reference for point in (ratio.own, ratio.baseline)):
+        return ["between the best bursts of the sizes that both ran"]
+    _, work, level = ratio.own.case
+    return [f"not between peaks, but at the heaviest load that both ran ("
+            f"{level_label(work.load, level)})"] * peak.is_over_shared_loads
+
+
+def _ratio_cell(peak: Peak, peers: Sequence[Peak]) -> Cell:
+    series, work, _ = peak.case
+    storage, ratio = key_storage_label(series, work), peak.ratio
     if ratio is None:
-        return Cell("baseline", storage)
+        is_baseline = any(each.ratio and each.ratio.baseline.case.series == series
+                          for each in peers)
+        return Cell("baseline", storage) if is_baseline else Cell()
     if ratio.speed is None:
         return Cell(ABSENT.text, _WITHHELD.get(ratio.withheld, ratio.withheld))
-    return Cell(marked(ratio.text, peak.point, ratio.baseline),
-                "; ".join(filter(None, [why_no_interval(ratio), storage])),
-                "; ".join([*ratio.cautions,
-                           *["over the loads that both ran"] * peak.is_over_shared_loads]))
+    return Cell(marked(ratio.text, ratio.own, ratio.baseline),
+                "; ".join(filter(None, [*_basis(peak, ratio), why_no_interval(ratio), storage])),
+                "; ".join(ratio.cautions))
 
 
-def _band(study: Study, title: str, work: Work, peaks: Mapping[Sweep, Peak]) -> Band:
-    rows = [[series_cell(sweep.series), _single_cell(study, sweep, peak),
-             _peak_cell(study, peak.point), _ratio_cell(sweep, peak) if len(peaks) > 1 else Cell()]
-            for sweep, peak in peaks.items()]
+def _row(study: Study, sweep: Sweep, peers: Sequence[Peak]) -> list[Cell]:
+    peak = study.peak_of(sweep)
+    if peak is None:
+        return [series_cell(sweep.series), Cell(),
+                Cell("no peak", "over a tenth of the requests failed at every load", tone="bad"),
+                Cell(), Cell()]
+    return [series_cell(sweep.series), _single_cell(study, sweep, peak), _peak_cell(study, peak),
+            Cell(units.exact(peak.threads_needed) if peak.is_saturated else ""),
+            _ratio_cell(peak, peers)]
+
+
+def _band(study: Study, title: str, work: Work, sweeps: Sequence[Sweep]) -> Band:
+    peers = [peak for sweep in sweeps if (peak := study.peak_of(sweep))]
+    rows = [_row(study, sweep, peers) for sweep in sweeps]
     missing = {case.series: absent(study, case) for case in study.absences.get(work, [])
                if all(case.series != sweep.series for sweep in study.sweeps[work])}
-    return Band(title, rows + [[series_cell(series), Cell(), missing[series], Cell()]
+    return Band(title, rows + [[series_cell(series), Cell(), missing[series], Cell(), Cell()]
                                for series in study.results.in_order(missing)], (work,))
 
 
 def summary(study: Study) -> Section:
     blocks: list[Block] = [*map(Paragraph, mix_definitions(
         [*study.sweeps, *study.absences, *(point.case.work for point in study.results.partial)]))]
-    works = {work: peaks for work, sweeps in study.sweeps.items() if study.is_featured(work)
-             and (peaks := {sweep: peak for sweep in sweeps if (peak := study.peak_of(sweep))})}
+    works = {work: fixed for work, sweeps in study.sweeps.items() if study.is_featured(work)
+             and (fixed := [sweep for sweep in sweeps if not sweep.searched])}
     if not works:
         return Section("Summary", blocks)
     several_loads = len({work.load for work in works}) > 1
     titles = {work: work_label(work) + (f" ({LOAD_NAMES[work.load]})" if several_loads else "")
               for work in works}
-    blocks.append(Paragraph(_legend(study, [sweep for own in works.values() for sweep in own])))
+    sweeps = [sweep for own in works.values() for sweep in own]
+    peaks = [peak for sweep in sweeps if (peak := study.peak_of(sweep))]
+    blocks.append(Paragraph(_legend(study, sweeps, peaks)))
     blocks += [
-        Table(algorithm, ["Source", "Single request", "Peak throughput", "Peak against baseline"],
-              [_band(study, titles[work], work, works[work]) for work in own]
+        Table(algorithm, _HEADINGS, [_band(study, titles[work], work, works[work]) for work in own]
               ).without_empty_columns()
         for algorithm, own in group_by(works, lambda work: work.algorithm).items()]
-    dots = [peak_dot(peak.point, titles[work]) for work, peaks in works.items()
-            for peak in peaks.values() if not peak.point.is_paced]
+    drawn = [peak for peak in peaks if not peak.point.is_paced]
+    dots = [peak_dot(peak, titles[peak.case.work]) for peak in drawn]
     if len({dot.row for dot in dots}) > 1:
         blocks.append(Gallery(dot_charts(
-            "Peak throughput", "The best of the loads measured. Further right is faster.",
+            "Peak throughput", f"Further right is faster. {peaks_legend(drawn, dots)}",
             THROUGHPUT_AXIS, dots)))
     return Section("Summary", blocks)
 
 
-def _legend(study: Study, sweeps: Sequence[Sweep]) -> str:
-    points = [point for sweep in sweeps for point in sweep.points]
+def _legend(study: Study, sweeps: Sequence[Sweep], peaks: Sequence[Peak]) -> str:
+    points = [*(point for sweep in sweeps for point in sweep.points),
+              *(peak.point for peak in peaks)]
     return " ".join(sentence for sentence, applies in (
-        ("Peak throughput is the best among the loads measured, whatever its latency.", True),
-        ("That load was measured a second time, so that the peak is not the luckiest figure.",
-         any(peak.point.rows[0].search for peak in study.results.peaks.values())),
+        ("Peak throughput is the most that a source sustains, whatever its latency.", True),
+        ("The threads needed are the fewest that reached 95% of it.",
+         any(peak.is_saturated for peak in peaks)),
+        ("“At least” marks a source that was not shown to be full.",
+         any(peak.is_lower_bound for peak in peaks)),
+        ("“In bursts” marks the best burst, where nothing sustained was measured. The source may "
+         "sustain less, or more.", any(peak.is_in_bursts for peak in peaks)),
         ("The baseline is the first source that measured the case.",
          len(study.results.sources) > 1),
         ("Upkeep calls check and destroy the keys that requests make. They are untimed, but "
