@@ -8,6 +8,7 @@ timed_sources = [
   'engine/engine.cc', 'engine/lane_bursts.cc', 'engine/queue_bursts.cc', 'engine/rate_schedule.cc',
   'engine/recorder.cc', 'engine/run_control.cc', 'engine/thread_pool.cc', 'engine/user_schedule.cc',
   'engine/progress_meter.cc', 'engine/stop_rule.cc', 'runner/operation_pool.cc',
+  'model/time_slots.cc',
   'crypto/bytes.cc', 'crypto/checked_operation.cc', 'crypto/consumer.cc', 'crypto/kept_outputs.cc',
   'crypto/primitive.cc', 'crypto/producer.cc', 'crypto/repeats.cc', 'crypto/spot_check.cc',
   'crypto/chunker.cc', 'crypto/deck.cc', 'crypto/mix.cc', 'crypto/primitive_ring.cc',
@@ -65,7 +66,7 @@ judging_sources = {
   'judge': [
     'bottlenecks', 'capacity', 'changes', 'client', 'conditions', 'creep', 'curves', 'excuses', 'gate',
     'gate_findings', 'judge', 'level_changes', 'limits', 'merge', 'metrics', 'outages', 'outcomes',
-    'overdue', 'peaks', 'ratios', 'setups', 'steadiness', 'trends'],
+    'overdue', 'partial_outages', 'peaks', 'ratios', 'setups', 'steadiness', 'trends'],
   'output/json': [
     'findings', 'gate', 'migration', 'reader', 'record', 'results'],
   'output/text': [

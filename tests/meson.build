@@ -8,7 +8,7 @@ endif
 # Only what these tests use, so that the build with TSan is short.
 engine_objects = []
 foreach source : timed_sources
-  if source.split('/')[0] in ['base', 'stats', 'engine']
+  if source.split('/')[0] in ['base', 'stats', 'model', 'engine']
     engine_objects += timed.extract_objects(source)
   endif
 endforeach

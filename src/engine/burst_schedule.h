@@ -8,7 +8,7 @@
 #include "src/engine/phases.h"
 #include "src/engine/run_control.h"
 #include "src/model/load.h"
-#include "src/stats/measurement.h"
+#include "src/model/time_slots.h"
 
 namespace p11bench {
 
@@ -21,7 +21,9 @@ class BurstSchedule {
         duration_(load.duration),
         wanted_(load.iterations),
         gap_(GapOf(load)),
-        warm_until_(phases.begin + load.warmup) {}
+        warm_until_(phases.begin + load.warmup) {
+    slots_.reserve(kSlots + 2);
+  }
 
   // True if the warm-up is over at `now`. Its last burst is cut short, since
   // one burst of slow requests can take seconds.
@@ -40,23 +42,20 @@ class BurstSchedule {
     if (!measuring_) return true;
     ++bursts_;
     summed_ += end - due;
-    if (wanted_ > 0 ? bursts_ <= wanted_ / 2 : end - opened_ <= duration_ / 2) {
-      first_half_bursts_ = bursts_;
-      first_half_ = summed_;
-    }
+    if ((wanted_ > 0 ? bursts_ : end - opened_) >= slot_ends_) [[unlikely]]
+      EndSlot(wanted_ > 0 ? bursts_ + wanted_ / kSlots
+                          : end - opened_ + duration_ / kSlots);
     return wanted_ > 0 ? bursts_ < wanted_
                        : end - opened_ < duration_ || summed_ == 0;
   }
 
   // A few bursts can all end within one `clock_step`, and so be timed as 0.
-  void AddTo(Measurement& total, Nanos clock_step) const {
+  void AddTo(Measurement& total, Nanos clock_step) {
     total.window = std::max(summed_, clock_step);
     total.bursts = bursts_;
-    total.first_half = first_half_;
+    EndSlot(0);
     // Failures are taken to fall evenly.
-    total.first_half_requests = static_cast<int64_t>(
-        static_cast<double>(total.whole.requests()) *
-        static_cast<double>(first_half_bursts_) / static_cast<double>(bursts_));
+    total.served = SlicesOf(slots_, total.whole.requests());
   }
 
   Nanos gap() const { return gap_; }
@@ -64,6 +63,15 @@ class BurstSchedule {
   bool measuring() const { return measuring_; }
 
  private:
+  static constexpr int kSlots = 2 * kSlices;
+
+  void EndSlot(int64_t next_ends) {
+    AddSlot(summed_ - slotted_time_, bursts_ - slotted_bursts_, slots_);
+    slotted_time_ = summed_;
+    slotted_bursts_ = bursts_;
+    slot_ends_ = next_ends + 1;
+  }
+
   // Under `max_rate`, each second gets the same whole number of bursts.
   static Nanos GapOf(const Load& load) {
     const double rate = load.max_rate / static_cast<double>(load.concurrency);
@@ -80,8 +88,10 @@ class BurstSchedule {
   Nanos opened_ = 0;
   int64_t bursts_ = 0;
   Nanos summed_ = 0;
-  int64_t first_half_bursts_ = 0;
-  Nanos first_half_ = 0;
+  int64_t slot_ends_ = 0;  // In bursts if they are counted, or else in time.
+  TimeSlots slots_;
+  int64_t slotted_bursts_ = 0;
+  Nanos slotted_time_ = 0;
 };
 
 }  // namespace p11bench

@@ -44,7 +44,7 @@ void ProgressMeter::Tell(Nanos now, bool done) {
   progress.peak_in_flight = gauge_.peak();
   for (const auto& worker : workers_) {
     if (done) worker->recorder().Flush();
-    worker->recorder().Collect(progress);
+    worker->recorder().Collect(phases_.resumed, now, progress);
   }
   progress.through =
       std::max(progress.through, log_.Elapsed(now - kLongestWait));

@@ -1,6 +1,7 @@
 #include "src/engine/recorder.h"
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
 
 namespace p11bench {
@@ -67,6 +68,11 @@ void Recorder::RecordWithCare(Nanos due, Nanos start, Nanos end,
   longest_upkeep_ = std::max(longest_upkeep_, std::exchange(last_upkeep_, 0));
   last_due_ = std::max(last_due_, due);
   due_.store(kNever, std::memory_order_relaxed);
+  last_end_ = end;
+  if (end - start >= SlowCall::kLeast) [[unlikely]] {
+    slow_.push_back(SlowCallOf(start, end));
+    slow_.back().failed = !outcome.ok();
+  }
   if (outcome.ok()) {
     RecordSuccess(due, start, end);
     first_success_ = std::min(first_success_, end);
@@ -81,6 +87,15 @@ void Recorder::RecordWithCare(Nanos due, Nanos start, Nanos end,
   if (is_short) return;
   locks_from_ = kAlways;
   mutex_.unlock();
+}
+
+SlowCall Recorder::SlowCallOf(Nanos start, Nanos end) const {
+  SlowCall call{log_->Elapsed(start), log_->Elapsed(end)};
+  for (const Interval& served : recent_) {
+    if (served.end > 0 && served.start > start - SlowCall::kLeast)
+      call.served_before.push_back(log_->Elapsed(served.start));
+  }
+  return call;
 }
 
 void Recorder::Lock() {
@@ -123,6 +138,8 @@ void Recorder::MoveRequestsTo(Tick& tick) {
                             log_->Elapsed(std::exchange(first_due_, kNever)));
   tick.longest_upkeep =
       std::max(tick.longest_upkeep, std::exchange(longest_upkeep_, 0));
+  std::ranges::move(slow_, std::back_inserter(tick.slow));
+  slow_.clear();
   has_news_ = false;
 }
 
@@ -141,7 +158,7 @@ void Recorder::Flush() {
   MoveAllToLog();
 }
 
-void Recorder::Collect(Progress& progress) {
+void Recorder::Collect(Nanos resumed, Nanos now, Progress& progress) {
   const std::unique_lock lock(mutex_, std::try_to_lock);
   if (!lock) {
     progress.through =
@@ -158,6 +175,12 @@ void Recorder::Collect(Progress& progress) {
   const Nanos ready = std::max(due, log_->Elapsed(held_until_));
   progress.oldest_due =
       progress.unanswered++ == 0 ? ready : std::min(progress.oldest_due, ready);
+  // The timed path does not store the start, which is as soon as can be.
+  const Nanos start =
+      std::max({due_.load(), held_until_.load(), last_end_, resumed});
+  if (start > now - SlowCall::kLeast) return;
+  progress.inside.push_back(SlowCallOf(start, now));
+  progress.inside.back().is_inside = true;
 }
 
 void Recorder::RecordFailure(Nanos due, Nanos end, Outcome outcome) {

@@ -72,8 +72,8 @@ class Recorder {
   }
 
   // From another thread: logs the counts so far, and adds what it knows of the
-  // requests to `progress`.
-  void Collect(Progress& progress);
+  // requests to `progress`. Its worker began at `resumed`.
+  void Collect(Nanos resumed, Nanos now, Progress& progress);
 
   // Logs all that it has, if its worker is done.
   void Flush();
@@ -176,6 +176,7 @@ class Recorder {
   void CrossBoundaries(Nanos now);
   void CrossSlices(Nanos now);
   void RecordWithCare(Nanos due, Nanos start, Nanos end, Outcome outcome);
+  SlowCall SlowCallOf(Nanos start, Nanos end) const;
   void Lock();
   void Unlock();
   void MoveRequestsTo(Tick& tick);
@@ -222,6 +223,8 @@ class Recorder {
   bool has_short_times_ = false;
   Nanos first_success_ = kNever, last_success_ = 0, last_failure_ = 0;
   Nanos first_due_ = kNever, last_due_ = 0, longest_upkeep_ = 0;
+  Nanos last_end_ = 0;
+  std::vector<SlowCall> slow_;
 };
 
 }  // namespace p11bench

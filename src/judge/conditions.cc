@@ -77,25 +77,6 @@ std::optional<HarnessShare> HarnessShareOf(
   return HarnessShare{waking, timing};
 }
 
-std::optional<std::pair<double, double>> UnequalHalves(
-    const Measurement& measurement) {
-  const Nanos second_half = measurement.window - measurement.first_half;
-  if (measurement.first_half == 0 || second_half == 0) return std::nullopt;
-  const auto early = static_cast<double>(measurement.first_half_requests);
-  const auto late = static_cast<double>(measurement.whole.requests()) - early;
-  const double expected_late = early * static_cast<double>(second_half) /
-                               static_cast<double>(measurement.first_half);
-  // Requests that finish in step can all fall on either side of the middle.
-  const double chance =
-      kChangeDeviations * std::sqrt(early + late) +
-      (measurement.bursts > 0 ? 0 : measurement.peak_in_flight);
-  if (std::abs(late - expected_late) <=
-      std::max(kThroughputChange * std::max(late, expected_late), chance))
-    return std::nullopt;
-  return std::pair(early / ToSeconds(measurement.first_half),
-                   late / ToSeconds(second_half));
-}
-
 bool RepeatsUnevenly(const Load& load, const CombinedObservation& observation) {
   const Measurement& measurement = observation.total.measurement;
   const auto served = static_cast<double>(measurement.whole.requests() +

@@ -4,7 +4,6 @@
 #define P11BENCH_SRC_JUDGE_CONDITIONS_H_
 
 #include <optional>
-#include <utility>
 
 #include "src/model/parts.h"
 
@@ -22,10 +21,6 @@ struct HarnessShare {
 };
 std::optional<HarnessShare> HarnessShareOf(
     const CombinedObservation& observation);
-
-// The throughputs of the two halves of bursts or turns, if they differ.
-std::optional<std::pair<double, double>> UnequalHalves(
-    const Measurement& measurement);
 
 // True if some processes repeated their share of a burst faster than others.
 bool RepeatsUnevenly(const Load& load, const CombinedObservation& observation);

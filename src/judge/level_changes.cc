@@ -14,57 +14,61 @@ using Figure = LevelChange::Figure;
 
 constexpr size_t kMostChanges = 10;
 
-struct Sample {
-  Nanos at;
-  Nanos length;
-  double value;
-  int64_t requests = 0;  // Behind a latency.
-};
-using Stretch = std::span<const Sample>;
+using Stretch = std::span<const Step>;
 
-double AverageOver(Stretch stretch) {
+double ValueIn(const Step& slot, Figure figure) {
+  return figure == Figure::kLatency ? slot.p50.value_or(0)
+                                    : slot.ItemsPerSecond();
+}
+
+double RequestsIn(Stretch stretch) {
   double sum = 0;
-  for (const Sample& sample : stretch) sum += sample.value;
-  return sum / static_cast<double>(stretch.size());
+  for (const Step& slot : stretch) sum += static_cast<double>(slot.requests);
+  return sum;
 }
 
 // The value that `share` of the stretch lies below.
-double QuantileOf(Stretch stretch, double share) {
+double QuantileOf(Stretch stretch, Figure figure, double share) {
   std::vector<double> values;
-  for (const Sample& sample : stretch) values.push_back(sample.value);
+  for (const Step& slot : stretch) values.push_back(ValueIn(slot, figure));
   std::sort(values.begin(), values.end());
   return values[std::llround(share * static_cast<double>(values.size() - 1))];
 }
 
-// One slow step must not set a latency's level.
+// One slow slot must not set a latency's level.
 double LevelOf(Stretch stretch, Figure figure) {
-  return figure == Figure::kLatency ? QuantileOf(stretch, 0.5)
-                                    : AverageOver(stretch);
+  if (figure == Figure::kLatency) return QuantileOf(stretch, figure, 0.5);
+  Nanos length = 0;
+  for (const Step& slot : stretch) length += slot.length;
+  return RequestsIn(stretch) / ToSeconds(length);
 }
 
-// Cuts wherever the two sides differ most, down to pieces of `least` samples.
-std::vector<Stretch> Cut(Stretch all, size_t least, Figure figure) {
-  const auto scaled = [&](const Sample& sample) {
-    return figure == Figure::kLatency ? std::log1p(sample.value) : sample.value;
+// Cuts wherever the two sides differ most, down to pieces of `least` slots.
+std::vector<Stretch> Cut(Stretch all, size_t least, const LevelQuery& query) {
+  const Figure figure = query.figure;
+  const auto scaled = [&](const Step& slot) {
+    const double value = ValueIn(slot, figure);
+    return figure == Figure::kLatency ? std::log1p(value) : value;
   };
   std::vector<Stretch> pieces = {all};
   for (size_t next = 0; next < pieces.size();) {
     const Stretch piece = pieces[next];
-    if (piece.size() < 2 * least) {
+    const size_t least_left = next == 0 && query.first_may_be_brief ? 1 : least;
+    if (piece.size() < least_left + least) {
       ++next;
       continue;
     }
     const auto size = static_cast<double>(piece.size());
     double mean = 0;
-    for (const Sample& sample : piece) mean += scaled(sample) / size;
-    size_t best = least;
+    for (const Step& slot : piece) mean += scaled(slot) / size;
+    size_t best = least_left;
     double best_score = 0;
     double excess = 0;
     for (size_t left = 1; left <= piece.size() - least; ++left) {
       excess += scaled(piece[left - 1]) - mean;
       const double score =
           excess * excess / static_cast<double>(left * (piece.size() - left));
-      if (left < least || score <= best_score) continue;
+      if (left < least_left || score <= best_score) continue;
       best = left;
       best_score = score;
     }
@@ -82,38 +86,36 @@ double Contrast(Stretch low, Stretch high, Figure figure, int64_t in_step) {
   const double bottom = LevelOf(low, figure);
   const double seconds = ToSeconds(low.front().length) *
                          static_cast<double>(std::min(low.size(), high.size()));
-  const auto requests = [](Stretch stretch) {
-    double sum = 0;
-    for (const Sample& sample : stretch)
-      sum += static_cast<double>(sample.requests);
-    return sum;
-  };
   // Each allows for chance, which a queue makes large for a latency.
   const double needed =
       figure == Figure::kLatency
-          ? std::max({bottom / 2, kLeastLatencyChange,
-                      kLatencyLevelDeviations * top /
-                          std::sqrt(std::min(requests(low), requests(high)))})
+          ? std::max(
+                {bottom / 2, kLeastLatencyChange,
+                 kLatencyLevelDeviations * top /
+                     std::sqrt(std::min(RequestsIn(low), RequestsIn(high)))})
           : std::max(kThroughputChange * top,
                      (kLevelDeviations * std::sqrt((top + bottom) * seconds) +
                       static_cast<double>(in_step) + 1) /
                          seconds);
-  // Most of the samples must have moved, or it is a spike.
-  const double apart = QuantileOf(high, 0.25) - QuantileOf(low, 0.75);
+  // Most of the slots must have moved, or it is a spike.
+  const double apart =
+      QuantileOf(high, figure, 0.25) - QuantileOf(low, figure, 0.75);
   return std::min(top - bottom, 2 * apart) / needed;
 }
 
-std::vector<LevelChange> ChangesIn(const std::vector<Sample>& samples,
-                                   Figure figure, int64_t started_at,
-                                   int64_t in_step) {
-  if (samples.empty()) return {};
-  const auto count = std::ssize(samples);
+}  // namespace
+
+std::vector<LevelChange> LevelChangesOf(const TimeSlots& slots,
+                                        const LevelQuery& query) {
+  const Figure figure = query.figure;
+  if (slots.empty()) return {};
+  const auto count = std::ssize(slots);
   const auto lasting = std::max<int64_t>(
-      {3, count / 100, std::min(count / 4, kLastingLevel / samples[0].length)});
-  std::vector<Stretch> pieces = Cut(samples, lasting, figure);
+      {3, count / 100, std::min(count / 4, kLastingLevel / slots[0].length)});
+  std::vector<Stretch> pieces = Cut(slots, lasting, query);
   // The most alike neighbours are joined, until all differ.
   const auto contrast_after = [&](size_t piece) {
-    return Contrast(pieces[piece], pieces[piece + 1], figure, in_step);
+    return Contrast(pieces[piece], pieces[piece + 1], figure, query.in_step);
   };
   std::vector<double> contrasts;
   for (size_t piece = 0; piece + 1 < pieces.size(); ++piece)
@@ -132,50 +134,11 @@ std::vector<LevelChange> ChangesIn(const std::vector<Sample>& samples,
   std::vector<LevelChange> changes;
   for (size_t piece = 1; piece < pieces.size(); ++piece) {
     const Nanos at = pieces[piece].front().at;
-    changes.push_back({started_at + at / kMicrosecond, at, figure,
+    changes.push_back({query.started_at + at / kMicrosecond, at, figure,
                        LevelOf(pieces[piece - 1], figure),
                        LevelOf(pieces[piece], figure)});
   }
   return changes;
-}
-
-}  // namespace
-
-std::vector<LevelChange> LevelChangesOf(const Timeline& timeline,
-                                        int64_t started_at, int64_t in_step,
-                                        bool in_latency_too) {
-  const std::vector<Outage> outages =
-      timeline.outages.value_or(std::vector<Outage>());
-  std::vector<Sample> rates;
-  std::vector<Sample> latencies;
-  for (const Step& step : timeline.steps) {
-    if (2 * step.length < timeline.steps.front().length ||
-        std::ranges::any_of(outages, [&](const Outage& outage) {
-          return outage.at < step.at + step.length &&
-                 step.at <=
-                     outage.at + std::max(outage.length, outage.recovery);
-        }))
-      continue;
-    rates.push_back({step.at, step.length, step.ItemsPerSecond()});
-    if (step.requests >= 10 && step.p50)
-      latencies.push_back({step.at, step.length, *step.p50, step.requests});
-  }
-  std::vector<LevelChange> changes =
-      ChangesIn(rates, Figure::kThroughput, started_at, in_step);
-  if (changes.empty() && in_latency_too)
-    changes = ChangesIn(latencies, Figure::kLatency, started_at, in_step);
-  return changes;
-}
-
-std::vector<LevelChange> LevelChangesOf(const Measurement& measurement) {
-  const Nanos length = std::max<Nanos>(1, measurement.window / kSlices);
-  std::vector<Sample> rates;
-  rates.reserve(kSlices);
-  for (const int64_t served : measurement.served)
-    rates.push_back({std::ssize(rates) * length, length,
-                     static_cast<double>(served) / ToSeconds(length)});
-  return ChangesIn(rates, Figure::kThroughput, measurement.started_at,
-                   measurement.peak_in_flight);
 }
 
 }  // namespace p11bench

@@ -3,22 +3,22 @@
 
 #include <vector>
 
-#include "src/model/timeline.h"
-#include "src/stats/measurement.h"
+#include "src/model/time_slots.h"
 
 namespace p11bench {
 
-// Lasting changes of level in a sustained window. docs/methods.md has the
-// rule.
+struct LevelQuery {
+  LevelChange::Figure figure = LevelChange::Figure::kThroughput;
+  int64_t started_at = 0;
+  int64_t in_step = 0;  // Requests that may finish together.
+  // The first level may be the end of one that began before the slots.
+  bool first_may_be_brief = false;
+};
 
-// In throughput; under a rate whose throughput held, in latency. Outages are
-// left out. `in_step` requests may finish together.
-std::vector<LevelChange> LevelChangesOf(const Timeline& timeline,
-                                        int64_t started_at, int64_t in_step,
-                                        bool in_latency_too);
-
-// The same for a window that has no timeline, from its slices.
-std::vector<LevelChange> LevelChangesOf(const Measurement& measurement);
+// Where a figure moved and stayed, in slots of about one length.
+// docs/methods.md has the rule.
+std::vector<LevelChange> LevelChangesOf(const TimeSlots& slots,
+                                        const LevelQuery& query);
 
 }  // namespace p11bench
 

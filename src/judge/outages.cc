@@ -4,7 +4,6 @@
 #include <array>
 #include <cmath>
 #include <map>
-#include <set>
 #include <utility>
 
 #include "src/judge/thresholds.h"
@@ -25,19 +24,14 @@ Nanos UsualHigh(const Histogram& times) {
   return times.Percentile(90).value_or(MedianTime(times));
 }
 
-void Join(const Outage& later, Outage& outage) {
-  const bool recovered = outage.recovery > 0 && later.recovery > 0;
-  outage.recovery = recovered ? std::max(outage.recovery,
-                                         later.at + later.recovery - outage.at)
-                              : 0;
-  outage.length = std::max(outage.end(), later.end()) - outage.at;
-  outage.ongoing |= later.ongoing;
-  outage.delayed += later.delayed;
-  outage.failed += later.failed;
-  outage.missed += later.missed;
-  outage.reconnects += later.reconnects;
-  outage.setup = std::max(outage.setup, later.setup);
-  if (outage.cause.empty()) outage.cause = later.cause;
+// Of the calls that were not held up.
+Nanos PromptHigh(const Histogram& times, Nanos held_from) {
+  const int64_t prompt = times.count() - times.CountAbove(held_from);
+  int64_t rank = prompt - prompt / 100;
+  for (const auto& [low, high, count] : times.Buckets()) {
+    if ((rank -= count) <= 0) return high;
+  }
+  return 0;
 }
 
 }  // namespace
@@ -74,6 +68,40 @@ Nanos OutageFinder::GapStart() const {
   return std::max({grid_.open(), last_success_, waiting_since_});
 }
 
+// The gaps that a call waited through have ended by the time that it settles.
+void OutageFinder::Settle(Nanos through) {
+  const Nanos held_from =
+      std::max(kShortestOutage, kOutageOfMedian * MedianTime(services_));
+  for (const SlowCall& call : partial_.Settle(
+           through, {held_from, PromptHigh(all_service_, held_from)})) {
+    const Nanos start = call.start - grid_.open();
+    for (auto gap = candidates_.rbegin();
+         gap != candidates_.rend() && gap->outage.end() > start; ++gap) {
+      const Outage& outage = gap->outage;
+      if (call.end - grid_.open() < outage.at + outage.length / 2) continue;
+      ++gap->stuck;
+      if (start > outage.at) ++gap->sent;
+    }
+  }
+}
+
+// True if it is no more than late answers, or sporadic errors, that came
+// together as they must now and then.
+bool OutageFinder::IsChance(const Outage& gap, int64_t stuck) const {
+  if (gap.reconnects > 0) return false;
+  if (gap.failed >= kFewestFailures) {
+    const auto served = static_cast<double>(requests_ + 1);
+    return stuck == 0 &&
+           served * std::pow(static_cast<double>(failure_runs_) / served,
+                             gap.failed) >
+               kFalseAlarms;
+  }
+  return gap
+      .length<kLongestLateAnswer&& static_cast<double>(partial_.late() + 1) *
+              std::pow(partial_.LateShare(), stuck - 1)>
+          kFalseAlarms;
+}
+
 void OutageFinder::Add(const Tick& tick) {
   const Tally& whole = tick.counts.whole;
   const auto note_failures = [&] {
@@ -92,6 +120,7 @@ void OutageFinder::Add(const Tick& tick) {
     const Nanos gap =
         tick.first_success - std::min(GapStart(), tick.first_success);
     EndGap(tick, gap);
+    if (gap_.failed > 0) ++failure_runs_;
     are_counted = recovering_;
     if (recovering_) FollowRecovery(tick);
     NoteSuccesses(tick, gap);
@@ -111,6 +140,7 @@ void OutageFinder::Add(const Tick& tick) {
   obstacle_.clear();
   gap_ = {};
   if (ends_failing) note_failures();
+  Settle(last_success_);
 }
 
 void OutageFinder::NoteSuccesses(const Tick& tick, Nanos gap) {
@@ -148,11 +178,12 @@ void OutageFinder::EndGap(const Tick& tick, Nanos length) {
     const auto shortest = std::ranges::min_element(
         candidates_, {},
         [](const Candidate& each) { return each.outage.length; });
-    dropped_.Add(shortest->outage.length, 1);
+    if (!IsChance(shortest->outage, shortest->stuck))
+      dropped_.Add(shortest->outage.length, 1);
     candidates_.erase(shortest);
   }
   candidates_.push_back(
-      {GapUntil(tick.first_success, length), gaps_.count() + 1});
+      {{GapUntil(tick.first_success, length)}, gaps_.count() + 1});
   recovering_ = true;
   usual_latency_ = latencies_.count() > 0 ? MedianTime(latencies_) : kNever;
 }
@@ -197,36 +228,51 @@ Nanos OutageFinder::Silence(Nanos now) const {
   const bool counts =
       lost_ ? length >= kShortestOutage
             : length >= std::max(Threshold(), RecentThreshold()) && !sporadic &&
-                  paused_ <= length / 2;
+                  paused_ <= length / 2 &&
+                  !IsChance(GapUntil(now, length), partial_.inside());
   return counts ? length : 0;
 }
 
 std::vector<Outage> OutageFinder::Outages(Nanos end, int64_t waiting,
                                           int64_t& omitted) const {
-  const Nanos threshold = Threshold();
-  omitted += dropped_.CountAbove(threshold);
-  std::vector<Outage> outages;
-  for (const auto& [outage, tick] : candidates_) {
-    const Nanos least = std::max(
-        threshold, tick > gaps_.count() - kRecentTicks ? RecentThreshold() : 0);
-    if ((outage.length >= least || outage.reconnects > 0) &&
-        outage.at < end - grid_.open())
-      outages.push_back(outage);
-  }
-  if (const Nanos length = Silence(end); length > 0) {
-    Outage& last = outages.emplace_back(GapUntil(end, length));
+  return OutageFinder(*this).Conclude(end, waiting, omitted);
+}
+
+std::vector<Outage> OutageFinder::Conclude(Nanos end, int64_t waiting,
+                                           int64_t& omitted) {
+  const Nanos silence = Silence(end);
+  if (silence > 0) {
+    Outage last = GapUntil(end, silence);
     last.ongoing = true;
     last.delayed = waiting;
     if (!obstacle_.empty())
       last.cause += "; it could not reconnect: " + obstacle_;
+    candidates_.push_back({{last}, gaps_.count() + 1});
   }
+  Settle(kNever);
+  const Nanos threshold = Threshold();
+  omitted += dropped_.CountAbove(threshold);
+  std::vector<Gap> gaps;
   Nanos working = end - grid_.open();
-  for (const Outage& outage : outages) working -= outage.length;
-  if (!closed_loop_ || working <= 0) return outages;
-  for (Outage& outage : outages)
-    outage.missed = std::llround(static_cast<double>(requests_) *
-                                 ToSeconds(outage.length) / ToSeconds(working));
-  return outages;
+  for (const Candidate& gap : candidates_) {
+    const Outage& outage = gap.outage;
+    const Nanos least = std::max(
+        threshold,
+        gap.tick > gaps_.count() - kRecentTicks ? RecentThreshold() : 0);
+    if (!outage.ongoing &&
+        ((outage.length < least && outage.reconnects == 0) ||
+         outage.at >= end - grid_.open() || IsChance(outage, gap.stuck)))
+      continue;
+    gaps.push_back(gap);
+    working -= outage.length;
+  }
+  for (Gap& gap : gaps) {
+    if (closed_loop_ && working > 0)
+      gap.outage.missed =
+          std::llround(static_cast<double>(requests_) *
+                       ToSeconds(gap.outage.length) / ToSeconds(working));
+  }
+  return partial_.Outages(gaps, end);
 }
 
 void SetOutages(const std::vector<std::vector<Outage>>& by_runner,
@@ -237,18 +283,22 @@ void SetOutages(const std::vector<std::vector<Outage>>& by_runner,
       in_order.emplace(outage.at, std::pair{runner, &outage});
   }
   std::vector<Outage>& outages = timeline.outages.emplace();
-  std::set<size_t> hit;
+  std::map<size_t, double> shares;  // By runner, in the last outage.
   for (const auto& [at, found] : in_order) {
     if (!outages.empty() && at < outages.back().end()) {
-      Join(*found.second, outages.back());
+      outages.back().Join(*found.second);
     } else {
       outages.emplace_back(*found.second).started_at =
           started_at + at / kMicrosecond;
-      hit.clear();
+      shares.clear();
     }
-    hit.insert(found.first);
+    shares[found.first] =
+        std::max(shares[found.first], found.second->affected_share);
+    double sum = 0;
+    for (const auto& [runner, share] : shares) sum += share;
     if (by_runner.size() > 1)
-      outages.back().runners = static_cast<int>(hit.size());
+      outages.back().runners = static_cast<int>(shares.size());
+    outages.back().affected_share = sum / static_cast<double>(by_runner.size());
   }
   if (timeline.lost_requests) {
     for (const Outage& outage : outages)

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "src/judge/partial_outages.h"
 #include "src/model/tick_grid.h"
 #include "src/model/timeline.h"
 #include "src/stats/progress.h"
@@ -16,7 +17,12 @@ namespace p11bench {
 class OutageFinder {
  public:
   explicit OutageFinder(const Load& load)
-      : grid_(load), closed_loop_(load.kind == LoadKind::kUsers) {}
+      : grid_(load),
+        closed_loop_(load.kind == LoadKind::kUsers),
+        partial_(load) {}
+
+  // As soon as it is told, and before its ticks are added.
+  void Take(const Progress& progress) { partial_.Take(progress); }
 
   // In order. Around a loss, one tick may come in two pieces.
   void Add(const Tick& tick);
@@ -42,8 +48,7 @@ class OutageFinder {
 
  private:
   // A gap that may prove to be an outage, once it is known what is usual.
-  struct Candidate {
-    Outage outage;
+  struct Candidate : Gap {
     int64_t tick;  // Among those with a success.
   };
   struct Recent {
@@ -51,6 +56,9 @@ class OutageFinder {
     Nanos quickest;
   };
 
+  void Settle(Nanos through);
+  bool IsChance(const Outage& gap, int64_t stuck) const;
+  std::vector<Outage> Conclude(Nanos end, int64_t waiting, int64_t& omitted);
   Nanos Threshold() const;
   Nanos RecentThreshold() const;
   void NoteSuccesses(const Tick& tick, Nanos gap);
@@ -61,6 +69,7 @@ class OutageFinder {
 
   const TickGrid grid_;
   const bool closed_loop_;
+  PartialOutageFinder partial_;
 
   // Since the last success.
   Nanos last_success_ = 0;
@@ -83,6 +92,7 @@ class OutageFinder {
   std::deque<Recent> recent_;
   Histogram all_service_;
   int64_t requests_ = 0;
+  int64_t failure_runs_ = 0;  // That a success has ended.
 };
 
 // Joins the runners' outages where they overlap, and keeps the longest.

@@ -7,6 +7,7 @@
 #include <numeric>
 #include <span>
 
+#include "src/judge/level_changes.h"
 #include "src/judge/thresholds.h"
 
 namespace p11bench {
@@ -41,31 +42,24 @@ std::optional<Unsteady> BreaksLittlesLaw(const Load& load,
                   time.latency};
 }
 
-double Sum(std::span<const int64_t> counts) {
-  return static_cast<double>(
-      std::accumulate(counts.begin(), counts.end(), int64_t{0}));
-}
-
-// A stall leaves some slices at full speed; spent credit or throttling, none.
-std::optional<Unsteady> SlowsForGood(const Measurement& measurement) {
-  constexpr int kGroup = 3;
-  constexpr int kLate = 4 * kGroup;
-  const std::span<const int64_t> served = measurement.served;
-  const double expected = Sum(served) * kLate / kSlices;
-  const double late = Sum(served.last(kLate));
-  if (measurement.window < 10 * kHiccup ||
-      expected - late <= std::max(kLastingFall * expected,
-                                  kLastingFallDeviations * std::sqrt(expected)))
+// As after spent credit, or under throttling.
+std::optional<Unsteady> EndsSlower(const Measurement& measurement) {
+  if (measurement.window < 10 * kHiccup) return std::nullopt;
+  // Users who finish together make some slices fuller than others.
+  const auto [least, most] =
+      std::ranges::minmax(std::span(measurement.served).last(kSlices / 3));
+  const std::vector<LevelChange> changes =
+      LevelChangesOf(SlotsOf(measurement),
+                     {.in_step = most - least, .first_may_be_brief = true});
+  const double mean = measurement.ItemsPerSecond();
+  if (changes.empty() || changes.back().after >= (1 - kLastingFall) * mean)
     return std::nullopt;
-  for (int first = kSlices - kLate; first < kSlices; first += kGroup) {
-    if (Sum(served.subspan(first, kGroup)) >
-        kFullSpeed * expected * kGroup / kLate)
-      return std::nullopt;
-  }
-  const double slice = ToSeconds(measurement.window) / kSlices;
+  const LevelChange& last = changes.back();
   return Unsteady{Unsteady::Sign::kSlowsForGood,
-                  (Sum(served) - late) / (kSlices - kLate) / slice,
-                  late / kLate / slice};
+                  last.after + (mean - last.after) *
+                                   ToSeconds(measurement.window) /
+                                   ToSeconds(last.at),
+                  last.after};
 }
 
 // Requests that were due and not done, at each edge of a slice.
@@ -107,7 +101,8 @@ bool Queues(const Measurement& measurement, double backlog, double offered) {
       backlog / offered * static_cast<double>(measurement.window);
   return static_cast<double>(latency.Percentile(90).value_or(latency.max())) >=
              kQueueShows * wait ||
-         Sum(std::span(measurement.served).last(kSlices / 5)) < offered / 10;
+         std::accumulate(measurement.served.end() - kSlices / 5,
+                         measurement.served.end(), 0.0) < offered / 10;
 }
 
 // True if it seldom empties, and each slice's is much like the one before.
@@ -192,7 +187,7 @@ std::optional<Unsteady> CheckSteadiness(const Load& load,
   // The speed of a source that computes here wanders with the machine's, which
   // `drift` reports.
   if (!found && users && !total.computes_on_client)
-    found = SlowsForGood(measurement);
+    found = EndsSlower(measurement);
   details.backlog_wanders = !users && Wanders(BacklogOf(measurement));
   if (found)
     details.steadiness = found->sign == Unsteady::Sign::kFallsBehind

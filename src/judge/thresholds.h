@@ -74,11 +74,8 @@ inline constexpr Nanos kHiccup = 100 * kMillisecond;
 // Little's law must hold to this share, and a backlog move by less. The
 // window's edges alone cost a few percent.
 inline constexpr double kUnsettledShare = 0.1;
-// A source has slowed for good if it ends this far below its mean, by so many
-// deviations of chance, and never again reaches the last share of that mean.
+// A row's throughput would not hold if its last level is this far below it.
 inline constexpr double kLastingFall = 0.08;
-inline constexpr double kLastingFallDeviations = 2.5;
-inline constexpr double kFullSpeed = 0.95;
 // A backlog keeps growing if its steps lie so many standard errors above zero:
 // Student's t for ten steps, at 99%.
 inline constexpr double kGrowthErrors = 2.8;
@@ -101,6 +98,20 @@ inline constexpr int kOutageOfHigh = 6;
 // The same for the last few ticks, whose quickest request is the measure.
 inline constexpr int kOutageOfRecentQuickest = 12;
 inline constexpr int kOutageOfRecentGap = 4;
+// One call cannot tell a freeze from a late answer, so it must wait longer than
+// a lost packet makes it.
+inline constexpr Nanos kLongestLateAnswer = 1500 * kMillisecond;
+// A partial outage lasts this long, and hits this share of the calls and so
+// many times the usual share. Less is sporadic.
+inline constexpr Nanos kShortestPartial = kSecond;
+inline constexpr double kLeastAffected = 0.1;
+inline constexpr double kOutageOfUsualShare = 3;
+// It is over once it has fallen so many hits short of that least share.
+inline constexpr double kTroubleOver = 5;
+// Luck can spare a streak of calls that should have had so many hits: at one
+// place, and anywhere in a long window.
+inline constexpr int64_t kLuckyHits = 5;
+inline constexpr double kHitsInStreak = 15;
 // After an outage a request was delayed, or latency is not yet normal, only
 // beyond these. A network's jitter is less.
 inline constexpr Nanos kLeastDelay = 10 * kMillisecond;

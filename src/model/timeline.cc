@@ -5,6 +5,26 @@
 
 namespace p11bench {
 
+void Outage::Join(const Outage& later) {
+  const bool recovered = recovery > 0 && later.recovery > 0;
+  recovery = recovered ? std::max(recovery, later.at + later.recovery - at) : 0;
+  length = std::max(end(), later.end()) - at;
+  blocked = std::max(blocked, later.blocked);
+  began_earlier |= later.began_earlier;
+  ongoing |= later.ongoing;
+  delayed += later.delayed;
+  failed += later.failed;
+  missed += later.missed;
+  reconnects += later.reconnects;
+  setup = std::max(setup, later.setup);
+  if (cause.empty()) cause = later.cause;
+}
+
+std::string AffectedText(const Outage& outage) {
+  return absl::StrFormat("about %.0f%% of the requests",
+                         100 * outage.affected_share);
+}
+
 std::string ChangeText(const LevelChange& change) {
   const auto level = [&](double value) {
     return change.figure == LevelChange::Figure::kLatency

@@ -28,13 +28,19 @@ struct Step {
   std::optional<double> p50{}, p99{}, max{};  // In microseconds.
 };
 
-// A span in which requests were waiting or failing, and none succeeded.
+// A span in which all or a share of the requests failed or were held up.
 struct Outage {
   Nanos end() const { return at + length; }
+  bool is_partial() const { return affected_share < 1; }
+  // Takes in one that overlaps it and began no earlier, all but its share.
+  void Join(const Outage& later);
 
   int64_t started_at = 0;
   Nanos at = 0;
   Nanos length = 0;
+  double affected_share = 1;  // Of the requests that reached the source.
+  // Of a partial one's length: every worker was held up, so nothing was sent.
+  Nanos blocked = 0;
   bool began_earlier = false;  // Than the window.
   bool ongoing = false;        // When the measuring ended.
   Nanos recovery = 0;  // From its start until latency was normal; 0 for never.
@@ -46,6 +52,9 @@ struct Outage {
   std::string cause{};
   int runners = 0;  // That it hit, if there are several.
 };
+
+// "about 50% of the requests"
+std::string AffectedText(const Outage& outage);
 
 // A figure that moved, and stayed there.
 struct LevelChange {

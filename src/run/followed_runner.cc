@@ -225,6 +225,11 @@ void FollowedRunner::CountLost(const std::string& cause) {
     tick.counts.whole.errors_by_code[cause] = lost;
     if (grid_.InsideWindow(tick.index)) tick.counts.whole.window_errors = lost;
   }
+  tick.slow = std::exchange(last.inside, {});
+  for (SlowCall& call : tick.slow) {
+    call.failed = true;
+    call.is_inside = false;
+  }
   last.ticks = {tick};
   last.through = last.now;
   last.unanswered = 0;

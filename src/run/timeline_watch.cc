@@ -19,7 +19,9 @@ TimelineLog& TimelineWatch::Begin(const Trial& trial, size_t runners) {
     saved_at_ = 0;
     console_.Note(absl::StrCat(
         FormatTimeOfDay(outage->started_at + outage->length / kMicrosecond),
-        " UTC: ", trial_.id.source, " is answering again after ",
+        " UTC: ", trial_.id.source,
+        outage->is_partial() ? " is serving all requests again after "
+                             : " is answering again after ",
         FormatRoughly(ToSeconds(outage->length))));
   };
   log.on_obstacle = [this](const std::string& obstacle) {

@@ -140,7 +140,7 @@ struct JsonForm<std::array<int64_t, kSlices>> {
 
 static void Fields(auto& field, Measurement& object) {
   FIELD(whole), FIELD(parts), FIELD(start_lag), FIELD(unfinished);
-  FIELD(window), FIELD(bursts), FIELD(first_half), FIELD(first_half_requests);
+  FIELD(window), FIELD(bursts);
   FIELD(wake_lag), FIELD(cpu), FIELD(busy_cores), FIELD(workers);
   FIELD(peak_in_flight), FIELD(opened), FIELD(closed), FIELD(served);
   FIELD(waiting), FIELD(upkeep), FIELD(paused), FIELD(overrun), FIELD(held);
@@ -149,15 +149,21 @@ static void Fields(auto& field, Measurement& object) {
   FIELD(last_error);
 }
 
+static void Fields(auto& field, SlowCall& object) {
+  FIELD(start), FIELD(end), FIELD(failed), FIELD(is_inside);
+  FIELD(served_before);
+}
+
 static void Fields(auto& field, Tick& object) {
   FIELD(index), FIELD(counts), FIELD(last_success), FIELD(last_failure);
-  FIELD(longest_upkeep);
+  FIELD(longest_upkeep), FIELD(slow);
   UNLESS_USUAL(first_success, kNever), UNLESS_USUAL(first_due, kNever);
 }
 
 static void Fields(auto& field, Progress& object) {
   FIELD(begin), FIELD(started_at), FIELD(now), FIELD(through), FIELD(ticks);
   FIELD(unanswered), FIELD(oldest_due), FIELD(last_due), FIELD(peak_in_flight);
+  FIELD(inside);
 }
 
 static void Fields(auto& field, Contention& object) {

@@ -68,9 +68,11 @@ Details DetailsOf(const CombinedObservation& observation, const Tally& tally,
   details.unfinished = unfinished.count();
   details.unfinished_ages = unfinished.Buckets();
   if (!part.empty()) return details;
-  if (observation.timelines.empty() && measurement.first_half == 0 &&
-      measurement.bursts == 0)
-    details.timeline.level_changes = LevelChangesOf(measurement);
+  if (observation.timelines.empty())
+    details.timeline.level_changes = LevelChangesOf(
+        SlotsOf(measurement),
+        {.started_at = measurement.started_at,
+         .in_step = measurement.bursts > 0 ? 0 : measurement.peak_in_flight});
   if (observation.rank_items_per_second.size() > 1)
     details.rank_items_per_second = observation.rank_items_per_second;
   details.upkeep_time =
@@ -139,6 +141,8 @@ Record RecordOf(Trial trial, const Load& used,
   IncludeOverdue(tally.latency, unfinished, record);
   record.details.warnings = WarningsFor(
       {trial, used, observation, tally, unfinished, record.details, unsteady});
+  // The time between bursts is in no slot, so no time of day fits.
+  if (bursts) record.details.timeline.level_changes.clear();
   return record;
 }
 
@@ -229,7 +233,6 @@ absl::StatusOr<CombinedObservation> Combine(
     });
   });
   total.measurement.window += stretch;
-  if (stretch > 0) total.measurement.first_half = 0;  // It has no middle.
   for (const auto& [name, host] : hosts) {
     const double utilization = std::min(1.0, host.cores_used / host.budget);
     combined.cpu_utilization = std::max(combined.cpu_utilization, utilization);

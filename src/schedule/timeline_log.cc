@@ -6,6 +6,22 @@
 #include "src/judge/level_changes.h"
 
 namespace p11bench {
+namespace {
+
+TimeSlots SlotsBetweenOutages(const Timeline& timeline) {
+  TimeSlots slots = timeline.steps;
+  std::erase_if(slots, [&](const Step& step) {
+    return 2 * step.length < timeline.steps.front().length ||
+           std::ranges::any_of(*timeline.outages, [&](const Outage& outage) {
+             return outage.at < step.at + step.length &&
+                    step.at <=
+                        outage.at + std::max(outage.length, outage.recovery);
+           });
+  });
+  return slots;
+}
+
+}  // namespace
 
 TimelineLog::TimelineLog(const Load& load, size_t runners)
     : load_(load),
@@ -19,6 +35,7 @@ void TimelineLog::Take(size_t runner, const Progress& progress) {
   if (runner == 0 || started_at_ == 0) started_at_ = progress.started_at;
   peak_in_flight_ = std::max(peak_in_flight_, progress.peak_in_flight);
   Runner& own = runners_[runner];
+  own.finder.Take(progress);
   for (const Tick& tick : progress.ticks) {
     Tallies tallies = tick.counts.parts;
     tallies[""] = tick.counts.whole;
@@ -160,9 +177,18 @@ Timeline TimelineLog::Of(const std::string& part) const {
                               runner.waiting, timeline.outages_omitted));
   SetOutages(by_runner, started_at_, timeline);
   const bool users = load_.kind == LoadKind::kUsers;
+  TimeSlots slots = SlotsBetweenOutages(timeline);
   timeline.level_changes = LevelChangesOf(
-      timeline, started_at_, users ? peak_in_flight_ * std::ssize(runners_) : 0,
-      /*in_latency_too=*/!users || load_.think > 0 || load_.max_rate > 0);
+      slots, {.started_at = started_at_,
+              .in_step = users ? peak_in_flight_ * std::ssize(runners_) : 0});
+  if (!timeline.level_changes.empty() ||
+      (users && load_.think == 0 && load_.max_rate == 0))
+    return timeline;
+  // The load sets the throughput, so only the latency can move.
+  std::erase_if(
+      slots, [](const Step& slot) { return slot.requests < 10 || !slot.p50; });
+  timeline.level_changes =
+      LevelChangesOf(slots, {LevelChange::Figure::kLatency, started_at_});
   return timeline;
 }
 

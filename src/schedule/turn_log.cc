@@ -53,8 +53,8 @@ void TurnLog::Add(const CombinedObservation& turn, bool rested) {
   batch.latencies[""].Merge(measurement.whole.latency);
   for (const auto& [part, tally] : measurement.parts)
     batch.latencies[part].Merge(tally.latency);
-  turns_.push_back({measurement.whole.requests(), measurement.window,
-                    measurement.overrun, rested, measurement.paused > 0});
+  AddSlot(measurement.window, measurement.whole.requests(), slots_);
+  turns_.push_back({measurement.overrun, rested, measurement.paused > 0});
   // As in one window, the gaps between bursts count towards the duration.
   time_ += measurement.bursts > 0 ? std::max(measurement.window, turn.span)
                                   : measurement.window;
@@ -77,9 +77,10 @@ Quotient TurnLog::Throughput() const {
 // double. Under users it outlasts the turn's window, and does not count at all.
 std::string TurnLog::Stalling(LoadKind kind) const {
   std::vector<Nanos> lengths;
-  for (const Turn& turn : turns_) {
-    if (!turn.paused)
-      lengths.push_back(kind == LoadKind::kBurst ? turn.window : turn.overrun);
+  for (size_t index = 0; index < turns_.size(); ++index) {
+    if (!turns_[index].paused)
+      lengths.push_back(kind == LoadKind::kBurst ? slots_[index].length
+                                                 : turns_[index].overrun);
   }
   if (lengths.empty()) return "";
   std::ranges::sort(lengths);
@@ -98,11 +99,9 @@ std::string TurnLog::Stalling(LoadKind kind) const {
 std::string TurnLog::Resting() const {
   constexpr size_t kFewest = 4;
   std::array<std::vector<double>, 2> rates;
-  for (size_t index = 1; index < turns_.size(); ++index) {
-    const Turn& turn = turns_[index];
-    rates[turn.rested ? 1 : 0].push_back(static_cast<double>(turn.requests) /
-                                         ToSeconds(turn.window));
-  }
+  for (size_t index = 1; index < turns_.size(); ++index)
+    rates[turns_[index].rested ? 1 : 0].push_back(
+        slots_[index].ItemsPerSecond());
   if (std::min(rates[0].size(), rates[1].size()) < kFewest) return "";
   const Statistics tired = StatisticsOf(rates[0]);
   const Statistics rested = StatisticsOf(rates[1]);
@@ -124,33 +123,6 @@ std::string TurnLog::Distortion(const Load& load) const {
   return stalling.empty() ? Resting() : stalling;
 }
 
-// As if the turns had been one window, so that the same checks apply.
-void TurnLog::CutIntoSlices(Measurement& total) const {
-  total.served = {};
-  total.first_half = total.first_half_requests = 0;
-  const double slice = static_cast<double>(window_) / kSlices;
-  std::array<double, kSlices> served{};
-  Nanos start = 0;
-  for (const Turn& turn : turns_) {
-    const Nanos end = start + turn.window;
-    for (int index = 0; index < kSlices; ++index) {
-      const double overlap =
-          std::min(static_cast<double>(end), (index + 1) * slice) -
-          std::max(static_cast<double>(start), index * slice);
-      served[index] += std::max(0.0, overlap) /
-                       static_cast<double>(turn.window) *
-                       static_cast<double>(turn.requests);
-    }
-    if (end <= window_ / 2) {
-      total.first_half = end;
-      total.first_half_requests += turn.requests;
-    }
-    start = end;
-  }
-  for (int index = 0; index < kSlices; ++index)
-    total.served[index] = std::llround(served[index]);
-}
-
 std::vector<Record> TurnLog::Records(const Trial& trial,
                                      CombinedObservation total,
                                      int64_t turn_set) const {
@@ -161,13 +133,15 @@ std::vector<Record> TurnLog::Records(const Trial& trial,
     rate *= ToSeconds(measurement.window) / ToSeconds(window_);
   measurement.window = window_;
   total.skew = skew_ > window_ / kNegligibleSkew ? skew_ : 0;
-  CutIntoSlices(measurement);
+  // As if the turns had been one window, so that the same checks apply.
+  measurement.served = SlicesOf(slots_, measurement.whole.requests());
   std::vector<Record> records = RecordsOf(trial, trial.id.load, total);
   for (Record& record : records) {
     std::string part;
     for (const Part& each : PartsOf(trial.id.task)) {
       if (TaskName(each.task) == TaskName(record.id.task)) part = each.key;
     }
+    record.details.timeline.level_changes.clear();  // No time of day fits.
     record.details.turns = turns();
     record.details.turn_set = turn_set;
     for (const Sums& sums : batches_)

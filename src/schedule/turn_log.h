@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "src/model/sweep.h"
+#include "src/model/time_slots.h"
 #include "src/schedule/records.h"
 
 namespace p11bench {
@@ -34,8 +35,6 @@ class TurnLog {
 
  private:
   struct Turn {
-    int64_t requests = 0;
-    Nanos window = 0;
     Nanos overrun = 0;
     bool rested = false;
     bool paused = false;
@@ -51,8 +50,8 @@ class TurnLog {
 
   std::string Stalling(LoadKind kind) const;
   std::string Resting() const;
-  void CutIntoSlices(Measurement& total) const;
 
+  TimeSlots slots_;  // One for each turn.
   std::vector<Turn> turns_;
   std::vector<Sums> batches_;
   size_t turns_in_batch_ = 1;

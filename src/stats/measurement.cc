@@ -59,8 +59,6 @@ void Measurement::Merge(const Measurement& other) {
   // Hosts' clocks differ, so the first one's stands for all.
   if (started_at == 0) started_at = other.started_at;
   bursts = std::max(bursts, other.bursts);
-  first_half = std::max(first_half, other.first_half);
-  first_half_requests += other.first_half_requests;
   for (int slice = 0; slice < kSlices; ++slice) {
     served[slice] += other.served[slice];
     waiting[slice] += other.waiting[slice];

@@ -33,7 +33,7 @@ struct Tally {
   int64_t upkeep_calls = 0;
 };
 
-// A sustained window is cut into this many, to see whether it was steady.
+// A window is cut into this many, to see whether it was steady.
 inline constexpr int kSlices = 30;
 
 // What one run of one load showed.
@@ -66,11 +66,8 @@ struct Measurement {
   Nanos overrun = 0;       // From then until the workers were done.
   int64_t started_at = 0;  // When it opened, in UTC microseconds.
   int64_t bursts = 0;
-  // Of bursts or turns. A sustained window has its slices instead.
-  Nanos first_half = 0;
-  int64_t first_half_requests = 0;
-  // By slice, for a sustained load: its successes. For a rate, also the
-  // requests that were waiting as it began, leaving out the unfinished.
+  // By slice: the successes. For a rate, also the requests that were waiting as
+  // it began, leaving out the unfinished.
   std::array<int64_t, kSlices> served{}, waiting{};
   Nanos upkeep = 0;  // That workers spent checking and cleaning up.
   Nanos paused = 0;  // That the whole process stood still, warm-up included.

@@ -9,8 +9,21 @@
 
 namespace p11bench {
 
-// What happened in one tick of a load. Here and in Progress, a time is counted
-// from when the load's first request was due.
+// In this file, a time is counted from when the load's first request was due.
+
+// A call that spent long inside the source.
+struct SlowCall {
+  static constexpr Nanos kLeast = 250 * kMillisecond;
+
+  Nanos start = 0;
+  Nanos end = 0;
+  bool failed = false;
+  bool is_inside = false;  // Still, as of `end`.
+  // The starts of its worker's last few successes, up to kLeast before it.
+  std::vector<Nanos> served_before{};
+};
+
+// What happened in one tick of a load.
 struct Tick {
   void Merge(const Tick& other) {
     counts.Merge(other.counts);
@@ -29,7 +42,8 @@ struct Tick {
   // Among those, and the ones inside the source. A wait for `max_rate` makes a
   // request due later.
   Nanos first_due = kNever;
-  Nanos longest_upkeep = 0;  // That came before one of them.
+  Nanos longest_upkeep = 0;      // That came before one of them.
+  std::vector<SlowCall> slow{};  // Merge leaves these out.
 };
 
 // What a load has done since it last said. It is enough to carry the load on in
@@ -44,6 +58,7 @@ struct Progress {
   Nanos oldest_due = 0;       // and when the first of them was due.
   Nanos last_due = 0;         // Of any request that was sent.
   int peak_in_flight = 0;
+  std::vector<SlowCall> inside{};  // The slow ones among the unanswered.
 };
 
 }  // namespace p11bench

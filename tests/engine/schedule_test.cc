@@ -213,8 +213,27 @@ TEST(BurstSchedule, CountsWholeBurstsAfterTheWarmUp) {
   EXPECT_EQ(opened, 1);
   EXPECT_EQ(total.bursts, 6);
   EXPECT_EQ(total.window, 60);
-  EXPECT_EQ(total.first_half, 30);
-  EXPECT_EQ(total.first_half_requests, 15);
+  for (const int64_t served : total.served) EXPECT_EQ(served, 1);
+}
+
+TEST(BurstSchedule, SlicesShowWhenTheBurstsSlowed) {
+  for (const int64_t iterations : {0, 3000}) {
+    const Load load{
+        .concurrency = 3, .duration = 40'000, .iterations = iterations};
+    BurstSchedule schedule(load, Phases(load, 0));
+    ASSERT_TRUE(schedule.Opens(0));
+    // 2000 bursts of 10 ns, and then 1000 of 20 ns.
+    Nanos now = 0;
+    for (bool goes_on = true; goes_on;) {
+      const Nanos due = std::exchange(now, now + (now < 20'000 ? 10 : 20));
+      goes_on = schedule.Done(due, now);
+    }
+    Measurement total;
+    total.whole.latency.Add(10, 9000);
+    schedule.AddTo(total, /*clock_step=*/1);
+    for (int slice = 0; slice < kSlices; ++slice)
+      EXPECT_NEAR(total.served[slice], slice < kSlices / 2 ? 400 : 200, 30);
+  }
 }
 
 }  // namespace

@@ -108,6 +108,32 @@ TEST(Steadiness, SpentCreditIsNoticedUnderUsers) {
       100, 1);
 }
 
+TEST(Steadiness, SpentCreditIsNoticedEarlyOrLateInTheWindow) {
+  for (const double users : {4, 40}) {
+    for (const double spent_after : {0.15, 0.3, 0.6, 1.0, 1.5, 2.2}) {
+      const Device device{.engines = 4,
+                          .service = 2 * kMillisecond,
+                          .credit_rate = 500,
+                          .most_credit = 1500 * (0.6 + spent_after)};
+      const Results results =
+          Loaded(Usual(LoadKind::kUsers, users), {50, kSecond}, device);
+      EXPECT_EQ(results.records().back().details.steadiness,
+                Steadiness::kUnsettled)
+          << users << " users, spent after " << spent_after;
+    }
+  }
+}
+
+TEST(Steadiness, UsersWhoFinishTogetherAreSteady) {
+  for (const Nanos service : {130, 250, 290, 330}) {
+    const Results results =
+        Loaded(Usual(LoadKind::kUsers, 200), {50, kSecond},
+               {.engines = 200, .service = service * kMillisecond});
+    EXPECT_EQ(results.records().back().details.steadiness, Steadiness::kSteady)
+        << service;
+  }
+}
+
 TEST(Steadiness, DevicesWellWithinTheirMeansAreSteady) {
   int unsteady = 0;
   for (uint64_t seed = 0; seed < 100; ++seed) {

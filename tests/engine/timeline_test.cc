@@ -3,8 +3,13 @@
 
 #include <gtest/gtest.h>
 
+#include <deque>
+#include <functional>
 #include <random>
 
+#include "src/engine/rate_schedule.h"
+#include "src/engine/user_schedule.h"
+#include "src/engine/worker.h"
 #include "src/judge/level_changes.h"
 #include "src/schedule/timeline_log.h"
 #include "tests/engine/simulation.h"
@@ -112,10 +117,266 @@ TEST(Outages, ASlowSourceRecoversToo) {
 
 TEST(Outages, OnlyTheLongestAreListed) {
   const Timeline timeline =
-      TimelineOf(Timed(LoadKind::kUsers, 1, 1200 * kSecond),
-                 {.service = 25 * kMillisecond, .frozen = 600 * kMillisecond});
+      TimelineOf(Timed(LoadKind::kUsers, 2, 1200 * kSecond),
+                 {.engines = 2,
+                  .service = 25 * kMillisecond,
+                  .frozen = 600 * kMillisecond});
   EXPECT_EQ(timeline.outages->size(), 100);
   EXPECT_EQ(timeline.OutageCount(), 1200);
+}
+
+// Moves the time from a call's start to its end. False if the call fails.
+using Source = std::function<bool(Nanos& time)>;
+
+struct NamesFailures final : Operation {
+  Outcome Run() override { return {}; }
+  absl::Status Explain(Outcome /*outcome*/) const override {
+    return absl::UnavailableError("member lost");
+  }
+};
+
+// The workers' recorders and the log are the real ones, and are told of each
+// call only once it has ended.
+std::vector<Outage> OutagesOn(const Load& load, const Source& source,
+                              uint64_t seed = 1) {
+  const Phases phases(load, 0);
+  NamesFailures operation;
+  RunControl control;
+  TickLog ticks(load, 0);
+  TimelineLog log(load, 1);
+  RateSchedule schedule(load, phases, Lane{}, seed);
+  std::deque<Recorder> recorders;
+  struct Call {
+    Nanos due = kNever, start = 0;
+    bool ok = true;
+  };
+  std::vector<Call> calls(load.concurrency);
+  EarliestFirst<std::pair<Nanos, int>> events;
+  const auto claim = [&](int worker, Nanos now) {
+    const Nanos due = load.kind == LoadKind::kRate ? schedule.Take() : now;
+    calls[worker] = {due, kNever};
+    if (std::max(due, now) < phases.close)
+      events.emplace(std::max(due, now), worker);
+  };
+  for (int worker = 0; worker < load.concurrency; ++worker) {
+    recorders.emplace_back(operation, load.kind, control, false).LogTo(ticks);
+    recorders.back().Follow(phases);
+    claim(worker, 0);
+  }
+  Nanos told = 0;
+  const auto tell_until = [&](Nanos time) {
+    while (told + TickGrid::kLongest <= time) {
+      told += TickGrid::kLongest;
+      Progress progress{.now = told, .through = told};
+      for (Recorder& recorder : recorders) recorder.Collect(0, told, progress);
+      progress.ticks = ticks.Take();
+      log.Take(0, progress);
+    }
+  };
+  while (!events.empty() && events.top().first < phases.close) {
+    auto [time, worker] = events.top();
+    events.pop();
+    tell_until(time);
+    Call& call = calls[worker];
+    if (call.start == kNever) {
+      recorders[worker].RecordStart(call.due);
+      call.start = time;
+      call.ok = source(time);
+      events.emplace(time, worker);
+      continue;
+    }
+    recorders[worker].Advance(time);
+    recorders[worker].Record(call.due, call.start, time,
+                             call.ok ? Outcome{} : Outcome{"call", 1});
+    claim(worker, time);
+  }
+  tell_until(phases.close);
+  log.End();
+  return *log.Of("").outages;
+}
+
+enum class Hit { kWaits, kWaitsFiveSeconds, kFails, kIsLate };
+
+// A `share` of the calls, at random, from 5 s into a Timed window.
+Source Troubled(Hit hit, double share, Nanos length, uint64_t seed = 1,
+                Nanos from = 6 * kSecond) {
+  return [=, random = std::mt19937_64(seed)](Nanos& time) mutable {
+    const bool is_hit = time >= from && time - from < length &&
+                        std::bernoulli_distribution(share)(random);
+    if (is_hit && hit == Hit::kWaits) time = from + length;
+    if (is_hit && hit == Hit::kWaitsFiveSeconds) time += 5 * kSecond;
+    if (is_hit && hit == Hit::kIsLate) time += 300 * kMillisecond;
+    time +=
+        2 * kMillisecond + static_cast<Nanos>(random() % 200) * kMicrosecond;
+    return !is_hit || hit != Hit::kFails;
+  };
+}
+
+// Of two, which take the calls in turn.
+Source DeadMember(Hit hit, Nanos length) {
+  return [dead = Troubled(hit, 1, length), live = Troubled(hit, 0, 0),
+          calls = 0](Nanos& time) mutable {
+    return ++calls % 2 == 0 ? dead(time) : live(time);
+  };
+}
+
+Load Capped(double rate, int64_t in_flight, Nanos duration = 40 * kSecond) {
+  Load load = Timed(LoadKind::kRate, rate, duration);
+  load.concurrency = in_flight;
+  return load;
+}
+
+TEST(PartialOutages, ADeadMemberHitsHalfWhateverTheCap) {
+  for (const Hit hit : {Hit::kWaits, Hit::kFails}) {
+    for (const Load& load :
+         {Capped(100, 1200), Capped(100, 50), Capped(100, 8), Capped(5, 100),
+          Capped(5000, 50), Timed(LoadKind::kUsers, 50, 30 * kSecond)}) {
+      SCOPED_TRACE(testing::Message()
+                   << load.rate << "/s, " << load.concurrency
+                   << " in flight, hit " << static_cast<int>(hit));
+      const std::vector<Outage> outages =
+          OutagesOn(load, DeadMember(hit, 20 * kSecond));
+      ASSERT_EQ(outages.size(), 1);
+      const Outage& outage = outages.front();
+      EXPECT_NEAR(outage.affected_share, 0.5, 0.05);
+      EXPECT_NEAR(outage.at, 5 * kSecond, 400 * kMillisecond);
+      EXPECT_NEAR(outage.length, 20 * kSecond, 600 * kMillisecond);
+      EXPECT_FALSE(outage.ongoing);
+      EXPECT_GE(outage.recovery, outage.length);
+      EXPECT_EQ(outage.blocked > 18 * kSecond,
+                hit == Hit::kWaits && load.concurrency <= 50);
+      EXPECT_EQ(outage.cause, hit == Hit::kFails ? "member lost" : "");
+      if (load.kind == LoadKind::kRate) {
+        EXPECT_NEAR(outage.failed, hit == Hit::kFails ? 10 * load.rate : 0, 2);
+      }
+    }
+  }
+}
+
+TEST(PartialOutages, AnyShareIsMeasuredUnderRandomArrivals) {
+  for (uint64_t seed = 0; seed < 12; ++seed) {
+    SCOPED_TRACE(seed);
+    Load load = Capped(100, 1000, 30 * kSecond);
+    load.arrivals = Arrivals::kPoisson;
+    const double share = 0.25 + 0.15 * static_cast<double>(seed % 4);
+    const std::vector<Outage> outages = OutagesOn(
+        load, Troubled(static_cast<Hit>(seed % 3), share, 10 * kSecond, seed),
+        seed);
+    ASSERT_EQ(outages.size(), 1);
+    EXPECT_NEAR(outages.front().affected_share, share, 0.05);
+    EXPECT_NEAR(outages.front().length, 10 * kSecond, 500 * kMillisecond);
+  }
+}
+
+TEST(PartialOutages, OneThatOutlastsTheWindowIsOngoing) {
+  for (const Hit hit : {Hit::kWaits, Hit::kFails}) {
+    for (const int64_t in_flight : {50, 400}) {
+      const std::vector<Outage> outages = OutagesOn(
+          Capped(100, in_flight, 10 * kSecond), DeadMember(hit, 100 * kSecond));
+      ASSERT_EQ(outages.size(), 1);
+      EXPECT_TRUE(outages.front().ongoing);
+      EXPECT_EQ(outages.front().recovery, 0);
+      EXPECT_NEAR(outages.front().affected_share, 0.5, 0.05);
+      EXPECT_NEAR(outages.front().length, 5 * kSecond, 100 * kMillisecond);
+    }
+  }
+}
+
+TEST(PartialOutages, OneOfAQuarterOfAnHourIsCountedOnce) {
+  const std::vector<Outage> outages = OutagesOn(
+      Capped(0.5, 300, 1000 * kSecond), DeadMember(Hit::kWaits, 900 * kSecond));
+  ASSERT_EQ(outages.size(), 1);
+  EXPECT_NEAR(outages.front().affected_share, 0.5, 0.02);
+  EXPECT_NEAR(outages.front().length, 900 * kSecond, 4 * kSecond);
+  EXPECT_NEAR(outages.front().delayed, 225, 2);
+}
+
+TEST(PartialOutages, TwoThatFillMostOfTheWindowAreBothFound) {
+  const Source first = Troubled(Hit::kFails, 0.5, 15 * kSecond);
+  const Source second =
+      Troubled(Hit::kFails, 0.5, 15 * kSecond, 2, 24 * kSecond);
+  const std::vector<Outage> outages =
+      OutagesOn(Capped(100, 50), [&](Nanos& time) {
+        return time < 23 * kSecond ? first(time) : second(time);
+      });
+  ASSERT_EQ(outages.size(), 2);
+  for (const Outage& outage : outages)
+    EXPECT_NEAR(outage.affected_share, 0.5, 0.05);
+}
+
+TEST(PartialOutages, ASteadyShareOfErrorsOrLateAnswersIsNone) {
+  uint64_t seed = 0;
+  for (const Hit hit : {Hit::kFails, Hit::kIsLate}) {
+    for (const double share : {0.002, 0.02, 0.07, 0.1, 0.13, 0.3}) {
+      for (const Load& load :
+           {Capped(100, 50, 120 * kSecond), Capped(10, 50, 120 * kSecond),
+            Capped(1000, 200, 20 * kSecond),
+            Timed(LoadKind::kUsers, 1, 20 * kSecond),
+            Timed(LoadKind::kUsers, 2, 20 * kSecond),
+            Timed(LoadKind::kUsers, 4, 20 * kSecond)}) {
+        EXPECT_EQ(
+            OutagesOn(load, Troubled(hit, share, kNever, ++seed, 0)).size(), 0)
+            << share << " at " << load.level() << ", hit "
+            << static_cast<int>(hit);
+      }
+    }
+  }
+}
+
+TEST(PartialOutages, AnOverloadIsNone) {
+  for (const bool exponential : {false, true}) {
+    EXPECT_EQ(TimelineOf(Capped(1100, 2000, 20 * kSecond),
+                         {.engines = 4,
+                          .service = 4 * kMillisecond,
+                          .exponential = exponential})
+                  .OutageCount(),
+              0);
+  }
+}
+
+// It also catches the calls that are under way, whose times vary.
+TEST(PartialOutages, AStoppedSourceIsATotalOne) {
+  for (uint64_t seed = 0; seed < 40; ++seed) {
+    SCOPED_TRACE(seed);
+    const Load load =
+        seed % 2 == 0
+            ? Timed(LoadKind::kUsers, static_cast<double>(1 + seed))
+            : Capped(50.0 * static_cast<double>(seed), 50, 10 * kSecond);
+    std::mt19937_64 random(seed);
+    const std::vector<Outage> outages = OutagesOn(load, [&](Nanos& time) {
+      const Nanos start = time;
+      time += FromSeconds(std::exponential_distribution(200.0)(random));
+      if (time >= 4 * kSecond && start < 6 * kSecond)
+        time += 6 * kSecond - std::max(start, 4 * kSecond);
+      return true;
+    });
+    ASSERT_EQ(outages.size(), 1);
+    EXPECT_EQ(outages.front().affected_share, 1);
+    EXPECT_NEAR(outages.front().length, 2 * kSecond, 60 * kMillisecond);
+  }
+}
+
+TEST(Outages, OneUserTellsAFreezeOrFailuresFromALateAnswer) {
+  const Load load = Timed(LoadKind::kUsers, 1);
+  EXPECT_EQ(OutagesOn(load, Troubled(Hit::kWaits, 1, kSecond)).size(), 0);
+  for (const auto& [hit, length] : {std::pair{Hit::kWaits, 2 * kSecond},
+                                    {Hit::kFails, kSecond / 2},
+                                    {Hit::kFails, 3 * kSecond}}) {
+    const std::vector<Outage> outages =
+        OutagesOn(load, Troubled(hit, 1, length));
+    ASSERT_EQ(outages.size(), 1);
+    EXPECT_EQ(outages.front().affected_share, 1);
+    EXPECT_NEAR(outages.front().length, length, kClose);
+  }
+}
+
+TEST(Outages, OneThatHitsOneRunnerOfTwoHitsHalfTheRequests) {
+  const Outage total{.at = kSecond, .length = kSecond};
+  Timeline timeline;
+  SetOutages({{total}, {}}, 0, timeline);
+  EXPECT_EQ(timeline.outages->front().affected_share, 0.5);
+  SetOutages({{total}, {total}}, 0, timeline);
+  EXPECT_EQ(timeline.outages->front().affected_share, 1);
 }
 
 TEST(Timeline, SteadyDevicesHaveNoEventAndTheirStepsAddUp) {
@@ -262,16 +523,17 @@ TEST(LevelChanges, HeavyThrottlingIsNoStringOfOutages) {
 
 TEST(LevelChanges, ADipHasTwoEdgesAndASpikeNone) {
   const auto edges = [](int64_t from, int64_t to, bool in_latency) {
-    Timeline timeline;
+    TimeSlots slots;
     for (int64_t second = 0; second < 600; ++second) {
       const bool inside = second >= from && second < to;
-      timeline.steps.push_back(
-          {second * kSecond, kSecond,
-           (inside && !in_latency ? 200 : 500) + second % 7, 0,
-           inside && in_latency ? 9000 : 4000});
+      slots.push_back({second * kSecond, kSecond,
+                       (inside && !in_latency ? 200 : 500) + second % 7, 0,
+                       inside && in_latency ? 9000 : 4000});
     }
     std::vector<Nanos> seconds;
-    for (const LevelChange& change : LevelChangesOf(timeline, 0, 0, true))
+    for (const LevelChange& change :
+         LevelChangesOf(slots, {in_latency ? LevelChange::Figure::kLatency
+                                           : LevelChange::Figure::kThroughput}))
       seconds.push_back(change.at / kSecond);
     return seconds;
   };

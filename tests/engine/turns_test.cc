@@ -121,6 +121,17 @@ TEST(Turns, PrecisionGivesUpAtTheLongestDurationAndSaysSo) {
   EXPECT_EQ(ours.back().repetitions, 1);
 }
 
+TEST(Turns, ASourceThatSlowsIsSaidToDriftThoughAtNoTimeOfDay) {
+  const ModelSource slowing{.quirk = [calls = 0](int64_t, Nanos) mutable {
+    return ++calls > 50 ? 2.0 : 1.0;
+  }};
+  const std::vector<Record> rows =
+      MachineModel({{}, slowing}, {.jitter = 0.02}, 1).InTurns(BurstTrial());
+  EXPECT_FALSE(HasWarning(rows[0].details, Warning::Code::kDrift));
+  EXPECT_TRUE(HasWarning(rows[1].details, Warning::Code::kDrift));
+  EXPECT_TRUE(rows[1].details.timeline.level_changes.empty());
+}
+
 TEST(Turns, ADeviceThatGainsFromARestRunsUnbroken) {
   const ModelSource with_credit =
       ModelDevice([](int64_t, Nanos rested) { return rested > 0 ? 0.5 : 1; });

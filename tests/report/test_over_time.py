@@ -42,6 +42,23 @@ def test_an_outage_is_named_before_any_peak(content):
     assert made.rows("Summary")[0]["Peak throughput"].caution == "1 outage"
 
 
+def test_a_partial_outage_is_never_told_as_a_total_one(content):
+    half = outage(5, 20, affected_share=0.5, blocked_us=19e6, recovery_us=21e6)
+    made = content([timed_row(outages=[half])])
+    assert made.headlines == ["hsm had one outage, of 20.0 s, which hit about 50% of the requests."]
+    assert made.details[0].startswith(
+        "From 09:43:30 UTC, for 20.0 s, about 50% of the requests failed or were held up.")
+    assert "For 19.0 s of that, all requests in flight were held up" in made.details[0]
+    share = made.rows(TITLE)[0]["Share hit"]
+    assert (share.text, share.note) == ("50%", "none sent for 19.0 s")
+    labels = [text.get_text() for text in draw_timeline(charts(made)[0]).axes[0].texts]
+    assert labels == ["outage 1: 20.0 s, 50% hit"]
+    made = content([timed_row(outages=[half | {"ongoing": True}, outage(1, 1)])])
+    assert made.headlines == ["hsm had 2 outages, and the longest lasted at least 20.0 s and hit "
+                              "about 50% of the requests."]
+    assert [each["Share hit"].text for each in made.rows(TITLE)] == ["100%", "50%"]
+
+
 def test_tables_of_outages_changes_and_cases_cut_short(content):
     lost, hung, change, cut = [{heading: cell.text for heading, cell in each.items()}
                                for each in content(mishaps()).rows(TITLE)]
@@ -183,6 +200,7 @@ def damaged(document, place, value):
     (["timeline", 1, "at_us"], 0, "timeline[1]: 'at_us' should be later"),
     (["timeline", 8, "at_us"], 1e19, "timeline[8]: a time is too long"),
     (["outages", 0, "failed_requests"], 0.5, "outages[0]: failed_requests: it should be a whole"),
+    (["outages", 0, "affected_share"], 1.5, "outages[0]: 'affected_share' should be from 0 to 1"),
     (["level_changes"], [level_change(figure="mood")], "figure: it is no word"),
     (["reason"], None, "partial[0]: reason: it should be text"),
 ])

@@ -12,8 +12,7 @@ inline Observation Steady(int64_t requests, Nanos latency) {
   measurement.whole.latency.Add(latency, requests);
   measurement.whole.service.Add(latency, requests);
   measurement.window = kSecond;
-  measurement.first_half = kSecond / 2;
-  measurement.first_half_requests = requests / 2;
+  measurement.served.fill(requests / kSlices);
   measurement.workers = measurement.peak_in_flight = 10;
   observation.method.verified = Verified::kOpenssl;
   return observation;

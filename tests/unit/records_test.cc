@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "src/model/time_slots.h"
 #include "tests/unit/observations.h"
 #include "tests/unit/support.h"
 
@@ -113,15 +114,22 @@ TEST(Record, WarnsOfLateWakeUps) {
 }
 
 TEST(Record, WarnsOfDriftBeyondChance) {
-  const auto drifts = [](int64_t early, int64_t late) {
-    Observation observation = Steady(early + late, kMillisecond);
-    observation.measurement.first_half_requests = early;
-    return HasWarning(RecordFrom({observation}), kDrift);
-  };
-  EXPECT_TRUE(drifts(10'000, 8000));
-  EXPECT_TRUE(drifts(8000, 10'000));
-  EXPECT_FALSE(drifts(10'000, 9000));
-  EXPECT_FALSE(drifts(100, 80));
+  for (const LoadKind kind : {LoadKind::kBurst, LoadKind::kUsers}) {
+    const auto drifts = [&](int64_t early, int64_t late) {
+      Observation observation = Steady(early + late, kMillisecond);
+      observation.measurement.bursts = kind == LoadKind::kBurst ? 100 : 0;
+      observation.measurement.served = SlicesOf(
+          {{0, kSecond, early}, {kSecond, kSecond, late}}, early + late);
+      const Record record = RecordFrom({observation}, kind);
+      EXPECT_EQ(record.details.timeline.level_changes.empty(),
+                kind == LoadKind::kBurst || !HasWarning(record, kDrift));
+      return HasWarning(record, kDrift);
+    };
+    EXPECT_TRUE(drifts(10'000, 8000));
+    EXPECT_TRUE(drifts(8000, 10'000));
+    EXPECT_FALSE(drifts(10'000, 9000));
+    EXPECT_FALSE(drifts(100, 80));
+  }
 }
 
 TEST(Aggregates, HoldOnlyFiguresThatEveryRepetitionHas) {

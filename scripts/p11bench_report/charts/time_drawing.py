@@ -131,9 +131,10 @@ def _mark_events(panels: Sequence[Any], chart: TimeChart) -> None:
         if chart.is_partial:
             axes.axvline(timeline.steps[-1].end_us, **_END)
     name = "outage" if len(timeline.outages) <= 3 else "no."
-    outages = [(outage.at_us + outage.length_us / 2, f"{name} {number}: {outage_length(outage)}",
-                _BAD) for number, outage in sorted(enumerate(timeline.outages, 1),
-                                                   key=lambda each: -each[1].length_us)]
+    outages = [(outage.at_us + outage.length_us / 2, f"{name} {number}: {outage_length(outage)}"
+                + (f", {outage.affected_share:.0%} hit" if outage.affected_share < 1 else ""), _BAD)
+               for number, outage in sorted(enumerate(timeline.outages, 1),
+                                            key=lambda each: -each[1].length_us)]
     rates, latencies = ([(change.at_us, change_label(change), _CHANGE["color"])
                          for change in timeline.level_changes
                          if (change.figure == THROUGHPUT) == is_rate] for is_rate in (True, False))

@@ -24,7 +24,7 @@ class Step(NamedTuple):
 
 
 class Outage(NamedTuple):
-    """A span in which requests were waiting or failing and none succeeded."""
+    """A span in which all or a share of the requests failed or were held up."""
 
     started_at: datetime
     at_us: float
@@ -39,6 +39,8 @@ class Outage(NamedTuple):
     began_earlier: bool  # Than the window, which also makes the length a lower bound.
     runners: int | None
     cause: str
+    affected_share: float  # Of the requests that reached the source.
+    blocked_us: float | None  # Every worker was held up for this long, so nothing was sent.
 
 
 class LevelChange(NamedTuple):

@@ -62,7 +62,9 @@ def _outage(entry: JsonObject) -> Outage:
         failed_requests=entry.whole("failed_requests"),
         missed_requests=entry.optional_number("missed_requests"),
         reconnects=_optional_whole(entry, "reconnects"), setup_us=entry.optional_number("setup_us"),
-        runners=_optional_whole(entry, "runners"), cause=entry.text("cause", ""))
+        runners=_optional_whole(entry, "runners"), cause=entry.text("cause", ""),
+        affected_share=entry.number("affected_share", 1),
+        blocked_us=entry.optional_number("blocked_us"))
 
 
 def _level_change(entry: JsonObject) -> LevelChange:

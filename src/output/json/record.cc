@@ -120,6 +120,10 @@ static void Fields(auto& field, Outage& outage) {
   StartField(field, outage.started_at);
   AlwaysMicros(field, "at_us", outage.at);
   AlwaysMicros(field, "length_us", outage.length);
+  field.Defaulted("affected_share", outage.affected_share);
+  Require(outage.affected_share >= 0 && outage.affected_share <= 1,
+          "'affected_share' should be from 0 to 1");
+  Micros(field, "blocked_us", outage.blocked);
   field.Optional("began_earlier", outage.began_earlier);
   field.Optional("ongoing", outage.ongoing);
   Micros(field, "recovery_us", outage.recovery);

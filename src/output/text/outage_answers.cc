@@ -54,13 +54,27 @@ std::string CostOf(const Outage& outage) {
   return If(!costs.empty(), Listed(costs) + ".");
 }
 
+std::string WhatHappened(const Outage& outage) {
+  const std::string where =
+      If(outage.runners > 0,
+         absl::StrCat(" in ", outage.runners, " of the processes"));
+  if (!outage.is_partial())
+    return "no request succeeded" + where + " for " + OutageLength(outage);
+  return absl::StrCat("for ", OutageLength(outage), ", ", AffectedText(outage),
+                      " failed or were held up", If(!where.empty(), ","),
+                      where);
+}
+
 std::string Described(const Outage& outage) {
   return Joined(
-      {absl::StrCat("From ", Clock(outage.started_at), ", no request succeeded",
-                    If(outage.runners > 0, absl::StrCat(" in ", outage.runners,
-                                                        " of the processes")),
-                    " for ", OutageLength(outage),
+      {absl::StrCat("From ", Clock(outage.started_at), ", ",
+                    WhatHappened(outage),
                     If(!outage.cause.empty(), " (" + outage.cause + ")"), "."),
+       If(outage.blocked > 0,
+          "For " + SpanText(outage.blocked) +
+              " of that, all requests in flight were held up and "
+              "p11bench could send no more, so the share is of those "
+              "that it sent before."),
        CostOf(outage),
        outage.ongoing ? "It was not over when the measuring ended."
        : outage.recovery == 0
@@ -140,7 +154,14 @@ Answer OutageAnswer(const std::vector<TimedWindow>& windows,
   } else if (count > 1) {
     answer.text = absl::StrCat(
         name, " had ", ExactCount(static_cast<double>(count), "outage"),
-        ", and the longest lasted ", OutageLength(named.front()), ".");
+        ", and the longest lasted ", OutageLength(named.front()),
+        If(named.front().is_partial(),
+           " and hit " + AffectedText(named.front())),
+        ".");
+  } else if (named.front().is_partial()) {
+    answer.text =
+        absl::StrCat(name, " had one outage, of ", OutageLength(named.front()),
+                     ", which hit ", AffectedText(named.front()), ".");
   } else {
     answer.text = name + (named.front().ongoing
                               ? " stopped answering, and had not recovered " +

@@ -128,17 +128,6 @@ std::string FewSamples(const Tally& tally, const Trial& trial) {
                       " requests and fewer were measured; raise --duration");
 }
 
-// For bursts and turns, whose time is not continuous.
-std::string Halves(const Measurement& measurement) {
-  const auto halves = UnequalHalves(measurement);
-  if (!halves) return "";
-  return absl::StrFormat(
-      "throughput went from %s in the first half of the measurement to %s in "
-      "the second; raise --warmup or --duration, or stop other work on this "
-      "machine",
-      FormatRate(halves->first), FormatRate(halves->second));
-}
-
 std::string Held(const RowFacts& facts) {
   if (!facts.details.conditions.held_to_rate) return "";
   return facts.used.kind == LoadKind::kUsers
@@ -225,9 +214,11 @@ std::string HadOutage(const Timeline& timeline) {
   if (timeline.OutageCount() == 0) return "";
   const Outage& longest =
       *std::ranges::max_element(*timeline.outages, {}, &Outage::length);
-  return absl::StrCat("no request succeeded for ",
-                      FormatRoughly(ToSeconds(longest.length)), " from ",
-                      FormatTimeOfDay(longest.started_at), " UTC",
+  return absl::StrCat(longest.is_partial()
+                          ? "an outage hit " + AffectedText(longest)
+                          : "no request succeeded",
+                      " for ", FormatRoughly(ToSeconds(longest.length)),
+                      " from ", FormatTimeOfDay(longest.started_at), " UTC",
                       timeline.OutageCount() > 1
                           ? absl::StrCat(", the longest of ",
                                          timeline.OutageCount(), " outages")
@@ -262,7 +253,6 @@ std::vector<Warning> WarningsFor(const RowFacts& facts) {
       {kFewerWorkers, FewerWorkers(facts)},
       {kHarnessFloor, HarnessFloor(observation)},
       {kFewSamples, FewSamples(facts.tally, facts.trial)},
-      {kDrift, Halves(measurement)},
       {kHeldToRate, Held(facts)},
       {kSessionsOpened, SessionsOpened(facts)},
       {kOutOfStep, OutOfStep(facts.used, observation)},

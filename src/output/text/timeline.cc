@@ -22,6 +22,8 @@ std::string OutageLine(const Outage& outage) {
                    FormatRoughly(ToSeconds(outage.length)));
   if (outage.runners > 0)
     absl::StrAppend(&line, " on ", outage.runners, " of its processes");
+  if (outage.is_partial())
+    absl::StrAppend(&line, ", hitting ", AffectedText(outage));
   absl::StrAppend(
       &line,
       outage.ongoing ? "; it had not ended"
@@ -36,6 +38,10 @@ std::string OutageLine(const Outage& outage) {
     absl::StrAppend(&line, ", and the users made ", outage.missed, " fewer");
   if (!outage.cause.empty())
     absl::StrAppend(&line, " (", Printable(outage.cause), ")");
+  if (outage.blocked > 0)
+    absl::StrAppend(
+        &line, ".\n      For ", FormatRoughly(ToSeconds(outage.blocked)),
+        " all requests in flight were held up, so others could not be sent");
   if (outage.reconnects > 0)
     absl::StrAppend(&line, ".\n      It reconnected",
                     outage.reconnects > 1

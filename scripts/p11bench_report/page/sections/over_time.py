@@ -88,7 +88,7 @@ def _band_title(window: Window) -> str:
     return window.label + (" (partial)" if window.is_partial else "")
 
 
-def _outage_row(number: int, outage: Outage) -> list[Cell]:
+def _outage_row(number: int, outage: Outage, shows_share: bool) -> list[Cell]:
     details = [outage.runners and f"hit {outage.runners} of the processes",
                outage.reconnects and units.counted(outage.reconnects, "reconnect")]
     return [
@@ -97,6 +97,8 @@ def _outage_row(number: int, outage: Outage) -> list[Cell]:
         Cell(outage_length(outage),
              f"{units.span(outage.setup_us)} after the login" if outage.setup_us else "",
              "not over" if outage.ongoing else ""),
+        Cell(f"{outage.affected_share:.0%}" if shows_share else "",
+             f"none sent for {units.span(outage.blocked_us)}" if outage.blocked_us else ""),
         Cell("not recovered", tone="bad") if outage.recovery_us is None
         else Cell(units.span(outage.recovery_us)),
         Cell(units.exact(outage.delayed_requests)), Cell(units.exact(outage.failed_requests)),
@@ -110,12 +112,17 @@ def _outages(windows: Sequence[Window]) -> list[Block]:
         return []
     stored = sum(len(window.timeline.outages) for window in windows)
     count = sum(window.timeline.outage_count for window in windows)
+    any_partial = any(each.outage.affected_share < 1 for each in listed)
     bands = [Band(_band_title(own[0].window),
-                  [_outage_row(number, outage) for _, number, outage in own], own[0].window.about)
+                  [_outage_row(number, outage, any_partial) for _, number, outage in own],
+                  own[0].window.about)
              for own in group_by(listed, lambda each: id(each.window)).values()]
     legend = " ".join(sentence for sentence, applies in (
         (f"These are the longest {len(listed)} of {count:,} outages.", count > len(listed)),
         (f"outages.csv has the {stored:,} that the results list.", stored > len(listed)),
+        ("The share is of the requests that reached the source.", any_partial),
+        ("None could be sent while all requests in flight were held up.",
+         any(each.outage.blocked_us for each in listed)),
         ("The time to recover runs from an outage's start until latency was back to normal.", True),
         ("Missed requests are those that the users would have made had they not been waiting.",
          any(each.outage.missed_requests is not None for each in listed)),
@@ -125,8 +132,8 @@ def _outages(windows: Sequence[Window]) -> list[Block]:
         ("An outage that hit only some processes need not bring the throughput to zero.",
          any(each.outage.runners for each in listed)),
     ) if applies)
-    headings = ["No.", "Start (UTC)", "Cause", "Length", "Time to recover", "Delayed", "Failed",
-                "Missed"]
+    headings = ["No.", "Start (UTC)", "Cause", "Length", "Share hit", "Time to recover",
+                "Delayed", "Failed", "Missed"]
     return [Table("Outages", headings, bands, text_columns=3).without_empty_columns(),
             Paragraph(legend)]
 
@@ -162,7 +169,7 @@ def over_time(study: Study) -> Section:
     return section(
         OVER_TIME, "Each step counts the requests that ended in it. So latency has a gap while "
         "nothing succeeds, and throughput can then exceed the offered rate while the backlog "
-        "clears. In an outage, requests were waiting or failing and none succeeded. Times of day "
-        "are in UTC, by the client's clock.",
+        "clears. In an outage, all or a share of the requests failed or were held up. Times of "
+        "day are in UTC, by the client's clock.",
         [*blocks, *_outages(study.windows), *_level_changes(study.windows),
          *_cut_short(study.windows)])
