@@ -234,8 +234,9 @@ const std::vector<Setting>& AllSettings() {
      "requests succeed within 250 ms."},
     {"search", kWorkload, Set<&S::search, Switch>, "",
      "Raise the load to find the capacity: the most throughput that meets "
-     "--slo. With no --slo, find the peak throughput. The search stays within "
-     "any --concurrency or --rate that you give."},
+     "--slo. With no --slo, find the peak. It varies the users, or with "
+     "--required_rate a Poisson rate, unless you name a --load. It stays "
+     "within any --concurrency or --rate that you give."},
     {"required_rate", kWorkload, Set<&S::required_rate, ParseRate>, "RATE",
      "Say whether the capacity reaches this many requests a second, and how "
      "many units (such as HSMs) that rate needs. Use it with --slo or "

@@ -1,5 +1,6 @@
 """How far ratios and their intervals can be trusted. See docs/performance.md."""
 
+import itertools
 import re
 import shutil
 import subprocess
@@ -11,6 +12,7 @@ from rig import AES_GCM, Json, Rig, Table, rig_from_arguments
 
 RUNS = 10
 PAIRS = 21
+DEFAULT_RUNS = 5
 # The matrix without its slow keys and bursts, so that it can be run many times.
 SMALL_MATRIX = ("--key_bits=256,2048", "--concurrency=1,10,100")
 RSA_DECRYPT = ("--algorithms=rsa-oaep", "--operations=decrypt", "--key_bits=2048")
@@ -97,6 +99,8 @@ def own_figures(rig: Rig, table: Table) -> None:
 
 
 def agree(first: Json, second: Json, key: str) -> bool:
+    if key not in first or key not in second:
+        return False
     return (holds(first, second[key], key) and holds(second, first[key], key)
             or max(first[key], second[key]) <= 1.1 * min(first[key], second[key]))
 
@@ -117,15 +121,19 @@ def timed_default_run(rig: Rig, table: Table) -> dict[tuple[str, str, int], Json
 
 
 def default_runs(rig: Rig, table: Table) -> None:
-    first = timed_default_run(rig, table)
-    earlier = shutil.copy(rig.out, rig.folder / "earlier.json")
-    second = timed_default_run(rig, table)
-    agreed = [key in first[task] and key in second[task] and agree(first[task], second[task], key)
-              for task in first for key in ("ratio", "latency_ratio")]
-    table.add("The two runs' summaries: ratios within each other's intervals, or 10%",
-              f"{sum(agreed)} of {len(agreed)}", "90% or more", sum(agreed) >= 0.9 * len(agreed))
-    passed = passes(rig, str(earlier), str(rig.out))
-    table.add("`compare` on the two files", "passes" if passed else "fails", "passes", passed)
+    runs = [(timed_default_run(rig, table), shutil.copy(rig.out, rig.folder / f"{index}.json"))
+            for index in range(DEFAULT_RUNS)]
+    pairs = list(itertools.combinations(runs, 2))
+    for key, name in (("ratio", "peaks"), ("latency_ratio", "latencies")):
+        agreed = sorted(sum(agree(first[task], second[task], key) for task in first)
+                        for (first, _), (second, _) in pairs)
+        tasks = len(runs[0][0])
+        table.add(f"Ratios of {name} on which two runs agree",
+                  f"{agreed[0]} to {agreed[-1]} of {tasks}", "90% or more in every pair",
+                  agreed[0] >= 0.9 * tasks)
+    passed = sum(passes(rig, str(first), str(second)) for (_, first), (_, second) in pairs)
+    table.add("Pairs that pass `compare`", f"{passed} of {len(pairs)}", "9 of 10",
+              passed >= 0.9 * len(pairs))
 
 
 def main() -> int:

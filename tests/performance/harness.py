@@ -50,9 +50,18 @@ def number_in(pattern: str, text: str) -> float:
 
 
 def openssl_gcm(rig: Rig, table: Table) -> None:
-    compare(table, "OpenSSL AES-256-GCM, one user, beside a bare loop",
-            users(rig, "openssl", 1, SHORT_SECONDS, *AES_GCM),
-            lambda: float(rig.output(rig.bare_loop, str(SHORT_SECONDS))), SHORT_ROUNDS, 0.9)
+    def bare() -> float:
+        return float(rig.output(rig.bare_loop, str(SHORT_SECONDS)))
+
+    def peak() -> float:
+        results = rig.run("openssl", "--search", "--concurrency=1", "--allow_busy_client",
+                          f"--duration={SHORT_SECONDS}s", *AES_GCM)
+        return float(results["peaks"][0]["items_per_second"])
+
+    compare(table, "OpenSSL AES-256-GCM, the peak of one thread, beside a bare loop", peak, bare,
+            SHORT_ROUNDS, 0.97)
+    compare(table, "The same for one user, with each request timed",
+            users(rig, "openssl", 1, SHORT_SECONDS, *AES_GCM), bare, SHORT_ROUNDS, 0.9)
     speed = "openssl speed -mr -elapsed -seconds 1 -aead -bytes 64 -evp aes-256-gcm".split()
     compare(table, "The same beside `openssl speed -aead`", users(rig, "openssl", 1, 1, *AES_GCM),
             lambda: number_in(r"^\+F:.*:([\d.]+)$", rig.output(*speed)) / 64, LONG_ROUNDS, 1.5)
