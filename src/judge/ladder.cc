@@ -99,7 +99,8 @@ Ladder::Ladder(const CaseId& sweep, SearchRole step, SearchRole hold,
               ? (service + row.details.upkeep_time.value_or(0)) / 1e6
               : level / reading.rate;
       cycle_ = std::min(cycle_, cycle);
-      longest_cycle_ = std::min(longest_cycle_, cycle * (1 + reading.doubt));
+      cycles_.push_back({cycle * (1 + reading.doubt),
+                         static_cast<double>(row.details.requests)});
     }
   }
 }
@@ -107,9 +108,18 @@ Ladder::Ladder(const CaseId& sweep, SearchRole step, SearchRole hold,
 double Ladder::Queueing(const Reading& reading) const {
   if (reading.rate == 0) return 0;
   // A wait for a worker, or for the cap, is not the source's queue.
-  return reading.is_capped
-             ? reading.rows.front()->service.mean.value_or(0) / service_us_
-             : reading.level / reading.rate / longest_cycle_;
+  const Record& row = *reading.rows.front();
+  if (reading.is_capped) return row.service.mean.value_or(0) / service_us_;
+  // Slow answers that a lighter load was too short to meet are no queue.
+  const Times& latency = row.latency;
+  const double usual = latency.p50.value_or(latency.min.value_or(0));
+  const double in_mean = std::max(0.0, latency.mean.value_or(0) - usual);
+  const double unseen = kUnseenSlowAnswers * (latency.max.value_or(0) - usual);
+  double unqueued = kMaxRate;
+  for (const auto& [longest, requests] : cycles_)
+    unqueued = std::min(unqueued,
+                        longest + std::min(in_mean, unseen / requests) / 1e6);
+  return reading.level / reading.rate / unqueued;
 }
 
 bool Ladder::LevelsOffAt(const Reading& peak) const {

@@ -5,6 +5,8 @@
 
 #include <map>
 #include <optional>
+#include <utility>
+#include <vector>
 
 #include "src/model/results.h"
 #include "src/stats/measurement.h"
@@ -52,7 +54,8 @@ class Ladder {
  private:
   Readings steps_, holds_, all_;
   double cycle_ = kMaxRate;
-  double longest_cycle_ = kMaxRate;  // That chance allows.
+  // Of each load: the longest that chance allows, and its number of requests.
+  std::vector<std::pair<double, double>> cycles_;
   double service_us_ = kMaxRate;
 };
 

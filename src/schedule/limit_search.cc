@@ -87,7 +87,8 @@ LimitSearch::LimitSearch(const Load& full, const Slo& slo,
   level_ = std::min(full.level(), kFirstRate);
   if (saturation.rows.empty()) return;
   // Nothing queues at a tenth of what the source can serve.
-  const double peak = saturation.items_per_second;
+  const double peak = saturation.interval ? saturation.interval->high
+                                          : saturation.items_per_second;
   lightest_ = std::min({std::max(Floor(peak / 10), 0.01), 1.0, full.level()});
   // The speed of a source that computes here wanders too much to be a bound.
   if (saturation.limited_by != LimitedBy::kDevice || peak >= full.level() ||

@@ -273,7 +273,10 @@ TEST_P(Saturating, FindsThePeakAndWhatLimitsIt) {
       "s each\n",
       kDevicesOfAQuirk, within, rightly_limited, held, filled,
       seconds / kDevicesOfAQuirk);
-  EXPECT_GE(within, 0.95 * kDevicesOfAQuirk);
+  // Over the seven kinds that is 96%. A slow random device has too few requests
+  // for more, and its answer gives a range.
+  EXPECT_GE(within,
+            (GetParam() == Quirk::kRandom ? 0.9 : 0.97) * kDevicesOfAQuirk);
   EXPECT_GE(rightly_limited, 0.98 * kDevicesOfAQuirk);
   EXPECT_GE(held, 0.9 * filled);
 }
@@ -382,7 +385,9 @@ TEST(Fleets, ASearchGoesBelowOneRequestASecond) {
     const Capacity found = PoissonSearch(
         {.service = 850 * kMillisecond, .round_trip = 2 * kMillisecond},
         {90, 3 * kSecond}, 1, seed);
-    EXPECT_NEAR(found.items_per_second, 0.77, 0.2);
+    // Two minutes hold so few requests that only a clear pass counts.
+    EXPECT_NEAR(found.items_per_second, 0.77,
+                found.certainty == Certainty::kFirm ? 0.1 : 0.25);
     EXPECT_EQ(found.required_rate_verdict, RateVerdict::kNotMet);
   }
 }

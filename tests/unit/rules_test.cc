@@ -64,7 +64,9 @@ TEST(Rules, Capacities) {
     }
     sweep.levels.assign(levels.begin(), levels.end());
 
-    const Capacity capacity = CapacitiesOf(sweep, results).at(0);
+    results.capacities = CapacitiesOf(sweep, results);
+    JudgeResults(results);
+    const Capacity& capacity = results.capacities.at(0);
     Json verdicts;
     for (const Capacity::LoadVerdict& load : capacity.loads)
       verdicts.push_back(NameOf(load.verdict));

@@ -264,8 +264,10 @@ TEST_F(Supervision, AResumedRunMeasuresOnlyWhatIsMissing) {
   Stop::ClearForTest();
   Run(command);
   EXPECT_EQ(Measured(), "a1 a1 a2 a2");
-  EXPECT_EQ(a_.Count<Measure>(), 5);
-  EXPECT_EQ(results_.records().size(), 4U + 2 * 5);
+  const auto peak_runs =
+      std::ranges::count_if(results_.records(), &IsPeakRun, &Record::search);
+  EXPECT_EQ(a_.Count<Measure>(), 5 + peak_runs);
+  EXPECT_EQ(std::ssize(results_.records()), 4 + 2 * 5 + peak_runs);
 }
 
 TEST_F(Supervision, ASearchFindsTheCapacityAndGoesOnWhereItWasStopped) {
@@ -287,7 +289,8 @@ TEST_F(Supervision, RunnersShareALoadAndWorkAtOnce) {
   Run({"a=null?processes=2", "--concurrency=3,7"});
   std::vector<int64_t> shares;
   for (const Request& request : a_.requests) {
-    if (const auto* prepare = std::get_if<Prepare>(&request))
+    if (const auto* prepare = std::get_if<Prepare>(&request);
+        prepare != nullptr && !prepare->load.saturates)
       shares.push_back(prepare->load.concurrency);
   }
   EXPECT_EQ(shares, (std::vector<int64_t>{1, 1, 1, 2, 2, 2, 1}));

@@ -224,6 +224,9 @@ Results ToResume(const Results& stored) {
     if (failure.has_wrong_bytes() && !results.IsFailed(failure.name))
       results.AddFailed(failure);
   }
+  // What failed is tried again.
+  if (results.failed().size() < stored.failed().size())
+    results.context.complete = false;
   return results;
 }
 
