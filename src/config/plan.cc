@@ -266,6 +266,9 @@ class PlanBuilder {
     RETURN_IF_ERROR(FitToTask(settings, task, sweep));
     sweep.patience.takes_turns = MayTakeTurns(settings, sweep);
     sweep.patience.is_only_load = sweep.levels.size() == 1;
+    for (const Slo& each : settings.stop_if.latencies)
+      sweep.patience.longest_latency =
+          std::min(sweep.patience.longest_latency, each.limit);
     SweepGroup group;
     for (sweep.source_index = 0; sweep.source_index < plan_.sources.size();
          ++sweep.source_index) {

@@ -35,7 +35,8 @@ Ceiling CeilingOf(const Saturation& saturation) {
   return {saturation.items_per_second,
           saturation.is_lower_bound()
               ? std::nullopt
-              : std::optional(saturation.items_per_second)};
+              : std::optional(saturation.items_per_second),
+          saturation.held_back == HeldBack::kTransient};
 }
 
 // A caller who has to wait shows that the service keeps the HSM busy. The HSM
@@ -70,7 +71,7 @@ void FindWhichGivesOut(const Saturation& service, const CaseId& called,
                                     caller, service_beside, service, hsm);
   }
   if (pair.gives_out != GivesOut::kHsm && !hsm.is_lower_bound() &&
-      service.held_back != HeldBack::kOnlyBursts &&
+      service.held_back != HeldBack::kTransient &&
       service.items_per_second > kServiceOutruns * hsm.items_per_second)
     pair.gives_out = GivesOut::kNeither;
 }

@@ -94,6 +94,8 @@ RateVerdict RateVerdictOf(const Capacity& capacity, double required) {
   if (capacity.met &&
       capacity.rate_shown.value_or(capacity.items_per_second) >= required)
     return RateVerdict::kMet;
+  if (capacity.peak_high && required > *capacity.peak_high)
+    return RateVerdict::kNotMet;
   return capacity.items_per_second_high &&
                  required >= *capacity.items_per_second_high
              ? RateVerdict::kNotMet
@@ -156,7 +158,8 @@ Capacity CapacityOf(const Saturation& saturation) {
   capacity.met = true;
   capacity.items_per_second = saturation.items_per_second;
   capacity.max_level = saturation.rows.front()->id.load.level();
-  capacity.users_were_held = saturation.held_back == HeldBack::kMaxRate;
+  capacity.users_were_held = saturation.held_back == HeldBack::kMaxRate ||
+                             saturation.held_back == HeldBack::kPaced;
   capacity.loads = {{capacity.max_level}};
   capacity.limited_by =
       saturation.held_back == HeldBack::kErrors     ? LimitedBy::kErrors
@@ -176,18 +179,28 @@ Capacity CapacityOf(const Saturation& saturation) {
 }
 
 void HoldToSaturation(const Saturation& saturation, Capacity& capacity) {
+  if (saturation.limited_by == LimitedBy::kDevice && saturation.interval &&
+      !saturation.rows.front()->details.computes_on_client)
+    capacity.peak_high = saturation.interval->high;
   if (!capacity.met) return;
+  capacity.may_be_library = saturation.may_be_library;
+  if (capacity.may_be_library && capacity.certainty == Certainty::kFirm)
+    capacity.certainty.reset();
   if (saturation.limited_by == LimitedBy::kProcess &&
       capacity.limited_by != LimitedBy::kErrors) {
     capacity.limited_by = LimitedBy::kProcess;
     capacity.items_per_second_high = capacity.failed_level = std::nullopt;
     capacity.certainty.reset();
   }
-  if (saturation.limited_by != LimitedBy::kDevice || !saturation.interval)
-    return;
+  if (!capacity.peak_high) return;
   // A load can outdo it only on credit.
-  const double most = saturation.interval->high;
+  const double most = *capacity.peak_high;
   if (capacity.rate_shown > most) capacity.rate_shown = most;
+  if (capacity.limited_by == LimitedBy::kLoadLimit &&
+      capacity.items_per_second >= kNearThePeak * saturation.items_per_second) {
+    capacity.limited_by = LimitedBy::kThroughput;
+    capacity.items_per_second_high = std::max(most, capacity.items_per_second);
+  }
   if (capacity.items_per_second > (1 + kAlike) * most) {
     capacity.items_per_second = saturation.items_per_second;
     capacity.items_per_second_high = most;
@@ -222,7 +235,7 @@ void HoldToGoals(const Goals& goals, Capacity& capacity) {
     const double chance =
         capacity.id.load.poisson() && capacity.failed_level ? kRateMargin : 0;
     capacity.fewer_units_may_do =
-        !capacity.items_per_second_high ||
+        !capacity.items_per_second_high || capacity.may_be_library ||
         UnitsFor(goals, *capacity.items_per_second_high * (1 + chance)) <
             capacity.units_needed;
   }

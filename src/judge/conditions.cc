@@ -29,6 +29,11 @@ bool QueuedForWorkers(const Load& load, const Observation& total) {
 }
 
 bool WasHeld(const Load& load, const Measurement& measurement) {
+  // Users who queue at a slower source also wait for the cap now and then.
+  if (load.saturates && static_cast<double>(measurement.whole.requests() + 1) <
+                            kNearTheCap * std::floor(load.max_rate) *
+                                ToSeconds(measurement.window))
+    return false;
   const double time = load.kind == LoadKind::kUsers
                           ? static_cast<double>(measurement.window) *
                                 static_cast<double>(load.concurrency)

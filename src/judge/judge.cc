@@ -86,7 +86,7 @@ bool RestsOnUnsteadyLoad(const Capacity& capacity, const Curve& curve) {
 void TieToRows(const Curve& curve, const Saturation& saturation,
                Capacity& capacity) {
   capacity.rows = RowsOf(capacity, curve);
-  if (capacity.rows.empty()) return;
+  if (capacity.rows.empty()) return HoldToSaturation(saturation, capacity);
   capacity.rate_shown = RateShownBy(capacity.rows);
   for (const auto& [level, verdict] : capacity.loads) {
     if (verdict == Verdict::kMet && curve.points.contains(level))

@@ -192,14 +192,16 @@ Interval WindowInterval(const Record& row, const Measurement& measurement) {
   }
   const double by_count = std::max(
       LogHalfWidth(throughput), 1 / static_cast<double>(row.details.requests));
-  // Latencies do not show a change of speed, which the window's halves do.
+  // Latencies do not show a change of speed, which the window's halves do. One
+  // round of the users can fall into either.
   const auto middle = measurement.served.begin() + kSlices / 2;
   const int64_t halves_differ =
       std::abs(std::accumulate(measurement.served.begin(), middle, int64_t{0}) -
                std::accumulate(middle, measurement.served.end(), int64_t{0}));
   const double by_latency =
       DoubtByLatency(row) +
-      static_cast<double>(halves_differ) /
+      static_cast<double>(
+          std::max<int64_t>(0, halves_differ - row.id.load.concurrency)) /
           static_cast<double>(row.details.requests) +
       std::abs(std::log(row.items_per_second / RateByLatency(row)));
   // One window does not show how this machine's speed wanders.

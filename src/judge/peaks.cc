@@ -76,11 +76,11 @@ void Compare(const Curve& curve, const Curve& baseline,
   const Saturation& ours = peak.saturation;
   const Saturation& theirs = peak.baseline;
   if (ours.rows.empty() || theirs.rows.empty()) return;
-  // A burst is not even a lower bound of what a source sustains.
-  const bool has_bursts = ours.held_back == HeldBack::kOnlyBursts ||
-                          theirs.held_back == HeldBack::kOnlyBursts;
-  const bool is_at_least = ours.is_lower_bound() || has_bursts;
-  const bool is_at_most = theirs.is_lower_bound() || has_bursts;
+  // Such a figure is not even a lower bound of what a source sustains.
+  const bool is_transient = ours.held_back == HeldBack::kTransient ||
+                            theirs.held_back == HeldBack::kTransient;
+  const bool is_at_least = ours.is_lower_bound() || is_transient;
+  const bool is_at_most = theirs.is_lower_bound() || is_transient;
   if (!is_at_least || !is_at_most) {
     ratio =
         RatioOfPeaks(ours, theirs, DriftOf(ours.rows, theirs.rows, wandering));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "src/base/groups.h"
 #include "src/judge/changes.h"
@@ -28,15 +29,16 @@ bool FillsCores(const Point& point) {
          details.cpu_utilization >= kSaturatedUtilization;
 }
 
-// Unspent credit and untimed upkeep both flatter a burst. Pauses flatter the
-// turns of a source that may have credit.
+// Unspent credit and untimed upkeep both flatter a burst. A source that may
+// have credit is also flattered by turns, and by a window in which it ran out.
 bool IsSustained(const Point& point) {
   const Record& row = *point.front();
   const Details& details = row.details;
   if (row.id.load.kind == LoadKind::kBurst)
     return details.computes_on_client &&
            details.upkeep_calls.value_or(0) < kNotableUpkeep;
-  return details.computes_on_client || details.turns == 0;
+  return details.computes_on_client ||
+         (details.turns == 0 && details.steadiness != Steadiness::kUnsettled);
 }
 
 void TakeFigure(const Point& rows, Saturation& saturation) {
@@ -53,7 +55,7 @@ bool ClientLimits(const Point& rows, bool queues_long) {
          ((computes || !queues_long) && AnyHad(rows, &Conditions::client_busy));
 }
 
-Saturation FromLadder(const Ladder& ladder) {
+Saturation FromLadder(const Ladder& ladder, bool has_max_rate) {
   const Reading& peak = Fastest(ladder.holds());
   if (peak.rate == 0) return {};
   Saturation saturation{
@@ -72,7 +74,7 @@ Saturation FromLadder(const Ladder& ladder) {
   if (ClientLimits(peak.rows, ladder.Queueing(peak) >= kQueuesLong)) {
     saturation.limited_by = LimitedBy::kClient;
   } else if (AnyHad(peak.rows, &Conditions::held_to_rate)) {
-    saturation.held_back = HeldBack::kMaxRate;
+    saturation.held_back = has_max_rate ? HeldBack::kMaxRate : HeldBack::kPaced;
   } else if (any([](const Reading& each) { return FillsCores(each.rows); })) {
     saturation.limited_by = LimitedBy::kCpu;
   } else if (ladder.LevelsOffAt(peak) && OutagesOf(peak.rows) == 0) {
@@ -95,18 +97,36 @@ Saturation FromOwnRows(const std::vector<Point>& own) {
                                   each.front()->details.upkeep_time.value_or(0);
                          })) /
                      1e6;
-  saturation.threads_needed = std::max<int64_t>(
-      1,
-      static_cast<int64_t>(std::ceil(kNearThePeak * saturation.in_service())));
-  if (row.id.load.kind == LoadKind::kBurst && !IsSustained(saturation.rows)) {
-    saturation.held_back = HeldBack::kOnlyBursts;
-  } else if (IsPaced(saturation.rows)) {
+  const bool is_paced = IsPaced(saturation.rows);
+  // Otherwise most of its threads may only have queued.
+  if (is_paced || row.id.load.level() == 1)
+    saturation.threads_needed = std::max<int64_t>(
+        1, static_cast<int64_t>(
+               std::ceil(kNearThePeak * saturation.in_service())));
+  if (!IsSustained(saturation.rows) &&
+      (row.id.load.kind == LoadKind::kBurst || !is_paced)) {
+    saturation.held_back = HeldBack::kTransient;
+  } else if (is_paced) {
     if (!row.details.conditions.held_to_rate)
       saturation.held_back = HeldBack::kPaced;
   } else if (ClientLimits(saturation.rows, /*queues_long=*/false)) {
     saturation.limited_by = LimitedBy::kClient;
   }
   return saturation;
+}
+
+// A part's peak is its share of the whole's, and has the same limit.
+void FollowWhole(const Saturation& whole, const Task& task,
+                 const Results& results, Saturation& part) {
+  if (whole.rows.empty()) return;
+  Trial trial{.id = whole.rows.front()->id,
+              .search = whole.rows.front()->search};
+  trial.id.task = task;
+  const Point& rows = results.Repetitions(trial.Name());
+  if (rows.empty()) return;
+  part = whole;
+  part.two_processes.clear();
+  TakeFigure(rows, part);
 }
 
 bool GotMore(const Saturation& checked) {
@@ -127,7 +147,7 @@ Saturation MeasuredSaturationOf(const CaseId& sweep, const Results& results) {
        {std::pair{kPeakStep, kPeak}, {kStep, kConfirm}}) {
     const Ladder ladder(UsersOf(sweep), step, hold, results);
     if (!ladder.steps().empty() && !ladder.holds().empty())
-      return FromLadder(ladder);
+      return FromLadder(ladder, sweep.load.max_rate > 0);
   }
   return {};
 }
@@ -166,19 +186,37 @@ Saturations SaturationsOf(const std::vector<Curve>& curves,
                           const Results& results) {
   Saturations all;
   std::map<std::string, double> let_through;  // By one process, by source.
+  std::set<std::string> checked;
   for (const Curve& curve : curves) {
     const Saturation& own = all[curve.name] = SaturationOf(curve.id, results);
-    if (!own.two_processes.empty() && GotMore(own))
-      let_through[curve.id.source] = own.in_service();
+    if (own.two_processes.empty() || IsPart(curve.id.task)) continue;
+    if (GotMore(own)) let_through[curve.id.source] = own.in_service();
+    // A pace may have kept the two from getting more.
+    if (GotMore(own) || !AnyHad(own.two_processes, &Conditions::held_to_rate))
+      checked.insert(curve.id.source);
   }
+
   for (const Curve& curve : curves) {
     Saturation& own = all[curve.name];
+
+    if (own.limited_by != LimitedBy::kDevice) continue;
+    own.may_be_library = !checked.contains(curve.id.source) &&
+                         !results.SourceNamed(curve.id.source).is_service &&
+                         !own.rows.front()->details.computes_on_client;
     const auto most = let_through.find(curve.id.source);
-    if (most == let_through.end() || own.limited_by != LimitedBy::kDevice ||
+    if (most == let_through.end() ||
         own.in_service() < kAsManyInService * most->second)
       continue;
     own.limited_by = LimitedBy::kProcess;
     own.held_back = HeldBack::kProcess;
+  }
+  for (const Curve& curve : curves) {
+    for (const Part& part : PartsOf(curve.id.task)) {
+      CaseId id = curve.id;
+      id.task = part.task;
+      if (all.contains(id.SweepName()))
+        FollowWhole(all[curve.name], part.task, results, all[id.SweepName()]);
+    }
   }
   return all;
 }

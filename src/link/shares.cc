@@ -60,9 +60,13 @@ std::vector<RunnerShare> SplitLoad(const Load& total, const Links& links) {
                     ? total.rate * static_cast<double>(load.concurrency) /
                           static_cast<double>(total.concurrency)
                     : total.rate / static_cast<double>(active);
-    shares.back().cap = ShareOfCap(
-        links.size() > 1 ? std::floor(total.max_rate) : total.max_rate, active,
-        link);
+    // In whole numbers, unless some share would be 0, which means no cap.
+    shares.back().cap =
+        total.max_rate < static_cast<double>(active)
+            ? total.max_rate / static_cast<double>(active)
+            : ShareOfCap(links.size() > 1 ? std::floor(total.max_rate)
+                                          : total.max_rate,
+                         active, link);
     load.phase = static_cast<double>(link) / static_cast<double>(active);
   }
   if (total.max_rate > 0) KeepWithinCaps(total, shares);

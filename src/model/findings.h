@@ -104,7 +104,7 @@ enum class HeldBack {
   kUpkeep,
   kPaced,
   kErrors,
-  kOnlyBursts,
+  kTransient,
   kNotFilled,
   kProcess,
   kSearchByClient,
@@ -122,11 +122,12 @@ struct Saturation {
   double items_per_second = 0;
   std::optional<Interval> interval{};
   double cycle = 0;  // Seconds that a thread needs for a request, at the least.
-  int64_t threads_needed = 0;
+  int64_t threads_needed = 0;      // 0 if no load shows it.
   int64_t threads_that_queue = 0;  // Of the loads that were tried.
   LimitedBy limited_by = LimitedBy::kLoadLimit;
   HeldBack held_back = HeldBack::kNo;
   Point two_processes{};  // The same threads, shared with one more process.
+  bool may_be_library = false;  // It levelled off, with no second process.
 };
 
 // The most that a sweep or a search carried within one limit.
@@ -148,6 +149,8 @@ struct Capacity {
   bool users_were_held = false;
   // The highest rate that its rows show it to sustain within the limit.
   std::optional<double> rate_shown;
+  // The most that its source may sustain at any latency.
+  std::optional<double> peak_high;
   // The lowest load above that the source failed, and the throughput that the
   // capacity is therefore below. A lower bound has neither.
   std::optional<double> failed_level, items_per_second_high;
@@ -156,8 +159,9 @@ struct Capacity {
   std::string failed_part;  // The one that missed its limit at `failed_level`.
   std::string note;         // In the words of its search, or of its file.
   std::vector<Remark> remarks;
-  bool unconfirmed = false;  // Its search was stopped first.
-  int64_t outages = 0;       // In the runs behind it.
+  bool unconfirmed = false;     // Its search was stopped first.
+  int64_t outages = 0;          // In the runs behind it.
+  bool may_be_library = false;  // As its saturation has it.
   std::vector<LoadVerdict> loads;
   Goals goals;
   std::optional<RateVerdict> required_rate_verdict;
@@ -275,6 +279,7 @@ struct Ceiling {
   double items_per_second = 0;
   // It carries no more than this. Absent for a lower bound.
   std::optional<double> high{};
+  bool is_transient = false;
 };
 
 // kNeither: the service outruns the HSM, so it cannot ask it for every request.

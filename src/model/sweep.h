@@ -22,6 +22,7 @@ struct Patience {
   bool keeps_duration = false;  // Even to fit a time budget.
   double precision = 0;         // 0 if none was asked for.
   Nanos max_duration = 0;
+  Nanos longest_latency = 86'400 * kSecond;  // That --stop_if allows.
 };
 
 // The cases of one source that differ only in their level of load.

@@ -80,7 +80,8 @@ absl::Status Supervisor::Run(Plan plan, std::optional<uint64_t> seed) {
   }
   if (complete && !is_finished_) {
     FindWhatLimits(plan);
-    complete = !Stop::requested();
+    // The answers say what they lack without those trials.
+    complete = !Stop::requested() || Stop::reason() == StopReason::kTimeBudget;
   }
   console_.ClearProgress();
   JudgeResults(results_);
@@ -317,12 +318,16 @@ void Supervisor::TryOneMoreProcess(const Trial& trial) {
   absl::Status status = source.runners().AddRunner();
   // Only its tag would let a later run find its keys.
   if (status.ok() && tokens_.Update(source)) status = file_.Rewrite(results_);
-  if (status.ok()) return RunTrials({trial});
-  if (IsInterrupted(status)) return;
+  status.ok() ? RunTrials({trial}) : NoteUnchecked(trial, status);
+}
+
+// The user's own cases stand, so this fails nothing.
+void Supervisor::NoteUnchecked(const Trial& trial, const absl::Status& why) {
+  if (IsInterrupted(why)) return;
   console_.ClearProgress();
   Complain(
-      absl::StrCat("note: ", source.spec().name,
-                   " was not tried from one more process: ", status.message()));
+      absl::StrCat("note: ", trial.id.source,
+                   " was not measured from one more process: ", why.message()));
 }
 
 void Supervisor::RunTrials(std::vector<Trial> trials) {
@@ -356,8 +361,14 @@ void Supervisor::RunTrials(std::vector<Trial> trials) {
 
   for (size_t index = 0; index < trials.size(); ++index) {
     Measured& each = measured[index];
-    each.ok() ? keeper_.Add(trials[index], *std::move(each))
-              : keeper_.AddAbsence(trials[index], each.status());
+    if (each.ok()) {
+      keeper_.Add(trials[index], *std::move(each));
+    } else if (trials[index].search == SearchRole::kTwoProcesses &&
+               !HasWrongBytes(each.status())) {
+      NoteUnchecked(trials[index], each.status());
+    } else {
+      keeper_.AddAbsence(trials[index], each.status());
+    }
   }
   console_.Print(keeper_.lines().Ratios(trials));
   keeper_.Save();

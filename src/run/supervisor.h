@@ -43,6 +43,7 @@ class Supervisor {
   void Saturate(const SweepGroup& group);
   void FindWhatLimits(const Plan& plan);
   void TryOneMoreProcess(const Trial& trial);
+  void NoteUnchecked(const Trial& trial, const absl::Status& why);
   void RunTrials(std::vector<Trial> trials);
   void CloseSources();
 

@@ -193,6 +193,8 @@ class Attempts {
         kSecond, kMostCredit / ((1 + kRateMargin) * offered / required - 1));
     const bool is_unsure =
         RateShownBy({&record}) < required && showings_++ == 0;
+    // So long a load that falls behind needs no second try.
+    settlings_ = std::max(settlings_, 1);
     return Lengthen(
         std::max(5 * for_credit > 6 * load_.duration ? for_credit : 0,
                  is_unsure ? 4 * load_.duration : 0),

@@ -73,19 +73,19 @@ std::vector<std::vector<Trial>> DirectCallerTrials(
     const Saturation saturation = SaturationOf(service->base, results);
     if (!HasLevelledOff(*service, saturation)) continue;
     const Load peak = HeldLoadOf(*saturation.rows.front());
-    Load lone = peak.AtLevel(1);
-    lone.max_rate = 0;
+    const Load lone = peak.AtLevel(1);
     const Trial alone = TrialOf(*hsm, lone, SearchRole::kPeakStep);
-    std::vector<Trial> both = {TrialOf(*service, peak, SearchRole::kBeside),
-                               TrialOf(*hsm, lone, SearchRole::kBeside)};
-    both[0].beside = hsm->base.source;
-    both[1].beside = service->base.source;
+    // The first is heard at once if it breaks --stop_if, and stops the second.
+    std::vector<Trial> both = {TrialOf(*hsm, lone, SearchRole::kBeside),
+                               TrialOf(*service, peak, SearchRole::kBeside)};
+    both[0].beside = service->base.source;
+    both[1].beside = hsm->base.source;
     // One set-up of the HSM answers for all.
     const bool is_planned =
         std::ranges::any_of(all, [&](const std::vector<Trial>& each) {
-          return each.front().Name() == both[0].Name();
+          return each.back().Name() == both[1].Name();
         });
-    if (is_planned || IsDone(both[0], results)) continue;
+    if (is_planned || IsDone(both[1], results)) continue;
     if (!IsDone(alone, results)) all.push_back({alone});
     all.push_back(both);
   }

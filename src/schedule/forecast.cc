@@ -301,6 +301,7 @@ Nanos Forecast::LengthOf(std::span<const SweepGroup> groups,
   // A source makes each RSA key once, and a token a second for OpenSSL to open.
   std::set<std::string> keys;
   std::set<std::string> many_keys = keys_made_;
+  std::set<size_t> cross_checked;
   for (const SweepGroup& group : groups) {
     for (const Sweep& sweep : group) {
       if (only_source && only_source != sweep.source_index) continue;
@@ -309,6 +310,13 @@ Nanos Forecast::LengthOf(std::span<const SweepGroup> groups,
                        results, scale);
       if (own == 0) continue;
       seconds += own + KeySeconds(sweep, many_keys);
+      // A source that waits has its peak held once more, to see what limits it.
+      if (const std::optional<Load> heaviest = HeaviestFor(sweep, results);
+          heaviest && heaviest->max_rate == 0 &&
+          !PaceOf(sweep.source_index, sweep.base.task)->computes_on_client &&
+          cross_checked.insert(sweep.source_index).second)
+        seconds += 1.5 * ToSeconds(heaviest->duration) *
+                   std::max(scale, kShortestSaturation);
       for (const Task& task : Ingredients(sweep.base.task)) {
         if (cores_ > 0 && IsRsa(task) && !Knows(sweep) &&
             keys.insert(absl::StrCat(sweep.source_index, "/", task.key_bits))

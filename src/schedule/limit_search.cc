@@ -371,6 +371,12 @@ Capacity LimitSearch::Answer() const {
     // Down to the lightest load, the search found nothing that passes.
     if (capacity.failed_level <= lightest_ && capacity.items_per_second_high)
       capacity.items_per_second_high = 0;
+    if (std::ranges::any_of(tried_, [](const Tried& each) {
+          return each.verdict == Verdict::kMet && !each.confirming;
+        }))
+      capacity.note =
+          "short steps met the limit and long runs did not, so the source "
+          "stalls, slows down or allows only short bursts";
     return capacity;
   }
   // Any rate above the peak would queue without end.

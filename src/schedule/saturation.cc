@@ -87,17 +87,21 @@ class Climb {
 
   double HeavierThan(const Reading& top) const {
     if (top.is_capped) return 0;
+    // Its queue is made on purpose, and must not end the run.
+    const double most = std::min(
+        heaviest_.level(),
+        std::floor(top.rate * ToSeconds(sweep_.patience.longest_latency) / 2));
     const double cores =
         results_.context.usable_cores * std::max(1, results_.context.ranks);
     if (First().computes_on_client)
-      return std::min(heaviest_.level(), std::max(cores, 2 * top.level));
+      return std::min(most, std::max(cores, 2 * top.level));
     // A step lasts for a few rounds of its users, so slow ones grow gently.
     const double round = top.level / top.rate;
     const double growth =
         ladder_.Queueing(top) >= kQueues
             ? 3
             : std::clamp(ToSeconds(heaviest_.duration) / 20 / round, 3.0, 8.0);
-    return std::min(heaviest_.level(), std::floor(top.level * growth));
+    return std::min(most, std::floor(top.level * growth));
   }
 
   // True if its heaviest load got clearly less than a lighter one.
@@ -257,11 +261,16 @@ class Climb {
           step.IsClearlyAbove(heavier))
         least = std::min(least, heavier.rate);
     }
+    for (const Point& rows : results_.CasesOf(sweep_.base.SweepName())) {
+      if (rows.front()->details.steadiness == Steadiness::kFallingBehind &&
+          step.IsClearlyAbove(ReadingOf(rows)))
+        least = std::min(least, ThroughputOf(rows));
+    }
     const double seconds =
         least < step.rate
             ? std::min(kLongest, kMostCredit * least / (step.rate - least))
-        : ladder_.Queueing(step) < kQueues && !step.is_capped ? kWithoutQueue
-                                                              : 0;
+        : ladder_.Queueing(step) < kQueues ? kWithoutQueue
+                                           : 0;
     // Who asks for brief cases gets a brief saturation.
     return seconds * ToSeconds(heaviest_.duration) / ToSeconds(kHold);
   }

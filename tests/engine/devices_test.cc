@@ -164,7 +164,7 @@ TEST_P(Devices, TheSearchIsRightOrSaysThatItMayNotBe) {
         found.met && !Reaches(problem, std::floor(found.max_level / 0.9) + 1);
     close += is_close ? 1 : 0;
     EXPECT_TRUE(is_close || found.certainty == Certainty::kRough ||
-                (!found.met && !found.remarks.empty()))
+                (!found.met && !(found.remarks.empty() && found.note.empty())))
         << "a low answer that is not flagged";
   }
   std::cout << absl::StrFormat(

@@ -10,7 +10,8 @@ from synthetic import (absence, capacity, every_kind, in_turns, matrix, on_ranks
                        row, saturation, timed_row, users_row, warning)
 
 JITTER = [1, 1.01, 0.99, 1.02, 0.98, 1, 1.01, 0.99]
-FEW = " The time of a request was taken from as few as 160, too few to show rare slow answers."
+FEW = (" The mean time of a request is from as few as 160 requests, too few to show rare slow "
+       "answers.")
 FIXED_POOL = (" That assumes a fixed pool of callers who each wait for their answer; independent "
               "arrivals may need more units (--load=rate --arrivals=poisson).")
 
@@ -93,7 +94,7 @@ def test_a_paced_load_gives_the_added_time_and_no_ratio(content):
         for index, share in enumerate(JITTER)])
     assert made.headlines == [
         "Against openssl, hsm adds 2.00 ms to a request at 100/s offered.",
-        *(f"{name} sustains at least 99.7 requests a second." for name in ("openssl", "hsm"))]
+        *(f"{name} sustains at least 97.5 requests a second." for name in ("openssl", "hsm"))]
 
 
 @pytest.mark.parametrize("fields", [{"operation": "decrypt"}, {"payload_bytes": 1024},

@@ -112,7 +112,7 @@ def test_a_reader_sees_the_answer_at_once_and_can_filter_and_read_values(tmp_pat
     assert 300 < found.pop("opening_ends") <= 800
     assert found == {
         "open": ["summary"], "before": [], "after": [
-            "aes-gcm encrypt, 128-bit\nhsm: about 32 times slower"],
+            "aes-gcm encrypt, 128-bit\nopenssl: 3.33M/s in bursts\nhsm: 104k/s in bursts"],
         "rsa_tables": ["rsa-oaep"], "hsm_rows": ["hsm"] * 4}
 
 

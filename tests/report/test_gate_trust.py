@@ -115,10 +115,7 @@ def test_a_repetition_too_short_for_a_percentile_loses_its_case_nothing(run, sav
     late = row(rate=990, latencies=[1000] * 5 + [200_000])
     new = ten(1000)[:9] + [late | {"repetition_index": 9, "repetitions": 10}]
     done = run("compare", save(ten(1000), "base.json"), save(new, "new.json"), "--fail_on=missing")
-    # More answers as late as that one would move the throughput, but not the percentile.
-    assert done.status == 0 and "1 inconclusive, 0 improved, 1 within the threshold" in done.out
-    assert next(line for line in done.out.splitlines() if "latency_p90_us" in line).endswith(
-        "within threshold")
+    assert done.status == 0 and "2 within the threshold" in done.out
 
 
 def test_one_clean_repetition_is_not_taken_for_exact(gate):

@@ -43,7 +43,7 @@ def test_the_summary_says_what_a_peak_is(content, rows, text, note, threads):
 def test_the_report_and_the_judge_agree_on_which_bursts_are_sustained(study, computes, upkeep):
     extra = {"computes_on_client": computes, "upkeep_calls": upkeep, "checked_outputs": 1}
     (peak,) = study([row(extra=extra)]).results.peaks.values()
-    assert peak.is_in_bursts == (peak.held_back == "only bursts were measured") == (
+    assert peak.is_transient == (peak.held_back == "it was not shown to last") == (
         not computes or upkeep >= 0.1)
 
 
@@ -113,7 +113,7 @@ def test_an_older_file_s_peak_run_of_bursts_opens_and_is_no_peak(content):
 def test_peaks_csv_has_each_peak_and_results_csv_no_peak_run(run, save, read_csv, tmp_path):
     rows = measured("near", peak=2000) + measured("locked", peak=500, shared=2) + [row("brief")]
     assert run("report", save(rows), "--out", tmp_path / "out").status == 0
-    columns = ("source", "load", "items_per_second", "saturated", "in_bursts", "limited_by",
+    columns = ("source", "load", "items_per_second", "saturated", "transient", "limited_by",
                "two_process_ratio", "baseline", "ratio", "verdict")
     peaks = read_csv(tmp_path / "out" / "peaks.csv")
     assert [",".join(each[column] for column in columns) for each in peaks] == [

@@ -73,7 +73,7 @@ def test_a_named_payload_is_the_one_compared(checks):
     (plateau(extra=warning("client-saturated")), "the client was saturated"),
     # With a longer queue, even a busy client would keep the device full.
     (plateau()[:1] + saturation(most=6, extra=warning("client-busy")), "the client was busy"),
-    (plateau(extra=warning("max-rate")), "--max_rate set the pace"),
+    (plateau(extra=warning("max-rate") | {"rate_limit": 620}), "--max_rate set the pace"),
     (plateau()[:1] + saturation(most=4, extra={"workers_limited_by": "option"}),
      "the client had fewer workers than requests"),
     (plateau(payload_bytes=10**6),
@@ -99,7 +99,7 @@ def test_what_it_would_take_to_reach_the_claim(content, sheet, rows, remedy):
 def test_a_burst_is_no_bound_and_yields_to_what_is_sustained(checks):
     (check,) = checks([row(rate=620, concurrency=10)])
     assert (share_text(check), check.doubt, check.is_lower_bound) == (
-        "62% of the claim in bursts", "only bursts were measured", False)
+        "62% of the claim in bursts", "it was not shown to last", False)
     (check,) = checks([row(rate=1900, concurrency=10), row(rate=620, load="users", workload="w")])
     assert share_text(check) == "at least 62% of the claim"
 

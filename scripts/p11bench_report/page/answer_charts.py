@@ -73,9 +73,9 @@ def outage_chart(study: Study, answers: Sequence[Answer]) -> Chart | None:
 
 
 def bottleneck_chart(study: Study, _: Sequence[Answer]) -> Chart | None:
-    def is_in_bursts(series: Series, pair: Bottleneck) -> bool:
+    def is_transient(series: Series, pair: Bottleneck) -> bool:
         peak = study.results.peaks.get((series, pair.case.work))
-        return peak is not None and peak.is_in_bursts and not pair.limit.is_set
+        return peak is not None and peak.is_transient and not pair.limit.is_set
 
     every = study.results.bottlenecks
     rows = _row_names(each.case.work for each in every)
@@ -84,7 +84,7 @@ def bottleneck_chart(study: Study, _: Sequence[Answer]) -> Chart | None:
             (carried, high) if high and high > carried else None, high is None)
         for each in every for series, (carried, high) in zip((each.case.series, each.hsm),
                                                              each.ceilings)
-        if carried and not is_in_bursts(series, each))
+        if carried and not is_transient(series, each))
     return small_dot_chart("The service beside the HSM", _bounds_legend(dots), THROUGHPUT_AXIS,
                            dots)
 

@@ -46,7 +46,7 @@ _CAPACITY = (
 _PEAKS = (
     *_IDENTITY, "offered_rate", "processes", "key_storage_asked", "keys", "key_choice",
     "chunk_bytes", "api", "mix_id", "batch", "name", "case", "items_per_second",
-    "items_per_second_low", "items_per_second_high", "saturated", "in_bursts", "threads_needed",
+    "items_per_second_low", "items_per_second_high", "saturated", "transient", "threads_needed",
     "limited_by", "two_process_ratio", "held_back", "lightest_latency_us", "latency_is_lower_bound",
     "baseline", "ratio", "ratio_low", "ratio_high", "verdict", "ratio_text", "over_shared_loads",
     "withheld")
@@ -149,7 +149,7 @@ def _peak(peak: Peak) -> dict[str, Value]:
         "offered_rate" if work.load == "rate" else "concurrency": level,
         "name": _as_in_its_run(peak.name, series),
         "case": _as_in_its_run(peak.point.rows[0].name, series),
-        "saturated": peak.is_saturated, "in_bursts": peak.is_in_bursts,
+        "saturated": peak.is_saturated, "transient": peak.is_transient,
         "threads_needed": peak.threads_needed, "limited_by": peak.limited_by,
         "two_process_ratio": peak.two_process_ratio, "held_back": peak.held_back,
         "lightest_latency_us": peak.lightest_latency_us,

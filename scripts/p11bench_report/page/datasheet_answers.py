@@ -28,7 +28,7 @@ def _reached(checked: Sequence[ClaimCheck]) -> str:
     least, most = share_text(checked[0]), share_text(checked[-1])
     if least == most:
         return least
-    if any(each.is_lower_bound or each.is_in_bursts for each in checked):
+    if any(each.is_lower_bound or each.is_transient for each in checked):
         return (f"{least.replace('the claim', 'one claim')}, and "
                 f"{most.replace('the claim', 'another')}")
     return f"{least} at worst, and {most.removesuffix(' of the claim')} at best"

@@ -35,7 +35,7 @@ def _peak(results: Results, sweep: Sweep) -> Peak | None:
     if not sweep.series.source.is_reference:
         return results.peaks.get((sweep.series, sweep.work))
     best = _best(sweep, sweep.by_level)
-    return Peak(best.case, best, Estimate(best.throughput))
+    return Peak(best.case, best, Estimate(best.throughput), is_transient=True)
 
 
 def compare_bursts(results: Results) -> None:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from .. import units
 from ..results.findings import Capacity, Results, Sweep
 from ..results.identity import Source, Work, setup_order
+from ..results.labels import transience_label
 from ..results.model import Estimate, Point
 from .model import Claim
 from .task_names import bare
@@ -27,7 +28,7 @@ class _Best(NamedTuple):
     throughput: Estimate
     held_back: str  # Why it may not be the source's best, as a clause.
     limited_by: str = ""
-    is_in_bursts: bool = False
+    is_transient: bool = False
     may_be_library: bool = False
 
 
@@ -40,7 +41,7 @@ class ClaimCheck(NamedTuple):
     doubt: str
     source: Source | None = None  # None if nothing at all was measured.
     is_lower_bound: bool = False  # Not every doubt makes it one: the client may be the faster.
-    is_in_bursts: bool = False  # Then it bounds nothing that is sustained.
+    is_transient: bool = False  # Then it bounds nothing that is sustained.
     remedy: str = ""  # A sentence on what it would take to reach the claim.
 
     @property
@@ -84,7 +85,7 @@ def _best_of(results: Results, sweep: Sweep) -> _Best | None:
     """None if too many requests failed at every load."""
     if peak := results.peaks.get((sweep.series, sweep.work)):
         return _Best(peak.point, peak.throughput, peak.held_back, peak.limited_by,
-                     peak.is_in_bursts, results.may_be_library(peak))
+                     peak.is_transient, peak.may_be_library)
     if not sweep.searched:
         return None
     confirmed = [_confirmed(each, each.point, each.throughput) for each in results.capacities
@@ -131,7 +132,7 @@ def _check(results: Results, claim: Claim, source: Source, sweeps: Sequence[Swee
         return ClaimCheck(claim, None, None, "", source)
     preferred = min(map(_preference, found))
     sweep, best = max((each for each in found.items() if _preference(each[0]) == preferred),
-                      key=lambda each: (not each[1].is_in_bursts, each[1].throughput.value))
+                      key=lambda each: (not each[1].is_transient, each[1].throughput.value))
     value, interval = best.throughput
     share = Estimate(value / claim.throughput,
                      interval and (interval[0] / claim.throughput, interval[1] / claim.throughput))
@@ -142,13 +143,13 @@ def _check(results: Results, claim: Claim, source: Source, sweeps: Sequence[Swee
         _MAY_BE_LIBRARY * (best.may_be_library and share.value < 1 and not on_client)]))
     remedy = _remedy(results, claim, sweep, best) if share.value < 1 and not on_client else ""
     return ClaimCheck(claim, best.point, share, doubt, source,
-                      bool(held_back) and not best.is_in_bursts, best.is_in_bursts, remedy)
+                      bool(held_back) and not best.is_transient, best.is_transient, remedy)
 
 
 def _remedy(results: Results, claim: Claim, sweep: Sweep, best: _Best) -> str:
     if best.limited_by == "process":
         return _MORE_PROCESSES
-    if best.limited_by != "load-limit" or best.is_in_bursts:
+    if best.limited_by != "load-limit" or best.is_transient:
         return ""
     steps = [point for point in results.peak_runs if point.case[:2] == best.point.case[:2]]
     # By Little's law, from the least time for which a request held its thread.
@@ -208,4 +209,5 @@ def share_text(check: ClaimCheck) -> str:
         return f"at least {_percent(share.low, -1)} of the claim"
     is_wide = share.high - share.low > _WIDE_INTERVAL * max(share.value, 1)
     return (f"{share_range(share) if is_wide else _percent(share.value)} of the claim"
-            + " in bursts" * check.is_in_bursts)
+            + (transience_label(check.point.case.work) if check.point and check.is_transient
+               else ""))

@@ -11,7 +11,7 @@ from ..grouping import group_by
 from ..references.model import Claim, LoadTest
 from .identity import Case, Run, Series, Source, Work, setup_order
 from .limits import Limit
-from .model import NOTABLE_UPKEEP, Estimate, Point
+from .model import Estimate, Point
 
 Tone = Literal["", "good", "warn", "bad"]
 
@@ -42,7 +42,9 @@ class Peak(NamedTuple):
     throughput: Estimate
     name: str = ""  # As the answers have it.
     is_saturated: bool = False
-    threads_needed: int = 0
+    is_transient: bool = False  # As a burst's is. It bounds nothing that is sustained.
+    may_be_library: bool = False  # It levelled off, with no second process.
+    threads_needed: int | None = None
     limited_by: str = ""
     two_process_ratio: float | None = None
     held_back: str = ""  # Why it may not be the source's best, as a clause.
@@ -54,15 +56,8 @@ class Peak(NamedTuple):
     latency_text: str = ""  # Against the baseline's.
 
     @property
-    def is_in_bursts(self) -> bool:
-        """Unspent credit and untimed upkeep flatter a burst, so it bounds nothing sustained."""
-        row = self.point.rows[0]
-        return self.point.case.work.load == "burst" and not (
-            row.computes_on_client and row.figures.get("upkeep_calls", 0) < NOTABLE_UPKEEP)
-
-    @property
     def is_lower_bound(self) -> bool:
-        return not (self.is_saturated or self.is_in_bursts)
+        return not (self.is_saturated or self.is_transient)
 
 
 @dataclass(eq=False)
@@ -209,12 +204,6 @@ class Results:
         """The baseline source first, and each source's default setup before its others."""
         return sorted(series, key=lambda each: (self.sources.index(each.source),
                                                 setup_order(each.setup)))
-
-    def may_be_library(self, peak: Peak) -> bool:
-        """It levelled off, but no second process was tried to tell the library from the device."""
-        return peak.limited_by == "device" and not any(
-            each.two_process_ratio for (series, _), each in self.peaks.items()
-            if series.source is peak.case.series.source)
 
     def sweeps_by_work(self) -> dict[Work, list[Sweep]]:
         sweeps = {}

@@ -87,7 +87,10 @@ def _peak(entry: JsonObject, points: _Points) -> Peak:
     return Peak(
         case, point, Estimate(entry.number(THROUGHPUT), entry.interval(THROUGHPUT)),
         name=entry.text("name"), is_saturated=entry.flag("saturated"),
-        threads_needed=entry.whole("threads_needed"), limited_by=entry.text("limited_by"),
+        is_transient=entry.flag("transient", False),
+        may_be_library=entry.flag("may_be_library", False),
+        threads_needed=entry.whole("threads_needed", 0) or None,
+        limited_by=entry.text("limited_by"),
         two_process_ratio=entry.optional_number("two_process_ratio"),
         held_back=entry.text("held_back", ""), ratio=ratio, verdict=entry.text("verdict", ""),
         is_over_shared_loads=is_of_one_load,

@@ -143,3 +143,8 @@ def key_storage_label(series: Series, work: Work) -> str:
     if series.setup.key_storage:
         return f"{series.key_storage(work.algorithm)} keys"
     return "in-memory keys" if series.source.in_process else ""
+
+
+def transience_label(work: Work) -> str:
+    """Follows a figure that was not shown to last."""
+    return " in bursts" if work.load == "burst" else " for a time"

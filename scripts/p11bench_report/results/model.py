@@ -18,7 +18,6 @@ from .timeline import Timeline
 
 THROUGHPUT = "items_per_second"
 TIME = "real_time"
-NOTABLE_UPKEEP = 0.1  # Calls a request. Less is the sampled checks alone.
 STORED_PERCENTILES = {
     Fraction(50): "latency_p50_us", Fraction(90): "latency_p90_us", Fraction(95): "latency_p95_us",
     Fraction(99): "latency_p99_us", Fraction("99.9"): "latency_p999_us",

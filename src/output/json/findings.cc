@@ -234,11 +234,13 @@ Json PeakJson(const Peak& peak, const Results& results) {
   field("items_per_second", saturation.items_per_second);
   IntervalFields(field, "items_per_second", saturation.interval);
   field("saturated", !saturation.is_lower_bound());
-  field("threads_needed", saturation.threads_needed);
+  field.Optional("transient", saturation.held_back == HeldBack::kTransient);
+  field.Optional("threads_needed", saturation.threads_needed);
   field("limited_by", saturation.limited_by);
   if (!saturation.two_processes.empty())
     field("two_process_ratio",
           ThroughputOf(saturation.two_processes) / saturation.items_per_second);
+  field.Optional("may_be_library", saturation.may_be_library);
   field("case", row.name);
   field.Optional("measured_again", IsPeakRun(row.search));
   if (peak.ratio && !peak.ratio->theirs.empty())

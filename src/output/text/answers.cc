@@ -51,6 +51,7 @@ void WriteAnswers(Results& results) {
           &ClientAnswers, &SpeedAnswers})
       add(question(study));
     add(PeakAnswers(study, answers));
+    add(UncheckedLibraryAnswers(study));
     for (Answer& answer : answers) NoteSimulatedDelay(study, answer);
   }
   results.answers = std::move(answers);

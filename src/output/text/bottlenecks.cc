@@ -42,6 +42,10 @@ std::string Carries(const std::string& source, const Ceiling& ceiling) {
   if (ceiling.items_per_second == 0)
     return source +
            (ceiling.high ? " meets the limit at no load" : " has no verdict");
+  if (ceiling.is_transient)
+    return absl::StrCat(source, " served ",
+                        FormatCapacity(ceiling.items_per_second),
+                        " for a time");
   return absl::StrCat(source, ceiling.high ? " carries " : " carries at least ",
                       FormatCapacity(ceiling.items_per_second));
 }

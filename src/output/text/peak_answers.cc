@@ -48,7 +48,7 @@ std::string FromThreads(const Saturation& saturation) {
 std::string UpkeepSentence(const Saturation& saturation) {
   const Details& details = saturation.rows.front()->details;
   return If(details.upkeep_calls >= kNotableUpkeep &&
-                saturation.held_back != HeldBack::kOnlyBursts,
+                saturation.held_back != HeldBack::kTransient,
             "That includes the upkeep, which is to check and destroy what the "
             "requests make.");
 }
@@ -99,8 +99,8 @@ Answer PeakAnswer(std::vector<Peak> own, const Study& study) {
                " "));
   const Saturation& slowest = shown.front().saturation;
   const Saturation& fastest = shown.back().saturation;
-  const bool is_alike = (slowest.held_back == HeldBack::kOnlyBursts) ==
-                        (fastest.held_back == HeldBack::kOnlyBursts);
+  const bool is_alike = (slowest.held_back == HeldBack::kTransient) ==
+                        (fastest.held_back == HeldBack::kTransient);
   if (batched.empty()) {
     answer.text +=
         shown.size() == 1
@@ -111,7 +111,7 @@ Answer PeakAnswer(std::vector<Peak> own, const Study& study) {
     return answer;
   }
   answer.text +=
-      slowest.held_back == HeldBack::kOnlyBursts ? "served " : "sustains ";
+      slowest.held_back == HeldBack::kTransient ? "served " : "sustains ";
   std::ranges::reverse(shown);
   answer.text +=
       Joined(Mapped(shown,
@@ -165,6 +165,26 @@ std::vector<Answer> ProcessAnswers(const Study& study) {
                        ". To measure the device itself, give the source the "
                        "option processes=",
                        4 * id.processes, " or more.")},
+         {name}});
+  }
+  return answers;
+}
+
+std::vector<Answer> UncheckedLibraryAnswers(const Study& study) {
+  std::vector<Answer> answers;
+  std::set<std::string> told;
+  for (const auto& [name, saturation] :
+       SaturationsOf(study.curves, study.results)) {
+    if (!saturation.may_be_library) continue;
+    const std::string& source = saturation.rows.front()->id.source;
+    if (!told.insert(source).second) continue;
+    answers.push_back(
+        {Answer::Kind::kProcess,
+         source + " may be limited by its library and not by the device, since "
+                  "no second process was measured.",
+         Answer::Tone::kPlain,
+         source,
+         {"To find out, give the source the option processes=2 and compare."},
          {name}});
   }
   return answers;

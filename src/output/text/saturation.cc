@@ -15,7 +15,7 @@ std::string PeakNumber(const Saturation& saturation, int64_t items) {
   const auto scale = static_cast<double>(items);
   const double value = scale * saturation.items_per_second;
   const int digits = EarnedDigits(saturation.rows);
-  if (saturation.held_back == HeldBack::kOnlyBursts)
+  if (saturation.held_back == HeldBack::kTransient)
     return LargeNumber(value, digits);
   const double low =
       saturation.interval ? scale * saturation.interval->low : value;
@@ -31,9 +31,9 @@ std::string PeakNumber(const Saturation& saturation, int64_t items) {
 
 std::string Sustains(const Saturation& saturation) {
   const std::string figure = RequestsASecond(PeakNumber(saturation));
-  return saturation.held_back == HeldBack::kOnlyBursts
-             ? "served " + figure + " in bursts"
-             : "sustains " + figure;
+  if (saturation.held_back != HeldBack::kTransient) return "sustains " + figure;
+  const bool bursts = saturation.rows.front()->id.load.kind == LoadKind::kBurst;
+  return "served " + figure + (bursts ? " in bursts" : " for a time");
 }
 
 std::string BoundSentences(const std::string& name,
@@ -41,10 +41,14 @@ std::string BoundSentences(const std::string& name,
                            const std::string& rival, double goal) {
   const HeldBack why = saturation.held_back;
   if (!saturation.is_lower_bound() || why == HeldBack::kProcess) return "";
-  if (why == HeldBack::kOnlyBursts)
+  if (why == HeldBack::kTransient)
     return "What " + name + " sustains was not measured.";
   if (why != HeldBack::kNotFilled && why != HeldBack::kPaced)
     return absl::StrCat(name, " may do more, since ", HeldBackText(why), ".");
+  if (saturation.threads_needed == 0)
+    return name +
+           " was not shown to be full; name a lighter load too, or give "
+           "--search.";
   const auto threads = [&](double rate) {
     return std::max(1.0, std::ceil(rate * saturation.cycle - 1e-6));
   };
@@ -71,7 +75,7 @@ const char* HeldBackText(HeldBack why) {
       "the source also had to check and destroy the keys that were made",
       "the load set the pace",
       "requests failed",
-      "only bursts were measured",
+      "it was not shown to last",
       "no load was shown to fill the source",
       "its library limits each process",
       "the client limited the search",

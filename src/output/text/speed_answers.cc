@@ -86,13 +86,19 @@ std::string UnclearHeadline(const std::string& ours, const std::string& theirs,
                         " sustains more, since the figure for ",
                         bounded->ratio->is_at_least ? ours : theirs,
                         " is a lower bound.");
-  if (std::ranges::none_of(compared, [](const Peak& each) {
-        return each.ratio->interval.has_value();
-      }))
+  const auto known = std::ranges::count_if(compared, [](const Peak& each) {
+    return each.ratio->interval.has_value();
+  });
+  if (known == 0)
     return "Too little was measured to compare the throughput of " + both + ".";
   const std::string load = UnderLoad(compared);
-  return (load.empty() ? "No" : load + "no") +
-         " clear difference in throughput was found between " + both + ".";
+  return absl::StrCat(
+      load.empty() ? "No" : load + "no",
+      " clear difference in throughput was found between ", both, ".",
+      If(known < std::ssize(compared),
+         absl::StrCat(
+             " That is for ", known, " of ", compared.size(),
+             " kinds of request. Too little was measured of the rest.")));
 }
 
 std::string SpeedHeadline(const std::string& ours, const std::string& theirs,

@@ -50,6 +50,7 @@ std::vector<Answer> Alerts(const Study& study);
 std::vector<Answer> OutageAnswers(const Study& study);
 std::vector<Answer> BottleneckAnswers(const Study& study);
 std::vector<Answer> ProcessAnswers(const Study& study);
+std::vector<Answer> UncheckedLibraryAnswers(const Study& study);
 std::vector<Answer> CapacityAnswers(const Study& study);
 std::vector<Answer> ClientAnswers(const Study& study);
 std::vector<Answer> SpeedAnswers(const Study& study);

@@ -39,11 +39,12 @@ bool FollowsWhole(const Task& task) { return task.weight > 0 || IsStep(task); }
 std::string PeakMark(const Saturation& saturation,
                      std::set<std::string>& notes) {
   if (!saturation.is_lower_bound()) return "";
-  const bool bursts = saturation.held_back == HeldBack::kOnlyBursts;
-  notes.insert(bursts
-                   ? "~ In bursts. What the source sustains was not measured.\n"
-                   : ">= The source may be able to do more.\n");
-  return bursts ? "~" : ">=";
+  const bool is_transient = saturation.held_back == HeldBack::kTransient;
+  notes.insert(
+      is_transient
+          ? "~ Only for a time. What the source sustains was not measured.\n"
+          : ">= The source may be able to do more.\n");
+  return is_transient ? "~" : ">=";
 }
 
 std::string SideBySide(const Results& results, const Style& style) {

@@ -13,12 +13,13 @@ from ...results.findings import Ratio, Sweep
 from ...results.identity import Case, Part, Series
 from ...results.labels import part_names, series_label
 from ...results.limits import Limit, percentile_name
-from ...results.model import NOTABLE_UPKEEP, THROUGHPUT, TIME, Judgement, PartVerdict, Point
+from ...results.model import THROUGHPUT, TIME, Judgement, PartVerdict, Point
 from ...results.study import Study
 from ..document import Cell
 
 ABSENT = Cell("–")
 MARK_LEGEND = "† marks a figure with a warning."
+_NOTABLE_UPKEEP = 0.1  # Less is the sampled checks alone.
 _LARGE_PAYLOAD = 4096
 _MOST_PARTS_NAMED = 2
 _MISSES = {"too-few-samples": "too few requests", "too-slow": "", "not-steady": "not steady"}
@@ -63,7 +64,7 @@ def work_behind(point: Point) -> list[str]:
     on_client = (point.case.series.source.details.get("hardware") == "yes"
                  and any(row.computes_on_client for row in point.rows))
     return [text for text, applies in (
-        (f"with {upkeep:.2f} upkeep calls a request", upkeep >= NOTABLE_UPKEEP),
+        (f"with {upkeep:.2f} upkeep calls a request", upkeep >= _NOTABLE_UPKEEP),
         ("computed on the client, not by the device", on_client)) if applies]
 
 

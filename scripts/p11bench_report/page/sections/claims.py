@@ -101,6 +101,6 @@ def claims(study: Study) -> Section:
     return section(
         TITLE,
         "Each claimed rate against the most that the source sustained, at any latency. Where the "
-        "sheet names no payload, the smallest measured is used. A share that is “at least” or "
-        "“in bursts” says nothing against the claim. A vendor may have used more clients, "
-        "another payload or other firmware.", blocks)
+        "sheet names no payload, the smallest measured is used. A share that is “at least”, "
+        "“in bursts” or “for a time” says nothing against the claim. A vendor may have used more "
+        "clients, another payload or other firmware.", blocks)

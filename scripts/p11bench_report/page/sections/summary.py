@@ -8,7 +8,7 @@ from ...grouping import distinct, group_by
 from ...results.findings import Peak, Ratio, Sweep
 from ...results.identity import Work
 from ...results.labels import (LOAD_NAMES, key_storage_label, level_label, mix_definitions,
-                               series_label, work_label)
+                               series_label, transience_label, work_label)
 from ...results.study import Study
 from ..document import Band, Block, Cell, Gallery, Paragraph, Section, Table
 from .cells import (ABSENT, MARK_LEGEND, absent, byte_rate_notes, marked, series_cell,
@@ -28,7 +28,7 @@ def _peak_text(peak: Peak, items: int = 1) -> str:
         return f"at least {units.rate(units.rounded_down(figure.low))}"
     text = throughput_text(peak.point) if items == 1 else units.rate(figure.value,
                                                                      peak.point.digits)
-    return text + " in bursts" * peak.is_in_bursts
+    return text + transience_label(peak.point.case.work) * peak.is_transient
 
 
 def peak_dot(peak: Peak, row: str) -> Dot:
@@ -39,10 +39,10 @@ def peak_dot(peak: Peak, row: str) -> Dot:
 
 
 def peaks_legend(peaks: Sequence[Peak], dots: Sequence[Dot]) -> str:
-    in_bursts = distinct(series_label(peak.case.series) for peak in peaks if peak.is_in_bursts)
+    transient = distinct(series_label(peak.case.series) for peak in peaks if peak.is_transient)
     return intervals_legend(dots) + (
-        f" Figures of {units.listed(in_bursts)} come from bursts, and may be more than is "
-        "sustained." if in_bursts else "")
+        f" Figures of {units.listed(transient)} were not shown to last, and may be more than "
+        "is sustained." if transient else "")
 
 
 def _single_cell(study: Study, sweep: Sweep, peak: Peak) -> Cell:
@@ -55,11 +55,11 @@ def _single_cell(study: Study, sweep: Sweep, peak: Peak) -> Cell:
 
 def _peak_cell(study: Study, peak: Peak) -> Cell:
     point = peak.point
-    limit = ("limited by the source or its library" if study.results.may_be_library(peak)
+    limit = ("limited by the source or its library" if peak.may_be_library
              else _LIMITS.get(peak.limited_by, ""))
     notes = [*byte_rate_notes(point, peak.throughput.low if peak.is_lower_bound else None),
              "" if peak.is_saturated else level_label(point.case.work.load, point.case.level),
-             *work_behind(point), limit, "" if peak.is_in_bursts else peak.held_back]
+             *work_behind(point), limit, "" if peak.is_transient else peak.held_back]
     return Cell(marked(_peak_text(peak), point), "; ".join(filter(None, notes)),
                 trouble(study, point))
 
@@ -94,7 +94,7 @@ def _row(study: Study, sweep: Sweep, peers: Sequence[Peak]) -> list[Cell]:
                 Cell("no peak", "over a tenth of the requests failed at every load", tone="bad"),
                 Cell(), Cell()]
     return [series_cell(sweep.series), _single_cell(study, sweep, peak), _peak_cell(study, peak),
-            Cell(units.exact(peak.threads_needed) if peak.is_saturated else ""),
+            Cell(units.exact(peak.threads_needed or 0) if peak.is_saturated else ""),
             _ratio_cell(peak, peers)]
 
 
@@ -142,8 +142,8 @@ def _legend(study: Study, sweeps: Sequence[Sweep], peaks: Sequence[Peak]) -> str
          any(peak.is_saturated for peak in peaks)),
         ("“At least” marks a source that was not shown to be full.",
          any(peak.is_lower_bound for peak in peaks)),
-        ("“In bursts” marks the best burst, where nothing sustained was measured. The source may "
-         "sustain less, or more.", any(peak.is_in_bursts for peak in peaks)),
+        ("“In bursts” and “for a time” mark a figure that was not shown to last. The source may "
+         "sustain less, or more.", any(peak.is_transient for peak in peaks)),
         ("The baseline is the first source that measured the case.",
          len(study.results.sources) > 1),
         ("Upkeep calls check and destroy the keys that requests make. They are untimed, but "
