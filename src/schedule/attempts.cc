@@ -212,14 +212,17 @@ class Attempts {
     double factor = evidence.wanders ? 3 : 1;
     if (trial_.patience.may_run_on && (nears || load_.poisson())) {
       const int64_t requests = std::max<int64_t>(
-          3000, 100 * Histogram::SamplesNeeded(slo.percentile));
+          kForClusters, 100 * Histogram::SamplesNeeded(slo.percentile));
       constexpr int kRounds = 12;  // Of a long queue.
       factor = std::max(
           {factor,
            static_cast<double>(requests) / static_cast<double>(latency.count()),
            kRounds * latency.Mean() / kSecond / window});
     }
-    return std::min(factor, 60 / window);
+    // A minute holds too few clusters of a slow source's random arrivals.
+    const bool is_slow = load_.poisson() && 60 * load_.rate < kForClusters;
+    return std::min(factor,
+                    (is_slow ? ToSeconds(kLongestAttempt) : 60) / window);
   }
 
   // How many times longer a search's window must be to decide on `slo`.
@@ -277,6 +280,7 @@ class Attempts {
   }
 
   static constexpr Nanos kLongestLightStep = 15 * kSecond;
+  static constexpr int kForClusters = 3000;  // Requests, at the least.
   // Of the loads that saturate a source.
   static constexpr double kStepPrecision = 0.05;
   static constexpr double kHoldPrecision = 0.02;

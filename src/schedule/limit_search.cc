@@ -7,6 +7,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "src/judge/capacity.h"
+#include "src/judge/thresholds.h"
 #include "src/model/units.h"
 #include "src/schedule/attempts.h"
 
@@ -335,6 +336,10 @@ std::string LimitSearch::Doubt(const Capacity& capacity) const {
                           " and long runs did not, so the source stalls, slows "
                           "down or allows only short bursts");
   }
+  if (full_.poisson() &&
+      answer->level * ToSeconds(kLongestAttempt) < kRequestsForMean)
+    return "the source is so slow that a run holds too few random arrivals to "
+           "place its capacity closely";
   return runs_.high == 0 || IsAtAKnownLimit(*answer) ||
                  HasDecisiveFailure(near) || near > saturation_ ||
                  capacity.limited_by == LimitedBy::kClient

@@ -131,17 +131,17 @@ def test_without_a_second_process_the_library_is_not_ruled_out(p11bench, fake_hs
     outcome = p11bench(fake_hsm("device=mid;pool=1").uri(), *ONE_TASK, NOISY, "--search",
                        "--load=users", "--required_rate=5000", "--max_rate=3000", "--duration=1s")
     assert said(outcome, "process").startswith("bench may be limited by its library")
-    assert "You need at most" in said(outcome, "capacity") assert "firm answer" not in outcome.stdout
+    assert "You need at most" in said(outcome, "capacity")
+    assert "firm answer" not in outcome.stdout
 
 
 def test_a_second_process_that_fails_fails_no_case(p11bench, fake_hsm):
     hsm = fake_hsm("device=mid")
     run = p11bench.start(hsm.uri(), *LIGHT)
     run.wait_until(lambda: hsm.count("C_Encrypt") > 0)
-    hsm.configure("device=mid;fault=C_GenerateKey:CKR_DEVICE_MEMORY;"
-                  "fault=C_CreateObject:CKR_DEVICE_MEMORY")
+    hsm.configure("device=mid;fault=C_EncryptInit:CKR_DEVICE_MEMORY")
     outcome = run.wait()
-measured(outcome)
+    measured(outcome)
     assert "was not measured from one more process" in outcome.stderr
     assert outcome.results["peaks"][0]["may_be_library"]
 

@@ -386,8 +386,9 @@ TEST(Fleets, ASearchGoesBelowOneRequestASecond) {
         {.service = 850 * kMillisecond, .round_trip = 2 * kMillisecond},
         {90, 3 * kSecond}, 1, seed);
     // Two minutes hold so few requests that only a clear pass counts.
-    EXPECT_NEAR(found.items_per_second, 0.77,
-                found.certainty == Certainty::kFirm ? 0.1 : 0.25);
+    EXPECT_NEAR(found.items_per_second, 0.77, 0.25);
+    EXPECT_EQ(found.certainty, Certainty::kRough);
+    std::cout << found.items_per_second << " ";
     EXPECT_EQ(found.required_rate_verdict, RateVerdict::kNotMet);
   }
 }
