@@ -135,6 +135,8 @@ untimed = static_library('untimed', untimed_apart,
   override_options: untimed_options,
 )
 timed = static_library('timed', timed_apart, known_answers,
+  # Saves a jump in each call to OpenSSL, which its shortest requests notice.
+  cpp_args: ['-fno-plt'],
   include_directories: root_include,
   dependencies: header_deps,
   cpp_pch: 'pch/third_party.h',

@@ -54,8 +54,9 @@ def openssl_gcm(rig: Rig, table: Table) -> None:
         return float(rig.output(rig.bare_loop, str(SHORT_SECONDS)))
 
     def peak() -> float:
-        results = rig.run("openssl", "--search", "--concurrency=1", "--allow_busy_client",
-                          f"--duration={SHORT_SECONDS}s", *AES_GCM)
+        # Such bursts are followed by a hold that is as long as the bare loop.
+        results = rig.run("openssl?workers=1", "--concurrency=1,2",
+                          f"--duration={SHORT_SECONDS / 5}s", *AES_GCM)
         return float(results["peaks"][0]["items_per_second"])
 
     compare(table, "OpenSSL AES-256-GCM, the peak of one thread, beside a bare loop", peak, bare,

@@ -1,4 +1,5 @@
 bare_loop = executable('bare_loop', 'bare_loop.cc',
+  cpp_args: ['-fno-plt'],  # As p11bench's timed code has.
   include_directories: root_include,
   dependencies: [crypto_dep, dl_dep, p11kit_dep, threads_dep],
 )

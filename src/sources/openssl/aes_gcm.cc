@@ -1,8 +1,5 @@
 #include "src/sources/openssl/aes_gcm.h"
 
-#include <openssl/core_names.h>
-
-#include <array>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -12,13 +9,6 @@
 
 namespace p11bench::openssl {
 namespace {
-
-// The tag as a parameter, which is cheaper than EVP_CIPHER_CTX_ctrl.
-std::array<OSSL_PARAM, 2> TagParameter(const uint8_t* tag) {
-  return {{OSSL_PARAM_octet_string(OSSL_CIPHER_PARAM_AEAD_TAG,
-                                   const_cast<uint8_t*>(tag), Gcm::kTagBytes),
-           OSSL_PARAM_END}};
-}
 
 class AesGcm final : public Cipher<OpensslPrimitive> {
  public:
@@ -92,8 +82,8 @@ Outcome Gcm::Seal(const uint8_t* iv, ByteView aad, ByteView plaintext,
                                   static_cast<int>(plaintext.size())));
   RETURN_IF_FAILED(OPENSSL_CALL(EVP_EncryptFinal_ex, context,
                                 out + plaintext.size(), &written));
-  return OPENSSL_CALL(EVP_CIPHER_CTX_get_params, context,
-                      TagParameter(out + plaintext.size()).data());
+  tag_[0].data = out + plaintext.size();
+  return OPENSSL_CALL(EVP_CIPHER_CTX_get_params, context, tag_.data());
 }
 
 Outcome Gcm::Open(const uint8_t* iv, ByteView aad, ByteView sealed,
@@ -101,8 +91,9 @@ Outcome Gcm::Open(const uint8_t* iv, ByteView aad, ByteView sealed,
   EVP_CIPHER_CTX* context = context_.get();
   const size_t size = sealed.size() - kTagBytes;
   int written = 0;
+  tag_[0].data = const_cast<uint8_t*>(sealed.data() + size);
   RETURN_IF_FAILED(OPENSSL_CALL(EVP_DecryptInit_ex2, context, nullptr, nullptr,
-                                iv, TagParameter(sealed.data() + size).data()));
+                                iv, tag_.data()));
   if (!aad.empty())
     RETURN_IF_FAILED(OPENSSL_CALL(EVP_DecryptUpdate, context, nullptr, &written,
                                   aad.data(), static_cast<int>(aad.size())));

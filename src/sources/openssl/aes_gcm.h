@@ -1,6 +1,9 @@
 #ifndef P11BENCH_SRC_SOURCES_OPENSSL_AES_GCM_H_
 #define P11BENCH_SRC_SOURCES_OPENSSL_AES_GCM_H_
 
+#include <openssl/core_names.h>
+
+#include <array>
 #include <string>
 
 #include "absl/status/statusor.h"
@@ -26,6 +29,10 @@ class Gcm {
 
  private:
   Owned<EVP_CIPHER_CTX> context_;
+  // The tag as a parameter, which is cheaper than EVP_CIPHER_CTX_ctrl.
+  std::array<OSSL_PARAM, 2> tag_ = {
+      {OSSL_PARAM_octet_string(OSSL_CIPHER_PARAM_AEAD_TAG, nullptr, kTagBytes),
+       OSSL_PARAM_END}};
 };
 
 }  // namespace p11bench::openssl
