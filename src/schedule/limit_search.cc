@@ -314,6 +314,12 @@ bool LimitSearch::HasDecisiveFailure(double up_to) const {
   });
 }
 
+// Not under random arrivals, where a short step can pass by luck alone.
+bool LimitSearch::MetInAShortStep(const Tried& tried) const {
+  return !tried.confirming && tried.verdict == Verdict::kMet &&
+         !full_.poisson();
+}
+
 std::string LimitSearch::Doubt(const Capacity& capacity) const {
   const double near = Above(capacity.max_level, 1 + kFirm);
   const auto answer = std::ranges::find_if(tried_, [&](const Tried& each) {
@@ -329,8 +335,7 @@ std::string LimitSearch::Doubt(const Capacity& capacity) const {
       return absl::StrCat(
           "a lighter load, ", FormatNumber(each->level),
           ", did not meet the limit, so the source's speed varies");
-    if (!each->confirming && each->verdict == Verdict::kMet &&
-        each->level > Above(near, 1 + kFirm))
+    if (MetInAShortStep(*each) && each->level > Above(near, 1 + kFirm))
       return absl::StrCat("a short step met the limit at ",
                           FormatNumber(each->level),
                           " and long runs did not, so the source stalls, slows "
@@ -376,9 +381,8 @@ Capacity LimitSearch::Answer() const {
     // Down to the lightest load, the search found nothing that passes.
     if (capacity.failed_level <= lightest_ && capacity.items_per_second_high)
       capacity.items_per_second_high = 0;
-    if (std::ranges::any_of(tried_, [](const Tried& each) {
-          return each.verdict == Verdict::kMet && !each.confirming;
-        }))
+    if (std::ranges::any_of(
+            tried_, [&](const Tried& each) { return MetInAShortStep(each); }))
       capacity.note =
           "short steps met the limit and long runs did not, so the source "
           "stalls, slows down or allows only short bursts";
