@@ -172,9 +172,11 @@ double Forecast::Seconds(const Trial& trial, bool in_turns) const {
                 (trial.patience.precision > 0 ? 1 : 0.7);
     if (in_turns && kFewestTurns * burst <= ToSeconds(TimeForInterval(trial)))
       window = std::max(window, kFewestTurns * burst);
-    if (in_turns && !pace->computes_on_client)
-      window = std::max(window, std::min(kRequestsForMean * burst,
-                                         ToSeconds(TimeForMean(trial))));
+    if (in_turns && !pace->computes_on_client && load.level() == 1 &&
+        load.kind == LoadKind::kBurst)
+      window = std::max(
+          {window, 2 * burst,
+           std::min(kRequestsForMean * burst, ToSeconds(TimeForMean(trial)))});
     if (load.kind == LoadKind::kBurst)
       window = std::max(burst, window + (burst < window ? burst / 2 : 0));
   }

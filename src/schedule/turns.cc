@@ -95,30 +95,44 @@ class Rounds {
     return std::move(turn->total);
   }
 
-  // The first turn has the warm-up, and shows how long a burst takes.
+  // A round that shows how long a burst takes. The first has the warm-up.
+  void TimeBursts() {
+    for (Seat* seat : Shuffled()) {
+      Load load = seat->player->trial.id.load;
+      load.duration = length_;
+      load.iterations = std::min<int64_t>(1, load.iterations);
+      if (rounds_ > 0) load.warmup = 0;
+      const std::optional<Observation> turn =
+          Take(*seat, load, /*counts=*/true);
+      if (!turn) continue;
+      const Measurement& measurement = turn->measurement;
+      const Nanos cycle =
+          measurement.window / std::max<int64_t>(1, measurement.bursts);
+      seat->cycle = rounds_ > 0 ? std::min(seat->cycle, cycle) : cycle;
+      seat->has_cycle = !measurement.parts.empty() && !trial_.id.task.is_mix();
+      seat->slow = load_.iterations == 0 &&
+                   kFewestTurns * std::max(seat->cycle, length_) >
+                       TimeForInterval(trial_);
+    }
+    ++rounds_;
+    planned_ += length_;
+  }
+
   void StartBursts() {
     length_ = shortest_ > ShortestTurn(false)
                   ? std::min(shortest_, load_.duration)
                   : std::min(shortest_, load_.duration / (2 * kFewestTurns));
+    TimeBursts();
+    // One request cannot tell a slow device from one late answer.
+    if (std::ranges::any_of(seats_, [&](const Seat& seat) {
+          return seat.slow && seat.waits &&
+                 seat.bursts * load_.concurrency == 1;
+        }))
+      TimeBursts();
     Nanos longest = 0;
-    for (Seat* seat : Shuffled()) {
-      Load first = seat->player->trial.id.load;
-      first.duration = length_;
-      first.iterations = std::min<int64_t>(1, first.iterations);
-      const std::optional<Observation> turn =
-          Take(*seat, first, /*counts=*/true);
-      if (!turn) continue;
-      seat->cycle =
-          turn->measurement.window / std::max<int64_t>(1, seat->bursts);
-      seat->has_cycle =
-          !turn->measurement.parts.empty() && !trial_.id.task.is_mix();
-      seat->slow = load_.iterations == 0 &&
-                   kFewestTurns * std::max(seat->cycle, length_) >
-                       TimeForInterval(trial_);
-      if (!seat->slow) longest = std::max(longest, seat->cycle);
+    for (const Seat& seat : seats_) {
+      if (!seat.slow) longest = std::max(longest, seat.cycle);
     }
-    rounds_ = 1;
-    planned_ = length_;
     length_ = std::max(
         length_, std::min(longest, TimeForPrecision(trial_) / kFewestTurns));
     if (load_.iterations > 0)
@@ -197,10 +211,12 @@ class Rounds {
   bool GoesOn() {
     std::vector<const TurnLog*> logs;
     Nanos least = kNever;
+    Nanos most = 0;
     for (const Seat& seat : seats_) {
       if (!seat.player->is_in() || seat.slow) continue;
       logs.push_back(&seat.player->log);
       least = std::min(least, logs.back()->time());
+      most = std::max(most, logs.back()->time());
     }
     if (logs.empty()) return false;
     if (load_.iterations > 0 || least < load_.duration) return true;
@@ -209,7 +225,7 @@ class Rounds {
     if (rounds_ < kFewestTurns) return true;
     for (const Seat& seat : seats_) {
       if (seat.player->is_in() && seat.waits && !seat.slow &&
-          seat.bursts < kRequestsForMean && least < TimeForMean(trial_))
+          seat.bursts < kRequestsForMean && most < TimeForMean(trial_))
         return true;
     }
     return least < TimeForPrecision(trial_) && !IsPrecise(logs);
@@ -280,11 +296,11 @@ Nanos TimeForMean(const Trial& trial) {
 
 Nanos TimeForInterval(const Trial& trial) {
   const Load& load = trial.id.load;
-  return std::max(TimeForPrecision(trial),
-                  load.saturates || (trial.patience.may_spend_more &&
-                                     load.kind == LoadKind::kBurst)
-                      ? kMostDurations * load.duration
-                      : 0);
+  return std::max({TimeForPrecision(trial), TimeForMean(trial),
+                   load.saturates || (trial.patience.may_spend_more &&
+                                      load.kind == LoadKind::kBurst)
+                       ? kMostDurations * load.duration
+                       : 0});
 }
 
 // After a rest, cold caches slow the first request a little. Many threads take

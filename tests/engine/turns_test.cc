@@ -71,6 +71,28 @@ TEST(Turns, ABurstThatIsTooSlowGetsNoIntervalAndHoldsUpNobody) {
   EXPECT_TRUE(RatioOfRows({rows[0], rows[2]}).interval);
 }
 
+TEST(Turns, ALateFirstAnswerIsNotTakenForASlowDevice) {
+  const ModelSource late = ModelDevice(
+      [calls = 0](int64_t, Nanos) mutable { return ++calls == 1 ? 200 : 1; });
+  Trial trial = BurstTrial(1, kMaySpendMore);
+  trial.id.load.warmup = 0;
+  const std::vector<Record> rows =
+      MachineModel({ModelDevice(), late}, {}, 1).InTurns(trial);
+  EXPECT_GT(rows[1].latency.max, 190'000);
+  EXPECT_LT(rows[1].latency.mean, 3000);
+  EXPECT_TRUE(RatioOfRows(rows).interval.value().Holds(1));
+}
+
+TEST(Turns, AFarDeviceGetsAnIntervalForOneRequestAtATime) {
+  const Trial trial = BurstTrial(
+      1, {.may_run_on = true, .may_spend_more = true, .is_only_load = true});
+  const std::vector<Record> rows =
+      MachineModel({ModelDevice(), {200 * kMillisecond, false}}, {}, 1)
+          .InTurns(trial);
+  EXPECT_NEAR(rows[1].details.window, 3e6, 0.25e6);
+  EXPECT_TRUE(RatioOfRows(rows).interval);
+}
+
 TEST(Turns, WarmUpWhereAColdStartWouldShowInABurst) {
   const auto warmup = [](int64_t size, Nanos cycle, Nanos asked) {
     return TurnOf({.concurrency = size, .warmup = asked}, cycle, cycle, 1)
