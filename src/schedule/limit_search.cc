@@ -26,6 +26,10 @@ constexpr int kMostRuns = 14;
 constexpr std::array kRetreats = {0.97, 0.93, 0.85, 0.7, 0.5, 0.25, 0.1};
 constexpr std::array kClimbs = {1.05, 1.15, 1.5, 2.0, 4.0};
 
+constexpr const char* kWhyStepsDoBetter =
+    ", either by chance or because the source stalls, slows down or allows "
+    "only short bursts";
+
 Load FullRun(const Load& full, Nanos latency) {
   Load run = full;
   // Users who start together have short first latencies, so let those pass.
@@ -314,12 +318,6 @@ bool LimitSearch::HasDecisiveFailure(double up_to) const {
   });
 }
 
-// Not under random arrivals, where a short step can pass by luck alone.
-bool LimitSearch::MetInAShortStep(const Tried& tried) const {
-  return !tried.confirming && tried.verdict == Verdict::kMet &&
-         !full_.poisson();
-}
-
 std::string LimitSearch::Doubt(const Capacity& capacity) const {
   const double near = Above(capacity.max_level, 1 + kFirm);
   const auto answer = std::ranges::find_if(tried_, [&](const Tried& each) {
@@ -335,11 +333,11 @@ std::string LimitSearch::Doubt(const Capacity& capacity) const {
       return absl::StrCat(
           "a lighter load, ", FormatNumber(each->level),
           ", did not meet the limit, so the source's speed varies");
-    if (MetInAShortStep(*each) && each->level > Above(near, 1 + kFirm))
+    if (!each->confirming && each->verdict == Verdict::kMet &&
+        each->level > Above(near, 1 + kFirm))
       return absl::StrCat("a short step met the limit at ",
-                          FormatNumber(each->level),
-                          " and long runs did not, so the source stalls, slows "
-                          "down or allows only short bursts");
+                          FormatNumber(each->level), " and long runs did not",
+                          kWhyStepsDoBetter);
   }
   if (full_.poisson() &&
       answer->level * ToSeconds(kLongestAttempt) < kRequestsForMean)
@@ -381,11 +379,11 @@ Capacity LimitSearch::Answer() const {
     // Down to the lightest load, the search found nothing that passes.
     if (capacity.failed_level <= lightest_ && capacity.items_per_second_high)
       capacity.items_per_second_high = 0;
-    if (std::ranges::any_of(
-            tried_, [&](const Tried& each) { return MetInAShortStep(each); }))
-      capacity.note =
-          "short steps met the limit and long runs did not, so the source "
-          "stalls, slows down or allows only short bursts";
+    if (std::ranges::any_of(tried_, [](const Tried& each) {
+          return each.verdict == Verdict::kMet && !each.confirming;
+        }))
+      capacity.note = absl::StrCat(
+          "short steps met the limit and long runs did not", kWhyStepsDoBetter);
     return capacity;
   }
   // Any rate above the peak would queue without end.

@@ -65,7 +65,6 @@ class LimitSearch {
   const Tried* LastPassed() const;
   bool IsAtAKnownLimit(const Tried& answer) const;
   bool HasDecisiveFailure(double up_to) const;
-  bool MetInAShortStep(const Tried& tried) const;
   std::string Doubt(const Capacity& capacity) const;
 
   Load full_;
