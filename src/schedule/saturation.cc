@@ -63,7 +63,7 @@ class Climb {
     if (ladder_.holds().size() < kMostHolds) {
       if (const std::optional<Reading> rival = RivalOf(peak))
         return UnlessFailed(Hold(*rival));
-      if (const std::optional<Trial> step = NextStep(
+      if (std::optional<Trial> step = NextStep(
               ladder_.LevelsOffAt(peak) && !Falls() ? 0 : LevelToExplore()))
         return step;
     }

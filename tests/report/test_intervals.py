@@ -8,7 +8,7 @@ from statistics import median
 
 import pytest
 
-from synthetic import in_turns, repeated, results, row
+from synthetic import in_turns, repeated, row
 
 CASES = 300
 ON_CLIENT = {"computes_on_client": True}

@@ -104,7 +104,7 @@ std::string UnclearHeadline(const std::string& ours, const std::string& theirs,
 std::string SpeedHeadline(const std::string& ours, const std::string& theirs,
                           const Peaks& clear, const Peaks& own) {
   const std::string together = OneRange(clear);
-  const std::string start = absl::StrCat(
+  std::string start = absl::StrCat(
       UnderLoad(clear), ours, " is ",
       together.empty() ? SpeedWords(clear.front()) : together, " than ", theirs,
       If(together.empty(),
