@@ -211,12 +211,10 @@ class Rounds {
   bool GoesOn() {
     std::vector<const TurnLog*> logs;
     Nanos least = kNever;
-    Nanos most = 0;
     for (const Seat& seat : seats_) {
       if (!seat.player->is_in() || seat.slow) continue;
       logs.push_back(&seat.player->log);
       least = std::min(least, logs.back()->time());
-      most = std::max(most, logs.back()->time());
     }
     if (logs.empty()) return false;
     if (load_.iterations > 0 || least < load_.duration) return true;
@@ -225,7 +223,8 @@ class Rounds {
     if (rounds_ < kFewestTurns) return true;
     for (const Seat& seat : seats_) {
       if (seat.player->is_in() && seat.waits && !seat.slow &&
-          seat.bursts < kRequestsForMean && most < TimeForMean(trial_))
+          seat.bursts < kRequestsForMean &&
+          seat.player->log.time() < TimeForMean(trial_))
         return true;
     }
     return least < TimeForPrecision(trial_) && !IsPrecise(logs);

@@ -89,8 +89,20 @@ TEST(Turns, AFarDeviceGetsAnIntervalForOneRequestAtATime) {
   const std::vector<Record> rows =
       MachineModel({ModelDevice(), {200 * kMillisecond, false}}, {}, 1)
           .InTurns(trial);
-  EXPECT_NEAR(rows[1].details.window, 3e6, 0.25e6);
+  EXPECT_GE(rows[0].details.window, 1e6);  // For its 1000 requests.
+  EXPECT_NEAR(rows[1].details.window, 3.5e6, 0.5e6);
   EXPECT_TRUE(RatioOfRows(rows).interval);
+}
+
+TEST(Turns, ADeviceGetsItsFullTimeBesideOneWithLateAnswers) {
+  const ModelSource late = ModelDevice([calls = 0](int64_t, Nanos) mutable {
+    return ++calls % 100 == 0 ? 200 : 4;
+  });
+  const Trial trial = BurstTrial(
+      1, {.may_run_on = true, .may_spend_more = true, .is_only_load = true});
+  const std::vector<Record> rows =
+      MachineModel({{4 * kMillisecond, false}, late}, {}, 1).InTurns(trial);
+  for (const Record& row : rows) EXPECT_GE(row.details.window, 3e6);
 }
 
 TEST(Turns, WarmUpWhereAColdStartWouldShowInABurst) {
