@@ -31,7 +31,7 @@ def lag_reads(relay, seconds):
 
     def lagging(request):
         name = next((part for part in request.path.split("/") if "p11bench-" in part), None)
-        if name is not None and time.monotonic() < made_at.get(name, 0) + seconds:
+        if name is not None and name in made_at and time.monotonic() < made_at[name] + seconds:
             return 404, {"errors": []}
         reply = answer(request)
         made_at.setdefault(name, time.monotonic())
