@@ -28,6 +28,11 @@ from softhsm import Token, configure_softhsm
 PIN = "user-pin-7351"
 
 
+def pytest_collection_modifyitems(items):
+    """Long tests go first, so that the others run beside them."""
+    items.sort(key=lambda item: item.get_closest_marker("long") is None)
+
+
 def built_file(variable):
     if variable not in os.environ:
         pytest.fail(f"{variable} is not set: run these tests with scripts/test", pytrace=False)

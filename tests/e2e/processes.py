@@ -106,8 +106,8 @@ class Run:
         wait_until(lambda: condition() or self.process.poll() is not None)
         assert self.process.poll() is None or condition(), self.wait()
 
-    def wait(self):
-        status = self.process.wait(PATIENCE_SECONDS)
+    def wait(self, seconds=PATIENCE_SECONDS):
+        status = self.process.wait(seconds)
         return Outcome(status, self._stdout.read_text(errors="replace"), self.stderr(),
                        self.results())
 

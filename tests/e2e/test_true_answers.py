@@ -201,7 +201,8 @@ def test_the_peak_is_found_between_two_loads(p11bench, fake_hsm):
     assert numbers(r"reaches #%", report_on(p11bench, 1000))[0] >= 88
 
 
-@pytest.mark.parametrize("flags", [["--duration=3s"], ["--duration=3s", "--arrivals=poisson"], []])
+@pytest.mark.parametrize("flags", [["--duration=3s"], ["--duration=3s", "--arrivals=poisson"],
+                                   pytest.param([], marks=pytest.mark.long)])
 def test_a_rate_above_what_a_slow_device_serves_is_never_met(p11bench, fake_hsm, flags):
     outcome = p11bench(fake_hsm("device=slow").uri(), *RSA, "--rate=9", "--slo=p90:1s",
                        "--required_rate=9", *flags)
@@ -209,15 +210,19 @@ def test_a_rate_above_what_a_slow_device_serves_is_never_met(p11bench, fake_hsm,
     assert said(outcome, "capacity").startswith("bench alone falls short")
 
 
+@pytest.mark.long
 def test_a_fleet_is_sized_for_independent_arrivals(p11bench, fake_hsm):
-    outcome = p11bench(fake_hsm("engines=1;delay=10ms").uri(), *ONE_TASK, NOISY, "--search",
-                       "--slo=p99:50ms", "--required_rate=380", "--duration=4s")
+    run = p11bench.start(fake_hsm("engines=1;delay=10ms").uri(), *ONE_TASK, NOISY, "--search",
+                         "--slo=p99:50ms", "--required_rate=380", "--duration=4s")
+    # Random arrivals decide how many runs the search needs, and each may take over a minute.
+    outcome = run.wait(seconds=900)
     (capacity,) = outcome.results["capacity"]
     assert values([capacity], "load", "arrivals") == [("rate", "poisson")]
     # Seven are needed. Runs this short are off by a little, and a fixed pool would need four.
     assert numbers("You need (?:at most )?# units", said(outcome, "capacity"))[0] >= 6
 
 
+@pytest.mark.long
 def test_a_search_goes_below_one_request_a_second(p11bench, fake_hsm):
     outcome = p11bench(fake_hsm("engines=1;delay=C_Encrypt:1050ms").uri(), *ONE_TASK, NOISY,
                        "--search", "--load=rate", "--slo=p50:3s", "--duration=6s")
