@@ -14,8 +14,10 @@ _SPOILT = (("aes-gcm", "encrypt", "C_Encrypt"), ("hmac-sha256", "sign", "C_Sign"
 
 def late_answers(rig: Rig, table: Table) -> None:
     start = time.monotonic()
-    found = [on_device(rig, "engines=4;delay=C_Encrypt:10ms;late=7/300ms", "--load=rate",
-                       "--slo=p90:100ms", "--search")["capacity"][0] for _ in range(10)]
+    # Without a state, a second process would get four engines of its own.
+    device = f"engines=4;delay=C_Encrypt:10ms;late=7/300ms;state={rig.folder}"
+    found = [on_device(rig, device, "--load=rate", "--slo=p90:100ms", "--search")["capacity"][0]
+             for _ in range(10)]
     rates = sorted(each["max_rate"] for each in found)
     firm = sum(each.get("certainty") == "firm" for each in found)
     table.add("4 engines of 10 ms, 7% of answers 300 ms late: 10 searches at p90 of 100 ms",
