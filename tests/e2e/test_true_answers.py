@@ -99,6 +99,14 @@ def test_a_rate_that_was_kept_up_with_is_a_lower_bound(p11bench, fake_hsm):
     assert "peak_runs" not in outcome.results
 
 
+def test_a_run_that_was_stopped_has_a_lower_bound(p11bench, fake_hsm):
+    outcome = p11bench(fake_hsm("engines=3;delay=20ms").uri(), *ONE_TASK, NOISY, "--load=users",
+                       "--concurrency=1,2,128", "--duration=1s", "--stop_if=p50:300ms")
+    answer = said(outcome, "peak")
+    assert numbers("^bench sustains at least #", answer)[0] <= 150
+    assert answer.endswith("a complete run of two or more loads.")
+
+
 def test_a_lock_in_the_library_is_not_held_against_the_device(p11bench, fake_hsm):
     hsm = fake_hsm("device=mid;pool=1")
     outcome = p11bench(hsm.uri(), *LIGHT, "--key_storage=token", "--out=results.json")

@@ -47,8 +47,8 @@ std::string BoundSentences(const std::string& name,
     return absl::StrCat(name, " may do more, since ", HeldBackText(why), ".");
   if (saturation.threads_needed == 0)
     return name +
-           " was not shown to be full; name a lighter load too, or give "
-           "--search.";
+           " was not shown to be full; that takes --search, or a complete run "
+           "of two or more loads.";
   const auto threads = [&](double rate) {
     return std::max(1.0, std::ceil(rate * saturation.cycle - 1e-6));
   };
