@@ -12,13 +12,15 @@ from doc_pages import PAGES, ROOT, anchor, prose, script, sections
 from processes import PATIENCE_SECONDS
 
 RECIPES = sections(ROOT / "docs" / "recipes.md")
-# The form of each recipe's answer. Its figures and its verdict depend on the machine.
+# The forms of each recipe's answer. Its figures and its verdict depend on the machine, and so does
+# whether a peak is only a lower bound.
 ANSWERS = {
     "before-you-start": r"aes-gcm/decrypt.* works",
     "hsm-or-software": r"^.*hsm is .* slower than openssl.* ms to a single request\.",
-    "ntls-or-stc": r"(stc is .* ntls|No clear difference .* stc and ntls)(.|\n)*^[A-Z]+ at a thre",
+    "ntls-or-stc": r"(stc is .* than ntls|stc and ntls|^Against ntls, stc ).*\n(.*\n)*"
+                   r"transport/index.html(.|\n)*^[A-Z]+ at a thre",
     "size-a-fleet": r"^.*hsm .*required 3,000 requests a second(.|\n)*^.*hsm .*required 6,000 req",
-    "check-a-datasheet": r"^hsm reaches .*% of the claim",
+    "check-a-datasheet": r"^hsm reaches .*% of (the|one) claim",
     "test-a-failover": r"^group had (no|one|\d+) outage",
     "gate-an-upgrade-in-ci": r"^(PASS|FAIL|UNDECIDED) at(.|\n)*^.*hsm .*(3 runs|got slower on)",
     "use-a-shared-production-hsm-safely": r"^prod (meets|missed|was not shown to meet) the limit",
