@@ -83,8 +83,17 @@ bool RestsOnUnsteadyLoad(const Capacity& capacity, const Curve& curve) {
   });
 }
 
+bool FellBehindAt(double level, const Curve& curve) {
+  for (const auto* loads : {&curve.points, &curve.steps}) {
+    if (loads->contains(level)) return FallsBehind(loads->at(level));
+  }
+  return false;
+}
+
 void TieToRows(const Curve& curve, const Saturation& saturation,
                Capacity& capacity) {
+  capacity.fell_behind =
+      capacity.failed_level && FellBehindAt(*capacity.failed_level, curve);
   capacity.rows = RowsOf(capacity, curve);
   if (capacity.rows.empty()) return HoldToSaturation(saturation, capacity);
   capacity.rate_shown = RateShownBy(capacity.rows);

@@ -117,6 +117,10 @@ struct Saturation {
   bool is_lower_bound() const { return LeavesLowerBound(limited_by); }
   // How many requests it works on at once, by Little's law.
   double in_service() const { return items_per_second * cycle; }
+  // The figure to give after "at least".
+  double at_least() const {
+    return interval ? interval->low : items_per_second;
+  }
 
   Point rows{};  // Empty if requests failed at every load.
   double items_per_second = 0;
@@ -170,7 +174,8 @@ struct Capacity {
   bool fewer_units_may_do = false;
   bool unit_is_group = false;  // The source is an HA slot.
 
-  Point rows;  // That gave its throughput.
+  Point rows;                // That gave its throughput.
+  bool fell_behind = false;  // At `failed_level`, whatever its latency so far.
   HeldBack held_back = HeldBack::kNo;
   std::optional<CaseId> baseline;
   // As a multiple of the baseline's. If this one is a lower bound, so is that.

@@ -9,9 +9,10 @@ NOTICES = "Warnings, skips and failures"
 FAILING = {"errors": 50, "window_errors": 50, "errors_by_code": {"C_Encrypt: CKR_CANCEL": 50}}
 
 
-def measured(source="hsm", **options):
+def measured(source="hsm", operation="encrypt", **options):
     """A burst on credit, which flatters the source, and then its peak runs."""
-    return [row(source, 9000, concurrency=16), *saturation(source, **options)]
+    return [row(source, 9000, concurrency=16, operation=operation),
+            *saturation(source, operation=operation, **options)]
 
 
 def within_a_percent(rows):
@@ -51,6 +52,22 @@ def test_the_bytes_of_a_lower_bound_are_one_too(content):
     large = {"payload_bytes": 10**6}
     (cells,) = content([row(**large), *saturation(most=4, **large)]).rows("Summary")
     assert cells[PEAK].note.startswith("at least 620 MB/s")
+
+
+def test_a_lower_bound_is_the_same_figure_in_the_sentence_and_the_table(run, save):
+    printed = run("summary", save(within_a_percent(measured(shared=2)))).out
+    assert "sustains at least 613 requests" in printed and ">=613/s" in printed
+
+
+@pytest.mark.parametrize("second, reached", [
+    (628, "62% of one claim, and 63% of another"),
+    (900, "62% of the claim at worst, and 90% at best")])
+def test_only_shares_that_are_apart_have_a_worst_and_a_best(content, tmp_path, second, reached):
+    (tmp_path / "sheet.csv").write_text("algorithm,operation,key_bits,throughput_per_s\n"
+                                        "aes-gcm,encrypt,256,1000\naes-gcm,decrypt,256,1000\n")
+    rows = within_a_percent(measured() + measured(peak=second, operation="decrypt"))
+    made = content(rows, references=[tmp_path / "sheet.csv"])
+    assert made.headlines[0] == f"hsm reaches {reached}."
 
 
 def test_a_file_judged_again_keeps_the_interval_of_its_peak(study):

@@ -126,3 +126,21 @@ def test_a_merged_row_keeps_its_name_in_the_csv(run, save, read_csv, tmp_path):
     name = "hsm/aes-gcm/encrypt/bits:256/bytes:64/burst:1"
     assert [(each["series"], each["name"]) for each in read_csv(tmp_path / "out" / "results.csv")
             ] == [("hsm (a)", name), ("hsm (b)", name)]
+
+
+@pytest.mark.parametrize("latency_us, steadiness, verb, cause", [
+    (5000, "falling-behind", "fell behind", "a growing backlog"),
+    (500_000, "steady", "was too slow", "latency")])
+def test_a_rate_that_fell_behind_is_not_called_slow(run, save, latency_us, steadiness, verb, cause):
+    def offered(rate, latency_us, steadiness):
+        return row(rate=min(rate, 190), latencies=[latency_us] * 1000, load="rate", concurrency=50,
+                   offered_rate=rate, extra={"steadiness": steadiness, "checked_outputs": 9,
+                                             "peak_in_flight": 20})
+
+    def printed(*rows):
+        return run("summary", save(list(rows)), "--slo=p90:100ms").out
+
+    failed = offered(200, latency_us, steadiness)
+    alone, above = printed(failed), printed(offered(100, 5000, "steady"), failed)
+    assert f": it {verb}." in alone and f"No load met the limit, because of {cause}." in alone
+    assert f"It {verb} at 200" in above and f"limited by {cause} (at 200" in above

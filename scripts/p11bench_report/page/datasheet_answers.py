@@ -24,11 +24,13 @@ def _detail(check: ClaimCheck) -> str:
 
 
 def _reached(checked: Sequence[ClaimCheck]) -> str:
-    """They are in rising order. Only among exact shares is there a worst and a best."""
+    """They are in rising order. Only exact shares that are apart have a worst and a best."""
     least, most = share_text(checked[0]), share_text(checked[-1])
     if least == most:
         return least
-    if any(each.is_lower_bound or each.is_transient for each in checked):
+    shares = [each.share for each in checked if each.share]
+    if shares[0].high >= shares[-1].low or any(
+            each.is_lower_bound or each.is_transient for each in checked):
         return (f"{least.replace('the claim', 'one claim')}, and "
                 f"{most.replace('the claim', 'another')}")
     return f"{least} at worst, and {most.removesuffix(' of the claim')} at best"

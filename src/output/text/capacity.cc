@@ -55,8 +55,10 @@ std::string RemarkText(Remark remark, const Capacity& capacity) {
   }
 }
 
-const char* LimitText(LimitedBy limit) {
-  switch (limit) {
+const char* LimitText(const Capacity& capacity) {
+  switch (capacity.limited_by) {
+    case LimitedBy::kLatency:
+      return capacity.fell_behind ? "a growing backlog" : "latency";
     case LimitedBy::kCpu:
       return "this machine's cores, on which the source computes";
     case LimitedBy::kClient:
@@ -71,7 +73,7 @@ const char* LimitText(LimitedBy limit) {
     case LimitedBy::kErrors:
       return "failed requests";
     default:
-      return NameOf(limit);
+      return NameOf(capacity.limited_by);
   }
 }
 
@@ -85,7 +87,7 @@ std::string Outline(const Capacity& capacity) {
         capacity.users_were_held
             ? ""
             : ", with up to " + LevelText(kind, capacity.max_level),
-        "; limited by ", LimitText(capacity.limited_by),
+        "; limited by ", LimitText(capacity),
         capacity.failed_level
             ? " (at " + LevelText(kind, *capacity.failed_level) + ")"
             : "",
@@ -98,8 +100,8 @@ std::string Outline(const Capacity& capacity) {
         "No load met the limit, but there is no verdict on the source",
         NoteText(capacity).empty() ? ", since requests waited for workers."
                                    : ".");
-  return absl::StrCat("No load met the limit, because of ",
-                      LimitText(capacity.limited_by), in_part, ".");
+  return absl::StrCat("No load met the limit, because of ", LimitText(capacity),
+                      in_part, ".");
 }
 
 std::vector<std::string> Sentences(const Capacity& capacity) {

@@ -131,6 +131,10 @@ std::string WithinLimit(const Capacity& capacity) {
                       "requests done within ", ExactTime(capacity.slo.limit));
 }
 
+std::string Slowness(const Capacity& capacity) {
+  return capacity.fell_behind ? "fell behind" : "was too slow";
+}
+
 std::string CapacityDetail(const Capacity& capacity, const Study& study) {
   const std::string setup = SetupLabel(capacity.id);
   const std::string start = "For " + study.What(capacity.id) +
@@ -150,7 +154,7 @@ std::string CapacityDetail(const Capacity& capacity, const Study& study) {
                           : capacity.limited_by == LimitedBy::kErrors
                               ? "too many requests failed" + part
                           : capacity.limited_by == LimitedBy::kLatency
-                              ? "it was too slow" + part
+                              ? "it " + Slowness(capacity) + part
                               : If(capacity.limited_by == LimitedBy::kClient,
                                    "this machine could not keep up");
   return start + "no load was shown to run " + WithinLimit(capacity) +
@@ -179,7 +183,7 @@ std::string CeilingSentence(const Capacity& capacity) {
   if (!capacity.failed_level || capacity.slo == kNoLimit) return "";
   return absl::StrCat(
       capacity.limited_by == LimitedBy::kErrors ? "Too many requests failed"
-                                                : "It was too slow",
+                                                : "It " + Slowness(capacity),
       " at ", LevelLabel(capacity.id.load.kind, *capacity.failed_level),
       If(!capacity.failed_part.empty(), ", in " + capacity.failed_part), ".");
 }

@@ -17,8 +17,7 @@ std::string PeakNumber(const Saturation& saturation, int64_t items) {
   const int digits = EarnedDigits(saturation.rows);
   if (saturation.held_back == HeldBack::kTransient)
     return LargeNumber(value, digits);
-  const double low =
-      saturation.interval ? scale * saturation.interval->low : value;
+  const double low = scale * saturation.at_least();
   if (saturation.is_lower_bound())
     return "at least " + LargeNumber(RoundedDown(low));
   // This machine's wandering is told of once, and not with each figure.

@@ -34,17 +34,18 @@ std::string LineName(CaseId id) {
 // Its throughput follows from the whole's, and says nothing of its own speed.
 bool FollowsWhole(const Task& task) { return task.weight > 0 || IsStep(task); }
 
-// What stands before a figure that is no peak. Its footnote is added to
-// `notes`.
-std::string PeakMark(const Saturation& saturation,
-                     std::set<std::string>& notes) {
-  if (!saturation.is_lower_bound()) return "";
-  const bool is_transient = saturation.held_back == HeldBack::kTransient;
-  notes.insert(
-      is_transient
-          ? "~ Only for a time. What the source sustains was not measured.\n"
-          : ">= The source may be able to do more.\n");
-  return is_transient ? "~" : ">=";
+// A figure that is no peak has a mark, whose footnote is added to `notes`.
+std::string MarkedPeak(const Saturation& saturation,
+                       std::set<std::string>& notes) {
+  std::string figure = FormatRate(saturation.items_per_second);
+  if (!saturation.is_lower_bound()) return figure;
+  if (saturation.held_back == HeldBack::kTransient) {
+    notes.insert(
+        "~ Only for a time. What the source sustains was not measured.\n");
+    return "~" + figure;
+  }
+  notes.insert(">= The source may be able to do more.\n");
+  return ">=" + FormatCapacity(saturation.at_least());
 }
 
 std::string SideBySide(const Results& results, const Style& style) {
@@ -74,8 +75,7 @@ std::string SideBySide(const Results& results, const Style& style) {
       cell[0] += " +- " + FormatMicros(*peak.lightest_latency_ci95, style);
     has_intervals |= peak.lightest_latency_ci95.has_value();
     if (!FollowsWhole(peak.id.task))
-      cell[1] = PeakMark(peak.saturation, marks) +
-                FormatRate(peak.saturation.items_per_second);
+      cell[1] = MarkedPeak(peak.saturation, marks);
   }
   return absl::StrCat("\nMean latency at the lightest load",
                       has_intervals ? " (+- its 95% interval)" : "",
