@@ -154,12 +154,16 @@ Measured JointTrials::MeasureUnbroken(const Trial& trial,
     watch_.Keep(WhyCutShort(records.status()));
   }
   if (!records.ok() || distortion.empty()) return records;
+  // A peak has an interval of its own.
+  const char* advice =
+      IsPeakRun(trial.search)
+          ? ""
+          : "; add --repetitions to give its ratio a 95% interval";
   records->back().details.conditions.unbroken = true;
   records->back().details.warnings.push_back(
       {Warning::Code::kUnbroken,
        "while this source took turns with the others, " + distortion +
-           ", so it was measured again in one stretch; add --repetitions to "
-           "give its ratio a 95% interval"});
+           ", so it was measured again in one stretch" + advice});
   return records;
 }
 
