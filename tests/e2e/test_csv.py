@@ -24,8 +24,8 @@ def identity_fields():
     return set(re.findall(r"`(\w+)`", " ".join(cells))) - {"parts"}
 
 
-def table_of(outcome):
-    assert outcome.status == 0, outcome
+def table_of(outcome, statuses=(0,)):
+    assert outcome.status in statuses, outcome
     return list(csv.DictReader(io.StringIO(outcome.stdout)))
 
 
@@ -39,7 +39,8 @@ def table_of(outcome):
 ])
 def test_later_columns_say_what_each_row_is_as_the_json_does(p11bench, arguments, filled):
     outcome = p11bench(*arguments, *BRIEF, "--benchmark_format=csv")
-    table = table_of(outcome)
+    # So brief a load may have too few requests to meet a limit.
+    table = table_of(outcome, (0, 3) if "part_slo" in filled else (0,))
     columns = list(table[0])
     later = columns[len(FIRST_COLUMNS):]
     assert columns[:len(FIRST_COLUMNS)] == FIRST_COLUMNS
