@@ -40,6 +40,17 @@ double DoubtByLatency(const Record& row) {
          std::sqrt(squares / requests / samples);
 }
 
+// The share by which the window's edges bent its count. Users who finish in
+// bunches can move it by one round, and still fill each slice alike.
+double BentByEdges(const Record& row) {
+  const Load& load = row.id.load;
+  if (load.kind != LoadKind::kUsers || load.think > 0 ||
+      DoubtByLatency(row) >= 1)
+    return 0;
+  return std::min(std::abs(std::log(row.items_per_second / RateByLatency(row))),
+                  load.level() / static_cast<double>(row.details.requests));
+}
+
 double ToleranceOf(const Reading& one, const Reading& other) {
   return std::max(kAlike, std::hypot(one.doubt, other.doubt));
 }
@@ -191,7 +202,8 @@ Interval WindowInterval(const Record& row, const Measurement& measurement) {
         static_cast<double>(measurement.served[slice]);
   }
   const double by_count = std::max(
-      LogHalfWidth(throughput), 1 / static_cast<double>(row.details.requests));
+      LogHalfWidth(throughput),
+      BentByEdges(row) + 1 / static_cast<double>(row.details.requests));
   // Latencies do not show a change of speed, which the window's halves do. One
   // round of the users can fall into either.
   const auto middle = measurement.served.begin() + kSlices / 2;

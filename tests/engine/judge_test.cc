@@ -7,6 +7,7 @@
 
 #include "absl/strings/str_split.h"
 #include "src/judge/capacity.h"
+#include "src/judge/ladder.h"
 #include "src/judge/limits.h"
 
 namespace p11bench {
@@ -66,6 +67,28 @@ TEST(StrictRule, ALoadNeedsEveryRepetitionToPass) {
   EXPECT_EQ(JudgeLoad(1, {Requests(5, 5), Requests(999, 0)}, kP90).verdict,
             Verdict::kTooSlow);
   EXPECT_EQ(JudgeLoad(1, {}, kP90).verdict, Verdict::kTooFewSamples);
+}
+
+// Each fifth of the window holds one bunch, so the counts do not scatter.
+TEST(WindowInterval, HoldsTheTruthWhenUsersFinishInBunches) {
+  constexpr int kUsers = 24;
+  constexpr Nanos kRound = 360 * kMillisecond;
+  Measurement measurement;
+  for (int slice = 3; slice < kSlices; slice += kSlices / 5)
+    measurement.served[slice] = kUsers;
+  Record row;
+  row.id.load = {.kind = LoadKind::kUsers, .concurrency = kUsers};
+  row.latency.mean = row.service.mean = ToMicros(kRound);
+  row.details.requests = int64_t{5} * kUsers;
+  row.details.latencies = {{kRound, kRound, row.details.requests}};
+  row.details.steadiness = Steadiness::kSteady;
+  const double truth = kUsers / ToSeconds(kRound);
+  for (const double rounds : {4.6, 5.0, 5.4}) {
+    row.items_per_second = truth * 5 / rounds;
+    const Interval interval = WindowInterval(row, measurement);
+    EXPECT_TRUE(interval.Holds(truth)) << rounds;
+    EXPECT_LT(interval.high / interval.low, rounds == 5 ? 1.02 : 1.25);
+  }
 }
 
 TEST(StrictRule, CorrectsThePublishedXksAnswer) {
