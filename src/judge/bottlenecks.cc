@@ -32,11 +32,11 @@ Point RowsBeside(const CaseId& own, const CaseId& other,
 }
 
 Ceiling CeilingOf(const Saturation& saturation) {
+  const double high = saturation.interval ? saturation.interval->high
+                                          : saturation.items_per_second;
   return {saturation.items_per_second,
-          saturation.is_lower_bound()
-              ? std::nullopt
-              : std::optional(saturation.items_per_second),
-          saturation.held_back == HeldBack::kTransient};
+          saturation.is_lower_bound() ? std::nullopt : std::optional(high),
+          saturation};
 }
 
 // A caller who has to wait shows that the service keeps the HSM busy. The HSM

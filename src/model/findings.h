@@ -284,7 +284,7 @@ struct Ceiling {
   double items_per_second = 0;
   // It carries no more than this. Absent for a lower bound.
   std::optional<double> high{};
-  bool is_transient = false;
+  std::optional<Saturation> peak{};  // Unless it is a capacity within a limit.
 };
 
 // kNeither: the service outruns the HSM, so it cannot ask it for every request.

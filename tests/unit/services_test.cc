@@ -158,10 +158,9 @@ TEST(Bottlenecks, ADirectCallerShowsWhichGivesOut) {
       BottlenecksOf({50, 200, 200}, kFourEngineHsm, {{200, 250}});
   EXPECT_EQ(BottleneckText(found.at(0)),
             "At 1 user, proxy adds about 16 ms. At any latency, proxy carries "
-            "200/s and hsm "
-            "carries 1000/s. A direct caller on hsm waits 4.0 ms alone, and "
-            "4.0 ms while proxy "
-            "is at its peak. The service gives out first.");
+            "200/s and hsm carries 1,000/s. A direct caller on hsm waits "
+            "4.0 ms alone, and 4.0 ms while proxy is at its peak. The service "
+            "gives out first.");
   EXPECT_EQ(found.at(1).gives_out, kService);
   // With one call to the HSM for each request, and with three.
   EXPECT_EQ(VerdictOn({200, 980, 980}, kFourEngineHsm, {{970, 10}}), kHsm);

@@ -42,10 +42,11 @@ std::string Carries(const std::string& source, const Ceiling& ceiling) {
   if (ceiling.items_per_second == 0)
     return source +
            (ceiling.high ? " meets the limit at no load" : " has no verdict");
-  if (ceiling.is_transient)
-    return absl::StrCat(source, " served ",
-                        FormatCapacity(ceiling.items_per_second),
-                        " for a time");
+  if (ceiling.peak)
+    return ceiling.peak->held_back == HeldBack::kTransient
+               ? source + " served " + PeakNumber(*ceiling.peak) +
+                     "/s for a time"
+               : source + " carries " + PeakNumber(*ceiling.peak) + "/s";
   return absl::StrCat(source, ceiling.high ? " carries " : " carries at least ",
                       FormatCapacity(ceiling.items_per_second));
 }
