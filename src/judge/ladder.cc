@@ -44,11 +44,12 @@ double DoubtByLatency(const Record& row) {
 // bunches can move it by one round, and still fill each slice alike.
 double BentByEdges(const Record& row) {
   const Load& load = row.id.load;
-  if (load.kind != LoadKind::kUsers || load.think > 0 ||
-      DoubtByLatency(row) >= 1)
-    return 0;
-  return std::min(std::abs(std::log(row.items_per_second / RateByLatency(row))),
-                  load.level() / static_cast<double>(row.details.requests));
+  if (load.kind != LoadKind::kUsers || DoubtByLatency(row) >= 1) return 0;
+  const double excess = std::log(row.items_per_second / RateByLatency(row));
+  // Users who wait between requests do less than their latencies imply.
+  const bool may_wait = load.think > 0 || load.max_rate > 0;
+  return std::clamp(may_wait ? excess : std::abs(excess), 0.0,
+                    load.level() / static_cast<double>(row.details.requests));
 }
 
 double ToleranceOf(const Reading& one, const Reading& other) {

@@ -89,6 +89,11 @@ TEST(WindowInterval, HoldsTheTruthWhenUsersFinishInBunches) {
     EXPECT_TRUE(interval.Holds(truth)) << rounds;
     EXPECT_LT(interval.high / interval.low, rounds == 5 ? 1.02 : 1.25);
   }
+  // Under a cap, a low count may only mean that the users kept their pace.
+  row.id.load.max_rate = truth;
+  EXPECT_LT(WindowInterval(row, measurement).high, truth);
+  row.items_per_second = truth * 5 / 4.6;
+  EXPECT_TRUE(WindowInterval(row, measurement).Holds(truth));
 }
 
 TEST(StrictRule, CorrectsThePublishedXksAnswer) {
