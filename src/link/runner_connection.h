@@ -38,6 +38,7 @@ class RunnerConnection {
 
   // True while the runner has no request in hand, and so may be given up.
   bool is_waiting() const { return step_ == Step::kAwaitTurn; }
+  bool is_attaching() const { return step_ == Step::kAttach; }
   Nanos logged_in_at() const { return logged_in_at_; }  // 0 until then.
 
  private:

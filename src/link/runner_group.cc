@@ -61,13 +61,18 @@ absl::Status RunnerGroup::Connect(const RunnerConnection::Goal& goal,
   absl::Status worst;
   while (!pending.empty()) {
     Nanos patience = kPollPeriod;
+    // SoftHSM rewrites its token's file at a login, and a process that looks
+    // for the token meanwhile does not find it.
+    const bool may_log_in = std::ranges::none_of(
+        pending, [](const auto& one) { return one.second.is_attaching(); });
     for (auto next = pending.begin(); next != pending.end();) {
       auto& [link, connection] = *next;
+      std::optional<absl::Status> ended;
       // After a failure, the others would only fail in the same way.
-      const std::optional<absl::Status> ended =
-          !worst.ok() && connection.is_waiting()
-              ? absl::OkStatus()
-              : connection.Poll(std::exchange(patience, 0));
+      if (connection.is_waiting() && !worst.ok())
+        ended = absl::OkStatus();
+      else if (!connection.is_waiting() || may_log_in)
+        ended = connection.Poll(std::exchange(patience, 0));
       if (ended) worst = Worse(worst, FromLink(link, *ended));
       next = ended ? pending.erase(next) : std::next(next);
     }

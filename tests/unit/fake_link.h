@@ -45,7 +45,7 @@ struct FakeDevice {
   Contention contention;  // During its turns.
 };
 
-// Answers at the second time of asking, and takes no time.
+// Answers after being asked more than once, and takes no time.
 class FakeLink final : public RunnerLink {
  public:
   FakeLink(FakeDevice& device, int rank, Client client)
@@ -55,11 +55,11 @@ class FakeLink final : public RunnerLink {
     device_.requests.push_back(request);
     device_.most_busy = std::max(device_.most_busy, ++device_.busy);
     reply_ = Answer(request);
-    polled_ = false;
+    polls_ = 0;
   }
 
   std::optional<Reply> Poll(Nanos /*patience*/) override {
-    if (!std::exchange(polled_, true)) return std::nullopt;
+    if (polls_++ < lag) return std::nullopt;
     --device_.busy;
     return reply_;
   }
@@ -67,6 +67,8 @@ class FakeLink final : public RunnerLink {
   int rank() const override { return rank_; }
   const Client& client() const override { return client_; }
   absl::Status health() const override { return device_.health; }
+
+  int lag = 1;  // Polls that find no answer yet.
 
  private:
   Reply Answer(const Request& request) {
@@ -109,7 +111,7 @@ class FakeLink final : public RunnerLink {
   const int rank_;
   const Client client_;
   Reply reply_;
-  bool polled_ = false;
+  int polls_ = 0;
   bool alive_ = false;
   int64_t users_ = 0;
   Observation turns_;

@@ -74,6 +74,19 @@ TEST_F(Runners, AFailedLoginIsNotRepeatedByARestartOrAReconnection) {
   EXPECT_EQ(device_.Count<request::LogIn>(), 4);
 }
 
+TEST_F(Runners, NoneLogsInWhileAnotherLooksForTheToken) {
+  RunnerGroup& group = Open(2);
+  dynamic_cast<FakeLink&>(*group.links()[1]).lag = 10;
+  std::vector<int> busy_at_login;
+  device_.faults.emplace_back([&](const Request& request) {
+    if (std::holds_alternative<request::LogIn>(request))
+      busy_at_login.push_back(device_.busy);
+    return absl::OkStatus();
+  });
+  EXPECT_EQ(group.Restart(), absl::OkStatus());
+  EXPECT_EQ(busy_at_login.at(0), 1);
+}
+
 TEST_F(Runners, AStopComesBeforeALoginUnlessItIsToCleanUp) {
   RunnerGroup& group = Open(1);
   Stop::Request(StopReason::kSignal);
