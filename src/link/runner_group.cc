@@ -6,6 +6,7 @@
 
 #include "src/base/errors.h"
 #include "src/link/shares.h"
+#include "src/model/parts.h"
 
 namespace p11bench {
 namespace {
@@ -32,9 +33,8 @@ absl::Status RunnerGroup::Attach(double cap) {
 }
 
 absl::Status RunnerGroup::AskForSecrets(bool only_one) {
-  return CallInTurn(std::vector<Request>(
-      size(),
-      request::AskForSecrets{info().label, only_one, info().has_pin_pad}));
+  const request::AskForSecrets ask{info().label, only_one, info().has_pin_pad};
+  return CallInTurn(std::vector<Request>(size(), ask)).status();
 }
 
 absl::Status RunnerGroup::AddRunner() {
@@ -147,10 +147,22 @@ absl::StatusOr<std::vector<Reply>> RunnerGroup::Await(size_t count,
   return Collect(std::move(replies), first);
 }
 
-absl::Status RunnerGroup::CallInTurn(const std::vector<Request>& requests) {
-  for (size_t link = 0; link < requests.size(); ++link)
-    RETURN_IF_ERROR(Call({requests[link]}, link).status());
-  return absl::OkStatus();
+absl::StatusOr<std::vector<Reply>> RunnerGroup::CallToSetUp(
+    const Task& task, const std::vector<Request>& requests) {
+  // SoftHSM can lose a key that it stores while another process is at work.
+  const bool in_turn = info().hardware == false &&
+                       std::ranges::any_of(Ingredients(task), &Task::on_token);
+  return in_turn ? CallInTurn(requests) : Call(requests);
+}
+
+absl::StatusOr<std::vector<Reply>> RunnerGroup::CallInTurn(
+    const std::vector<Request>& requests) {
+  std::vector<Reply> replies;
+  for (size_t link = 0; link < requests.size(); ++link) {
+    ASSIGN_OR_RETURN(std::vector<Reply> one, Call({requests[link]}, link));
+    replies.push_back(std::move(one.front()));
+  }
+  return replies;
 }
 
 absl::StatusOr<std::vector<Reply>> RunnerGroup::Collect(

@@ -74,8 +74,9 @@ class RunnerGroup {
                      Call(std::vector(links_.size(), request)));
     return ReplyAs<T>(replies.front());
   }
-  // One runner after another, stopping at the first failure.
-  absl::Status CallInTurn(const std::vector<Request>& requests);
+  // A Call whose requests may make the keys of `task`.
+  absl::StatusOr<std::vector<Reply>> CallToSetUp(
+      const Task& task, const std::vector<Request>& requests);
   // Ends a Call, for a caller that has polled the links itself.
   absl::StatusOr<std::vector<Reply>> Collect(std::vector<Reply> replies,
                                              size_t first = 0);
@@ -91,6 +92,9 @@ class RunnerGroup {
 
  private:
   absl::Status Connect(const RunnerConnection::Goal& goal, size_t first = 0);
+  // One runner after another, stopping at the first failure.
+  absl::StatusOr<std::vector<Reply>> CallInTurn(
+      const std::vector<Request>& requests);
   absl::Status FromLink(size_t link, const absl::Status& status) const;
 
   SourceAccess access_;

@@ -89,8 +89,10 @@ absl::StatusOr<bool> Preparer::HasGoneStale(const Task& task,
   if (absl::IsAborted(failure)) return true;
   if (!last_good_task_) return idle_time >= kLongIdleTime;
   // Modules say it in many ways, but then what has worked fails too.
+  const std::vector<Request> checks(runners_.size(),
+                                    request::Check{*last_good_task_});
   const absl::Status again =
-      runners_.CallAll<Method>(request::Check{*last_good_task_}).status();
+      runners_.CallToSetUp(*last_good_task_, checks).status();
   if (!HasWrongBytes(again)) return !again.ok();
   // They count against that task's algorithm, and not against this one's.
   Cause cause = CauseOf(again);

@@ -72,7 +72,8 @@ absl::StatusOr<Method> SupervisedSource::Check(const Task& task) {
         request::Check{ShareOfKeys(task, active, requests.size())});
   absl::StatusOr<Method> method;
   const auto check = [&]() -> absl::Status {
-    ASSIGN_OR_RETURN(const std::vector<Reply> replies, runners_.Call(requests));
+    ASSIGN_OR_RETURN(const std::vector<Reply> replies,
+                     runners_.CallToSetUp(task, requests));
     return (method = ReplyAs<Method>(replies.front())).status();
   };
   RETURN_IF_ERROR(SetUp(task, active, check).status());
@@ -92,14 +93,10 @@ absl::StatusOr<PreparedCase> SupervisedSource::Prepare(const Trial& trial) {
          stop_if, share.cap});
   const std::vector<Request> requests(prepared.orders.begin(),
                                       prepared.orders.end());
-  // SoftHSM can lose a key that it stores while another process is at work.
-  const bool in_turn = runners_.info().hardware == false &&
-                       std::ranges::any_of(Ingredients(task), &Task::on_token);
   ASSIGN_OR_RETURN(prepared.replaced_for, SetUp(task, requests.size(), [&] {
                      if (trial.id.load.max_rate > 0)
                        runners_.ShareCapAmong(requests.size());
-                     return in_turn ? runners_.CallInTurn(requests)
-                                    : runners_.Call(requests).status();
+                     return runners_.CallToSetUp(task, requests).status();
                    }));
   return prepared;
 }

@@ -299,6 +299,21 @@ TEST_F(Supervision, RunnersShareALoadAndWorkAtOnce) {
             (std::vector<double>{200, 100}));
 }
 
+TEST_F(Supervision, ProcessesStoreKeysOnASoftwareTokenOneAfterAnother) {
+  ASSERT_EQ(Open({"null?processes=3"}), absl::OkStatus());
+  Task task;
+  task.algorithm = "aes-gcm";
+  for (const bool hardware : {false, true}) {
+    for (const bool on_token : {false, true}) {
+      sources_[0].runners().access().info.hardware = hardware;
+      task.key_storage = on_token ? KeyStorage::kToken : KeyStorage::kSession;
+      a_.most_busy = 0;
+      EXPECT_TRUE(sources_[0].Check(task).ok());
+      EXPECT_EQ(a_.most_busy, on_token && !hardware ? 1 : 3);
+    }
+  }
+}
+
 TEST_F(Supervision, ARateIsSharedAsTheFewRequestsInFlightAre) {
   ASSERT_EQ(Open({"null?processes=4"}), absl::OkStatus());
   const auto first_rate = [this](int64_t in_flight) {
