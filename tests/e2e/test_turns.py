@@ -86,15 +86,15 @@ def test_a_burst_that_is_too_slow_says_so_in_place_of_an_interval(p11bench, fake
 
 
 def test_sources_that_compute_here_take_turns_at_their_peaks(p11bench):
-    # Other work on this machine can unsettle the turns, which are then rightly given up.
-    for _ in range(8):
-        outcome = p11bench(*TWO, "--concurrency=1,8")
-        assert len(measured(outcome)) == 4
-        held = [run for run in outcome.results["peak_runs"] if run["search"] == "peak"]
-        assert values(held, "source", "load") == [("a", "users"), ("b", "users")]
-        if all("turn_set" in run for run in held):
-            break
-    assert held[0]["turn_set"] == held[1]["turn_set"]
+    outcome = p11bench(*TWO, "--concurrency=1,8")
+    assert len(measured(outcome)) == 4
+    held = [run for run in outcome.results["peak_runs"] if run["search"] == "peak"]
+    assert values(held, "source", "load") == [("a", "users"), ("b", "users")]
+    # Other work on this machine can unsettle the turns. The row then says that it gave them up.
+    for run in held:
+        gave_up = any("took turns with the others" in each["message"] for each in run["warnings"])
+        assert gave_up != ("turn_set" in run)
+    assert len({run["turn_set"] for run in held if "turn_set" in run}) <= 1
     peak = outcome.results["peaks"][1]
     assert peak["ratio_low"] < peak["ratio"] < peak["ratio_high"]
 

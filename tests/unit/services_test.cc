@@ -5,6 +5,7 @@
 
 #include <fstream>
 #include <functional>
+#include <list>
 #include <random>
 #include <string>
 
@@ -102,7 +103,9 @@ struct Together {
 std::vector<Bottleneck> BottlenecksOf(
     const Rates& service, const Rates& hsm, std::optional<Together> together,
     const std::function<void(Record&)>& change = [](Record&) {}) {
-  Results results;
+  // A bottleneck points to its rows, so they must outlive this call.
+  static std::list<Results> kept;
+  Results& results = kept.emplace_back();
   results.context.sources.resize(2);
   results.context.sources[0].name = "hsm";
   results.context.sources[0].info.hardware = true;
