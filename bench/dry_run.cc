@@ -74,7 +74,7 @@ int64_t OwnSessions(const Task& task, int64_t workers, int64_t runners) {
 
 void Add(const Sweep& sweep, const SupervisedSource& source, Demand& demand) {
   const SourceSpec& spec = source.spec();
-  const Load load = sweep.At(std::ranges::max(sweep.levels)).load;
+  const Load load = sweep.Heaviest().load;
   demand.cases += sweep.search ? 1 : sweep.levels.size();
   demand.searches |= sweep.search;
   demand.rate = std::max(
@@ -136,11 +136,12 @@ std::string CasesLine(const Sweep& sweep) {
                           PartName(part.task));
   return absl::StrCat(
       "  ", sweep.base.SweepName(), ":",
-      sweep.search ? "search"
-                   : absl::StrJoin(sweep.levels, ",",
-                                   [](std::string* text, double level) {
-                                     *text += FormatNumber(level);
-                                   }),
+      sweep.is_profile() ? "profile"
+      : sweep.search     ? "search"
+                         : absl::StrJoin(sweep.levels, ",",
+                                         [](std::string* text, double level) {
+                                       *text += FormatNumber(level);
+                                     }),
       sweep.repetitions > 1 ? absl::StrCat(", ", sweep.repetitions, " times")
                             : "",
       "\n", parts);

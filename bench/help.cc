@@ -13,9 +13,9 @@ namespace p11bench {
 namespace {
 
 constexpr char kExamples[] = R"(Examples:
-  # Name your HSM, and see what works on it. p11bench asks for the PIN.
+  # How fast is your HSM, and why no faster? p11bench asks for the PIN.
   HSM='pkcs11:token=LABEL?module-path=/path/to/module.so'
-  p11bench probe "$HSM"
+  p11bench profile "$HSM"
   # How much slower is it than software? Measure, then draw the report.
   p11bench openssl "$HSM" --out=base.json
   p11bench report base.json --out=report
@@ -32,6 +32,7 @@ constexpr char kExamples[] = R"(Examples:
 constexpr char kCommands[] = R"(
 Usage: p11bench [COMMAND] [FLAG...] [SOURCE...]
   run      Measure the sources. This is the default command.
+  profile  On one screen: latency, peak and threads, and what limits them.
   probe    Show what works on a source, or list the tokens that p11-kit knows.
   clean    Remove the keys that a killed run left on a source.
   summary  Print the answers of results files; see p11bench summary --help.
@@ -68,6 +69,9 @@ Usage:
   p11bench [run] [FLAG...] [SOURCE...]
       Measure the sources. The first is the baseline, which the others are
       compared with. With no source, measure openssl and softhsm.
+  p11bench profile [FLAG...] [SOURCE...]
+      Give the latency, the peak and the threads needed for six common
+      operations, or for those that the flags name, and say what limits them.
   p11bench probe [FLAG...] [SOURCE...]
       Show which algorithms work on each source, and why the others do not.
       With no source, list the tokens that p11-kit knows.

@@ -8,6 +8,7 @@
 #include "src/base/status_macros.h"
 #include "src/base/text.h"
 #include "src/config/command_line.h"
+#include "src/config/profile.h"
 
 namespace p11bench {
 namespace {
@@ -80,8 +81,13 @@ absl::StatusOr<Invocation> ReadInvocation(
 
   ASSIGN_OR_RETURN(const Settings from_flags, ReadSettings({invocation.flags}));
   ASSIGN_OR_RETURN(invocation.plan_file, ReadPlan(from_flags));
-  if (from_flags.load.empty() && from_flags.suite.empty())
+  if (skip > 0 && arguments.front() == "profile") {
+    if (from_flags.plan.empty() && from_flags.suite.empty())
+      invocation.plan_file = ProfilePlan(invocation.flags, line.sources);
+    invocation.plan_file.is_profile = true;
+  } else if (from_flags.load.empty() && from_flags.suite.empty()) {
     LetRateChooseLoad(!from_flags.plan.empty(), invocation);
+  }
   ASSIGN_OR_RETURN(
       invocation.settings,
       ReadSettings({invocation.plan_file.defaults, invocation.flags}));

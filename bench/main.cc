@@ -78,8 +78,8 @@ absl::Status WritePendingOutput() {
 absl::Status CheckIsNoMisspeltCommand(const std::string& word) {
   if (word.starts_with('-')) return absl::OkStatus();
   const std::string suggestion =
-      Suggestion(word, {"run", "probe", "clean", "summary", "report", "compare",
-                        "help", "--version"});
+      Suggestion(word, {"run", "profile", "probe", "clean", "summary", "report",
+                        "compare", "help", "--version"});
   return suggestion.empty() ? absl::OkStatus()
                             : UsageError("unknown command ", Quoted(word),
                                          suggestion, "; see p11bench --help");
@@ -89,7 +89,8 @@ absl::StatusOr<int> Dispatch(const std::vector<std::string>& arguments) {
   const std::string first = arguments.empty() ? "" : arguments.front();
   if (first == kRunnerCommand) RunnerMain(&RunAsBenchmark);
   std::cout.rdbuf(&PendingOutput());
-  const bool named = first == "run" || first == "probe" || first == "clean";
+  const bool named = first == "run" || first == "profile" || first == "probe" ||
+                     first == "clean";
   const bool reads_files =
       first == "summary" || first == "report" || first == "compare";
   const auto has = [&](const char* word) {

@@ -131,12 +131,10 @@ class Run {
     for (const std::string& note : plan_.notes) Complain("note: " + note);
     RETURN_IF_ERROR(AttachAll(sources_));
     RETURN_IF_ERROR(MakePlan());
-    for (const SupervisedSource& source : sources_)
-      context_.sources.push_back(source.Describe());
+    DescribeSources();
     RETURN_IF_ERROR(CheckResumed());
     RETURN_IF_ERROR(LogInAll(sources_));
-    for (size_t index = 0; index < sources_.size(); ++index)
-      context_.sources[index] = sources_[index].Describe();
+    DescribeSources();
     if (!resumed_) results_.context = context_;
 
     Introduce();
@@ -252,6 +250,9 @@ class Run {
       RETURN_IF_ERROR(CheckResumed());
     }
     for (const std::string& note : plan_.notes) Complain("note: " + note);
+    DescribeSources();
+    results_.context.sources = context_.sources;
+    results_.context.usable_cores = UsableCores();
     const Forecast forecast = TypicalForecast(sources_, UsableCores());
     const absl::Status fits =
         budget_.Fit(forecast, plan_.groups, results_, MonotonicNow());
@@ -259,6 +260,13 @@ class Run {
                             fits.ok() ? budget_.scale() : 1);
     RETURN_IF_ERROR(fits);
     return 0;
+  }
+
+  void DescribeSources() {
+    context_.sources.clear();
+    for (const SupervisedSource& source : sources_)
+      context_.sources.emplace_back(source.Describe()).is_profiled =
+          invocation_.plan_file.is_profile;
   }
 
   absl::Status DescribeClient() {

@@ -38,7 +38,7 @@ _p11bench() {
   else
     choices=$("$program" --help-all 2>/dev/null |
       sed -nE '/^Sources/,/^$/ s/^  ([a-z][a-z0-9]*:?).*/\1/p')
-    ((cword == 1)) && choices+=' run probe clean summary report compare'
+    ((cword == 1)) && choices+=' run profile probe clean summary report compare'
   fi
 
   mapfile -t COMPREPLY < <(compgen -P "$listed" -W "$choices" -- "${cur#"$listed"}")

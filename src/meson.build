@@ -4,9 +4,10 @@ embed = find_program('../bench/embed.py')
 timed_sources = [
   'base/cause.cc', 'base/errors.cc', 'base/stop.cc', 'base/pace_log.cc', 'base/pacer.cc',
   'base/clock.cc', 'base/cpu_times.cc', 'base/files.cc', 'base/machine.cc', 'base/text.cc',
+  'base/thread_pool.cc',
   'stats/histogram.cc', 'stats/intervals.cc', 'stats/measurement.cc', 'stats/statistics.cc',
   'engine/engine.cc', 'engine/lane_bursts.cc', 'engine/queue_bursts.cc', 'engine/rate_schedule.cc',
-  'engine/recorder.cc', 'engine/run_control.cc', 'engine/thread_pool.cc', 'engine/user_schedule.cc',
+  'engine/recorder.cc', 'engine/run_control.cc', 'engine/user_schedule.cc',
   'engine/progress_meter.cc', 'engine/stop_rule.cc', 'runner/operation_pool.cc',
   'model/time_slots.cc',
   'crypto/bytes.cc', 'crypto/checked_operation.cc', 'crypto/consumer.cc', 'crypto/kept_outputs.cc',
@@ -39,9 +40,9 @@ untimed_sources = [
   'model/catalogue.cc', 'model/results.cc', 'model/task.cc', 'model/timeline.cc',
   'model/parts.cc', 'model/trend.cc', 'model/units.cc',
   'config/command_line.cc', 'config/filter.cc', 'config/plan.cc', 'config/plan_file.cc',
-  'config/mix.cc', 'config/settings.cc', 'config/tasks.cc', 'config/values.cc',
-  'schedule/attempts.cc',
-  'schedule/forecast.cc', 'schedule/limit_search.cc',
+  'config/mix.cc', 'config/profile.cc', 'config/settings.cc', 'config/tasks.cc', 'config/values.cc',
+  'schedule/agenda.cc', 'schedule/attempts.cc', 'schedule/pace.cc',
+  'schedule/forecast.cc', 'schedule/knee.cc', 'schedule/limit_search.cc',
   'schedule/cross_checks.cc', 'schedule/precision.cc',
   'schedule/records.cc', 'run/resume.cc', 'schedule/saturation.cc',
   'schedule/sweep_progress.cc', 'schedule/turn_log.cc', 'schedule/turns.cc',
@@ -53,18 +54,19 @@ untimed_sources = [
   'output/live_file.cc',
  
   'runner/case_runner.cc', 'runner/messages.cc', 'runner/runner.cc', 'runner/watchdog.cc',
-  'runner/profile.cc', 'runner/shared_state.cc', 'runner/workers.cc',
+  'runner/request_facts.cc', 'runner/shared_state.cc', 'runner/workers.cc',
   'link/binding.cc', 'link/credentials.cc', 'link/local_link.cc', 'link/mpi_link.cc',
   'link/ranks.cc', 'link/runner_connection.cc', 'link/runner_group.cc', 'link/shares.cc',
   'run/closing.cc', 'run/followed_runner.cc', 'run/joint_trial.cc', 'run/loss_count.cc',
   'run/many_keys.cc', 'run/oaep_hash.cc', 'run/preparer.cc', 'run/results_keeper.cc',
   'run/sizing.cc', 'run/sources.cc', 'run/supervised_source.cc', 'run/supervisor.cc',
-  'run/time_budget.cc', 'run/timeline_watch.cc', 'run/token_watch.cc', 'run/trial_lines.cc',
+  'run/time_budget.cc', 'run/time_left.cc', 'run/timeline_watch.cc', 'run/token_watch.cc', 'run/trial_lines.cc',
 ]
 
 judging_sources = {
   'judge': [
-    'bottlenecks', 'capacity', 'changes', 'client', 'conditions', 'creep', 'curves', 'excuses', 'gate',
+    'bottlenecks', 'capacity', 'changes', 'client', 'conditions', 'creep', 'curves', 'diagnosis',
+    'excuses', 'gate',
     'gate_findings', 'judge', 'ladder', 'level_changes', 'limits', 'merge', 'metrics', 'outages',
     'outcomes', 'overdue', 'partial_outages', 'peaks', 'ratios', 'saturation', 'setups',
     'steadiness', 'trends'],
@@ -73,7 +75,8 @@ judging_sources = {
   'output/text': [
     'alerts', 'answers', 'bottleneck_answers', 'bottlenecks', 'capacity', 'capacity_answers',
     'differences', 'gate', 'gate_conditions', 'gate_junit', 'gate_markdown', 'gate_text', 'labels',
-    'live', 'numbers', 'outage_answers', 'peak_answers', 'row_warnings', 'saturation', 'speed_answers', 'study',
+    'live', 'numbers', 'outage_answers', 'peak_answers', 'profile',
+    'row_warnings', 'saturation', 'speed_answers', 'study',
     'summary', 'table', 'timeline', 'trends', 'trust', 'warnings', 'words'],
 }
 

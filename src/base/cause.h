@@ -16,6 +16,7 @@ struct Cause {
   enum class Kind {
     kInterrupted,  // The run was told to stop.
     kSuspended,    // By Ctrl-Z. The load is measured again.
+    kTooLong,      // A burst that the default suite leaves out.
     kUnsupported,
     kStopIf,
     kLeftOnToken,
@@ -39,12 +40,10 @@ struct Cause {
 };
 
 constexpr auto NamesOf(Cause::Kind) {
-  return std::array{"interrupted",   "suspended",
-                    "unsupported",   "stop-if",
-                    "left-on-token", "error",
-                    "throttled",     "no-room",
-                    "lost",          "refused-credential",
-                    "wrong-bytes"};
+  return std::array{
+      "interrupted",        "suspended",  "too-long",  "unsupported", "stop-if",
+      "left-on-token",      "error",      "throttled", "no-room",     "lost",
+      "refused-credential", "wrong-bytes"};
 }
 
 // For a failure that carries no cause, the kind follows from its status code.

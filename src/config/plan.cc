@@ -12,6 +12,7 @@
 #include "src/base/status_macros.h"
 #include "src/base/text.h"
 #include "src/config/multiply.h"
+#include "src/config/profile.h"
 #include "src/model/catalogue.h"
 #include "src/model/parts.h"
 #include "src/model/units.h"
@@ -54,6 +55,9 @@ absl::StatusOr<Settings> SettingsOf(const PlanFile& file,
                                     const Assignments& flags) {
   ASSIGN_OR_RETURN(Settings result,
                    ReadSettings({file.defaults, workload.assignments, flags}));
+  if (file.is_profile) {
+    ASSIGN_OR_RETURN(result, ForProfile(result, flags));
+  }
   using enum LoadKind;
   const auto loads = [&](LoadKind kind) { return Lists(result.load, kind); };
   const char* level = loads(kRate) ? "rate" : "concurrency";
@@ -138,6 +142,8 @@ absl::StatusOr<std::vector<Sweep>> SweepsOf(const Settings& settings,
   sweep.patience = {.may_run_on = !settings.duration,
                     .allows_busy_client = settings.allow_busy_client,
                     .may_spend_more = !settings.duration,
+                    .skips_long_bursts = settings.concurrency.empty(),
+                    .may_skip_warmup = !settings.warmup && !settings.duration,
                     .precision = settings.search || settings.iterations > 0
                                      ? 0
                                      : settings.precision,
@@ -195,7 +201,8 @@ absl::StatusOr<std::vector<Sweep>> SweepsOf(const Settings& settings,
 
 class PlanBuilder {
  public:
-  explicit PlanBuilder(const std::vector<SourceSpec>& sources) {
+  PlanBuilder(const std::vector<SourceSpec>& sources, bool is_profile)
+      : is_profile_(is_profile) {
     plan_.sources = sources;
   }
 
@@ -264,6 +271,7 @@ class PlanBuilder {
   absl::Status AddGroup(const Settings& settings, Sweep sweep, Task task) {
     TakeLimitFromParts(sweep, task);
     RETURN_IF_ERROR(FitToTask(settings, task, sweep));
+    if (is_profile_) MakeProfile(settings, sweep);
     sweep.patience.takes_turns = MayTakeTurns(settings, sweep);
     sweep.patience.is_only_load = sweep.levels.size() == 1;
     for (const Slo& each : settings.stop_if.latencies)
@@ -288,6 +296,7 @@ class PlanBuilder {
     return cases_ > kMaxCases ? TooManyCases() : absl::OkStatus();
   }
 
+  const bool is_profile_;
   Plan plan_;
   std::set<std::string> seen_;
   size_t cases_ = 0;
@@ -424,6 +433,8 @@ std::string Plan::Digest(const HashesVariable& hashes) const {
         absl::StrAppend(&text, " ", load.iterations, "x");
       if (load.max_rate > 0) absl::StrAppend(&text, " ", load.max_rate, "/s");
       if (load.reconnects) text += " reconnect";
+      if (sweep.is_profile())
+        absl::StrAppend(&text, " up to ", sweep.most_users);
       if (sweep.patience.precision > 0)
         absl::StrAppend(&text, " ", sweep.patience.precision, " ",
                         sweep.patience.max_duration);
@@ -435,7 +446,7 @@ std::string Plan::Digest(const HashesVariable& hashes) const {
 
 absl::StatusOr<Plan> BuildPlan(const PlanFile& file, const Assignments& flags,
                                const std::vector<SourceSpec>& sources) {
-  PlanBuilder builder(sources);
+  PlanBuilder builder(sources, file.is_profile);
   ASSIGN_OR_RETURN(const std::vector<PlanFile::Workload> workloads,
                    ChosenWorkloads(file, flags));
   for (const PlanFile::Workload& workload : workloads) {

@@ -23,6 +23,7 @@ struct PlanFile {
   Assignments defaults;
   std::vector<Workload> workloads;
   std::vector<SourceSpec> sources;
+  bool is_profile = false;  // The command says so, and not the file.
 };
 
 // `name` is what messages call the file.

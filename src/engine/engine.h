@@ -7,8 +7,8 @@
 
 #include "absl/status/statusor.h"
 #include "src/base/operation.h"
+#include "src/base/thread_pool.h"
 #include "src/engine/stop_rule.h"
-#include "src/engine/thread_pool.h"
 #include "src/model/load.h"
 #include "src/stats/measurement.h"
 #include "src/stats/progress.h"

@@ -7,7 +7,7 @@
 #include <mutex>
 #include <vector>
 
-#include "src/engine/semaphore.h"
+#include "src/base/semaphore.h"
 
 namespace p11bench {
 

@@ -11,6 +11,7 @@
 #include "src/judge/bottlenecks.h"
 #include "src/judge/capacity.h"
 #include "src/judge/changes.h"
+#include "src/judge/diagnosis.h"
 #include "src/judge/limits.h"
 #include "src/judge/metrics.h"
 #include "src/judge/peaks.h"
@@ -273,6 +274,7 @@ void JudgeResults(Results& results, const Questions& questions) {
   const Saturations saturations = SaturationsOf(curves, results);
   CompareSources(curves, saturations, results);
   results.bottlenecks = FindBottlenecks(curves, saturations, results);
+  results.diagnoses = Diagnose(results);
   SumUpCases(curves, results);
 }
 

@@ -75,7 +75,7 @@ Reading ReadingOf(const Point& rows) {
 Reading ReadingOfStep(const Point& rows) {
   Reading reading = ReadingOf(rows);
   if (const double doubt = DoubtByLatency(*rows.front());
-      reading.rate > 0 && doubt < reading.doubt) {
+      reading.rate > 0 && doubt < (reading.doubt > 0 ? reading.doubt : 1)) {
     reading.rate = RateByLatency(*rows.front());
     reading.doubt = doubt;
   }
@@ -92,9 +92,13 @@ Ladder::Ladder(const CaseId& sweep, SearchRole step, SearchRole hold,
                const Results& results) {
   for (const Point& rows : results.CasesOf(sweep.SweepName())) {
     const double level = rows.front()->id.load.level();
-    if (rows.front()->search == step) {
+    const SearchRole role = rows.front()->search;
+    // A profile's own row is its first step.
+    if (role == step ||
+        (role == SearchRole::kNone && step == SearchRole::kPeakStep &&
+         results.SourceNamed(sweep.source).is_profiled)) {
       steps_[level] = ReadingOfStep(rows);
-    } else if (rows.front()->search == hold) {
+    } else if (role == hold) {
       holds_[level] = ReadingOf(Unspoiled(rows));
     }
   }

@@ -129,14 +129,14 @@ void FollowWhole(const Saturation& whole, const Task& task,
   TakeFigure(rows, part);
 }
 
+}  // namespace
+
 bool GotMore(const Saturation& checked) {
   const Reading shared = ReadingOf(checked.two_processes);
   const Reading alone = ReadingOf(checked.rows);
   return shared.rate > alone.rate * (1 + kProcessGain +
                                      std::hypot(shared.doubt, alone.doubt));
 }
-
-}  // namespace
 
 Saturation MeasuredSaturationOf(const CaseId& sweep, const Results& results) {
   using enum SearchRole;
@@ -169,7 +169,7 @@ Saturation SaturationOf(const CaseId& sweep, const Results& results) {
   }
   for (const Point& point : results.CasesOf(UsersOf(sweep).SweepName())) {
     if (point.front()->search == SearchRole::kTwoProcesses)
-      saturation.two_processes = point;
+      saturation.two_processes = {point.back()};
   }
   const HeldBack trouble = TroubleOf(saturation.rows);
   const bool is_of_task =

@@ -27,6 +27,9 @@ using Saturations = std::map<std::string, Saturation>;
 Saturations SaturationsOf(const std::vector<Curve>& curves,
                           const Results& results);
 
+// True if the same threads got more with one more process.
+bool GotMore(const Saturation& checked);
+
 // What kept this one load from its source's full speed.
 HeldBack TroubleOf(const Point& point);
 

@@ -194,6 +194,14 @@ inline constexpr double kAsManyInService = 0.75;
 inline constexpr double kMostCredit = 1.5;
 inline constexpr double kRateMargin = 0.05;
 
+// A profile
+
+// A burst shows an engine's time only if it is at least this many microseconds.
+// Waking its threads takes a good part of that.
+inline constexpr double kShortestEngineTime = 1000;
+// A part of a request's time is explained if it is right to this share.
+inline constexpr double kExplained = 0.25;
+
 // A service against an HSM
 
 // A direct caller waits for the service if its latency grows by the first

@@ -14,6 +14,7 @@ struct Answer {
     kAlert,
     kOutage,
     kBottleneck,
+    kProfile,
     kProcess,
     kCapacity,
     kClients,
@@ -34,9 +35,9 @@ struct Answer {
       cases{};  // The names of the entries that it rests on.
 };
 constexpr auto NamesOf(Answer::Kind) {
-  return std::array{"alert",    "outage",  "bottleneck", "process",
-                    "capacity", "clients", "speed",      "peak",
-                    "trend",    "warning", "note"};
+  return std::array{"alert",   "outage",   "bottleneck", "profile",
+                    "process", "capacity", "clients",    "speed",
+                    "peak",    "trend",    "warning",    "note"};
 }
 constexpr auto NamesOf(Answer::Tone) {
   return std::array{"", "good", "warn", "bad"};

@@ -256,6 +256,16 @@ struct Peak {
   std::optional<LatencyRatio> latency{};
 };
 
+// Why a profiled source is no faster. A cause is absent unless a load that it
+// was not worked out from has borne it out.
+struct Diagnosis {
+  Peak peak;  // Of the task that stands for the source.
+  LimitedBy limited_by = LimitedBy::kLoadLimit;
+  std::optional<double> round_trip{};  // In microseconds.
+  std::optional<int64_t> engines{};    // The calls that it serves at once.
+  std::optional<double> two_process_ratio{};
+};
+
 // What the judge makes of all the repetitions of one case.
 struct CaseSummary {
   struct PartVerdict {

@@ -46,6 +46,7 @@ struct Contention {
 struct PartFacts {
   Method method;
   bool computes_on_client = false;
+  Nanos quickest = 0;  // Of a few requests alone, if it was timed so.
 };
 
 // What one runner saw of one trial.

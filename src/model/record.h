@@ -27,11 +27,12 @@ enum class SearchRole {
   kPeakStep,      // Leads to the load that saturates a source,
   kPeak,          // which is then held,
   kTwoProcesses,  // shared with one more process,
-  kBeside         // or held on a service while its HSM has one direct caller.
+  kBeside,        // or held on a service while its HSM has one direct caller.
+  kDiagnosis      // Times a round trip, or tests a number of engines.
 };
 constexpr auto NamesOf(SearchRole) {
   return std::array{"",     "step",          "confirm", "peak-step",
-                    "peak", "two-processes", "beside"};
+                    "peak", "two-processes", "beside",  "diagnosis"};
 }
 // Such rows are no cases of the plan, and are kept apart from those.
 constexpr bool IsPeakRun(SearchRole role) {

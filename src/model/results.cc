@@ -39,10 +39,19 @@ const Record& Results::Add(Record record) {
   const Record& added = records_.emplace_back(std::move(record));
   if (added.is_aggregate()) return added;
   std::vector<const Record*>& all = repetitions_[added.name];
-  // --precision adds repetitions as it goes.
+  // --precision adds repetitions as it goes, even to a case that had ended.
+  if (all.size() > 1 && all.back()->repetitions == std::ssize(all) &&
+      added.repetitions > std::ssize(all))
+    records_.remove_if([&](const Record& each) {
+      return each.is_aggregate() && each.name == added.name;
+    });
   for (const Record* earlier : all) {
     if (earlier->repetitions >= added.repetitions) break;
-    const_cast<Record*>(earlier)->repetitions = added.repetitions;
+    auto& changed = const_cast<Record&>(*earlier);
+    changed.repetitions = added.repetitions;
+    std::erase_if(changed.details.warnings, [](const Warning& warning) {
+      return warning.code == Warning::Code::kImprecise;
+    });
     earlier->line.clear();
   }
   all.push_back(&added);

@@ -29,6 +29,7 @@ struct SourceEntry {
   SourceInfo info{};
   bool is_service = false;
   bool is_throwaway = false;  // Its token is made afresh for each run.
+  bool is_profiled = false;
   // Merging renames sources that share a name. This is the name in its file.
   std::string given_name{};
   int run = 0;  // The first of the merged runs that has it.
@@ -121,6 +122,7 @@ class Results {
   std::vector<Comparison> comparisons;
   std::vector<Peak> peaks;
   std::vector<Bottleneck> bottlenecks;
+  std::vector<Diagnosis> diagnoses;
   std::vector<CaseSummary> cases;
   std::vector<Track> trends;
   std::vector<DatedChange> setup_changes;

@@ -1,6 +1,7 @@
 #ifndef P11BENCH_SRC_MODEL_SWEEP_H_
 #define P11BENCH_SRC_MODEL_SWEEP_H_
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <vector>
@@ -20,7 +21,10 @@ struct Patience {
   bool may_spend_more = false;  // On the turns that the summary needs.
   bool is_only_load = false;    // Of its sweep.
   bool keeps_duration = false;  // Even to fit a time budget.
-  double precision = 0;         // 0 if none was asked for.
+  bool skips_long_bursts = false;  // Their sizes were not named.
+  bool may_skip_warmup = false;    // It was not named.
+  double leeway = 1;     // A saturation may be so many times less precise.
+  double precision = 0;  // 0 if none was asked for.
   Nanos max_duration = 0;
   Nanos longest_latency = 86'400 * kSecond;  // That --stop_if allows.
 };
@@ -42,6 +46,11 @@ struct Sweep {
     return names;
   }
 
+  bool is_profile() const { return most_users > 0; }
+  CaseId Heaviest() const {
+    return At(std::max(most_users, std::ranges::max(levels)));
+  }
+
   // Its answer is its saturation.
   bool SeeksPeak() const {
     return search && base.load.kind == LoadKind::kUsers &&
@@ -56,6 +65,8 @@ struct Sweep {
   int repetitions = 1;
   Patience patience{};
   Goals goals{};
+  // A profile's one level is one user, and its saturation goes on up to these.
+  double most_users = 0;
 };
 
 // The same sweep on each source. They are measured side by side, so that drift
@@ -79,6 +90,8 @@ struct Trial {
   std::vector<Slo> slos{};
   Patience patience{};
   Slo sought{};  // The one of `slos` that a search is after.
+  // Earlier runs put its load below the knee, so a narrow pass is no luck.
+  bool is_vouched_for = false;
   double required_rate = 0;
   std::string beside{};  // The source that is loaded at the same time.
 };

@@ -53,11 +53,6 @@ void Console::Print(const std::string& text) {
 void Console::SetProgress(const std::string& doing, Nanos done, Nanos left,
                           Nanos current) {
   current_since_ = MonotonicNow();
-  if (done == 0) started_ = current_since_;
-  // The constant steadies the estimate while little has been done.
-  constexpr Nanos kSteadying = 5 * kSecond;
-  pace_ = ToSeconds(current_since_ - started_ + kSteadying) /
-          ToSeconds(done + kSteadying);
   doing_ = doing;
   done_ = done;
   left_ = left;
@@ -108,10 +103,8 @@ void Console::EndSeconds() {
 
 std::string Console::ProgressText(Nanos now, size_t columns) const {
   if (done_ + left_ == 0) return doing_;
-  // A load takes its planned time, whatever the pace of what came before.
   const Nanos spent = std::min(now - current_since_, current_);
-  const double seconds =
-      ToSeconds(current_ - spent) + pace_ * ToSeconds(left_ - current_);
+  const double seconds = ToSeconds(left_ - spent);
   const std::string lead = absl::StrFormat(
       "[%2d%%] about %s left: ",
       std::min(99, static_cast<int>(100 * ToSeconds(done_ + spent) /

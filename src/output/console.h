@@ -21,8 +21,7 @@ class Console {
 
   void Print(const std::string& text);
 
-  // `left` is the planned time still to come, which is scaled by how the plan
-  // has held so far. `current` of it is for what it is now doing.
+  // Of the time that is `left`, `current` is for what it is now doing.
   void SetProgress(const std::string& doing, Nanos done, Nanos left,
                    Nanos current = 0);
 
@@ -56,8 +55,6 @@ class Console {
   Nanos done_ = 0;
   Nanos left_ = 0;
   Nanos current_ = 0;
-  double pace_ = 1;
-  Nanos started_ = 0;
   Nanos current_since_ = 0;
   Nanos last_drawn_ = 0;
 

@@ -7,6 +7,7 @@
 #include "src/base/status_macros.h"
 #include "src/base/stop.h"
 #include "src/judge/client.h"
+#include "src/schedule/agenda.h"
 #include "src/schedule/attempts.h"
 
 namespace p11bench {
@@ -200,9 +201,7 @@ std::vector<Measured> JointTrials::Measure(const std::vector<Trial>& trials) {
   if (trials.front().search == SearchRole::kBeside)
     return MeasureAtOnce(trials);
   std::vector<Measured> results;
-  const Patience& patience = trials.front().patience;
-  if (!patience.takes_turns ||
-      (trials.size() == 1 && patience.precision == 0)) {
+  if (!AreInTurns(trials)) {
     for (const Trial& trial : trials)
       results.push_back(MeasureUnbroken(trial, ""));
     return results;

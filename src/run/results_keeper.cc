@@ -35,7 +35,9 @@ void ResultsKeeper::Add(const Trial& trial, std::vector<Record> records) {
   std::string parts;  // Of a mix, which stand under the whole.
   for (Record& record : records) {
     record.details.resumes = resumes_;
+    const size_t before = results_.records().size();
     const Record& added = results_.Add(std::move(record));
+    has_replaced_rows_ |= results_.records().size() <= before;
     if (IsPeakRun(added.search)) continue;
     std::string& lines = added.mix.empty() ? text : parts;
     if (!console_.style().aggregates_only || added.repetitions == 1)
@@ -44,7 +46,7 @@ void ResultsKeeper::Add(const Trial& trial, std::vector<Record> records) {
     for (Record& aggregate : AggregatesOf(results_.Repetitions(added.name)))
       lines += lines_.Of(trial, results_.Add(std::move(aggregate)));
   }
-  if (!text.empty()) console_.Print(text + parts);
+  if (!text.empty() && lines_.ShowsRows()) console_.Print(text + parts);
 }
 
 void ResultsKeeper::AddAbsence(const Trial& trial, const absl::Status& status) {
@@ -55,7 +57,9 @@ void ResultsKeeper::AddAbsence(const Trial& trial, const absl::Status& status) {
       (!IsPeakRun(trial.search) ||
        results_.CasesOf(trial.id.SweepName()).empty())) {
     results_.AddSkipped({trial.Name(), trial.id, reason, CauseOf(status)});
-    return console_.Print(lines_.OfAbsence(trial, /*skipped=*/true, reason));
+    if (lines_.ShowsRows())
+      console_.Print(lines_.OfAbsence(trial, /*skipped=*/true, reason));
+    return;
   }
   Cause cause = CauseOf(status);
   cause.kind = std::max(cause.kind, Cause::Kind::kError);
@@ -78,6 +82,15 @@ void ResultsKeeper::AddAbsence(const Trial& trial, const absl::Status& status) {
                                     ? "that algorithm"
                                     : trial.id.task.algorithm,
                                 " on ", trial.id.source, " are withdrawn.\n"));
+}
+
+void ResultsKeeper::SkipLongBurst(const Trial& trial, double seconds) {
+  const std::string reason = absl::StrCat(
+      "a burst of ", trial.id.load.concurrency, " would take about ",
+      FormatLength(seconds), "; name it with --concurrency to run it");
+  results_.AddSkipped(
+      {trial.Name(), trial.id, reason, {Cause::Kind::kTooLong}});
+  console_.Print(lines_.OfName(trial.Name(), /*skipped=*/true, reason));
 }
 
 void ResultsKeeper::AddEarlyFailure(const Sweep& sweep,
@@ -103,6 +116,8 @@ void ResultsKeeper::NoteBreach(const std::string& source,
 void ResultsKeeper::Save() {
   const absl::Status saved = std::exchange(has_unsaved_wrong_bytes_, false)
                                  ? file_.SaveWrongBytes(results_)
+                             : std::exchange(has_replaced_rows_, false)
+                                 ? file_.Rewrite(results_)
                                  : file_.Append(results_, planned_trials_);
   if (saved.ok() || std::exchange(save_failed_, true)) return;
   console_.ClearProgress();

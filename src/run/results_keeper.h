@@ -27,6 +27,7 @@ class ResultsKeeper {
 
   void Add(const Trial& trial, std::vector<Record> records);
   // A skip or a failure. A trial that was only interrupted is neither.
+  void SkipLongBurst(const Trial& trial, double seconds);
   void AddAbsence(const Trial& trial, const absl::Status& status);
   // For a failure while the run gets ready: the sweep's next trial takes it.
   void AddEarlyFailure(const Sweep& sweep, const absl::Status& failure);
@@ -48,6 +49,7 @@ class ResultsKeeper {
   size_t planned_trials_ = 0;
   std::set<std::string> failed_early_;
   std::map<std::string, reply::Breach> breaches_;  // By source.
+  bool has_replaced_rows_ = false;  // Which the journal cannot say.
   bool has_unsaved_wrong_bytes_ = false;
   bool save_failed_ = false;
 };

@@ -18,8 +18,8 @@ namespace p11bench {
 
 Forecast TypicalForecast(const Sources& sources, int cores);
 
-// Makes the keys, and times a few small bursts of each task that is still to be
-// measured in large ones, or of `every_task`. `doing` is told each one's name.
+// Makes the keys, and times a few small bursts of each task whose speed
+// sets the run's length, or of `every_task`. `doing` is told each one's name.
 void SizeUp(const Plan& plan, const Results& results, bool every_task,
             Sources& sources, Forecast& forecast, ResultsKeeper& keeper,
             CarriedErrors& errors,

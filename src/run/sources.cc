@@ -114,7 +114,7 @@ absl::Status CheckMemory(Plan& plan, const Sources& sources) {
     for (const Sweep& sweep : group) {
       const SupervisedSource& source = sources[sweep.source_index];
       if (source.spec().Has(SourceDescriptor::kHasNoBuffers)) continue;
-      const CaseId heaviest = sweep.At(std::ranges::max(sweep.levels));
+      const CaseId heaviest = sweep.Heaviest();
       DemandByHost alone;
       AddDemand(heaviest, source, alone);
       AddDemand(heaviest, source, together);
@@ -133,6 +133,23 @@ void SetLowestCaps(const Plan& plan, Sources& sources) {
       double& lowest = sources[sweep.source_index].lowest_cap;
       if (cap > 0 && (lowest == 0 || cap < lowest)) lowest = cap;
     }
+  }
+}
+
+void KeepSessionsFor(std::span<const SweepGroup> left, Sources& sources) {
+  for (SupervisedSource& source : sources) source.later_sessions = 0;
+  for (const SweepGroup& group : left) {
+    for (const Sweep& sweep : group) {
+      int64_t& most = sources[sweep.source_index].later_sessions;
+      most = std::max(most, sweep.Heaviest().load.concurrency);
+    }
+  }
+  for (SupervisedSource& source : sources) {
+    const auto shares_token = [&](const SupervisedSource& other) {
+      return &other != &source && source.SharesTokenWith(other);
+    };
+    if (source.lowest_cap > 0 || std::ranges::any_of(sources, shares_token))
+      source.later_sessions = 0;
   }
 }
 

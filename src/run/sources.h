@@ -4,6 +4,7 @@
 #define P11BENCH_SRC_RUN_SOURCES_H_
 
 #include <deque>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -32,6 +33,10 @@ absl::Status LogInAll(Sources& sources);
 
 // Must come before they are attached.
 void SetLowestCaps(const Plan& plan, Sources& sources);
+
+// Lets each source keep the sessions that the groups which are `left` need,
+// unless it has a cap or shares its token with another.
+void KeepSessionsFor(std::span<const SweepGroup> left, Sources& sources);
 
 }  // namespace p11bench
 

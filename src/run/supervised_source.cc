@@ -89,7 +89,10 @@ absl::StatusOr<PreparedCase> SupervisedSource::Prepare(const Trial& trial) {
   for (const RunnerShare& share : shares)
     prepared.orders.push_back(
         {trial.Name(), ShareOfKeys(task, shares.size(), prepared.orders.size()),
-         share.load, !trial.slos.empty(), share.runners_on_host, is_only_source,
+         share.load, !trial.slos.empty(), share.runners_on_host,
+         is_only_source || later_sessions > 0,
+         static_cast<int>(Share(later_sessions, std::ssize(runners_.links()),
+                                std::ssize(prepared.orders))),
          stop_if, share.cap});
   const std::vector<Request> requests(prepared.orders.begin(),
                                       prepared.orders.end());
@@ -207,8 +210,12 @@ absl::StatusOr<Leftovers> SupervisedSource::Clean(
 }
 
 bool SupervisedSource::SharesTokenWith(const SupervisedSource& other) const {
-  const std::string& serial = runners_.info().serial;
-  return !serial.empty() && serial == other.runners_.info().serial;
+  const SourceInfo& ours = runners_.info();
+  const SourceInfo& theirs = other.runners_.info();
+  // An HA group has no lasting serial.
+  return ours.high_availability == true
+             ? theirs.high_availability == true && ours.label == theirs.label
+             : !ours.serial.empty() && ours.serial == theirs.serial;
 }
 
 SourceEntry SupervisedSource::Describe() const {

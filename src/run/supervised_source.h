@@ -70,6 +70,7 @@ class SupervisedSource {
   StopIf stop_if;
   double lowest_cap = 0;  // Of its cases. It holds between them.
   bool is_only_source = false;
+  int64_t later_sessions = 0;  // The most that its later cases need.
 
  private:
   // Not OK if the source has been given up for this task.

@@ -1,7 +1,6 @@
 #include "src/run/supervisor.h"
 
 #include <algorithm>
-#include <memory>
 
 #include "src/base/errors.h"
 #include "src/base/groups.h"
@@ -10,35 +9,15 @@
 #include "src/base/stop.h"
 #include "src/judge/capacity.h"
 #include "src/judge/judge.h"
-#include "src/model/units.h"
 #include "src/output/text/summary.h"
-#include "src/output/text/table.h"
 #include "src/run/many_keys.h"
 #include "src/run/oaep_hash.h"
 #include "src/run/sizing.h"
+#include "src/schedule/agenda.h"
 #include "src/schedule/cross_checks.h"
 #include "src/schedule/precision.h"
-#include "src/schedule/saturation.h"
-#include "src/schedule/sweep_progress.h"
 
 namespace p11bench {
-namespace {
-
-// After an interruption or a failure, a source catches up before all go on.
-void KeepFurthestBehind(std::vector<Trial>& trials) {
-  int least = kMaxRepetitions;
-  int repetitions = 0;
-  for (const Trial& trial : trials) {
-    least = std::min(least, trial.repetition);
-    repetitions = std::max(repetitions, trial.repetitions);
-  }
-  std::erase_if(trials,
-                [&](const Trial& trial) { return trial.repetition > least; });
-  for (Trial& trial : trials) trial.repetitions = repetitions;
-}
-
-}  // namespace
-
 Supervisor::Supervisor(Sources& sources, Results& results, ResultsFile& file,
                        Console& console, const TimeBudget& budget,
                        LiveFile* live)
@@ -51,10 +30,9 @@ Supervisor::Supervisor(Sources& sources, Results& results, ResultsFile& file,
       timelines_(results, file, console, live),
       trials_(sources, timelines_,
               [this](const Trial& attempt, const std::string& why) {
-                const Nanos length = attempt.id.load.Length();
-                console_.SetProgress(
+                time_left_.Show(
                     absl::StrCat(attempt.Name(), ", again (", why, ")"),
-                    planned_done_, std::max(planned_left_, length), length);
+                    attempt.id.load.Length());
               }) {}
 
 Supervisor::~Supervisor() {
@@ -80,6 +58,7 @@ absl::Status Supervisor::Run(Plan plan, std::optional<uint64_t> seed) {
   }
   if (complete && !is_finished_) {
     FindWhatLimits(plan);
+    if (budget_.is_set()) SpendSpareTime(plan);
     // The answers say what they lack without those trials.
     complete = !Stop::requested() || Stop::reason() == StopReason::kTimeBudget;
   }
@@ -119,6 +98,7 @@ absl::Status Supervisor::GetReady(Plan& plan) {
   for (const SweepGroup& group : plan.groups) {
     for (const Sweep& sweep : group) keeper_.Expect(sweep);
   }
+  KeepSessionsFor(plan.groups, sources_);
   tokens_.RemoveEarlierKeys();
   // A kill can come at any moment, and only these tags let a later run find the
   // keys.
@@ -159,60 +139,24 @@ void Supervisor::CloseSources() {
 }
 
 absl::Status Supervisor::Announce(const Plan& plan) {
-  bool is_open_ended = false;
-  bool has_table = false;
-  for (const SweepGroup& group : plan.groups) {
-    for (const Sweep& sweep : group) {
-      is_open_ended |= sweep.patience.precision > 0;
-      // A search's own lines are apart from the table.
-      has_table |= !sweep.search || sweep.repetitions > 1;
-    }
-  }
   TimeKeyMaking(plan, results_, sources_, forecast_, keeper_);
   SizeUp(plan, results_, budget_.is_set(), sources_, forecast_, keeper_,
          trials_.carried_errors(), [this](const std::string& name) {
            console_.SetProgress("making keys and timing " + name, 0, 0);
          });
   console_.ClearProgress();
-  measuring_since_ = MonotonicNow();
   const RoomTrial room(plan, results_, sources_);
   const Nanos extra = room.ExtraTime(forecast_);
-  RETURN_IF_ERROR(
-      budget_.Fit(forecast_, plan.groups, results_, measuring_since_ + extra));
-  planned_left_ = forecast_.LengthOf(plan.groups, results_, budget_.scale());
-  const Nanos passed = measuring_since_ - budget_.start();
-  console_.Print(absl::StrCat(
-      "Estimated length: ",
-      FormatLength(ToSeconds(passed + extra + planned_left_)),
-      is_open_ended ? " at most" : "",
-      passed >= kSecond
-          ? ", of which getting ready took " + FormatLength(ToSeconds(passed))
-          : "",
-      budget_.scale() < 1 ? ". Cases are shortened to fit the time budget" : "",
-      ".\n"));
+  RETURN_IF_ERROR(time_left_.Announce(plan.groups, extra));
   if (extra >= 2 * kSecond)
     console_.Print(
         "The largest set of keys is made once beforehand, to see that it "
         "fits.\n");
   RETURN_IF_ERROR(room.Run(sources_, forecast_, keeper_));
-  planned_left_ = forecast_.LengthOf(plan.groups, results_, budget_.scale());
-  measuring_since_ = MonotonicNow();
-  console_.Print("\n" + (has_table ? keeper_.lines().Header() : ""));
+  time_left_.Start();
+  if (keeper_.lines().ShowsRows())
+    console_.Print("\n" + keeper_.lines().Header());
   return absl::OkStatus();
-}
-
-void Supervisor::Refit(std::span<const SweepGroup> groups) {
-  const Nanos now = MonotonicNow();
-  if (budget_.IsDueForFitting(now)) {
-    // The constant steadies the pace while little has been done.
-    constexpr Nanos kSteadying = 2 * kSecond;
-    const double pace = ToSeconds(now - measuring_since_ + kSteadying) /
-                        ToSeconds(planned_done_ + kSteadying);
-    budget_.Fit(forecast_, groups, results_, now, pace).IgnoreError();
-    planned_left_ = forecast_.LengthOf(groups, results_, budget_.scale());
-  }
-  results_.context.window_scale =
-      std::min(results_.context.window_scale, budget_.scale());
 }
 
 bool Supervisor::MustStop() {
@@ -221,50 +165,28 @@ bool Supervisor::MustStop() {
 
 bool Supervisor::RunGroups(std::span<const SweepGroup> groups,
                            std::span<const SweepGroup> all_left) {
-  struct Unfinished {
-    const SweepGroup* group;
-    std::unique_ptr<SweepProgress> progress;
-  };
-  std::vector<Unfinished> sweeps;
-  for (const SweepGroup& group : groups) {
-    for (const Sweep& sweep : group)
-      sweeps.push_back({&group, std::make_unique<SweepProgress>(sweep)});
-  }
-  for (size_t next = 0; !sweeps.empty();) {
-    next = (random_ ? (*random_)() : next) % sweeps.size();
-    SweepProgress& progress = *sweeps[next].progress;
-    const std::optional<Trial> trial =
-        progress.Next(results_, random_ ? (*random_)() : 0);
-    if (!trial) {
-      AddCapacities(progress.capacities());
-      sweeps.erase(sweeps.begin() + static_cast<ptrdiff_t>(next));
-      continue;
-    }
+  KeepSessionsFor(all_left, sources_);
+  Agenda agenda(groups, random_ ? &*random_ : nullptr);
+  while (true) {
+    std::vector<Trial> trials = agenda.Next(results_);
+    AddCapacities(agenda.TakeCapacities());
+    if (trials.empty()) break;
     if (MustStop()) {
-      for (const Unfinished& sweep : sweeps) {
-        if (Stop::reason() == StopReason::kStopIf)
-          AddCapacities(sweep.progress->CapacitiesSoFar(results_));
-      }
+      if (Stop::reason() == StopReason::kStopIf)
+        AddCapacities(agenda.CapacitiesSoFar(results_));
       return false;
     }
-    std::vector<Trial> trials;
-    for (const Unfinished& sweep : sweeps) {
-      if (sweep.group != sweeps[next].group ||
-          !(trial->patience.takes_turns || trial->patience.precision > 0))
-        continue;
-      if (std::optional<Trial> partner =
-              sweep.progress->PartnerOf(*trial, results_))
-        trials.push_back(*std::move(partner));
-    }
-    KeepFurthestBehind(trials);
-    if (trials.empty()) trials = {*trial};
-    Refit(all_left);
-    next += trials.size();
+    time_left_.Revise(all_left);
     RunTrials(std::move(trials));
   }
-  Refit(all_left);
+  KeepSessionsFor(all_left.subspan(groups.size()), sources_);
   for (const SweepGroup& group : groups) {
-    if (!is_finished_) Saturate(group);
+    for (std::vector<Trial> trials;
+         !is_finished_ && !MustStop() &&
+         !(trials = NextToSaturate(group, results_)).empty();) {
+      time_left_.Revise(all_left);
+      RunTrials(trials);
+    }
   }
   return !Stop::requested();
 }
@@ -274,22 +196,23 @@ void Supervisor::AddCapacities(const std::vector<Capacity>& capacities) {
     results_.capacities.push_back(WithCircumstances(capacity, results_));
 }
 
-// One source after another, since a pause would let credit come back. Sources
-// that compute here have none, and take turns at their peaks.
-void Supervisor::Saturate(const SweepGroup& group) {
-  for (std::vector<Trial> in_turns;; RunTrials(std::exchange(in_turns, {}))) {
-    for (const Sweep& sweep : group) {
-      while (const std::optional<Trial> trial =
-                 NextToSaturate(sweep, results_)) {
-        if (MustStop()) return;
-        if (trial->patience.takes_turns) {
-          in_turns.push_back(*trial);
-          break;
-        }
-        RunTrials({*trial});
+// Each round gives the least certain comparison as many repetitions again, or
+// as many as its share of the time holds.
+void Supervisor::SpendSpareTime(const Plan& plan) {
+  UnclearCases unclear(plan.groups, results_);
+  while (!MustStop()) {
+    std::vector<Trial> trials =
+        unclear.Next(results_, budget_.Left(MonotonicNow()));
+    if (trials.empty()) return;
+    for (; trials.front().repetition < trials.front().repetitions &&
+           !MustStop();) {
+      RunTrials(trials);
+      for (Trial& trial : trials) {
+        const Point& rows = results_.Repetitions(trial.Name());
+        if (std::ssize(rows) != ++trial.repetition) return;
+        trial.repetitions = rows.back()->repetitions;
       }
     }
-    if (in_turns.empty()) return;
   }
 }
 
@@ -303,22 +226,37 @@ void Supervisor::FindWhatLimits(const Plan& plan) {
   }
   for (const std::vector<Sweep>& own : GroupBy(sweeps, &Sweep::source_index)) {
     const SupervisedSource& source = sources_[own.front().source_index];
+    if (source.lowest_cap > 0) continue;
+    if (own.front().is_profile()) Diagnose(own.front());
     // A service has no library here, and a PIN pad would ask for its PIN again.
-    if (MustStop() || source.lowest_cap > 0 ||
-        source.spec().Has(SourceDescriptor::kIsService) ||
-        source.runners().info().has_pin_pad)
-      continue;
-    if (const std::optional<Trial> trial = TwoProcessTrial(own, results_))
-      TryOneMoreProcess(*trial);
+    if (!source.spec().Has(SourceDescriptor::kIsService) &&
+        !source.runners().info().has_pin_pad)
+      TryOneMoreProcess(own);
   }
 }
 
-void Supervisor::TryOneMoreProcess(const Trial& trial) {
-  SupervisedSource& source = sources_[trial.source_index];
+void Supervisor::Diagnose(const Sweep& sweep) {
+  const bool has_sessions =
+      sources_[sweep.source_index].spec().Has(SourceDescriptor::kHasSessions);
+  for (std::optional<Trial> trial;
+       !MustStop() &&
+       (trial = DiagnosisTrial(sweep, has_sessions, results_));) {
+    RunTrials({*trial});
+    if (results_.Repetitions(trial->Name()).empty()) return;
+  }
+}
+
+void Supervisor::TryOneMoreProcess(const std::vector<Sweep>& sweeps) {
+  std::optional<Trial> trial = TwoProcessTrial(sweeps, results_);
+  if (!trial || MustStop()) return;
+  SupervisedSource& source = sources_[trial->source_index];
   absl::Status status = source.runners().AddRunner();
   // Only its tag would let a later run find its keys.
   if (status.ok() && tokens_.Update(source)) status = file_.Rewrite(results_);
-  status.ok() ? RunTrials({trial}) : NoteUnchecked(trial, status);
+  if (!status.ok()) return NoteUnchecked(*trial, status);
+  RunTrials({*trial});
+  trial = TwoProcessTrial(sweeps, results_);
+  if (trial && trial->repetition > 0 && !MustStop()) RunTrials({*trial});
 }
 
 // The user's own cases stand, so this fails nothing.
@@ -327,7 +265,10 @@ void Supervisor::NoteUnchecked(const Trial& trial, const absl::Status& why) {
   console_.ClearProgress();
   Complain(
       absl::StrCat("note: ", trial.id.source,
-                   " was not measured from one more process: ", why.message()));
+                   trial.search == SearchRole::kTwoProcesses
+                       ? " was not measured from one more process: "
+                       : " was not tested for its round trip and engines: ",
+                   why.message()));
 }
 
 void Supervisor::RunTrials(std::vector<Trial> trials) {
@@ -338,14 +279,17 @@ void Supervisor::RunTrials(std::vector<Trial> trials) {
           trial, WithCause(Failure("not measured after ", witness->reason,
                                    " (in ", witness->name, ")"),
                            witness->cause));
-    return witness != nullptr;
+    const std::optional<double> seconds = forecast_.TooLongBurst(trial);
+    if (witness == nullptr && seconds) keeper_.SkipLongBurst(trial, *seconds);
+    return witness != nullptr || seconds;
   });
   if (trials.empty()) return keeper_.Save();
   is_finished_ = false;
-  for (Trial& trial : trials) trial = Shortened(trial, budget_.scale());
+  for (Trial& trial : trials) trial = forecast_.Fitted(trial, budget_.scale());
+  results_.context.window_scale =
+      std::min(results_.context.window_scale, budget_.scale());
   const Nanos length = forecast_.LengthOf(trials);
-  console_.SetProgress(trials.back().Name(), planned_done_,
-                       std::max(planned_left_, length), length);
+  time_left_.Show(trials.back().Name(), length);
   std::vector<Measured> measured = trials_.Measure(trials);
   for (const Trial& trial : trials)
     forecast_.NoteKeysMade(trial.source_index, trial.id.task);
@@ -356,15 +300,14 @@ void Supervisor::RunTrials(std::vector<Trial> trials) {
   const bool cut_short = Stop::requested() && records.size() < trials.size();
   if (!IsPeakRun(trials.front().search))
     HoldToPrecision(trials.front(), results_, records, cut_short);
-  if (!records.empty()) planned_done_ += length;
-  planned_left_ -= length;
+  time_left_.NoteDone(length);
 
   for (size_t index = 0; index < trials.size(); ++index) {
     Measured& each = measured[index];
     if (each.ok()) {
+      forecast_.Learn(trials[index], each->back());
       keeper_.Add(trials[index], *std::move(each));
-    } else if (trials[index].search == SearchRole::kTwoProcesses &&
-               !HasWrongBytes(each.status())) {
+    } else if (IsOptional(trials[index]) && !HasWrongBytes(each.status())) {
       NoteUnchecked(trials[index], each.status());
     } else {
       keeper_.AddAbsence(trials[index], each.status());

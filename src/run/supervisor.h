@@ -11,6 +11,7 @@
 #include "src/run/results_keeper.h"
 #include "src/run/sources.h"
 #include "src/run/time_budget.h"
+#include "src/run/time_left.h"
 #include "src/run/token_watch.h"
 
 namespace p11bench {
@@ -34,15 +35,15 @@ class Supervisor {
   absl::Status GetReady(Plan& plan);
   absl::Status Announce(const Plan& plan);
   absl::Status Refuse(const absl::Status& refusal);
-  void Refit(std::span<const SweepGroup> groups);
   bool MustStop();
   // Their sweeps take it in turn to measure a case. False if the run must stop.
   bool RunGroups(std::span<const SweepGroup> groups,
                  std::span<const SweepGroup> all_left);
   void AddCapacities(const std::vector<Capacity>& capacities);
-  void Saturate(const SweepGroup& group);
+  void SpendSpareTime(const Plan& plan);
   void FindWhatLimits(const Plan& plan);
-  void TryOneMoreProcess(const Trial& trial);
+  void Diagnose(const Sweep& sweep);
+  void TryOneMoreProcess(const std::vector<Sweep>& sweeps);
   void NoteUnchecked(const Trial& trial, const absl::Status& why);
   void RunTrials(std::vector<Trial> trials);
   void CloseSources();
@@ -54,6 +55,7 @@ class Supervisor {
 
   TimeBudget budget_;
   Forecast forecast_;
+  TimeLeft time_left_{forecast_, budget_, results_, console_};
   TimelineWatch timelines_;
   JointTrials trials_;
   TokenWatch tokens_{sources_, results_};
@@ -61,9 +63,6 @@ class Supervisor {
   std::optional<std::mt19937_64> random_;
 
   bool is_finished_ = false;  // It resumes a whole run, and has added nothing.
-  Nanos measuring_since_ = 0;
-  Nanos planned_done_ = 0;
-  Nanos planned_left_ = 0;
 };
 
 }  // namespace p11bench

@@ -17,7 +17,6 @@ absl::Status TimeBudget::Fit(const Forecast& forecast,
                              const Results& results, Nanos now, double pace) {
   if (!is_set()) return absl::OkStatus();
   constexpr double kMargin = 1.1;  // For what the forecast gets wrong.
-  fitted_ = now;
   const auto time =
       static_cast<Nanos>(static_cast<double>(Left(now)) / pace / kMargin);
   const std::optional<double> scale =

@@ -27,20 +27,15 @@ class TimeBudget {
   // long as forecast the run has taken so far.
   absl::Status Fit(const Forecast& forecast, std::span<const SweepGroup> groups,
                    const Results& results, Nanos now, double pace = 1);
-  // Fitting a huge plan takes a while, so it is not done after every case.
-  bool IsDueForFitting(Nanos now) const {
-    return is_set() && now - fitted_ >= budget_ / 20;
-  }
 
   // True once only the time to clean up is left.
   bool IsSpent(Nanos now) const { return is_set() && Left(now) <= 0; }
-
- private:
+  // Until then.
   Nanos Left(Nanos now) const;
 
+ private:
   Nanos budget_;
   Nanos start_;
-  Nanos fitted_ = 0;
   double scale_ = 1;
 };
 

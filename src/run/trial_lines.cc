@@ -15,6 +15,9 @@
 namespace p11bench {
 
 void TrialLines::MakeRoomFor(const Sweep& sweep) {
+  // A search's own lines are apart from the table.
+  is_profile_ = sweep.is_profile();
+  has_table_ |= !is_profile_ && (!sweep.search || sweep.repetitions > 1);
   const Task& task = sweep.base.task;
   size_t width = std::ranges::max(sweep.Names(), {}, &std::string::size).size();
   const size_t beside_task = width - TaskName(task).size();
@@ -64,15 +67,20 @@ std::string TrialLines::OfAbsence(const Trial& trial, bool skipped,
   if (skipped &&
       std::exchange(last_skip_[trial.id.SweepName()], reason) == reason)
     return "";
-  return absl::StrFormat("%-*s %s: %s\n", name_width_,
-                         skipped ? trial.id.SweepName() + ":*" : trial.Name(),
+  return OfName(skipped ? trial.id.SweepName() + ":*" : trial.Name(), skipped,
+                reason);
+}
+
+std::string TrialLines::OfName(const std::string& name, bool skipped,
+                               const std::string& reason) const {
+  return absl::StrFormat("%-*s %s: %s\n", name_width_, name,
                          skipped ? "skipped" : "FAILED", Printable(reason));
 }
 
 std::string TrialLines::Ratios(const std::vector<Trial>& trials) const {
   const Trial& baseline = trials.front();
   const Point& theirs = results_.Repetitions(baseline.Name());
-  if (baseline.search != SearchRole::kNone || theirs.empty() ||
+  if (is_profile_ || baseline.search != SearchRole::kNone || theirs.empty() ||
       std::ssize(theirs) < theirs.back()->repetitions)
     return "";
   std::string lines;

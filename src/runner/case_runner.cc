@@ -42,7 +42,7 @@ std::string BreachText(const StopRule::Breach& breach, const StopIf& limits) {
 
 absl::Status CaseRunner::Prepare(const request::Prepare& order) {
   Reset();
-  if (order.task != order_.task) profile_.reset();
+  if (order.task != order_.task) requests_.reset();
   if (order.name != order_.name) sessions_needed_ = 0;
   order_ = order;
   absl::Status status = MakeReady(order);
@@ -56,8 +56,9 @@ absl::Status CaseRunner::MakeReady(const request::Prepare& order) {
   ASSIGN_OR_RETURN(prepared_, source_.PrepareCase(order.task));
   const bool is_library = spec_.Has(SourceDescriptor::kInProcess);
   if ((source_.RoundTrips() || is_library) && !prepared_->in_process &&
-      !profile_) {
-    ASSIGN_OR_RETURN(profile_, ProfileOf(source_, order.task, *prepared_));
+      !requests_) {
+    ASSIGN_OR_RETURN(requests_,
+                     RequestFactsOf(source_, order.task, *prepared_));
   }
 
   observation_ = {};
@@ -70,8 +71,8 @@ absl::Status CaseRunner::MakeReady(const request::Prepare& order) {
   static const double kLoopCost = MeasureLoopCost();
   observation_.loop_cost = kLoopCost;
   observation_.round_trips =
-      profile_
-          ? profile_->round_trips
+      requests_
+          ? requests_->round_trips
           : std::map<std::string, double>{{"", prepared_->in_process ? 0 : 1}};
   observation_.computes_on_client = DescribeParts();
   // Such a module still gets a thread for each request, as an application would
@@ -116,7 +117,7 @@ bool CaseRunner::DescribeParts() {
   };
   if (!order_.task.is_mix())
     return computes_here(order_.task, *prepared_,
-                         !profile_ || profile_->blocks);
+                         !requests_ || requests_->blocks);
   bool all = true;
   size_t index = 0;
   for (const Part& part : PartsOf(order_.task)) {
@@ -124,9 +125,12 @@ bool CaseRunner::DescribeParts() {
     PartFacts& facts = observation_.parts[part.key];
     facts = {{own.variant, own.verified, own.fallbacks},
              computes_here(part.task, own,
-                           !profile_ || profile_->part_blocks[part.key])};
+                           !requests_ || requests_->parts[part.key].blocks),
+             requests_ && requests_->quickest != kNever
+                 ? requests_->parts[part.key].quickest
+                 : 0};
     all &= facts.computes_on_client;
-    if (!profile_) observation_.round_trips[part.key] = own.in_process ? 0 : 1;
+    if (!requests_) observation_.round_trips[part.key] = own.in_process ? 0 : 1;
   }
   return all;
 }
@@ -139,15 +143,16 @@ absl::Status CaseRunner::MakeOperations(WorkerCount count) {
       spec_.Has(SourceDescriptor::kIsService) && order_.load.max_rate > 0;
   if ((spec_.Has(SourceDescriptor::kHasSessions) || paces_connections) &&
       !prepared_->in_process && !prepared_->opens_sessions) {
-    if (!lanes_ && profile_ && profile_->quickest != kNever) {
+    if (!lanes_ && requests_ && requests_->quickest != kNever) {
       const auto delay =
-          static_cast<Nanos>(profile_->round_trips[""] *
+          static_cast<Nanos>(requests_->round_trips[""] *
                              static_cast<double>(order_.task.added_rtt));
       ready = std::clamp(
           sessions_needed_,
-          SessionsFor(order_.load, count.workers, profile_->quickest + delay),
+          SessionsFor(order_.load, count.workers, requests_->quickest + delay),
           count.workers);
     }
+    source_.ReleaseWorkers(std::max(ready, order_.later_sessions));
     ASSIGN_OR_RETURN(const Reservation granted, source_.ReserveWorkers(ready));
     if (granted.workers < ready) {
       count = {ready = granted.workers, WorkerLimit::kSessions};
@@ -243,9 +248,9 @@ absl::StatusOr<Measurement> CaseRunner::WarmUpAndRun(Load load, bool counts,
                                                      Nanos lead) {
   static const int kCores = UsableCores();
   if (load.kind != LoadKind::kBurst || load.warmup == 0 || lanes_ ||
-      !observation_.computes_on_client || !profile_ ||
-      profile_->quickest < kMillisecond ||
-      load.concurrency <= kCores * (1 + 5 * load.warmup / profile_->quickest))
+      !observation_.computes_on_client || !requests_ ||
+      requests_->quickest < kMillisecond ||
+      load.concurrency <= kCores * (1 + 5 * load.warmup / requests_->quickest))
     return Run(load, counts, {.lead = lead});
   ASSIGN_OR_RETURN(const Measurement warm_up,
                    Run({.concurrency = kCores,
@@ -276,8 +281,8 @@ absl::StatusOr<Measurement> CaseRunner::RunWithTimeline(
   if (load.reconnects)
     options.failure_patience =
         std::max(250 * kMillisecond,
-                 profile_ && profile_->quickest != kNever
-                     ? 5 * (profile_->quickest + order_.task.added_rtt)
+                 requests_ && requests_->quickest != kNever
+                     ? 5 * (requests_->quickest + order_.task.added_rtt)
                      : 0);
   absl::StatusOr<Measurement> measurement = Run(load, /*counts=*/true, options);
   if (!load.reconnects) return measurement;
@@ -350,6 +355,8 @@ absl::StatusOr<Observation> CaseRunner::Conclude(Measurement measurement,
   if (!meter_) return Observation();
   ReadContention(*meter_);
   absl::Status status = had_errors_ ? CheckStillWorks() : absl::OkStatus();
+  // A saturation has many loads, and slow checks would double the time of each.
+  if (order_.load.saturates) length /= 10;
   if (status.ok())
     status = Audit(measurement, {measurement.whole.requests(), length});
   if (!status.ok()) return AuditAfter(status);
@@ -464,7 +471,7 @@ void CaseRunner::Reset() {
   if (std::exchange(workers_, 0) > 0 &&
       (!order_.keeps_sessions ||
        observation_.worker_limit == WorkerLimit::kSessions))
-    source_.ReserveWorkers(1).IgnoreError();
+    source_.ReleaseWorkers(1);
   Pacer::SetCap(cap_between_cases_);
 }
 

@@ -9,12 +9,12 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "src/base/thread_pool.h"
 #include "src/engine/stop_rule.h"
-#include "src/engine/thread_pool.h"
 #include "src/runner/contention_meter.h"
 #include "src/runner/messages.h"
 #include "src/runner/operation_pool.h"
-#include "src/runner/profile.h"
+#include "src/runner/request_facts.h"
 #include "src/runner/workers.h"
 #include "src/sources/key_source.h"
 
@@ -89,7 +89,7 @@ class CaseRunner {
   ThreadPool pool_;
 
   request::Prepare order_;
-  std::optional<Profile> profile_;
+  std::optional<RequestFacts> requests_;
   std::optional<PreparedTask> prepared_;
   std::vector<std::unique_ptr<Operation>> operations_;
   // If workers share those, each has a borrower.

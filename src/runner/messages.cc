@@ -64,7 +64,8 @@ static void Fields(auto& field, Attach& object) {
 static void Fields(auto& field, Check& object) { FIELD(task); }
 static void Fields(auto& field, Prepare& object) {
   FIELD(name), FIELD(task), FIELD(load), FIELD(judged), FIELD(runners_on_host);
-  FIELD(keeps_sessions), FIELD(stop_if), FIELD(cap), UNLESS_USUAL(goes_on);
+  FIELD(keeps_sessions), UNLESS_USUAL(later_sessions), FIELD(stop_if),
+      FIELD(cap), UNLESS_USUAL(goes_on);
 }
 static void Fields(auto& field, Measure& object) {
   FIELD(length), FIELD(handover);
@@ -186,7 +187,7 @@ struct JsonForm<Method> {
 };
 
 static void Fields(auto& field, PartFacts& object) {
-  FIELD(method), FIELD(computes_on_client);
+  FIELD(method), FIELD(computes_on_client), UNLESS_USUAL(quickest);
 }
 
 template <typename Visitor>

@@ -61,7 +61,8 @@ struct Prepare {
   Load load;
   bool judged = false;          // Its percentiles will be held against a limit.
   int runners_on_host = 1;      // They share the cores.
-  bool keeps_sessions = false;  // Afterwards, as no other source has a turn.
+  bool keeps_sessions = false;  // Afterwards.
+  int later_sessions = 0;       // That later cases need, and so stay open.
   StopIf stop_if{};
   double cap = 0;        // Its share of the case's --max_rate.
   bool goes_on = false;  // With a load that lost its source.

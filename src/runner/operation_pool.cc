@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "src/base/cause.h"
-#include "src/engine/semaphore.h"
+#include "src/base/semaphore.h"
 
 namespace p11bench {
 

@@ -13,6 +13,7 @@
 #include "src/judge/saturation.h"
 #include "src/judge/thresholds.h"
 #include "src/model/units.h"
+#include "src/schedule/knee.h"
 
 namespace p11bench {
 namespace {
@@ -117,7 +118,11 @@ class Attempts {
   bool Settles(const Record& record) {
     const Steadiness steadiness = record.details.steadiness;
     // One more try shows whether a source that falls behind was only cold.
-    const int tries = steadiness == Steadiness::kFallingBehind ? 1 : 3;
+    const int tries =
+        steadiness == Steadiness::kFallingBehind ||
+                (trial_.search == SearchRole::kStep && !trial_.slos.empty())
+            ? 1
+            : 3;
     if (steadiness <= Steadiness::kSteady || settlings_ >= tries ||
         record.details.client_paused > 0 ||
         !(trial_.patience.may_run_on || trial_.search == SearchRole::kStep ||
@@ -149,9 +154,10 @@ class Attempts {
     const Patience& patience = trial_.patience;
     const bool is_step = trial_.search == SearchRole::kStep ||
                          trial_.search == SearchRole::kPeakStep;
-    const double wanted = patience.precision > 0 ? patience.precision
-                          : is_step              ? kStepPrecision
-                                                 : kHoldPrecision;
+    const double wanted =
+        patience.precision > 0
+            ? patience.precision
+            : (is_step ? kStepPrecision : kHoldPrecision) * patience.leeway;
     const double doubt =
         (is_step ? ReadingOfStep({&record}) : ReadingOf({&record})).doubt;
     if (doubt <= wanted || details.computes_on_client ||
@@ -168,7 +174,7 @@ class Attempts {
             : kLongestHold;
     // A whole multiple, which keeps it to whole rounds of its users.
     const auto times = std::min(
-        longest / load_.duration,
+        Scaled(longest, 1 / patience.leeway) / load_.duration,
         static_cast<Nanos>(
             std::ceil(std::min(100.0, 1.3 * std::pow(doubt / wanted, 2)))));
     if (times < 2) return false;
@@ -205,24 +211,23 @@ class Attempts {
   // random, so a pass there takes many more requests to believe.
   double ForClusters(const Evidence& evidence, const Slo& slo) const {
     const Histogram& latency = evidence.latency;
+    const Nanos scatter =
+        latency.Percentile(50).value_or(0) - latency.Percentile(10).value_or(0);
     const bool nears =
-        latency.max() > slo.limit / (load_.kind == LoadKind::kRate ? 4 : 2) &&
-        latency.max() > 1.05 * latency.Percentile(50).value_or(0);
+        static_cast<double>(latency.CountAbove(slo.limit) *
+                            Histogram::SamplesNeeded(slo.percentile)) >
+            0.6 * static_cast<double>(latency.count()) ||
+        (latency.max() > slo.limit / 2 && scatter > slo.limit / 50);
     const double window = ToSeconds(load_.duration);
+    const double rate =
+        static_cast<double>(latency.count()) / window / evidence.share;
     double factor = evidence.wanders ? 3 : 1;
     if (trial_.patience.may_run_on && (nears || load_.poisson())) {
-      const int64_t requests = std::max<int64_t>(
-          kForClusters, 100 * Histogram::SamplesNeeded(slo.percentile));
-      constexpr int kRounds = 12;  // Of a long queue.
-      factor = std::max(
-          {factor,
-           static_cast<double>(requests) / static_cast<double>(latency.count()),
-           kRounds * latency.Mean() / kSecond / window});
+      constexpr int kRounds = 6;  // Of a long queue.
+      factor = std::max({factor, SecondsForClusters(load_, slo, rate) / window,
+                         kRounds * latency.Mean() / kSecond / window});
     }
-    // A minute holds too few clusters of a slow source's random arrivals.
-    const bool is_slow = load_.poisson() && 60 * load_.rate < kForClusters;
-    return std::min(factor,
-                    (is_slow ? ToSeconds(kLongestAttempt) : 60) / window);
+    return std::min(factor, ToSeconds(LongestForClusters(load_)) / window);
   }
 
   // How many times longer a search's window must be to decide on `slo`.
@@ -235,6 +240,9 @@ class Attempts {
     const double depth =
         std::max(0.5, static_cast<double>(misses.total)) / needed;
     const double excess = misses.Excess(slo);
+    // However few they are, requests that all miss leave no doubt.
+    if (missed == misses.total && missed >= kClearSamples) return 1;
+    if (trial_.is_vouched_for && !step && depth >= 1) return 1;
     if (const double wanted = step || excess > 0 || gatherings_ > 0
                                   ? 1
                                   : ForClusters(evidence, slo);
@@ -242,6 +250,8 @@ class Attempts {
       return wanted;
     // Ten misses are as telling as ten times the samples that are needed.
     if (misses.IsClear(slo) && (depth >= 1 || missed >= 10)) return 1;
+    if (!step && depth >= kClearSamples && TailOf({&evidence, slo}).is_smooth)
+      return 1;
     // A light step without a miss only leads to a heavier one.
     if (step && missed == 0)
       return depth >= 1 || evidence.share < 1
@@ -280,11 +290,9 @@ class Attempts {
   }
 
   static constexpr Nanos kLongestLightStep = 15 * kSecond;
-  static constexpr int kForClusters = 3000;  // Requests, at the least.
   // Of the loads that saturate a source.
   static constexpr double kStepPrecision = 0.05;
   static constexpr double kHoldPrecision = 0.02;
-
   static constexpr Nanos kLongestHold = 30 * kSecond;
 
   const Trial& trial_;

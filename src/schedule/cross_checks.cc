@@ -5,7 +5,9 @@
 #include <string>
 
 #include "src/judge/bottlenecks.h"
+#include "src/judge/diagnosis.h"
 #include "src/judge/saturation.h"
+#include "src/judge/thresholds.h"
 #include "src/model/parts.h"
 #include "src/schedule/saturation.h"
 
@@ -45,7 +47,21 @@ std::optional<Trial> TwoProcessTrial(const std::vector<Sweep>& sweeps,
   double most_in_service = 0;
   for (const Sweep& sweep : sweeps) {
     const Saturation saturation = SaturationOf(sweep.base, results);
-    if (!saturation.two_processes.empty()) return std::nullopt;
+    // A brief trial may have run on credit that came back, so a gain is tried
+    // again at full length.
+    const Point& shared = saturation.two_processes;
+    if (!shared.empty()) {
+      if (!GotMore(saturation) ||
+          results.Repetitions(shared.front()->name).size() > 1)
+        return std::nullopt;
+      Trial again = TrialOf(sweep,
+                            HeldLoadOf(*saturation.rows.front())
+                                .AtLevel(shared.front()->id.load.level()),
+                            SearchRole::kTwoProcesses);
+      again.repetition = 1;
+      return results.IsFailed(again.Name()) ? std::nullopt
+                                            : std::optional(again);
+    }
 
     // Many keys would all have to be made again.
     if (!HasLevelledOff(sweep, saturation) || ManyKeysOf(sweep.base.task) > 0 ||
@@ -54,9 +70,40 @@ std::optional<Trial> TwoProcessTrial(const std::vector<Sweep>& sweeps,
     most_in_service = saturation.in_service();
     Load load = HeldLoadOf(*saturation.rows.front());
     load.concurrency = saturation.threads_that_queue;
+    const Nanos round = FromSeconds(load.level() / saturation.items_per_second);
+    load.warmup =
+        std::min(load.warmup, std::max(load.duration / 24, 3 * round / 2));
+    load.duration = std::min(load.duration,
+                             std::max(load.duration / 6, kFewestTurns * round));
     widest = TrialOf(sweep, load, SearchRole::kTwoProcesses);
   }
   return widest && !IsDone(*widest, results) ? widest : std::nullopt;
+}
+
+std::optional<Trial> DiagnosisTrial(const Sweep& sweep, bool has_sessions,
+                                    const Results& results) {
+  Trial trial{.id = IdleCallsLike(sweep.base),
+              .source_index = sweep.source_index,
+              .search = SearchRole::kDiagnosis};
+  trial.id.load.duration = 100 * kMillisecond;
+  trial.id.load.iterations = kFewestTurns;
+  if (has_sessions && FillsDevice(sweep.base.source, results) &&
+      !IsDone(trial, results))
+    return trial;
+  const std::optional<EngineGuess> guess =
+      GuessEngines(sweep.base.source, results);
+  if (!guess || static_cast<double>(guess->engines) >= sweep.most_users)
+    return std::nullopt;
+  for (const int64_t size : {guess->engines, guess->engines + 1}) {
+    trial.id = guess->Burst(size);
+    // A tenth of a second, after one burst to warm up where that is quick.
+    const int64_t bursts =
+        std::min<int64_t>(std::llround(1e5 / guess->latency), 20);
+    trial.id.load.iterations = std::max<int64_t>(1, bursts);
+    trial.id.load.warmup = bursts > 0 ? kMillisecond : 0;
+    if (!IsDone(trial, results)) return trial;
+  }
+  return std::nullopt;
 }
 
 std::vector<std::vector<Trial>> DirectCallerTrials(

@@ -22,6 +22,17 @@ std::optional<Trial> TwoProcessTrial(const std::vector<Sweep>& sweeps,
 std::vector<std::vector<Trial>> DirectCallerTrials(
     const std::vector<Sweep>& sweeps, const Results& results);
 
+// For a profile: the next trial that times the source's round trip, or tests a
+// guess at its engines. `sweep` is any of the source's.
+std::optional<Trial> DiagnosisTrial(const Sweep& sweep, bool has_sessions,
+                                    const Results& results);
+
+// True if its failure costs only a sentence, and so fails nothing.
+inline bool IsOptional(const Trial& trial) {
+  return trial.search == SearchRole::kTwoProcesses ||
+         trial.search == SearchRole::kDiagnosis;
+}
+
 }  // namespace p11bench
 
 #endif  // P11BENCH_SRC_SCHEDULE_CROSS_CHECKS_H_

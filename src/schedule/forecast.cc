@@ -2,15 +2,15 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
+#include <random>
 
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "src/judge/ratios.h"
-#include "src/judge/thresholds.h"
-#include "src/model/catalogue.h"
+#include "src/judge/ladder.h"
 #include "src/model/parts.h"
-#include "src/schedule/saturation.h"
-#include "src/schedule/sweep_progress.h"
+#include "src/schedule/agenda.h"
+#include "src/schedule/attempts.h"
+#include "src/schedule/cross_checks.h"
 #include "src/schedule/turns.h"
 
 namespace p11bench {
@@ -18,50 +18,7 @@ namespace {
 
 // The share of its length that a time budget must leave to a saturation.
 constexpr double kShortestSaturation = 0.25;
-
-// The figures here are rough ones of OpenSSL and SoftHSM on one core of a
-// server. They size a run, and are in no result.
-double RsaScale(const Task& task, double power) {
-  return std::pow(task.key_bits / 2048.0, power);
-}
-bool IsRsa(const Task& task) {
-  return absl::StartsWith(task.algorithm, "rsa-");
-}
-double RsaPrivateSeconds(const Task& task) {
-  return 0.8e-3 * RsaScale(task, 2.7);
-}
-double RsaKeySeconds(const Task& task) { return 0.25 * RsaScale(task, 3.3); }
-
-double TypicalSeconds(const Task& task) {
-  if (task.is_mix()) {
-    double seconds = 0;
-    for (const Part& part : PartsOf(task))
-      seconds += part.share * TypicalSeconds(part.task);
-    return seconds;
-  }
-  if (task.LogsIn()) return 0.01;
-  if (task.algorithm == "rsa-keygen") return RsaKeySeconds(task);
-  if (IsRsa(task))
-    return task.NeedsOnlyPublicKey() ? 25e-6 * RsaScale(task, 2)
-                                     : RsaPrivateSeconds(task);
-  if (!task.parameter_set.empty()) return task.key_bits > 256 ? 1e-3 : 1e-4;
-  return 3e-7 + static_cast<double>(task.BytesPerRequest()) /
-                    (task.algorithm == "3des-cbc" ? 25e6 : 1e9);
-}
-
-Trial TrialOf(const Sweep& sweep, double level, SearchRole role) {
-  return {.id = sweep.At(level),
-          .source_index = sweep.source_index,
-          .repetitions = sweep.repetitions,
-          .search = role,
-          .patience = sweep.patience};
-}
-
-}  // namespace
-
-double Pace::BurstSeconds(double size) const {
-  return std::max(request_seconds, size / per_second);
-}
+constexpr double kLongestBurst = 15;  // Seconds.
 
 Trial Shortened(Trial trial, double scale) {
   if (scale >= 1) return trial;
@@ -92,6 +49,38 @@ Trial Shortened(Trial trial, double scale) {
   return trial;
 }
 
+// The part of `results` that decides what `group` still needs.
+Results RowsOf(const SweepGroup& group, const Results& results) {
+  Results rows;
+  rows.context.usable_cores = results.context.usable_cores;
+  rows.context.sources = results.context.sources;
+  rows.context.ranks = results.context.ranks;
+  std::set<std::string> names;
+  for (const Sweep& sweep : group) {
+    for (CaseId id : {sweep.base, UsersOf(sweep.base)}) {
+      names.insert(id.SweepName());
+      for (const Part& part : PartsOf(sweep.base.task)) {
+        id.task = part.task;
+        names.insert(id.SweepName());
+      }
+    }
+  }
+  for (const std::string& name : names) {
+    for (const Point& point : results.CasesOf(name)) {
+      for (const Record* row : point) rows.Add(*row);
+    }
+  }
+  for (const auto* absences : {&results.skipped(), &results.failed()}) {
+    for (const Absence& absence : *absences) {
+      if (names.contains(absence.name.substr(0, absence.name.rfind(':'))))
+        rows.AddSkipped(absence);
+    }
+  }
+  return rows;
+}
+
+}  // namespace
+
 std::string Forecast::KeyOf(size_t source, const Task& task) {
   return absl::StrCat(source, "/", TaskName(task));
 }
@@ -108,6 +97,7 @@ void Forecast::NoteKeysMade(size_t source, const Task& task) {
     keys_made_.insert(KeysOf(source, each));
 }
 
+// How long --max_rate makes so many `calls` outside a load take.
 double Forecast::PacedSeconds(size_t source, const Load& load,
                               double calls) const {
   return load.max_rate > 0 && !in_process_[source] ? calls / load.max_rate : 0;
@@ -121,14 +111,11 @@ double Forecast::KeySeconds(const Sweep& sweep,
     if (task.keys == 1 || !counted.insert(keys).second) continue;
     // About so many calls make a key, try it, and check and remove it.
     const double paced = PacedSeconds(sweep.source_index, sweep.base.load, 6);
-    const double typical =
-        IsRsa(task)       ? RsaKeySeconds(task)
-        : task.on_token() ? 0.01
-                          : 2 * TypicalSeconds(task) +
-                                (in_process_[sweep.source_index] ? 1e-5 : 1e-4);
-    const double working = cores_ == 0                   ? 0
-                           : key_seconds_.contains(keys) ? key_seconds_.at(keys)
-                                                         : typical;
+    const double working =
+        cores_ == 0 ? 0
+        : key_seconds_.contains(keys)
+            ? key_seconds_.at(keys)
+            : TypicalKeySeconds(task, in_process_[sweep.source_index]);
     seconds += static_cast<double>(task.keys) * std::max(paced, working);
   }
   return seconds;
@@ -138,197 +125,230 @@ std::optional<Pace> Forecast::PaceOf(size_t source, const Task& task) const {
   if (const auto known = paces_.find(KeyOf(source, task));
       known != paces_.end())
     return known->second;
-  if (cores_ == 0) return Pace{0, kMaxRate};
-  const double seconds = in_process_[source]
-                             ? TypicalSeconds(task)
-                             : 1.4 * TypicalSeconds(task) + 40e-6;
-  return Pace{seconds + ToSeconds(task.added_rtt), cores_ / seconds};
+  if (cores_ > 0) return TypicalPace(task, in_process_[source], cores_);
+  return Pace{1e-7, 1e7, true, 1, {}, 0, 0};
 }
 
-double Forecast::Seconds(const Trial& trial, bool in_turns) const {
-  const std::optional<Pace> pace = PaceOf(trial.source_index, trial.id.task);
-  if (!pace) return 0;
+void Forecast::Learn(const Trial& trial, const Record& row) {
+  int& warm = warm_workers_[trial.source_index];
+  warm = std::max(warm, row.details.workers);
+  const auto known = paces_.find(KeyOf(trial.source_index, trial.id.task));
+  if (known == paces_.end() || !known->second) return;
+  Pace& pace = *known->second;
+  const double latency = row.latency.mean.value_or(0) / 1e6;
+  const bool has_queue = trial.id.load.kind != LoadKind::kRate &&
+                         latency > 2 * pace.request_seconds &&
+                         !row.details.conditions.held_to_rate;
+  if (trial.id.load.concurrency == 1)
+    pace.request_seconds =
+        std::min(latency, row.service.mean.value_or(0) / 1e6);
+  if (has_queue || row.items_per_second > pace.per_second)
+    pace.per_second = row.items_per_second;
+}
+
+std::optional<double> Forecast::TooLongBurst(const Trial& trial) const {
+  const auto known = paces_.find(KeyOf(trial.source_index, trial.id.task));
   const Load& load = trial.id.load;
-  const Task& task = trial.id.task;
-  const bool in_process = in_process_[trial.source_index];
-  const double burst =
-      load.kind == LoadKind::kRate ? 0 : pace->BurstSeconds(load.level());
-  double window = ToSeconds(load.duration);
-  // A device has taken all of a burst's requests by the time that it is cut
-  // off.
-  double others = ToSeconds(load.warmup + 2 * load.ramp) +
-                  (pace->computes_on_client ? pace->request_seconds : burst);
-  // How often a source gets as precise as it should, only the run will tell.
-  const double most =
-      trial.patience.precision > 0 && !in_turns
-          ? ToSeconds(trial.patience.max_duration) / trial.repetitions
-      : in_turns ? ToSeconds(TimeForPrecision(trial))
-                 : window;
-  if (load.iterations > 0 && load.kind == LoadKind::kBurst) {
-    window = static_cast<double>(load.iterations) * burst;
-  } else {
-    if (trial.patience.precision > 0 || pace->computes_on_client)
-      window += std::max(0.0, most - window) *
-                (trial.patience.precision > 0 ? 1 : 0.7);
-    if (in_turns && kFewestTurns * burst <= ToSeconds(TimeForInterval(trial)))
-      window = std::max(window, kFewestTurns * burst);
-    if (in_turns && !pace->computes_on_client && load.level() == 1 &&
-        load.kind == LoadKind::kBurst)
-      window = std::max(
-          {window, 2 * burst,
-           std::min(kRequestsForMean * burst, ToSeconds(TimeForMean(trial)))});
-    if (load.kind == LoadKind::kBurst)
-      window = std::max(burst, window + (burst < window ? burst / 2 : 0));
+  if (!trial.patience.skips_long_bursts || load.kind != LoadKind::kBurst ||
+      load.concurrency == 1 || trial.repetition > 0 || known == paces_.end() ||
+      !known->second)
+    return std::nullopt;
+  const double seconds = known->second->BurstSeconds(load.level());
+  return seconds > kLongestBurst ? std::optional(seconds) : std::nullopt;
+}
+
+Trial Forecast::Fitted(Trial trial, double scale) const {
+  Load& load = trial.id.load;
+  const std::optional<Pace> pace = PaceOf(trial.source_index, trial.id.task);
+  // To warm up for a device's long burst takes a whole one. That is needless
+  // once the threads have all made a call.
+  if (load.kind == LoadKind::kBurst && trial.patience.may_skip_warmup && pace &&
+      !pace->computes_on_client && pace->BurstSeconds(load.level()) > 0.5 &&
+      warm_workers_[trial.source_index] >=
+          std::min(load.level(), pace->most_workers))
+    load.warmup = 0;
+  // A window that is sure to hold too few requests would be run again.
+  if (load.saturates && load.concurrency == 1 && load.iterations > 0 && pace)
+    load.duration = std::max(
+        load.duration, FromSeconds(static_cast<double>(load.iterations + 1) *
+                                   pace->request_seconds) /
+                           kMillisecond * kMillisecond);
+  return Shortened(trial, scale);
+}
+
+// Gives the records of each trial, and adds its time to its source's `seconds`.
+std::vector<std::vector<Record>> Forecast::Imagine(
+    std::span<const Trial> trials, std::vector<double>& seconds) const {
+  constexpr double kTurnSeconds = 1e-3;  // To tell the runners, and hear back.
+  std::mt19937_64 random(1);  // NOLINT(cert-msc51-cpp): so that it repeats.
+  std::vector<Pace> paces;
+  std::vector<Player> players(trials.size());
+  std::vector<double> spent(trials.size());
+  std::vector<CombinedObservation> totals(trials.size());
+  for (size_t index = 0; index < trials.size(); ++index) {
+    const Trial& trial = trials[index];
+    paces.push_back(*PaceOf(trial.source_index, trial.id.task));
+    players[index].trial = trial;
+    players[index].trial.patience.precision = 0;
+    players[index].runs_unbroken = !AreInTurns(trials);
+    players[index].take_turn = [&, index](const Load& load, bool counts) {
+      // This machine's speed wanders, which makes for more turns.
+      Pace pace = paces[index];
+      if (pace.computes_on_client) {
+        const double slowing = std::lognormal_distribution(0.0, 0.1)(random);
+        pace.request_seconds *= slowing;
+        pace.per_second /= slowing;
+      }
+      Imagined turn = p11bench::Imagine(pace, trials[index].id.task, load);
+      const Observation& total = turn.observation.total;
+      spent[index] +=
+          turn.seconds +
+          (cores_ > 0 ? kTurnSeconds * (1 + total.measurement.workers / 25.0)
+                      : 0);
+      if (counts) totals[index].total.measurement.Append(total.measurement);
+      totals[index].total.computes_on_client = total.computes_on_client;
+      totals[index].cpu_utilization = turn.observation.cpu_utilization;
+      return std::move(turn.observation);
+    };
   }
-  if (load.max_rate > 0) {
-    // Every load begins with one gap, and bursts start a gap apart.
-    const double gap =
-        (load.kind == LoadKind::kBurst ? load.level() : 1) / load.max_rate;
-    others += gap;
-    // Before it, the task is tried, and a burst's sessions are opened.
-    others +=
+  if (AreInTurns(trials)) TakeTurns(players, random);
+
+  std::vector<std::vector<Record>> records;
+  for (size_t index = 0; index < trials.size(); ++index) {
+    const Trial& trial = players[index].trial;
+    const Load& load = trial.id.load;
+    const Pace& pace = paces[index];
+    // Under a cap the task is tried, and a burst's sessions opened, in turn.
+    const double workers = load.kind == LoadKind::kRate
+                               ? 1
+                               : std::min(load.level(), pace.most_workers);
+    const double readying =
+        pace.trial_seconds + workers * pace.worker_seconds +
         PacedSeconds(trial.source_index, load,
                      4 + (load.kind == LoadKind::kBurst ? load.level() : 1));
-    if (load.kind == LoadKind::kBurst && gap > burst) {
-      others += gap * std::ceil(ToSeconds(load.warmup) / gap) -
-                ToSeconds(load.warmup);
-      window = burst + gap * (load.iterations > 0
-                                  ? static_cast<double>(load.iterations - 1)
-                                  : std::ceil(ToSeconds(load.duration) / gap));
+    const auto attempt = [&](const Trial& each, const std::string& /*why*/) {
+      Imagined window = p11bench::Imagine(pace, each.id.task, each.id.load);
+      spent[index] += readying + window.seconds;
+      return std::move(window.observation);
+    };
+    if (players[index].runs_unbroken ||
+        totals[index].total.measurement.whole.requests() == 0) {
+      records.push_back(
+          MeasureTrial(trial, attempt).value_or(std::vector<Record>()));
+    } else {
+      spent[index] += readying;
+      records.push_back(players[index].log.Records(trial, totals[index], 1));
     }
+    // How soon a case is as precise as it should be, only the run will tell.
+    const Patience& patience = trials[index].patience;
+    seconds[trial.source_index] += std::max(
+        spent[index],
+        patience.precision > 0 && cores_ > 0 && !IsPeakRun(trial.search)
+            ? ToSeconds(patience.max_duration) / trial.repetitions
+            : 0);
   }
-  const double turns =
-      !in_turns ? 1
-      : load.kind == LoadKind::kBurst
-          ? window / std::max(burst, ToSeconds(ShortestTurn(false)))
-          : window /
-                ToSeconds(UsersTurnLength(FromSeconds(burst), load.duration));
-  if (in_turns && load.kind == LoadKind::kBurst) {
-    const double warmup = ToSeconds(WarmupOfTurn(load, FromSeconds(burst)));
-    if (warmup > 0) others += turns * std::max(warmup, in_process ? 0 : burst);
-  }
-  if (cores_ == 0) return others + window;
-  const double threads =
-      std::min<double>(load.level(), in_process ? cores_ : 1000);
-  others += 0.01 + turns * (0.8e-3 + 40e-6 * threads) + 50e-6 * threads;
-  if (in_turns && load.kind == LoadKind::kUsers) others += 2 * burst * turns;
-  // Opening an RSA ciphertext takes far longer than making it.
-  if (IsRsa(task) && task.NeedsOnlyPublicKey() && !task.Consumes())
-    others += in_process
-                  ? std::max(window / 10, 16 * RsaPrivateSeconds(task) / cores_)
-                  : window;
-  return others + window;
+  return records;
 }
 
-double Forecast::SearchSeconds(const Sweep& sweep, const Results& results,
-                               double scale) const {
-  constexpr int kTypicalSteps = 12;
-  constexpr double kTypicalConfirmations = 2.5;
-  if (!SweepProgress(sweep).Next(results)) return 0;
-  Trial confirm = Shortened(TrialOf(sweep, 1, SearchRole::kConfirm), scale);
-  Trial step = TrialOf(sweep, 1, SearchRole::kStep);
-  // A mix's runs go on until its rarest part has its samples, and that part's
-  // few misses take more runs to judge.
-  double stretch = 1;
-  if (cores_ > 0 && confirm.patience.may_run_on &&
-      sweep.slos.front() != kNoLimit) {
-    for (const Part& part : PartsOf(sweep.base.task)) {
-      if (sweep.base.task.is_mix())
-        stretch = std::max(stretch, part.share < 0.05 ? 12.0 : 5.0);
+void Forecast::ImagineGroup(const SweepGroup& group, const Results& results,
+                            double scale, Seconds& seconds) {
+  Results rows = RowsOf(group, results);
+  Agenda agenda({&group, 1});
+  const auto next = [&] {
+    const std::vector<Trial> trials = agenda.Next(rows);
+    return !trials.empty() || results.context.complete
+               ? trials
+               : NextToSaturate(group, rows);
+  };
+  for (std::vector<Trial> trials; !(trials = next()).empty();) {
+    std::erase_if(trials, [&](const Trial& trial) {
+      const bool is_skipped = TooLongBurst(trial).has_value();
+      if (is_skipped) rows.AddSkipped({trial.Name(), trial.id, ""});
+      return is_skipped;
+    });
+    if (trials.empty()) continue;
+    for (Trial& trial : trials) trial = Fitted(trial, scale);
+    std::vector<double> once(in_process_.size());
+    std::vector<std::vector<Record>> records = Imagine(trials, once);
+    for (size_t index = 0; index < trials.size(); ++index) {
+      const Trial& trial = trials[index];
+      if (records[index].empty()) rows.AddSkipped({trial.Name(), trial.id, ""});
+      int& warm = warm_workers_[trial.source_index];
+      // One repetition stands for all that are left.
+      const int left = std::max(1, trial.repetitions - trial.repetition);
+      seconds.own[trial.source_index] += left * once[trial.source_index];
+      for (Record& record : records[index]) {
+        warm = std::max(warm, record.details.workers);
+        for (int each = 0; each < left; ++each, ++record.details.repetition)
+          rows.Add(record);
+      }
     }
   }
-  const double confirming =
-      stretch * sweep.repetitions * ToSeconds(confirm.id.load.Length());
-  double seconds = 0;
-  for (const Slo& slo : sweep.slos) {
-    step.id.load =
-        ShortStep(sweep.base.load,
-                  slo == kNoLimit ? 0 : std::min(slo.limit, kSecond) / 2);
-    const Load load = Shortened(step, scale).id.load;
-    seconds += cores_ == 0 ? confirming
-                           : kTypicalSteps * 1.3 * ToSeconds(load.Length()) +
-                                 kTypicalConfirmations * confirming;
+  for (const Sweep& sweep : group) {
+    const std::optional<Trial> trial = TwoProcessTrial({sweep}, rows);
+    if (!trial || results.context.complete) continue;
+    seconds.second_process[sweep.source_index] =
+        PaceOf(sweep.source_index, sweep.base.task)->first_seconds / 2;
+    Imagine(std::array{Fitted(*trial, scale)}, seconds.second_process);
   }
-  const std::string name = sweep.base.SweepName() + ":";
-  double done = 0;
-  for (const Record& record : results.records()) {
-    if (record.name.starts_with(name) && !record.is_aggregate())
-      done += (record.details.window + record.details.warmup.value_or(0)) / 1e6;
-  }
-  return std::max(seconds - done, confirming);
-}
-
-double Forecast::SweepSeconds(const Sweep& sweep, bool in_turns,
-                              const Results& results, double scale) const {
-  if (!PaceOf(sweep.source_index, sweep.base.task) ||
-      results.WrongBytesOf(sweep.base) != nullptr)
-    return 0;
-  double seconds = 0;
-  const Pace pace = *PaceOf(sweep.source_index, sweep.base.task);
-  if (!results.context.complete && NextToSaturate(sweep, results))
-    seconds =
-        SecondsToSaturate(*HeaviestFor(sweep, results), pace.request_seconds,
-                          pace.computes_on_client) *
-        (sweep.patience.keeps_duration ? 1
-                                       : std::max(scale, kShortestSaturation));
-  if (sweep.SeeksPeak() && sweep.base.load.think == 0) return seconds;
-  if (sweep.search) return seconds + SearchSeconds(sweep, results, scale);
-  for (const double level : sweep.levels) {
-    const Trial trial =
-        Shortened(TrialOf(sweep, level, SearchRole::kNone), scale);
-    const std::string name = trial.Name();
-    if (!results.IsSkipped(name) && !results.IsFailed(name))
-      seconds +=
-          static_cast<double>(std::max<int64_t>(
-              0, sweep.repetitions - std::ssize(results.Repetitions(name)))) *
-          Seconds(trial, in_turns || (trial.patience.takes_turns &&
-                                      trial.patience.precision > 0));
-  }
-  return seconds;
 }
 
 Nanos Forecast::LengthOf(std::span<const Trial> trials) const {
-  double seconds = 0;
-  for (const Trial& trial : trials)
-    seconds +=
-        Seconds(trial, trial.patience.takes_turns &&
-                           (trials.size() > 1 || trial.patience.precision > 0));
-  return FromSeconds(seconds);
+  std::vector<double> seconds(in_process_.size());
+  if (std::ranges::all_of(trials, [&](const Trial& trial) {
+        return PaceOf(trial.source_index, trial.id.task).has_value();
+      }))
+    Imagine(trials, seconds);
+  return FromSeconds(std::reduce(seconds.begin(), seconds.end()));
 }
 
 Nanos Forecast::LengthOf(std::span<const SweepGroup> groups,
                          const Results& results, double scale,
                          std::optional<size_t> only_source) const {
-  double seconds = 0;
-  // A source makes each RSA key once, and a token a second for OpenSSL to open.
-  std::set<std::string> keys;
-  std::set<std::string> many_keys = keys_made_;
-  std::set<size_t> cross_checked;
-  for (const SweepGroup& group : groups) {
+  constexpr size_t kMostImagined = 600;  // Cases. A huge plan is sampled.
+  size_t cases = 0;
+  for (const SweepGroup& group : groups)
+    cases += group.size() * group.front().levels.size();
+  const size_t stride = std::min(groups.size(), cases / kMostImagined) | 1;
+
+  Forecast later = *this;
+  Seconds seconds{std::vector<double>(in_process_.size()),
+                  std::vector<double>(in_process_.size())};
+  double keys = 0;
+  std::set<std::string> counted = keys_made_;
+  double sampled = 0;
+  for (size_t index = 0; index < groups.size(); ++index) {
+    SweepGroup group = groups[index];
+    std::erase_if(group, [&](const Sweep& sweep) {
+      return !PaceOf(sweep.source_index, sweep.base.task) ||
+             results.WrongBytesOf(sweep.base) != nullptr;
+    });
+    if (index % stride == 0) {
+      later.ImagineGroup(group, results, scale, seconds);
+      ++sampled;
+    }
     for (const Sweep& sweep : group) {
-      if (only_source && only_source != sweep.source_index) continue;
-      const double own =
-          SweepSeconds(sweep, sweep.patience.takes_turns && group.size() > 1,
-                       results, scale);
-      if (own == 0) continue;
-      seconds += own + KeySeconds(sweep, many_keys);
-      // A source that waits has its peak held once more, to see what limits it.
-      if (const std::optional<Load> heaviest = HeaviestFor(sweep, results);
-          heaviest && heaviest->max_rate == 0 &&
-          !PaceOf(sweep.source_index, sweep.base.task)->computes_on_client &&
-          cross_checked.insert(sweep.source_index).second)
-        seconds += 1.5 * ToSeconds(heaviest->duration) *
-                   std::max(scale, kShortestSaturation);
-      for (const Task& task : Ingredients(sweep.base.task)) {
-        if (cores_ > 0 && IsRsa(task) && !Knows(sweep) &&
-            keys.insert(absl::StrCat(sweep.source_index, "/", task.key_bits))
-                .second)
-          seconds +=
-              RsaKeySeconds(task) * (in_process_[sweep.source_index] ? 1 : 1.3);
-      }
+      const size_t source = sweep.source_index;
+      if (only_source.value_or(source) != source ||
+          !SweepProgress(sweep).Next(results))
+        continue;
+      keys += KeySeconds(sweep, counted);
+      // A source makes an RSA key once, which sizing has done if it ran.
+      if (!Knows(sweep) &&
+          counted.insert(absl::StrCat(source, "/", sweep.base.task.key_bits))
+              .second)
+        keys += PaceOf(source, sweep.base.task)->first_seconds;
     }
   }
-  return FromSeconds(seconds);
+  double total = keys;
+  for (size_t source = 0; source < in_process_.size() && sampled > 0;
+       ++source) {
+    if (only_source.value_or(source) == source)
+      total +=
+          seconds.own[source] * static_cast<double>(groups.size()) / sampled +
+          seconds.second_process[source];
+  }
+  return FromSeconds(total);
 }
 
 std::optional<double> Forecast::ScaleToFit(std::span<const SweepGroup> groups,

@@ -1,5 +1,5 @@
 // How long a run will take, and how much shorter its windows must be to fit a
-// time budget.
+// time budget. It runs the real schedules on sources that it only imagines.
 
 #ifndef P11BENCH_SRC_SCHEDULE_FORECAST_H_
 #define P11BENCH_SRC_SCHEDULE_FORECAST_H_
@@ -13,20 +13,9 @@
 
 #include "src/model/results.h"
 #include "src/model/sweep.h"
+#include "src/schedule/pace.h"
 
 namespace p11bench {
-
-// How fast a source does a task.
-struct Pace {
-  double BurstSeconds(double size) const;
-
-  double request_seconds = 0;  // Of one alone.
-  double per_second = 0;       // The most, with many at once.
-  bool computes_on_client = true;
-};
-
-// `trial` with its windows `scale` times as long, as far as they stay useful.
-Trial Shortened(Trial trial, double scale);
 
 // Until it is told a task's pace, it assumes that of ordinary software.
 class Forecast {
@@ -34,18 +23,19 @@ class Forecast {
   // `in_process` is by source. With no `cores`, requests take no time, which
   // gives the least that a run can take.
   Forecast(std::vector<bool> in_process, int cores)
-      : in_process_(std::move(in_process)), cores_(cores) {}
+      : in_process_(std::move(in_process)),
+        cores_(cores),
+        warm_workers_(in_process_.size()) {}
 
-  void Learn(const Sweep& sweep, const Pace& pace) {
+  // With no pace the source cannot do the task, so its cases take no time.
+  void Learn(const Sweep& sweep, const std::optional<Pace>& pace) {
     paces_[KeyOf(sweep.source_index, sweep.base.task)] = pace;
-  }
-  // The source cannot do the task, so its cases take no time.
-  void RuleOut(const Sweep& sweep) {
-    paces_[KeyOf(sweep.source_index, sweep.base.task)] = std::nullopt;
   }
   bool Knows(const Sweep& sweep) const {
     return paces_.contains(KeyOf(sweep.source_index, sweep.base.task));
   }
+  // Learns from a trial's row, which says more than sizing did.
+  void Learn(const Trial& trial, const Record& row);
 
   // Many keys: how long the source takes for each of a task's, in seconds.
   void LearnKeys(size_t source, const Task& task, double seconds) {
@@ -56,9 +46,13 @@ class Forecast {
   }
   void NoteKeysMade(size_t source, const Task& task);
   // Of those that are not among `counted`, to which they are added.
-  // How long --max_rate makes so many `calls` outside a load take.
-  double PacedSeconds(size_t source, const Load& load, double calls) const;
   double KeySeconds(const Sweep& sweep, std::set<std::string>& counted) const;
+
+  // How long its one burst would take, if that is too long to be run.
+  std::optional<double> TooLongBurst(const Trial& trial) const;
+  // `trial` as it is to be run, with its windows `scale` times as long as far
+  // as they stay useful.
+  Trial Fitted(Trial trial, double scale) const;
 
   // Of trials that are measured together.
   Nanos LengthOf(std::span<const Trial> trials) const;
@@ -73,20 +67,27 @@ class Forecast {
                                    const Results& results, Nanos time) const;
 
  private:
+  // By source.
+  struct Seconds {
+    std::vector<double> own;
+    std::vector<double> second_process;  // Which each has only once.
+  };
+
   static std::string KeyOf(size_t source, const Task& task);
   static std::string KeysOf(size_t source, const Task& task);
   std::optional<Pace> PaceOf(size_t source, const Task& task) const;
-  double Seconds(const Trial& trial, bool in_turns) const;
-  double SweepSeconds(const Sweep& sweep, bool in_turns, const Results& results,
-                      double scale) const;
-  double SearchSeconds(const Sweep& sweep, const Results& results,
-                       double scale) const;
+  double PacedSeconds(size_t source, const Load& load, double calls) const;
+  std::vector<std::vector<Record>> Imagine(std::span<const Trial> trials,
+                                           std::vector<double>& seconds) const;
+  void ImagineGroup(const SweepGroup& group, const Results& results,
+                    double scale, Seconds& seconds);
 
   std::vector<bool> in_process_;
   int cores_;
   std::map<std::string, std::optional<Pace>> paces_;
   std::map<std::string, double> key_seconds_;
   std::set<std::string> keys_made_;
+  std::vector<int> warm_workers_;  // The most that each source has had.
 };
 
 }  // namespace p11bench

@@ -22,6 +22,14 @@ constexpr double kFirm = 0.1;
 // How far above a lone failure the load that tests it lies.
 constexpr double kSecondOpinion = 1.2;
 constexpr int kMostRuns = 14;
+// A run aims this far below the knee, and is near enough within the second.
+constexpr double kAim = 0.03;
+constexpr double kNearTheKnee = 0.07;
+constexpr int kMostGuesses = 3;
+// Fewer random arrivals than the first cannot place a knee, and it takes the
+// second to place it closely.
+constexpr double kFewArrivals = 1000;
+constexpr double kManyArrivals = 8000;
 // Each as a multiple of the run before.
 constexpr std::array kRetreats = {0.97, 0.93, 0.85, 0.7, 0.5, 0.25, 0.1};
 constexpr std::array kClimbs = {1.05, 1.15, 1.5, 2.0, 4.0};
@@ -85,23 +93,114 @@ double LimitSearch::Middle(const Bracket& bracket) const {
                   Floor(middle + 0.5 / GrainsInOne(middle)));
 }
 
-LimitSearch::LimitSearch(const Load& full, const Slo& slo,
-                         const Saturation& saturation)
-    : full_(full), slo_(slo) {
-  if (full.kind != LoadKind::kRate) return;
-  level_ = std::min(full.level(), kFirstRate);
-  if (saturation.rows.empty()) return;
-  // Nothing queues at a tenth of what the source can serve.
+bool MissesAlone(const Evidence& alone, const Slo& slo) {
+  const JudgedLoad judged = JudgeLoad(1, {alone}, slo);
+  return judged.verdict == Verdict::kTooSlow &&
+         (judged.all_too_slow || judged.decisive);
+}
+
+LimitSearch::LimitSearch(const Load& full, const Slo& slo, const Prior& prior,
+                         bool may_run_on)
+    : full_(full), slo_(slo), may_run_on_(may_run_on) {
+  const bool rates = full.kind == LoadKind::kRate;
+  if (rates) level_ = std::min(full.level(), kFirstRate);
+  misses_alone_ = prior.alone && MissesAlone(*prior.alone, slo);
+  if (misses_alone_ && rates) {
+    lightest_ = level_ = std::min(
+        full.level(), std::max(0.01, Floor(prior.alone->items_per_second / 3)));
+    lightest_ = std::min(lightest_, 1.0);
+  }
+  const Saturation& saturation = prior.saturation;
+  if (saturation.rows.empty() || misses_alone_) return;
+  const Record& held = *saturation.rows.front();
   const double peak = saturation.interval ? saturation.interval->high
                                           : saturation.items_per_second;
-  lightest_ = std::min({std::max(Floor(peak / 10), 0.01), 1.0, full.level()});
+  // Nothing queues at a tenth of what the source can serve.
+  if (rates)
+    lightest_ = std::min({std::max(Floor(peak / 10), 0.01), 1.0, full.level()});
+  if (saturation.is_lower_bound()) return;
+  guide_ = saturation.items_per_second;
+  is_regular_ = !full.poisson() &&
+                (peak < (1 + kAlike) * guide_ ||
+                 held.latency.max < 1.5 * held.latency.min.value_or(0));
+  users_that_fill_ = held.id.load.level() + guide_ * ToSeconds(full.think);
   // The speed of a source that computes here wanders too much to be a bound.
-  if (saturation.limited_by != LimitedBy::kDevice || peak >= full.level() ||
-      saturation.rows.front()->details.computes_on_client)
+  if (rates && peak < full.level() && !held.details.computes_on_client &&
+      saturation.limited_by == LimitedBy::kDevice) {
+    saturation_ = peak_ = peak;
+    steps_.high = Above(peak, 1);
+  }
+  if (full.poisson() && guide_ * ToSeconds(kLongestAttempt) < kFewArrivals) {
+    steps_.low = level_ =
+        Aim(FirstKnee(full, *prior.alone, slo, std::exchange(guide_, 0)));
+    stage_ = Stage::kConfirming;
     return;
-  saturation_ = peak_ = peak;
-  steps_.high = Above(peak, 1);
-  level_ = std::max(lightest_, Floor(peak / 2));
+  }
+  first_knee_ = rates
+                    ? FirstKnee(full, *prior.alone, slo, guide_)
+                    : KneeAfter(held.id.load, *prior.held, slo, guide_).level +
+                          guide_ * ToSeconds(full.think);
+  level_ = Aim(first_knee_);
+  // A long queue makes a step as long as a run, and one of few random arrivals
+  // tells less than is known already.
+  const double step = ToSeconds(Next()->load.duration);
+  if (rates ? full.poisson() && step * level_ < kFewArrivals
+            : 2 * step > ToSeconds(full.duration))
+    stage_ = Stage::kConfirming;
+}
+
+// Below the knee, by as much as chance may move it.
+double LimitSearch::Aim(double knee) const {
+  const double margin = is_regular_ || full_.poisson() ? kAim / 2 : kAim;
+  const double rounding = full_.kind == LoadKind::kUsers ? 0.3 : 0;
+  return std::min(full_.level(),
+                  std::max(lightest_, Floor((1 - margin) * knee + rounding)));
+}
+
+// A load tells the more, the nearer it was to the knee. Steps count only until
+// there is a run, since they are too short to meet stalls.
+Knee LimitSearch::PooledKnee() const {
+  Knee pooled{.is_smooth = true};
+  double weights = 0;
+  double lowest = kMaxRate;
+  double highest = 0;
+  for (const Tried& each : tried_) {
+    if (each.confirming != (run_count_ > 0) || each.knee.requests == 0)
+      continue;
+    const double distance =
+        std::log(std::max(each.knee.level, lightest_ / 2) / each.level) / kFirm;
+    const double weight = each.knee.requests / (1 + std::pow(distance, 4));
+    pooled.level += weight * each.knee.level;
+    weights += weight;
+    if (std::abs(distance) > 1.5) continue;
+    pooled.requests = std::max(pooled.requests, each.knee.requests);
+    lowest = std::min(lowest, each.knee.level);
+    highest = std::max(highest, each.knee.level);
+    pooled.is_smooth &=
+        each.knee.is_smooth && highest < (1 + 2 * kFirm) * lowest;
+  }
+  pooled.level /= std::max(weights, 1e-9);
+  // Runs of random arrivals stray about as far as the first knee does.
+  if (full_.poisson() && pooled.is_smooth && pooled.requests > 0 &&
+      std::abs(first_knee_ / pooled.level - 1) < 2 * kFirm)
+    pooled.level =
+        std::lerp(pooled.level, first_knee_,
+                  2 * kFewArrivals / (2 * kFewArrivals + pooled.requests));
+  return pooled;
+}
+
+// It takes a long run near the knee, with few enough misses for that level.
+bool LimitSearch::IsVouchedFor(double level) const {
+  const Knee knee = PooledKnee();
+  if (guide_ == 0 || !knee.is_smooth || level > knee.level) return false;
+  const double rate = full_.kind == LoadKind::kRate ? level : guide_;
+  const double many =
+      0.7 * rate * SecondsForClusters(full_.AtLevel(level), slo_, rate);
+  return std::ranges::any_of(tried_, [&](const Tried& each) {
+    return each.confirming && each.requests >= many &&
+           level >= (1 - kFirm) * each.level &&
+           level <= each.level * (1 + kFirm * (1 - each.missed));
+  });
 }
 
 const LimitSearch::Tried* LimitSearch::LastPassed() const {
@@ -130,6 +229,12 @@ std::optional<LimitSearch::Step> LimitSearch::Next() const {
       rate = passed->items_per_second * std::min(1.0, level_ / passed->level);
     }
   }
+  if (guide_ > 0 && users) {
+    latency = std::max(
+        latency * (passed != nullptr && passed->level >= level_ ? 0 : 1),
+        level_ / guide_ - ToSeconds(full_.think));
+    rate = std::max(rate, std::min(guide_, rate > 0 ? rate : guide_));
+  }
   const Nanos expected = std::llround(
       std::min({latency, 1.25 * ToSeconds(slo_.limit), 60.0}) * kSecond);
   Load load =
@@ -140,21 +245,34 @@ std::optional<LimitSearch::Step> LimitSearch::Next() const {
     load.warmup =
         std::max(load.warmup, std::min(passed->longest, full_.duration) /
                                   kMillisecond * kMillisecond);
-  // A run that is sure to be too short for the percentile would be run again.
-  if (confirming && passed != nullptr) {
-    const double needed = 3.5 * passed->needed / rate;
-    load.duration = std::max(
-        load.duration,
-        static_cast<Nanos>(std::min(needed, ToSeconds(kLongestAttempt)) * 1e3) *
-            kMillisecond);
+  // A load that is sure to be too short would be run again.
+  double seconds = 0;
+  const bool is_vouched_for = confirming && IsVouchedFor(level_);
+  if (confirming && passed != nullptr) seconds = 3.5 * passed->needed / rate;
+  if (guide_ > 0 && full_.poisson()) {
+    const double whole = SecondsForClusters(load, slo_, rate);
+    seconds = std::max(
+        seconds, !confirming
+                     ? std::min(whole / (stage_ == Stage::kBounding ? 2 : 2),
+                                ToSeconds(full_.duration) /
+                                    (stage_ == Stage::kBounding ? 1 : 2))
+                 : may_run_on_ && !is_vouched_for &&
+                         (run_count_ == 0 || PooledKnee().is_smooth)
+                     ? whole
+                     : 0);
   }
-  return Step{load, confirming};
+  load.duration = std::max(
+      load.duration,
+      static_cast<Nanos>(std::min(seconds, ToSeconds(kLongestAttempt)) * 1e3) *
+          kMillisecond);
+  return Step{load, confirming, is_vouched_for};
 }
 
 void LimitSearch::Take(const std::vector<Evidence>& repetitions) {
   Tried tried{JudgeLoad(level_, repetitions, slo_),
               stage_ == Stage::kConfirming, 1,
               repetitions.front().latency.max()};
+  tried.requests = static_cast<double>(repetitions.front().latency.count());
   // The part of a mix that is nearest its limit stands for all.
   for (const Requirement& each : RequirementsOf(repetitions.front(), slo_)) {
     tried.at_percentile = std::max<Nanos>(
@@ -164,19 +282,148 @@ void LimitSearch::Take(const std::vector<Evidence>& repetitions) {
         tried.needed,
         static_cast<double>(Histogram::SamplesNeeded(each.slo.percentile)) /
             each.evidence->share);
+    const Misses misses = MissesOf(*each.evidence, each.slo);
+    tried.missed = std::max(
+        tried.missed, static_cast<double>(misses.slow + misses.errors) /
+                          std::max(1.0, static_cast<double>(misses.total)) /
+                          (1 - each.slo.percentile / 100));
   }
-  // Of many narrow passes, one would be luck.
-  if (tried.confirming && tried.verdict == Verdict::kMet && !tried.clear)
-    tried.verdict = Verdict::kTooFewSamples;
+  // A queue explains only slowness, and only below its peak.
+  if (tried.verdict > Verdict::kTooSlow || tried.held ||
+      repetitions.front().latency.count() == 0)
+    guide_ = 0;
+  if (guide_ > 0) {
+    // What it served when it was full is more recent than its peak.
+    const bool was_full = full_.kind == LoadKind::kUsers
+                              ? tried.confirming && level_ > users_that_fill_
+                              : tried.falls_behind;
+    const double least = !was_full ? guide_
+                         : tried.confirming
+                             ? 0
+                             : (1 - kRunResolution) * std::min(guide_, level_);
+    guide_ = std::max(least, tried.items_per_second);
+    tried.knee =
+        KneeAfter(full_.AtLevel(level_), repetitions.front(), slo_, guide_);
+  }
   // More users would only wait longer for --max_rate, and seem to be served.
   if (tried.held && full_.kind == LoadKind::kUsers)
     full_ = full_.AtLevel(level_);
+  const bool was_vouched_for = IsVouchedFor(level_);
   tried_.push_back(tried);
-  if (tried.confirming) {
-    TakeRun(tried);
-  } else {
-    TakeStep(tried);
+  if (stage_ == Stage::kBounding) return TakeBound(tried);
+  if (!tried.confirming) return TakeStep(tried);
+  if (run_count_++ == 0) guesses_ = 0;
+  // Of many narrow passes, one would be luck. So would random arrivals that
+  // passed where as many at a lower rate did not.
+  const bool is_belied =
+      full_.poisson() && std::ranges::any_of(tried_, [&](const Tried& each) {
+        return each.confirming && each.level < level_ &&
+               BlamesSource(each.verdict) && 2 * each.requests > tried.requests;
+      });
+  if (tried.verdict == Verdict::kMet &&
+      (is_belied || !(tried.clear || was_vouched_for || IsVouchedFor(level_))))
+    tried_.back().verdict = Verdict::kTooFewSamples;
+  TakeRun(Tried(tried_.back()));
+}
+
+// False if the steps must bisect instead.
+bool LimitSearch::FollowKnee() {
+  const double next = Aim(PooledKnee().level);
+  if (is_regular_ && full_.kind == LoadKind::kUsers) {
+    if ((steps_.low > 0 && steps_.high > 0) || steps_.low >= full_.level() ||
+        steps_.high == 1)
+      return false;
+    const double stride = 1 + kAim * ++guesses_;
+    level_ =
+        steps_.low > 0
+            ? std::min(full_.level(), std::max(next, Above(level_, stride)))
+            : std::max(1.0, std::min(next, Floor(level_ / stride)));
+    return true;
   }
+  if (std::ranges::any_of(tried_, [&](const Tried& each) {
+        return each.decisive && each.level <= next;
+      })) {
+    guide_ = 0;
+    return false;
+  }
+  const bool is_near =
+      std::abs(next - level_) <=
+      std::max(kRunResolution * level_, 1 / GrainsInOne(level_));
+  if (is_near || std::ranges::count(tried_, next, &Tried::level) > 0 ||
+      ++guesses_ == kMostGuesses)
+    stage_ = Stage::kConfirming;
+  level_ = next;
+  return true;
+}
+
+// The same after a run.
+bool LimitSearch::FollowKneeAfterRun(const Tried& run) {
+  const double knee = PooledKnee().level;
+  if (runs_.low > 0 && Aim(knee) < Above(runs_.low, 1 + kNearTheKnee - kAim)) {
+    stage_ = Stage::kBounding;
+    guesses_ = 0;
+    TakeBound(run);
+    return true;
+  }
+  double next = Aim(knee);
+  // Where the knee is well known, a narrow miss below it was only chance.
+  const double below = Floor(runs_.high - 1 / GrainsInOne(runs_.high));
+  if (runs_.high > 0 && !run.clear && IsVouchedFor(runs_.high)) {
+    next = std::min(next, below);
+  } else if (runs_.low == 0 && retreats_ + 2 < std::ssize(kRetreats)) {
+    next = std::min({next, below, Floor(level_ * kRetreats[retreats_])});
+    retreats_ += run.missed > 1.3 && run.clear && !run.knee.is_smooth ? 2 : 1;
+  } else if (runs_.high > 0) {
+    next = std::min(next, Floor((1 - kAim) * runs_.high));
+  }
+  if (next <= std::max(lightest_, runs_.low) || guesses_++ >= kMostGuesses ||
+      (runs_.low > 0 && next < Above(runs_.low, 1 + kAim)))
+    return false;
+  level_ = next;
+  return true;
+}
+
+bool LimitSearch::IsBoundedBy(double level) const {
+  return std::ranges::any_of(tried_, [&](const Tried& each) {
+    return each.level > runs_.low && each.level <= level &&
+           each.verdict >= Verdict::kTooSlow &&
+           (each.clear || BlamesClient(each.verdict));
+  });
+}
+
+// The answer is near the knee, and a heavier load must bear that out.
+void LimitSearch::TakeBound(const Tried& last) {
+  constexpr std::array kBounds = {1 + kNearTheKnee, 1.15, 1.3};
+  const double level =
+      std::min(full_.level(), Above(runs_.low, kBounds[std::min(guesses_, 2)]));
+  if (IsBoundedBy(level) || Above(runs_.low, 1 + kFirm) > saturation_ ||
+      runs_.low >= full_.level()) {
+    stage_ = Stage::kDone;
+  } else if (guesses_++ < (!full_.poisson()                ? 1
+                           : last.verdict == Verdict::kMet ? 2
+                                                           : 3)) {
+    level_ = level;
+  } else {
+    guide_ = 0;
+    const std::optional<double> next = LevelAfter(last);
+    stage_ = next ? Stage::kConfirming : Stage::kDone;
+    level_ = std::min(full_.level(), next.value_or(level_));
+  }
+}
+
+// True if a far lighter load missed about as often. No queue causes that.
+bool LimitSearch::MissesAtAnyLoad() const {
+  const Tried& light = tried_.back();
+  return full_.kind == LoadKind::kRate && light.clear &&
+         light.verdict == Verdict::kTooSlow && !light.falls_behind &&
+         std::ranges::any_of(tried_, [&](const Tried& heavy) {
+           return heavy.confirming && heavy.level >= 2 * light.level &&
+                  heavy.clear && heavy.verdict == Verdict::kTooSlow &&
+                  !heavy.decisive &&
+                  light.missed - std::max(0.0, heavy.missed - light.missed) *
+                                     light.level / (heavy.level - light.level) >
+                      1 + kFirm;
+         });
 }
 
 // A step of few requests cannot tell rates apart that are closer than this.
@@ -193,6 +440,11 @@ void LimitSearch::TakeStep(const Tried& step) {
                 step.verdict != Verdict::kClientSaturated && !step.falls_behind;
   steps_.Add(level_, passed);
   if (steps_.high == 0 && peak_ > 0) steps_.high = Above(peak_, 1);
+  if (misses_alone_ && step.decisive && tried_.size() == 1) {
+    stage_ = Stage::kDone;
+    return;
+  }
+  if (guide_ > 0 && FollowKnee()) return;
   const double served = Floor(step.items_per_second);
   if (step.falls_behind && served >= lightest_ && served > steps_.low &&
       served < level_) {
@@ -212,7 +464,7 @@ void LimitSearch::TakeStep(const Tried& step) {
     level_ = std::min(level_, std::max(lightest_, Floor(level_ / 5)));
   } else if (IsWiderThan(steps_, std::max(kStepResolution, ChanceOfStep()))) {
     level_ = Middle(steps_);
-  } else if (doubtful_ && steps_.high > 0 &&
+  } else if (doubtful_ && guide_ == 0 && steps_.high > 0 &&
              Above(steps_.high, 1) < std::min(full_.level() + 1, saturation_)) {
     // Everything below one failure passed, so it may have been a passing stall.
     level_ = std::min({full_.level(), Above(steps_.high, kSecondOpinion),
@@ -257,15 +509,20 @@ void LimitSearch::TakeRun(const Tried& run) {
   for (const Tried& each : tried_) {
     if (each.confirming && each.level > runs_.low) runs_.Add(each.level, false);
   }
-  ++run_count_;
-  if (run.verdict == Verdict::kMet && steps_.low == 0 &&
-      level_ < full_.level()) {
+  if (runs_.low == 0 && MissesAtAnyLoad()) {
+    stage_ = Stage::kDone;
+    return;
+  }
+  if (guide_ > 0 && FollowKneeAfterRun(run)) return;
+  if (run.verdict == Verdict::kMet && steps_.low == 0 && guide_ == 0 &&
+      run_count_ == 1 && level_ < full_.level()) {
     // The long run overruled the lightest step, so the search has yet to begin.
     steps_ = {level_, 0};
     level_ = std::min(full_.level(), 2 * level_);
     stage_ = Stage::kStepping;
     return;
   }
+  guesses_ = kMostGuesses;
   const std::optional<double> next =
       run_count_ < kMostRuns ? LevelAfter(run) : std::nullopt;
   if (!next) stage_ = Stage::kDone;
@@ -280,7 +537,10 @@ std::optional<double> LimitSearch::LevelAfter(const Tried& run) {
         run.items_per_second * ToSeconds(kLongestAttempt) < 3 * run.needed;
     if (level_ <= lightest_ || starved || retreats_ == std::ssize(kRetreats))
       return std::nullopt;
-    double next = level_ * kRetreats[retreats_++];
+    // A narrow pass is already near the answer.
+    double next =
+        level_ * std::max(kRetreats[retreats_++],
+                          run.verdict == Verdict::kTooFewSamples ? 0.7 : 0);
     if (run.falls_behind)
       next = std::clamp(run.items_per_second * (1 - kStepResolution), next / 2,
                         next);
@@ -296,14 +556,24 @@ std::optional<double> LimitSearch::LevelAfter(const Tried& run) {
   if (Above(runs_.low, 1) > saturation_ * (1 - 1.5 * kStepResolution))
     return std::nullopt;
   const double most = Floor(saturation_ * (1 - kStepResolution));
+  // Few random arrivals cannot tell rates apart that are closer than this.
+  const double chance =
+      full_.poisson() ? std::min(0.12, 1.5 / std::sqrt(answer.requests)) : 0;
   if (runs_.high == 0)
     return std::min(
-        most, Above(runs_.low,
-                    kClimbs[std::min<size_t>(climbs_++, kClimbs.size() - 1)]));
-  if (IsWiderThan(runs_, kRunResolution))
+        most,
+        Above(runs_.low,
+              std::max(
+                  1 + chance,
+                  kClimbs[std::min<size_t>(climbs_++, kClimbs.size() - 1)])));
+  if (IsWiderThan(runs_, std::max(kRunResolution, 1.2 * chance)))
     return std::max(Above(runs_.low, 1), std::min(Middle(runs_), most));
   // A narrow failure may be chance, so a heavier load must bear it out.
-  const double firm = Above(runs_.low, 1 + kFirm);
+  const double firm = Above(runs_.low, 1 + std::max(kFirm, 2 * chance));
+  if (const double heaviest = std::ranges::max(tried_, {}, &Tried::level).level;
+      2 * chance > kFirm && heaviest >= firm &&
+      Above(heaviest, 1 + kNearTheKnee) < most && !IsBoundedBy(heaviest))
+    return Above(heaviest, 1 + kNearTheKnee);
   if (HasDecisiveFailure(firm) || firm > saturation_ ||
       runs_.high >= std::min(firm, full_.level()) ||
       std::exchange(doubted_, runs_.low) == runs_.low)
@@ -339,12 +609,20 @@ std::string LimitSearch::Doubt(const Capacity& capacity) const {
                           FormatNumber(each->level), " and long runs did not",
                           kWhyStepsDoBetter);
   }
-  if (full_.poisson() &&
-      answer->level * ToSeconds(kLongestAttempt) < kRequestsForMean)
-    return "the source is so slow that a run holds too few random arrivals to "
-           "place its capacity closely";
-  return runs_.high == 0 || IsAtAKnownLimit(*answer) ||
+  if (saturation_ < (1 - kFirm) * peak_)
+    return "the source later served less than its peak, so it may be slowing "
+           "down";
+  const Knee knee = PooledKnee();
+  if (full_.poisson() && runs_.low < full_.level() &&
+      (std::max(knee.requests, answer->requests) < kManyArrivals ||
+       (guide_ > 0 && !knee.is_smooth)))
+    return "the runs held too few random arrivals to place the capacity within "
+           "10%; raise --duration";
+  return runs_.low >= full_.level() || IsAtAKnownLimit(*answer) ||
                  HasDecisiveFailure(near) || near > saturation_ ||
+                 (guide_ > 0 && capacity.failed_level &&
+                  capacity.failed_level <=
+                      Above(capacity.max_level, 1 + kNearTheKnee)) ||
                  capacity.limited_by == LimitedBy::kClient
              ? ""
              : "heavier loads were unsteady or missed the limit only narrowly, "
@@ -358,7 +636,8 @@ Capacity LimitSearch::Answer() const {
     if (each.confirming) runs.push_back(each);
     // A failure that may be chance bounds nothing, nor a step that a run
     // outdid.
-    const bool outdone = !each.confirming && each.level < runs_.high;
+    const bool outdone =
+        !each.confirming && each.level < runs_.high && guide_ == 0;
     if (each.level <= runs_.low
             ? each.confirming || each.verdict == Verdict::kMet
             : (each.clear || BlamesClient(each.verdict)) &&
@@ -376,6 +655,10 @@ Capacity LimitSearch::Answer() const {
   capacity.failed_part.clear();
   SetLimit(bounds, full_.kind, capacity);
   if (!capacity.met) {
+    if (misses_alone_ && tried_.size() == 1) {
+      capacity.loads = {{level_, tried_.front().verdict}};
+      capacity.items_per_second_high = 0;
+    }
     // Down to the lightest load, the search found nothing that passes.
     if (capacity.failed_level <= lightest_ && capacity.items_per_second_high)
       capacity.items_per_second_high = 0;
@@ -384,6 +667,10 @@ Capacity LimitSearch::Answer() const {
         }))
       capacity.note = absl::StrCat(
           "short steps met the limit and long runs did not", kWhyStepsDoBetter);
+    if (MissesAtAnyLoad())
+      capacity.note =
+          "a far lighter load missed the limit about as often, as it would on "
+          "a source that stalls or answers late";
     return capacity;
   }
   // Any rate above the peak would queue without end.

@@ -11,10 +11,13 @@
 namespace p11bench {
 namespace {
 
-constexpr Nanos kHold = 2 * kSecond;
-// As parts of that. A source that computes here has no credit to spend.
-constexpr int kStepsInHold = 5;
-constexpr int kQuickerOnClient = 4;
+constexpr Nanos kHold = 1400 * kMillisecond;
+// As parts of that: a step, and a step of requests that are quick enough to
+// give `kRequestsInStep`. A source that computes here has no credit to spend.
+constexpr int kStepsInHold = 4;
+constexpr int kQuickStepsInHold = 16;
+constexpr double kRequestsInStep = 100;
+constexpr int kQuickerOnClient = 3;
 constexpr size_t kMostSteps = 18;
 constexpr size_t kMostHolds = 3;
 
@@ -46,6 +49,7 @@ class Climb {
         heaviest_(heaviest),
         results_(results),
         is_search_(sweep.SeeksPeak() && sweep.base.load.think == 0),
+        is_rough_(sweep.search && sweep.slos.front() != kNoLimit),
         step_role_(is_search_ ? SearchRole::kStep : SearchRole::kPeakStep),
         hold_role_(is_search_ ? SearchRole::kConfirm : SearchRole::kPeak),
         ladder_(UsersOf(sweep.base), step_role_, hold_role_, results) {}
@@ -60,6 +64,7 @@ class Climb {
     const Reading& peak = Fastest(ladder_.holds());
     if (Trial again = Hold(peak); again.repetition < again.repetitions)
       return UnlessFailed(again);
+    if (is_rough_ && ladder_.LevelsOffAt(peak)) return std::nullopt;
     if (ladder_.holds().size() < kMostHolds) {
       if (const std::optional<Reading> rival = RivalOf(peak))
         return UnlessFailed(Hold(*rival));
@@ -74,6 +79,9 @@ class Climb {
   const Details& First() const {
     return ladder_.steps().begin()->second.rows.front()->details;
   }
+
+  // A brief load needs a longer queue to show that the source stays busy.
+  double long_queue() const { return (is_rough_ ? 2 : 1) * kQueuesLong; }
 
   // So many users could get `rate` only if none of them queued.
   double UsersFor(double rate) const { return rate * ladder_.cycle(); }
@@ -148,7 +156,10 @@ class Climb {
       return !best.IsClearlyAbove(entry.second) &&
              ladder_.Queueing(entry.second) >= kQueues;
     });
-    if (plateau >= (Falls() ? 3 : 2) && ladder_.LevelsOffAt(best)) return 0;
+    const bool has_queue = ladder_.Queueing(top) >= long_queue();
+    if (plateau >= (Falls() ? 3 : 2) && ladder_.LevelsOffAt(best) &&
+        (has_queue || !is_rough_ || !top_is_best))
+      return 0;
 
     const auto at = steps.find(best.level);
     const double below =
@@ -159,7 +170,6 @@ class Climb {
     const double above =
         &best == &top ? 0 : Between(best.level, std::next(at)->first);
     // With a long queue already, a lighter load tells as much as a heavier one.
-    const bool has_queue = ladder_.Queueing(top) >= kQueuesLong;
     const bool has_lighter_queue =
         steps.size() > 1 &&
         ladder_.Queueing(std::next(steps.rbegin())->second) >= kQueues;
@@ -175,10 +185,21 @@ class Climb {
   // busy through a late answer.
   const Reading& BestStep() const {
     const Reading* best = &Fastest(ladder_.steps());
-    if (First().computes_on_client || Falls()) return *best;
+    if (First().computes_on_client) return *best;
+    if (Falls()) {
+      // A light step may only have come before a stall or a slowing.
+      Ladder::Readings queued = ladder_.steps();
+      std::erase_if(queued, [&](const auto& entry) {
+        return ladder_.Queueing(entry.second) < kQueues;
+      });
+      if (!is_rough_) return *best;
+      return queued.empty() ? ladder_.steps().rbegin()->second
+                            : ladder_.steps().at(Fastest(queued).level);
+    }
     const Reading& fastest = *best;
     for (const auto& [level, step] : ladder_.steps()) {
-      if (level > best->level && ladder_.Queueing(*best) < kQueuesLong &&
+      if (level > best->level &&
+          ladder_.Queueing(*best) < kNearThePeak * long_queue() &&
           step.rate * (1 + kAlike / 2 +
                        std::hypot(step.doubt, fastest.doubt) / 2) >=
               fastest.rate)
@@ -189,18 +210,23 @@ class Climb {
 
   // A load that may be the lightest to come near the peak, or 0.
   double LevelThatMayDo(const Reading& peak) const {
-    if (peak.rate == 0 || !ladder_.LevelsOffAt(peak) ||
+    if (sweep_.search || peak.rate == 0 || !ladder_.LevelsOffAt(peak) ||
         AnyHad(peak.rows, &Conditions::held_to_rate))
       return 0;
     const double enough = ladder_.UsersNeeded(peak);
     const double fewest =
         std::ceil((1 + kAlike / 2) * ladder_.FewestUsers(peak));
-    const auto reached = ladder_.all().lower_bound(enough);
-    if (reached == ladder_.all().begin() || enough <= fewest) return 0;
-    const double too_few = std::prev(reached)->first;
-    return too_few < fewest                 ? fewest
-           : enough > kLoadsApart * too_few ? Between(too_few, enough)
-                                            : 0;
+    if (enough <= fewest) return 0;
+    if (!ladder_.all().contains(fewest) && !FallsShortFrom(fewest, peak))
+      return fewest;
+    const double too_few = std::prev(ladder_.all().lower_bound(enough))->first;
+    return enough > kLoadsApart * too_few ? Between(too_few, enough) : 0;
+  }
+
+  // True if so many users or more fell short of the peak before any reached it.
+  bool FallsShortFrom(double level, const Reading& peak) const {
+    const Reading& next = ladder_.all().lower_bound(level)->second;
+    return next.rate * (1 + next.doubt) < kNearThePeak * peak.rate;
   }
 
   std::optional<Trial> NextStep(double level) const {
@@ -222,6 +248,7 @@ class Climb {
                 .sought = kNoLimit};
     trial.id.load = heaviest_.AtLevel(level);
     trial.patience.takes_turns = false;
+    trial.patience.leeway = is_rough_ ? 3 : sweep_.is_profile() ? 1.4 : 1;
     return trial;
   }
 
@@ -230,18 +257,33 @@ class Climb {
     trial.patience.precision = 0;
     // At worst the source is saturated, and the users queue.
     double round = 0;
+    double at_best = 0;
     bool computes = false;
     if (!ladder_.steps().empty()) {
       round = std::max(ladder_.cycle(), level / Fastest(ladder_.steps()).rate);
+      at_best = ladder_.Queueing(ladder_.steps().rbegin()->second) >= kQueues
+                    ? round
+                    : ladder_.cycle();
       computes = First().computes_on_client;
     } else if (const std::vector<Point> rows =
                    results_.CasesOf(sweep_.base.SweepName());
                !rows.empty()) {
-      round = rows.front().front()->latency.min.value_or(0) / 1e6;
+      at_best = round = rows.front().front()->latency.min.value_or(0) / 1e6;
       computes = rows.front().front()->details.computes_on_client;
     }
-    const double usual = ToSeconds(heaviest_.duration) / kStepsInHold /
-                         (computes ? kQuickerOnClient : 1);
+    const double hold = ToSeconds(heaviest_.duration);
+    double usual = std::clamp(computes ? 0 : kRequestsInStep * at_best / level,
+                              hold / kQuickStepsInHold, hold / kStepsInHold);
+    // It must be long enough to meet the slow answers that a hold has shown.
+    if (!computes && !ladder_.holds().empty()) {
+      const Record& held = *Fastest(ladder_.holds()).rows.front();
+      const double slowest =
+          held.latency.max.value_or(0) - held.latency.p90.value_or(kMaxRate);
+      usual = std::max(
+          usual, std::min(held.details.window, kUnseenSlowAnswers * slowest /
+                                                   (1 - kNearThePeak) / level) /
+                     1e6);
+    }
     Load& load = trial.id.load;
     load.iterations = kFewestTurns;
     load.warmup = InMilliseconds(std::max(usual / 4, 1.25 * round));
@@ -253,8 +295,8 @@ class Climb {
   // What a load gets beyond the heaviest may be credit, which lasts the longer
   // the less that is. So may all that a load gets which meets no queue.
   double SecondsOfCredit(const Reading& step) const {
-    constexpr double kLongest = 30;
     constexpr double kWithoutQueue = 4;
+    const double longest = is_rough_ ? kWithoutQueue : 30;
     double least = step.rate;
     for (const auto& [level, heavier] : ladder_.all()) {
       if (level > step.level && heavier.rate > 0 &&
@@ -268,7 +310,7 @@ class Climb {
     }
     const double seconds =
         least < step.rate
-            ? std::min(kLongest, kMostCredit * least / (step.rate - least))
+            ? std::min(longest, kMostCredit * least / (step.rate - least))
         : ladder_.Queueing(step) < kQueues ? kWithoutQueue
                                            : 0;
     // Who asks for brief cases gets a brief saturation.
@@ -307,7 +349,7 @@ class Climb {
         computes
             ? std::max(ToSeconds(heaviest_.duration) / 10 / kQuickerOnClient,
                        1.5 * round)
-            : std::max({ToSeconds(heaviest_.duration) / 2, 1.5 * round,
+            : std::max({ToSeconds(heaviest_.duration) / 8, 1.5 * round,
                         SecondsOfCredit(step)}));
     return trial;
   }
@@ -316,6 +358,7 @@ class Climb {
   const Load heaviest_;
   const Results& results_;
   const bool is_search_;  // Its rows are then the search's own.
+  const bool is_rough_;   // It only shows a search where to look.
   const SearchRole step_role_, hold_role_;
   const Ladder ladder_;
 };
@@ -326,8 +369,9 @@ std::optional<Load> HeaviestFor(const Sweep& sweep, const Results& results) {
   const Load& named = sweep.base.load;
   const bool bursts = named.kind == LoadKind::kBurst;
   const bool is_paced = named.kind == LoadKind::kRate || named.think > 0;
-  const double level =
+  const double worked =
       sweep.search ? sweep.levels.front() : HeaviestThatWorked(sweep, results);
+  const double level = worked > 0 ? std::max(worked, sweep.most_users) : 0;
   // A count of requests, or one load with nothing before it, is all that such a
   // plan may send. Logins go one at a time, and outages are watched
   // undisturbed.
@@ -335,7 +379,7 @@ std::optional<Load> HeaviestFor(const Sweep& sweep, const Results& results) {
       named.iterations > 0 || named.reconnects || named.needs_one_runner ||
       (sweep.levels.size() == 1 && !is_paced && (!bursts || named.warmup == 0));
   if (results.WrongBytesOf(sweep.base) != nullptr ||
-      (!sweep.search && (is_exact || level <= 1)))
+      (!sweep.search && ((is_exact && !sweep.is_profile()) || level <= 1)))
     return std::nullopt;
   // A source that kept up with a pace was not saturated by it.
   const Point& rows = results.Repetitions(sweep.At(level).Name());
@@ -346,7 +390,11 @@ std::optional<Load> HeaviestFor(const Sweep& sweep, const Results& results) {
   Load heaviest = UsersOf(sweep.base).load;
   heaviest.needs_one_runner = named.needs_one_runner;
   heaviest.concurrency = named.AtLevel(level).concurrency;
-  heaviest.duration = std::min(kHold, named.duration * (bursts ? 20 : 1));
+  heaviest.duration = std::min(
+      kHold,
+      named.duration * (bursts                                            ? 20
+                        : sweep.is_profile() && sweep.patience.may_run_on ? 6
+                                                                          : 1));
   const double pace = named.kind == LoadKind::kRate ? level
                       : is_paced && level < kMaxConcurrency
                           ? level / ToSeconds(named.think)
@@ -361,15 +409,6 @@ std::optional<Trial> NextToSaturate(const Sweep& sweep,
                                     const Results& results) {
   const std::optional<Load> heaviest = HeaviestFor(sweep, results);
   return heaviest ? Climb(sweep, *heaviest, results).Next() : std::nullopt;
-}
-
-double SecondsToSaturate(const Load& heaviest, double request_seconds,
-                         bool computes_on_client) {
-  // Two steps and a hold, or four steps and a hold with its long warm-up.
-  return computes_on_client ? std::max(0.5 * ToSeconds(heaviest.duration),
-                                       30 * request_seconds)
-                            : std::max(2.5 * ToSeconds(heaviest.duration),
-                                       40 * request_seconds);
 }
 
 Load HeldLoadOf(const Record& row) {

@@ -21,10 +21,6 @@ std::optional<Load> HeaviestFor(const Sweep& sweep, const Results& results);
 // The next trial that it lacks.
 std::optional<Trial> NextToSaturate(const Sweep& sweep, const Results& results);
 
-// About how long all its trials take, in seconds.
-double SecondsToSaturate(const Load& heaviest, double request_seconds,
-                         bool computes_on_client);
-
 // The load of `row` again, with the timing that it ended up with.
 Load HeldLoadOf(const Record& row);
 

@@ -11,6 +11,20 @@
 #include "src/schedule/saturation.h"
 
 namespace p11bench {
+namespace {
+
+Prior PriorOf(const Sweep& sweep, const Results& results) {
+  Prior prior{MeasuredSaturationOf(sweep.base, results)};
+  Trial lone{.id = UsersOf(sweep.base), .search = SearchRole::kPeakStep};
+  const Point& alone = results.Repetitions(lone.Name());
+  if (alone.empty()) return {};
+  prior.alone = EvidenceOf(*alone.front(), results);
+  if (!prior.saturation.rows.empty())
+    prior.held = EvidenceOf(*prior.saturation.rows.front(), results);
+  return prior;
+}
+
+}  // namespace
 
 std::optional<Trial> SweepProgress::IfMissing(const Load& load, SearchRole role,
                                               const Results& results) const {
@@ -115,23 +129,29 @@ std::optional<Trial> SweepProgress::ConfirmPeak(Saturation saturation,
 }
 
 std::optional<Trial> SweepProgress::NextOfSearch(const Results& results) {
-  if (!search_ && capacities_.empty()) {
+  if (sweep_.SeeksPeak() && capacities_.empty()) {
     if (std::optional<Trial> trial = NextToSaturate(sweep_, results))
       return trial;
     const Saturation saturation = MeasuredSaturationOf(sweep_.base, results);
-    if (sweep_.SeeksPeak() && !saturation.rows.empty())
-      return ConfirmPeak(saturation, results);
+    if (!saturation.rows.empty()) return ConfirmPeak(saturation, results);
   }
   for (; capacities_.size() < sweep_.slos.size(); search_.reset()) {
     const Slo& slo = sweep_.slos[capacities_.size()];
-    if (!search_)
-      search_.emplace(sweep_.At(sweep_.levels.front()).load, slo,
-                      MeasuredSaturationOf(sweep_.base, results));
+    if (!search_) {
+      const Prior prior = PriorOf(sweep_, results);
+      if (!(prior.alone && MissesAlone(*prior.alone, slo))) {
+        if (std::optional<Trial> trial = NextToSaturate(sweep_, results))
+          return trial;
+      }
+      search_.emplace(sweep_.At(sweep_.levels.front()).load, slo, prior,
+                      sweep_.patience.may_run_on);
+    }
     while (const std::optional<LimitSearch::Step> step = search_->Next()) {
       const SearchRole role =
           step->confirming ? SearchRole::kConfirm : SearchRole::kStep;
       if (std::optional<Trial> trial = IfMissing(step->load, role, results)) {
         trial->sought = slo;
+        trial->is_vouched_for = step->is_vouched_for;
         return trial;
       }
       const std::string name =

@@ -8,6 +8,7 @@
 
 #include "src/judge/ratios.h"
 #include "src/judge/thresholds.h"
+#include "src/schedule/precision.h"
 #include "src/stats/intervals.h"
 
 namespace p11bench {
@@ -227,12 +228,12 @@ class Rounds {
           seat.player->log.time() < TimeForMean(trial_))
         return true;
     }
-    return least < TimeForPrecision(trial_) && !IsPrecise(logs);
+    return least < TimeForPrecision(trial_) && !IsSettled(logs);
   }
 
   // An interval that is looked at often is sometimes narrow by luck. So it is
-  // looked at seldom, and must be narrow twice in a row.
-  bool IsPrecise(const std::vector<const TurnLog*>& logs) {
+  // looked at seldom, and must be narrow, or out of reach, twice in a row.
+  bool IsSettled(const std::vector<const TurnLog*>& logs) {
     if (rounds_ < next_look_) return false;
     next_look_ = rounds_ + std::max(2, rounds_ / 4);
     const double asked = trial_.patience.precision;
@@ -246,10 +247,19 @@ class Rounds {
     const Quotient baseline = throughput(logs.front());
     const double most = std::log1p(asked > 0 ? asked : kUsualPrecision) *
                         std::sqrt(repetitions);
-    bool narrow = logs.size() > 1 || LogHalfWidth(baseline) <= most;
-    for (size_t index = 1; index < logs.size(); ++index)
-      narrow &= LogHalfWidth(throughput(logs[index]), baseline) <= most;
-    return std::exchange(was_narrow_, narrow) && narrow;
+    double widest = logs.size() > 1 ? 0 : LogHalfWidth(baseline);
+    double least = logs.size() > 1 ? 0 : baseline.bias;
+    for (size_t index = 1; index < logs.size(); ++index) {
+      const Quotient own = throughput(logs[index]);
+      widest = std::max(widest, LogHalfWidth(own, baseline));
+      least = std::max(least, std::hypot(own.bias, baseline.bias));
+    }
+    const bool settled =
+        widest <= most ||
+        (asked > 0 && IsOutOfReach(widest, least, most,
+                                   ToSeconds(TimeForPrecision(trial_)) /
+                                       ToSeconds(logs.front()->time())));
+    return std::exchange(was_settled_, settled) && settled;
   }
 
   const Trial& trial_;
@@ -263,7 +273,7 @@ class Rounds {
   int64_t bursts_in_turn_ = 1;
   int rounds_ = 0;
   int next_look_ = 0;
-  bool was_narrow_ = false;
+  bool was_settled_ = false;
   bool stopped_ = false;
   absl::Status reason_;
 };

@@ -72,11 +72,13 @@ class KeySource {
   // the source cannot do the task.
   virtual absl::StatusOr<PreparedTask> Prepare(const Task& task) = 0;
 
-  // Has room for up to `wanted` workers, and gives back any beyond them. Those
-  // that it has may be at work meanwhile.
+  // Makes room for up to `wanted` workers. Those that it has may be at work
+  // meanwhile.
   virtual absl::StatusOr<Reservation> ReserveWorkers(int wanted) {
     return Reservation{wanted};
   }
+  // Gives back the room of all but `kept` workers.
+  virtual void ReleaseWorkers(int /*kept*/) {}
 
   // Adds a delay to each call that does work, until it is set to 0.
   virtual void SimulateRoundTrip(Nanos /*delay*/) {}

@@ -74,13 +74,16 @@ bool IsVendorsAttribute(const std::string& name, const SourceSpec& spec) {
 
 // What to do with a file that was given as a source, or nothing.
 std::string AdviceOnFile(absl::string_view path) {
-  if (absl::EndsWith(path, ".so"))
-    return "; name a module as 'pkcs11:token=LABEL?module-path=FILE.so'. To "
-           "see its tokens, run p11bench probe 'pkcs11:?module-path=FILE.so'";
   if (absl::EndsWith(path, ".json"))
     return "; give a results file to p11bench report or p11bench compare, or "
            "name a new one with --out=FILE";
   return absl::EndsWith(path, ".toml") ? "; give a plan as --plan=FILE" : "";
+}
+
+// Such as libpkcs11.so.2, or any other path that is no file of p11bench's.
+bool IsModulePath(const std::string& text) {
+  return RE2::FullMatch(text, R"(\.{0,2}/.*|[^:]*\.so(\.\d+)*)") &&
+         AdviceOnFile(text).empty();
 }
 
 absl::Status UnknownSource(const std::string& name, absl::string_view head) {
@@ -194,7 +197,8 @@ absl::StatusOr<SourceSpec> ParseSourceSpec(absl::string_view text) {
   SourceSpec spec;
   std::string chosen_name;
   if (const size_t mark = text.find_first_of("=:?");
-      mark != absl::string_view::npos && text[mark] == '=') {
+      mark != absl::string_view::npos && text[mark] == '=' &&
+      !absl::StrContains(text.substr(0, mark), '/')) {
     chosen_name = std::string(text.substr(0, mark));
     if (const std::string secret = SecretOptionIn(chosen_name); !secret.empty())
       return UsageError(secret,
@@ -202,8 +206,11 @@ absl::StatusOr<SourceSpec> ParseSourceSpec(absl::string_view text) {
     RETURN_IF_ERROR(CheckName(chosen_name));
     text.remove_prefix(mark + 1);
   }
-  const auto [head, options] =
-      Pair(absl::StrSplit(text, absl::MaxSplits('?', 1)));
+  auto [head, options] = Pair(absl::StrSplit(text, absl::MaxSplits('?', 1)));
+  if (IsModulePath(head))
+    options = absl::StrCat(
+        "module-path=", PercentEncoded(std::exchange(head, "pkcs11:")), "&",
+        options);
   const auto [kind, address] =
       Pair(absl::StrSplit(head, absl::MaxSplits(':', 1)));
   for (const SourceDescriptor* each : AllSources()) {

@@ -366,9 +366,11 @@ Capacity PoissonSearch(const Device& device, const Slo& slo, double required,
   sweep.goals.required_rate = required;
   sweep.patience.may_run_on = true;
   const Results results = SimulateRun(sweep, {device}, seed);
+  if (getenv("V")) { for (auto& r : results.records()) if (!IsPeakRun(r.search)) std::cout << r.id.load.level() << NameOf(r.search) << "(" << r.details.window/1e6 << " " << NameOf(Judge(EvidenceOf(r), slo)) << " " << MissesOf(EvidenceOf(r), slo).slow << "/" << r.details.requests << ") "; std::cout << "=> " << results.capacities[0].max_level << " " << results.capacities[0].items_per_second_high.value_or(-1) << "\n"; } // TMP
   return results.capacities.at(0);
 }
 
+TEST(Fleets, Tmp) { if (getenv("W")) for (uint64_t seed = 0; seed < 60; ++seed) std::cout << PoissonSearch({.service = 10 * kMillisecond}, {99, 50 * kMillisecond}, 380, seed).max_level << " "; } // TMP
 // One such engine keeps p99 within 50 ms up to about 57 a second.
 TEST(Fleets, AreSizedForIndependentArrivals) {
   for (uint64_t seed = 0; seed < 10; ++seed) {
@@ -386,9 +388,8 @@ TEST(Fleets, ASearchGoesBelowOneRequestASecond) {
         {.service = 850 * kMillisecond, .round_trip = 2 * kMillisecond},
         {90, 3 * kSecond}, 1, seed);
     // Two minutes hold so few requests that only a clear pass counts.
-    EXPECT_NEAR(found.items_per_second, 0.77, 0.25);
+    EXPECT_NEAR(found.max_level, 0.77, 0.15);
     EXPECT_EQ(found.certainty, Certainty::kRough);
-    std::cout << found.items_per_second << " ";
     EXPECT_EQ(found.required_rate_verdict, RateVerdict::kNotMet);
   }
 }

@@ -197,10 +197,11 @@ Results SimulateRun(Sweep sweep, const std::vector<Device>& devices,
     seed = seed * 1000 + 1;
     Bench bench{{device, seed}, seed, 1000};
     bench.RunSweep(sweep, results);
-    while (const std::optional<Trial> trial = NextToSaturate(sweep, results))
+    while (const std::optional<Trial> trial =
+               sweep.search ? std::nullopt : NextToSaturate(sweep, results))
       bench.Run(*trial, results);
     bench.model.AddProcess();
-    if (const std::optional<Trial> trial = TwoProcessTrial({sweep}, results))
+    while (const std::optional<Trial> trial = TwoProcessTrial({sweep}, results))
       bench.Run(*trial, results);
   }
   JudgeResults(results);

@@ -21,7 +21,7 @@ _CHARTS: dict[str, Callable[[Study, Sequence[Answer]], Optional[Chart]]] = {
     "trend": trend_answer_chart, "outage": outage_chart, "datasheet": datasheet_chart,
     "bottleneck": bottleneck_chart, "process": lambda *_: None, "capacity": capacity_chart,
     "load-test": load_test_chart, "clients": clients_chart, "speed": speed_chart,
-    "peak": peak_chart,
+    "profile": peak_chart, "peak": peak_chart,
 }
 _MOST_NAMED = 3
 

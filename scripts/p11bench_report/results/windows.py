@@ -11,7 +11,7 @@ from .timeline import Outage, Timeline
 
 _SEARCH_NAMES = {"step": "search step", "confirm": "confirming run", "peak-step": "peak step",
                  "peak": "peak run", "two-processes": "with one more process",
-                 "beside": "service and HSM together"}
+                 "beside": "service and HSM together", "diagnosis": "diagnosis"}
 
 
 class Window(NamedTuple):

@@ -62,6 +62,7 @@ void Fields(Visitor& field, SourceEntry& source) {
   field.Optional("in_process", source.in_process);
   field.Optional("service", source.is_service);
   field.Optional("throwaway", source.is_throwaway);
+  field.Optional("profiled", source.is_profiled);
   field("hardware", source.info.hardware);
   field("high_availability", source.info.high_availability);
   field.Optional("max_sessions", source.info.max_sessions);

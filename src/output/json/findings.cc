@@ -103,6 +103,14 @@ static void Fields(FieldWriter& field, Bottleneck& bottleneck) {
   field("summary", BottleneckText(bottleneck));
 }
 
+static void Fields(FieldWriter& field, Diagnosis& diagnosis) {
+  field("source", diagnosis.peak.id.source);
+  field("limited_by", diagnosis.limited_by);
+  field("round_trip_us", diagnosis.round_trip);
+  field("engines", diagnosis.engines);
+  field("two_process_ratio", diagnosis.two_process_ratio);
+}
+
 static void Fields(FieldWriter& field, CaseSummary::PartVerdict& part) {
   field("name", part.name);
   SloField(field, part.slo);
@@ -279,6 +287,7 @@ std::vector<std::pair<std::string, std::vector<Json>>> FindingsJson(
     if (!entries.empty()) lists.emplace_back(key, std::move(entries));
   };
   add("bottlenecks", Mapped(results.bottlenecks, plain));
+  add("diagnoses", Mapped(results.diagnoses, plain));
   add("limits", Mapped(results.limits,
                        [](const Slo& each) { return Json(FormatSlo(each)); }));
   add("trends", Mapped(results.trends, plain));

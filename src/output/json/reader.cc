@@ -173,11 +173,12 @@ absl::StatusOr<Results> ResultsFrom(Json& file, absl::string_view journal) {
         "rows are void; measure again, with another --out");
   entries.AddTheRest(file);
   for (const auto& item : file.items()) {
-    if (!Lists({"context",       "runs",          "benchmarks", "repetitions",
-                "withdrawn",     "peak_runs",     "partial",    "skipped",
-                "failed",        "left_on_token", "capacity",   "comparisons",
-                "peaks",         "bottlenecks",   "limits",     "trends",
-                "setup_changes", "cases",         "answers",    "trust"},
+    if (!Lists({"context",   "runs",          "benchmarks", "repetitions",
+                "withdrawn", "peak_runs",     "partial",    "skipped",
+                "failed",    "left_on_token", "capacity",   "comparisons",
+                "peaks",     "bottlenecks",   "diagnoses",  "limits",
+                "trends",    "setup_changes", "cases",      "answers",
+                "trust"},
                item.key()))
       results.unknown[item.key()] = Dump(item.value());
   }

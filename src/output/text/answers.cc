@@ -6,8 +6,10 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
 #include "src/base/groups.h"
 #include "src/base/text.h"
+#include "src/output/text/profile.h"
 #include "src/output/text/study.h"
 
 namespace p11bench {
@@ -23,7 +25,8 @@ void NoteSimulatedDelay(const Study& study, Answer& answer) {
                  return name.starts_with(curve.name);
                });
       });
-  if (!is_delayed || !Lists(std::array{kCapacity, kSpeed, kPeak}, answer.kind))
+  if (!is_delayed ||
+      !Lists(std::array{kCapacity, kSpeed, kPeak, kProfile}, answer.kind))
     return;
   answer.text +=
       " With a simulated delay, throughput is an upper bound of what a real "
@@ -44,6 +47,10 @@ void WriteAnswers(Results& results) {
   };
   if (is_trend) {
     add(TrendAnswers(study));
+  } else if (IsProfile(results)) {
+    add(ProfileAnswers(study));
+    add(CapacityAnswers(study));
+    for (Answer& answer : answers) NoteSimulatedDelay(study, answer);
   } else {
     // The most pointed question comes first.
     for (const auto question :
@@ -68,7 +75,12 @@ void WriteAnswers(Results& results) {
 std::string AnswersText(const Results& results) {
   std::string text;
   for (const Answer& answer : results.answers) {
-    absl::StrAppend(&text, "\n", answer.text, "\n");
+    // A profile's several sentences get a line each.
+    absl::StrAppend(&text, "\n",
+                    answer.kind == Answer::Kind::kProfile
+                        ? absl::StrReplaceAll(answer.text, {{". ", ".\n"}})
+                        : answer.text,
+                    "\n");
     for (const std::string& detail : answer.details)
       absl::StrAppend(&text, "  ", detail, "\n");
   }

@@ -6,7 +6,10 @@
 
 #include "absl/strings/str_cat.h"
 #include "src/judge/ratios.h"
+#include "src/model/units.h"
+#include "src/output/text/capacity.h"
 #include "src/output/text/numbers.h"
+#include "src/output/text/table.h"
 
 namespace p11bench {
 
@@ -26,6 +29,19 @@ std::string PeakNumber(const Saturation& saturation, int64_t items) {
     return LargeNumber(value, std::max(2, digits));
   return LargeNumber(RoundedDown(low)) + " to " +
          LargeNumber(scale * saturation.interval->high);
+}
+
+std::string MarkedPeak(const Saturation& saturation,
+                       std::set<std::string>& notes) {
+  std::string figure = FormatRate(saturation.items_per_second);
+  if (!saturation.is_lower_bound()) return figure;
+  if (saturation.held_back == HeldBack::kTransient) {
+    notes.insert(
+        "~ Only for a time. What the source sustains was not measured.\n");
+    return "~" + figure;
+  }
+  notes.insert(">= The source may be able to do more.\n");
+  return ">=" + FormatCapacity(saturation.at_least());
 }
 
 std::string Sustains(const Saturation& saturation) {

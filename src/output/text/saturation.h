@@ -3,6 +3,7 @@
 #ifndef P11BENCH_SRC_OUTPUT_TEXT_SATURATION_H_
 #define P11BENCH_SRC_OUTPUT_TEXT_SATURATION_H_
 
+#include <set>
 #include <string>
 
 #include "src/model/findings.h"
@@ -24,6 +25,11 @@ std::string BoundSentences(const std::string& name,
 
 // As a clause. Empty if nothing held it back.
 const char* HeldBackText(HeldBack why);
+
+// For a table. A figure that is no peak has a mark, whose footnote is added to
+// `notes`.
+std::string MarkedPeak(const Saturation& saturation,
+                       std::set<std::string>& notes);
 
 }  // namespace p11bench
 

@@ -8,6 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "src/base/groups.h"
 #include "src/base/text.h"
 #include "src/judge/thresholds.h"
 #include "src/model/parts.h"
@@ -15,6 +16,8 @@
 #include "src/output/text/answers.h"
 #include "src/output/text/bottlenecks.h"
 #include "src/output/text/capacity.h"
+#include "src/output/text/profile.h"
+#include "src/output/text/saturation.h"
 #include "src/output/text/table.h"
 #include "src/output/text/timeline.h"
 #include "src/output/text/trends.h"
@@ -33,20 +36,6 @@ std::string LineName(CaseId id) {
 
 // Its throughput follows from the whole's, and says nothing of its own speed.
 bool FollowsWhole(const Task& task) { return task.weight > 0 || IsStep(task); }
-
-// A figure that is no peak has a mark, whose footnote is added to `notes`.
-std::string MarkedPeak(const Saturation& saturation,
-                       std::set<std::string>& notes) {
-  std::string figure = FormatRate(saturation.items_per_second);
-  if (!saturation.is_lower_bound()) return figure;
-  if (saturation.held_back == HeldBack::kTransient) {
-    notes.insert(
-        "~ Only for a time. What the source sustains was not measured.\n");
-    return "~" + figure;
-  }
-  notes.insert(">= The source may be able to do more.\n");
-  return ">=" + FormatCapacity(saturation.at_least());
-}
 
 std::string SideBySide(const Results& results, const Style& style) {
   const std::vector<SourceEntry>& sources = results.context.sources;
@@ -221,12 +210,25 @@ std::string ReasonsText(const char* heading,
 std::string SummaryText(const Results& results, const Style& style) {
   if (!results.trends.empty())
     return AnswersText(results) + TrendsTable(results);
-  std::string text = AnswersText(results) + TimelineText(results) +
-                     SideBySide(results, style) + AgainstBaseline(results);
+  const bool is_profile = IsProfile(results);
+  std::string text =
+      is_profile ? ProfileTable(results, style) + AnswersText(results)
+                 : AnswersText(results) + TimelineText(results) +
+                       SideBySide(results, style) + AgainstBaseline(results);
+  // An existing key has one type and size, so most of a profile does not fit
+  // it.
+  const std::vector<Absence> skipped =
+      Filtered(results.skipped(), [&](const Absence& each) {
+        return !is_profile ||
+               std::ranges::none_of(results.records(), [&](const Record& row) {
+                 return row.id.source == each.id.source &&
+                        row.method.variant.contains("key");
+               });
+      });
   absl::StrAppend(&text, CapacityText(results, style), BottlenecksText(results),
                   WorkText(results), FallbacksText(results),
-                  WarningsText(results),
-                  ReasonsText("Skipped", results.skipped()),
+                  is_profile ? "" : WarningsText(results),
+                  ReasonsText("Skipped", skipped),
                   ReasonsText("Failed", results.failed()));
   for (const LeftOnToken& left : results.left_on_token)
     absl::StrAppend(&text, "\n", LeftText(left), "\n");

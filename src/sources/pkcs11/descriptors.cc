@@ -91,7 +91,8 @@ const SourceDescriptor& Pkcs11Descriptor() {
       .kind = "pkcs11",
       .address_hint = ":token=LABEL?module-path=FILE.so",
       .help =
-          "An HSM or other token, named by an RFC 7512 URI. Add object= or id= "
+          "An HSM or other token, named by an RFC 7512 URI, or by its module's "
+          "path alone if that has one token. Add object= or id= "
           "to use an existing key. With no PIN option, the PIN comes from "
           "P11BENCH_PIN, a prompt, or the token's PIN pad.",
       .traits = kStoresKeys | kTakesAddedRtt | kLeavesObjects | kHasSessions |

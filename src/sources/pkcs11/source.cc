@@ -116,6 +116,7 @@ class TokenSource final : public SchemeSource {
   absl::StatusOr<Reservation> ReserveWorkers(int wanted) override {
     return token_->ReserveSessions(wanted);
   }
+  void ReleaseWorkers(int kept) override { token_->CloseSessions(kept); }
   void SimulateRoundTrip(Nanos delay) override {
     token_->connection().added_rtt = delay;
   }
@@ -157,7 +158,10 @@ class TokenSource final : public SchemeSource {
         RemoveOwnObjects(*token_, /*thorough=*/true).IgnoreError();
     }
     // C_Finalize closes them too, and each call to a lost device can be slow.
-    if (token_ && !hands_over_) token_->CloseSessions();
+    if (token_ && !hands_over_) {
+      token_->CloseSessions(/*kept=*/1);  // The login ends with the last.
+      token_->CloseSessions();
+    }
     return modules_.Finalize();
   }
 

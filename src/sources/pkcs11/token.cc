@@ -1,6 +1,7 @@
 #include "src/sources/pkcs11/token.h"
 
 #include <algorithm>
+#include <atomic>
 #include <utility>
 
 #include "absl/strings/ascii.h"
@@ -45,6 +46,7 @@ absl::Status Token::OpenSession() {
   CK_SESSION_HANDLE handle = 0;
   RETURN_IF_ERROR(WithRetries(
       [&] { return Explain(OpenOnce(handle), connection_.vendor); }));
+  const std::lock_guard lock(adding_session_);
   sessions_.emplace_back(connection_, handle);
   return absl::OkStatus();
 }
@@ -133,30 +135,49 @@ absl::Status Token::CheckLoggedIn() {
                                           : absl::OkStatus();
 }
 
+absl::Status Token::FewAtOnce(int64_t count,
+                              const std::function<absl::Status()>& call) {
+  // Luna's guide warns that hundreds at once can time out.
+  constexpr int64_t kMostAtOnce = 32;
+  std::atomic<int64_t> left = count;
+  const auto take_calls = [&](int /*thread*/) {
+    absl::Status status;
+    while (status.ok() && left-- > 0) status = call();
+    if (!status.ok()) left = 0;
+    return status;
+  };
+  const auto threads = static_cast<int>(std::min(count, kMostAtOnce));
+  return threads > 1 && !Pacer::is_capped() && helpers_.Grow(threads).ok()
+             ? helpers_.Run(threads, take_calls)
+             : take_calls(0);
+}
+
 absl::StatusOr<Reservation> Token::ReserveSessions(int wanted) {
-  CloseSessions(wanted);
   const int64_t stated = slot_.Describe().max_sessions;
-  while (std::ssize(sessions_) < wanted) {
-    if (Stop::requested()) return Interrupted();
-    const absl::Status opened = stated > 0 && std::ssize(sessions_) >= stated
-                                    ? Failure("it states a limit of ", stated)
-                                    : OpenSession();
-    if (absl::IsAborted(opened)) return opened;
-    if (!opened.ok())
-      return Reservation{static_cast<int>(sessions_.size()),
-                         std::string(opened.message())};
-  }
-  return Reservation{wanted};
+  const int64_t allowed =
+      stated > 0 ? std::min<int64_t>(wanted, stated) : wanted;
+  const absl::Status opened = FewAtOnce(
+      allowed - std::ssize(sessions_),
+      [this] { return Stop::requested() ? Interrupted() : OpenSession(); });
+  if (absl::IsAborted(opened) || IsInterrupted(opened)) return opened;
+  if (std::ssize(sessions_) >= wanted) return Reservation{wanted};
+  return Reservation{static_cast<int>(sessions_.size()),
+                     opened.ok() ? absl::StrCat("it states a limit of ", stated)
+                                 : std::string(opened.message())};
 }
 
 void Token::CloseSessions(size_t kept) {
-  for (bool answers = true; sessions_.size() > kept; sessions_.pop_back()) {
-    if (!answers) continue;
+  std::atomic<size_t> next = sessions_.size();
+  FewAtOnce(std::ssize(sessions_) - static_cast<int64_t>(kept), [&] {
+    Session& session = sessions_[--next];
     const Nanos start = Pacer::Now();
     // Each call to a device that is gone can take its client's whole timeout.
-    answers = SESSION_CALL(sessions_.back(), C_CloseSession).ok() ||
-              Pacer::Now() - start < kSecond;
-  }
+    return SESSION_CALL(session, C_CloseSession).ok() ||
+                   Pacer::Now() - start < kSecond
+               ? absl::OkStatus()
+               : Interrupted();
+  }).IgnoreError();
+  while (sessions_.size() > kept) sessions_.pop_back();
 }
 
 Attributes Token::NewObject(CK_OBJECT_CLASS object_class, bool on_token) const {

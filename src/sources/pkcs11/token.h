@@ -2,11 +2,14 @@
 #define P11BENCH_SRC_SOURCES_PKCS11_TOKEN_H_
 
 #include <deque>
+#include <functional>
+#include <mutex>
 #include <optional>
 #include <set>
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "src/base/thread_pool.h"
 #include "src/sources/pkcs11/key_template.h"
 #include "src/sources/pkcs11/session.h"
 
@@ -26,8 +29,7 @@ class Token {
   // kAborted if the token says that the login has ended.
   absl::Status CheckLoggedIn();
 
-  // Opens or closes sessions, one by one, until there are `wanted` or the token
-  // gives no more.
+  // Opens sessions until there are `wanted`, or the token gives no more.
   absl::StatusOr<Reservation> ReserveSessions(int wanted);
 
   // Session 0 owns the keys and stays open.
@@ -57,6 +59,9 @@ class Token {
  private:
   friend class Visitor;
 
+  // Makes `count` calls, a few dozen at a time, and none after one has failed.
+  absl::Status FewAtOnce(int64_t count,
+                         const std::function<absl::Status()>& call);
   absl::Status OpenSession();
   absl::Status LogIn(CK_USER_TYPE role, const std::optional<std::string>& pin);
   bool LooksLoggedIn();
@@ -72,6 +77,8 @@ class Token {
   absl::Status listing_;
   std::set<CK_MECHANISM_TYPE> listed_;
   std::deque<Session> sessions_;
+  std::mutex adding_session_;
+  ThreadPool helpers_;
 };
 
 }  // namespace p11bench::pkcs11

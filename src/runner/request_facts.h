@@ -1,5 +1,5 @@
-#ifndef P11BENCH_SRC_RUNNER_PROFILE_H_
-#define P11BENCH_SRC_RUNNER_PROFILE_H_
+#ifndef P11BENCH_SRC_RUNNER_REQUEST_FACTS_H_
+#define P11BENCH_SRC_RUNNER_REQUEST_FACTS_H_
 
 #include <map>
 #include <string>
@@ -10,15 +10,16 @@
 namespace p11bench {
 
 // What a few requests, one at a time, tell about a task.
-struct Profile {
+struct RequestFacts {
   std::map<std::string, double> round_trips;  // By part; "" is the whole.
   bool blocks = false;
   Nanos quickest = kNever;  // For a mix, the mean of its parts'.
-  std::map<std::string, bool> part_blocks{};  // For a mix.
+  std::map<std::string, RequestFacts> parts{};  // Of a mix.
 };
 
-absl::StatusOr<Profile> ProfileOf(const KeySource& source, const Task& task,
-                                  const PreparedTask& prepared);
+absl::StatusOr<RequestFacts> RequestFactsOf(const KeySource& source,
+                                            const Task& task,
+                                            const PreparedTask& prepared);
 
 // Ends a request that is outside any measurement.
 absl::Status WholeRequest(Operation& operation, Outcome ran);
@@ -29,4 +30,4 @@ inline bool EndsCase(const absl::Status& status) {
 
 }  // namespace p11bench
 
-#endif  // P11BENCH_SRC_RUNNER_PROFILE_H_
+#endif  // P11BENCH_SRC_RUNNER_REQUEST_FACTS_H_

@@ -1,4 +1,4 @@
-#include "src/engine/thread_pool.h"
+#include "src/base/thread_pool.h"
 
 #include <sys/prctl.h>
 #include <unistd.h>

@@ -1,5 +1,5 @@
-#ifndef P11BENCH_SRC_ENGINE_SEMAPHORE_H_
-#define P11BENCH_SRC_ENGINE_SEMAPHORE_H_
+#ifndef P11BENCH_SRC_BASE_SEMAPHORE_H_
+#define P11BENCH_SRC_BASE_SEMAPHORE_H_
 
 #include <semaphore.h>
 
@@ -26,4 +26,4 @@ class Semaphore {
 
 }  // namespace p11bench
 
-#endif  // P11BENCH_SRC_ENGINE_SEMAPHORE_H_
+#endif  // P11BENCH_SRC_BASE_SEMAPHORE_H_

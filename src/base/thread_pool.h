@@ -1,5 +1,5 @@
-#ifndef P11BENCH_SRC_ENGINE_THREAD_POOL_H_
-#define P11BENCH_SRC_ENGINE_THREAD_POOL_H_
+#ifndef P11BENCH_SRC_BASE_THREAD_POOL_H_
+#define P11BENCH_SRC_BASE_THREAD_POOL_H_
 
 #include <pthread.h>
 
@@ -10,7 +10,7 @@
 
 #include "absl/status/status.h"
 #include "src/base/clock.h"
-#include "src/engine/semaphore.h"
+#include "src/base/semaphore.h"
 
 namespace p11bench {
 
@@ -55,4 +55,4 @@ class ThreadPool {
 
 }  // namespace p11bench
 
-#endif  // P11BENCH_SRC_ENGINE_THREAD_POOL_H_
+#endif  // P11BENCH_SRC_BASE_THREAD_POOL_H_

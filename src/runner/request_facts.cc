@@ -1,4 +1,4 @@
-#include "src/runner/profile.h"
+#include "src/runner/request_facts.h"
 
 #include <sys/resource.h>
 
@@ -22,8 +22,8 @@ int64_t TimesBlocked() {
   return usage.ru_nvcsw;
 }
 
-absl::StatusOr<Profile> ProfileOfOne(const KeySource& source,
-                                     const PreparedTask& prepared) {
+absl::StatusOr<RequestFacts> FactsOfOne(const KeySource& source,
+                                        const PreparedTask& prepared) {
   ASSIGN_OR_RETURN(const std::unique_ptr<Operation> operation,
                    prepared.new_operation(0));
   RETURN_IF_ERROR(operation->SetChecking(Checking::kAtOnce));
@@ -32,7 +32,7 @@ absl::StatusOr<Profile> ProfileOfOne(const KeySource& source,
                                              ? operation->Parts()
                                              : std::vector<std::string>();
   const int wanted = parts.empty() ? 3 : static_cast<int>(parts.size());
-  Profile profile;
+  RequestFacts facts;
   int succeeded = 0;
   int blocked = 0;
   const Nanos start = Pacer::Now();
@@ -53,31 +53,34 @@ absl::StatusOr<Profile> ProfileOfOne(const KeySource& source,
     if (EndsCase(status)) return status;
     if (!status.ok()) continue;
     ++succeeded;
-    profile.quickest = std::min(profile.quickest, took);
+    facts.quickest = std::min(facts.quickest, took);
     blocked += did_block ? 1 : 0;
-    profile.round_trips[parts.empty() ? "" : parts[operation->part()]] = trips;
+    facts.round_trips[parts.empty() ? "" : parts[operation->part()]] = trips;
     if (parts.empty() && Pacer::Now() - start > 200 * kMillisecond) break;
   }
   if (!parts.empty()) {
     double sum = 0;
-    for (const auto& [part, trips] : profile.round_trips) sum += trips;
-    profile.round_trips[""] = sum / wanted;
+    for (const auto& [part, trips] : facts.round_trips) sum += trips;
+    facts.round_trips[""] = sum / wanted;
   }
-  profile.blocks = 2 * blocked >= succeeded;
-  return profile;
+  facts.blocks = 2 * blocked >= succeeded;
+  return facts;
 }
 
 }  // namespace
 
-absl::StatusOr<Profile> ProfileOf(const KeySource& source, const Task& task,
-                                  const PreparedTask& prepared) {
-  if (!task.is_mix()) return ProfileOfOne(source, prepared);
-  Profile whole{.round_trips = {}, .quickest = 0};
+absl::StatusOr<RequestFacts> RequestFactsOf(const KeySource& source,
+                                            const Task& task,
+                                            const PreparedTask& prepared) {
+  if (!task.is_mix()) return FactsOfOne(source, prepared);
+  RequestFacts whole{.round_trips = {}, .quickest = 0};
   size_t index = 0;
   for (const auto& [key, part, share] : PartsOf(task)) {
-    absl::StatusOr<Profile> own = ProfileOfOne(source, prepared.parts[index++]);
+    absl::StatusOr<RequestFacts> own =
+        FactsOfOne(source, prepared.parts[index++]);
     RETURN_IF_ERROR(InPart(part, own.status()));
-    whole.blocks |= whole.part_blocks[key] = own->blocks;
+    whole.parts[key] = *own;
+    whole.blocks |= own->blocks;
     whole.round_trips[""] +=
         share * (whole.round_trips[key] = own->round_trips[""]);
     whole.quickest =

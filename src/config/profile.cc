@@ -1,0 +1,70 @@
+#include "src/config/profile.h"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "src/base/errors.h"
+
+namespace p11bench {
+
+PlanFile ProfilePlan(const Assignments& flags,
+                     const std::vector<SourceSpec>& sources) {
+  struct Common {
+    const char *algorithm, *operation, *key_bits;
+  };
+  constexpr std::array<Common, 5> kCommon = {
+      {{"aes-gcm", "encrypt", "256"},
+       {"hmac-sha256", "sign", "256"},
+       {"ecdsa", "sign", "256"},
+       {"rsa-oaep", "decrypt", "2048"},
+       {"rsa-pkcs1-sign", "sign", "2048,4096"}}};
+  PlanFile plan;
+  plan.name = "profile";
+  if (Assigns(flags, "algorithms") || Assigns(flags, "mix")) return plan;
+  const bool has_own_sizes =
+      Assigns(flags, "parameter_sets") ||
+      (!sources.empty() &&
+       std::ranges::all_of(sources, &SourceSpec::existing_key));
+  for (const auto& [algorithm, operation, key_bits] : kCommon) {
+    Assignments& own = plan.workloads.emplace_back().assignments;
+    own = {{"algorithms", algorithm, plan.name},
+           {"operations", operation, plan.name}};
+    if (!has_own_sizes) own.push_back({"key_bits", key_bits, plan.name});
+  }
+  return plan;
+}
+
+absl::StatusOr<Settings> ForProfile(Settings settings,
+                                    const Assignments& flags) {
+  for (const char* flag : {"load", "rate", "think", "ramp", "search", "slo",
+                           "required_rate", "reconnect", "interval"}) {
+    // Whoever gives a rate, even in a plan, counts on it to spare the source.
+    if (Assigns(flags, flag) ||
+        (flag == std::string("rate") && !settings.rate.empty()))
+      return UsageError("profile chooses its own loads, so ", flag,
+                        " cannot be given; limit them with --max_rate or "
+                        "--concurrency, or use p11bench run");
+  }
+  settings.load = {LoadKind::kUsers};
+  settings.search = settings.reconnect = false;
+  settings.think.clear();
+  settings.slos.clear();
+  settings.ramp.reset();
+  settings.interleave = Interleave::kOff;
+  // A plan's length of a case is meant for its own loads.
+  if (!Assigns(flags, "duration")) settings.duration.reset();
+  return settings;
+}
+
+void MakeProfile(const Settings& settings, Sweep& sweep) {
+  sweep.most_users = std::ranges::max(std::exchange(sweep.levels, {1}));
+  Load& load = sweep.base.load;
+  load.saturates = true;
+  load.iterations = std::max<int64_t>(load.iterations, 5);
+  if (settings.duration) return;
+  load.duration = 200 * kMillisecond;
+  load.warmup = settings.warmup.value_or(20 * kMillisecond);
+}
+
+}  // namespace p11bench
