@@ -149,7 +149,8 @@ bool Ladder::LevelsOffAt(const Reading& peak) const {
       const double queue = std::min(
           kQueuesLong, kQueues + 4 * (ToleranceOf(light, heavy) - kAlike));
       if (level >= std::max(peak.level, kLoadsApart * lighter) &&
-          !peak.IsClearlyAbove(light) && Queueing(heavy) >= queue)
+          !peak.IsClearlyAbove(light) &&
+          Queueing(heavy) >= std::max(queue, kQueues * (1 + heavy.doubt)))
         return true;
     }
   }

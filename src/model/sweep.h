@@ -90,8 +90,8 @@ struct Trial {
   std::vector<Slo> slos{};
   Patience patience{};
   Slo sought{};  // The one of `slos` that a search is after.
-  // Earlier runs put its load below the knee, so a narrow pass is no luck.
-  bool is_vouched_for = false;
+  // Earlier runs have placed the knee, so it need not rule chance out itself.
+  bool is_guided = false;
   double required_rate = 0;
   std::string beside{};  // The source that is loaded at the same time.
 };

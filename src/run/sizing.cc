@@ -62,7 +62,15 @@ void NoteBurst(const Trial& trial, const Observation& burst, double seconds,
   } else if (trial.id.load.max_rate == 0) {
     pace.worker_seconds = std::max(0.0, around - pace.trial_seconds) / workers;
   }
-  pace.per_second = std::max(pace.per_second, trial.id.load.level() / seconds);
+  // A few requests of a mix may be quicker or slower than its usual ones.
+  double requests = trial.id.load.level();
+  if (requests > 1 && !pace.part_seconds.empty()) {
+    requests = 0;
+    for (const auto& [part, tally] : burst.measurement.parts)
+      requests += static_cast<double>(tally.requests()) *
+                  pace.part_seconds[part] / pace.request_seconds;
+  }
+  pace.per_second = std::max(pace.per_second, requests / seconds);
 }
 
 // Bursts grow until their requests queue, or it is clear that even the largest

@@ -93,7 +93,7 @@ absl::StatusOr<PreparedCase> SupervisedSource::Prepare(const Trial& trial) {
          is_only_source || later_sessions > 0,
          static_cast<int>(Share(later_sessions, std::ssize(runners_.links()),
                                 std::ssize(prepared.orders))),
-         stop_if, share.cap});
+         trial.sought.limit, stop_if, share.cap});
   const std::vector<Request> requests(prepared.orders.begin(),
                                       prepared.orders.end());
   ASSIGN_OR_RETURN(prepared.replaced_for, SetUp(task, requests.size(), [&] {

@@ -52,13 +52,16 @@ void TimeLeft::Revise(std::span<const SweepGroup> left) {
 
 void TimeLeft::Show(const std::string& doing, Nanos length) {
   constexpr double kNotableChange = 1.3;
+  constexpr Nanos kNotableTime = 15 * kSecond;
   const Nanos passed = MonotonicNow() - budget_.start();
   const Nanos left =
       length +
       FromSeconds(Slowness() * ToSeconds(std::max<Nanos>(0, left_ - length)));
   const auto [shorter, longer] = std::minmax({announced_, passed + left});
   if (ToSeconds(longer) > kNotableChange * ToSeconds(shorter) &&
-      longer - shorter > 15 * kSecond) {
+      longer - shorter > kNotableTime &&
+      passed - announced_at_ > kNotableTime) {
+    announced_at_ = passed;
     announced_ = passed + left;
     console_.Print(
         absl::StrCat("Revised estimate: ", FormatLength(ToSeconds(announced_)),

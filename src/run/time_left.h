@@ -45,6 +45,8 @@ class TimeLeft {
 
   bool is_open_ended_ = false;
   Nanos announced_ = 0;  // The whole run's length.
+  Nanos announced_at_ =
+      -kNever / 2;  // The last revision, from the run's start.
   Nanos started_ = 0;
   Nanos last_done_at_ = 0;
   Nanos next_revision_ = 0;

@@ -147,9 +147,13 @@ absl::Status CaseRunner::MakeOperations(WorkerCount count) {
       const auto delay =
           static_cast<Nanos>(requests_->round_trips[""] *
                              static_cast<double>(order_.task.added_rtt));
+      const Nanos alone = requests_->quickest + delay;
+      const Nanos queued = order_.load.max_rate > 0
+                               ? 0
+                               : std::min(order_.sought_limit / 2, 10 * alone);
       ready = std::clamp(
           sessions_needed_,
-          SessionsFor(order_.load, count.workers, requests_->quickest + delay),
+          SessionsFor(order_.load, count.workers, std::max(alone, queued)),
           count.workers);
     }
     source_.ReleaseWorkers(std::max(ready, order_.later_sessions));

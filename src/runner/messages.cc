@@ -64,8 +64,9 @@ static void Fields(auto& field, Attach& object) {
 static void Fields(auto& field, Check& object) { FIELD(task); }
 static void Fields(auto& field, Prepare& object) {
   FIELD(name), FIELD(task), FIELD(load), FIELD(judged), FIELD(runners_on_host);
-  FIELD(keeps_sessions), UNLESS_USUAL(later_sessions), FIELD(stop_if),
-      FIELD(cap), UNLESS_USUAL(goes_on);
+  FIELD(keeps_sessions), UNLESS_USUAL(later_sessions),
+      UNLESS_USUAL(sought_limit), FIELD(stop_if), FIELD(cap),
+      UNLESS_USUAL(goes_on);
 }
 static void Fields(auto& field, Measure& object) {
   FIELD(length), FIELD(handover);

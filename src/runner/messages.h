@@ -63,6 +63,8 @@ struct Prepare {
   int runners_on_host = 1;      // They share the cores.
   bool keeps_sessions = false;  // Afterwards.
   int later_sessions = 0;       // That later cases need, and so stay open.
+  Nanos sought_limit =
+      0;  // A search loads the source until requests take this.
   StopIf stop_if{};
   double cap = 0;        // Its share of the case's --max_rate.
   bool goes_on = false;  // With a load that lost its source.

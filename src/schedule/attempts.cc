@@ -42,7 +42,9 @@ class Attempts {
   // Or its figures would be those of other traffic. A search's step only leads
   // on.
   bool WaitsForParts(const Measurement& measurement) {
-    return load_.iterations == 0 && trial_.search != SearchRole::kStep &&
+    return (load_.iterations == 0 ||
+            (load_.saturates && load_.concurrency == 1)) &&
+           trial_.search != SearchRole::kStep &&
            LacksPart(trial_.id.task, measurement) &&
            Lengthen(4 * load_.duration, "a part of the mix had no request");
   }
@@ -241,8 +243,9 @@ class Attempts {
         std::max(0.5, static_cast<double>(misses.total)) / needed;
     const double excess = misses.Excess(slo);
     // However few they are, requests that all miss leave no doubt.
-    if (missed == misses.total && missed >= kClearSamples) return 1;
-    if (trial_.is_vouched_for && !step && depth >= 1) return 1;
+    if (missed > 0 && missed == misses.total)
+      return missed >= kClearSamples ? 1 : 2;
+    if (trial_.is_guided && depth >= 1) return 1;
     if (const double wanted = step || excess > 0 || gatherings_ > 0
                                   ? 1
                                   : ForClusters(evidence, slo);

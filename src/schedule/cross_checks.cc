@@ -25,6 +25,11 @@ Trial TrialOf(const Sweep& sweep, const Load& load, SearchRole role) {
   return trial;
 }
 
+// To be much surer than the peak that it is held against would tell nothing.
+double LeewayBeside(const Saturation& saturation) {
+  return std::max(1.0, 1.5 * ReadingOf(saturation.rows).doubt / kAlike);
+}
+
 bool IsDone(const Trial& trial, const Results& results) {
   return !results.Repetitions(trial.Name()).empty() ||
          results.IsFailed(trial.Name());
@@ -59,6 +64,7 @@ std::optional<Trial> TwoProcessTrial(const std::vector<Sweep>& sweeps,
                                 .AtLevel(shared.front()->id.load.level()),
                             SearchRole::kTwoProcesses);
       again.repetition = 1;
+      again.patience.leeway = LeewayBeside(saturation);
       return results.IsFailed(again.Name()) ? std::nullopt
                                             : std::optional(again);
     }
@@ -76,6 +82,7 @@ std::optional<Trial> TwoProcessTrial(const std::vector<Sweep>& sweeps,
     load.duration = std::min(load.duration,
                              std::max(load.duration / 6, kFewestTurns * round));
     widest = TrialOf(sweep, load, SearchRole::kTwoProcesses);
+    widest->patience.leeway = LeewayBeside(saturation);
   }
   return widest && !IsDone(*widest, results) ? widest : std::nullopt;
 }

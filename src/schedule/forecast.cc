@@ -7,6 +7,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "src/judge/ladder.h"
+#include "src/judge/thresholds.h"
 #include "src/model/parts.h"
 #include "src/schedule/agenda.h"
 #include "src/schedule/attempts.h"
@@ -135,6 +136,8 @@ void Forecast::Learn(const Trial& trial, const Record& row) {
   const auto known = paces_.find(KeyOf(trial.source_index, trial.id.task));
   if (known == paces_.end() || !known->second) return;
   Pace& pace = *known->second;
+  // A few requests of a mix may not be its usual ones.
+  if (trial.id.task.is_mix() && row.details.requests < kRequestsForMean) return;
   const double latency = row.latency.mean.value_or(0) / 1e6;
   const bool has_queue = trial.id.load.kind != LoadKind::kRate &&
                          latency > 2 * pace.request_seconds &&

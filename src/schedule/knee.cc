@@ -28,6 +28,23 @@ double QuickestOf(const Histogram& latency) {
   return ToSeconds(latency.Buckets().front().low);
 }
 
+// Of the service time. A mix's parts count by their weights, and not by how
+// often a short load met them.
+double ScatterOf(const Evidence& alone) {
+  double mean = 0;
+  double squares = 0;
+  for (const Evidence& part :
+       alone.parts.empty() ? std::vector{alone} : alone.parts) {
+    if (part.latency.count() == 0) continue;
+    mean +=
+        part.share * MeanOver(part.latency, [](double time) { return time; });
+    squares += part.share *
+               MeanOver(part.latency, [](double time) { return time * time; });
+  }
+  // More than this is late answers, which make no queue.
+  return std::clamp(squares / (mean * mean) - 1, 0.0, 1.0);
+}
+
 // How a queue's long waits grow with the share of its peak that is offered, and
 // the inverse of that.
 double WaitAt(double utilization) {
@@ -104,11 +121,7 @@ Knee KneeAfter(const Load& load, const Evidence& evidence, const Slo& slo,
 
 double FirstKnee(const Load& load, const Evidence& alone, const Slo& slo,
                  double peak) {
-  const double mean = alone.latency.Mean() / kSecond;
-  // More than this is late answers, which make no queue.
-  const double scatter = std::min(
-      1.0, MeanOver(alone.latency,
-                    [&](double time) { return std::pow(time / mean - 1, 2); }));
+  const double scatter = ScatterOf(alone);
   const double unit =
       std::max(1e-9, WaitInQueue(load.AtLevel(0), peak, scatter));
   double lowest = peak;

@@ -106,9 +106,13 @@ LimitSearch::LimitSearch(const Load& full, const Slo& slo, const Prior& prior,
   if (rates) level_ = std::min(full.level(), kFirstRate);
   misses_alone_ = prior.alone && MissesAlone(*prior.alone, slo);
   if (misses_alone_ && rates) {
-    lightest_ = level_ = std::min(
-        full.level(), std::max(0.01, Floor(prior.alone->items_per_second / 3)));
-    lightest_ = std::min(lightest_, 1.0);
+    level_ = std::min(full.level(),
+                      std::max(0.01, Floor(prior.alone->items_per_second / 2)));
+    lightest_ = std::min(level_, 1.0);
+    for (const Requirement& each : RequirementsOf(*prior.alone, slo)) {
+      if (each.Nearness() > 1)
+        rarest_missing_ = std::min(rarest_missing_, each.evidence->share);
+    }
   }
   const Saturation& saturation = prior.saturation;
   if (saturation.rows.empty() || misses_alone_) return;
@@ -249,23 +253,26 @@ std::optional<LimitSearch::Step> LimitSearch::Next() const {
   double seconds = 0;
   const bool is_vouched_for = confirming && IsVouchedFor(level_);
   if (confirming && passed != nullptr) seconds = 3.5 * passed->needed / rate;
+  if (misses_alone_ && tried_.empty() && !users)
+    seconds = 2 * kClearSamples / (rarest_missing_ * rate);
   if (guide_ > 0 && full_.poisson()) {
     const double whole = SecondsForClusters(load, slo_, rate);
-    seconds = std::max(
-        seconds, !confirming
-                     ? std::min(whole / (stage_ == Stage::kBounding ? 2 : 2),
-                                ToSeconds(full_.duration) /
-                                    (stage_ == Stage::kBounding ? 1 : 2))
-                 : may_run_on_ && !is_vouched_for &&
-                         (run_count_ == 0 || PooledKnee().is_smooth)
-                     ? whole
-                     : 0);
+    const double longest_step =
+        ToSeconds(full_.duration) / (stage_ == Stage::kBounding ? 1 : 2);
+    if (!confirming) {
+      seconds = std::min(whole / 2, longest_step);
+    } else if (may_run_on_ && !is_vouched_for &&
+               (run_count_ == 0 || PooledKnee().is_smooth)) {
+      seconds = std::max(seconds, whole);
+    }
   }
   load.duration = std::max(
       load.duration,
       static_cast<Nanos>(std::min(seconds, ToSeconds(kLongestAttempt)) * 1e3) *
           kMillisecond);
-  return Step{load, confirming, is_vouched_for};
+  return Step{
+      load, confirming,
+      is_vouched_for || (stage_ == Stage::kBounding && full_.poisson())};
 }
 
 void LimitSearch::Take(const std::vector<Evidence>& repetitions) {
@@ -623,6 +630,8 @@ std::string LimitSearch::Doubt(const Capacity& capacity) const {
                  (guide_ > 0 && capacity.failed_level &&
                   capacity.failed_level <=
                       Above(capacity.max_level, 1 + kNearTheKnee)) ||
+                 (full_.poisson() && capacity.items_per_second_high <= near &&
+                  capacity.failed_level) ||
                  capacity.limited_by == LimitedBy::kClient
              ? ""
              : "heavier loads were unsteady or missed the limit only narrowly, "
@@ -658,6 +667,7 @@ Capacity LimitSearch::Answer() const {
     if (misses_alone_ && tried_.size() == 1) {
       capacity.loads = {{level_, tried_.front().verdict}};
       capacity.items_per_second_high = 0;
+      capacity.note = "even one request at a time misses the limit";
     }
     // Down to the lightest load, the search found nothing that passes.
     if (capacity.failed_level <= lightest_ && capacity.items_per_second_high)

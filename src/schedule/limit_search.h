@@ -31,8 +31,8 @@ class LimitSearch {
  public:
   struct Step {
     Load load;
-    bool confirming = false;      // A full-length run, which alone can answer.
-    bool is_vouched_for = false;  // As in a trial.
+    bool confirming = false;  // A full-length run, which alone can answer.
+    bool is_guided = false;   // As in a trial.
   };
 
   // `full` has the confirming runs' timing, and the highest level to try.
@@ -111,6 +111,7 @@ class LimitSearch {
   int guesses_ = 0;          // In this stage.
   bool is_regular_ = false;  // So even a short step is exact.
   bool misses_alone_ = false;
+  double rarest_missing_ = 1;  // The share of a part that does.
   double doubted_ = 0;  // The last answer that a heavier run put to the test.
   int run_count_ = 0;
   int retreats_ = 0;

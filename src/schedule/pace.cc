@@ -112,7 +112,7 @@ Served ServeSustained(const Pace& pace, const Task& task, const Load& load,
     served.wait = window * (1 - rate / offered);
   } else if (offered < pace.per_second) {
     served.random_wait =
-        std::sqrt(rate / pace.per_second) *
+        0.95 * std::sqrt(rate / pace.per_second) *
         WaitInQueue(load, pace.per_second, ScatterOf(pace, task));
   }
   if (pace.computes_on_client)

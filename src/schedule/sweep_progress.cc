@@ -151,7 +151,7 @@ std::optional<Trial> SweepProgress::NextOfSearch(const Results& results) {
           step->confirming ? SearchRole::kConfirm : SearchRole::kStep;
       if (std::optional<Trial> trial = IfMissing(step->load, role, results)) {
         trial->sought = slo;
-        trial->is_vouched_for = step->is_vouched_for;
+        trial->is_guided = step->is_guided;
         return trial;
       }
       const std::string name =

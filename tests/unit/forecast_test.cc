@@ -50,9 +50,9 @@ TEST_F(Forecasting, CountsWindowsWarmUpsRampsAndRepetitions) {
 TEST_F(Forecasting, CountsABurstThatOutlastsItsWindow) {
   Make({"--concurrency=1000"});
   EXPECT_LT(Seconds(), 0.3 + kSaturation);
-  forecast_.Learn(sweep(), {.request_seconds = 0.02, .per_second = 200});
+  forecast_.Learn(sweep(), Pace{.request_seconds = 0.02, .per_second = 200});
   EXPECT_NEAR(Seconds(), 5 + kSaturation, 0.2);
-  forecast_.RuleOut(sweep());
+  forecast_.Learn(sweep(), std::nullopt);
   EXPECT_EQ(Seconds(), 0);
 }
 
@@ -106,7 +106,7 @@ TEST_F(Forecasting, ARunThatIsSlowerThanForecastShortensTheRest) {
 
 TEST_F(Forecasting, ABudgetKeepsTheDurationThatAFlagGave) {
   Make({"--load=users", "--concurrency=1", "--duration=60s"});
-  EXPECT_EQ(Shortened(FirstTrial(), 0.1).id.load.duration, 60 * kSecond);
+  EXPECT_EQ(forecast_.Fitted(FirstTrial(), 0.1).id.load.duration, 60 * kSecond);
   EXPECT_TRUE(Refused(
       TimeBudget(30 * kSecond, 0).Fit(forecast_, plan_.groups, results_, 0),
       "cannot fit"));
@@ -114,7 +114,7 @@ TEST_F(Forecasting, ABudgetKeepsTheDurationThatAFlagGave) {
 
 TEST_F(Forecasting, AShortenedWindowStillHoldsEachUsersRequests) {
   Make({"--load=users", "--concurrency=1", "--think=400ms"});
-  const Load load = Shortened(FirstTrial(), 0.001).id.load;
+  const Load load = forecast_.Fitted(FirstTrial(), 0.001).id.load;
   EXPECT_EQ(load.duration, 1600 * kMillisecond);
   EXPECT_GE(load.warmup, load.think);
 }
