@@ -1,6 +1,7 @@
 #include "src/judge/ladder.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
 
@@ -22,6 +23,18 @@ double RateByLatency(const Record& row) {
          (row.latency.mean.value_or(0) + row.details.upkeep_time.value_or(0));
 }
 
+struct Moments {
+  void Add(double value, double times) {
+    count += times;
+    sum += times * value;
+    squares += times * value * value;
+  }
+  double Mean() const { return count > 0 ? sum / count : 0; }
+  double Scatter() const { return std::max(0.0, squares - sum * Mean()); }
+
+  double count = 0, sum = 0, squares = 0;
+};
+
 // The share by which that may be off, even if all the requests of two rounds of
 // the users strayed together.
 double DoubtByLatency(const Record& row) {
@@ -30,14 +43,30 @@ double DoubtByLatency(const Record& row) {
       details.conditions.held_to_rate || details.requests < kFewestTurns)
     return 1;
   const double mean = row.latency.mean.value_or(0);
-  double squares = 0;
-  for (const auto& [low, high, count] : details.latencies)
-    squares += static_cast<double>(count) *
-               std::pow(ToMicros(low + high) / 2 / mean - 1, 2);
+  std::array<Moments, 2> halves;  // Below and above the mean.
+  for (const auto& [low, high, count] : details.latencies) {
+    const double deviation = ToMicros(low + high) / 2 / mean - 1;
+    halves[deviation > 0 ? 1 : 0].Add(deviation, static_cast<double>(count));
+  }
   const auto requests = static_cast<double>(details.requests);
-  const double samples = std::max(1.0, requests / (2 * row.id.load.level()));
-  return StudentT(std::max(samples, kFewestTurns - 1.0), kConfidence) *
-         std::sqrt(squares / requests / samples);
+  const double rounds = requests / row.id.load.level();
+  const double samples = std::max(1.0, rounds / 2);
+  const auto doubt = [&](double squares) {
+    return StudentT(std::max(samples, kFewestTurns - 1.0), kConfidence) *
+           std::sqrt(squares / requests / samples);
+  };
+  const double whole = doubt(halves[0].squares + halves[1].squares);
+  if (row.id.load.level() == 1 ||
+      row.latency.max > 2.1 * row.latency.min.value_or(0))
+    return whole;
+  // Engines in step make each request wait for one of two numbers of turns.
+  // That evens out in each round, so only the scatter about those two is
+  // chance. Of a normal distribution's variance, such a split leaves this
+  // share.
+  constexpr double kLeftBySplit = 0.36;
+  return std::min(
+      whole, doubt((halves[0].Scatter() + halves[1].Scatter()) / kLeftBySplit) +
+                 (halves[1].Mean() - halves[0].Mean()) / rounds / 4);
 }
 
 // The share by which the window's edges bent its count. Users who finish in
@@ -102,8 +131,6 @@ Ladder::Ladder(const CaseId& sweep, SearchRole step, SearchRole hold,
       holds_[level] = ReadingOf(Unspoiled(rows));
     }
   }
-  all_ = holds_;
-  all_.insert(steps_.begin(), steps_.end());
   for (const Readings* readings : {&steps_, &holds_}) {
     for (const auto& [level, reading] : *readings) {
       if (reading.rate == 0) continue;
@@ -119,6 +146,17 @@ Ladder::Ladder(const CaseId& sweep, SearchRole step, SearchRole hold,
                          static_cast<double>(row.details.requests)});
     }
   }
+  // If a step did not last when it was held, other steps ran on credit too.
+  if (std::ranges::any_of(holds_, [&](const auto& held) {
+        return steps_.contains(held.first) && held.first > 1 &&
+               steps_.at(held.first).IsClearlyAbove(held.second) &&
+               Queueing(held.second) >= kQueues;
+      })) {
+    for (auto& [level, reading] : steps_)
+      reading.rate = std::min(reading.rate, Fastest(holds_).rate);
+  }
+  all_ = holds_;
+  all_.insert(steps_.begin(), steps_.end());
 }
 
 double Ladder::Queueing(const Reading& reading) const {
@@ -143,14 +181,16 @@ bool Ladder::LevelsOffAt(const Reading& peak) const {
     if (level > peak.level && heavy.IsClearlyAbove(peak)) return false;
   }
   for (const auto& [level, heavy] : all_) {
-    if (AnyHad(heavy.rows, &Conditions::held_to_rate)) continue;
+    // Such a load may only have met a few very late answers.
+    if (heavy.doubt > kMostDoubt ||
+        AnyHad(heavy.rows, &Conditions::held_to_rate))
+      continue;
     for (const auto& [lighter, light] : all_) {
       // The more that chance may hide a gain, the longer the queue must be.
       const double queue = std::min(
           kQueuesLong, kQueues + 4 * (ToleranceOf(light, heavy) - kAlike));
       if (level >= std::max(peak.level, kLoadsApart * lighter) &&
-          !peak.IsClearlyAbove(light) &&
-          Queueing(heavy) >= std::max(queue, kQueues * (1 + heavy.doubt)))
+          !peak.IsClearlyAbove(light) && Queueing(heavy) >= queue)
         return true;
     }
   }
@@ -173,9 +213,14 @@ double Ladder::FewestUsers(const Reading& peak) const {
 double Ladder::UsersNeeded(const Reading& peak) const {
   for (const auto& [level, reading] : all_) {
     // A step that is far from certain may only have been lucky.
+    // With users to spare, it may as well have been unlucky.
+    const bool has_spare =
+        level >= kLoadsApart * FewestUsers(peak) / kNearThePeak;
     if (level >= kNearThePeak * FewestUsers(peak) &&
-        reading.rate >= kNearThePeak * peak.rate &&
-        reading.doubt <= std::max(kNotableShare, peak.doubt))
+        reading.rate * (has_spare ? 1 + reading.doubt / 3 : 1) >=
+            kNearThePeak * peak.rate &&
+        reading.doubt <=
+            std::max((has_spare ? 2 : 1) * kNotableShare, peak.doubt))
       return std::min<double>(level, reading.rows.front()->details.workers);
   }
   return peak.level;

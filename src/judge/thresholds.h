@@ -180,6 +180,8 @@ inline constexpr double kAlike = 0.02;
 // factor, no chance could make it seem so.
 inline constexpr double kQueues = 1.15;
 inline constexpr double kQueuesLong = 2;
+// A load whose throughput is less certain than this shows no plateau.
+inline constexpr double kMostDoubt = 0.25;
 // Loads must lie this factor apart to show that throughput has levelled off.
 inline constexpr double kLoadsApart = 1.2;
 // Failures hold a throughput down above this share. One in thousands does not.

@@ -15,15 +15,14 @@ namespace p11bench {
 namespace {
 
 // With a few requests at once, a case takes about as long as its window, unless
-// they make keys. The loads of a saturation or a search follow the source's
+// they make keys. The loads of a profile or a search follow the source's
 // speed.
-bool NeedsSizing(const Sweep& sweep, const Results& results) {
+bool NeedsSizing(const Sweep& sweep) {
   constexpr int kLargeBurst = 10;
   const Load& load = sweep.base.load;
   // Who asks for no warm-up gets no load that is not measured.
   if (load.warmup == 0) return false;
-  if (load.kind != LoadKind::kBurst)
-    return HeaviestFor(sweep, results).has_value();
+  if (load.kind != LoadKind::kBurst) return sweep.search || sweep.is_profile();
   return std::ranges::max(sweep.levels) >= kLargeBurst ||
          FindAlgorithm(sweep.base.task.algorithm)->Has(Algorithm::kMakesKeys);
 }
@@ -129,8 +128,7 @@ void SizeUp(const Plan& plan, const Results& results, bool every_task,
   for (const SweepGroup& group : plan.groups) {
     for (const Sweep& sweep : group) {
       if (Stop::requested()) return;
-      if (!(every_task || NeedsSizing(sweep, results)) ||
-          forecast.Knows(sweep) ||
+      if (!(every_task || NeedsSizing(sweep)) || forecast.Knows(sweep) ||
           results.WrongBytesOf(sweep.base) != nullptr ||
           !SweepProgress(sweep).Next(results))
         continue;

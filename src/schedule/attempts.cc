@@ -253,7 +253,9 @@ class Attempts {
       return wanted;
     // Ten misses are as telling as ten times the samples that are needed.
     if (misses.IsClear(slo) && (depth >= 1 || missed >= 10)) return 1;
-    if (!step && depth >= kClearSamples && TailOf({&evidence, slo}).is_smooth)
+    // The search judges such a run by its whole tail.
+    if (!step && load_.poisson() && depth >= kClearSamples &&
+        TailOf({&evidence, slo}).is_smooth)
       return 1;
     // A light step without a miss only leads to a heavier one.
     if (step && missed == 0)

@@ -133,9 +133,10 @@ std::optional<Pace> Forecast::PaceOf(size_t source, const Task& task) const {
 void Forecast::Learn(const Trial& trial, const Record& row) {
   int& warm = warm_workers_[trial.source_index];
   warm = std::max(warm, row.details.workers);
-  const auto known = paces_.find(KeyOf(trial.source_index, trial.id.task));
-  if (known == paces_.end() || !known->second) return;
-  Pace& pace = *known->second;
+  std::optional<Pace> known = PaceOf(trial.source_index, trial.id.task);
+  if (!known) return;
+  Pace& pace = paces_[KeyOf(trial.source_index, trial.id.task)].emplace(*known);
+  pace.computes_on_client = row.details.computes_on_client;
   // A few requests of a mix may not be its usual ones.
   if (trial.id.task.is_mix() && row.details.requests < kRequestsForMean) return;
   const double latency = row.latency.mean.value_or(0) / 1e6;

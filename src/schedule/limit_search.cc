@@ -5,10 +5,7 @@
 #include <cmath>
 #include <utility>
 
-#include "absl/strings/str_cat.h"
-#include "src/judge/capacity.h"
 #include "src/judge/thresholds.h"
-#include "src/model/units.h"
 #include "src/schedule/attempts.h"
 
 namespace p11bench {
@@ -17,26 +14,13 @@ namespace {
 constexpr double kFirstRate = 20;
 constexpr double kStepResolution = 0.02;
 constexpr double kRunResolution = 0.05;
-// A firm answer lies within this share of a load that failed.
-constexpr double kFirm = 0.1;
 // How far above a lone failure the load that tests it lies.
 constexpr double kSecondOpinion = 1.2;
 constexpr int kMostRuns = 14;
-// A run aims this far below the knee, and is near enough within the second.
-constexpr double kAim = 0.03;
-constexpr double kNearTheKnee = 0.07;
 constexpr int kMostGuesses = 3;
-// Fewer random arrivals than the first cannot place a knee, and it takes the
-// second to place it closely.
-constexpr double kFewArrivals = 1000;
-constexpr double kManyArrivals = 8000;
 // Each as a multiple of the run before.
 constexpr std::array kRetreats = {0.97, 0.93, 0.85, 0.7, 0.5, 0.25, 0.1};
 constexpr std::array kClimbs = {1.05, 1.15, 1.5, 2.0, 4.0};
-
-constexpr const char* kWhyStepsDoBetter =
-    ", either by chance or because the source stalls, slows down or allows "
-    "only short bursts";
 
 Load FullRun(const Load& full, Nanos latency) {
   Load run = full;
@@ -44,6 +28,18 @@ Load FullRun(const Load& full, Nanos latency) {
   run.warmup =
       std::max(full.warmup, (latency * 3 / 2) / kMillisecond * kMillisecond);
   return run;
+}
+
+// The timing of a step whose requests are expected to take `latency`.
+Load ShortStep(const Load& full, Nanos latency) {
+  Load step = full;
+  step.ramp = 0;
+  step.duration = std::min(
+      full.duration, std::max({full.duration / 15, kSecond,
+                               4 * latency / kMillisecond * kMillisecond}));
+  step.warmup =
+      std::min(full.duration, std::max(100 * kMillisecond, full.think));
+  return FullRun(step, latency);
 }
 
 }  // namespace
@@ -55,17 +51,6 @@ void LimitSearch::Bracket::Add(double level, bool passed) {
   }
   low = level;
   if (low >= high) high = 0;
-}
-
-Load ShortStep(const Load& full, Nanos latency) {
-  Load step = full;
-  step.ramp = 0;
-  step.duration = std::min(
-      full.duration, std::max({full.duration / 15, kSecond,
-                               4 * latency / kMillisecond * kMillisecond}));
-  step.warmup =
-      std::min(full.duration, std::max(100 * kMillisecond, full.think));
-  return FullRun(step, latency);
 }
 
 double LimitSearch::GrainsInOne(double level) const {
@@ -101,110 +86,66 @@ bool MissesAlone(const Evidence& alone, const Slo& slo) {
 
 LimitSearch::LimitSearch(const Load& full, const Slo& slo, const Prior& prior,
                          bool may_run_on)
-    : full_(full), slo_(slo), may_run_on_(may_run_on) {
-  const bool rates = full.kind == LoadKind::kRate;
-  if (rates) level_ = std::min(full.level(), kFirstRate);
-  misses_alone_ = prior.alone && MissesAlone(*prior.alone, slo);
-  if (misses_alone_ && rates) {
-    level_ = std::min(full.level(),
-                      std::max(0.01, Floor(prior.alone->items_per_second / 2)));
-    lightest_ = std::min(level_, 1.0);
-    for (const Requirement& each : RequirementsOf(*prior.alone, slo)) {
-      if (each.Nearness() > 1)
-        rarest_missing_ = std::min(rarest_missing_, each.evidence->share);
-    }
+    : full_(full),
+      slo_(slo),
+      may_run_on_(may_run_on),
+      misses_alone_(prior.alone && MissesAlone(*prior.alone, slo)) {
+  if (full.kind == LoadKind::kRate) level_ = std::min(full.level(), kFirstRate);
+  if (misses_alone_) {
+    StartAlone(*prior.alone);
+  } else if (!prior.saturation.rows.empty()) {
+    StartFrom(prior);
   }
+}
+
+// One light step will bear out what one user showed.
+void LimitSearch::StartAlone(const Evidence& alone) {
+  if (full_.kind != LoadKind::kRate) return;
+  level_ = std::min(full_.level(),
+                    std::max(0.01, Floor(alone.items_per_second / 2)));
+  lightest_ = std::min(level_, 1.0);
+  for (const Requirement& each : RequirementsOf(alone, slo_)) {
+    if (each.Nearness() > 1)
+      rarest_missing_ = std::min(rarest_missing_, each.evidence->share);
+  }
+}
+
+void LimitSearch::StartFrom(const Prior& prior) {
   const Saturation& saturation = prior.saturation;
-  if (saturation.rows.empty() || misses_alone_) return;
-  const Record& held = *saturation.rows.front();
+  const bool rates = full_.kind == LoadKind::kRate;
+  slowest_alone_ = prior.alone->latency.max();
   const double peak = saturation.interval ? saturation.interval->high
                                           : saturation.items_per_second;
   // Nothing queues at a tenth of what the source can serve.
   if (rates)
-    lightest_ = std::min({std::max(Floor(peak / 10), 0.01), 1.0, full.level()});
+    lightest_ =
+        std::min({std::max(Floor(peak / 10), 0.01), 1.0, full_.level()});
   if (saturation.is_lower_bound()) return;
-  guide_ = saturation.items_per_second;
-  is_regular_ = !full.poisson() &&
-                (peak < (1 + kAlike) * guide_ ||
-                 held.latency.max < 1.5 * held.latency.min.value_or(0));
-  users_that_fill_ = held.id.load.level() + guide_ * ToSeconds(full.think);
   // The speed of a source that computes here wanders too much to be a bound.
-  if (rates && peak < full.level() && !held.details.computes_on_client &&
+  if (rates && peak < full_.level() &&
+      !saturation.rows.front()->details.computes_on_client &&
       saturation.limited_by == LimitedBy::kDevice) {
     saturation_ = peak_ = peak;
     steps_.high = Above(peak, 1);
   }
-  if (full.poisson() && guide_ * ToSeconds(kLongestAttempt) < kFewArrivals) {
-    steps_.low = level_ =
-        Aim(FirstKnee(full, *prior.alone, slo, std::exchange(guide_, 0)));
-    stage_ = Stage::kConfirming;
-    return;
-  }
-  first_knee_ = rates
-                    ? FirstKnee(full, *prior.alone, slo, guide_)
-                    : KneeAfter(held.id.load, *prior.held, slo, guide_).level +
-                          guide_ * ToSeconds(full.think);
-  level_ = Aim(first_knee_);
+  guide_.emplace(full_, slo_, prior);
+  level_ = Aim();
   // A long queue makes a step as long as a run, and one of few random arrivals
   // tells less than is known already.
   const double step = ToSeconds(Next()->load.duration);
-  if (rates ? full.poisson() && step * level_ < kFewArrivals
-            : 2 * step > ToSeconds(full.duration))
+  if (rates ? full_.poisson() && step * level_ < Guide::kFewArrivals
+            : 2 * step > ToSeconds(full_.duration))
     stage_ = Stage::kConfirming;
-}
-
-// Below the knee, by as much as chance may move it.
-double LimitSearch::Aim(double knee) const {
-  const double margin = is_regular_ || full_.poisson() ? kAim / 2 : kAim;
-  const double rounding = full_.kind == LoadKind::kUsers ? 0.3 : 0;
-  return std::min(full_.level(),
-                  std::max(lightest_, Floor((1 - margin) * knee + rounding)));
-}
-
-// A load tells the more, the nearer it was to the knee. Steps count only until
-// there is a run, since they are too short to meet stalls.
-Knee LimitSearch::PooledKnee() const {
-  Knee pooled{.is_smooth = true};
-  double weights = 0;
-  double lowest = kMaxRate;
-  double highest = 0;
-  for (const Tried& each : tried_) {
-    if (each.confirming != (run_count_ > 0) || each.knee.requests == 0)
-      continue;
-    const double distance =
-        std::log(std::max(each.knee.level, lightest_ / 2) / each.level) / kFirm;
-    const double weight = each.knee.requests / (1 + std::pow(distance, 4));
-    pooled.level += weight * each.knee.level;
-    weights += weight;
-    if (std::abs(distance) > 1.5) continue;
-    pooled.requests = std::max(pooled.requests, each.knee.requests);
-    lowest = std::min(lowest, each.knee.level);
-    highest = std::max(highest, each.knee.level);
-    pooled.is_smooth &=
-        each.knee.is_smooth && highest < (1 + 2 * kFirm) * lowest;
+  // If even the longest run has too few, none can correct the first knee.
+  if (full_.poisson() &&
+      peak * ToSeconds(kLongestAttempt) < Guide::kFewArrivals) {
+    guide_.reset();
+    steps_.low = level_;
   }
-  pooled.level /= std::max(weights, 1e-9);
-  // Runs of random arrivals stray about as far as the first knee does.
-  if (full_.poisson() && pooled.is_smooth && pooled.requests > 0 &&
-      std::abs(first_knee_ / pooled.level - 1) < 2 * kFirm)
-    pooled.level =
-        std::lerp(pooled.level, first_knee_,
-                  2 * kFewArrivals / (2 * kFewArrivals + pooled.requests));
-  return pooled;
 }
 
-// It takes a long run near the knee, with few enough misses for that level.
-bool LimitSearch::IsVouchedFor(double level) const {
-  const Knee knee = PooledKnee();
-  if (guide_ == 0 || !knee.is_smooth || level > knee.level) return false;
-  const double rate = full_.kind == LoadKind::kRate ? level : guide_;
-  const double many =
-      0.7 * rate * SecondsForClusters(full_.AtLevel(level), slo_, rate);
-  return std::ranges::any_of(tried_, [&](const Tried& each) {
-    return each.confirming && each.requests >= many &&
-           level >= (1 - kFirm) * each.level &&
-           level <= each.level * (1 + kFirm * (1 - each.missed));
-  });
+double LimitSearch::Aim() const {
+  return std::min(full_.level(), std::max(lightest_, Floor(guide_->Aim())));
 }
 
 const LimitSearch::Tried* LimitSearch::LastPassed() const {
@@ -233,46 +174,52 @@ std::optional<LimitSearch::Step> LimitSearch::Next() const {
       rate = passed->items_per_second * std::min(1.0, level_ / passed->level);
     }
   }
-  if (guide_ > 0 && users) {
-    latency = std::max(
-        latency * (passed != nullptr && passed->level >= level_ ? 0 : 1),
-        level_ / guide_ - ToSeconds(full_.think));
-    rate = std::max(rate, std::min(guide_, rate > 0 ? rate : guide_));
+  if (guide_ && users) {
+    latency =
+        std::max(passed != nullptr && passed->level < level_ ? latency : 0,
+                 level_ / guide_->peak() - ToSeconds(full_.think));
+    if (passed == nullptr) rate = guide_->peak();
   }
   const Nanos expected = std::llround(
       std::min({latency, 1.25 * ToSeconds(slo_.limit), 60.0}) * kSecond);
   Load load =
       (confirming ? FullRun(full_, expected) : ShortStep(full_, expected))
           .AtLevel(level_);
+  // Until late answers begin to come back, they look like a growing backlog.
+  if (!users)
+    load.warmup =
+        std::max(load.warmup, std::min(slowest_alone_, full_.duration / 4) /
+                                  kMillisecond * kMillisecond);
   // The queue is longer until the slowest answers have begun to come back.
   if (confirming && users && passed != nullptr)
     load.warmup =
         std::max(load.warmup, std::min(passed->longest, full_.duration) /
                                   kMillisecond * kMillisecond);
-  // A load that is sure to be too short would be run again.
-  double seconds = 0;
-  const bool is_vouched_for = confirming && IsVouchedFor(level_);
-  if (confirming && passed != nullptr) seconds = 3.5 * passed->needed / rate;
-  if (misses_alone_ && tried_.empty() && !users)
-    seconds = 2 * kClearSamples / (rarest_missing_ * rate);
-  if (guide_ > 0 && full_.poisson()) {
-    const double whole = SecondsForClusters(load, slo_, rate);
-    const double longest_step =
-        ToSeconds(full_.duration) / (stage_ == Stage::kBounding ? 1 : 2);
-    if (!confirming) {
-      seconds = std::min(whole / 2, longest_step);
-    } else if (may_run_on_ && !is_vouched_for &&
-               (run_count_ == 0 || PooledKnee().is_smooth)) {
-      seconds = std::max(seconds, whole);
-    }
-  }
-  load.duration = std::max(
-      load.duration,
-      static_cast<Nanos>(std::min(seconds, ToSeconds(kLongestAttempt)) * 1e3) *
-          kMillisecond);
-  return Step{
-      load, confirming,
-      is_vouched_for || (stage_ == Stage::kBounding && full_.poisson())};
+  const double seconds =
+      std::min(SecondsNeeded(load, rate), ToSeconds(kLongestAttempt));
+  load.duration =
+      std::max(load.duration, static_cast<Nanos>(seconds * 1e3) * kMillisecond);
+  return Step{load, confirming,
+              confirming ? IsVouchedFor(level_)
+                         : stage_ == Stage::kBounding && full_.poisson()};
+}
+
+// A load that is sure to be too short would be run again. It should serve
+// `rate` a second.
+double LimitSearch::SecondsNeeded(const Load& load, double rate) const {
+  if (misses_alone_ && tried_.empty() && full_.kind == LoadKind::kRate)
+    return 2 * kClearSamples / (rarest_missing_ * rate);
+  const double for_clusters =
+      guide_ && full_.poisson() ? SecondsForClusters(load, slo_, rate) : 0;
+  if (stage_ != Stage::kConfirming)
+    return std::min(for_clusters / 2, ToSeconds(full_.duration) /
+                                          (stage_ == Stage::kBounding ? 1 : 2));
+  const Tried* passed = LastPassed();
+  const bool places_knee = for_clusters > 0 && may_run_on_ &&
+                           !IsVouchedFor(level_) &&
+                           (run_count_ == 0 || guide_->knee().is_smooth);
+  return std::max(passed != nullptr ? 3.5 * passed->needed / rate : 0,
+                  places_knee ? for_clusters : 0);
 }
 
 void LimitSearch::Take(const std::vector<Evidence>& repetitions) {
@@ -289,33 +236,22 @@ void LimitSearch::Take(const std::vector<Evidence>& repetitions) {
         tried.needed,
         static_cast<double>(Histogram::SamplesNeeded(each.slo.percentile)) /
             each.evidence->share);
+    tried.is_smooth &= TailOf(each).is_smooth;
     const Misses misses = MissesOf(*each.evidence, each.slo);
     tried.missed = std::max(
         tried.missed, static_cast<double>(misses.slow + misses.errors) /
                           std::max(1.0, static_cast<double>(misses.total)) /
                           (1 - each.slo.percentile / 100));
   }
-  // A queue explains only slowness, and only below its peak.
-  if (tried.verdict > Verdict::kTooSlow || tried.held ||
-      repetitions.front().latency.count() == 0)
-    guide_ = 0;
-  if (guide_ > 0) {
-    // What it served when it was full is more recent than its peak.
-    const bool was_full = full_.kind == LoadKind::kUsers
-                              ? tried.confirming && level_ > users_that_fill_
-                              : tried.falls_behind;
-    const double least = !was_full ? guide_
-                         : tried.confirming
-                             ? 0
-                             : (1 - kRunResolution) * std::min(guide_, level_);
-    guide_ = std::max(least, tried.items_per_second);
-    tried.knee =
-        KneeAfter(full_.AtLevel(level_), repetitions.front(), slo_, guide_);
-  }
+  const bool was_vouched_for = IsVouchedFor(level_);
+  // A queue explains only slowness.
+  if (tried.verdict > Verdict::kTooSlow || tried.held || tried.requests == 0)
+    guide_.reset();
+  if (guide_ && stage_ != Stage::kBounding)
+    guide_->Take(tried, repetitions.front(), tried.confirming, tried.missed);
   // More users would only wait longer for --max_rate, and seem to be served.
   if (tried.held && full_.kind == LoadKind::kUsers)
     full_ = full_.AtLevel(level_);
-  const bool was_vouched_for = IsVouchedFor(level_);
   tried_.push_back(tried);
   if (stage_ == Stage::kBounding) return TakeBound(tried);
   if (!tried.confirming) return TakeStep(tried);
@@ -335,12 +271,12 @@ void LimitSearch::Take(const std::vector<Evidence>& repetitions) {
 
 // False if the steps must bisect instead.
 bool LimitSearch::FollowKnee() {
-  const double next = Aim(PooledKnee().level);
-  if (is_regular_ && full_.kind == LoadKind::kUsers) {
+  const double next = Aim();
+  if (guide_->is_regular() && full_.kind == LoadKind::kUsers) {
     if ((steps_.low > 0 && steps_.high > 0) || steps_.low >= full_.level() ||
         steps_.high == 1)
       return false;
-    const double stride = 1 + kAim * ++guesses_;
+    const double stride = 1 + Guide::kMargin * ++guesses_;
     level_ =
         steps_.low > 0
             ? std::min(full_.level(), std::max(next, Above(level_, stride)))
@@ -350,7 +286,7 @@ bool LimitSearch::FollowKnee() {
   if (std::ranges::any_of(tried_, [&](const Tried& each) {
         return each.decisive && each.level <= next;
       })) {
-    guide_ = 0;
+    guide_.reset();
     return false;
   }
   const bool is_near =
@@ -365,26 +301,27 @@ bool LimitSearch::FollowKnee() {
 
 // The same after a run.
 bool LimitSearch::FollowKneeAfterRun(const Tried& run) {
-  const double knee = PooledKnee().level;
-  if (runs_.low > 0 && Aim(knee) < Above(runs_.low, 1 + kNearTheKnee - kAim)) {
+  if (runs_.low > 0 &&
+      Aim() < Above(runs_.low, 1 + kNearTheKnee - Guide::kMargin)) {
     stage_ = Stage::kBounding;
     guesses_ = 0;
     TakeBound(run);
     return true;
   }
-  double next = Aim(knee);
+  double next = Aim();
   // Where the knee is well known, a narrow miss below it was only chance.
   const double below = Floor(runs_.high - 1 / GrainsInOne(runs_.high));
   if (runs_.high > 0 && !run.clear && IsVouchedFor(runs_.high)) {
     next = std::min(next, below);
   } else if (runs_.low == 0 && retreats_ + 2 < std::ssize(kRetreats)) {
     next = std::min({next, below, Floor(level_ * kRetreats[retreats_])});
-    retreats_ += run.missed > 1.3 && run.clear && !run.knee.is_smooth ? 2 : 1;
+    // Stalls and late answers hit a lighter load almost as often.
+    retreats_ += run.missed > 1.3 && run.clear && !run.is_smooth ? 2 : 1;
   } else if (runs_.high > 0) {
-    next = std::min(next, Floor((1 - kAim) * runs_.high));
+    next = std::min(next, Floor((1 - Guide::kMargin) * runs_.high));
   }
   if (next <= std::max(lightest_, runs_.low) || guesses_++ >= kMostGuesses ||
-      (runs_.low > 0 && next < Above(runs_.low, 1 + kAim)))
+      (runs_.low > 0 && next < Above(runs_.low, 1 + Guide::kMargin)))
     return false;
   level_ = next;
   return true;
@@ -400,18 +337,29 @@ bool LimitSearch::IsBoundedBy(double level) const {
 
 // The answer is near the knee, and a heavier load must bear that out.
 void LimitSearch::TakeBound(const Tried& last) {
-  constexpr std::array kBounds = {1 + kNearTheKnee, 1.15, 1.3};
-  const double level =
-      std::min(full_.level(), Above(runs_.low, kBounds[std::min(guesses_, 2)]));
-  if (IsBoundedBy(level) || Above(runs_.low, 1 + kFirm) > saturation_ ||
+  const std::vector<double> bounds =
+      full_.poisson() ? std::vector{1 + kNearTheKnee, 1.15, 1.3}
+                      : std::vector{1 + kFirm};
+  const double level = std::min(
+      full_.level(),
+      Above(runs_.low, bounds[std::min<size_t>(guesses_, bounds.size() - 1)]));
+  // One step costs little, and may fail beyond doubt where a run did not.
+  const bool is_bounded =
+      full_.poisson() || guesses_ > 0
+          ? IsBoundedBy(level)
+          : std::ranges::any_of(tried_, [&](const Tried& each) {
+              return each.decisive && each.level > runs_.low &&
+                     each.level <= level;
+            });
+  if (is_bounded || Above(runs_.low, 1 + kFirm) > saturation_ ||
       runs_.low >= full_.level()) {
     stage_ = Stage::kDone;
-  } else if (guesses_++ < (!full_.poisson()                ? 1
-                           : last.verdict == Verdict::kMet ? 2
-                                                           : 3)) {
+  } else if (guesses_ < std::ssize(bounds) &&
+             (guesses_ < 2 || last.verdict != Verdict::kMet)) {
+    ++guesses_;
     level_ = level;
   } else {
-    guide_ = 0;
+    guide_.reset();
     const std::optional<double> next = LevelAfter(last);
     stage_ = next ? Stage::kConfirming : Stage::kDone;
     level_ = std::min(full_.level(), next.value_or(level_));
@@ -451,7 +399,7 @@ void LimitSearch::TakeStep(const Tried& step) {
     stage_ = Stage::kDone;
     return;
   }
-  if (guide_ > 0 && FollowKnee()) return;
+  if (guide_ && FollowKnee()) return;
   const double served = Floor(step.items_per_second);
   if (step.falls_behind && served >= lightest_ && served > steps_.low &&
       served < level_) {
@@ -471,7 +419,7 @@ void LimitSearch::TakeStep(const Tried& step) {
     level_ = std::min(level_, std::max(lightest_, Floor(level_ / 5)));
   } else if (IsWiderThan(steps_, std::max(kStepResolution, ChanceOfStep()))) {
     level_ = Middle(steps_);
-  } else if (doubtful_ && guide_ == 0 && steps_.high > 0 &&
+  } else if (doubtful_ && !guide_ && steps_.high > 0 &&
              Above(steps_.high, 1) < std::min(full_.level() + 1, saturation_)) {
     // Everything below one failure passed, so it may have been a passing stall.
     level_ = std::min({full_.level(), Above(steps_.high, kSecondOpinion),
@@ -520,8 +468,8 @@ void LimitSearch::TakeRun(const Tried& run) {
     stage_ = Stage::kDone;
     return;
   }
-  if (guide_ > 0 && FollowKneeAfterRun(run)) return;
-  if (run.verdict == Verdict::kMet && steps_.low == 0 && guide_ == 0 &&
+  if (guide_ && FollowKneeAfterRun(run)) return;
+  if (run.verdict == Verdict::kMet && steps_.low == 0 && !guide_ &&
       run_count_ == 1 && level_ < full_.level()) {
     // The long run overruled the lightest step, so the search has yet to begin.
     steps_ = {level_, 0};
@@ -593,107 +541,6 @@ bool LimitSearch::HasDecisiveFailure(double up_to) const {
     return each.confirming && each.decisive && each.level > runs_.low &&
            each.level <= up_to;
   });
-}
-
-std::string LimitSearch::Doubt(const Capacity& capacity) const {
-  const double near = Above(capacity.max_level, 1 + kFirm);
-  const auto answer = std::ranges::find_if(tried_, [&](const Tried& each) {
-    return each.confirming && each.level == capacity.max_level;
-  });
-  for (auto each = tried_.begin(); each != tried_.end(); ++each) {
-    if (each > answer && each->confirming && each->falls_behind &&
-        each->items_per_second < 0.95 * capacity.items_per_second)
-      return "the source later served less than this, so it may be slowing "
-             "down";
-    if (each->confirming && each->level < capacity.max_level &&
-        BlamesSource(each->verdict))
-      return absl::StrCat(
-          "a lighter load, ", FormatNumber(each->level),
-          ", did not meet the limit, so the source's speed varies");
-    if (!each->confirming && each->verdict == Verdict::kMet &&
-        each->level > Above(near, 1 + kFirm))
-      return absl::StrCat("a short step met the limit at ",
-                          FormatNumber(each->level), " and long runs did not",
-                          kWhyStepsDoBetter);
-  }
-  if (saturation_ < (1 - kFirm) * peak_)
-    return "the source later served less than its peak, so it may be slowing "
-           "down";
-  const Knee knee = PooledKnee();
-  if (full_.poisson() && runs_.low < full_.level() &&
-      (std::max(knee.requests, answer->requests) < kManyArrivals ||
-       (guide_ > 0 && !knee.is_smooth)))
-    return "the runs held too few random arrivals to place the capacity within "
-           "10%; raise --duration";
-  return runs_.low >= full_.level() || IsAtAKnownLimit(*answer) ||
-                 HasDecisiveFailure(near) || near > saturation_ ||
-                 (guide_ > 0 && capacity.failed_level &&
-                  capacity.failed_level <=
-                      Above(capacity.max_level, 1 + kNearTheKnee)) ||
-                 (full_.poisson() && capacity.items_per_second_high <= near &&
-                  capacity.failed_level) ||
-                 capacity.limited_by == LimitedBy::kClient
-             ? ""
-             : "heavier loads were unsteady or missed the limit only narrowly, "
-               "so the capacity may be higher; raise --duration";
-}
-
-Capacity LimitSearch::Answer() const {
-  std::vector<JudgedLoad> runs;
-  std::vector<JudgedLoad> bounds;
-  for (const Tried& each : tried_) {
-    if (each.confirming) runs.push_back(each);
-    // A failure that may be chance bounds nothing, nor a step that a run
-    // outdid.
-    const bool outdone =
-        !each.confirming && each.level < runs_.high && guide_ == 0;
-    if (each.level <= runs_.low
-            ? each.confirming || each.verdict == Verdict::kMet
-            : (each.clear || BlamesClient(each.verdict)) &&
-                  !(outdone && !each.falls_behind && runs_.low > 0))
-      bounds.push_back(each);
-  }
-  Capacity capacity = BestOf(runs, full_.kind);
-  if (capacity.met) {
-    capacity.items_per_second =
-        std::ranges::find(runs, capacity.max_level, &JudgedLoad::level)
-            ->items_per_second;
-    capacity.remarks.clear();
-  }
-  capacity.failed_level = capacity.items_per_second_high = std::nullopt;
-  capacity.failed_part.clear();
-  SetLimit(bounds, full_.kind, capacity);
-  if (!capacity.met) {
-    if (misses_alone_ && tried_.size() == 1) {
-      capacity.loads = {{level_, tried_.front().verdict}};
-      capacity.items_per_second_high = 0;
-      capacity.note = "even one request at a time misses the limit";
-    }
-    // Down to the lightest load, the search found nothing that passes.
-    if (capacity.failed_level <= lightest_ && capacity.items_per_second_high)
-      capacity.items_per_second_high = 0;
-    if (std::ranges::any_of(tried_, [](const Tried& each) {
-          return each.verdict == Verdict::kMet && !each.confirming;
-        }))
-      capacity.note = absl::StrCat(
-          "short steps met the limit and long runs did not", kWhyStepsDoBetter);
-    if (MissesAtAnyLoad())
-      capacity.note =
-          "a far lighter load missed the limit about as often, as it would on "
-          "a source that stalls or answers late";
-    return capacity;
-  }
-  // Any rate above the peak would queue without end.
-  if (peak_ > 0 && capacity.limited_by == LimitedBy::kLoadLimit &&
-      capacity.max_level >= (1 - kFirm) * peak_) {
-    capacity.limited_by = LimitedBy::kLatency;
-    capacity.items_per_second_high = std::max(peak_, capacity.items_per_second);
-  }
-  capacity.note = Doubt(capacity);
-  if (capacity.items_per_second_high || !capacity.note.empty())
-    capacity.certainty =
-        capacity.note.empty() ? Certainty::kFirm : Certainty::kRough;
-  return capacity;
 }
 
 }  // namespace p11bench

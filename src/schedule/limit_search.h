@@ -6,16 +6,9 @@
 #include <vector>
 
 #include "src/judge/limits.h"
-#include "src/schedule/knee.h"
+#include "src/schedule/guide.h"
 
 namespace p11bench {
-
-// What saturation has shown of a source, for a search to start from.
-struct Prior {
-  Saturation saturation{};
-  std::optional<Evidence> alone{};  // Of one user.
-  std::optional<Evidence> held{};   // Of the load that got the peak.
-};
 
 // True if even one request at a time is far from meeting `slo`.
 bool MissesAlone(const Evidence& alone, const Slo& slo);
@@ -46,6 +39,11 @@ class LimitSearch {
   Capacity Answer() const;
 
  private:
+  // A firm answer lies within this share of a load that failed.
+  static constexpr double kFirm = 0.1;
+  // A run within this share of the knee is the answer.
+  static constexpr double kNearTheKnee = 0.07;
+
   // A bounding step looks for a failure just above the answer.
   enum class Stage { kStepping, kConfirming, kBounding, kDone };
 
@@ -55,8 +53,8 @@ class LimitSearch {
     Nanos longest = 0;
     double needed = 0;  // Requests, for every percentile to have its samples.
     double requests = 0;
+    bool is_smooth = true;  // Its tails.
     double missed = 0;  // The worst share, as a multiple of what is allowed.
-    Knee knee{};
   };
 
   // The highest level that passed, and the lowest above it that failed; 0 for
@@ -75,13 +73,18 @@ class LimitSearch {
   bool IsWiderThan(const Bracket& bracket, double share) const;
   double Middle(const Bracket& bracket) const;
 
-  Knee PooledKnee() const;
-  double Aim(double knee) const;
-  bool IsVouchedFor(double level) const;
+  void StartAlone(const Evidence& alone);
+  void StartFrom(const Prior& prior);
+  double SecondsNeeded(const Load& load, double rate) const;
+
+  double Aim() const;
+  bool IsVouchedFor(double level) const {
+    return guide_ && guide_->VouchesFor(level);
+  }
   bool FollowKnee();
   bool FollowKneeAfterRun(const Tried& run);
   bool IsBoundedBy(double level) const;
-  void TakeBound(const Tried& step);
+  void TakeBound(const Tried& last);
   bool MissesAtAnyLoad() const;
 
   double ChanceOfStep() const;
@@ -104,12 +107,9 @@ class LimitSearch {
   double peak_ = 0;        // Of a device, if it lies within the rates to try.
   // That, or less if the source served less in a run that mildly overloaded it.
   double saturation_ = 2 * kMaxRate;
-  // The peak that the knee is predicted from; 0 once that has failed.
-  double guide_ = 0;
-  double first_knee_ = 0;
-  double users_that_fill_ = 0;
-  int guesses_ = 0;          // In this stage.
-  bool is_regular_ = false;  // So even a short step is exact.
+  std::optional<Guide> guide_;  // Until the loads contradict it.
+  int guesses_ = 0;             // That it has made in this stage.
+  Nanos slowest_alone_ = 0;
   bool misses_alone_ = false;
   double rarest_missing_ = 1;  // The share of a part that does.
   double doubted_ = 0;  // The last answer that a heavier run put to the test.
@@ -118,9 +118,6 @@ class LimitSearch {
   int climbs_ = 0;
   std::vector<Tried> tried_;
 };
-
-// The timing of a step whose requests are expected to take `latency`.
-Load ShortStep(const Load& full, Nanos latency);
 
 }  // namespace p11bench
 

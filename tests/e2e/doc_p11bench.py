@@ -19,6 +19,8 @@ def shortened(arguments):
     is_rate = "--rate" in flags or flags.get("--load") == "rate" or suite in (
         "failover", "key-service")
     is_sustained = is_rate or flags.get("--load") == "users" or suite in ("xks", "drive")
+    if arguments[0] == "profile":
+        return [*arguments, "--duration=200ms", "--allow_busy_client"]
     flags["--duration"] = "2s" if suite == "failover" else "300ms" if is_sustained else "20ms"
     flags["--allow_busy_client"] = ""
     if is_sustained:

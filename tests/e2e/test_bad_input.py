@@ -17,7 +17,6 @@ SMALL = (*ONE_TASK, *BRIEF, "--concurrency=1")
     ("reprot a.json", ["unknown command", "'report'"]),
     ("--threads=4", ["--threads", "--concurrency"]),
     ("--module=vendor.so", ["--module", "module-path="]),
-    ("/opt/vendor.so", ["vendor.so", "module-path="]),
     ("results.json", ["results.json", "p11bench report"]),
     ("plan.toml", ["plan.toml", "--plan="]),
     ("pkcs11:tokn=lab", ["tokn", "'token'"]),

@@ -156,9 +156,11 @@ def test_a_second_process_that_fails_fails_no_case(p11bench, fake_hsm):
 
 def test_a_saturation_keeps_to_a_pace_that_is_below_one_for_each_process(p11bench, fake_hsm):
     hsm = fake_hsm("device=mid")
-    p11bench(hsm.uri() + "&processes=2", *ONE_TASK, NOISY, "--search", "--load=rate", "--rate=1.5",
-             "--duration=1s", "--time_budget=12s")
-    assert 0 < hsm.count("C_Encrypt") < 60
+    run = p11bench.start(hsm.uri() + "&processes=2", *ONE_TASK, NOISY, "--search", "--load=rate",
+                         "--rate=1.5", "--duration=1s")
+    run.wait_until(lambda: "Search of" in run.stdout())
+    run.process.terminate()
+    assert run.wait().results["peak_runs"] and 0 < hsm.count("C_Encrypt") < 60
 
 
 def test_a_rate_that_fell_behind_is_not_sustained_on_credit(p11bench, fake_hsm):

@@ -141,19 +141,15 @@ TEST_P(Devices, TheSearchIsRightOrSaysThatItMayNotBe) {
   int high = 0;
   double seconds = 0;
   double every_attempt = 0;
-  std::map<std::string, std::array<double, 3>> by_role; // TMP
   for (int seed = 0; seed < kDevicesOfAKind; ++seed) {
     const Problem problem = RandomProblem(GetParam(), seed);
     Sweep sweep = SweepOf(problem.load, problem.slo, /*search=*/true);
     sweep.patience.may_run_on = true;
-    std::string log;
-    const Results results = SimulateSweep(sweep, problem.device, seed,
-        [&](const Trial& attempt, CombinedObservation& seen) {
-          every_attempt += ToSeconds(attempt.id.load.Length());
-          by_role[NameOf(attempt.search)][attempt.id.load.poisson() ? 2 : problem.load.kind == LoadKind::kRate ? (problem.load.poisson() ? 2 : 1) : 0] += ToSeconds(attempt.id.load.Length()); // TMP
-          absl::StrAppendFormat(&log, " %g%s(%.1f+%.1f %.2f%%)", attempt.id.load.level(), attempt.search == SearchRole::kConfirm ? "!" : attempt.search == SearchRole::kPeak ? "H" : IsPeakRun(attempt.search) ? "u" : "", ToSeconds(attempt.id.load.warmup), ToSeconds(attempt.id.load.duration), 100.0 * seen.total.measurement.whole.latency.CountAbove(problem.slo.limit) / (1e-9 + seen.total.measurement.whole.requests())); // TMP
-        });
-    if (getenv("V")) std::cout << "seed " << seed << " => " << results.capacities.at(0).max_level << " " << Describe(problem, results) << "\n    " << log << "\n"; // TMP
+    const Results results =
+        SimulateSweep(sweep, problem.device, seed,
+                      [&](const Trial& attempt, CombinedObservation& /*seen*/) {
+                        every_attempt += ToSeconds(attempt.id.load.Length());
+                      });
     const Capacity& found = results.capacities.at(0);
     SCOPED_TRACE(absl::StrCat("seed ", seed, " gave ", found.max_level, ", ",
                               Describe(problem, results)));
@@ -171,7 +167,6 @@ TEST_P(Devices, TheSearchIsRightOrSaysThatItMayNotBe) {
     firm += found.certainty == Certainty::kFirm ? 1 : 0;
     const bool is_close =
         found.met && !Reaches(problem, std::floor(found.max_level / 0.9) + 1);
-    if (!is_close && getenv("V")) { double t = std::max(1.0, found.max_level); while (Reaches(problem, t * 1.03 + 1)) t = t * 1.03 + 1; std::cout << "LOW " << GetParam() << " " << seed << " true " << t << " got " << found.max_level << " " << Describe(problem, results).substr(0, 55) << " " << log.substr(log.rfind("H(")) << "\n"; } // TMP
     close += is_close ? 1 : 0;
     EXPECT_TRUE(is_close || found.certainty == Certainty::kRough ||
                 (!found.met && !(found.remarks.empty() && found.note.empty())))
@@ -180,9 +175,10 @@ TEST_P(Devices, TheSearchIsRightOrSaysThatItMayNotBe) {
   std::cout << absl::StrFormat(
       "%d have a capacity, %d found within 10%%, %d firm, %d over 5%% high; "
       "%.0f s a search, or %.0f s with every attempt\n",
-      with_capacity, close, firm, high, seconds / kDevicesOfAKind, every_attempt / kDevicesOfAKind);
-  for (auto& [role, s] : by_role) std::cout << absl::StrFormat("  %s %.0f/%.0f/%.0f", role, s[0] / 200, s[1] / 200, s[2] / 200); // TMP
-  std::cout << "\n"; // TMP
+      with_capacity, close, firm, high, seconds / kDevicesOfAKind,
+      every_attempt / kDevicesOfAKind);
+  // Simulated seconds, so no machine's speed is in them.
+  EXPECT_LE(seconds / kDevicesOfAKind, GetParam() == kCredit ? 35 : 100);
   // Over the five kinds that is 95% or more. A device that stalls can hover at
   // the limit over a wide range of loads.
   EXPECT_GE(close, (GetParam() == kStalling ? 0.9 : 0.965) * with_capacity);

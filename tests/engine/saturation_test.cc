@@ -240,6 +240,7 @@ class Saturating : public testing::TestWithParam<Quirk> {};
 TEST_P(Saturating, FindsThePeakAndWhatLimitsIt) {
   int within = 0;
   int filled = 0;
+  int fewest = 0;  // Two thirds of its threads would not do.
   int rightly_limited = 0;
   int held = 0;
   double seconds = 0;
@@ -255,6 +256,11 @@ TEST_P(Saturating, FindsThePeakAndWhatLimitsIt) {
     within += is_near ? 1 : 0;
     const bool is_exact = found.limited_by != LimitedBy::kLoadLimit;
     filled += is_exact ? 1 : 0;
+    const auto two_thirds = static_cast<int>(found.threads_needed * 2 / 3);
+    fewest += two_thirds <= 1 ||
+                      Sustained(truth.model, two_thirds) < 0.97 * truth.peak
+                  ? 1
+                  : 0;
     held +=
         is_exact && found.interval && found.interval->Holds(truth.peak) ? 1 : 0;
     // A second process that gains a few percent may be told either way.
@@ -279,6 +285,7 @@ TEST_P(Saturating, FindsThePeakAndWhatLimitsIt) {
             (GetParam() == Quirk::kRandom ? 0.9 : 0.97) * kDevicesOfAQuirk);
   EXPECT_GE(rightly_limited, 0.98 * kDevicesOfAQuirk);
   EXPECT_GE(held, 0.9 * filled);
+  EXPECT_GE(fewest, 0.9 * kDevicesOfAQuirk);
 }
 
 // The second is the first from further away, or else another of its kind. The
@@ -366,11 +373,9 @@ Capacity PoissonSearch(const Device& device, const Slo& slo, double required,
   sweep.goals.required_rate = required;
   sweep.patience.may_run_on = true;
   const Results results = SimulateRun(sweep, {device}, seed);
-  if (getenv("V")) { for (auto& r : results.records()) if (!IsPeakRun(r.search)) std::cout << r.id.load.level() << NameOf(r.search) << "(" << r.details.window/1e6 << " " << NameOf(Judge(EvidenceOf(r), slo)) << " " << MissesOf(EvidenceOf(r), slo).slow << "/" << r.details.requests << ") "; std::cout << "=> " << results.capacities[0].max_level << " " << results.capacities[0].items_per_second_high.value_or(-1) << "\n"; } // TMP
   return results.capacities.at(0);
 }
 
-TEST(Fleets, Tmp) { if (getenv("W")) for (uint64_t seed = 0; seed < 60; ++seed) std::cout << PoissonSearch({.service = 10 * kMillisecond}, {99, 50 * kMillisecond}, 380, seed).max_level << " "; } // TMP
 // One such engine keeps p99 within 50 ms up to about 57 a second.
 TEST(Fleets, AreSizedForIndependentArrivals) {
   for (uint64_t seed = 0; seed < 10; ++seed) {
@@ -379,6 +384,26 @@ TEST(Fleets, AreSizedForIndependentArrivals) {
     EXPECT_GE(found.units_needed, 7);
     EXPECT_LE(found.units_needed, 8);
   }
+}
+
+TEST(Fleets, ALimitThatOneRequestMissesIsGivenUpAtOnce) {
+  Sweep sweep = SweepOf({.kind = LoadKind::kRate,
+                         .concurrency = 1000,
+                         .rate = kMaxRate,
+                         .arrivals = Arrivals::kPoisson,
+                         .warmup = kSecond,
+                         .duration = 10 * kSecond},
+                        {99, 50 * kMillisecond}, /*search=*/true);
+  sweep.patience.may_run_on = true;
+  double seconds = 0;
+  const Results results =
+      SimulateSweep(sweep, {.service = 130 * kMillisecond}, 1,
+                    [&](const Trial& attempt, CombinedObservation& /*seen*/) {
+                      seconds += ToSeconds(attempt.id.load.Length());
+                    });
+  EXPECT_FALSE(results.capacities.at(0).met);
+  EXPECT_EQ(results.capacities.at(0).items_per_second_high, 0);
+  EXPECT_LT(seconds, 8);
 }
 
 // This one keeps p90 within 3 s up to about 0.77 a second.

@@ -130,17 +130,22 @@ TEST(Turns, OnlyTheDefaultDurationIsExceededAndOnlyForNoise) {
   EXPECT_LT(window(0.01, 1, kMaySpendMore), 140'000);
 }
 
-TEST(Turns, PrecisionGivesUpAtTheLongestDurationAndSaysSo) {
-  const Trial trial =
-      BurstTrial(1, {.precision = 0.01, .max_duration = 300 * kMillisecond});
-  std::vector<Record> ours =
-      MachineModel({{kMillisecond}, {kMillisecond}}, {.jitter = 0.5}, 1)
-          .InTurns(trial);
-  std::vector<Record> theirs = {ours.front()};
-  HoldToPrecision(trial, {}, {&theirs, &ours});
-  EXPECT_NEAR(ours.back().details.window, 305'000, 5000);
-  EXPECT_TRUE(HasWarning(ours.back().details, Warning::Code::kImprecise));
-  EXPECT_EQ(ours.back().repetitions, 1);
+TEST(Turns, PrecisionGivesUpWhenItsTimeIsUpOrWouldNotBeEnough) {
+  const auto window = [](double precision, Nanos request) {
+    const Trial trial =
+        BurstTrial(1, {.precision = precision, .max_duration = kSecond});
+    std::vector<Record> ours =
+        MachineModel({{request}, {request}}, {.jitter = 0.5}, 1).InTurns(trial);
+    std::vector<Record> theirs = {ours.front()};
+    HoldToPrecision(trial, {}, {&theirs, &ours});
+    EXPECT_TRUE(HasWarning(ours.back().details, Warning::Code::kImprecise));
+    EXPECT_EQ(ours.back().repetitions, 1);
+    return ours.back().details.window;
+  };
+  EXPECT_NEAR(window(0.05, kMillisecond), 1'005'000, 5000);
+  EXPECT_LT(window(0.01, kMillisecond), 200'000);
+  // Processes differ by more than this at such quick requests.
+  EXPECT_LT(window(0.01, kMicrosecond), 200'000);
 }
 
 TEST(Turns, ASourceThatSlowsIsSaidToDriftThoughAtNoTimeOfDay) {

@@ -6,7 +6,7 @@ bare_loop = executable('bare_loop', 'bare_loop.cc',
 
 # meson test -C build --benchmark --verbose [NAME]; docs/performance.md has the names.
 foreach name : ['harness', 'accuracy', 'comparisons', 'gate', 'awkward', 'timeline', 'traffic',
-                'services', 'soak']
+                'services', 'soak', 'waiting']
   benchmark(name, find_program('python3'),
     args: ['-B', files(name + '.py'), p11bench_exe, fake_hsm, bare_loop],
     timeout: 3600,
@@ -16,7 +16,8 @@ endforeach
 # What the tests sample: a fault in every call of a short run, and features in random combinations.
 foreach name, size : {'every-call': {'P11BENCH_EVERY_CALL': '1'},
                       'combinations': {'P11BENCH_COMBINATIONS': '2000'}}
-  benchmark(name, find_program('python3'),
+  # Debian's own Python, which has pytest.
+  benchmark(name, find_program('/usr/bin/python3', 'python3'),
     args: ['-B', '-m', 'pytest', '-q', name == 'every-call' ? '-rP' : '-rf', '-n4',
            '-p', 'no:cacheprovider', files('../e2e/test_@0@.py'.format(name.underscorify()))],
     env: size + {'P11BENCH': p11bench_exe.full_path(), 'P11BENCH_FAKE_HSM': fake_hsm.full_path()},

@@ -47,13 +47,32 @@ TEST_F(Forecasting, CountsWindowsWarmUpsRampsAndRepetitions) {
               2 * 3 * 15 + kSaturation, 1);
 }
 
+Pace Device(double request_seconds, double per_second) {
+  return {request_seconds, per_second, /*computes_on_client=*/false};
+}
+
 TEST_F(Forecasting, CountsABurstThatOutlastsItsWindow) {
-  Make({"--concurrency=1000"});
-  EXPECT_LT(Seconds(), 0.3 + kSaturation);
-  forecast_.Learn(sweep(), Pace{.request_seconds = 0.02, .per_second = 200});
-  EXPECT_NEAR(Seconds(), 5 + kSaturation, 0.2);
+  Make({"--concurrency=1000", "--warmup=0"});
+  EXPECT_LT(Seconds(), 0.3);
+  forecast_.Learn(sweep(), Device(0.02, 200));
+  EXPECT_NEAR(Seconds(), 5, 0.2);
   forecast_.Learn(sweep(), std::nullopt);
   EXPECT_EQ(Seconds(), 0);
+}
+
+TEST_F(Forecasting, LeavesOutALongBurstUnlessItWasNamed) {
+  Make({});
+  forecast_.Learn(sweep(), Device(0.1, 10));
+  const auto too_long = [&](double size) {
+    return forecast_.TooLongBurst(
+        {.id = sweep().At(size), .patience = sweep().patience});
+  };
+  EXPECT_EQ(too_long(100), std::nullopt);
+  EXPECT_EQ(too_long(500), 50);
+  const double skipping = Seconds();
+  Make({"--concurrency=1,10,50,100,500,1000"});
+  EXPECT_EQ(too_long(500), std::nullopt);
+  EXPECT_NEAR(Seconds() - skipping, 2 * 150, 5);  // Each with its warm-up.
 }
 
 TEST_F(Forecasting, CountsMakingKeys) {
@@ -62,13 +81,22 @@ TEST_F(Forecasting, CountsMakingKeys) {
             1);
 }
 
-TEST_F(Forecasting, CountsASearchsStepsForEachLimit) {
-  const double one =
-      SecondsFor({"--search", "--slo=p90:10ms", "--duration=5s"});
-  EXPECT_GT(one, 20);
-  EXPECT_NEAR(
-      SecondsFor({"--search", "--slo=p90:10ms,p99:10ms", "--duration=5s"}),
-      2 * one - kSaturation, 1);
+TEST_F(Forecasting, CountsASearchForEachLimit) {
+  Make({"--search", "--slo=p90:100ms", "--duration=5s"});
+  forecast_.Learn(sweep(), Device(0.01, 400));
+  const double one = Seconds();
+  EXPECT_GT(one, 6 + 1.4);  // A run, and the hold of its saturation.
+  EXPECT_GT(
+      SecondsFor({"--search", "--slo=p90:100ms,p90:200ms", "--duration=5s"}),
+      one + 6);
+}
+
+TEST_F(Forecasting, KnowsThatRandomArrivalsTakeLongAndAHopelessLimitDoesNot) {
+  Make({"--search", "--slo=p99:50ms", "--required_rate=380"});
+  forecast_.Learn(sweep(), Device(0.01, 100));
+  EXPECT_GT(Seconds(), 60);
+  forecast_.Learn(sweep(), Device(0.1, 10));
+  EXPECT_LT(Seconds(), 5);
 }
 
 TEST_F(Forecasting, LeavesOutWhatAResumedRunHas) {

@@ -272,7 +272,7 @@ TEST_F(Supervision, AResumedRunMeasuresOnlyWhatIsMissing) {
 
 TEST_F(Supervision, ASearchFindsTheCapacityAndGoesOnWhereItWasStopped) {
   const std::vector<std::string> command = {"a=null", "--search",
-                                            "--slo=p90:255ms"};
+                                            "--slo=p90:255ms", "--warmup=0"};
   InterruptAtMeasurement(a_, 4);
   Run(command);
   EXPECT_TRUE(results_.capacities.empty());

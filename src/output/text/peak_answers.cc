@@ -89,9 +89,11 @@ Answer PeakAnswer(std::vector<Peak> own, const Study& study) {
   }
   std::vector<Peak> shown = Ends(own);
   const bool was_cut_short =
-      std::ranges::any_of(study.results.partials, [&](const Partial& each) {
-        return SeriesLabel(each.id) == SeriesLabel(id);
-      });
+      std::ranges::any_of(study.results.partials,
+                          [&](const Partial& each) {
+                            return SeriesLabel(each.id) == SeriesLabel(id);
+                          }) ||
+      BrokeStopIf(study.results);
   for (const Peak& each : shown)
     answer.details.push_back(
         Joined({PeakDetail(each, study), UpkeepSentence(each.saturation),

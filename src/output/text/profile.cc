@@ -62,7 +62,8 @@ std::string CauseSentences(const Diagnosis& diagnosis, const Results& results) {
         "processes, or give the library more connections. To measure the "
         "device itself, give the source the option processes=",
         4 * diagnosis.peak.id.processes, " or more.");
-  if (saturation.is_lower_bound()) return BoundSentences(source, saturation);
+  if (saturation.is_lower_bound())
+    return If(!BrokeStopIf(results), BoundSentences(source, saturation));
   if (saturation.rows.front()->details.computes_on_client)
     return diagnosis.limited_by == LimitedBy::kCpu
                ? "This machine sets the limit: the work is done here, and "

@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "src/judge/ratios.h"
+#include "src/judge/thresholds.h"
 #include "src/model/units.h"
 #include "src/output/text/capacity.h"
 #include "src/output/text/numbers.h"
@@ -65,7 +66,7 @@ std::string BoundSentences(const std::string& name,
            " was not shown to be full; that takes --search, or a complete run "
            "of two or more loads.";
   const auto threads = [&](double rate) {
-    return std::max(1.0, std::ceil(rate * saturation.cycle - 1e-6));
+    return std::max(1.0, std::ceil(kNearThePeak * rate * saturation.cycle));
   };
   const bool has_goal = goal > saturation.items_per_second;
   const double aim = has_goal ? goal : 2 * saturation.items_per_second;
@@ -75,6 +76,12 @@ std::string BoundSentences(const std::string& name,
           : name + " was not shown to be full; raise --concurrency.",
       " It would need at least ", ExactCount(threads(aim), "thread"), " to ",
       has_goal ? "match " + rival : "serve twice as many", ".");
+}
+
+bool BrokeStopIf(const Results& results) {
+  return std::ranges::any_of(results.failed(), [](const Absence& failure) {
+    return failure.cause.kind == Cause::Kind::kStopIf;
+  });
 }
 
 const char* HeldBackText(HeldBack why) {

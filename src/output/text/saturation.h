@@ -6,7 +6,7 @@
 #include <set>
 #include <string>
 
-#include "src/model/findings.h"
+#include "src/model/results.h"
 
 namespace p11bench {
 
@@ -25,6 +25,9 @@ std::string BoundSentences(const std::string& name,
 
 // As a clause. Empty if nothing held it back.
 const char* HeldBackText(HeldBack why);
+
+// Nobody should then be told to raise the load.
+bool BrokeStopIf(const Results& results);
 
 // For a table. A figure that is no peak has a mark, whose footnote is added to
 // `notes`.
