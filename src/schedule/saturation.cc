@@ -272,8 +272,11 @@ class Climb {
       computes = rows.front().front()->details.computes_on_client;
     }
     const double hold = ToSeconds(heaviest_.duration);
-    double usual = std::clamp(computes ? 0 : kRequestsInStep * at_best / level,
-                              hold / kQuickStepsInHold, hold / kStepsInHold);
+    double usual =
+        std::clamp(computes ? 0
+                            : kRequestsInStep * at_best /
+                                  std::max(level, sweep_.search ? 1.0 : 3.0),
+                   hold / kQuickStepsInHold, hold / kStepsInHold);
     // It must be long enough to meet the slow answers that a hold has shown.
     if (!computes && !ladder_.holds().empty()) {
       const Record& held = *Fastest(ladder_.holds()).rows.front();
@@ -392,7 +395,7 @@ std::optional<Load> HeaviestFor(const Sweep& sweep, const Results& results) {
   heaviest.concurrency = named.AtLevel(level).concurrency;
   heaviest.duration = std::min(
       kHold,
-      named.duration * (bursts                                            ? 20
+      named.duration * (bursts                                            ? 12
                         : sweep.is_profile() && sweep.patience.may_run_on ? 6
                                                                           : 1));
   const double pace = named.kind == LoadKind::kRate ? level
