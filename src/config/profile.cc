@@ -2,9 +2,12 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 #include <utility>
 
+#include "absl/strings/str_join.h"
 #include "src/base/errors.h"
+#include "src/model/catalogue.h"
 
 namespace p11bench {
 
@@ -22,15 +25,21 @@ PlanFile ProfilePlan(const Assignments& flags,
   PlanFile plan;
   plan.name = "profile";
   if (Assigns(flags, "algorithms") || Assigns(flags, "mix")) return plan;
-  const bool has_own_sizes =
-      Assigns(flags, "parameter_sets") ||
-      (!sources.empty() &&
-       std::ranges::all_of(sources, &SourceSpec::existing_key));
+  // An existing key may be of any size, and the others are skipped.
+  const bool tries_every_size =
+      !sources.empty() &&
+      std::ranges::all_of(sources, &SourceSpec::existing_key);
   for (const auto& [algorithm, operation, key_bits] : kCommon) {
     Assignments& own = plan.workloads.emplace_back().assignments;
     own = {{"algorithms", algorithm, plan.name},
            {"operations", operation, plan.name}};
-    if (!has_own_sizes) own.push_back({"key_bits", key_bits, plan.name});
+    if (Assigns(flags, "parameter_sets")) continue;
+    std::set<int> known;
+    for (const KeySize& size : FindAlgorithm(algorithm)->sizes)
+      known.insert(size.bits);
+    own.push_back({"key_bits",
+                   tries_every_size ? absl::StrJoin(known, ",") : key_bits,
+                   plan.name});
   }
   return plan;
 }

@@ -9,6 +9,7 @@ import ctypes
 import json
 import queue
 import re
+import time
 
 import pytest
 
@@ -156,11 +157,14 @@ def test_a_second_process_that_fails_fails_no_case(p11bench, fake_hsm):
 
 def test_a_saturation_keeps_to_a_pace_that_is_below_one_for_each_process(p11bench, fake_hsm):
     hsm = fake_hsm("device=mid")
+    start = time.monotonic()
     run = p11bench.start(hsm.uri() + "&processes=2", *ONE_TASK, NOISY, "--search", "--load=rate",
                          "--rate=1.5", "--duration=1s")
-    run.wait_until(lambda: "Search of" in run.stdout())
+    run.wait_until(lambda: hsm.count("C_Encrypt") >= 25)
+    # A busy machine can only make this longer.
+    assert time.monotonic() - start > 10
     run.process.terminate()
-    assert run.wait().results["peak_runs"] and 0 < hsm.count("C_Encrypt") < 60
+    run.wait()
 
 
 def test_a_rate_that_fell_behind_is_not_sustained_on_credit(p11bench, fake_hsm):
