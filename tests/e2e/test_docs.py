@@ -16,7 +16,8 @@ RECIPES = sections(ROOT / "docs" / "recipes.md")
 # whether a peak is only a lower bound.
 ANSWERS = {
     "before-you-start": r"aes-gcm/decrypt.* works",
-    "why-is-it-slow": r"^rsa-pkcs1-sign sign \(4096-bit\) (.|\n)*^lab sustains .*\n^One request takes",
+    "why-is-it-slow": r"^rsa-pkcs1-sign sign \(4096-bit\) (.|\n)*"
+                      r"^lab sustains .*\n^One request takes",
     "hsm-or-software": r"^.*hsm is .* slower than openssl.* ms to a single request\.",
     "ntls-or-stc": r"(stc is .* than ntls|stc and ntls|^Against ntls, stc ).*\n(.*\n)*"
                    r"transport/index.html(.|\n)*^[A-Z]+ at a thre",

@@ -116,7 +116,8 @@ def test_resuming_measures_only_what_is_missing(p11bench, fake_hsm):
 
 def test_an_existing_key_is_profiled_at_its_own_size(p11bench, token):
     token.add_rsa_key("theirs", 3072)
-    outcome = p11bench("profile", token.uri().replace("?", ";object=theirs?"), NOISY, "--duration=200ms")
+    key = token.uri().replace("?", ";object=theirs?")
+    outcome = p11bench("profile", key, NOISY, "--duration=200ms")
     assert set(values(measured(outcome), "key_bits")) == {3072}
     assert "Skipped" not in outcome.stdout and "(3072-bit)" in said(outcome)
 
