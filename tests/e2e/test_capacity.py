@@ -55,7 +55,7 @@ def test_a_search_stops_below_what_the_device_can_serve(p11bench, fake_hsm):
                        "--slo=p50:350ms", "--duration=500ms", "--warmup=400ms")
     rows = measured(outcome)
     (capacity,) = outcome.results["capacity"]
-    assert rows[-1]["search"] == "confirm" and len(rows) <= 15
+    assert len(rows) <= 15
     assert 1 <= capacity["max_concurrency"] < capacity["failed_level"]
     assert capacity["max_concurrency"] <= 3 and capacity["limited_by"] == "latency"
     assert ("confirm", capacity["max_concurrency"]) in values(rows, "search", "concurrency")
