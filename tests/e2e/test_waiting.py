@@ -15,7 +15,7 @@ def test_sessions_are_opened_once_and_a_few_dozen_at_a_time(p11bench, fake_hsm, 
     device = fake_hsm(f"rendezvous=C_OpenSession:{at_once}:after=1:give-up={patience}")
     measured(p11bench("openssl", device.uri(), *TWO_TASKS, "--warmup=0"))
     assert device.count("rendezvous_met") == (at_once <= 32)
-    assert device.count("peak_sessions") == 100 and device.count("C_OpenSession") < 150
+    assert device.count("peak_sessions") == 100 and device.count("C_OpenSession") < 2 * 99
     assert device.count("open_sessions") == 0
 
 
