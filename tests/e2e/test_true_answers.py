@@ -105,7 +105,8 @@ def test_a_run_that_was_stopped_has_a_lower_bound(p11bench, fake_hsm):
                        "--concurrency=1,2,128", "--duration=1s", "--stop_if=p50:300ms")
     answer = said(outcome, "peak")
     assert numbers("^bench sustains at least #", answer)[0] <= 150
-    assert answer.endswith("a complete run of two or more loads.")
+    # Whoever set a limit to spare the source is not told to load it harder.
+    assert "--search" not in answer and "--concurrency" not in answer
 
 
 def test_a_lock_in_the_library_is_not_held_against_the_device(p11bench, fake_hsm):

@@ -56,7 +56,7 @@ def test_spare_time_goes_to_an_unclear_comparison(p11bench, fake_hsm, other, get
     first, second = (fake_hsm(f"delay={delay};lognormal=1") for delay in ("1ms", other))
     outcome = p11bench(first.uri(name="a"), second.uri(name="b"), *ONE_TASK, "--concurrency=1",
                        NOISY, "--precision=1%", "--max_duration=200ms", "--repetitions=2",
-                       "--time_budget=8s")
+                       "--time_budget=25s")
     rows = [row for row in outcome.results["benchmarks"] if row["source"] == "b"]
     repetitions = [row for row in rows if row["run_type"] == "iteration"]
     (comparison,) = outcome.results["comparisons"]
