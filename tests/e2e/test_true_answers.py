@@ -239,8 +239,10 @@ def test_a_fleet_is_sized_for_independent_arrivals(p11bench, fake_hsm):
 
 @pytest.mark.long
 def test_a_search_goes_below_one_request_a_second(p11bench, fake_hsm):
-    outcome = p11bench(fake_hsm("engines=1;delay=C_Encrypt:1050ms").uri(), *ONE_TASK, NOISY,
-                       "--search", "--load=rate", "--slo=p50:3s", "--duration=6s")
+    run = p11bench.start(fake_hsm("engines=1;delay=C_Encrypt:1050ms").uri(), *ONE_TASK, NOISY,
+                         "--search", "--load=rate", "--slo=p50:3s", "--duration=6s")
+    # At a second for each request, a search takes minutes.
+    outcome = run.wait(900)
     assert 0.5 < numbers("and carries # requests", said(outcome, "capacity"))[0] < 0.98
 
 
