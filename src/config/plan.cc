@@ -274,6 +274,7 @@ class PlanBuilder {
     if (is_profile_) MakeProfile(settings, sweep);
     sweep.patience.takes_turns = MayTakeTurns(settings, sweep);
     sweep.patience.is_only_load = sweep.levels.size() == 1;
+    sweep.patience.lightest_burst = std::ranges::min(sweep.levels);
     for (const Slo& each : settings.stop_if.latencies)
       sweep.patience.longest_latency =
           std::min(sweep.patience.longest_latency, each.limit);

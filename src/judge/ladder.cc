@@ -81,6 +81,18 @@ double BentByEdges(const Record& row) {
                     load.level() / static_cast<double>(row.details.requests));
 }
 
+// What a load's slow answers may add to its mean latency, in microseconds. They
+// are few, so chance is allowed for.
+double AddedBySlowAnswers(const Record& row) {
+  Moments beyond;
+  for (const auto& [low, high, count] : row.details.latencies)
+    beyond.Add(
+        std::max(0.0, ToMicros(low) - row.latency.p90.value_or(kMaxRate)),
+        static_cast<double>(count));
+  return beyond.Mean() +
+         std::sqrt(beyond.squares) / std::max(1.0, beyond.count);
+}
+
 double ToleranceOf(const Reading& one, const Reading& other) {
   return std::max(kAlike, std::hypot(one.doubt, other.doubt));
 }
@@ -204,18 +216,29 @@ double Ladder::FewestUsers(const Reading& peak) const {
   const Times& lightest = all_.begin()->second.rows.front()->latency;
   double cycle = cycle_;
   if (!held.details.computes_on_client && lightest.p50 && held.latency.p50)
-    cycle = std::max(cycle, (*lightest.p50 + held.latency.mean.value_or(0) -
-                             *held.latency.p50) /
-                                1e6);
+    cycle = std::max(cycle, (*lightest.p50 + AddedBySlowAnswers(held)) / 1e6);
   return std::min(peak.level, kNearThePeak * peak.rate * cycle);
+}
+
+double Ladder::SecondsForSlowAnswers(double level) const {
+  if (holds_.empty()) return 0;
+  const Record& held = *Fastest(holds_).rows.front();
+  if (held.details.computes_on_client) return 0;
+  const double slowest =
+      held.latency.max.value_or(0) - held.latency.p90.value_or(kMaxRate);
+  return std::min(held.details.window,
+                  kUnseenSlowAnswers * slowest / (1 - kNearThePeak) / level) /
+         1e6;
 }
 
 double Ladder::UsersNeeded(const Reading& peak) const {
   for (const auto& [level, reading] : all_) {
-    // A step that is far from certain may only have been lucky.
-    // With users to spare, it may as well have been unlucky.
+    // A step that is brief or far from certain may only have been lucky. With
+    // users to spare, it may as well have been unlucky.
     const bool has_spare =
         level >= kLoadsApart * FewestUsers(peak) / kNearThePeak;
+    const double seconds = reading.rows.front()->details.window / 1e6;
+    if (!has_spare && 2 * seconds < SecondsForSlowAnswers(level)) continue;
     if (level >= kNearThePeak * FewestUsers(peak) &&
         reading.rate * (has_spare ? 1 + reading.doubt / 3 : 1) >=
             kNearThePeak * peak.rate &&

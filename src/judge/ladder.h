@@ -50,6 +50,8 @@ class Ladder {
   double FewestUsers(const Reading& peak) const;
   // The lightest load that did.
   double UsersNeeded(const Reading& peak) const;
+  // How long so many users must run to meet the slow answers that a hold met.
+  double SecondsForSlowAnswers(double level) const;
 
  private:
   Readings steps_, holds_, all_;

@@ -23,8 +23,9 @@ struct Patience {
   bool keeps_duration = false;  // Even to fit a time budget.
   bool skips_long_bursts = false;  // Their sizes were not named.
   bool may_skip_warmup = false;    // It was not named.
-  double leeway = 1;     // A saturation may be so many times less precise.
-  double precision = 0;  // 0 if none was asked for.
+  double lightest_burst = 1;  // Of its sweep, whose latency the summary gives.
+  double leeway = 1;          // A saturation may be so many times less precise.
+  double precision = 0;       // 0 if none was asked for.
   Nanos max_duration = 0;
   Nanos longest_latency = 86'400 * kSecond;  // That --stop_if allows.
 };

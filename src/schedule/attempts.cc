@@ -174,11 +174,17 @@ class Attempts {
                                 4 * load_.duration),
                        kLongestLightStep)
             : kLongestHold;
+    // One hiccup, or users who finish in bunches, can make a short hold look
+    // far less certain than one a few times as long will be. A rough hold is
+    // never long, so it gets all of its time at once.
+    const bool tries_little = !is_step && gatherings_ == 1 &&
+                              load_.duration < 3 * kSecond &&
+                              patience.leeway < 2;
     // A whole multiple, which keeps it to whole rounds of its users.
     const auto times = std::min(
         Scaled(longest, 1 / patience.leeway) / load_.duration,
-        static_cast<Nanos>(
-            std::ceil(std::min(100.0, 1.3 * std::pow(doubt / wanted, 2)))));
+        static_cast<Nanos>(std::ceil(std::min(
+            tries_little ? 3.0 : 100.0, 1.3 * std::pow(doubt / wanted, 2)))));
     if (times < 2) return false;
     load_.warmup += is_step ? 0 : std::min(load_.duration, 2 * load_.warmup);
     return Lengthen(times * load_.duration, "the throughput was not certain");

@@ -167,7 +167,8 @@ Trial Forecast::Fitted(Trial trial, double scale) const {
   // To warm up for a device's long burst takes a whole one. That is needless
   // once the threads have all made a call.
   if (load.kind == LoadKind::kBurst && trial.patience.may_skip_warmup && pace &&
-      !pace->computes_on_client && pace->BurstSeconds(load.level()) > 0.5 &&
+      !pace->computes_on_client &&
+      pace->BurstSeconds(load.level()) > ToSeconds(load.warmup) &&
       warm_workers_[trial.source_index] >=
           std::min(load.level(), pace->most_workers))
     load.warmup = 0;

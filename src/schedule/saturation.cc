@@ -42,6 +42,19 @@ double HeaviestThatWorked(const Sweep& sweep, const Results& results) {
   return heaviest;
 }
 
+// What a device's largest burst says that it may sustain: all but the first
+// request waited their turn. 0 if there is no such burst.
+double RateOfBursts(const Sweep& sweep, double heaviest,
+                    const Results& results) {
+  const Point& rows = results.Repetitions(sweep.At(heaviest).Name());
+  if (sweep.base.load.kind != LoadKind::kBurst || rows.empty() ||
+      rows.front()->details.computes_on_client)
+    return 0;
+  const double burst = heaviest / ThroughputOf(rows);
+  const double first = rows.front()->latency.min.value_or(0) / 1e6;
+  return heaviest / std::max(burst - first, first);
+}
+
 class Climb {
  public:
   Climb(const Sweep& sweep, const Load& heaviest, const Results& results)
@@ -50,6 +63,7 @@ class Climb {
         results_(results),
         is_search_(sweep.SeeksPeak() && sweep.base.load.think == 0),
         is_rough_(sweep.search && sweep.slos.front() != kNoLimit),
+        burst_rate_(RateOfBursts(sweep, heaviest.level(), results)),
         step_role_(is_search_ ? SearchRole::kStep : SearchRole::kPeakStep),
         hold_role_(is_search_ ? SearchRole::kConfirm : SearchRole::kPeak),
         ladder_(UsersOf(sweep.base), step_role_, hold_role_, results) {}
@@ -58,6 +72,8 @@ class Climb {
     if (ladder_.steps().empty()) return UnlessFailed(Step(1));
     if (Fastest(ladder_.steps()).rate == 0) return std::nullopt;
     if (ladder_.holds().empty()) {
+      if (const std::optional<Reading> full = FullByBursts())
+        return UnlessFailed(Hold(*full));
       const std::optional<Trial> step = NextStep(LevelToExplore());
       return step ? step : UnlessFailed(Hold(BestStep()));
     }
@@ -86,6 +102,11 @@ class Climb {
   // So many users could get `rate` only if none of them queued.
   double UsersFor(double rate) const { return rate * ladder_.cycle(); }
 
+  // So many users are all served at `rate` in too short a time to matter.
+  double UsersInQuickRound(double rate) const {
+    return rate * ToSeconds(heaviest_.duration) / 20;
+  }
+
   // A whole level between two, or 0.
   static double Between(double low, double high) {
     const double level = std::round(std::sqrt(low * high));
@@ -103,19 +124,44 @@ class Climb {
         results_.context.usable_cores * std::max(1, results_.context.ranks);
     if (First().computes_on_client)
       return std::min(most, std::max(cores, 2 * top.level));
+    // Bursts have shown where it fills, so the first step aims at a short
+    // queue.
+    if (burst_rate_ > 0 && top.level == 1)
+      return std::min(
+          most,
+          std::ceil(std::max({2.0, 1.35 * UsersFor(burst_rate_),
+                              std::min(8.0, UsersInQuickRound(top.rate))})));
     // A step lasts for a few rounds of its users, so slow ones grow gently.
-    const double round = top.level / top.rate;
     const double growth =
         ladder_.Queueing(top) >= kQueues
             ? 3
-            : std::clamp(ToSeconds(heaviest_.duration) / 20 / round, 3.0, 8.0);
+            : std::clamp(UsersInQuickRound(top.rate) / top.level, 3.0, 8.0);
     return std::min(most, std::floor(top.level * growth));
+  }
+
+  // If that step bore the bursts out, the hold can be the long queue that shows
+  // a plateau. This is what it should get.
+  std::optional<Reading> FullByBursts() const {
+    Reading full = ladder_.steps().rbegin()->second;
+    if (burst_rate_ == 0 || ladder_.steps().size() != 2 ||
+        ladder_.Queueing(full) < kQueues ||
+        Fastest(ladder_.steps()).IsClearlyAbove(full))
+      return std::nullopt;
+    const double level = std::ceil(
+        std::max({1.25 * full.level, 1.15 * kQueuesLong * UsersFor(full.rate),
+                  std::min(3 * full.level, UsersInQuickRound(full.rate))}));
+    if (level > HeavierThan(full)) return std::nullopt;
+    full.level = level;
+    return full;
   }
 
   // True if its heaviest load got clearly less than a lighter one.
   bool Falls() const {
-    return Fastest(ladder_.steps())
-        .IsClearlyAbove(ladder_.steps().rbegin()->second);
+    const Reading& top = ladder_.all().rbegin()->second;
+    const Ladder::Readings& steps = ladder_.steps();
+    return Fastest(steps).IsClearlyAbove(
+        burst_rate_ > 0 && !steps.contains(top.level) ? top
+                                                      : steps.rbegin()->second);
   }
 
   // A step, or a row of a device's sweep, that got more than the peak and whose
@@ -257,10 +303,15 @@ class Climb {
     trial.patience.precision = 0;
     // At worst the source is saturated, and the users queue.
     double round = 0;
+    double first_round = 0;
     double at_best = 0;
     bool computes = false;
     if (!ladder_.steps().empty()) {
-      round = std::max(ladder_.cycle(), level / Fastest(ladder_.steps()).rate);
+      const double rate =
+          std::max(Fastest(ladder_.steps()).rate,
+                   ladder_.steps().size() == 1 ? burst_rate_ : 0);
+      round = std::max(ladder_.cycle(), level / rate);
+      if (burst_rate_ > 0) first_round = ladder_.cycle() + level / rate;
       at_best = ladder_.Queueing(ladder_.steps().rbegin()->second) >= kQueues
                     ? round
                     : ladder_.cycle();
@@ -277,19 +328,12 @@ class Climb {
                             : kRequestsInStep * at_best /
                                   std::max(level, sweep_.search ? 1.0 : 3.0),
                    hold / kQuickStepsInHold, hold / kStepsInHold);
-    // It must be long enough to meet the slow answers that a hold has shown.
-    if (!computes && !ladder_.holds().empty()) {
-      const Record& held = *Fastest(ladder_.holds()).rows.front();
-      const double slowest =
-          held.latency.max.value_or(0) - held.latency.p90.value_or(kMaxRate);
-      usual = std::max(
-          usual, std::min(held.details.window, kUnseenSlowAnswers * slowest /
-                                                   (1 - kNearThePeak) / level) /
-                     1e6);
-    }
+    usual = std::max(usual, ladder_.SecondsForSlowAnswers(level));
     Load& load = trial.id.load;
     load.iterations = kFewestTurns;
-    load.warmup = InMilliseconds(std::max(usual / 4, 1.25 * round));
+    // The users start together, so the last one's first request waits for all.
+    load.warmup =
+        InMilliseconds(std::max({usual / 4, 1.25 * round, first_round}));
     load.duration = InMilliseconds(
         std::max({usual, 2 * round, (kFewestTurns + 1) * round / level}));
     return trial;
@@ -362,6 +406,7 @@ class Climb {
   const Results& results_;
   const bool is_search_;  // Its rows are then the search's own.
   const bool is_rough_;   // It only shows a search where to look.
+  const double burst_rate_;
   const SearchRole step_role_, hold_role_;
   const Ladder ladder_;
 };

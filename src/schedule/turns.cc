@@ -281,13 +281,12 @@ class Rounds {
 }  // namespace
 
 Nanos TimeForPrecision(const Trial& trial) {
-  constexpr int kLightBurst = 10;
   const Load& load = trial.id.load;
   const Patience& patience = trial.patience;
   if (patience.precision > 0)
     return std::max(load.duration, patience.max_duration / trial.repetitions);
   const bool in_summary = load.kind == LoadKind::kBurst
-                              ? load.concurrency <= kLightBurst
+                              ? load.level() == patience.lightest_burst
                               : load.saturates;
   return load.duration *
          (patience.may_spend_more && in_summary ? kMostDurations : 1);

@@ -226,6 +226,15 @@ Sweep UsersUpTo(double heaviest) {
   return sweep;
 }
 
+// As the default run has them.
+Sweep Bursts() {
+  Sweep sweep = UsersUpTo(1000);
+  sweep.base.load = {.warmup = 20 * kMillisecond,
+                     .duration = 100 * kMillisecond};
+  sweep.levels = {1, 10, 50, 100, 500, 1000};
+  return sweep;
+}
+
 std::string Loads(const Results& results) {
   std::string text;
   for (const Record& row : results.records())
@@ -235,9 +244,7 @@ std::string Loads(const Results& results) {
   return text;
 }
 
-class Saturating : public testing::TestWithParam<Quirk> {};
-
-TEST_P(Saturating, FindsThePeakAndWhatLimitsIt) {
+void ExpectPeaks(Quirk quirk, const Sweep& sweep) {
   int within = 0;
   int filled = 0;
   int fewest = 0;  // Two thirds of its threads would not do.
@@ -245,8 +252,8 @@ TEST_P(Saturating, FindsThePeakAndWhatLimitsIt) {
   int held = 0;
   double seconds = 0;
   for (int seed = 0; seed < kDevicesOfAQuirk; ++seed) {
-    const Truth truth(DeviceWith(GetParam(), seed));
-    const Results results = SimulateRun(UsersUpTo(1000), {truth.model}, seed);
+    const Truth truth(DeviceWith(quirk, seed));
+    const Results results = SimulateRun(sweep, {truth.model}, seed);
     SCOPED_TRACE(absl::StrCat("seed ", seed, ", truly ", truth.peak, ":",
                               Loads(results)));
     ExpectTrueAnswers(results, {truth});
@@ -275,17 +282,26 @@ TEST_P(Saturating, FindsThePeakAndWhatLimitsIt) {
                      : 0;
   }
   std::cout << absl::StrFormat(
-      "of %d: %d within 3%%, %d rightly limited, %d of %d intervals hold; %.1f "
-      "s each\n",
-      kDevicesOfAQuirk, within, rightly_limited, held, filled,
+      "of %d: %d within 3%%, %d rightly limited, %d of %d intervals hold, "
+      "%d with few threads; %.1f s each\n",
+      kDevicesOfAQuirk, within, rightly_limited, held, filled, fewest,
       seconds / kDevicesOfAQuirk);
   // Over the seven kinds that is 96%. A slow random device has too few requests
   // for more, and its answer gives a range.
-  EXPECT_GE(within,
-            (GetParam() == Quirk::kRandom ? 0.9 : 0.97) * kDevicesOfAQuirk);
+  EXPECT_GE(within, (quirk == Quirk::kRandom ? 0.9 : 0.97) * kDevicesOfAQuirk);
   EXPECT_GE(rightly_limited, 0.98 * kDevicesOfAQuirk);
   EXPECT_GE(held, 0.9 * filled);
   EXPECT_GE(fewest, 0.9 * kDevicesOfAQuirk);
+}
+
+class Saturating : public testing::TestWithParam<Quirk> {};
+
+TEST_P(Saturating, FindsThePeakAndWhatLimitsIt) {
+  ExpectPeaks(GetParam(), UsersUpTo(1000));
+}
+
+TEST_P(Saturating, FindsThePeakAfterBursts) {
+  ExpectPeaks(GetParam(), Bursts());
 }
 
 // The second is the first from further away, or else another of its kind. The

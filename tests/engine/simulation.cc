@@ -122,10 +122,28 @@ Measurement SimulateSchedule(const Load& load, DeviceModel& device, int count,
   return total;
 }
 
+Measurement SimulateBursts(const Load& load, DeviceModel& device) {
+  Measurement total;
+  while (total.window < load.duration) {
+    const Nanos start = device.idle_from();
+    for (int64_t request = 0; request < load.concurrency; ++request) {
+      Nanos end = start;
+      if (!device.Call(end)) continue;
+      total.whole.latency.Add(end - start, 1);
+      total.whole.service.Add(end - start, 1);
+    }
+    total.window += device.idle_from() - start;
+    ++total.bursts;
+  }
+  total.workers = static_cast<int>(load.concurrency);
+  return total;
+}
+
 }  // namespace
 
 Measurement Simulate(const Load& load, DeviceModel& device, int workers,
                      bool lanes, uint64_t seed, Progress* progress = nullptr) {
+  if (load.kind == LoadKind::kBurst) return SimulateBursts(load, device);
   return load.kind == LoadKind::kUsers
              ? SimulateSchedule<UserSchedule>(load, device, workers, lanes,
                                               progress)
