@@ -94,6 +94,9 @@ struct Trial {
   // Earlier runs have placed the knee, so it need not rule chance out itself.
   bool is_guided = false;
   double required_rate = 0;
+  // It need only show whether the throughput is under this. 0 if it must do
+  // more.
+  double rate_to_beat = 0;
   std::string beside{};  // The source that is loaded at the same time.
 };
 

@@ -57,6 +57,8 @@ absl::Status Supervisor::Run(Plan plan, std::optional<uint64_t> seed) {
     left = left.subspan(next.size());
   }
   if (complete && !is_finished_) {
+    // A second process needs room for its own.
+    KeepSessionsFor({}, sources_);
     FindWhatLimits(plan);
     if (budget_.is_set()) SpendSpareTime(plan);
     // The answers say what they lack without those trials.
@@ -179,7 +181,6 @@ bool Supervisor::RunGroups(std::span<const SweepGroup> groups,
     time_left_.Revise(all_left);
     RunTrials(std::move(trials));
   }
-  KeepSessionsFor(all_left.subspan(groups.size()), sources_);
   for (const SweepGroup& group : groups) {
     for (std::vector<Trial> trials;
          !is_finished_ && !MustStop() &&

@@ -35,10 +35,12 @@ void TimeLeft::Start() {
 }
 
 double TimeLeft::Slowness() const {
-  // The constant steadies it while little has been done.
-  constexpr Nanos kSteadying = 3 * kSecond;
-  return ToSeconds(last_done_at_ - started_ + kSteadying) /
-         ToSeconds(done_ + kSteadying);
+  // This steadies it while little has been done. That the first cases were
+  // quick says still less, since a device's own time cannot shrink.
+  const Nanos spent = last_done_at_ - started_;
+  const Nanos steadying =
+      3 * kSecond + (spent < done_ ? std::max<Nanos>(0, left_) / 2 : 0);
+  return ToSeconds(spent + steadying) / ToSeconds(done_ + steadying);
 }
 
 void TimeLeft::Revise(std::span<const SweepGroup> left) {

@@ -162,8 +162,9 @@ class Attempts {
             : (is_step ? kStepPrecision : kHoldPrecision) * patience.leeway;
     const double doubt =
         (is_step ? ReadingOfStep({&record}) : ReadingOf({&record})).doubt;
-    if (doubt <= wanted || details.computes_on_client ||
-        details.conditions.held_to_rate ||
+    if (doubt <= wanted ||
+        record.items_per_second * (1 + doubt) < trial_.rate_to_beat ||
+        details.computes_on_client || details.conditions.held_to_rate ||
         !(patience.may_run_on || patience.precision > 0) ||
         gatherings_++ >= (is_step ? 1 : 2))
       return false;

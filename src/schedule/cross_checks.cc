@@ -83,6 +83,7 @@ std::optional<Trial> TwoProcessTrial(const std::vector<Sweep>& sweeps,
                              std::max(load.duration / 6, kFewestTurns * round));
     widest = TrialOf(sweep, load, SearchRole::kTwoProcesses);
     widest->patience.leeway = LeewayBeside(saturation);
+    widest->rate_to_beat = (1 + 2 * kProcessGain) * saturation.items_per_second;
   }
   return widest && !IsDone(*widest, results) ? widest : std::nullopt;
 }

@@ -34,8 +34,9 @@ std::string LimitSearch::Doubt(const Capacity& capacity) const {
       return absl::StrCat(
           "a lighter load, ", FormatNumber(each->level),
           ", did not meet the limit, so the source's speed varies");
+    // Above the peak, a step passes only until its queue has grown.
     if (!each->confirming && each->verdict == Verdict::kMet &&
-        each->level > Above(near, 1 + kFirm))
+        !(peak_ > 0 && near > peak_) && each->level > Above(near, 1 + kFirm))
       return absl::StrCat("a short step met the limit at ",
                           FormatNumber(each->level), " and long runs did not",
                           kWhyStepsDoBetter);
@@ -55,7 +56,8 @@ std::string LimitSearch::Doubt(const Capacity& capacity) const {
            BlamesSource(each.verdict) &&
            (full_.poisson()
                 ? capacity.items_per_second_high.value_or(kMaxRate) <= near
-                : guide_ && each.decisive && each.level <= near);
+                : guide_ && (each.decisive || each.all_too_slow) &&
+                      each.level <= near);
   });
   // What one overloaded run served is less sure than a peak.
   const bool is_near_the_most =
@@ -115,7 +117,7 @@ Capacity LimitSearch::Answer() const {
   // Any rate above the peak would queue without end.
   if (peak_ > 0 && capacity.limited_by == LimitedBy::kLoadLimit &&
       capacity.max_level >= (1 - kFirm) * peak_) {
-    capacity.limited_by = LimitedBy::kLatency;
+    capacity.limited_by = LimitedBy::kThroughput;
     capacity.items_per_second_high = std::max(peak_, capacity.items_per_second);
   }
   capacity.note = Doubt(capacity);

@@ -322,12 +322,14 @@ class Climb {
       at_best = round = rows.front().front()->latency.min.value_or(0) / 1e6;
       computes = rows.front().front()->details.computes_on_client;
     }
+    // Bursts of one have already timed a lone request.
+    const bool is_known = level == 1 && burst_rate_ > 0;
     const double hold = ToSeconds(heaviest_.duration);
-    double usual =
-        std::clamp(computes ? 0
-                            : kRequestsInStep * at_best /
-                                  std::max(level, sweep_.search ? 1.0 : 3.0),
-                   hold / kQuickStepsInHold, hold / kStepsInHold);
+    double usual = std::clamp(
+        computes || is_known ? 0
+                             : kRequestsInStep * at_best /
+                                   std::max(level, sweep_.search ? 1.0 : 3.0),
+        hold / kQuickStepsInHold, hold / kStepsInHold);
     usual = std::max(usual, ladder_.SecondsForSlowAnswers(level));
     Load& load = trial.id.load;
     load.iterations = kFewestTurns;

@@ -120,6 +120,7 @@ def test_an_existing_key_is_profiled_at_its_own_size(p11bench, token):
     outcome = p11bench("profile", key, NOISY, "--duration=200ms")
     assert set(values(measured(outcome), "key_bits")) == {3072}
     assert "Skipped" not in outcome.stdout and "(3072-bit)" in said(outcome)
+    assert "could not run" not in outcome.stdout
 
 
 def test_a_service_is_profiled(p11bench, xks):

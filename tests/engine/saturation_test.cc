@@ -377,8 +377,7 @@ INSTANTIATE_TEST_SUITE_P(Seeded, Saturating,
                                static_cast<size_t>(quirk.param));
                          });
 
-Capacity PoissonSearch(const Device& device, const Slo& slo, double required,
-                       uint64_t seed) {
+Sweep PoissonSweep(const Slo& slo) {
   Sweep sweep = SweepOf({.kind = LoadKind::kRate,
                          .concurrency = 1000,
                          .rate = kMaxRate,
@@ -386,8 +385,14 @@ Capacity PoissonSearch(const Device& device, const Slo& slo, double required,
                          .warmup = kSecond,
                          .duration = 10 * kSecond},
                         slo, /*search=*/true);
-  sweep.goals.required_rate = required;
   sweep.patience.may_run_on = true;
+  return sweep;
+}
+
+Capacity PoissonSearch(const Device& device, const Slo& slo, double required,
+                       uint64_t seed) {
+  Sweep sweep = PoissonSweep(slo);
+  sweep.goals.required_rate = required;
   const Results results = SimulateRun(sweep, {device}, seed);
   return results.capacities.at(0);
 }
@@ -403,14 +408,7 @@ TEST(Fleets, AreSizedForIndependentArrivals) {
 }
 
 TEST(Fleets, ALimitThatOneRequestMissesIsGivenUpAtOnce) {
-  Sweep sweep = SweepOf({.kind = LoadKind::kRate,
-                         .concurrency = 1000,
-                         .rate = kMaxRate,
-                         .arrivals = Arrivals::kPoisson,
-                         .warmup = kSecond,
-                         .duration = 10 * kSecond},
-                        {99, 50 * kMillisecond}, /*search=*/true);
-  sweep.patience.may_run_on = true;
+  const Sweep sweep = PoissonSweep({99, 50 * kMillisecond});
   double seconds = 0;
   const Results results =
       SimulateSweep(sweep, {.service = 130 * kMillisecond}, 1,
@@ -420,6 +418,34 @@ TEST(Fleets, ALimitThatOneRequestMissesIsGivenUpAtOnce) {
   EXPECT_FALSE(results.capacities.at(0).met);
   EXPECT_EQ(results.capacities.at(0).items_per_second_high, 0);
   EXPECT_LT(seconds, 8);
+}
+
+TEST(Fleets, ASearchThatEndsAtThePeakBlamesNoLatency) {
+  Sweep sweep = PoissonSweep({50, 3 * kSecond});
+  sweep.base.load.arrivals = Arrivals::kUniform;
+  sweep.base.load.duration = 6 * kSecond;
+  sweep.patience.may_run_on = false;
+  const Results results =
+      SimulateRun(sweep, {{.service = 1050 * kMillisecond}}, 1);
+  SCOPED_TRACE(Loads(results));
+  const Capacity& found = results.capacities.at(0);
+  EXPECT_NEAR(found.max_level, 0.92, 0.04);
+  EXPECT_EQ(found.limited_by, LimitedBy::kThroughput);
+  EXPECT_EQ(found.note, "");
+}
+
+// Three users wait 300 ms, and four 400 ms.
+TEST(Fleets, OneMoreUserWhoseRequestsAllMissBoundsTheAnswer) {
+  const Sweep sweep = SweepOf({.kind = LoadKind::kUsers,
+                               .concurrency = 1000,
+                               .warmup = kSecond,
+                               .duration = 10 * kSecond},
+                              {50, 350 * kMillisecond}, /*search=*/true);
+  const Results results =
+      SimulateRun(sweep, {{.service = 100 * kMillisecond}}, 1);
+  SCOPED_TRACE(Loads(results));
+  EXPECT_EQ(results.capacities.at(0).max_level, 3);
+  EXPECT_EQ(results.capacities.at(0).certainty, Certainty::kFirm);
 }
 
 // This one keeps p90 within 3 s up to about 0.77 a second.

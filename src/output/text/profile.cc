@@ -109,6 +109,16 @@ bool IsProfile(const Results& results) {
                              &SourceEntry::is_profiled);
 }
 
+std::vector<Absence> SkipsToTell(const Results& results) {
+  return Filtered(results.skipped(), [&](const Absence& each) {
+    return !IsProfile(results) ||
+           std::ranges::none_of(results.records(), [&](const Record& row) {
+             return row.id.source == each.id.source &&
+                    row.method.variant.contains("key");
+           });
+  });
+}
+
 std::string ProfileTable(const Results& results, const Style& style) {
   const Study study(results);
   const std::vector<Peak> peaks = Filtered(

@@ -14,6 +14,10 @@ namespace p11bench {
 // False if a profile is merged with other runs.
 bool IsProfile(const Results& results);
 
+// An existing key has one type and size, so it is no news that most of a
+// profile does not fit it.
+std::vector<Absence> SkipsToTell(const Results& results);
+
 // Each operation's latency, peak and threads, with the sources side by side.
 std::string ProfileTable(const Results& results, const Style& style);
 

@@ -215,20 +215,10 @@ std::string SummaryText(const Results& results, const Style& style) {
       is_profile ? ProfileTable(results, style) + AnswersText(results)
                  : AnswersText(results) + TimelineText(results) +
                        SideBySide(results, style) + AgainstBaseline(results);
-  // An existing key has one type and size, so most of a profile does not fit
-  // it.
-  const std::vector<Absence> skipped =
-      Filtered(results.skipped(), [&](const Absence& each) {
-        return !is_profile ||
-               std::ranges::none_of(results.records(), [&](const Record& row) {
-                 return row.id.source == each.id.source &&
-                        row.method.variant.contains("key");
-               });
-      });
   absl::StrAppend(&text, CapacityText(results, style), BottlenecksText(results),
                   WorkText(results), FallbacksText(results),
                   is_profile ? "" : WarningsText(results),
-                  ReasonsText("Skipped", skipped),
+                  ReasonsText("Skipped", SkipsToTell(results)),
                   ReasonsText("Failed", results.failed()));
   for (const LeftOnToken& left : results.left_on_token)
     absl::StrAppend(&text, "\n", LeftText(left), "\n");

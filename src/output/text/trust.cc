@@ -18,6 +18,7 @@
 #include "src/output/text/differences.h"
 #include "src/output/text/labels.h"
 #include "src/output/text/numbers.h"
+#include "src/output/text/profile.h"
 #include "src/output/text/study.h"
 #include "src/output/text/warnings.h"
 
@@ -169,7 +170,8 @@ std::vector<Answer> WarningNotes(const Study& study) {
 
 std::vector<std::string> Gaps(const Study& study) {
   const Results& results = study.results;
-  const std::vector<CaseId> skipped = Mapped(results.skipped(), &Absence::id);
+  const std::vector<CaseId> skipped =
+      Mapped(SkipsToTell(results), &Absence::id);
   const int64_t cut = std::ranges::count_if(
       results.partials,
       [](const Partial& each) { return !IsPart(each.id.task); });
