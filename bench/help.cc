@@ -102,7 +102,7 @@ About the program:
 
 Exit status:
   0
-      Every case was measured, or skipped as unsupported.
+      Every case was measured, or skipped as unsupported or too long.
   1
       A source, a case or a request failed, nothing was measured, or the time
       budget ran out.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <set>
+#include <string>
 #include <utility>
 
 #include "absl/strings/str_join.h"
@@ -46,15 +47,20 @@ PlanFile ProfilePlan(const Assignments& flags,
 
 absl::StatusOr<Settings> ForProfile(Settings settings,
                                     const Assignments& flags) {
+  std::string refused;
   for (const char* flag : {"load", "rate", "think", "ramp", "search", "slo",
                            "required_rate", "reconnect", "interval"}) {
-    // Whoever gives a rate, even in a plan, counts on it to spare the source.
-    if (Assigns(flags, flag) ||
-        (flag == std::string("rate") && !settings.rate.empty()))
-      return UsageError("profile chooses its own loads, so ", flag,
-                        " cannot be given; limit them with --max_rate or "
-                        "--concurrency, or use p11bench run");
+    if (Assigns(flags, flag)) refused = flag;
   }
+  // Whoever gives these, even in a plan, counts on them to spare the source.
+  if (!settings.rate.empty()) refused = "rate";
+  if (std::ranges::any_of(settings.think, [](Nanos each) { return each > 0; }))
+    refused = "think";
+  if (settings.iterations > 0) refused = "a count of requests";
+  if (!refused.empty())
+    return UsageError("profile chooses its own loads, so ", refused,
+                      " cannot be given; limit them with --max_rate or "
+                      "--concurrency, or use p11bench run");
   settings.load = {LoadKind::kUsers};
   settings.search = settings.reconnect = false;
   settings.think.clear();
@@ -70,7 +76,7 @@ void MakeProfile(const Settings& settings, Sweep& sweep) {
   sweep.most_users = std::ranges::max(std::exchange(sweep.levels, {1}));
   Load& load = sweep.base.load;
   load.saturates = true;
-  load.iterations = std::max<int64_t>(load.iterations, 5);
+  load.iterations = 5;
   if (settings.duration) return;
   load.duration = 200 * kMillisecond;
   load.warmup = settings.warmup.value_or(20 * kMillisecond);

@@ -37,7 +37,10 @@ std::vector<Filled> FilledBy(const std::string& source,
         saturation.held_back != HeldBack::kNo)
       continue;
     const Record* alone = curve.points.at(1).front();
-    if (!alone->details.computes_on_client)
+    // Latencies at different distances would not fit one device.
+    if (!alone->details.computes_on_client &&
+        (all.empty() ||
+         all.front().alone->id.task.added_rtt == alone->id.task.added_rtt))
       all.push_back(
           {alone, UsualTime(*alone), 1e6 / saturation.items_per_second,
            saturation.interval->high / saturation.items_per_second - 1});

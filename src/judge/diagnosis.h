@@ -24,7 +24,7 @@ struct EngineGuess {
   CaseId id;  // Of a task that shows it well.
   int64_t engines = 0;
   double latency = 0;      // Of one request, in microseconds.
-  double engine_time = 0;  // Of that.
+  double engine_time = 0;  // The part of `latency` that an engine works.
 };
 
 // True if some task filled it, so that there may be engines to find.

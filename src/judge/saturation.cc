@@ -190,6 +190,11 @@ Saturations SaturationsOf(const std::vector<Curve>& curves,
   for (const Curve& curve : curves) {
     const Saturation& own = all[curve.name] = SaturationOf(curve.id, results);
     if (own.two_processes.empty() || IsPart(curve.id.task)) continue;
+    // A brief gain may have come from credit, and the run ended before a retry.
+    const Details& shared = own.two_processes.front()->details;
+    if (GotMore(own) && shared.repetition == 0 &&
+        2 * shared.window < WindowOf(own.rows))
+      continue;
     if (GotMore(own)) let_through[curve.id.source] = own.in_service();
     // A pace may have kept the two from getting more.
     if (GotMore(own) || !AnyHad(own.two_processes, &Conditions::held_to_rate))

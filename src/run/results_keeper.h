@@ -26,8 +26,9 @@ class ResultsKeeper {
   const TrialLines& lines() const { return lines_; }
 
   void Add(const Trial& trial, std::vector<Record> records);
-  // A skip or a failure. A trial that was only interrupted is neither.
+  // Records that a burst was left out, since it would take `seconds`.
   void SkipLongBurst(const Trial& trial, double seconds);
+  // A skip or a failure. A trial that was only interrupted is neither.
   void AddAbsence(const Trial& trial, const absl::Status& status);
   // For a failure while the run gets ready: the sweep's next trial takes it.
   void AddEarlyFailure(const Sweep& sweep, const absl::Status& failure);
@@ -49,7 +50,8 @@ class ResultsKeeper {
   size_t planned_trials_ = 0;
   std::set<std::string> failed_early_;
   std::map<std::string, reply::Breach> breaches_;  // By source.
-  bool has_replaced_rows_ = false;  // Which the journal cannot say.
+  // The journal only appends, so the file must then be rewritten.
+  bool has_replaced_rows_ = false;
   bool has_unsaved_wrong_bytes_ = false;
   bool save_failed_ = false;
 };

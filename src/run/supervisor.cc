@@ -59,8 +59,9 @@ absl::Status Supervisor::Run(Plan plan, std::optional<uint64_t> seed) {
   if (complete && !is_finished_) {
     // A second process needs room for its own.
     KeepSessionsFor({}, sources_);
-    FindWhatLimits(plan);
+    // First, since a second process would share every later load.
     if (budget_.is_set()) SpendSpareTime(plan);
+    FindWhatLimits(plan);
     // The answers say what they lack without those trials.
     complete = !Stop::requested() || Stop::reason() == StopReason::kTimeBudget;
   }
@@ -201,9 +202,12 @@ void Supervisor::AddCapacities(const std::vector<Capacity>& capacities) {
 // as many as its share of the time holds.
 void Supervisor::SpendSpareTime(const Plan& plan) {
   UnclearCases unclear(plan.groups, results_);
+  // The checks that follow may have to be repeated at full length.
+  const Nanos kept =
+      4 * forecast_.LengthOf(plan.groups, results_, budget_.scale());
   while (!MustStop()) {
     std::vector<Trial> trials =
-        unclear.Next(results_, budget_.Left(MonotonicNow()));
+        unclear.Next(results_, budget_.Left(MonotonicNow()) - kept);
     if (trials.empty()) return;
     for (; trials.front().repetition < trials.front().repetitions &&
            !MustStop();) {

@@ -30,7 +30,7 @@ class TimeBudget {
 
   // True once only the time to clean up is left.
   bool IsSpent(Nanos now) const { return is_set() && Left(now) <= 0; }
-  // Until then.
+  // The time that is left before cleaning up must begin.
   Nanos Left(Nanos now) const;
 
  private:

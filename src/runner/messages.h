@@ -61,7 +61,7 @@ struct Prepare {
   Load load;
   bool judged = false;          // Its percentiles will be held against a limit.
   int runners_on_host = 1;      // They share the cores.
-  bool keeps_sessions = false;  // Afterwards.
+  bool keeps_sessions = false;  // Open, after the case has ended.
   int later_sessions = 0;       // That later cases need, and so stay open.
   Nanos sought_limit =
       0;  // A search loads the source until requests take this.

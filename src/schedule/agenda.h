@@ -42,7 +42,8 @@ class Agenda {
   std::vector<Capacity> capacities_;
 };
 
-// The same for the saturations that follow a group's own cases.
+// The next trials that saturate a group's sources, once its own cases are done.
+// Empty when none is left.
 std::vector<Trial> NextToSaturate(const SweepGroup& group,
                                   const Results& results);
 

@@ -205,7 +205,7 @@ bool LimitSearch::FollowKnee() {
   return true;
 }
 
-// The same after a run.
+// Aims the next run at the knee. False if the search must go on without it.
 bool LimitSearch::FollowKneeAfterRun(const Tried& run) {
   if (runs_.low > 0 &&
       Aim() < Above(runs_.low, 1 + kNearTheKnee - Guide::kMargin)) {

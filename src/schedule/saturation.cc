@@ -139,8 +139,8 @@ class Climb {
     return std::min(most, std::floor(top.level * growth));
   }
 
-  // If that step bore the bursts out, the hold can be the long queue that shows
-  // a plateau. This is what it should get.
+  // If the second step queued as the bursts predicted, no more are needed.
+  // Gives the level to hold, with the rate that is expected there.
   std::optional<Reading> FullByBursts() const {
     Reading full = ladder_.steps().rbegin()->second;
     if (burst_rate_ == 0 || ladder_.steps().size() != 2 ||

@@ -123,15 +123,29 @@ def test_an_existing_key_is_profiled_at_its_own_size(p11bench, token):
     assert "could not run" not in outcome.stdout
 
 
+def test_what_an_existing_key_is_refused_is_told(p11bench, fake_hsm, token):
+    token.add_rsa_key("theirs")
+    device = fake_hsm("fault=C_DecryptInit:CKR_MECHANISM_INVALID")
+    outcome = p11bench("profile", device.uri(key="theirs"), NOISY, "--duration=200ms")
+    assert "could not run 1 case" in outcome.stdout and "Skipped" in outcome.stdout
+
+
 def test_a_service_is_profiled(p11bench, xks):
     outcome = p11bench("profile", xks.spec(), NOISY, "--duration=300ms", "--concurrency=16")
     assert values(measured(outcome), "algorithm") == ["aes-gcm"]
     assert "round_trip_us" not in diagnosis(outcome) and "device" not in said(outcome)
 
 
-@pytest.mark.parametrize("flag", ["--rate=10", "--search", "--slo=p99:1s", "--suite=failover"])
+@pytest.mark.parametrize("flag", ["--rate=10", "--search", "--slo=p99:1s", "--suite=failover",
+                                  "--benchmark_min_time=3x"])
 def test_it_refuses_another_load(p11bench, flag):
     assert "profile chooses its own loads" in refusal(p11bench("profile", "null", flag))
+
+
+def test_it_refuses_a_plan_whose_users_think(p11bench, tmp_path):
+    plan = tmp_path / "gentle.toml"
+    plan.write_text('load = "users"\nconcurrency = 50\nthink = "5s"\n')
+    assert "think cannot be given" in refusal(p11bench("profile", "null", f"--plan={plan}"))
 
 
 def test_a_modules_path_alone_names_its_one_token(p11bench, fake_hsm, make_token):

@@ -34,6 +34,7 @@ def test_the_default_sizes_leave_out_a_long_burst_and_say_how_long(p11bench, fak
     assert re.search(r"burst:1000 +skipped: a burst of 1000 would take about [34]\d s",
                      outcome.stdout)
     assert outcome.status == 0 and device.count("peak_inside") <= 100
+    assert "2 bursts would have taken too long" in outcome.stdout
 
 
 def test_a_search_gives_up_on_a_limit_that_one_request_misses(p11bench, fake_hsm):
@@ -65,3 +66,13 @@ def test_spare_time_goes_to_an_unclear_comparison(p11bench, fake_hsm, other, get
     # By chance two equal devices may look different from the start.
     assert len(repetitions) > 2 if gets_more and comparison["verdict"] == "unclear" else (
         gets_more or len(repetitions) == 2)
+
+
+def test_spare_time_is_spent_in_one_process(p11bench, fake_hsm):
+    """Each process gets 1,000 a second, and a second one joins the run to show that."""
+    sources = [fake_hsm("pool=2;delay=2ms;lognormal=0.7").uri(name=name) for name in "ab"]
+    outcome = p11bench(*sources, *ONE_TASK, NOISY, "--concurrency=1,20", "--precision=0.1%",
+                       "--max_duration=500ms", "--time_budget=60s")
+    rows = [row for row in outcome.results["benchmarks"] if row["run_type"] == "iteration"]
+    assert len(rows) > 4 and max(values(rows, "items_per_second")) < 1250
+    assert "two-processes" in values(outcome.results["peak_runs"], "search")

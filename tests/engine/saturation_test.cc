@@ -14,6 +14,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_replace.h"
 #include "re2/re2.h"
+#include "src/judge/judge.h"
 #include "tests/engine/simulation.h"
 
 namespace p11bench {
@@ -376,6 +377,21 @@ INSTANTIATE_TEST_SUITE_P(Seeded, Saturating,
                            return kQuirkNames.at(
                                static_cast<size_t>(quirk.param));
                          });
+
+TEST(Libraries, AreNotBlamedOnABriefTrialAlone) {
+  const Results whole =
+      SimulateRun(UsersUpTo(100), {{.engines = 8, .pool = 2}}, 1);
+  ASSERT_EQ(whole.peaks.at(0).saturation.limited_by, LimitedBy::kProcess);
+  Results cut;
+  cut.context = whole.context;
+  for (const Record& row : whole.records()) {
+    if (row.search != SearchRole::kTwoProcesses || row.details.repetition == 0)
+      cut.Add(row);
+  }
+  JudgeResults(cut);
+  EXPECT_EQ(cut.peaks.at(0).saturation.limited_by, LimitedBy::kDevice);
+  EXPECT_TRUE(cut.peaks.at(0).saturation.may_be_library);
+}
 
 Sweep PoissonSweep(const Slo& slo) {
   Sweep sweep = SweepOf({.kind = LoadKind::kRate,

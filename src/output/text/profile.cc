@@ -110,11 +110,16 @@ bool IsProfile(const Results& results) {
 }
 
 std::vector<Absence> SkipsToTell(const Results& results) {
+  const auto key_of = [](const Task& task) {
+    return std::pair(task.algorithm.substr(0, task.algorithm.find('-')),
+                     task.key_bits);
+  };
   return Filtered(results.skipped(), [&](const Absence& each) {
     return !IsProfile(results) ||
            std::ranges::none_of(results.records(), [&](const Record& row) {
              return row.id.source == each.id.source &&
-                    row.method.variant.contains("key");
+                    row.method.variant.contains("key") &&
+                    key_of(row.id.task) != key_of(each.id.task);
            });
   });
 }

@@ -170,8 +170,11 @@ std::vector<Answer> WarningNotes(const Study& study) {
 
 std::vector<std::string> Gaps(const Study& study) {
   const Results& results = study.results;
-  const std::vector<CaseId> skipped =
-      Mapped(SkipsToTell(results), &Absence::id);
+  std::vector<CaseId> skipped;
+  std::vector<CaseId> too_long;
+  for (const Absence& each : SkipsToTell(results))
+    (each.cause.kind == Cause::Kind::kTooLong ? too_long : skipped)
+        .push_back(each.id);
   const int64_t cut = std::ranges::count_if(
       results.partials,
       [](const Partial& each) { return !IsPart(each.id.task); });
@@ -189,6 +192,10 @@ std::vector<std::string> Gaps(const Study& study) {
                                " could not run " +
                                Counted(CountCases(skipped), "case") +
                                ", which the answers leave out."),
+      If(!too_long.empty(),
+         Counted(CountCases(too_long), "burst") +
+             " would have taken too long on " +
+             study.Sources(Mapped(too_long, &CaseId::source)) + "."),
       If(cut > 0, Counted(cut, "measurement was", "measurements were") +
                       " cut short, and so neither judged nor compared."),
       If(spoiled > 0, Counted(spoiled, "repetition is", "repetitions are") +
