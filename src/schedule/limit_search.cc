@@ -150,10 +150,14 @@ void LimitSearch::Take(const std::vector<Evidence>& repetitions) {
                           (1 - each.slo.percentile / 100));
   }
   const bool was_vouched_for = IsVouchedFor(level_);
-  // A queue explains only slowness.
-  if (tried.verdict > Verdict::kTooSlow || tried.held || tried.requests == 0)
+  // A queue explains only slowness. A load that was disturbed says nothing
+  // about it.
+  const bool was_disturbed = tried.verdict == Verdict::kClientBusy ||
+                             tried.verdict == Verdict::kClientPaused;
+  if ((tried.verdict > Verdict::kTooSlow && !was_disturbed) || tried.held ||
+      tried.requests == 0)
     guide_.reset();
-  if (guide_ && stage_ != Stage::kBounding)
+  if (guide_ && stage_ != Stage::kBounding && !was_disturbed)
     guide_->Take(tried, repetitions.front(), tried.confirming, tried.missed);
   // More users would only wait longer for --max_rate, and seem to be served.
   if (tried.held && full_.kind == LoadKind::kUsers)
