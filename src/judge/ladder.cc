@@ -93,6 +93,10 @@ double AddedBySlowAnswers(const Record& row) {
          std::sqrt(beyond.squares) / std::max(1.0, beyond.count);
 }
 
+double CallsPerRequest(const Reading& reading) {
+  return 1 + reading.rows.front()->details.upkeep_calls.value_or(0);
+}
+
 double ToleranceOf(const Reading& one, const Reading& other) {
   return std::max(kAlike, std::hypot(one.doubt, other.doubt));
 }
@@ -157,6 +161,13 @@ Ladder::Ladder(const CaseId& sweep, SearchRole step, SearchRole hold,
       cycles_.push_back({cycle * (1 + reading.doubt),
                          static_cast<double>(row.details.requests)});
     }
+  }
+  // A step may be over before its users' first sampled checks, which take their
+  // share of the time.
+  for (auto& [level, step] : steps_) {
+    if (!holds_.empty())
+      step.rate *= std::min(
+          1.0, CallsPerRequest(step) / CallsPerRequest(Fastest(holds_)));
   }
   // If a step did not last when it was held, other steps ran on credit too.
   if (std::ranges::any_of(holds_, [&](const auto& held) {

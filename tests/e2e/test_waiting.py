@@ -76,3 +76,11 @@ def test_spare_time_is_spent_in_one_process(p11bench, fake_hsm):
     rows = [row for row in outcome.results["benchmarks"] if row["run_type"] == "iteration"]
     assert len(rows) > 4 and max(values(rows, "items_per_second")) < 1250
     assert "two-processes" in values(outcome.results["peak_runs"], "search")
+
+
+def test_sampled_checks_are_not_taken_for_spent_credit(p11bench, fake_hsm):
+    """Forgeries take 3% of the device in a hold, and a short step has none."""
+    outcome = p11bench(fake_hsm("device=mid").uri(), NOISY, "--algorithms=ecdsa", "--key_bits=256",
+                       "--operations=verify", "--concurrency=1,50")
+    holds = [row for row in outcome.results["peak_runs"] if row["search"] == "peak"]
+    assert holds and max(values(holds, "warmup_us")) < 20e6
