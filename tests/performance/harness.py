@@ -159,13 +159,13 @@ def memory(rig: Rig, table: Table) -> None:
         return max(look.peak_mb for look in runners)
 
     thousand = ("--load=users", "--concurrency=1000")
-    short = peak(1, *thousand)
     for measure, used, limit in (
-            ("1000 workers", short, 50),
+            ("1000 workers", peak(1, *thousand), 50),
             ("1000 workers under `rate`", peak(1, "--load=rate", "--rate=17000"), 50),
             ("1,000,000 users", peak(1, "--load=users", "--concurrency=1000000"), 100)):
         table.add(f"Runner memory, {measure}", f"{used:.1f} MB", f"{limit} MB", used <= limit)
-    long = peak(10, *thousand)
+    # Both are too brief for a timeline, which has its own cost.
+    short, long = peak(0.4, *thousand), peak(4, *thousand)
     table.add("Runner memory, ten times the duration", f"{long:.1f} MB beside {short:.1f} MB",
               "flat", long <= 1.02 * short)
 
