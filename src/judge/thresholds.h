@@ -148,11 +148,12 @@ inline constexpr double kNearTheCap = 0.9;
 inline constexpr int kFewestTurns = 5;
 // The share of a figure that no number of turns makes certain, by the time of a
 // request. The shorter that is, the more its process's memory layout counts.
-// These cover what sources that were compared with themselves showed.
+// These cover what sources that were compared with themselves showed: where its
+// libraries are loaded makes OpenSSL's AES-GCM 7% slower in some processes.
 struct Bias {
   double below_us, share;
 };
-inline constexpr std::array<Bias, 2> kBiases = {{{2, 0.025}, {200, 0.012}}};
+inline constexpr std::array<Bias, 2> kBiases = {{{2, 0.05}, {200, 0.012}}};
 inline constexpr double kLeastBias = 0.003;
 // A source kept up with a rate if it left at most this share unfinished.
 inline constexpr double kBacklogShare = 0.02;
