@@ -55,6 +55,15 @@ def test_a_cause_that_is_not_borne_out_is_not_named(p11bench, fake_hsm, quirk, a
     assert "round trip" not in said(outcome)
 
 
+def test_added_distances_do_not_blur_the_causes(p11bench, fake_hsm):
+    outcome = p11bench("profile", fake_hsm(FOUR_ENGINES).uri(), *ONE_TASK, NOISY,
+                       "--added_rtt=0,100ms")
+    found = diagnosis(outcome)
+    assert found["engines"] == 4
+    assert found["round_trip_us"] == pytest.approx(20_000, rel=0.15)
+    assert re.search(r"takes 6\d ms, of which 2\d ms is the round trip", said(outcome))
+
+
 def test_a_library_with_one_lock_is_not_taken_for_one_engine(p11bench, fake_hsm):
     outcome = p11bench("profile", fake_hsm("device=mid;pool=1").uri(), *RSA)
     found = diagnosis(outcome)
