@@ -9,7 +9,7 @@ foreach name : ['harness', 'accuracy', 'comparisons', 'gate', 'awkward', 'timeli
                 'services', 'soak', 'waiting']
   benchmark(name, find_program('python3'),
     args: ['-B', files(name + '.py'), p11bench_exe, fake_hsm, bare_loop],
-    timeout: 3600,
+    timeout: name == 'gate' ? 18000 : 3600,
   )
 endforeach
 
