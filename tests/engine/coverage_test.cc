@@ -100,7 +100,7 @@ TEST(Coverage, WithAMoodThatOutlastsSeveralTurns) {
 
 TEST(Coverage, WithABiasForEachProcess) {
   // Without the allowance, the interval would be a tenth as wide as the bias.
-  ExpectAbout95(ScoreOf("bias", {.jitter = 0.01, .drift = 0.02, .bias = 0.0125},
+  ExpectAbout95(ScoreOf("bias", {.jitter = 0.01, .drift = 0.02, .bias = 0.025},
                         BurstTrial(), kMicrosecond));
 }
 

@@ -47,6 +47,7 @@ def row(source="hsm", rate=1000.0, latencies=None, time_us=None, extra=None, **f
         "bytes_per_second": rate * case["payload_bytes"], "errors": 0, "window_errors": 0,
         "workers": case["concurrency"], "peak_in_flight": case["concurrency"],
         "latency_min_us": samples[0], "latency_mean_us": mean, "latency_max_us": samples[-1],
+        "service_mean_us": mean,
         "latency_histogram": histogram(samples), "verified": "openssl", "warnings": [],
     }
     for name, per_mille in PERCENTILES.items():

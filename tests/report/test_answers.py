@@ -24,28 +24,28 @@ def side_by_side(theirs_us, ours_us, **fields):
 def test_one_kind_of_request_is_answered_in_its_headline(content):
     made = content(side_by_side(100, 4000))
     assert made.headlines == [
-        "One request at a time, hsm is 38 to 42 times slower than openssl. It adds 3.9 ms to a "
-        "single request." + FEW]
+        "One request at a time, hsm is 39 to 41 times slower than openssl. It adds 3.90 ms to "
+        "a single request." + FEW]
     assert made.chart.title == "hsm against openssl, under one load"
     (dot,) = made.chart.dots
-    assert dot.value == pytest.approx(40) and 38 < dot.interval[0] < 40 < dot.interval[1] < 42
+    assert dot.value == pytest.approx(40) and 39 < dot.interval[0] < 40 < dot.interval[1] < 41
 
 
 def test_of_several_kinds_the_ends_are_named_and_a_contrary_one_is_not_hidden(content):
     made = content(side_by_side(100, 4000) + side_by_side(100, 300, operation="decrypt")
                    + side_by_side(8000, 4000, algorithm="rsa-oaep", key_bits=2048))
     assert made.headlines[0].startswith(
-        "One request at a time, hsm is 38 to 42 times slower than openssl at worst, and 1.9 to 2.1 "
-        "times faster at best. It adds as much as 3.9 ms")
+        "One request at a time, hsm is 39 to 41 times slower than openssl at worst, and 1.97 to "
+        "2.03 times faster at best. It adds as much as 3.90 ms")
     assert made.details[1] == ("The worst is aes-gcm encrypt (256-bit), at 250 requests a second "
                                "against 10,000. The best is rsa-oaep encrypt (2048-bit).")
-    assert re.search(r"saves 4\.0+ ms for rsa-oaep .* and adds 3\.9 ms for aes", made.details[-1])
+    assert re.search(r"saves 4\.0+ ms for rsa-oaep .* and adds 3\.90 ms for aes", made.details[-1])
 
 
 def test_kinds_that_cannot_be_told_apart_share_one_range(content):
-    made = content(side_by_side(100, 4000) + side_by_side(100, 4200, operation="decrypt"))
+    made = content(side_by_side(100, 4000) + side_by_side(100, 4050, operation="decrypt"))
     assert made.headlines[0].startswith(
-        "One request at a time, hsm is 38 to 44 times slower than openssl. It adds")
+        "One request at a time, hsm is 39 to 42 times slower than openssl. It adds")
 
 
 def test_a_stop_is_told_as_such(content, run, save):
@@ -65,7 +65,7 @@ def test_a_source_against_its_twin_shows_no_difference(content):
 def test_a_difference_in_only_some_kinds_is_not_claimed_for_all(content):
     made = content(side_by_side(100, 4000) + side_by_side(100, 100, operation="decrypt"))
     assert made.headlines[0].startswith(
-        "One request at a time, hsm is 38 to 42 times slower than openssl. That is for 1 of 2 "
+        "One request at a time, hsm is 39 to 41 times slower than openssl. That is for 1 of 2 "
         "kinds of request. No clear difference was shown for the other.")
 
 
@@ -94,7 +94,8 @@ def test_a_paced_load_gives_the_added_time_and_no_ratio(content):
         for index, share in enumerate(JITTER)])
     assert made.headlines == [
         "Against openssl, hsm adds 2.00 ms to a request at 100/s offered.",
-        *(f"{name} sustains at least 97.5 requests a second." for name in ("openssl", "hsm"))]
+        "openssl sustains at least 98.8 requests a second.",
+        "hsm sustains at least 99.7 requests a second."]
 
 
 @pytest.mark.parametrize("fields", [{"operation": "decrypt"}, {"payload_bytes": 1024},
@@ -102,7 +103,7 @@ def test_a_paced_load_gives_the_added_time_and_no_ratio(content):
 def test_a_large_gap_counts_in_any_payload_or_batch(content, fields):
     made = content([*side_by_side(100, 100), *side_by_side(100, 100, payload_bytes=4096),
                     *side_by_side(100, 4000, **fields)])
-    assert made.headlines[0].startswith("One request at a time, hsm is 38 to 42 times slower than "
+    assert made.headlines[0].startswith("One request at a time, hsm is 39 to 41 times slower than "
                                         "openssl. That is for 1 of 3 kinds of request.")
 
 

@@ -131,7 +131,7 @@ def test_the_report_words_each_case_or_says_why_it_has_no_interval(content):
         in_turns("hsm", [10 * time for time in shared], extra={"service_mean_us": 10}),
         in_turns("openssl", [1e6], concurrency=1000), in_turns("hsm", [3e6], concurrency=1000)])
     quick, slow = (each["Throughput"] for each in found.rows("Case by case"))
-    assert quick.text == "38 to 42 times slower"
+    assert quick.text == "37 to 43 times slower"
     assert slow.text == "about 3.0 times slower" and "too few turns" in slow.note
 
 

@@ -16,7 +16,7 @@ def test_other_algorithms_join_and_each_row_keeps_its_file(run, save, read_csv, 
                    in_turns("hsm", [time_us] * 8, **fields)], name)
              for name, time_us, fields in (("aes.json", 10_000, {}), ("rsa.json", 2000, RSA))]
     done = run("report", *files, "--slo=p90:1s", "--out", tmp_path / "out")
-    assert "hsm is 9.6 to 10.4 times slower than openssl at worst, and 1.9 to 2.1 times" in done.err
+    assert "is 9.95 to 10.05 times slower than openssl at worst, and 1.99 to 2.01 times" in done.err
     for table in ("results.csv", "capacity.csv", "peaks.csv"):
         assert [(each["series"], each["file"]) for each in read_csv(tmp_path / "out" / table)] == [
             (source, name) for name in ("aes.json", "rsa.json") for source in ("openssl", "hsm")]

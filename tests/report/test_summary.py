@@ -89,10 +89,10 @@ def test_a_merged_file_reads_as_its_files_did(run, save, tmp_path):
     both = tmp_path / "both.json"
     text = run("summary", *files, f"--out={both}").out
     assert text.startswith(
-        "One request at a time, hsm (tuesday) is 1.9 to 2.1 times slower than hsm (monday).")
+        "One request at a time, hsm (tuesday) is 1.97 to 2.03 times slower than hsm (monday).")
     assert run("summary", both).out == text
     assert run("summary", both, "--baseline=hsm (tuesday)").out.startswith(
-        "One request at a time, hsm (monday) is 1.9 to 2.1 times faster than hsm (tuesday).")
+        "One request at a time, hsm (monday) is 1.97 to 2.03 times faster than hsm (tuesday).")
     assert run("compare", f"{both}:hsm (monday)", f"{both}:hsm (tuesday)").status == 3
 
 
