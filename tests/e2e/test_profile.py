@@ -61,7 +61,7 @@ def test_added_distances_do_not_blur_the_causes(p11bench, fake_hsm):
     found = diagnosis(outcome)
     assert found["engines"] == 4
     assert found["round_trip_us"] == pytest.approx(20_000, rel=0.15)
-    assert re.search(r"takes 6\d\.\d ms, of which \d\d\.\d ms is the round trip", said(outcome))
+    assert re.search(r"takes 6\d\.\d ms, of which 2\d ms is the round trip", said(outcome))
 
 
 def test_a_library_with_one_lock_is_not_taken_for_one_engine(p11bench, fake_hsm):
