@@ -55,6 +55,15 @@ def test_a_cause_that_is_not_borne_out_is_not_named(p11bench, fake_hsm, quirk, a
     assert "round trip" not in said(outcome)
 
 
+def test_its_own_idle_calls_are_not_taken_for_work_done_by_the_library(p11bench, fake_hsm):
+    device = fake_hsm("engines=4;delay=40ms;round-trip=20ms")
+    outcome = p11bench("profile", device.uri(), *ONE_TASK, NOISY)
+    measured(outcome)
+    assert any(row.get("computes_on_client") for row in outcome.results["peak_runs"])
+    assert "does not claim to be hardware" in outcome.stdout
+    assert "done on this machine" not in outcome.stdout
+
+
 def test_added_distances_do_not_blur_the_causes(p11bench, fake_hsm):
     outcome = p11bench("profile", fake_hsm(FOUR_ENGINES).uri(), *ONE_TASK, NOISY,
                        "--added_rtt=0,100ms")

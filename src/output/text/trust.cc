@@ -273,7 +273,8 @@ std::vector<Answer> SetupNotes(const Study& study) {
   std::map<std::string, std::set<bool>> computes;
   std::vector<std::string> delayed;
   for (const Record& row : results.records()) {
-    if (!row.is_aggregate())
+    // A diagnosis also times idle calls, which are not the user's work.
+    if (!row.is_aggregate() && row.search != SearchRole::kDiagnosis)
       computes[row.id.source].insert(row.details.computes_on_client);
     if (row.id.task.added_rtt > 0) delayed.push_back(row.id.source);
   }
